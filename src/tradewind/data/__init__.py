@@ -1,0 +1,8 @@
+"""Readers, the catalogue of live sources, its cache, and saved results."""
+
+from tradewind.data.cache import Vintage, fetch, vintages
+from tradewind.data.catalogue import CATALOGUE, Source
+from tradewind.data.sources import read
+from tradewind.data.tables import convert, listing, summary
+
+__all__ = ["CATALOGUE", "Source", "Vintage", "convert", "fetch", "listing", "read", "summary", "vintages"]

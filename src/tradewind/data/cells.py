@@ -1,0 +1,146 @@
+"""From a text file or a workbook to rows of cells, and from a cell to a number."""
+
+import csv
+import datetime as dt
+import io
+import math
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tradewind.errors import InputError
+
+MAX_UNPACKED_BYTES = 200 * 2**20
+MAX_CELLS = 10_000_000
+
+NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eEdD][-+]?\d+)?")
+_BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "-", "--", "---", "?", ".", "_", "m"}
+_DASHES = str.maketrans("−–—", "---")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def text(self) -> str:
+        return " ".join(cell for cell in self.cells if cell)
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+class Sheet(NamedTuple):
+    """``spaced`` cells were split at white space, so an empty one leaves no trace."""
+
+    name: str
+    rows: list[Row]
+    comments: list[Row]
+    spaced: bool = False
+
+
+def is_blank(cell: str) -> bool:
+    return cell.lower() in _BLANKS or set(cell) == {"*"}
+
+
+def to_number(cell: str) -> float | None:
+    """The cell's number, NaN if it says that there is none, or None for any other text."""
+    if NUMBER.fullmatch(cell):
+        number = float(cell.replace(",", ".").lower().replace("d", "e"))
+        return number if math.isfinite(number) else None
+    return math.nan if is_blank(cell) else None
+
+
+def text_sheet(content: bytes) -> Sheet:
+    text = unicodedata.normalize("NFKC", content.decode("utf-8-sig", errors="replace")).translate(_DASHES)
+    if "\0" in text:
+        raise InputError("it is not UTF-8 text, an .xlsx workbook or netCDF. Save it as one of those.")
+    if re.search(r"<(!doctype html|html|body)\b", text[:2000], re.IGNORECASE):
+        raise InputError("it is a web page, not a table. Download the data file itself.")
+    lines = io.StringIO(text, newline=None).read().split("\n")
+    separator = _separator(lines)
+    _refuse_past_limit(len(lines) + (text.count(separator) if separator else len(text.split())))
+    comments = [Row(n, [line.strip("# \t")]) for n, line in enumerate(lines, 1) if _is_comment(line)]
+    lines = ["" if _is_comment(line) else line for line in lines]
+    rows = _delimited(lines, separator) if separator else _spaced(lines)
+    sheet = Sheet("", [row for row in rows if any(row.cells)], comments, spaced=not separator)
+    return _with_commented_header(sheet, separator)
+
+
+def workbook_sheets(content: bytes) -> Iterator[Sheet]:
+    import openpyxl
+
+    try:
+        if (
+            sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
+            > MAX_UNPACKED_BYTES
+        ):
+            raise InputError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB. Keep only the table.")
+        for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True):
+            sheet.reset_dimensions()
+            rows, count = [], 0
+            for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+                count += len(values)
+                _refuse_past_limit(count)
+                rows.append(Row(line, [_as_text(value) for value in values]))
+            yield Sheet(sheet.title, [row for row in rows if any(row.cells)], [])
+    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
+        raise InputError(f"it is not a sound .xlsx workbook ({error}). Save it again, or as CSV.") from error
+
+
+def _refuse_past_limit(cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(f"it has more than {MAX_CELLS:,} cells. Keep fewer columns, or use netCDF.")
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, dt.datetime):
+        return value.isoformat()
+    return "" if value is None else unicodedata.normalize("NFKC", str(value)).translate(_DASHES).strip()
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith(("#", "```")) and not line.lstrip().startswith("#N/A")
+
+
+def _separator(lines: list[str]) -> str | None:
+    """The mark that divides most rows of figures without leaving several numbers in one cell."""
+    figures = [line for line in lines if re.search(r"\d", line) and not _is_comment(line)]
+    sample = figures[:: len(figures) // 100 + 1]
+
+    def divides(line: str, mark: str) -> bool:
+        words = line.split(mark)[0].split()
+        return mark in line.strip(" ") and not (len(words) > 1 and all(map(NUMBER.fullmatch, words)))
+
+    marks = (mark for mark in "\t;|," if 2 * sum(divides(line, mark) for line in sample) > len(sample))
+    return next(marks, None)
+
+
+def _delimited(lines: list[str], separator: str) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            yield Row(reader.line_num, [cell.strip() for cell in cells])
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num}: {error}. Look for an unclosed quote above it.") from error
+
+
+def _spaced(lines: list[str]) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        # Fortran's fixed widths fuse a negative number to its neighbour, as in "20.6-0.1".
+        line = re.sub(r"(?<=\d)-(?=\d*\.\d)", " -", line)
+        line = re.sub(r"(?<=\d) (?=\d\d:\d\d)", "T", line)
+        yield Row(number, [cell.strip('"') for cell in line.split()])
+
+
+def _with_commented_header(sheet: Sheet, separator: str | None) -> Sheet:
+    """NumPy's ``savetxt`` and many programs write the column names as the last comment."""
+    above = [row for row in sheet.comments if sheet.rows and row.line < sheet.rows[0].line]
+    if above and any(map(NUMBER.fullmatch, sheet.rows[0].cells)):
+        names = [cell.strip() for cell in above[-1].text.split(separator)]
+        if len(names) == len(sheet.rows[0].cells) and re.match("year|yr|date|time", names[0], re.IGNORECASE):
+            comments = [row for row in sheet.comments if row is not above[-1]]
+            return sheet._replace(rows=[Row(above[-1].line, names), *sheet.rows], comments=comments)
+    return sheet

@@ -1,0 +1,182 @@
+"""The ways in which tables spell time."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tradewind import timeline
+from tradewind.errors import InputError
+from tradewind.timeline import Floats, Months
+
+_NAME = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_CLOCK = r"(?:[ T]\d\d?:\d\d.*)?"
+_SEASONS = {
+    timeline.season_name(first, window): (timeline.stamp_of(first, window) % 12, window)
+    for window in (2, 3, 4, 5)
+    for first in range(12)
+}
+_SEASON = "|".join(_SEASONS)
+
+YEAR = re.compile(r"[12]\d{3}(?:\.0)?")
+NUMERIC_DATE = re.compile(r"[12]\d{3}(?:[.,]\d+|(?:0[1-9]|1[0-2])(?:[0-3]\d)?)")
+WRITTEN_DATE = re.compile(
+    rf"\d{{4}}(?:[-/m]\d\d?|([-/.])\d\d?\1\d\d?){_CLOCK}|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}{_CLOCK}"
+    rf"|\d\d?[-/]\d{{4}}|(?:\d\d?[-/. ]*)?{_NAME}[-/., ]*(?:\d\d?,? )?(?:\d\d){{1,2}}|\d{{4}}[-/ ]?{_NAME}"
+    rf"|(?:{_SEASON})[-_ ]?\d{{4}}|\d{{4}}[-_ ]?(?:{_SEASON})",
+    re.IGNORECASE,
+)
+
+
+class Stamps(NamedTuple):
+    """When each value stands: its month, and the days since that month began."""
+
+    months: Months
+    days: Floats
+    month_lengths: Floats
+    window: int = 1
+
+    @classmethod
+    def monthly(cls, months: Months, window: int = 1) -> "Stamps":
+        return cls.of(timeline.first_days(months))._replace(window=window)
+
+    @classmethod
+    def of(cls, times: np.ndarray) -> "Stamps":
+        """From NumPy or cftime dates."""
+        months = timeline.months_of(times)
+        if times.dtype.kind != "M":
+            days = [time.day - 1 + time.hour / 24 + time.minute / 1440 for time in times]
+            return cls(months, np.array(days), np.array([time.daysinmonth for time in times], dtype=float))
+        opening, day = timeline.first_days(months), np.timedelta64(1, "D")
+        return cls(months, (times - opening) / day, (timeline.first_days(months + 1) - opening) / day)
+
+    def midway_to(self, ends: "Stamps") -> "Stamps":
+        """The middles of periods that are given by their first and last day."""
+        first, last = (timeline.first_days(s.months) + s.days.astype("timedelta64[D]") for s in (self, ends))
+        return Stamps.of(first + (last - first) / 2)
+
+
+def period_of(cell: str) -> tuple[int, int] | None:
+    """The stamp month (0–11) and window of a month's or a season's name."""
+    if cell.upper() in _SEASONS:
+        return _SEASONS[cell.upper()]
+    word = cell.lower().rstrip(".")
+    names = enumerate(timeline.MONTH_NAMES)
+    return next(
+        ((month, 1) for month, name in names if len(word) > 2 and name.lower().startswith(word)), None
+    )
+
+
+def from_parts(
+    years: Sequence[str], periods: Sequence[str], days: Sequence[str], lines: Sequence[int]
+) -> Stamps:
+    """From a column of years, one of months or seasons, and perhaps one of days."""
+    known = {cell: period_of(cell) or _month_number(cell) for cell in set(periods)}
+    window = (known[periods[0]] or (0, 1))[1]
+    months = np.empty(len(years), dtype=np.int64)
+    for row, (year, cell) in enumerate(zip(years, periods, strict=True)):
+        period = known[cell]
+        if period is None or period[1] != window or not re.fullmatch(r"\d{1,4}(\.0)?", year):
+            raise _not_a_date(f"{year} {cell}", lines[row])
+        months[row] = 12 * int(float(year)) + period[0]
+    if not days:
+        return Stamps.monthly(months, window)
+    cells = [
+        f"{timeline.iso(month)}-{day.removesuffix('.0')}" for month, day in zip(months, days, strict=True)
+    ]
+    return from_cells(cells, lines)
+
+
+def from_decimal_years(years: Floats) -> Stamps:
+    if len(years) < 2 or np.median(np.abs(np.diff(years))) > 0.06:
+        # The allowance takes in rounded starts of months (1854.08) as well as their middles.
+        return Stamps.monthly(np.floor(12 * years + 0.25).astype(np.int64))
+    january = 12 * np.floor(years).astype(np.int64)
+    opening, closing = timeline.first_days(january), timeline.first_days(january + 12)
+    hours = np.timedelta64(3, "h")  # keeps a rounded midnight in its own day
+    return Stamps.of(opening + (closing - opening) * (years % 1) + hours)
+
+
+def from_cells(cells: Sequence[str], lines: Sequence[int]) -> Stamps:
+    """From one column of dates, all spelled the same way."""
+    text = pd.Series(cells, dtype=object)
+    if text.str.fullmatch(r"\d{1,4}([.,]\d+)?").all():
+        return _from_numbers(cells)
+    if text.str.fullmatch(r"\d{5}(\.\d+)?").all():
+        days = np.array(cells, dtype=float).astype("timedelta64[D]")
+        return Stamps.of(np.datetime64("1899-12-30") + days)  # a spreadsheet's day numbers
+    seasons = text.str.upper().str.extract(rf"(?:^|[^A-Z])({_SEASON})(?![A-Z])")[0]
+    if pd.notna(seasons[0]):
+        years = text.str.extract(r"(\d{4})")[0]
+        return from_parts(list(years.fillna("")), list(seasons.fillna(text)), [], lines)
+    return Stamps.of(_parse(text, lines))
+
+
+def _from_numbers(cells: Sequence[str]) -> Stamps:
+    years = np.array([cell.replace(",", ".") for cell in cells], dtype=float)
+    hundredths = years % 1 * 100
+    if np.all((np.abs(hundredths - hundredths.round()) < 1e-6) & (hundredths > 0.5) & (hundredths < 12.5)):
+        return Stamps.monthly((12 * np.floor(years) + hundredths.round() - 1).astype(np.int64))  # 1950.01
+    return from_decimal_years(years)
+
+
+def _month_number(cell: str) -> tuple[int, int] | None:
+    return (int(float(cell)) - 1, 1) if re.fullmatch(r"(0?[1-9]|1[0-2])(\.0)?", cell) else None
+
+
+def _parse(text: pd.Series, lines: Sequence[int]) -> np.ndarray:
+    # The date as written counts: moving it to UTC would turn the 1st into the month before.
+    clock = text.str.extract(r"[ T](\d\d?):(\d\d)").astype(float).fillna(0)
+    words = text.str.replace(r"[ T]\d\d?:\d\d.*", "", regex=True).str.lower()
+    words = words.str.replace(r"(?<=\d)m(?=\d)|[-/., ]+", " ", regex=True)
+    words = words.str.replace(r" ?([a-z]{3})[a-z]* ?", r" \1 ", regex=True).str.strip()
+    words = words.str.replace(r"^(\d{4})(\d\d)(\d\d)?$", r"\1 \2 \3", regex=True).str.strip()
+    layouts = ["%Y %m %d", "%Y %m", "%m %Y", "%Y %b", "%Y %b %d"]
+    layouts += [
+        f"{start} {year}" for start in ("%d %m", "%m %d", "%d %b", "%b %d", "%b") for year in ("%Y", "%y")
+    ]
+    probe = words[:: len(words) // 20 + 1]
+    likely = [
+        layout for layout in layouts if pd.to_datetime(probe, format=layout, errors="coerce").notna().any()
+    ]
+    readings = {
+        layout: pd.to_datetime(words, format=layout, errors="coerce") for layout in likely or layouts[:1]
+    }
+    whole = [_in_century(dates, layout) for layout, dates in readings.items() if dates.notna().all()]
+    if not whole:
+        row = int(max(readings.values(), key=lambda dates: dates.count()).isna().argmax())
+        raise _not_a_date(text[row], lines[row])
+    minutes = (60 * clock[0] + clock[1]).to_numpy().astype("timedelta64[m]")
+    return _most_regular(whole, text[0], lines[0]) + minutes
+
+
+def _in_century(dates: pd.Series, layout: str) -> np.ndarray:
+    """Two-digit years are unwound into one record that has begun its last year."""
+    times = dates.to_numpy().astype("datetime64[s]")
+    if "%y" not in layout:
+        return times
+    months = timeline.months_of(times)
+    years = np.unwrap(months // 12, period=100).astype(np.int64)
+    years += (timeline.this_month() // 12 - years.max()) // 100 * 100
+    return timeline.first_days(12 * years + months % 12) + (times - timeline.first_days(months))
+
+
+def _most_regular(readings: list[np.ndarray], cell: str, line: int) -> np.ndarray:
+    """Of day-first and month-first, the one that gives even steps."""
+    if len(readings) == 1 or np.array_equal(*readings):
+        return readings[0]
+    unevenness = []
+    for times in readings:
+        steps = np.diff(np.unique(times)).astype(float)
+        unevenness.append(np.mean(np.abs(steps / np.median(steps) - 1)) if len(steps) else 0.0)
+    if abs(unevenness[0] - unevenness[1]) < 0.5:
+        raise InputError(
+            f"line {line}: {cell!r} could be day first or month first. Write dates as YYYY-MM-DD."
+        )
+    return readings[int(np.argmin(unevenness))]
+
+
+def _not_a_date(cell: str, line: int) -> InputError:
+    return InputError(f"line {line}: {cell!r} is not a date like the others. Correct it or delete the row.")

@@ -1,0 +1,98 @@
+"""Takes the series out of netCDF files and xarray or pandas objects."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from tradewind import timeline
+from tradewind.data import dates
+from tradewind.data.dates import Stamps
+from tradewind.data.records import Column
+from tradewind.errors import InputError
+
+MAX_VALUES = 50_000_000
+KEPT_ATTRS = ("base_period", "base_end", "caveat", "credit")
+
+
+def open_netcdf(path: Path) -> xr.Dataset:
+    """The file, lazily, with its times as they are stored."""
+    try:
+        return xr.open_dataset(path, engine="netcdf4", decode_times=False, decode_timedelta=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"it is not a sound netCDF file ({error}). Download or write it again.") from error
+
+
+def as_dataset(data: xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series) -> xr.Dataset:
+    if isinstance(data, pd.DataFrame | pd.Series):
+        frame = pd.DataFrame(data).rename(columns=str)
+        if isinstance(frame.index, pd.PeriodIndex):
+            frame = frame.to_timestamp()
+        if not isinstance(frame.index, pd.DatetimeIndex):
+            raise InputError("The table's index is not dates. Use set_index on its column of dates.")
+        return xr.Dataset.from_dataframe(frame.tz_localize(None).rename_axis("time"))
+    return data.to_dataset(name=data.name or "series") if isinstance(data, xr.DataArray) else data
+
+
+def columns_of(dataset: xr.Dataset) -> list[Column]:
+    """Every numeric variable that runs along time."""
+    axis = time_axis(dataset)
+    stamps = _stamps(dataset[axis])
+    bounds = dataset[axis].attrs.get("bounds")
+    arrays = {
+        str(name): array
+        for name, array in dataset.data_vars.items()
+        if axis in array.dims and array.dtype.kind in "fiu" and name not in (bounds, "year", "month")
+    }
+    if sum(array.size for array in arrays.values()) > MAX_VALUES:
+        raise InputError(f"it holds more than {MAX_VALUES:,} values. Give a file of indices.")
+    columns = []
+    for name, array in arrays.items():
+        array = array.squeeze([dim for dim in array.dims if dim != axis and array.sizes[dim] == 1], drop=True)
+        array = array.transpose(axis, ...)
+        column = Column(
+            name, array.values.astype(float), stamps._replace(window=int(array.attrs.get("window", 1)))
+        )
+        column.titles = [
+            str(text) for text in (array.attrs.get("long_name"), dataset.attrs.get("title")) if text
+        ]
+        column.units = str(array.attrs.get("units", ""))
+        column.axes = {str(dim): array[dim].values for dim in array.dims[1:]}
+        column.attrs = {key: array.attrs[key] for key in KEPT_ATTRS if key in array.attrs}
+        columns.append(column)
+    return columns
+
+
+def time_axis(dataset: xr.Dataset) -> str:
+    for name in dataset.dims:
+        coord = dataset[name]
+        is_dates = coord.dtype.kind == "M" or " since " in str(coord.attrs.get("units", ""))
+        if coord.size and (is_dates or str(name).lower() in ("time", "t", "date")):
+            return str(name)
+    raise InputError("it has no time axis. Give its series a dimension of dates named 'time'.")
+
+
+def _stamps(time: xr.DataArray) -> Stamps:
+    values, units = time.values, str(time.attrs.get("units", ""))
+    if pd.isna(values).any():
+        raise InputError(
+            f"step {int(pd.isna(values).argmax()) + 1} of its time axis has no date. Drop that step."
+        )
+    if units.startswith("months since"):
+        origin = timeline.parse_month(units.split()[2])
+        return Stamps.monthly(origin + np.floor(values + 1e-3).astype(np.int64))
+    if " since " in units:
+        try:
+            return Stamps.of(
+                xr.decode_cf(xr.Dataset(coords={"time": ("time", values, time.attrs)}))["time"].values
+            )
+        except ValueError as error:
+            raise InputError(
+                f"its time units, {units!r}, are not understood. Use 'days since DATE'."
+            ) from error
+    if values.dtype.kind == "M" or hasattr(values[0], "daysinmonth"):
+        return Stamps.of(values)
+    if values.dtype.kind in "iuf" and values.min() < 1000:
+        raise InputError("its time axis has numbers but no units. Add units such as 'days since 1950-01-01'.")
+    return dates.from_cells([str(value).removesuffix(".0") for value in values], range(1, len(values) + 1))

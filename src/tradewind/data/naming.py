@@ -1,0 +1,195 @@
+"""Decides which index a column holds, and whether as an anomaly."""
+
+import itertools
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from tradewind import indices, timeline
+from tradewind.data.records import Column, monthly
+from tradewind.errors import InputError
+from tradewind.indices import KNOWN, Index, plain
+from tradewind.timeline import Floats, Months
+
+Kind = Literal["anomaly", "total", "standardized", ""]
+
+LARGEST_SST_ANOMALY = 10.0
+
+# CPC's files never name their index, but their headers and first months differ.
+_CPC_FILES = {
+    "seas yr total anom": ("oni", "1950-01", "centred 30-year periods"),
+    "seas yr anom": ("roni", "1950-01", "1991–2020"),
+    "yr mth anom": ("rnino34", "1949-12", "1991–2020"),
+    "yr mon total climadjust anom": ("nino34", "1950-01", "centred 30-year periods"),
+}
+_KIND_WORDS: dict[Kind, str] = {
+    "standardized": r"\b(?:standardi[sz]ed|norm)\b",
+    "anomaly": r"ann?om|\bssta\b",
+    "total": r"\b(?:total|original|climadjust|sst|volume)\b",
+}
+_NAMELESS = re.compile(r"(?:(?:anom\w*|ssta?|total|climadjust|volume|values?|index|data|mean) ?)*")
+_UNIT_SUFFIX = re.compile(r"\s*[\[(]([^\[(]*)[\])]\s*$|[_ ]((?:1e\d+[_ ])?m3|degc|k)$", re.IGNORECASE)
+_WINDOW = re.compile(r"\b(\d\d?|two|three|five) (?:month|mo) (?:running|moving|mean|average|season)")
+_BASE = re.compile(r"(?:based? (?:on|period)|normali[sz]ed to|climatology)\D{0,20}(\d{4}) ?- ?(\d{4})", re.I)
+
+
+@dataclass(eq=False)
+class _Named:
+    column: Column
+    months: Months
+    values: Floats
+    label: str
+    units: str
+    index: Index | None = None
+    kind: Kind = ""
+    is_titled: bool = False  # the lines around the table speak of this series
+    attrs: dict[str, Any] = field(default_factory=dict)
+
+
+def name_columns(columns: list[Column], file_name: str, given_name: str = "") -> dict[str, xr.DataArray]:
+    """One name for each known index, holding its anomaly; other series keep the file's name."""
+    found = [_unpack(column) for column in columns]
+    found = [series for series in found if np.isfinite(series.values).any()]
+    if not found:
+        raise InputError("it holds no values. Check that the export or download finished.")
+    if all(_NAMELESS.fullmatch(plain(series.label)) for series in found):
+        _label_by_subject(found, file_name, given_name)
+    else:
+        for previous, series in itertools.pairwise(found):
+            if re.fullmatch(r"anom\w*", plain(series.label)):  # NINO3 ANOM NINO4 ANOM
+                series.label = f"{previous.label}_{series.label}"
+            series.label = series.label or f"column_{found.index(series) + 1}"
+    for series in found:
+        _identify(series)
+    if given_name:
+        _rename(found, given_name)
+    return _arrays(found)
+
+
+def _unpack(column: Column) -> _Named:
+    label = re.sub(r"\s+missing value.*", "", column.label, flags=re.IGNORECASE).lstrip("'")
+    window = _WINDOW.search(plain(label))
+    series = _Named(column, *monthly(column), label, column.units)
+    suffix = _UNIT_SUFFIX.search(label)
+    if suffix and (window or not re.search("anom|total|relative", suffix[0], re.IGNORECASE)):
+        series.label = label[: suffix.start()]
+        series.units = series.units if window else (suffix[1] or suffix[2]).replace("_", " ")
+    series.attrs["window"] = _window_length(window) or column.stamps.window
+    return series
+
+
+def _window_length(match: re.Match[str] | None) -> int:
+    return int({"two": 2, "three": 3, "five": 5}.get(match[1], match[1])) if match else 0
+
+
+def _label_by_subject(found: list[_Named], file_name: str, given_name: str) -> None:
+    for series in found:
+        series.is_titled = True
+        if subject := given_name or _subject(series, file_name):
+            series.label = f"{subject} {series.label}".strip()
+        elif not series.label or (
+            len(found) == 1 and plain(series.label) in ("value", "values", "anom", "anomaly")
+        ):
+            stem = file_name.rsplit(".", 1)[0] or "series"
+            series.label = stem if len(found) == 1 else f"{stem}_{found.index(series) + 1}"
+
+
+def _subject(series: _Named, file_name: str) -> str | None:
+    """The index of a table whose columns do not name it: by its content, and only then by the file's name."""
+    by_name = indices.index_mentioned(file_name)
+    name, first, _ = _CPC_FILES.get(series.column.header, ("", "", ""))
+    if first == timeline.iso(series.months[0]):
+        if name == "roni" and by_name == KNOWN["oni"]:
+            raise InputError(
+                "it is laid out as CPC's RONI but named as the ONI. Say which: roni=FILE or oni=FILE."
+            )
+        return name
+    mentioned = (indices.index_mentioned(title[:300]) for title in series.column.titles)
+    index = next(filter(None, mentioned), None)
+    if index and by_name and by_name.name.startswith(f"{index.name}_"):
+        index = by_name  # a title may say "DMI" above one of its poles
+    index = index or by_name
+    return index.name if index else name if "total" in series.column.header else None
+
+
+def _identify(series: _Named) -> None:
+    column = series.column
+    titles = " ".join(title[:300] for title in column.titles)
+    series.index = indices.index_named(series.label)
+    if series.index and re.search(r"^(weekly |monthly )?relative sst", plain(titles)):
+        series.index = KNOWN.get(f"r{series.index.name}", series.index)
+    clues = plain(series.label) if column.label else plain(" ".join(column.titles[:3]))
+    words = _KIND_WORDS.items()
+    series.kind = next((kind for kind, word in words if re.search(word, clues)), "")
+    if series.index:
+        series.kind = _kind_by_values(series, series.index)
+    if series.attrs["window"] == 1:
+        stated = _window_length(_WINDOW.search(plain(titles))) if series.is_titled else 0
+        series.attrs["window"] = stated or (series.index.window if series.index else 1)
+    cpc_name, _, cpc_base = _CPC_FILES.get(column.header, ("", "", ""))
+    if series.index and series.index.name == cpc_name:
+        series.attrs["base_period"] = cpc_base
+    elif base := _BASE.search(titles):
+        series.attrs["base_period"] = f"{base[1]}–{base[2]}"
+    if not series.units and "m**3" in titles:
+        series.units = "m3"
+
+
+def _kind_by_values(series: _Named, index: Index) -> Kind:
+    """Labels mislead, so the values have the last word on what is a total."""
+    values = series.values[np.isfinite(series.values)]
+    if index.is_sst:
+        is_large = np.abs(series.values) > LARGEST_SST_ANOMALY
+        is_total = 2 * is_large.sum() > len(values)
+        odd = np.isfinite(series.values) & (is_large != is_total)
+        if odd.any():
+            at = tuple(np.argwhere(odd)[0])
+            raise InputError(
+                f"{series.label} is {series.values[at]:g} in {timeline.iso(series.months[at[0]])}, among "
+                f"{'totals' if is_total else 'anomalies'}. Correct it, or leave the cell empty if it is missing."
+            )
+        return "total" if is_total else "standardized" if series.kind == "standardized" else "anomaly"
+    if series.kind in ("anomaly", "standardized"):
+        return series.kind
+    far_from_zero = len(values) > 5 and abs(values.mean()) > values.std() * (1 if len(values) >= 120 else 5)
+    is_called_total = re.search(
+        r"\b(total|original)\b", plain(" ".join([series.label, *series.column.titles[:3]]))
+    )
+    return "total" if far_from_zero or is_called_total else ""
+
+
+def _rename(found: list[_Named], name: str) -> None:
+    subjects = {series.index or _NAMELESS.sub("", plain(series.label)).strip() for series in found}
+    if len(subjects) > 1:
+        raise InputError(f"it holds several series, so {name}= cannot name it. Rename its columns instead.")
+    for series in found:
+        series.label = name if len(found) == 1 else f"{name} {series.kind}".strip()
+        series.index = indices.index_named(name)
+        if series.index:
+            series.kind = _kind_by_values(series, series.index)
+            series.attrs["window"] = max(series.attrs["window"], series.index.window)
+
+
+def _arrays(found: list[_Named]) -> dict[str, xr.DataArray]:
+    preference = ["anomaly", "", "standardized", "total"]
+    arrays: dict[str, xr.DataArray] = {}
+    for series in found:
+        name, attrs = series.label, series.attrs | {"units": series.units}
+        if index := series.index:
+            rivals = [other for other in found if other.index is index]
+            best = min(rivals, key=lambda other: preference.index(other.kind))
+            if series.kind != best.kind:
+                continue
+            is_anomaly = series.kind in ("anomaly", "") or (series.kind == "standardized" and not index.units)
+            name = index.name if is_anomaly else f"{index.name}_{series.kind}"
+            attrs["long_name"] = index.title if is_anomaly else f"{index.title}, {series.kind}"
+            if is_anomaly:
+                attrs["units"] = index.units if index.is_sst else series.units or index.units
+        if name in arrays:
+            raise InputError(f"two columns hold {name}. Give each column its own name in the header.")
+        axes = {"time": timeline.first_days(series.months), **series.column.axes}
+        arrays[name] = xr.DataArray(series.values, axes, list(axes), name, attrs | series.column.attrs)
+    return arrays

@@ -1,0 +1,85 @@
+"""Writes results whole or not at all, with a record of what made them."""
+
+import json
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from tradewind._version import __version__
+from tradewind.errors import InputError
+from tradewind.inputs import Inputs
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that takes the place of ``path`` if the block succeeds."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{path} could not be written ({error.strerror or error}). Choose another place."
+        ) from error
+
+
+def write_files(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> None:
+    """Write every file, and only then let them replace the earlier ones."""
+    with ExitStack() as stack:
+        for name, write in writers.items():
+            write(stack.enter_context(replacing(folder / name)))
+
+
+def text_writer(text: str) -> Callable[[Path], object]:
+    return lambda path: path.write_text(text, encoding="utf-8")
+
+
+def write_netcdf(dataset: xr.Dataset, path: Path) -> None:
+    days = {"units": "days since 1950-01-01", "calendar": "proleptic_gregorian"}
+    encoding = {
+        name: dict(days) for name, variable in dataset.variables.items() if variable.dtype.kind == "M"
+    }
+    dataset.to_netcdf(path, engine="netcdf4", encoding=encoding)
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Labels that a spreadsheet would run as formulas get a leading apostrophe."""
+
+    def inert(cell: Any) -> Any:
+        return (
+            f"'{cell}"
+            if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+            else cell
+        )
+
+    labels = {name: table[name].map(inert) for name in table.select_dtypes(exclude="number")}
+    table.assign(**labels).rename(columns=inert).to_csv(path, index=False)
+
+
+def provenance(data: Inputs, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Attributes that record the version, the settings and each input's checksum."""
+    inputs = {name: {key: data.attrs(name).get(key, "") for key in ("source", "sha256")} for name in data}
+    return {
+        "tradewind_version": __version__,
+        "format_version": FORMAT_VERSION,
+        "settings": json.dumps(settings),
+        "inputs": json.dumps(inputs),
+    }
+
+
+def check_format(version: int, path: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {version}, but this Tradewind reads up to {FORMAT_VERSION}. Upgrade it."
+        )

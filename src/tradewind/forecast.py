@@ -1,0 +1,200 @@
+"""The contract between models and the referee: a task goes in, a forecast comes out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from statistics import NormalDist
+from typing import Protocol
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from tradewind import timeline
+from tradewind.errors import ContractError, InputError
+from tradewind.inputs import Inputs, Table
+from tradewind.timeline import Floats, Months
+
+MAX_LEAD = 120
+MAX_MEMBERS = 10_000
+
+
+@dataclass(frozen=True)
+class Task:
+    """What to forecast: the ``window``-month mean of each target at each lead."""
+
+    targets: tuple[str, ...]
+    leads: tuple[int, ...] = tuple(range(19))
+    window: int = 3
+    seed: int = 0
+    members: int = 100
+
+    def __post_init__(self) -> None:
+        if not self.leads or len(set(self.leads)) < len(self.leads):
+            raise InputError("Give at least one lead, and each only once.")
+        for setting, value, least, most in (
+            ("lead", min(self.leads), 0, MAX_LEAD),
+            ("lead", max(self.leads), 0, MAX_LEAD),
+            ("window", self.window, 1, 12),
+            ("members", self.members, 2, MAX_MEMBERS),
+            ("seed", self.seed, 0, 2**31 - 1),
+        ):
+            if not least <= value <= most:
+                raise InputError(f"{setting} is {value}, but must be from {least} to {most}.")
+
+    @property
+    def horizon(self) -> int:
+        """The months from ``init`` to the end of the last target period."""
+        return max(self.leads) + self.window
+
+    def observed(self, data: Inputs, inits: Months) -> Floats:
+        """What came true, as ``(init, target, lead)``; NaN where the data do not say."""
+        starts = timeline.period_starts(inits, self.leads)
+        truths = []
+        for target in self.targets:
+            table = data.table([target])
+            means = timeline.period_means(table.values, self.window, data.window(target))
+            truths.append(Table(table.first, means).at(starts)[..., 0])
+        return np.stack(truths, axis=1)
+
+    def forecast(
+        self,
+        inits: ArrayLike,
+        mean: ArrayLike | None = None,
+        *,
+        members: ArrayLike | None = None,
+        spread: ArrayLike | None = None,
+        quantiles: dict[float, ArrayLike] | None = None,
+    ) -> Forecast:
+        """Make a forecast from arrays that broadcast to ``(init, target, lead)``.
+
+        ``inits`` is ``history.end`` for a single start. Give the distribution as ``members`` (on one
+        more axis, last), as the ``spread`` of a Gaussian, or as ``quantiles`` by level. With a mean
+        alone, the referee adds a spread from the model's earlier errors.
+        """
+        starts = np.atleast_1d(np.asarray(inits, dtype=np.int64))
+        shape = (len(starts), len(self.targets), len(self.leads))
+        if quantiles is not None:
+            curves = np.stack([_fitting(quantiles[level], shape) for level in sorted(quantiles)], axis=-1)
+            members = _members_from_quantiles(sorted(quantiles), curves, self.members)
+        elif spread is not None and mean is not None:
+            scatter = _fitting(spread, shape)[..., None] * normal_scores(self.members)
+            members = _fitting(mean, shape)[..., None] + scatter
+        if members is not None:
+            members = _fitting(members, (*shape, np.shape(members)[-1]))
+            mean = members.mean(axis=-1) if mean is None else mean
+            members = resample(members, self.members)
+        if mean is None:
+            raise ContractError("A forecast needs a mean, members or quantiles.")
+        return Forecast(self, starts, _fitting(mean, shape), members)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """A mean as ``(init, target, lead)``, and equally likely members that give any probability.
+
+    Build one with `Task.forecast`, and label it with `to_dataset`.
+    """
+
+    task: Task
+    inits: Months
+    mean: Floats
+    members: Floats | None = None
+
+    @classmethod
+    def join(cls, parts: Sequence[Forecast]) -> Forecast:
+        """One forecast with the starts of all the parts."""
+        members = [part.members for part in parts if part.members is not None]
+        return replace(
+            parts[0],
+            inits=np.concatenate([part.inits for part in parts]),
+            mean=np.concatenate([part.mean for part in parts]),
+            members=np.concatenate(members) if len(members) == len(parts) else None,
+        )
+
+    def to_dataset(self) -> xr.Dataset:
+        """``forecast(target, init, lead)`` and ``members``, with CF coordinates."""
+        dims = ("init", "target", "lead")
+        variables = {"forecast": xr.Variable(dims, self.mean, {"long_name": "forecast mean"})}
+        if self.members is not None:
+            variables["members"] = xr.Variable((*dims, "member"), self.members, {"long_name": "members"})
+        valid = timeline.first_days(timeline.period_starts(self.inits, self.task.leads))
+        coords = {
+            "init": ("init", timeline.first_days(self.inits), {"standard_name": "forecast_reference_time"}),
+            "target": list(self.task.targets),
+            "lead": ("lead", list(self.task.leads), {"standard_name": "forecast_period", "units": "months"}),
+            "valid_time": (("init", "lead"), valid, {"long_name": "first month of the target period"}),
+        }
+        return xr.Dataset(variables, coords, {"window": self.task.window}).transpose("target", ...)
+
+
+class Fitted(Protocol):
+    """A trained model.
+
+    For speed it may add ``predict_many(history, inits)``, which forecasts from several starts at once
+    and must use nothing at or after each start. The referee spot-checks that.
+    """
+
+    def predict(self, history: Inputs) -> Forecast:
+        """Forecast from ``history.end``."""
+        ...
+
+
+class Model(Protocol):
+    """An immutable description of a method. It may add a ``name``, and ``refit_every`` in years."""
+
+    def fit(self, history: Inputs, task: Task) -> Fitted: ...
+
+
+def name_of(model: Model) -> str:
+    return str(getattr(model, "name", type(model).__name__.lower()))
+
+
+def member_levels(count: int) -> Floats:
+    """The quantile levels at which ``count`` equally likely members stand."""
+    return (np.arange(count) + 0.5) / count
+
+
+@cache
+def normal_scores(count: int) -> Floats:
+    return np.array([NormalDist().inv_cdf(level) for level in member_levels(count)])
+
+
+def resample(members: Floats, count: int) -> Floats:
+    """The same distribution with ``count`` members on the last axis."""
+    if members.shape[-1] == count:
+        return members
+    return np.sort(members, axis=-1)[..., (member_levels(count) * members.shape[-1]).astype(int)]
+
+
+def category_odds(members: Floats, lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
+    """The shares of members at or below ``lower``, and at or above ``upper``."""
+    # A mean of 0.4, 0.5 and 0.6 is an event, whichever way its last bit falls.
+    slack = 1e-9 * (np.asarray(upper) - np.asarray(lower))
+    below = members <= np.asarray(lower + slack)[..., None]
+    above = members >= np.asarray(upper - slack)[..., None]
+    return below.mean(axis=-1), (above & ~below).mean(axis=-1)
+
+
+def _fitting(values: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    array = np.asarray(values, dtype=float)
+    try:
+        return np.broadcast_to(array, shape)
+    except ValueError:
+        raise ContractError(
+            f"A forecast of shape {array.shape} does not fit the task's (init, target, lead) of {shape[:3]}."
+        ) from None
+
+
+def _members_from_quantiles(levels: Sequence[float], curves: Floats, count: int) -> Floats:
+    """Straight lines on a normal-probability scale: exact for a Gaussian, and with tails."""
+    if len(levels) < 2 or not 0 < levels[0] < levels[-1] < 1:
+        raise ContractError("A forecast needs at least two quantiles, at levels between 0 and 1.")
+    knots = np.array([NormalDist().inv_cdf(level) for level in levels])
+    scores = normal_scores(count)
+    left = np.clip(knots.searchsorted(scores) - 1, 0, len(knots) - 2)
+    share = (scores - knots[left]) / (knots[left + 1] - knots[left])
+    curves = np.sort(curves, axis=-1)
+    return curves[..., left] * (1 - share) + curves[..., left + 1] * share

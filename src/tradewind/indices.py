@@ -1,0 +1,132 @@
+"""The climate indices that Tradewind knows: their names, their spellings and their events."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Events:
+    """An index at or past ``±threshold`` is an event."""
+
+    threshold: float
+    below: str
+    above: str
+    strengths: tuple[tuple[str, float], ...] = ()
+
+
+ENSO = Events(
+    0.5, "La Niña", "El Niño", (("weak", 0.5), ("moderate", 1.0), ("strong", 1.5), ("very strong", 2.0))
+)
+DIPOLE = Events(0.4, "negative dipole", "positive dipole")
+
+
+@dataclass(frozen=True)
+class Index:
+    """``pattern`` matches the index's names once `plain` has simplified them."""
+
+    name: str
+    title: str
+    pattern: str
+    units: str = ""
+    window: int = 1
+    events: Events | None = None
+    is_sst: bool = False
+
+
+def _sst(name: str, title: str, pattern: str, window: int = 1, events: Events | None = None) -> Index:
+    return Index(name, title, pattern, "K", window, events, is_sst=True)
+
+
+_NINO = r"(?:(?:el )?ni.[oa] ?|n(?=3 ?4))"
+_NINO_REGIONS = {
+    "12": ("1+2", r"1(?: ?2)?"),
+    "3": ("3", r"3(?! 4\b)"),
+    "4": ("4", "4"),
+    "34": ("3.4", "3 ?4"),
+}
+_WWV, _T300 = "(?:wwv|warm water volume)", "t300"
+
+
+def _nino_indices() -> list[Index]:
+    found = []
+    for code, (region, digits) in _NINO_REGIONS.items():
+        events = ENSO if code == "34" else None
+        relative = rf"(?:r|rel|relative) ?{_NINO}{digits}|{_NINO}{digits} ?(?:r|a? ?rel|relative)"
+        found.append(_sst(f"rnino{code}", f"Relative Niño {region}", relative, events=events))
+        found.append(_sst(f"nino{code}", f"Niño {region}", f"{_NINO}{digits}a?", events=events))
+    return found
+
+
+_TABLE = [
+    _sst("roni", "RONI", "roni|rel(?:ative)? (?:oni|oceanic ni.o)", 3, ENSO),
+    _sst("oni", "ONI", "oni|oceanic ni.o", 3, ENSO),
+    *_nino_indices(),
+    _sst("dmi_west", "Dipole, western pole", "dmi ?west|wtio"),
+    _sst("dmi_east", "Dipole, eastern pole", "dmi ?east|setio"),
+    _sst("siod", "Southern Indian Ocean Dipole", "siod|(?:southern|subtropical) indian ocean dipole"),
+    _sst("dmi", "Dipole Mode Index", "dmi|iod|dipole mode|indian ocean dipole", events=DIPOLE),
+    _sst("npmm", "North Pacific Meridional Mode", "npmm"),
+    _sst("spmm", "South Pacific Meridional Mode", "spmm"),
+    _sst("iob", "Indian Ocean Basin mode", "iob"),
+    _sst("tna", "Tropical North Atlantic", "tnaa?|tropical north(?:ern)? atlantic"),
+    _sst("tsa", "Tropical South Atlantic", "tsaa?|tropical south(?:ern)? atlantic"),
+    _sst("atl3", "Atlantic Niño", "atl ?3"),
+    _sst("sasd", "South Atlantic Subtropical Dipole", "sasd"),
+    Index("wwv_w", "Warm water volume, west", f"{_WWV} w(?:est)?|{_WWV} .*120e 155w|west(?:ern)? {_WWV}"),
+    Index("wwv_e", "Warm water volume, east", f"{_WWV} e(?:ast)?|{_WWV} .*155w 80w|east(?:ern)? {_WWV}"),
+    Index("wwv", "Warm water volume", f"{_WWV}(?: c)?"),
+    Index("t300_w", "Upper 300 m temperature, west", f"{_T300} w(?:est)?", "K"),
+    Index("t300_e", "Upper 300 m temperature, east", f"{_T300} e(?:ast)?", "K"),
+    Index("t300", "Upper 300 m temperature", f"{_T300}(?: c)?", "K"),
+    Index("heat_content", "Heat content, 130°E–80°W", "heat content|130e 80w", "K"),
+    Index("heat_content_160e", "Heat content, 160°E–80°W", "heat content 160e|160e 80w", "K"),
+    Index("heat_content_180w", "Heat content, 180–100°W", "heat content 180w|180w 100w", "K"),
+    Index("u850_w", "Trade wind, west Pacific", "u850 w|wpac850|trade wind .*west pacific", "m s-1"),
+    Index("u850_c", "Trade wind, central Pacific", "u850 c|cpac850|trade wind .*central pacific", "m s-1"),
+    Index("u850_e", "Trade wind, east Pacific", "u850 e|epac850|trade wind .*east pacific", "m s-1"),
+    Index("olr", "Outgoing long-wave radiation", "olr|outgoing long ?wave radiation", "W m-2"),
+    Index("soi", "Southern Oscillation Index", "soi|southern oscillation|tahiti .*darwin"),
+    Index("mei", "Multivariate ENSO Index", "mei(?: ?v2)?|multivariate enso", window=2),
+    Index("pdo", "Pacific Decadal Oscillation", "pdo|pacific decadal oscillation"),
+]
+KNOWN = {index.name: index for index in _TABLE}
+
+_FILLER = re.compile(
+    r"\b(?:index|anom\w*|annom|ssta?|total|climadjust|norm|standardi[sz]ed|monthly|mean|value|region|(?<!water )volume)\b"
+)
+
+
+def plain(text: str) -> str:
+    """Lower-case words without accents or punctuation: ``"Niño-3.4"`` gives ``"nino 3 4"``."""
+    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).lower()
+    return " ".join(re.findall(r"(?:[^\W_]|\ufffd)+", letters))
+
+
+def _essence(text: str) -> str:
+    return " ".join(_FILLER.sub(" ", plain(text)).split())
+
+
+def index_named(label: str) -> Index | None:
+    """The index that a whole label names. ``nino34_lag3`` is not Niño 3.4."""
+    words = re.sub(r"(?<=\d)(?:anom|ssta)$", "", _essence(label))
+    return next((index for index in _TABLE if re.fullmatch(index.pattern, words)), None)
+
+
+def index_mentioned(text: str) -> Index | None:
+    """The first index that a title or file name mentions; of two at one place, the longer."""
+    words = _essence(text)
+    found = [
+        ((match.start(), -match.end()), index)
+        for index in _TABLE
+        if (match := re.search(rf"\b(?:{index.pattern})\b", words))
+    ]
+    return min(found, key=lambda pair: pair[0])[1] if found else None
+
+
+def title_of(name: str) -> str:
+    return KNOWN[name].title if name in KNOWN else name
+
+
+def events_of(name: str) -> Events | None:
+    return KNOWN[name].events if name in KNOWN else None
