@@ -13,7 +13,7 @@ from tradewind.data.records import Column
 from tradewind.errors import InputError
 
 MAX_VALUES = 50_000_000
-KEPT_ATTRS = ("base_period", "base_end", "caveat", "credit")
+KEPT_ATTRS = ("base_period", "caveat", "credit")
 
 
 def open_netcdf(path: Path) -> xr.Dataset:

@@ -1,0 +1,76 @@
+"""Reads back saved hindcasts and outlooks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from tradewind.data import store
+from tradewind.errors import InputError
+from tradewind.forecast import resample
+
+Forecasts = xr.Dataset | str | Path | Sequence[xr.Dataset | str | Path]
+
+
+def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
+    """One target's forecasts from any number of results, as ``(model, init, lead)``.
+
+    The default target is the first result's first.
+    """
+    sources = [forecasts] if isinstance(forecasts, xr.Dataset | str | Path) else list(forecasts)
+    parts = []
+    for source in sources:
+        part, name = (
+            (source, "The hindcast") if isinstance(source, xr.Dataset) else (_load(Path(source)), source)
+        )
+        if not (
+            {"forecast", "members", "model", "init", "lead", "target"} <= set(part.variables)
+            and "window" in part.attrs
+        ):
+            raise InputError(f"{name} is not a Tradewind result. Give a hindcast.nc or forecast.nc.")
+        part = part[["forecast", "members"]].drop_vars("valid_time", errors="ignore")
+        part = part.expand_dims([dim for dim in ("target", "model", "init", "lead") if dim not in part.dims])
+        target = target or str(part["target"].values[0])
+        if target not in part["target"].values:
+            raise InputError(
+                f"{name} has no forecasts of {target}, only of {', '.join(part['target'].values)}."
+            )
+        parts.append(part.sel(target=target))
+    return parts[0] if len(parts) == 1 else _merged(parts)
+
+
+def _load(path: Path) -> xr.Dataset:
+    try:
+        result = xr.load_dataset(
+            path,
+            engine="netcdf4",
+            decode_timedelta=False,
+            decode_times=xr.coders.CFDatetimeCoder(time_unit="s"),
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{path} could not be opened ({error}). Give a hindcast.nc or forecast.nc."
+        ) from error
+    store.check_format(int(result.attrs.get("format_version", 0)), path)
+    return result
+
+
+def _merged(parts: list[xr.Dataset]) -> xr.Dataset:
+    for setting in ("window", "scheme"):
+        if len(values := {str(part.attrs.get(setting)) for part in parts}) > 1:
+            raise InputError(
+                f"These forecasts differ in {setting} ({', '.join(sorted(values))}). Score them apart."
+            )
+    count = max(part.sizes["member"] for part in parts)
+    order = list(dict.fromkeys(np.concatenate([part["model"].values for part in parts])))
+    for k, part in enumerate(parts):
+        members = part["members"].transpose(..., "member")
+        parts[k] = part.drop_vars("members").assign(members=(members.dims, resample(members.values, count)))
+    try:
+        return xr.merge(parts, join="outer", compat="no_conflicts", combine_attrs="override").sel(model=order)
+    except xr.MergeError as error:
+        raise InputError(
+            "Two results give different forecasts under one model name for the same start. Leave one out, or "
+            "name the models apart."
+        ) from error

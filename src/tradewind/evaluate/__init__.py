@@ -1,0 +1,1 @@
+"""The referee: it owns time, and knows the model protocol but no model."""

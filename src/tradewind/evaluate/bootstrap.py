@@ -1,0 +1,68 @@
+"""Intervals that allow for autocorrelation, by resampling blocks of consecutive starts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tradewind.errors import InputError
+from tradewind.timeline import Floats, Months
+
+FEWEST_BLOCKS = 3
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """A circular bootstrap of ``block``-month runs, with intervals at confidence ``level``."""
+
+    level: float = 0.95
+    block: int = 24
+    resamples: int = 1000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not (0 < self.level < 1 and self.block >= 1 and 0 <= self.resamples <= 100_000):
+            raise InputError(
+                f"{self} needs a level between 0 and 1, a block of 1 or more, and 0–100,000 resamples."
+            )
+
+    def counts(self, inits: Months) -> Floats:
+        """How often each start is drawn, as ``(resample, init)``. The first row is the sample itself."""
+        span = int(inits.max() - inits.min()) + 1
+        origins = np.random.default_rng(self.seed).integers(
+            span, size=(self.resamples, -(-span // self.block))
+        )
+        drawn = (
+            np.repeat(origins, self.block, axis=1) + np.arange(origins.shape[1] * self.block) % self.block
+        )[:, :span]
+        flat = (drawn % span + span * np.arange(self.resamples)[:, None]).ravel()
+        counts = np.bincount(flat, minlength=self.resamples * span).reshape(-1, span)
+        return np.vstack([np.ones(len(inits)), counts[:, inits - inits.min()]])
+
+    def interval(self, draws: Floats, months: Floats) -> tuple[Floats, Floats]:
+        """Percentile limits along the first axis, for groups whose starts span so many months.
+
+        Few blocks make plain percentiles too narrow, so they are widened as by Student's t.
+        """
+        from scipy.special import ndtr, stdtrit
+
+        blocks = self._blocks(months)
+        tail = ndtr(np.sqrt(blocks / (blocks - 1)) * stdtrit(blocks - 1, (1 - self.level) / 2))
+        ranked = np.sort(np.vstack([draws, np.full((1, *draws.shape[1:]), np.nan)]), axis=0)
+        last = np.maximum(np.isfinite(ranked).sum(axis=0) - 1, 0)
+        offset = np.floor(np.nan_to_num(tail) * last).astype(int)
+        low, high = (np.take_along_axis(ranked, rank[None], axis=0)[0] for rank in (offset, last - offset))
+        return np.where(np.isnan(tail), np.nan, low), np.where(np.isnan(tail), np.nan, high)
+
+    def p_value(self, draws: Floats, months: Floats) -> Floats:
+        """Two-sided, for a true value of zero; below ``1 - level`` about when `interval` excludes it."""
+        from scipy.special import ndtri, stdtr
+
+        blocks = self._blocks(months)
+        count = np.isfinite(draws).sum(axis=0)
+        tail = (np.minimum((draws <= 0).sum(axis=0), (draws >= 0).sum(axis=0)) + 1) / (count + 1)
+        p_value = 2 * stdtr(blocks - 1, ndtri(np.minimum(tail, 0.5)) * np.sqrt((blocks - 1) / blocks))
+        return np.where(count > 0, p_value, np.nan)
+
+    def _blocks(self, months: Floats) -> Floats:
+        blocks = np.asarray(months) / self.block
+        return np.where(blocks >= FEWEST_BLOCKS, blocks, np.nan)

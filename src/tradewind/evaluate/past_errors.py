@@ -1,0 +1,105 @@
+"""A model's out-of-sample record inside its own training period, and the spread that it implies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from tradewind.errors import ShortRecordError
+from tradewind.evaluate import running
+from tradewind.evaluate.splits import Fold
+from tradewind.forecast import Forecast, Model, Task
+from tradewind.inputs import Inputs
+from tradewind.prepare.selection import SHORTEST_RECORD
+from tradewind.timeline import Floats, Months
+
+RECORD_YEARS = 30
+
+
+class Record(NamedTuple):
+    """Earlier forecasts as ``(init, target, lead)``. ``spread`` is NaN for a model without one."""
+
+    mean: Floats
+    spread: Floats
+
+
+def earlier_starts(history: Inputs, task: Task) -> Months:
+    """Starts in the latest 30 years that had a long enough record, and a value just before them."""
+    known = [history.months_known(target) for target in task.targets]
+    if min(map(len, known)) < SHORTEST_RECORD:
+        return np.array([], dtype=np.int64)
+    first = max(months[SHORTEST_RECORD - 1] + 1 for months in known)
+    starts = known[0] + 1
+    return starts[(starts >= max(first, 12 * (history.end // 12 - RECORD_YEARS))) & (starts < history.end)]
+
+
+def earlier_forecasts(model: Model, history: Inputs, task: Task, inits: Months) -> Record:
+    """A causal hindcast within the history. Each fold of an outer hindcast repeats most of the last's."""
+    task = replace(task, members=Task.members)
+    shape = (len(inits), len(task.targets), len(task.leads))
+    record = Record(np.full(shape, np.nan), np.full(shape, np.nan))
+    blocks = inits // 12 // running.refit_interval(model)
+    for block in np.unique(blocks):
+        starts = inits[blocks == block]
+        fold = Fold(history.before(starts[0]), starts)
+        seen = history.before(fold.inits[-1])
+        work = partial(_summary, model, fold, seen, task)
+        record.mean[blocks == block], record.spread[blocks == block] = running.remembered(
+            model, seen, (task, fold.inits.tobytes()), work
+        )
+    return record
+
+
+def _summary(model: Model, fold: Fold, seen: Inputs, task: Task) -> tuple[Floats | float, Floats | float]:
+    try:
+        forecast = running.predict(running.fit_once(model, fold.training, task), seen, fold.inits)
+    except ShortRecordError:
+        return np.nan, np.nan
+    return forecast.mean, np.nan if forecast.members is None else forecast.members.std(axis=-1)
+
+
+def seasonal_spread(errors: Floats, inits: Months) -> Floats:
+    """Root-mean-square error as ``(start month, target, lead)``, pooled with neighbouring months."""
+    distance = np.abs((inits - np.arange(12)[:, None] + 6) % 12 - 6)
+    weights = np.exp(-0.5 * (distance / 1.5) ** 2) + 0.05
+    seen = np.isfinite(errors)
+    squares = np.tensordot(weights, np.where(seen, errors, 0) ** 2, axes=1)
+    with np.errstate(invalid="ignore"):
+        return np.sqrt(squares / np.tensordot(weights, seen, axes=1))
+
+
+def spread_from_errors(model: Model, training: Inputs, task: Task) -> Floats:
+    """For a model that gives only a mean. Until it has a record, it gets the targets' own spread."""
+    inits = earlier_starts(training, task)
+    errors = earlier_forecasts(model, training, task, inits).mean - task.observed(training, inits)
+    counts = np.isfinite(errors).sum(axis=0)
+    climate = np.nanvar(task.observed(training, training.months_known(task.targets[0])), axis=0)
+    # The prior is worth one start: enough for no record, and soon outweighed.
+    return np.sqrt((counts * np.nan_to_num(seasonal_spread(errors, inits)) ** 2 + climate) / (counts + 1))
+
+
+@dataclass
+class Probabilistic:
+    """A fitted model whose forecasts always have members."""
+
+    model: Model
+    training: Inputs
+    task: Task
+    _spread: Floats | None = None
+
+    def __post_init__(self) -> None:
+        self.fitted = running.fit_once(self.model, self.training, self.task)
+
+    def predict(self, history: Inputs) -> Forecast:
+        return self.complete(running.predict_one(self.fitted, history, history.end))
+
+    def complete(self, forecast: Forecast) -> Forecast:
+        if forecast.members is not None:
+            return forecast
+        if self._spread is None:
+            with running.one_job():
+                self._spread = spread_from_errors(self.model, self.training, self.task)
+        return self.task.forecast(forecast.inits, forecast.mean, spread=self._spread[forecast.inits % 12])

@@ -1,0 +1,110 @@
+"""Calls models, and holds them to the protocol."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from tradewind import timeline
+from tradewind.errors import ContractError, InputError
+from tradewind.forecast import Fitted, Forecast, Model, Task, name_of
+from tradewind.inputs import Inputs
+from tradewind.timeline import Months
+
+Result = TypeVar("Result")
+_memory: ContextVar[dict[Hashable, Any] | None] = ContextVar("memory", default=None)
+
+
+@contextmanager
+def one_job() -> Iterator[None]:
+    """Inside, work on identical data is done once, and on one BLAS thread, since the matrices are small."""
+    if _memory.get() is not None:
+        yield
+        return
+    token = _memory.set({})
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        _memory.reset(token)
+
+
+def remembered(model: Model, data: Inputs, detail: Hashable, work: Callable[[], Result]) -> Result:
+    """The result of ``work``, reused only for the same model on exactly the same data."""
+    memory = _memory.get()
+    if memory is None:
+        return work()
+    try:
+        hash(model)
+        identity: Hashable = model
+    except TypeError:
+        identity = id(model)
+    key = (identity, data.fingerprint(), detail)
+    if key not in memory:
+        memory[key] = (work(), model)  # holding the model keeps its id its own
+    return memory[key][0]
+
+
+def refit_interval(model: Model) -> int:
+    years = getattr(model, "refit_every", 1)
+    if not isinstance(years, int) or years < 1:
+        raise InputError(
+            f"refit_every of {name_of(model)} is {years!r}, but must be a whole number of years."
+        )
+    return years
+
+
+def predict(fitted: Fitted, data: Inputs, inits: Months) -> Forecast:
+    """Forecasts from each start, in one batch if the model offers that."""
+    if hasattr(fitted, "predict_many"):
+        return _checked(fitted.predict_many(data.before(inits[-1]), inits), inits, fitted)
+    return Forecast.join([predict_one(fitted, data, init) for init in inits])
+
+
+def predict_one(fitted: Fitted, data: Inputs, init: int) -> Forecast:
+    return _checked(fitted.predict(data.before(init)), np.array([init]), fitted)
+
+
+def spot_check(model: Model, fitted: Fitted, data: Inputs, batch: Forecast) -> None:
+    """A batch's first start, which has the most future to see, must equal the forecast made alone."""
+    if hasattr(fitted, "predict_many") and not agree(predict_one(fitted, data, batch.inits[0]), batch):
+        raise ContractError(
+            f"{name_of(model)} forecasts {timeline.iso(batch.inits[0])} differently in a batch than from the "
+            "history before that start. Its predict_many looks ahead, or draws random numbers that depend "
+            "on the batch."
+        )
+
+
+def agree(first: Forecast, second: Forecast) -> bool:
+    """Whether the starts that both have are forecast alike, to single precision."""
+    count = min(len(first.inits), len(second.inits))
+    for one, other in ((first.mean, second.mean), (first.members, second.members)):
+        if one is None or other is None:
+            return one is other
+        if not np.allclose(one[:count], other[:count], rtol=0, atol=1e-5 * np.abs(one[:count]).max()):
+            return False
+    return True
+
+
+def _checked(forecast: Forecast, inits: Months, fitted: Fitted) -> Forecast:
+    who = type(fitted).__name__
+    if not isinstance(forecast, Forecast):
+        raise ContractError(
+            f"{who} returned a {type(forecast).__name__}. Return task.forecast(history.end, mean)."
+        )
+    if not np.array_equal(forecast.inits, inits):
+        raise ContractError(f"{who} labelled its forecast with the wrong start. It starts at history.end.")
+    for values in (forecast.mean, forecast.members):
+        if values is not None and not np.isfinite(values).all():
+            when = timeline.iso(inits[np.argwhere(~np.isfinite(values))[0, 0]])
+            raise ContractError(
+                f"{who} forecast NaN or infinity from {when}. Does it allow for gaps in the data?"
+            )
+    return forecast
+
+
+def fit_once(model: Model, training: Inputs, task: Task) -> Fitted:
+    return remembered(model, training, task, lambda: model.fit(training, task))

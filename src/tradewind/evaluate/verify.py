@@ -1,0 +1,182 @@
+"""Scores for labelled hindcasts: by any grouping, with intervals, and in pairs."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tradewind import timeline
+from tradewind.errors import InputError
+from tradewind.evaluate import scores
+from tradewind.evaluate.bootstrap import Bootstrap
+from tradewind.forecast import category_odds
+from tradewind.timeline import Floats
+
+GROUPINGS = ("lead", "start_month", "season", "decade")
+_RESAMPLED_AT_ONCE = 2**22  # means held at a time, so that fine groupings need little memory
+
+
+class Verification:
+    """One target's hindcast beside the truth, on the starts and leads that all its models share."""
+
+    def __init__(self, hindcast: xr.Dataset, truth: Floats) -> None:
+        self.hindcast = hindcast.transpose("model", "init", "lead", ...)
+        self.models = [str(name) for name in hindcast["model"].values]
+        self.inits = timeline.months_of(hindcast["init"].values)
+        self.mean, self.members = self.hindcast["forecast"].values, self.hindcast["members"].values
+        self.counted = np.isfinite(truth) & np.isfinite(self.mean).all(axis=0)
+        self.truth = np.where(self.counted, truth, np.nan)
+        if not self.counted.any():
+            raise InputError(
+                "No forecast can be scored: the data cover none of the target periods that all the models "
+                "forecast. Give later data, or forecasts from the same starts."
+            )
+
+    @cached_property
+    def limits(self) -> tuple[Floats, Floats]:
+        has_climate = "climatology" in self.models
+        climate = self.members[self.models.index("climatology")] if has_climate else self.members[0] * np.nan
+        return scores.category_limits(str(self.hindcast["target"].item()), climate)
+
+    def skill(self, by: Sequence[str], bootstrap: Bootstrap) -> xr.Dataset:
+        """Every score as ``(model, *by)``, with its ``_low`` and ``_high`` limits."""
+        groups = _Groups(self, by)
+        counts = bootstrap.counts(self.inits)
+        columns: dict[str, list[Floats]] = {}
+        for model in self.models:
+            for name, draws in self._draws(model, groups, counts).items():
+                low, high = bootstrap.interval(draws[1:], groups.months)
+                for key, values in ((name, draws[0]), (f"{name}_low", low), (f"{name}_high", high)):
+                    columns.setdefault(key, []).append(values.reshape(groups.shape))
+        variables: dict[str, Any] = {
+            name: (("model", *by), np.stack(values)) for name, values in columns.items()
+        }
+        variables["count"] = (tuple(by), groups.sizes.sum(axis=0).astype(int).reshape(groups.shape))
+        return xr.Dataset(variables, {"model": self.models, **groups.labels})
+
+    def difference(self, pair: tuple[str, str], by: Sequence[str], bootstrap: Bootstrap) -> xr.Dataset:
+        """The first model's scores less the second's, as ``(score, *by)``, on the same resamples.
+
+        Without ``lead`` in ``by``, scores are taken at each lead and then averaged.
+        """
+        for name in pair:
+            if name not in self.models:
+                raise InputError(f"The hindcast has no model {name!r}. It has: {', '.join(self.models)}.")
+        groups = _Groups(self, by if "lead" in by else [*by, "lead"])
+        counts = bootstrap.counts(self.inits)
+        first, second = (self._draws(name, groups, counts) for name in pair)
+        draws = np.stack([first[name] - second[name] for name in scores.SCORES], axis=1)
+        draws, months = draws.reshape(*draws.shape[:2], *groups.shape), groups.months.reshape(groups.shape)
+        if "lead" not in by:
+            draws, months = np.ma.masked_invalid(draws).mean(axis=-1).filled(np.nan), months.max(axis=-1)
+        low, high = bootstrap.interval(draws[1:], months)
+        found = {
+            "difference": draws[0],
+            "low": low,
+            "high": high,
+            "p_value": bootstrap.p_value(draws[1:], months),
+        }
+        labels = {"score": list(scores.SCORES), **{dim: groups.labels[dim] for dim in by}}
+        return xr.Dataset({name: (("score", *by), values) for name, values in found.items()}, labels)
+
+    def reliability(self) -> xr.Dataset:
+        """For each model, kind of event and bin of forecast odds: how often the event came."""
+        counted = self.counted & np.isfinite(self.limits[0])
+        lower, upper = (limit[counted] for limit in self.limits)
+        odds = np.stack(category_odds(self.members[:, counted], lower, upper), axis=1)
+        happened = np.stack(category_odds(self.truth[counted, None], lower, upper))
+        inside = scores.probability_bin(odds)[..., None] == np.arange(scores.PROBABILITY_BINS)
+        count = inside.sum(axis=2)
+        shares = inside / np.where(count > 0, count, np.nan)[:, :, None]
+        dims = ("model", "event", "bin")
+        variables = {
+            "forecast_odds": (dims, (odds[..., None] * shares).sum(axis=2)),
+            "observed_share": (dims, (happened[..., None] * shares).sum(axis=2)),
+            "count": (dims, count),
+        }
+        centres = (np.arange(scores.PROBABILITY_BINS) + 0.5) / scores.PROBABILITY_BINS
+        return xr.Dataset(variables, {"model": self.models, "event": ["below", "above"], "bin": centres})
+
+    @cached_property
+    def _statistics(self) -> dict[str, dict[str, Floats]]:
+        return {
+            model: scores.statistics(mean, members, self.truth, self.limits)
+            for model, mean, members in zip(self.models, self.mean, self.members, strict=True)
+        }
+
+    def _draws(self, model: str, groups: "_Groups", counts: Floats) -> dict[str, Floats]:
+        """Each score as ``(resample, group)``."""
+        own = self._statistics[model]
+        climate = self._statistics.get("climatology", {name: value * np.nan for name, value in own.items()})
+        sums = [
+            {name: groups.sums(values) for name, values in own.items()},
+            {name: groups.sums(climate[name]) for name in ("crps", "brier_below", "brier_above")},
+        ]
+        extent = groups.extent(np.stack([self.mean[self.models.index(model)], self.truth]))
+        parts = []
+        with np.errstate(invalid="ignore", divide="ignore"):
+            for chunk in np.array_split(
+                counts, 1 + len(counts) * groups.count * len(own) // _RESAMPLED_AT_ONCE
+            ):
+                sizes = chunk @ groups.sizes
+                means, reference = (
+                    {name: chunk @ total / sizes for name, total in part.items()} for part in sums
+                )
+                parts.append(
+                    [score(means | {"range": extent}, reference) for score in scores.SCORES.values()]
+                )
+        draws = np.concatenate(parts, axis=1)
+        return dict(zip(scores.SCORES, np.where(np.isfinite(draws), draws, np.nan), strict=True))
+
+
+class _Groups:
+    """Which group each counted ``(init, lead)`` belongs to."""
+
+    def __init__(self, verification: Verification, by: Sequence[str]) -> None:
+        if set(by) - set(GROUPINGS) or len(set(by)) < len(by):
+            raise InputError(
+                f"Scores cannot be grouped by {', '.join(by)}. Choose from {', '.join(GROUPINGS)}."
+            )
+        inits, leads = verification.inits, verification.hindcast["lead"].values
+        window = int(verification.hindcast.attrs["window"])
+        periods = timeline.period_starts(inits, leads)
+        keys = {
+            "lead": leads[None],
+            "start_month": inits[:, None] % 12 + 1,
+            "season": timeline.stamp_of(periods, window) % 12,
+            "decade": inits[:, None] // 120 * 10,
+        }
+        self.labels: dict[str, Any] = {}
+        group = np.zeros(periods.shape, dtype=int)
+        for dim in by:
+            self.labels[dim], number = np.unique(
+                np.broadcast_to(keys[dim], periods.shape), return_inverse=True
+            )
+            group = group * len(self.labels[dim]) + number.reshape(periods.shape)
+        if "season" in by:
+            self.labels["season"] = [
+                timeline.season_name(stamp - window // 2, window) for stamp in self.labels["season"]
+            ]
+        self.shape = tuple(len(self.labels[dim]) for dim in by)
+        self.count = int(np.prod(self.shape))
+        self._counted = verification.counted
+        self._group = group[self._counted]
+        self._slot = np.nonzero(self._counted)[0] * self.count + self._group
+        self.sizes = self.sums(np.ones(periods.shape))
+        # What counts toward an interval is the years of starts, however many starts each year has.
+        self.months = 12.0 * np.array([len(np.unique(inits[present] // 12)) for present in self.sizes.T > 0])
+
+    def sums(self, values: Floats) -> Floats:
+        """As ``(init, group)``."""
+        return np.bincount(self._slot, values[self._counted], len(self._counted) * self.count).reshape(
+            -1, self.count
+        )
+
+    def extent(self, stacked: Floats) -> Floats:
+        """Each group's highest value less its lowest."""
+        high, low = np.full(self.count, -np.inf), np.full(self.count, np.inf)
+        np.maximum.at(high, self._group, stacked[:, self._counted].max(axis=0))
+        np.minimum.at(low, self._group, stacked[:, self._counted].min(axis=0))
+        return high - low

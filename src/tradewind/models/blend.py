@@ -1,0 +1,99 @@
+"""Several models combined, by how well each has forecast so far."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from tradewind.errors import InputError
+from tradewind.evaluate import running
+from tradewind.evaluate.past_errors import earlier_forecasts, earlier_starts
+from tradewind.forecast import Fitted, Forecast, Model, Task, name_of
+from tradewind.inputs import Inputs
+from tradewind.models.frame import Batched, Frame
+from tradewind.models.oscillator import Oscillator
+from tradewind.models.reservoir import Reservoir
+from tradewind.timeline import Floats, Months
+
+LEAD_POOLING = 3.0  # months over which neighbouring leads share their evidence
+SPREAD_PRIOR = 24  # starts' worth of belief that the parts' own spread is right
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A weighted mean of ``parts``, calibrated on a causal hindcast inside the training period.
+
+    For each lead, non-negative weights minimise the earlier errors, shrunk toward equal shares by
+    ``caution``. They sum to at most one, so that a lead without skill falls back to the baseline.
+    The parts' quantiles are averaged, and stretched so that the earlier errors fit them.
+    """
+
+    name: ClassVar[str] = "blend"
+    parts: tuple[Model, ...] = (Oscillator(), Reservoir())
+    caution: float = 500.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parts", tuple(self.parts))
+        if not self.parts or self.caution <= 0:
+            raise InputError("A blend needs at least one part, and a positive caution.")
+
+    def fit(self, history: Inputs, task: Task) -> FittedBlend:
+        frame = Frame.learn(history, task, with_predictors=False)
+        inits = earlier_starts(history, task)
+        with running.one_job():
+            fitted = tuple(running.fit_once(part, history, task) for part in self.parts)
+            records = [earlier_forecasts(part, history, task, inits) for part in self.parts]
+        expected = frame.expected(inits)
+        signals = np.stack([(record.mean - expected) / frame.target_scale for record in records], axis=-1)
+        outcomes = frame.outcomes(history, inits)
+        seen = np.isfinite(outcomes) & np.isfinite(signals).all(axis=-1)
+        signals, outcomes = np.where(seen[..., None], signals, 0), np.where(seen, outcomes, 0)
+        pooling = np.exp(-0.5 * (np.subtract.outer(task.leads, task.leads) / LEAD_POOLING) ** 2)
+        pooling /= pooling.sum(axis=0)
+        weights = _weights(signals, outcomes, pooling, self.caution)
+
+        errors = ((signals * weights).sum(axis=-1) - outcomes) * frame.target_scale
+        spreads = np.ma.masked_invalid([record.spread for record in records]).mean(axis=0).filled(0)
+        seen &= spreads > 0
+        surprise = np.divide(errors, spreads, out=np.zeros_like(errors), where=seen) ** 2
+        stretch = (surprise.sum(axis=0) @ pooling + SPREAD_PRIOR) / (
+            seen.sum(axis=0) @ pooling + SPREAD_PRIOR
+        )
+        return FittedBlend(frame, tuple(map(name_of, self.parts)), fitted, weights, np.sqrt(stretch))
+
+
+@dataclass(frozen=True)
+class FittedBlend(Batched):
+    """``weights`` is ``(target, lead, part)``, and ``stretch`` is ``(target, lead)``."""
+
+    frame: Frame
+    names: tuple[str, ...]
+    parts: tuple[Fitted, ...]
+    weights: Floats
+    stretch: Floats
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        forecasts = [running.predict(part, history, inits) for part in self.parts]
+        expected = self.frame.expected(inits)
+        signals = np.stack([forecast.mean - expected for forecast in forecasts], axis=-1)
+        mean = expected + (signals * self.weights).sum(axis=-1)
+        ranked = [
+            np.sort(forecast.members, axis=-1) for forecast in forecasts if forecast.members is not None
+        ]
+        if not ranked:
+            return self.frame.task.forecast(inits, mean)
+        shape = np.mean(ranked, axis=0)
+        scatter = (shape - shape.mean(axis=-1, keepdims=True)) * self.stretch[..., None]
+        return self.frame.task.forecast(inits, mean, members=mean[..., None] + scatter)
+
+
+def _weights(signals: Floats, outcomes: Floats, pooling: Floats, caution: float) -> Floats:
+    """Ridge regression toward equal shares, held to non-negative weights that sum to at most one."""
+    count = signals.shape[-1]
+    gram = np.einsum("tlab,lk->tkab", np.einsum("itla,itlb->tlab", signals, signals), pooling)
+    moments = np.einsum("tla,lk->tka", np.einsum("itla,itl->tla", signals, outcomes), pooling)
+    weights = np.linalg.solve(gram + caution * np.eye(count), moments[..., None] + caution / count)[..., 0]
+    weights = np.maximum(weights, 0)
+    return weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1)

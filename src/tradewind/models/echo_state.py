@@ -1,0 +1,126 @@
+"""One leaky echo-state network, on plain arrays at any time step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tradewind.timeline import Floats
+
+
+@dataclass(frozen=True)
+class EchoState:
+    """``x ← (1 − leak) x + leak tanh(W x + W_in u + b)``, with a linear read-out of the next input.
+
+    The inputs ``u`` are the outside ones, such as the season, and then those that the network
+    predicts. ``weights`` and ``readout`` both act on the vector ``[x, u, 1]``, here called a state.
+    ``parameters`` is the read-out's effective number of them, for each output.
+    """
+
+    weights: Floats
+    leak: float
+    readout: Floats
+    parameters: float = 0.0
+
+    def __post_init__(self) -> None:
+        # The kernels trust these shapes, and a damaged file could hold others.
+        if self.readout.shape[1] != self.weights.shape[1] or len(self.readout) > self.inputs:
+            raise ValueError(
+                f"A read-out of {self.readout.shape} does not fit weights of {self.weights.shape}."
+            )
+
+    @property
+    def inputs(self) -> int:
+        return self.weights.shape[1] - len(self.weights) - 1
+
+    @classmethod
+    def draw(
+        cls,
+        random: np.random.Generator,
+        inputs: int,
+        *,
+        size: int,
+        density: float,
+        spectral_radius: float,
+        input_scale: float | Floats,
+        leak: float,
+        bias_scale: float = 0.0,
+    ) -> EchoState:
+        """An untrained network with uniform weights."""
+        recurrent = random.uniform(-1, 1, (size, size)) * (random.random((size, size)) < density)
+        recurrent *= spectral_radius / (np.abs(np.linalg.eigvals(recurrent)).max() or 1)
+        scales = np.append(np.broadcast_to(input_scale, inputs), bias_scale)
+        weights = np.hstack([recurrent, random.uniform(-1, 1, (size, inputs + 1)) * scales])
+        return cls(weights.astype(np.float32), leak, np.zeros((inputs, size + inputs + 1), np.float32))
+
+    def drive(self, inputs: Floats) -> Floats:
+        """The state after each of the ``(step, input)`` rows. The read-out stands in for NaN."""
+        from tradewind.models import echo_kernel
+
+        forced = self.inputs - len(self.readout)
+        if inputs.shape[1] != self.inputs or np.isnan(inputs[:, :forced]).any():
+            raise ValueError(
+                f"The network takes {self.inputs} inputs, and the first {forced} must be complete."
+            )
+        states = np.empty((len(inputs), self.weights.shape[1]), np.float32)
+        echo_kernel.drive(self._panels, np.float32(self.leak), _single(inputs), _single(self.readout), states)
+        return states
+
+    def trained(self, states: Floats, outputs: Floats, ridge: float) -> EchoState:
+        """With a read-out of the nodes and a free intercept. ``ridge`` is against the sum of squares."""
+        nodes = states[:, : len(self.weights)].astype(float)
+        centre, level = nodes.mean(axis=0), outputs.mean(axis=0, dtype=float)
+        nodes -= centre
+        inverse = np.linalg.inv(nodes.T @ nodes + ridge * np.eye(len(centre)))
+        weights = inverse @ (nodes.T @ outputs)
+        readout = np.zeros((outputs.shape[1], states.shape[1]), np.float32)
+        readout[:, : len(centre)], readout[:, -1] = weights.T, level - centre @ weights
+        return replace(self, readout=readout, parameters=1 + len(centre) - ridge * float(np.trace(inverse)))
+
+    def forecast(self, states: Floats, outside: Floats, noise: Floats | None = None) -> Floats:
+        """Feed the outputs back from each of the ``(run, width)`` states, all in one batch.
+
+        ``outside`` is ``(step, input, run)`` for the steps being predicted. The result, and any
+        ``noise`` to add at each step, are ``(step, output, run)``.
+        """
+        from tradewind.models import echo_kernel
+
+        if states.shape[1] != self.weights.shape[1] or outside.shape[1:] != (
+            self.inputs - len(self.readout),
+            len(states),
+        ):
+            raise ValueError(
+                f"States of {states.shape} and outside inputs of {outside.shape} do not fit the network."
+            )
+        paths = np.zeros((len(outside), len(self.readout), len(states)), np.float32)
+        if noise is not None:
+            paths += noise
+        matrix = _single(np.vstack([self.weights, self.readout]))
+        rows, sources = np.nonzero(matrix)
+        echo_kernel.free_run(
+            np.searchsorted(rows, np.arange(len(matrix) + 1)),
+            sources.astype(np.int32),
+            matrix[rows, sources],
+            np.float32(self.leak),
+            _single(states),
+            _single(outside),
+            paths,
+            echo_kernel.aligned_zeros(2, matrix.shape[1] * echo_kernel.LANES),
+        )
+        return paths
+
+    @cached_property
+    def _panels(self) -> Floats:
+        from tradewind.models.echo_kernel import LANES, aligned_zeros
+
+        size, width = self.weights.shape
+        panels = aligned_zeros(-(-size // LANES), width, LANES)
+        for panel, first in zip(panels, range(0, size, LANES), strict=True):
+            panel[:, : size - first] = self.weights[first : first + LANES].T
+        return panels
+
+
+def _single(values: Floats) -> Floats:
+    return np.require(values, np.float32, ["C", "W"])

@@ -1,0 +1,126 @@
+"""What index models share: from history to standardised anomalies, and back to a forecast."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from tradewind import indices, timeline
+from tradewind.errors import InputError, ShortRecordError
+from tradewind.forecast import Forecast, Task
+from tradewind.inputs import Inputs, Table
+from tradewind.prepare.baseline import Baseline, bridge
+from tradewind.prepare.selection import choose_predictors
+from tradewind.timeline import Floats, Months
+
+FEWEST_SAMPLES = 60
+
+
+class Batched(ABC):
+    """A fitted model for which one start is just a small batch."""
+
+    def predict(self, history: Inputs) -> Forecast:
+        return self.predict_many(history, np.array([history.end]))
+
+    @abstractmethod
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast: ...
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The series that a model was trained on, targets first, and their baseline."""
+
+    task: Task
+    names: tuple[str, ...]
+    windows: tuple[int, ...]
+    baseline: Baseline
+
+    @classmethod
+    def learn(cls, history: Inputs, task: Task, *, with_predictors: bool = True) -> Frame:
+        names = choose_predictors(history, task.targets)[0] if with_predictors else list(task.targets)
+        table = history.table(names)
+        stop = np.flatnonzero(np.isfinite(table.values[:, 0]))[-1] + 1
+        baseline = Baseline.learn(Table(table.first, table.values[:stop]))
+        return cls(task, tuple(names), tuple(map(history.window, names)), baseline)
+
+    @property
+    def temperature(self) -> int:
+        """The series that plays the recharge oscillator's T; without an El Niño index, the first target."""
+        return self.position(*indices.ENSO_TEMPERATURES) or 0
+
+    @property
+    def heat(self) -> int | None:
+        return self.position(*indices.HEAT_CONTENTS)
+
+    def position(self, *wanted: str) -> int | None:
+        """Where the first of those series stands, if any is present."""
+        return next((self.names.index(name) for name in wanted if name in self.names), None)
+
+    def anomalies(self, history: Inputs, first: int | None = None) -> Table:
+        """Standardised anomalies, with NaN where nothing was observed."""
+        if absent := [name for name in self.names if name not in history]:
+            raise InputError(f"The model was trained with {', '.join(absent)}, which these data lack.")
+        return self.baseline.standardise(history.table(self.names, first))
+
+    def training(self, history: Inputs) -> tuple[Table, Table]:
+        """Anomalies as observed, to be predicted; and with short gaps bridged, to predict from."""
+        observed = self.anomalies(history)
+        return observed, Table(observed.first, bridge(observed.values, self.baseline.memory))
+
+    def latest(self, history: Inputs, inits: Months, lags: int = 1) -> Floats:
+        """The months before each start as ``(init, lag, series)``; missing values decay from the last known."""
+        observed = self.anomalies(history)
+        filled = Table(observed.first, bridge(observed.values, self.baseline.memory, longest=None))
+        return np.nan_to_num(filled.at(inits[:, None] - 1 - np.arange(lags)))
+
+    def periods(self, paths: Floats) -> Floats:
+        """From monthly ``(step, init, series, ...)`` to the targets' ``(init, target, lead, ...)``."""
+        means = [
+            timeline.period_means(paths[:, :, k], self.task.window, self.windows[k])[list(self.task.leads)]
+            for k in range(len(self.task.targets))
+        ]
+        return np.moveaxis(np.stack(means), 2, 0)
+
+    def expected(self, inits: Months) -> Floats:
+        """The baseline of each target period, as ``(init, target, lead)``."""
+        return self.periods(self.baseline.at(inits + np.arange(self.task.horizon)[:, None]))
+
+    @property
+    def target_scale(self) -> Floats:
+        return self.baseline.scale[: len(self.task.targets), None]
+
+    def outcomes(self, history: Inputs, inits: Months) -> Floats:
+        """What followed each start, as standardised anomalies."""
+        return (self.task.observed(history, inits) - self.expected(inits)) / self.target_scale
+
+    def restore(self, inits: Months, anomalies: Floats) -> Floats:
+        """Back to the targets' own units and base period, with the trend put back."""
+        return self.expected(inits) + self.target_scale * anomalies
+
+    def ensemble(self, inits: Months, paths: Floats) -> Forecast:
+        """The forecast of simulated anomalies, given as ``(step, init, series, member)``."""
+        members = self.expected(inits)[..., None] + self.target_scale[..., None] * self.periods(paths)
+        return self.task.forecast(inits, members=members)
+
+    def shocks(self, inits: Months, members: int, stream: int) -> Floats:
+        """Standard normal ``(step, init, series, member)``, the same for a start in any batch.
+
+        They come in opposite pairs, which takes most of the sampling noise out of the mean.
+        """
+        shape = (self.task.horizon, len(self.names), (members + 1) // 2)
+        generators = (np.random.default_rng([self.task.seed, stream, init]) for init in inits)
+        half = np.stack([random.standard_normal(shape, dtype=np.float32) for random in generators], axis=1)
+        return np.concatenate([half, -half], axis=-1)[..., :members]
+
+
+def complete_rows(*arrays: Floats) -> np.ndarray:
+    """Which samples have no missing value in any of the arrays."""
+    rows = np.all([np.isfinite(array).reshape(len(array), -1).all(axis=1) for array in arrays], axis=0)
+    if rows.sum() < FEWEST_SAMPLES:
+        raise ShortRecordError(
+            f"The record is too short or too broken: {rows.sum()} complete training samples, where "
+            f"{FEWEST_SAMPLES} are needed. Give longer records, or leave out the series with gaps."
+        )
+    return rows

@@ -1,0 +1,108 @@
+"""The forecasts that any method must beat."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from tradewind import timeline
+from tradewind.evaluate.past_errors import seasonal_spread
+from tradewind.forecast import Forecast, Task, member_levels
+from tradewind.inputs import Inputs, Table
+from tradewind.models.frame import Batched, Frame
+from tradewind.prepare.baseline import bridge
+from tradewind.timeline import Floats, Months
+
+
+@dataclass(frozen=True)
+class Climatology:
+    """The same season in each of the latest ``years`` training years."""
+
+    name: ClassVar[str] = "climatology"
+    years: int = 30
+
+    def fit(self, history: Inputs, task: Task) -> FittedClimatology:
+        members = np.empty((12, len(task.targets), task.members))
+        mean = np.empty(members.shape[:2])
+        for k, target in enumerate(task.targets):
+            table = history.table([target])
+            periods = timeline.period_means(table.values[:, 0], task.window, history.window(target))
+            seen = np.isfinite(periods)
+            for month in range(12):
+                season = seen & (table.months[: len(periods)] % 12 == month)
+                values = periods[season if season.any() else seen][-self.years :]
+                mean[month, k] = values.mean()
+                members[month, k] = np.quantile(values, member_levels(task.members), method="hazen")
+        return FittedClimatology(task, mean, members)
+
+
+@dataclass(frozen=True)
+class FittedClimatology(Batched):
+    task: Task
+    mean: Floats
+    members: Floats
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        seasons = timeline.period_starts(inits, self.task.leads) % 12
+        return self.task.forecast(
+            inits, self.mean[seasons].swapaxes(1, 2), members=self.members[seasons].swapaxes(1, 2)
+        )
+
+
+@dataclass(frozen=True)
+class Persistence:
+    """The latest value, unchanged."""
+
+    name: ClassVar[str] = "persistence"
+
+    def fit(self, history: Inputs, task: Task) -> FittedPersistence:
+        inits = history.months_known(task.targets[0]) + 1
+        errors = _latest_values(history, task, inits) - task.observed(history, inits)
+        return FittedPersistence(task, seasonal_spread(errors, inits))
+
+
+@dataclass(frozen=True)
+class FittedPersistence(Batched):
+    task: Task
+    spread: Floats
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        return self.task.forecast(
+            inits, _latest_values(history, self.task, inits), spread=self.spread[inits % 12]
+        )
+
+
+def _latest_values(history: Inputs, task: Task, inits: Months) -> Floats:
+    table = history.table(task.targets)
+    carried = bridge(table.values, np.ones(len(task.targets)), longest=None)
+    return np.nan_to_num(Table(table.first, carried).at(inits - 1))[..., None]
+
+
+@dataclass(frozen=True)
+class DampedPersistence:
+    """The latest anomaly times its regression on the target, for each lead, kept between 0 and 1."""
+
+    name: ClassVar[str] = "damped-persistence"
+
+    def fit(self, history: Inputs, task: Task) -> FittedDampedPersistence:
+        frame = Frame.learn(history, task, with_predictors=False)
+        inits = history.months_known(task.targets[0]) + 1
+        outcomes = frame.outcomes(history, inits)
+        latest = frame.latest(history, inits).swapaxes(1, 2)
+        variance = (latest**2 * np.isfinite(outcomes)).sum(axis=0)
+        damping = np.clip(np.nansum(latest * outcomes, axis=0) / np.maximum(variance, 1e-12), 0, 1)
+        spread = seasonal_spread(damping * latest - outcomes, inits) * frame.target_scale
+        return FittedDampedPersistence(frame, damping, spread)
+
+
+@dataclass(frozen=True)
+class FittedDampedPersistence(Batched):
+    frame: Frame
+    damping: Floats
+    spread: Floats
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        mean = self.frame.restore(inits, self.damping * self.frame.latest(history, inits).swapaxes(1, 2))
+        return self.frame.task.forecast(inits, mean, spread=self.spread[inits % 12])

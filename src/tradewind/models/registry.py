@@ -1,0 +1,61 @@
+"""From a name, a class or a scikit-learn regressor to a model."""
+
+import importlib
+import sys
+from pathlib import Path
+from typing import Any
+
+from tradewind.errors import InputError
+from tradewind.forecast import Model
+from tradewind.models.blend import Blend
+from tradewind.models.linear import Linear
+from tradewind.models.oscillator import Oscillator
+from tradewind.models.references import Climatology, DampedPersistence, Persistence
+from tradewind.models.reservoir import Reservoir
+from tradewind.models.scikit import Sklearn
+
+MODELS: dict[str, type[Model]] = {
+    "blend": Blend,
+    "oscillator": Oscillator,
+    "reservoir": Reservoir,
+    "linear": Linear,
+    "damped-persistence": DampedPersistence,
+    "persistence": Persistence,
+    "climatology": Climatology,
+}
+REFERENCES = ("linear", "persistence", "climatology")
+
+
+def as_model(model: Any) -> Model:
+    """Accepts a built-in's name, ``"module:Class"``, a model or its class, or a regressor."""
+    if isinstance(model, str):
+        model = _imported(model) if ":" in model else _built_in(model)
+    if isinstance(model, type):
+        try:
+            model = model()
+        except TypeError as error:
+            raise InputError(f"{model.__name__} needs settings ({error}). Name an instance of it.") from error
+    if hasattr(model, "get_params") and hasattr(model, "predict"):
+        return Sklearn(model)
+    if not callable(getattr(model, "fit", None)):
+        raise InputError(f"A {type(model).__name__} is not a model: it has no fit(history, task).")
+    return model
+
+
+def _built_in(name: str) -> type[Model]:
+    key = name.lower().replace("_", "-")
+    if key not in MODELS:
+        raise InputError(f"{name!r} is not a model. Choose from {', '.join(MODELS)}, or give module:Class.")
+    return MODELS[key]
+
+
+def _imported(path: str) -> Any:
+    module, _, attribute = path.partition(":")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # a command, unlike a script, does not look beside the user
+    try:
+        return getattr(importlib.import_module(module.removesuffix(".py")), attribute)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"{path} could not be loaded ({error}). Run from the folder that holds it."
+        ) from error

@@ -1,0 +1,123 @@
+"""An ensemble of echo-state networks that forecast in closed loop."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import ClassVar
+
+import numpy as np
+
+from tradewind import timeline
+from tradewind.errors import InputError
+from tradewind.forecast import Forecast, Task
+from tradewind.inputs import Inputs
+from tradewind.models.echo_state import EchoState
+from tradewind.models.frame import Batched, Frame, complete_rows
+from tradewind.models.noise import seasonal_noise
+from tradewind.timeline import Floats, Months
+
+WARM_UP = 6  # months of states that training leaves out
+
+
+@dataclass(frozen=True)
+class Reservoir:
+    """Leaky echo-state networks, after Guardamagna, Wieners and Dijkstra.
+
+    Each learns to predict every index one month on, then feeds its predictions back, with the true
+    season as an outside input. Members differ in their network and in noise like its residuals.
+    The defaults suit a few decades of monthly observations.
+
+    ``input_scale`` bounds the input weights of the target, the El Niño temperature and the heat
+    content, and ``remote_scale`` those of the other indices. The bias, which the paper's network lacks,
+    lets nodes form products such as season × temperature.
+    """
+
+    name: ClassVar[str] = "reservoir"
+    networks: int = 10
+    size: int = 64
+    leak: float = 0.6
+    density: float = 0.15
+    spectral_radius: float = 0.4
+    input_scale: float = 0.3
+    remote_scale: float = 0.08
+    season_scale: float = 1.0
+    bias_scale: float = 1.0
+    ridge: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not (
+            1 <= self.networks <= 1000 and 1 <= self.size <= 5000 and 0 < self.leak <= 1 and self.ridge > 0
+        ):
+            raise InputError(
+                f"{self} needs 1–1000 networks of 1–5000 nodes, a leak in (0, 1] and a positive ridge."
+            )
+
+    def fit(self, history: Inputs, task: Task) -> FittedReservoir:
+        frame = Frame.learn(history, task)
+        observed, inputs = frame.training(history)
+        complete = np.isfinite(inputs.values).all(axis=1)
+        warm = np.convolve(complete, np.ones(WARM_UP))[: len(complete) - 1] == WARM_UP
+        rows = complete_rows(np.where(warm, observed.values[1:, 0], np.nan), inputs.values[1:])
+        change = (inputs.values[1:] - frame.baseline.memory * inputs.values[:-1])[rows]
+        signal = _with_season(np.nan_to_num(inputs.values), inputs.months)
+        networks, residuals = [], []
+        is_core = tuple(k in (0, frame.temperature, frame.heat) for k in range(len(frame.names)))
+        for network in _untrained(self, is_core, task.seed):
+            states = network.drive(signal)[:-1][rows]
+            network = network.trained(states, change, self.ridge)
+            residuals.append(change - states @ network.readout.T)
+            # The read-out learned departures from damped persistence, toward which the ridge shrinks it.
+            network.readout[:, -1 - len(frame.names) : -1] += np.diag(frame.baseline.memory)
+            networks.append(network)
+        freedom = float(np.mean([network.parameters for network in networks])) / len(change)
+        months = np.tile(inputs.months[1:][rows], self.networks)
+        noise = seasonal_noise(np.concatenate(residuals), months, freedom)
+        return FittedReservoir(frame, tuple(networks), noise)
+
+
+@dataclass(frozen=True)
+class FittedReservoir(Batched):
+    frame: Frame
+    networks: tuple[EchoState, ...]
+    noise: Floats
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        observed = self.frame.anomalies(history)
+        signal = _with_season(observed.values, observed.months)
+        task, count = self.frame.task, len(self.networks)
+        pairs = -(-task.members // (2 * count))
+        months = inits + np.arange(task.horizon)[:, None]
+        shocks = self.frame.shocks(inits, 2 * pairs * count, stream=1)
+        noise = self.noise[months % 12].astype(np.float32) @ shocks
+        season = np.repeat(timeline.annual_cycle(months).swapaxes(1, 2), 2 * pairs, axis=2)
+        paths = np.empty_like(noise)
+        for k, network in enumerate(self.networks):
+            starts = np.repeat(network.drive(signal)[inits - 1 - observed.first], 2 * pairs, axis=0)
+            own = noise[..., k::count].swapaxes(1, 2)
+            runs = network.forecast(starts, season, own.reshape(*own.shape[:2], -1))
+            paths[..., k::count] = runs.reshape(own.shape).swapaxes(1, 2)
+        return self.frame.ensemble(inits, paths)
+
+
+def _with_season(anomalies: Floats, months: Months) -> Floats:
+    return np.column_stack([timeline.annual_cycle(months), anomalies]).astype(np.float32)
+
+
+@lru_cache(maxsize=4)
+def _untrained(model: Reservoir, is_core: tuple[bool, ...], seed: int) -> list[EchoState]:
+    """Every fold of a hindcast draws the same networks, and their eigenvalues are slow to find."""
+    scales = np.append([model.season_scale] * 2, np.where(is_core, model.input_scale, model.remote_scale))
+    return [
+        EchoState.draw(
+            np.random.default_rng([seed, number]),
+            len(scales),
+            size=model.size,
+            density=model.density,
+            spectral_radius=model.spectral_radius,
+            input_scale=scales,
+            leak=model.leak,
+            bias_scale=model.bias_scale,
+        )
+        for number in range(model.networks)
+    ]

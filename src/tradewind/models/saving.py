@@ -1,0 +1,98 @@
+"""Trained built-in models as files: plain arrays and a JSON description, with no pickle."""
+
+import dataclasses
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tradewind._version import __version__
+from tradewind.data import store
+from tradewind.errors import InputError
+from tradewind.forecast import Fitted, Task
+from tradewind.models.blend import FittedBlend
+from tradewind.models.echo_state import EchoState
+from tradewind.models.frame import Frame
+from tradewind.models.linear import FittedLinear
+from tradewind.models.oscillator import FittedOscillator
+from tradewind.models.references import FittedClimatology, FittedDampedPersistence, FittedPersistence
+from tradewind.models.reservoir import FittedReservoir
+from tradewind.prepare.baseline import Baseline
+
+MAX_UNPACKED_BYTES = 2**31
+
+# Loading builds these and nothing else. The keys and the classes' fields are the file format.
+_KINDS: dict[str, type] = {
+    "baseline": Baseline,
+    "blend": FittedBlend,
+    "climatology": FittedClimatology,
+    "damped-persistence": FittedDampedPersistence,
+    "echo-state": EchoState,
+    "frame": Frame,
+    "linear": FittedLinear,
+    "oscillator": FittedOscillator,
+    "persistence": FittedPersistence,
+    "reservoir": FittedReservoir,
+    "task": Task,
+}
+
+
+class UnsavableError(InputError):
+    """A model that is not made of built-in parts."""
+
+
+def save_model(fitted: Fitted, path: str | Path) -> None:
+    """Write a trained built-in model to one ``.npz`` file."""
+    arrays: dict[str, Any] = {}
+    manifest = {"format_version": store.FORMAT_VERSION, "tradewind_version": __version__}
+    manifest["model"] = _describe(fitted, arrays)
+    with store.replacing(Path(path)) as scratch, scratch.open("wb") as file:
+        np.savez_compressed(file, manifest=json.dumps(manifest), **arrays)
+
+
+def load_model(path: str | Path) -> Fitted:
+    """Read what `save_model` wrote. No code in the file can run."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(
+                    f"{path} unpacks to more than {MAX_UNPACKED_BYTES >> 30} GB, which no model needs."
+                )
+        with np.load(path, allow_pickle=False) as arrays:
+            manifest = json.loads(str(arrays["manifest"]))
+            store.check_format(manifest["format_version"], Path(path))
+            return _build(manifest["model"], arrays)
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is not a saved model ({error}). Give a file from save_model.") from error
+
+
+def _describe(value: Any, arrays: dict[str, Any]) -> Any:
+    if isinstance(value, np.ndarray):
+        key = f"array{len(arrays)}"
+        arrays[key] = value
+        return {"array": key}
+    if isinstance(value, tuple):
+        return [_describe(item, arrays) for item in value]
+    if isinstance(value, str | int | float):
+        return value
+    kind = next((name for name, cls in _KINDS.items() if type(value) is cls), None)
+    if kind is None:
+        raise UnsavableError(f"Only built-in models can be saved, and {type(value).__name__} is not one.")
+    return {
+        "kind": kind,
+        "fields": {f.name: _describe(getattr(value, f.name), arrays) for f in dataclasses.fields(value)},
+    }
+
+
+def _build(value: Any, arrays: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(_build(item, arrays) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return arrays[value["array"]]
+    return _KINDS[value["kind"]](**{name: _build(item, arrays) for name, item in value["fields"].items()})

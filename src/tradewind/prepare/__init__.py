@@ -1,0 +1,1 @@
+"""Turns raw records into what models learn from, using the training period alone."""

@@ -1,0 +1,77 @@
+"""Which series can be forecast, and which can help."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tradewind import indices, timeline
+from tradewind.errors import InputError, ShortRecordError
+from tradewind.inputs import Inputs
+
+SHORTEST_RECORD = 120  # months to train on
+AMPLE_RECORD = 180
+STALE_AFTER = 12
+MOST_SERIES = 50
+
+
+def find_series(data: Inputs, name: str) -> str:
+    """The data's own name for a series, however the caller spelled it."""
+    known = indices.index_named(name)
+    wanted = known.name if known else name.lower()
+    for candidate in (name, *(series for series in data if series.lower() == wanted)):
+        if candidate in data:
+            return candidate
+    if f"{wanted}_total" in data:
+        raise InputError(
+            f"The data hold {wanted} as totals, not anomalies. Give a base period, such as --base 1991-2020."
+        )
+    raise InputError(f"The data hold no {name}. They have: {', '.join(data)}.")
+
+
+def check_target(data: Inputs, name: str, window: int) -> None:
+    if name not in data.indices:
+        raise InputError(
+            f"{name} is not one number a month. Select one series of it, or average it with tradewind.read."
+        )
+    if data.window(name) not in (1, window):
+        raise InputError(
+            f"{name} is already a {data.window(name)}-month mean, so it cannot give {window}-month means. "
+            f"Set the window to {data.window(name)}."
+        )
+
+
+def check_record(history: Inputs, name: str, least: int = SHORTEST_RECORD) -> None:
+    count = len(history.months_known(name))
+    if count < least:
+        raise ShortRecordError(
+            f"The record of {name} is too short: {count} months before {timeline.iso(history.end)}, where "
+            f"{least} ({least // 12} years) are needed. Give a longer record or a later start."
+        )
+
+
+def choose_predictors(history: Inputs, targets: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    """The targets and then the usable predictors; and why each other series is left out."""
+    for target in targets:
+        check_record(history, target)
+    shared = history.months_known(targets[0])
+    # A young predictor would cut short the years on which everything is trained.
+    least = max(SHORTEST_RECORD, min(AMPLE_RECORD, 3 * len(shared) // 4))
+    chosen, refused = list(targets), {}
+    for name in history:
+        if name in targets:
+            continue
+        if name not in history.indices:
+            refused[name] = "it is not one number a month"
+            continue
+        months = history.months_known(name)
+        overlap = np.intersect1d(shared, months, assume_unique=True)
+        if len(months) and months[-1] < history.months_known(targets[0])[-1] - STALE_AFTER:
+            refused[name] = f"it stops in {timeline.in_words(months[-1])}"
+        elif len(overlap) < least:
+            refused[name] = f"it shares only {len(overlap)} months with the rest, and {least} are needed"
+        else:
+            chosen.append(name)
+            shared = overlap
+    if len(chosen) > MOST_SERIES:
+        raise InputError(f"The data hold {len(chosen)} series, past the limit of {MOST_SERIES}. Give fewer.")
+    return chosen, refused

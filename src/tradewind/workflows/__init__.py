@@ -1,0 +1,1 @@
+"""Whole jobs, from sources to written results."""
