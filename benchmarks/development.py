@@ -51,7 +51,7 @@ def cases():
     files = ["cpc/Rnino34.ascii.txt", "psl/nina34.anom.data", "compiled/nino_ml.csv", "psl/dmi.had.long.data"]
     noaa = tw.read([DATA / "indices" / file for file in files]).sel(BEFORE_TEST)
     cmip = tw.read(DATA / "indices/xro/CROdata_timeseries_CMIP6.nc").sel(time=slice("1900", "1945"))
-    simulations = [cmip.isel(model=k, drop=True) for k in range(0, 48, 6)]
+    simulations = [cmip.isel(model=k, drop=True) for k in range(0, 48, 3)]
     groups = {
         "sample": [(sample, "nino34", "1979-06", tw.Blocked(2, gap=0))],
         "noaa": [(noaa, "rnino34", "1982-06", tw.Blocked(1, gap=0))],
@@ -64,7 +64,7 @@ def cases():
 
 
 def score(model):
-    """RMSE over the observed standard deviation, and coverage of 80% intervals, over leads 0–18."""
+    """Correlation, RMSE over the observed standard deviation, and coverage of 80% intervals, over leads 0–18."""
     found = {}
     for group, runs in cases().items():
         rows = []
@@ -74,9 +74,11 @@ def score(model):
             forecast, truth = hindcast.run(model, data, task, inits, scheme), task.observed(data, inits)
             error = np.sqrt(np.nanmean((forecast.mean - truth) ** 2, axis=0)).mean() / np.nanstd(truth)
             low, high = np.quantile(forecast.members, [0.1, 0.9], axis=-1, method="hazen")
-            rows.append((error, ((low <= truth) & (truth <= high))[np.isfinite(truth)].mean()))
+            pairs = zip(forecast.mean[:, 0].T, truth[:, 0].T, strict=True)
+            correlation = np.mean([pd.Series(f).corr(pd.Series(o)) for f, o in pairs])
+            rows.append((correlation, error, ((low <= truth) & (truth <= high))[np.isfinite(truth)].mean()))
         found[group] = np.mean(rows, axis=0)
-    return pd.DataFrame(found, index=["rmse", "coverage"])
+    return pd.DataFrame(found, index=["correlation", "rmse", "coverage"])
 
 
 if __name__ == "__main__":

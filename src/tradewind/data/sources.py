@@ -188,7 +188,6 @@ def _with_anomalies(arrays: Arrays, base: str) -> Arrays:
             described = {
                 "long_name": index.title,
                 "base_period": f"{years[1]}–{years[2]}",
-                "base_end": int(years[2]),
             }
             units = {"units": index.units or totals.attrs["units"]}
             converted[index.name] = anomalies.drop_vars("month").assign_attrs(

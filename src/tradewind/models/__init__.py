@@ -2,13 +2,13 @@
 
 from tradewind.models.blend import Blend
 from tradewind.models.linear import Linear
-from tradewind.models.oscillator import Oscillator
+from tradewind.models.oscillator import Oscillator, Penalty
 from tradewind.models.references import Climatology, DampedPersistence, Persistence
 from tradewind.models.registry import MODELS
 from tradewind.models.reservoir import Reservoir
 from tradewind.models.scikit import Sklearn
 
 __all__ = [
-    "MODELS", "Blend", "Climatology", "DampedPersistence", "Linear", "Oscillator", "Persistence",
+    "MODELS", "Blend", "Climatology", "DampedPersistence", "Linear", "Oscillator", "Penalty", "Persistence",
     "Reservoir", "Sklearn",
 ]  # fmt: skip

@@ -32,7 +32,7 @@ class Blend:
 
     name: ClassVar[str] = "blend"
     parts: tuple[Model, ...] = (Oscillator(), Reservoir())
-    caution: float = 500.0
+    caution: float = 1000.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parts", tuple(self.parts))

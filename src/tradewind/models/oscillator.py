@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tradewind import indices, timeline
+from tradewind.errors import InputError
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
 from tradewind.models.frame import Batched, Frame, complete_rows
@@ -15,77 +17,97 @@ from tradewind.models.noise import seasonal_noise
 from tradewind.timeline import Floats, Months
 
 SATURATION = 3.0  # standard deviations, past which the quadratic terms stop growing
-SPIN_UP = 36  # months over which missing values are estimated before a start
+SLOW_MONTHS = 18  # the e-folding time of the slow mean
+SPIN_UP = 72  # months of history that a start uses
 
 # A constant and two harmonics of the year, as (month, wave).
 _WAVES = np.column_stack([np.ones(12), timeline.annual_cycle(np.arange(12), harmonics=2)])
+_HARMONIC = np.array([0, 1, 1, 2, 2])[:, None]
+_SLOW_WEIGHTS = (1 - 1 / SLOW_MONTHS) ** np.arange(SPIN_UP)[::-1] / SLOW_MONTHS
+
+
+class Penalty(NamedTuple):
+    """Ridge penalties on one kind of term, against the sum of squared standardised errors.
+
+    ``core`` is for the effect of T, of h, or of an index on itself, and ``remote`` for the rest.
+    """
+
+    core: float
+    remote: float
+
+    def on(self, is_core: np.ndarray) -> Floats:
+        return np.where(is_core, self.core, self.remote)
 
 
 @dataclass(frozen=True)
 class Oscillator:
     """Steps all indices x forward a month at a time::
 
-        x(t+1) = A(month) x(t) + B x(t−1) + C(month) [T², T·h, D²] + noise(month)
+        x(t+1) = A(month) x(t) + B x(t−1) + S slow(t) + C(month) [T², T·h, D²] + noise(month)
 
-    T is the El Niño temperature, h the heat content and D the dipole, where the data hold them. The
-    recharge oscillator is Jin's (1997), coupled to other modes as by Zhao et al. (2024). Ridge
-    penalties shrink it toward independent, damped indices around the T–h core.
+    T is the El Niño temperature, h the heat content and D the dipole, where the data hold them, and
+    ``slow`` is a fading mean of past x. This is the recharge oscillator, coupled to other modes as in
+    the XRO model. Ridge penalties shrink it toward independent, damped indices.
 
-    ``coupling`` is the penalty on one index's effect on another, and ``core`` on effects of T and h
-    and of an index on itself. ``seasonal`` multiplies the penalty for each harmonic. ``lagged`` and
-    ``nonlinear`` are those on B and C. ``members`` defaults to the task's.
+    ``current``, ``lagged``, ``slow`` and ``nonlinear`` are the penalties on A, B, S and C. Each
+    harmonic of the year multiplies them by ``seasonal``. ``members`` defaults to the task's.
     """
 
     name: ClassVar[str] = "oscillator"
     members: int | None = None
-    coupling: float = 100.0
-    core: float = 12.0
-    seasonal: float = 3.0
-    lagged: float = 60.0
+    current: Penalty = Penalty(core=6.0, remote=100.0)
+    lagged: Penalty = Penalty(core=100.0, remote=400.0)
+    slow: Penalty = Penalty(core=30.0, remote=150.0)
+    seasonal: Penalty = Penalty(core=3.0, remote=8.0)
     nonlinear: float = 100.0
 
+    def __post_init__(self) -> None:
+        penalties = (self.current, self.lagged, self.slow, self.seasonal)
+        if not min(self.nonlinear, *(min(penalty) for penalty in penalties)) > 0:
+            raise InputError(f"{self} needs positive penalties. Use math.inf to leave a kind of term out.")
+
     def fit(self, history: Inputs, task: Task) -> FittedOscillator:
+        members = replace(task, members=self.members or task.members).members
         frame = Frame.learn(history, task)
         observed, inputs = frame.training(history)
-        products = _products(frame)
-        terms = _terms(inputs.values[1:-1].T, inputs.values[:-2].T, products).T
-        following = inputs.values[2:]
-        rows = complete_rows(terms, observed.values[2:, 0], following)
-        months, terms, following = observed.months[2:][rows], terms[rows], following[rows]
+        x, products = inputs.values, _products(frame)
+        padded = np.pad(np.nan_to_num(x), ((SPIN_UP - 1, 0), (0, 0)))
+        slow = sliding_window_view(padded, SPIN_UP, axis=0) @ _SLOW_WEIGHTS
+        terms = _terms(x[1:-1].T, x[:-2].T, slow[1:-1].T, products).T
+        rows = complete_rows(terms, observed.values[2:, 0], x[2:])
+        months, terms = observed.months[2:][rows], terms[rows]
+        persistence = frame.baseline.memory[:, None] * np.eye(len(frame.names), terms.shape[1])
+        change = x[2:][rows] - terms @ persistence.T
 
         penalties = self._penalties(frame, products)
-        persistence = frame.baseline.memory[:, None] * np.eye(len(frame.names), terms.shape[1])
-        design = (_WAVES[months % 12, :, None] * terms[:, None]).reshape(len(terms), -1)
-        change = following - terms @ persistence.T
-        gram, moments = design.T @ design, design.T @ change
-        weights = np.zeros(penalties.shape).reshape(len(frame.names), -1)
-        parameters = np.zeros(len(weights))
-        for series, penalty in enumerate(penalties.reshape(weights.shape)):
-            free = np.flatnonzero(np.isfinite(penalty))
-            inverse = np.linalg.inv(gram[free[:, None], free] + np.diag(penalty[free]))
-            weights[series, free] = inverse @ moments[free, series]
-            parameters[series] = len(free) - penalty[free] @ inverse.diagonal()
-        operators = persistence + np.einsum("mw,swt->mst", _WAVES, weights.reshape(penalties.shape))
+        waves, used = np.nonzero(np.isfinite(penalties).any(axis=0))
+        design = _WAVES[months % 12][:, waves] * terms[:, used]
+        weights, parameters = _ridge_each(design, change, penalties[:, waves, used])
+        by_wave = np.zeros(penalties.shape)
+        by_wave[:, waves, used] = weights
+        operators = persistence + np.einsum("mw,swt->mst", _WAVES, by_wave)
         noise = seasonal_noise(change - design @ weights.T, months, parameters / len(months))
-        return FittedOscillator(frame, products, operators, noise, self.members or task.members)
+        return FittedOscillator(frame, products, operators, noise, members)
 
     def _penalties(self, frame: Frame, products: np.ndarray) -> Floats:
         """As ``(series, wave, term)``; infinite for a term that is left out."""
         count = len(frame.names)
-        now = np.full((count, count), self.coupling)
-        now[:, [k for k in (frame.temperature, frame.heat) if k is not None]] = self.core
-        np.fill_diagonal(now, self.core)
-        before = np.full((count, count), self.lagged + 3 * self.coupling)
-        np.fill_diagonal(before, self.lagged)
-        quadratic = np.full((count, len(products)), np.inf)
+        is_own = np.eye(count, dtype=bool)[:, None]
+        is_core = is_own | np.array([k in (frame.temperature, frame.heat) for k in range(count)])
+        all_year = np.where(_HARMONIC == 0, 1, np.inf)
+        by_season = self.seasonal.core**_HARMONIC
+        quadratic = np.full((count, 1, len(products)), np.inf)
         is_enso = [name in indices.ENSO_TEMPERATURES for name in frame.names]
         for term, (first, _) in enumerate(products):
-            quadratic[is_enso if is_enso[first] else first, term] = self.nonlinear
-        constant = np.full((count, 1), self.core)
-        by_wave = self.seasonal ** np.array([0, 1, 1, 2, 2])
-        penalties = by_wave[:, None] * np.hstack([now, before, quadratic, constant])[:, None]
-        penalties[:, 1:, count : 2 * count] = np.inf
-        return penalties
+            quadratic[is_enso if is_enso[first] else first, 0, term] = self.nonlinear
+        kinds = [
+            self.current.on(is_core) * self.seasonal.on(is_core) ** _HARMONIC,
+            self.lagged.on(is_own) * all_year,
+            self.slow.on(is_core) * all_year,
+            quadratic * by_season,
+            np.full((count, 1, 1), 12.0) * by_season,  # the constant, which offsets the mean of T²
+        ]
+        return np.concatenate(kinds, axis=-1)
 
 
 @dataclass(frozen=True)
@@ -100,33 +122,36 @@ class FittedOscillator(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         observed = self.frame.anomalies(history, inits[0] - SPIN_UP)
-        start = np.stack([self.initial_state(observed, init) for init in inits], axis=1)
-        before, now = np.repeat(start[..., None], self.members, axis=-1)
+        start = np.stack([_state_after(self.completed(observed, init)) for init in inits], axis=1)
+        now, before, slow = np.repeat(start[..., None], self.members, axis=-1)
         paths = np.empty((self.frame.task.horizon, *now.shape))
         for step, shocks in enumerate(self.frame.shocks(inits, self.members, stream=0)):
             months = (inits + step) % 12
-            paths[step] = self.step(now, before, months) + self.noise[months] @ shocks
-            before, now = now, paths[step]
+            paths[step] = self.operators[months] @ _terms(now, before, slow, self.products)
+            paths[step] += self.noise[months] @ shocks
+            now, before, slow = paths[step], now, slow + (paths[step] - slow) / SLOW_MONTHS
         return self.frame.ensemble(inits, paths)
 
-    def step(self, now: Floats, before: Floats, months: Months | int) -> Floats:
-        return self.operators[months] @ _terms(now, before, self.products)
-
-    def initial_state(self, observed: Table, init: int) -> Floats:
-        """The two months before a start, with late or missing values estimated.
+    def completed(self, observed: Table, init: int) -> Floats:
+        """The months before a start, with late or missing values estimated.
 
         An estimate is the model's own step, corrected by the surprise in the series that did arrive.
         """
-        states = observed.at(np.arange(init - SPIN_UP, init))
-        missing = np.isnan(states)
-        states[missing] = 0
-        for row in np.flatnonzero(missing[2:].any(axis=1)) + 2 if missing[-2:].any() else ():
+        past = observed.at(np.arange(init - SPIN_UP, init))
+        missing = np.isnan(past)
+        past[missing] = 0
+        for row in np.flatnonzero(missing[2:].any(axis=1)) + 2:
             month, unknown = (init - SPIN_UP + row) % 12, missing[row]
-            guess = self.step(states[row - 1, :, None], states[row - 2, :, None], month)[:, 0]
-            covariance = (self.noise[month] @ self.noise[month].T)[:, ~unknown]
-            surprise = np.linalg.solve(covariance[~unknown], (states[row] - guess)[~unknown])
-            states[row, unknown] = guess[unknown] + covariance[unknown] @ surprise
-        return states[-2:]
+            now, before, slow = _state_after(past[:row])[..., None]
+            guess = self.operators[month] @ _terms(now, before, slow, self.products)[:, 0]
+            covariance = self.noise[month] @ self.noise[month, ~unknown].T
+            surprise = np.linalg.solve(covariance[~unknown], (past[row] - guess)[~unknown])
+            past[row, unknown] = guess[unknown] + covariance[unknown] @ surprise
+        return past
+
+
+def _state_after(past: Floats) -> Floats:
+    return np.array([past[-1], past[-2], _SLOW_WEIGHTS[-len(past) :] @ past])
 
 
 def _products(frame: Frame) -> np.ndarray:
@@ -136,7 +161,19 @@ def _products(frame: Frame) -> np.ndarray:
     return np.array([pair for pair in dict.fromkeys(pairs) if None not in pair])
 
 
-def _terms(now: Floats, before: Floats, products: np.ndarray) -> Floats:
+def _terms(now: Floats, before: Floats, slow: Floats, products: np.ndarray) -> Floats:
     """The right-hand side's terms, from states whose last two axes are ``(series, sample)``."""
-    left, right = (np.clip(now[..., side, :], -SATURATION, SATURATION) for side in products.T)
-    return np.concatenate([now, before, left * right, np.ones_like(now[..., :1, :])], axis=-2)
+    left, right = (now[..., side, :].clip(-SATURATION, SATURATION) for side in products.T)
+    return np.concatenate([now, before, slow, left * right, np.ones_like(now[..., :1, :])], axis=-2)
+
+
+def _ridge_each(design: Floats, outcomes: Floats, penalties: Floats) -> tuple[Floats, Floats]:
+    """Weights for each outcome under its own penalties, and each one's effective number of parameters."""
+    gram, moments = design.T @ design, design.T @ outcomes
+    weights, parameters = np.zeros(penalties.shape), np.zeros(len(penalties))
+    for series, penalty in enumerate(penalties):
+        free = np.flatnonzero(np.isfinite(penalty))
+        inverse = np.linalg.inv(gram[free[:, None], free] + np.diag(penalty[free]))
+        weights[series, free] = inverse @ moments[free, series]
+        parameters[series] = len(free) - penalty[free] @ inverse.diagonal()
+    return weights, parameters

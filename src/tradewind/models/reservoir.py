@@ -34,16 +34,16 @@ class Reservoir:
     """
 
     name: ClassVar[str] = "reservoir"
-    networks: int = 10
-    size: int = 64
-    leak: float = 0.6
+    networks: int = 5
+    size: int = 128
+    leak: float = 0.4
     density: float = 0.15
-    spectral_radius: float = 0.4
+    spectral_radius: float = 0.8
     input_scale: float = 0.3
-    remote_scale: float = 0.08
+    remote_scale: float = 0.06
     season_scale: float = 1.0
     bias_scale: float = 1.0
-    ridge: float = 1.0
+    ridge: float = 2.0
 
     def __post_init__(self) -> None:
         if not (

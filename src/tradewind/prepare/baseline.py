@@ -47,8 +47,9 @@ class Baseline:
         variance = np.where(variance > 1e-24 * (values**2).max(axis=0), variance, 1)
         memory = np.clip((residual[1:] * residual[:-1]).sum(axis=0) / seen.sum(axis=0) / variance, 0, 0.98)
 
-        # A few El Niños at one end of a record look like a trend, so keep only what exceeds that noise.
-        noise = variance * (1 + memory) / (1 - memory) / leverage
+        # A few El Niños at one end of a record look like a trend, so keep only what exceeds two
+        # standard errors.
+        noise = 4 * variance * (1 + memory) / (1 - memory) / leverage
         slope *= 1 - noise / np.maximum(slope**2, noise)
         return cls(mean_value - slope * mean_time, slope, since, np.sqrt(variance), memory)
 
