@@ -34,3 +34,49 @@ def xro_hindcast(data, start="2002-01", members=100):
     return (
         xr.concat([forecast.to_dataset()], "model").assign_coords(model=["xro"]).assign_attrs(scheme="causal")
     )
+
+
+def reservoirpy_workload(network, inputs, train, starts, steps, ridge):
+    """Train, drive the test years once, then close the loop from each start, with the same weights."""
+    from reservoirpy.nodes import Reservoir, Ridge
+    from scipy.sparse import csr_array
+
+    size = len(network.weights)
+    weights = network.weights.astype(float)
+    reservoir = Reservoir(W=csr_array(weights[:, :size]), Win=weights[:, size:-1], lr=network.leak, bias=0.0)
+    states = reservoir.run(inputs[: starts[-1] + 1])
+    readout = Ridge(ridge=ridge).fit(states[train], inputs[train + 1, 1:])
+    paths = np.empty((steps, inputs.shape[1] - 1, len(starts)))
+    for run, start in enumerate(starts):
+        reservoir.state = {"out": states[start]}
+        state = states[start]
+        for step in range(steps):
+            paths[step, :, run] = readout.step(state)
+            state = reservoir.step(np.concatenate([inputs[start + 1 + step, :1], paths[step, :, run]]))
+    return paths
+
+
+def reservoirpy_jax_workload(network, inputs, train, starts, steps, ridge):
+    """The same on its JAX nodes, in single precision, with the starts under vmap: its fastest form."""
+    import jax
+    import jax.numpy as jnp
+    from reservoirpy.jax.nodes import Reservoir, Ridge
+
+    size = len(network.weights)
+    weights, inputs = jnp.asarray(network.weights), jnp.asarray(inputs, jnp.float32)
+    reservoir = Reservoir(
+        W=weights[:, :size], Win=weights[:, size:-1], lr=network.leak, bias=0.0, dtype=jnp.float32
+    )
+    states = reservoir.run(inputs[: starts[-1] + 1])
+    readout = Ridge(ridge=ridge).fit(states[train], inputs[train + 1, 1:])
+
+    def advance(state, season):
+        output = readout._step(None, state["out"])["out"]
+        return reservoir._step(state, jnp.concatenate([season, output])), output
+
+    def run(state, seasons):
+        return jax.lax.scan(advance, {"out": state}, seasons)[1]
+
+    seasons = inputs[starts[:, None] + 1 + np.arange(steps), :1]
+    batch = jax.jit(jax.vmap(run)).lower(states[starts], seasons).compile()
+    return lambda: np.asarray(batch(states[starts], seasons)).transpose(1, 2, 0)

@@ -80,7 +80,7 @@ def read_live(*, mirror: str | Path | None = None, before: int | None = None) ->
     return _on_one_axis(_first_wins(found, []), notes)
 
 
-def as_inputs(data: Data) -> tuple[Inputs, list[str]]:
+def as_inputs(data: Data, *, mirror: str | Path | None = None) -> tuple[Inputs, list[str]]:
     """Data in any accepted form, with notes on how they were read.
 
     Series in memory that are not monthly indices, such as fields, reach the models as they are.
@@ -99,7 +99,7 @@ def as_inputs(data: Data) -> tuple[Inputs, list[str]]:
             if len(others) == len(timed):
                 continue
             source = source.drop_vars(list(others))
-        parts.append(_open(source, None, notes))
+        parts.append(_open(source, mirror, notes))
     return Inputs(_first_wins(parts, notes)), notes
 
 

@@ -53,7 +53,7 @@ def write_netcdf(dataset: xr.Dataset, path: Path) -> None:
     dataset.to_netcdf(path, engine="netcdf4", encoding=encoding)
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
+def write_csv(table: pd.DataFrame, path: Path, float_format: str | None = None) -> None:
     """Labels that a spreadsheet would run as formulas get a leading apostrophe."""
 
     def inert(cell: Any) -> Any:
@@ -64,7 +64,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         )
 
     labels = {name: table[name].map(inert) for name in table.select_dtypes(exclude="number")}
-    table.assign(**labels).rename(columns=inert).to_csv(path, index=False)
+    table.assign(**labels).rename(columns=inert).to_csv(path, index=False, float_format=float_format)
 
 
 def provenance(data: Inputs, settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -60,7 +60,12 @@ class Bootstrap:
         blocks = self._blocks(months)
         count = np.isfinite(draws).sum(axis=0)
         tail = (np.minimum((draws <= 0).sum(axis=0), (draws >= 0).sum(axis=0)) + 1) / (count + 1)
-        p_value = 2 * stdtr(blocks - 1, ndtri(np.minimum(tail, 0.5)) * np.sqrt((blocks - 1) / blocks))
+        score = ndtri(np.minimum(tail, 0.5))
+        # Where no resample crosses zero, counting can say no more, so their mean and spread take over.
+        seen = np.ma.masked_invalid(draws)
+        beyond = (-np.abs(seen.mean(axis=0)) / np.ma.maximum(seen.std(axis=0), 1e-300)).filled(0)
+        score = np.where(tail * (count + 1) < 1.5, np.minimum(score, beyond), score)
+        p_value = 2 * stdtr(blocks - 1, score * np.sqrt((blocks - 1) / blocks))
         return np.where(count > 0, p_value, np.nan)
 
     def _blocks(self, months: Floats) -> Floats:

@@ -65,8 +65,11 @@ class Frame:
         return self.baseline.standardise(history.table(self.names, first))
 
     def training(self, history: Inputs) -> tuple[Table, Table]:
-        """Anomalies as observed, to be predicted; and with short gaps bridged, to predict from."""
-        observed = self.anomalies(history)
+        """Anomalies as observed, to be predicted; and with short gaps bridged, to predict from.
+
+        Both begin when the last series does.
+        """
+        observed = self.anomalies(history, max(history.months_known(name)[0] for name in self.names))
         return observed, Table(observed.first, bridge(observed.values, self.baseline.memory))
 
     def latest(self, history: Inputs, inits: Months, lags: int = 1) -> Floats:

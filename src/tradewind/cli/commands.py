@@ -1,0 +1,102 @@
+"""The forecasting commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+import tradewind as tw
+from tradewind.cli import data_commands, display
+from tradewind.cli.options import DATA_HELP, Base, Data, Mirror, Out, Seed
+from tradewind.errors import InputError
+
+MODEL_HELP = (
+    "blend, oscillator, reservoir, linear, damped-persistence, persistence, climatology or module:Class."
+)
+
+app = Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.add_typer(data_commands.app, name="data")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"tradewind {tw.__version__}")
+        raise Exit
+
+
+@app.callback()
+def tradewind(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Forecasts of El Niño and the Indian Ocean Dipole that say how far to trust them."""
+
+
+@app.command()
+def outlook(
+    data: Annotated[
+        list[str] | None, Option(metavar="SOURCE", help=f"{DATA_HELP} Default: live data.")
+    ] = None,
+    as_of: Annotated[
+        str | None, Option(metavar="YYYY-MM", help="Reissue, from the data before this month.")
+    ] = None,
+    out: Out = Path("outlook"),
+    target: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="An index to cover. Default: RONI, Niño 3.4, the dipole."),
+    ] = None,
+    model: Annotated[str, Option(metavar="NAME", help=MODEL_HELP)] = "blend",
+    base: Base = None,
+    mirror: Mirror = None,
+    seed: Seed = 0,
+) -> None:
+    """Issue the monthly outlook, with odds and a track record."""
+    if base and not data:
+        raise InputError("--base applies to totals in your own files. Give them with --data.")
+    record = tw.read(data, mirror=mirror, base=base) if data else None
+    issued = tw.outlook(
+        record, as_of=as_of, target=target, model=model, mirror=mirror, seed=seed, progress=display.progress
+    )
+    page = issued.write(out)
+    display.notes(issued.summary["notes"])
+    print(f"{issued.headline}\nWrote {page}")
+
+
+@app.command()
+def hindcast(
+    data: Data,
+    start: Annotated[str, Option(metavar="YYYY-MM", help="The first start: the first month not observed.")],
+    target: Annotated[str, Option(metavar="NAME", help="The index to forecast.")] = "nino34",
+    model: Annotated[list[str] | None, Option(metavar="NAME", help=f"{MODEL_HELP} Default: blend.")] = None,
+    scheme: Annotated[str, Option(metavar="NAME", help="causal, blocked or leave-one-out.")] = "causal",
+    out: Out = Path("hindcast"),
+    end: Annotated[str | None, Option(metavar="YYYY-MM", help="The last start.")] = None,
+    window: Annotated[int, Option(help="Months in the period forecast.")] = 3,
+    members: Annotated[int, Option(help="Members in each forecast.")] = 100,
+    base: Base = None,
+    mirror: Mirror = None,
+    seed: Seed = 0,
+) -> None:
+    """Forecast from every past month, and score the forecasts."""
+    record = tw.read(data, mirror=mirror, base=base)
+    past = tw.hindcast(
+        model or "blend", record, target, start=start, end=end, scheme=scheme, window=window, members=members,
+        seed=seed, progress=display.progress,
+    )  # fmt: skip
+    display.skill(tw.write_scorecard(past, record, out, keep_hindcast=True))
+    print(f"\nWrote {out / 'index.html'}")
+
+
+@app.command()
+def verify(
+    forecasts: Annotated[list[Path], Argument(help="hindcast.nc or forecast.nc files.")],
+    data: Data,
+    target: Annotated[
+        str | None, Option(metavar="NAME", help="Default: the first file's first index.")
+    ] = None,
+    out: Out = Path("verification"),
+    base: Base = None,
+    mirror: Mirror = None,
+) -> None:
+    """Score saved hindcasts and outlooks on their common starts."""
+    display.skill(tw.write_scorecard(forecasts, tw.read(data, mirror=mirror, base=base), out, target=target))
+    print(f"\nWrote {out / 'index.html'}")

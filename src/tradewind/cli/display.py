@@ -1,0 +1,41 @@
+"""What the commands print. Users' labels go out as plain text, never as markup."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+
+def progress(items: Sequence[Item], description: str) -> Iterable[Item]:
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import track
+
+    return track(items, f"Hindcast of {escape(description)}", console=Console(stderr=True), transient=True)
+
+
+def notes(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(f"Note: {line}", file=sys.stderr)
+
+
+def table(frame: Any) -> None:
+    """Words to the left and numbers to the right."""
+    words = frame.select_dtypes(exclude="number")
+    widths = {name: max(len(name), words[name].str.len().max()) for name in words}
+    padded = frame.assign(**{name: words[name].str.ljust(width) for name, width in widths.items()})
+    padded = padded.rename(columns=lambda name: name.ljust(widths.get(name, 0)))
+    for line in padded.to_string(index=False, float_format="{:.4g}".format).splitlines():
+        print(line.rstrip())
+
+
+def skill(scores: Any) -> None:
+    shown = scores.isel(lead=slice(None, None, max(scores.sizes["lead"] // 6, 1)))
+    for name in ("correlation", "rmse"):
+        by_lead = shown[name].to_pandas().assign(mean=scores[name].mean("lead"))
+        print(f"\n{name} by lead ({scores.attrs['scheme']})")
+        print(by_lead.rename_axis(index=None, columns=None).to_string(float_format="{:.2f}".format))
+    notes(scores.attrs.get("notes", "").splitlines())

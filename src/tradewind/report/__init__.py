@@ -1,0 +1,1 @@
+"""Figures, words and pages, drawn from finished results."""

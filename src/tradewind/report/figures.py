@@ -1,0 +1,161 @@
+"""Figures as SVG, each at a wide and a narrow size so that its text stays legible."""
+
+import io
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from tradewind import timeline
+
+INK, MUTED, WARM, COLD, BAND = "#1b2733", "#5b6876", "#c0392b", "#2166ac", "#1f6f78"
+_COLOURS = {
+    "oscillator": "#d9822b",
+    "reservoir": "#8e5bb5",
+    "linear": "#3f9142",
+    "persistence": "#8a94a0",
+    "climatology": "#b59a6a",
+}
+_SPARE = ("#c2477f", "#2b8fd9", "#6b4f2a", "#7a8b1f")
+_STYLE: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "tradewind",
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "font.size": 9,
+    "text.parse_math": False,
+    "text.color": MUTED,
+    "axes.labelcolor": MUTED,
+    "axes.edgecolor": "#c5ccd4",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+}
+
+
+def colours(models: Sequence[str]) -> dict[str, str]:
+    """The first model is the one being judged; built-ins keep their colour on every page."""
+    others = {name: _COLOURS.get(name, _SPARE[k % len(_SPARE)]) for k, name in enumerate(models[1:])}
+    return {models[0]: BAND, **others}
+
+
+def svg(draw: Callable[[Axes], None], width: float, height: float) -> bytes:
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure((width, height))
+        # Fixed margins: automatic layout would draw every figure twice.
+        draw(figure.add_axes((0.62 / width, 0.5 / height, 1 - 0.8 / width, 1 - 0.62 / height)))
+        buffer = io.BytesIO()
+        figure.savefig(
+            buffer,
+            format="svg",
+            transparent=True,
+            metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+        )
+    return buffer.getvalue()
+
+
+def plume(section: Mapping[str, Any], narrow: bool, axes: Axes) -> None:
+    seasons, observed = section["seasons"], section["observed"][-9 if narrow else 0 :]
+    past, future = (
+        [timeline.parse_month(row["first_month"]) for row in rows] for rows in (observed, seasons)
+    )
+    values = np.array([row["value"] for row in observed], dtype=float)
+    _hatch(axes, future, [not season["has_skill"] for season in seasons])
+    for low, high, alpha in (("0.025", "0.975", 0.1), ("0.1", "0.9", 0.16), ("0.25", "0.75", 0.22)):
+        limits = ([season["quantiles"][level] for season in seasons] for level in (low, high))
+        axes.fill_between(future, *limits, color=BAND, alpha=alpha, linewidth=0)
+    if threshold := section["threshold"]:
+        axes.axhline(0, color="#c5ccd4", linewidth=0.8)
+        for level, colour in ((threshold, WARM), (-threshold, COLD)):
+            axes.axhline(level, color=colour, linewidth=0.8, linestyle=(0, (4, 3)))
+    _lines(axes, future, section["models"])
+    axes.plot(past, values, color=INK, linewidth=2, marker="o", markersize=2.5)
+    axes.plot(
+        [past[-1], future[0]], [values[-1], seasons[0]["mean"]], color=BAND, linestyle=":", linewidth=1.4
+    )
+    ticks = [
+        month for month in range(past[0], future[-1] + 1) if (month - future[0]) % (6 if narrow else 3) == 0
+    ]
+    axes.set_xticks(ticks, [timeline.period_label(month).replace(" ", "\n") for month in ticks])
+    axes.set(
+        xlim=(past[0] - 0.5, future[-1] + (1.5 if narrow else 0.7)),
+        ylabel=with_units(section["title"], section["units"]),
+    )
+
+
+def skill(track: Mapping[str, Any], score: str, label: str, unskilful: Sequence[bool], axes: Axes) -> None:
+    leads, models = track["leads"], track["models"]
+    _hatch(axes, leads, unskilful)
+    first = next(iter(models.values()))
+    limits = (np.array(first[f"{score}_{limit}"], dtype=float) for limit in ("low", "high"))
+    axes.fill_between(leads, *limits, color=BAND, alpha=0.16, linewidth=0)
+    _lines(
+        axes,
+        leads,
+        {name: scores[score] for name, scores in models.items()},
+        hidden="climatology" * (score != "rmse"),
+    )
+    axes.axhline(0, color="#c5ccd4", linewidth=0.8)
+    if score != "rmse":
+        axes.set_ylim(max(axes.get_ylim()[0], -0.4), 1)
+    axes.set(xlabel="Lead (months)", ylabel=label, xticks=leads[:: max(len(leads) // 6, 1)])
+    axes.margins(x=0.02)
+
+
+def skill_by_start_month(scores: xr.Dataset, axes: Axes) -> None:
+    months = scores["start_month"].values
+    mesh = axes.pcolormesh(
+        scores["lead"].values,
+        np.arange(len(months)),
+        scores["correlation"].values,
+        cmap="BrBG",
+        vmin=-1,
+        vmax=1,
+        shading="nearest",
+    )
+    axes.set_yticks(range(len(months)), [timeline.season_name(month - 1, 1) for month in months])
+    axes.set(
+        xlabel="Lead (months)",
+        ylabel="Start month",
+        xticks=scores["lead"].values[:: max(scores.sizes["lead"] // 6, 1)],
+    )
+    axes.invert_yaxis()
+    axes.figure.colorbar(mesh, ax=axes, pad=0.03, ticks=[-1, -0.5, 0, 0.5, 1])
+
+
+def reliability(table: xr.Dataset, axes: Axes) -> None:
+    axes.plot([0, 100], [0, 100], color="#c5ccd4", linewidth=0.8)
+    for event, colour in (("below", COLD), ("above", WARM)):
+        rows = table.sel(event=event)
+        odds, share = 100 * rows["forecast_odds"].values, 100 * rows["observed_share"].values
+        axes.plot(odds, share, color=colour)
+        axes.scatter(
+            odds, share, 8 + 120 * rows["count"].values / max(int(rows["count"].sum()), 1), color=colour
+        )
+    axes.set(xlabel="Forecast odds (%)", ylabel="How often it came (%)", xlim=(0, 100), ylim=(0, 102))
+
+
+def _lines(axes: Axes, x: Sequence[int], lines: Mapping[str, Any], hidden: str = "") -> None:
+    for k, (name, colour) in enumerate(colours(list(lines)).items()):
+        if k == 0 or name != hidden:
+            values, marker = np.array(lines[name], dtype=float), "o" if len(x) == 1 else ""
+            axes.plot(
+                x, values, color=colour, marker=marker, linewidth=1.1 if k else 2.6, zorder=2 if k else 3
+            )
+
+
+def _hatch(axes: Axes, x: Sequence[int], marked: Sequence[bool]) -> None:
+    edges = np.flatnonzero(np.diff([False, *marked, False]))
+    for first, stop in edges.reshape(-1, 2):
+        axes.axvspan(
+            x[first] - 0.5, x[stop - 1] + 0.5, facecolor="none", edgecolor="#cfd5dc", hatch="///", linewidth=0
+        )
+
+
+def with_units(label: str, units: str) -> str:
+    return f"{label} ({units})" if units else label

@@ -1,0 +1,74 @@
+"""Self-contained HTML pages: no script, and nothing to fetch."""
+
+import base64
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.axes import Axes
+
+from tradewind import timeline
+from tradewind._version import __version__
+from tradewind.report import figures, wording
+
+_HALF = (4.6, 2.9)  # inches: half of a wide page, or all of a narrow one
+
+
+def outlook_page(summary: Mapping[str, Any]) -> str:
+    drawn = [
+        {
+            "plume": _image(partial(figures.plume, section, False), 9.6, 3.9),
+            "narrow_plume": _image(partial(figures.plume, section, True), 4.3, 3.5),
+            **_skill_figures(
+                section["track_record"], section["units"], [not s["has_skill"] for s in section["seasons"]]
+            ),
+        }
+        for section in summary["indices"]
+    ]
+    return _render("outlook.html", outlook=summary, drawn=drawn)
+
+
+def scorecard_page(results: Mapping[str, Any]) -> str:
+    drawn = _skill_figures(results["track_record"], results["units"], [])
+    drawn["start_month"] = _image(partial(figures.skill_by_start_month, results["by_start_month"]), *_HALF)
+    drawn["reliability"] = _image(partial(figures.reliability, results["reliability"].isel(model=0)), *_HALF)
+    return _render("scorecard.html", drawn=drawn, **results)
+
+
+def _skill_figures(track: Mapping[str, Any], units: str, unskilful: Sequence[bool]) -> dict[str, str]:
+    labels = {"correlation": "Correlation", "rmse": figures.with_units("RMS error", units)}
+    return {
+        score: _image(partial(figures.skill, track, score, label, unskilful), *_HALF)
+        for score, label in labels.items()
+    }
+
+
+def _image(draw: Callable[[Axes], None], width: float, height: float) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(figures.svg(draw, width, height)).decode()
+
+
+def _number(value: Any, digits: int = 2, signed: bool = False) -> str:
+    if value is None or not np.isfinite(value):
+        return "–"
+    style = ".3g" if abs(value) >= 1e5 else f".{digits}f"
+    return f"{float(value):{'+' * signed}z{style}}".replace("-", "−")
+
+
+def _render(template: str, **values: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("tradewind.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number=_number,
+        percent=wording.percent,
+        month=lambda text: timeline.in_words(timeline.parse_month(text)),
+        upper_first=lambda text: text[:1].upper() + text[1:],
+    )
+    helpers = {"colours": figures.colours, "skilful_leads": wording.skilful_leads, "version": __version__}
+    return environment.get_template(template).render(**helpers, **values)

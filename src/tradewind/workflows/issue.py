@@ -1,0 +1,205 @@
+"""Issues the monthly outlook: the forecast, its odds and its track record."""
+
+import datetime as dt
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tradewind import indices, timeline
+from tradewind.data import store
+from tradewind.data.sources import Data, as_inputs, read_live
+from tradewind.errors import InputError
+from tradewind.evaluate import running
+from tradewind.evaluate.hindcast import Progress
+from tradewind.evaluate.past_errors import Probabilistic
+from tradewind.forecast import Model, Task, name_of
+from tradewind.inputs import Inputs
+from tradewind.models.registry import REFERENCES, as_model
+from tradewind.prepare import selection
+from tradewind.report import wording
+from tradewind.timeline import When
+from tradewind.workflows import digest, referee
+
+MEMBERS = 1000  # enough for odds in whole percent
+SHORTEST_RECORD = selection.SHORTEST_RECORD + 72  # ten years to train on, and six to be judged on
+TRACK_YEARS = 25
+# Each part of the page, with the indices that can stand for it, best first.
+_COVERED = (("roni",), ("nino34", "oni"), ("dmi",))
+
+
+@dataclass(frozen=True, repr=False)
+class Outlook:
+    """``forecast`` holds every model's members, and ``summary`` everything that the page says."""
+
+    forecast: xr.Dataset
+    summary: dict[str, Any]
+
+    @property
+    def headline(self) -> str:
+        return self.summary["headline"]
+
+    def __repr__(self) -> str:
+        return f"<Outlook from {self.summary['init']}: {self.headline}>"
+
+    def write(self, folder: str | Path) -> Path:
+        """Write ``index.html``, ``forecast.nc`` and ``outlook.json``. Returns the page's path."""
+        from tradewind.report.pages import outlook_page
+
+        writers = {
+            "index.html": store.text_writer(outlook_page(self.summary)),
+            "forecast.nc": lambda path: store.write_netcdf(self.forecast, path),
+            "outlook.json": store.text_writer(
+                json.dumps(self.summary, indent=1, ensure_ascii=False, allow_nan=False)
+            ),
+        }
+        store.write_files(Path(folder), writers)
+        return Path(folder, "index.html")
+
+
+def outlook(
+    data: Data | None = None,
+    *,
+    as_of: When | None = None,
+    out: str | Path | None = None,
+    target: str | Sequence[str] | None = None,
+    model: Any = "blend",
+    mirror: str | Path | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Outlook:
+    """Forecast RONI, Niño 3.4 and the dipole, wherever the data hold them, and write to ``out`` if given.
+
+    Without ``data`` the live catalogue is used. The forecast starts after the first target's last
+    month, or at ``as_of`` (an ``init``), in which case nothing from that month on is used.
+    """
+    asked = None if as_of is None else timeline.parse_month(as_of)
+    model = as_model(model)
+    inputs, notes = as_inputs(read_live(mirror=mirror, before=asked) if data is None else data, mirror=mirror)
+    names = [target] if isinstance(target, str) else list(target or _default_targets(inputs))
+    targets = dict(referee.resolve_target(inputs, name, Task.window) for name in names)
+    leader = next(iter(targets.values()))
+    init = _start(inputs, leader, asked)
+    history = inputs.before(init)
+    selection.check_record(history, leader, SHORTEST_RECORD)
+    for label, series in list(targets.items()):
+        if reason := _obstacle(history, series):
+            notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
+            del targets[label]
+
+    forecasts, sections = [], []
+    with running.one_job():
+        for label, series in targets.items():
+            forecast = _forecast(model, history, Task((series,), seed=seed, members=MEMBERS), label)
+            track = _track_record(model, history, series, seed, progress)
+            forecasts.append(forecast)
+            sections.append(digest.section(forecast.isel(target=0, init=0), track, history, series))
+
+    sources = digest.sources(history, inputs if asked is None else history, list(targets.values()))
+    status = "reissued" if asked is not None else "current" if init >= timeline.this_month() - 1 else "old"
+    settings = {
+        "model": referee.describe(model),
+        "as_of": None if asked is None else timeline.iso(asked),
+        "seed": seed,
+    }
+    record = store.provenance(inputs, settings)
+    summary = {
+        "headline": wording.headline(sections[0], init, status),
+        "status": status,
+        "init": timeline.iso(init),
+        "data_through": timeline.iso(init - 1),
+        "made": f"{dt.datetime.now(dt.UTC):%Y-%m-%d}",
+        "model": name_of(model),
+        "indices": sections,
+        "sources": sources,
+        "notes": wording.source_notes(sources, init) + notes,
+        "caveats": referee.caveats(history),
+        **record,
+        "settings": settings,
+        "inputs": json.loads(record["inputs"]),
+    }
+    joined = xr.concat(
+        forecasts,
+        "target",
+        data_vars="all",
+        coords="minimal",
+        compat="override",
+        combine_attrs="drop_conflicts",
+    )
+    attrs = {
+        "scheme": "causal",
+        "seed": seed,
+        "status": status,
+        "notes": "\n".join(summary["notes"] + summary["caveats"]),
+    }
+    issued = Outlook(joined.assign_attrs(record | attrs), summary)
+    if out is not None:
+        issued.write(out)
+    return issued
+
+
+def _default_targets(data: Inputs) -> list[str]:
+    held = {*data.indices, *(["roni"] if "rnino34" in data.indices else [])}
+    held_or_totals = held | {name.removesuffix("_total") for name in held}
+    for available in (held, held_or_totals):  # totals alone get the error that says how to convert them
+        found = [
+            next(name for name in choices if name in available)
+            for choices in _COVERED
+            if available & set(choices)
+        ]
+        if found and (found != ["dmi"] or not held_or_totals & {"rnino34", "nino34"}):
+            return found
+    raise InputError(
+        f"The data hold no RONI, Niño 3.4, ONI or dipole index, only {', '.join(data)}. Choose one with "
+        "--target, or say what a file holds, as in --data nino34=FILE."
+    )
+
+
+def _start(data: Inputs, series: str, asked: int | None) -> int:
+    known = data.months_known(series)
+    if asked is None:
+        if known[-1] >= timeline.this_month():
+            raise InputError(
+                f"{series} has a value for {timeline.in_words(known[-1])}, which has not ended. Remove it, or "
+                "choose the start with --as-of."
+            )
+        return int(known[-1]) + 1
+    if asked > known[-1] + 1:
+        raise InputError(
+            f"An outlook as of {timeline.iso(asked)} needs {series} through {timeline.in_words(asked - 1)}, but it "
+            f"ends in {timeline.in_words(known[-1])}. Give newer data, or --as-of {timeline.iso(known[-1] + 1)}."
+        )
+    return asked
+
+
+def _obstacle(history: Inputs, series: str) -> str:
+    known = history.months_known(series)
+    if len(known) < SHORTEST_RECORD:
+        return f"its record has {len(known)} months, and {SHORTEST_RECORD} are needed"
+    if known[-1] < history.end - 1 - selection.STALE_AFTER:
+        return f"its data stop in {timeline.in_words(known[-1])}"
+    return ""
+
+
+def _forecast(model: Model, history: Inputs, task: Task, label: str) -> xr.Dataset:
+    """The chosen model first, then its parts and the references."""
+    others: Iterable[Model] = (*getattr(model, "parts", ()), *map(as_model, REFERENCES))
+    models = {name_of(model): model}
+    for other in others:
+        models.setdefault(name_of(other), other)
+    forecasts = {name: Probabilistic(each, history, task).predict(history) for name, each in models.items()}
+    return referee.labelled(forecasts, history, [label])
+
+
+def _track_record(
+    model: Model, history: Inputs, series: str, seed: int, progress: Progress | None
+) -> xr.Dataset:
+    earliest = int(history.months_known(series)[selection.SHORTEST_RECORD - 1]) + 1
+    start = max(earliest, 12 * (history.end // 12 - TRACK_YEARS))
+    past = referee.hindcast(model, history, series, start=timeline.iso(start), seed=seed, progress=progress)
+    # At 90%, an interval that excludes zero is a one-sided test at 5%.
+    return referee.verify(past, history, level=0.9).assign_attrs(first=timeline.iso(start))
