@@ -64,7 +64,7 @@ def cases():
 
 
 def score(model):
-    """Correlation, RMSE over the observed standard deviation, and coverage of 80% intervals, over leads 0–18."""
+    """Means over leads 0–18: correlation, RMSE over the observed spread, and coverage of 80% intervals."""
     found = {}
     for group, runs in cases().items():
         rows = []

@@ -13,17 +13,10 @@ if TYPE_CHECKING:
     from tradewind.forecast import Fitted, Forecast, Model, Task
     from tradewind.inputs import Inputs
     from tradewind.models.saving import load_model, save_model
+    from tradewind.workflows.hindcasting import check_model, fit, hindcast
     from tradewind.workflows.issue import Outlook, outlook
-    from tradewind.workflows.referee import (
-        check_model,
-        compare,
-        fit,
-        hindcast,
-        reliability,
-        to_climpred,
-        verify,
-    )
     from tradewind.workflows.scorecard import write_scorecard
+    from tradewind.workflows.scoring import compare, reliability, to_climpred, verify
 
 # Names load on first use, so that `tradewind --help` does not wait for NumPy and xarray.
 _HOMES = {
@@ -34,15 +27,8 @@ _HOMES = {
     "inputs": ["Inputs"],
     "models.saving": ["load_model", "save_model"],
     "workflows.issue": ["Outlook", "outlook"],
-    "workflows.referee": [
-        "check_model",
-        "compare",
-        "fit",
-        "hindcast",
-        "reliability",
-        "to_climpred",
-        "verify",
-    ],
+    "workflows.hindcasting": ["check_model", "fit", "hindcast"],
+    "workflows.scoring": ["compare", "reliability", "to_climpred", "verify"],
     "workflows.scorecard": ["write_scorecard"],
 }
 

@@ -32,6 +32,7 @@ class Index:
     window: int = 1
     events: Events | None = None
     is_sst: bool = False
+    has_totals: bool = True
 
 
 def _sst(name: str, title: str, pattern: str, window: int = 1, events: Events | None = None) -> Index:
@@ -86,9 +87,9 @@ _TABLE = [
     Index("u850_c", "Trade wind, central Pacific", "u850 c|cpac850|trade wind .*central pacific", "m s-1"),
     Index("u850_e", "Trade wind, east Pacific", "u850 e|epac850|trade wind .*east pacific", "m s-1"),
     Index("olr", "Outgoing long-wave radiation", "olr|outgoing long ?wave radiation", "W m-2"),
-    Index("soi", "Southern Oscillation Index", "soi|southern oscillation|tahiti .*darwin"),
-    Index("mei", "Multivariate ENSO Index", "mei(?: ?v2)?|multivariate enso", window=2),
-    Index("pdo", "Pacific Decadal Oscillation", "pdo|pacific decadal oscillation"),
+    Index("soi", "Southern Oscillation Index", "soi|southern oscillation|tahiti .*darwin", has_totals=False),
+    Index("mei", "Multivariate ENSO Index", "mei(?: ?v2)?|multivariate enso", window=2, has_totals=False),
+    Index("pdo", "Pacific Decadal Oscillation", "pdo|pacific decadal oscillation", has_totals=False),
 ]
 KNOWN = {index.name: index for index in _TABLE}
 
@@ -97,7 +98,8 @@ ENSO_TEMPERATURES = ("nino34", "rnino34", "nino3", "oni", "roni", "nino4", "nino
 HEAT_CONTENTS = ("wwv", "t300", "heat_content", "Hm", "heat_content_160e", "wwv_w", "t300_w", "Hw")
 
 _FILLER = re.compile(
-    r"\b(?:index|anom\w*|annom|ssta?|total|climadjust|norm|standardi[sz]ed|monthly|mean|value|region|(?<!water )volume)\b"
+    r"\b(?:index|anom\w*|annom|ssta?|total|climadjust|norm|standardi[sz]ed|monthly|mean|value|region"
+    r"|(?<!water )volume)\b"
 )
 
 
@@ -130,6 +132,11 @@ def index_mentioned(text: str) -> Index | None:
 
 def title_of(name: str) -> str:
     return KNOWN[name].title if name in KNOWN else name
+
+
+def window_of(name: str, stated: int = 1) -> int:
+    """The months that each value averages. ONI is a seasonal mean even where nothing says so."""
+    return stated if stated > 1 or name not in KNOWN else KNOWN[name].window
 
 
 def events_of(name: str) -> Events | None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind import timeline
+from tradewind import indices, timeline
 from tradewind.errors import InputError
 from tradewind.timeline import Floats, Months
 
@@ -57,13 +57,14 @@ class _Series:
         values.flags.writeable = False
         times = array["time"].values
         months = timeline.months_of(times)
+        window = indices.window_of(name, int(array.attrs.get("window", 1)))
         series = cls(
             values,
             times,
-            months + timeline.months_after_stamp(int(array.attrs.get("window", 1))),
+            months + timeline.months_after_stamp(window),
             ("time", *(dim for dim in array.dims if dim != "time")),
             {key: coord.variable for key, coord in array.coords.items() if "time" not in coord.dims},
-            dict(array.attrs),
+            array.attrs | {"window": window},
             is_index=values.ndim == 1 and bool(np.all(np.diff(months) > 0)),
         )
         present = np.flatnonzero(np.isfinite(values).any(axis=tuple(range(1, values.ndim))))
@@ -114,7 +115,7 @@ class Inputs(Mapping[str, xr.DataArray]):
         return self._series[name].attrs
 
     def window(self, name: str) -> int:
-        return int(self.attrs(name).get("window", 1))
+        return self.attrs(name)["window"]
 
     def months_known(self, name: str) -> Months:
         """For each value that an index holds, the month by whose end it was known."""

@@ -53,7 +53,7 @@ def first_days(months: ArrayLike) -> NDArray[np.datetime64]:
     return (np.asarray(months, dtype=np.int64) - _NUMPY_EPOCH).astype("datetime64[M]").astype("datetime64[s]")
 
 
-def iso(month: int) -> str:
+def iso(month: int | np.integer) -> str:
     return f"{month // 12:04d}-{month % 12 + 1:02d}"
 
 

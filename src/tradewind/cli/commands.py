@@ -39,7 +39,9 @@ def outlook(
     as_of: Annotated[
         str | None, Option(metavar="YYYY-MM", help="Reissue, from the data before this month.")
     ] = None,
-    out: Out = Path("outlook"),
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder to write to. Default: outlook-YYYY-MM.")
+    ] = None,
     target: Annotated[
         list[str] | None,
         Option(metavar="NAME", help="An index to cover. Default: RONI, Niño 3.4, the dipole."),
@@ -56,7 +58,7 @@ def outlook(
     issued = tw.outlook(
         record, as_of=as_of, target=target, model=model, mirror=mirror, seed=seed, progress=display.progress
     )
-    page = issued.write(out)
+    page = issued.write(out or f"outlook-{issued.summary['init']}")
     display.notes(issued.summary["notes"])
     print(f"{issued.headline}\nWrote {page}")
 

@@ -45,8 +45,8 @@ _RECENT, _MOVING = "1991–2020", "centred 30-year periods"
 
 # Where several give one index, the order is the preference.
 _SOURCES = [
-    Source("rnino34", CPC, "Rnino34.ascii.txt", "rnino34", "Monthly relative Niño 3.4, behind RONI", True, _RECENT),
-    Source("nino34", CPC, "detrend.nino34.ascii.txt", "nino34", "Monthly Niño 3.4, behind the ONI", True, _MOVING),
+    Source("rnino34", CPC, "Rnino34.ascii.txt", "rnino34", "Relative Niño 3.4, monthly", True, _RECENT),
+    Source("nino34", CPC, "detrend.nino34.ascii.txt", "nino34", "Niño 3.4, monthly", True, _MOVING),
     Source("oisst", CPC, "sstoi.indices", "nino34", "Four Niño regions from OISST", True, _RECENT),
     Source("nino34-psl", PSL, "nina34.anom.data", "nino34", "Niño 3.4 from ERSSTv5", True),
     Source("wwv", PMEL, "wwv.dat", "wwv", "Warm water volume", True),
@@ -59,13 +59,13 @@ _SOURCES = [
     Source("soi", CPC, "soi", "soi", "Southern Oscillation Index", True),
     Source("roni", CPC, "RONI.ascii.txt", "roni", "Relative Oceanic Niño Index", False, _RECENT),
     Source("oni", CPC, "oni.ascii.txt", "oni", "Oceanic Niño Index", False, _MOVING),
-    Source("weekly", CPC, "wksst9120.for", "nino34", "Four Niño regions, weekly", False, _RECENT),
-    Source("weekly-relative", CPC, "rel_wksst9120.txt", "rnino34", "Relative Niño regions, weekly", False, _RECENT),
+    Source("weekly", CPC, "wksst9120.for", "nino34", "Niño regions, weekly", False, _RECENT),
+    Source("weekly-relative", CPC, "rel_wksst9120.txt", "rnino34", "Relative Niño regions, weekly"),
     Source("wwv-east", PMEL, "wwv_east.dat", "wwv_e", "Warm water volume, eastern half"),
     Source("epac850", CPC, "epac850", "u850_e", "Trade wind, east Pacific"),
     Source("olr", CPC, "olr", "olr", "Outgoing long-wave radiation at the date line"),
-    Source("nino34-hadisst", PSL_MONTHLY, "nino34.long.anom.data", "nino34", "Niño 3.4 from HadISST, since 1870"),
-    Source("ersst5", CPC, "ersst5.nino.mth.91-20.ascii", "nino34", "Four Niño regions; frozen at June 2026", False, _RECENT),
+    Source("nino34-hadisst", PSL_MONTHLY, "nino34.long.anom.data", "nino34", "Niño 3.4 from HadISST"),
+    Source("ersst5", CPC, "ersst5.nino.mth.91-20.ascii", "nino34", "Niño regions; frozen at June 2026"),
 ]  # fmt: skip
 CATALOGUE = {source.name: source for source in _SOURCES}
 

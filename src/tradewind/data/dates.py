@@ -21,6 +21,7 @@ _SEASONS = {
 _SEASON = "|".join(_SEASONS)
 
 YEAR = re.compile(r"[12]\d{3}(?:\.0)?")
+WHOLE_YEAR = re.compile(r"\d{1,4}(?:\.0)?")
 NUMERIC_DATE = re.compile(r"[12]\d{3}(?:[.,]\d+|(?:0[1-9]|1[0-2])(?:[0-3]\d)?)")
 WRITTEN_DATE = re.compile(
     rf"\d{{4}}(?:[-/m]\d\d?|([-/.])\d\d?\1\d\d?){_CLOCK}|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}{_CLOCK}"
@@ -73,12 +74,12 @@ def from_parts(
     years: Sequence[str], periods: Sequence[str], days: Sequence[str], lines: Sequence[int]
 ) -> Stamps:
     """From a column of years, one of months or seasons, and perhaps one of days."""
-    known = {cell: period_of(cell) or _month_number(cell) for cell in set(periods)}
+    known = {cell: period_of(cell) or month_number(cell) for cell in set(periods)}
     window = (known[periods[0]] or (0, 1))[1]
     months = np.empty(len(years), dtype=np.int64)
     for row, (year, cell) in enumerate(zip(years, periods, strict=True)):
         period = known[cell]
-        if period is None or period[1] != window or not re.fullmatch(r"\d{1,4}(\.0)?", year):
+        if period is None or period[1] != window or not WHOLE_YEAR.fullmatch(year):
             raise _not_a_date(f"{year} {cell}", lines[row])
         months[row] = 12 * int(float(year)) + period[0]
     if not days:
@@ -122,7 +123,7 @@ def _from_numbers(cells: Sequence[str]) -> Stamps:
     return from_decimal_years(years)
 
 
-def _month_number(cell: str) -> tuple[int, int] | None:
+def month_number(cell: str) -> tuple[int, int] | None:
     return (int(float(cell)) - 1, 1) if re.fullmatch(r"(0?[1-9]|1[0-2])(\.0)?", cell) else None
 
 
@@ -165,7 +166,7 @@ def _in_century(dates: pd.Series, layout: str) -> np.ndarray:
 
 def _most_regular(readings: list[np.ndarray], cell: str, line: int) -> np.ndarray:
     """Of day-first and month-first, the one that gives even steps."""
-    if len(readings) == 1 or np.array_equal(*readings):
+    if len(readings) == 1 or np.array_equal(readings[0], readings[1]):
         return readings[0]
     unevenness = []
     for times in readings:

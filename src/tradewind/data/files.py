@@ -6,6 +6,7 @@ from pathlib import Path
 import xarray as xr
 
 from tradewind.data import cells, labelled, layouts
+from tradewind.data.blocks import NoTableError
 from tradewind.data.naming import name_columns
 from tradewind.data.records import Column
 from tradewind.errors import InputError
@@ -50,7 +51,7 @@ def _workbook_columns(content: bytes) -> list[Column]:
     for sheet in cells.workbook_sheets(content):
         try:
             columns += layouts.columns_of(sheet)
-        except layouts.NoTableError:
+        except NoTableError:
             continue
         except InputError as error:
             raise InputError(f"sheet {sheet.name!r}, {error}") from error

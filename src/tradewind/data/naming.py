@@ -16,7 +16,7 @@ from tradewind.timeline import Floats, Months
 
 Kind = Literal["anomaly", "total", "standardized", ""]
 
-LARGEST_SST_ANOMALY = 10.0
+LARGEST_SST_ANOMALY = 15.0
 
 # CPC's files never name their index, but their headers and first months differ.
 _CPC_FILES = {
@@ -36,7 +36,7 @@ _WINDOW = re.compile(r"\b(\d\d?|two|three|five) (?:month|mo) (?:running|moving|m
 _BASE = re.compile(r"(?:based? (?:on|period)|normali[sz]ed to|climatology)\D{0,20}(\d{4}) ?- ?(\d{4})", re.I)
 
 
-@dataclass(eq=False)
+@dataclass
 class _Named:
     column: Column
     months: Months
@@ -58,10 +58,11 @@ def name_columns(columns: list[Column], file_name: str, given_name: str = "") ->
     if all(_NAMELESS.fullmatch(plain(series.label)) for series in found):
         _label_by_subject(found, file_name, given_name)
     else:
+        for number, series in enumerate(found, 1):
+            series.label = series.label or f"column_{number}"
         for previous, series in itertools.pairwise(found):
             if re.fullmatch(r"anom\w*", plain(series.label)):  # NINO3 ANOM NINO4 ANOM
                 series.label = f"{previous.label}_{series.label}"
-            series.label = series.label or f"column_{found.index(series) + 1}"
     for series in found:
         _identify(series)
     if given_name:
@@ -76,7 +77,7 @@ def _unpack(column: Column) -> _Named:
     suffix = _UNIT_SUFFIX.search(label)
     if suffix and (window or not re.search("anom|total|relative", suffix[0], re.IGNORECASE)):
         series.label = label[: suffix.start()]
-        series.units = series.units if window else (suffix[1] or suffix[2]).replace("_", " ")
+        series.units = series.units if window else suffix[1] or suffix[2].replace("_", " ").lower()
     series.attrs["window"] = _window_length(window) or column.stamps.window
     return series
 
@@ -86,7 +87,7 @@ def _window_length(match: re.Match[str] | None) -> int:
 
 
 def _label_by_subject(found: list[_Named], file_name: str, given_name: str) -> None:
-    for series in found:
+    for number, series in enumerate(found, 1):
         series.is_titled = True
         if subject := given_name or _subject(series, file_name):
             series.label = f"{subject} {series.label}".strip()
@@ -94,11 +95,11 @@ def _label_by_subject(found: list[_Named], file_name: str, given_name: str) -> N
             len(found) == 1 and plain(series.label) in ("value", "values", "anom", "anomaly")
         ):
             stem = file_name.rsplit(".", 1)[0] or "series"
-            series.label = stem if len(found) == 1 else f"{stem}_{found.index(series) + 1}"
+            series.label = stem if len(found) == 1 else f"{stem}_{number}"
 
 
 def _subject(series: _Named, file_name: str) -> str | None:
-    """The index of a table whose columns do not name it: by its content, and only then by the file's name."""
+    """The index of a table whose columns do not name it: by content, and only then by the file's name."""
     by_name = indices.index_mentioned(file_name)
     name, first, _ = _CPC_FILES.get(series.column.header, ("", "", ""))
     if first == timeline.iso(series.months[0]):
@@ -107,7 +108,7 @@ def _subject(series: _Named, file_name: str) -> str | None:
                 "it is laid out as CPC's RONI but named as the ONI. Say which: roni=FILE or oni=FILE."
             )
         return name
-    mentioned = (indices.index_mentioned(title[:300]) for title in series.column.titles)
+    mentioned = (indices.index_mentioned(title[:300]) for title in series.column.titles + series.column.notes)
     index = next(filter(None, mentioned), None)
     if index and by_name and by_name.name.startswith(f"{index.name}_"):
         index = by_name  # a title may say "DMI" above one of its poles
@@ -117,11 +118,11 @@ def _subject(series: _Named, file_name: str) -> str | None:
 
 def _identify(series: _Named) -> None:
     column = series.column
-    titles = " ".join(title[:300] for title in column.titles)
+    titles = " ".join(title[:300] for title in column.titles + column.notes)
     series.index = indices.index_named(series.label)
     if series.index and re.search(r"^(weekly |monthly )?relative sst", plain(titles)):
         series.index = KNOWN.get(f"r{series.index.name}", series.index)
-    clues = plain(series.label) if column.label else plain(" ".join(column.titles[:3]))
+    clues = plain(series.label) if column.label else plain(" ".join(column.titles[-1:]))
     words = _KIND_WORDS.items()
     series.kind = next((kind for kind, word in words if re.search(word, clues)), "")
     if series.index:
@@ -149,14 +150,16 @@ def _kind_by_values(series: _Named, index: Index) -> Kind:
             at = tuple(np.argwhere(odd)[0])
             raise InputError(
                 f"{series.label} is {series.values[at]:g} in {timeline.iso(series.months[at[0]])}, among "
-                f"{'totals' if is_total else 'anomalies'}. Correct it, or leave the cell empty if it is missing."
+                f"{'totals' if is_total else 'anomalies'}. Correct it, or leave the cell empty."
             )
         return "total" if is_total else "standardized" if series.kind == "standardized" else "anomaly"
     if series.kind in ("anomaly", "standardized"):
         return series.kind
+    if not index.has_totals:
+        return ""
     far_from_zero = len(values) > 5 and abs(values.mean()) > values.std() * (1 if len(values) >= 120 else 5)
-    is_called_total = re.search(
-        r"\b(total|original)\b", plain(" ".join([series.label, *series.column.titles[:3]]))
+    is_called_total = series.kind == "total" and "volume" not in plain(
+        f"{series.label} {series.column.titles}"
     )
     return "total" if far_from_zero or is_called_total else ""
 
@@ -170,7 +173,7 @@ def _rename(found: list[_Named], name: str) -> None:
         series.index = indices.index_named(name)
         if series.index:
             series.kind = _kind_by_values(series, series.index)
-            series.attrs["window"] = max(series.attrs["window"], series.index.window)
+            series.attrs["window"] = indices.window_of(series.index.name, series.attrs["window"])
 
 
 def _arrays(found: list[_Named]) -> dict[str, xr.DataArray]:

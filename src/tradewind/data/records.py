@@ -19,8 +19,8 @@ _NINES += [9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 888, 888.8, 8888, 3276
 class Column:
     """A series as a file gives it.
 
-    ``titles`` are the lines around its table, ``missing`` the codes that the file declares, and ``axes``
-    any dimensions after time.
+    ``titles`` are the lines above its table and ``notes`` the file's other remarks. ``missing`` are the
+    codes that the file declares, and ``axes`` any dimensions after time.
     """
 
     label: str
@@ -30,6 +30,7 @@ class Column:
     titles: list[str] = field(default_factory=list)
     units: str = ""
     header: str = ""
+    notes: list[str] = field(default_factory=list)
     missing: tuple[float, ...] = ()
     axes: dict[str, np.ndarray] = field(default_factory=dict)
     attrs: dict[str, Any] = field(default_factory=dict)
@@ -49,7 +50,7 @@ def without_codes(values: Floats, declared: Sequence[float] = ()) -> Floats:
     """
     values = np.where(np.isin(values, declared) | ~(np.abs(values) < 1e19), np.nan, values).astype(float)
     single = values.astype(np.float32)
-    suspect = np.isin(np.abs(single), np.float32(_NINES))
+    suspect = np.isin(np.abs(single), np.array(_NINES, np.float32))
     real = values[~suspect & np.isfinite(values)]
     if not len(real):
         return np.full_like(values, np.nan)

@@ -1,13 +1,12 @@
 """Turns whatever users call their data into one record."""
 
-import datetime as dt
 import hashlib
 import os
 import re
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,8 +21,8 @@ from tradewind.errors import InputError, UnavailableError
 from tradewind.indices import KNOWN
 from tradewind.inputs import Inputs
 
-Origin = str | os.PathLike[str] | xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series
-Data = Origin | Sequence[Origin] | Inputs
+Origin: TypeAlias = str | os.PathLike[str] | xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series
+Data: TypeAlias = Origin | Sequence[Origin] | Inputs
 Arrays = dict[str, xr.DataArray]
 
 SAMPLE_CREDIT = "ECMWF ORAS5; indices by Zhao et al. (2024), from pythoncro, CC BY 4.0"
@@ -90,15 +89,13 @@ def as_inputs(data: Data, *, mirror: str | Path | None = None) -> tuple[Inputs, 
     notes: list[str] = []
     parts = []
     for source in _flat([data]):
-        if isinstance(source, xr.Dataset) and "time" in source.dims and source["time"].dtype.kind in "MO":
-            months = timeline.months_of(source["time"].values)
-            is_finer = 2 * len(np.unique(months)) <= len(months)
-            timed = {str(name): array for name, array in source.data_vars.items() if "time" in array.dims}
-            others = {name: array for name, array in timed.items() if is_finer or array.ndim > 1}
-            parts.append(others)
-            if len(others) == len(timed):
+        if isinstance(source, xr.Dataset):
+            notes += str(source.attrs.get("notes", "")).splitlines()
+            ready = _ready(source)
+            parts.append(ready)
+            source = source.drop_vars(list(ready))
+            if ready and not any("time" in array.dims for array in source.data_vars.values()):
                 continue
-            source = source.drop_vars(list(others))
         parts.append(_open(source, mirror, notes))
     return Inputs(_first_wins(parts, notes)), notes
 
@@ -112,7 +109,7 @@ def _flat(sources: Iterable[Any]) -> list[Origin]:
 
 def _open(source: Origin, mirror: str | Path | None, notes: list[str]) -> Arrays:
     if not isinstance(source, str | os.PathLike):
-        return _from_memory(labelled.as_dataset(source), notes)
+        return _from_memory(labelled.as_dataset(source))
     text = os.fspath(source)
     path = Path(text).expanduser()
     if path.is_file():
@@ -134,26 +131,34 @@ def _open(source: Origin, mirror: str | Path | None, notes: list[str]) -> Arrays
     raise InputError(f"{text} {cause}. Give a file, 'sample', or a name from `tradewind data list`.")
 
 
-def _from_memory(dataset: xr.Dataset, notes: list[str]) -> Arrays:
-    notes += str(dataset.attrs.get("notes", "")).splitlines()
+def _ready(dataset: xr.Dataset) -> Arrays:
+    """The series that need no reading: those that `read` gave, fields, and those finer than monthly."""
+    if "time" not in dataset.dims or dataset["time"].dtype.kind not in "MO":
+        return {}
+    is_finer = 2 * len(np.unique(timeline.months_of(dataset["time"].values))) <= dataset.sizes["time"]
+    is_read = dataset.indexes["time"].is_unique
+    return {
+        str(name): array
+        for name, array in dataset.data_vars.items()
+        if "time" in array.dims and (is_finer or array.ndim > 1 or (is_read and "sha256" in array.attrs))
+    }
+
+
+def _from_memory(dataset: xr.Dataset) -> Arrays:
     try:
         arrays = name_columns(labelled.columns_of(dataset), "")
     except InputError as error:
         raise InputError(f"The data in memory: {error}") from error
-    for name, array in arrays.items():
-        origin = dataset[name].attrs if name in dataset else {}
+    for array in arrays.values():
         array.attrs.update(source="memory", sha256=hashlib.sha256(array.values.tobytes()).hexdigest())
-        array.attrs.update({key: origin[key] for key in ("source", "sha256", "downloaded") if key in origin})
     return arrays
 
 
 def _from_vintage(vintage: cache.Vintage, notes: list[str]) -> Arrays:
-    if vintage.problem:
-        notes.append(
-            f"{vintage.source.name} comes from the cache, {vintage.age} "
-            f"(downloaded {vintage.last_seen.astimezone(dt.UTC):%Y-%m-%d}), because {vintage.problem}."
-        )
-    return vintage.read()
+    if not vintage.problem:
+        return vintage.read()
+    notes.append(f"{vintage.source.name} comes from the cache, {vintage.age}, because {vintage.problem}.")
+    return {name: array.assign_attrs(cache_age=vintage.age) for name, array in vintage.read().items()}
 
 
 def _end(array: xr.DataArray, before: int | None) -> int:

@@ -11,7 +11,7 @@ from tradewind.data import cache, store
 from tradewind.data.catalogue import CATALOGUE
 from tradewind.data.sources import Origin, read
 from tradewind.errors import InputError
-from tradewind.indices import KNOWN
+from tradewind.indices import window_of
 
 
 def summary(data: xr.Dataset) -> pd.DataFrame:
@@ -76,6 +76,6 @@ def _as_table(data: xr.Dataset) -> pd.DataFrame:
                 f"{name} has more dimensions than time, so it does not fit a CSV file. Write .nc."
             )
         window = array.attrs["window"]
-        is_implied = window == (KNOWN[str(name)].window if name in KNOWN else 1)
+        is_implied = window == window_of(str(name))
         columns[str(name) if is_implied else f"{name} ({window}-month mean)"] = array.values
     return pd.DataFrame(columns)

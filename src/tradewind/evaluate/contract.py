@@ -27,8 +27,8 @@ def check(model: Model, data: Inputs, task: Task) -> list[str]:
         members = None if changed.members is None else changed.members[:count]
         if not running.agree(Forecast(task, inits[:count], changed.mean[:count], members), original):
             raise ContractError(
-                f"{name_of(model)} looks ahead: a forecast up to {timeline.iso(inits[count - 1])} changed when "
-                "only later data did."
+                f"{name_of(model)} looks ahead: a forecast up to {timeline.iso(inits[count - 1])} changed "
+                "when only later data did."
             )
     return ["same seed, same result", "no look-ahead"]
 

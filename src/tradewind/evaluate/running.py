@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +16,16 @@ from tradewind.inputs import Inputs
 from tradewind.timeline import Months
 
 Result = TypeVar("Result")
-_memory: ContextVar[dict[Hashable, Any] | None] = ContextVar("memory", default=None)
+FITS_KEPT = 8  # a fold's fits are needed again by the next fold, and can be large
+
+
+@dataclass
+class _Memory:
+    fits: dict[Hashable, Any] = field(default_factory=dict)
+    summaries: dict[Hashable, Any] = field(default_factory=dict)
+
+
+_memory: ContextVar[_Memory | None] = ContextVar("memory", default=None)
 
 
 @contextmanager
@@ -24,7 +34,7 @@ def one_job() -> Iterator[None]:
     if _memory.get() is not None:
         yield
         return
-    token = _memory.set({})
+    token = _memory.set(_Memory())
     try:
         with threadpool_limits(1, "blas"):
             yield
@@ -32,20 +42,23 @@ def one_job() -> Iterator[None]:
         _memory.reset(token)
 
 
+def fit_once(model: Model, training: Inputs, task: Task) -> Fitted:
+    fits = (_memory.get() or _Memory()).fits
+    fitted = _recall(fits, model, (training.fingerprint(), task), lambda: model.fit(training, task))
+    for stale in list(fits)[:-FITS_KEPT]:
+        del fits[stale]
+    return fitted
+
+
 def remembered(model: Model, data: Inputs, detail: Hashable, work: Callable[[], Result]) -> Result:
-    """The result of ``work``, reused only for the same model on exactly the same data."""
-    memory = _memory.get()
-    if memory is None:
-        return work()
-    try:
-        hash(model)
-        identity: Hashable = model
-    except TypeError:
-        identity = id(model)
-    key = (identity, data.fingerprint(), detail)
-    if key not in memory:
-        memory[key] = (work(), model)  # holding the model keeps its id its own
-    return memory[key][0]
+    """The small result of ``work``, reused only for the same model on exactly the same data."""
+    return _recall((_memory.get() or _Memory()).summaries, model, (data.fingerprint(), detail), work)
+
+
+def _recall(store: dict[Hashable, Any], model: Model, detail: Hashable, work: Callable[[], Result]) -> Result:
+    if (id(model), detail) not in store:
+        store[id(model), detail] = (work(), model)  # holding the model keeps its id its own
+    return store[id(model), detail][0]
 
 
 def refit_interval(model: Model) -> int:
@@ -104,7 +117,3 @@ def _checked(forecast: Forecast, inits: Months, fitted: Fitted) -> Forecast:
                 f"{who} forecast NaN or infinity from {when}. Does it allow for gaps in the data?"
             )
     return forecast
-
-
-def fit_once(model: Model, training: Inputs, task: Task) -> Fitted:
-    return remembered(model, training, task, lambda: model.fit(training, task))

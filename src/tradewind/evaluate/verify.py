@@ -170,9 +170,8 @@ class _Groups:
 
     def sums(self, values: Floats) -> Floats:
         """As ``(init, group)``."""
-        return np.bincount(self._slot, values[self._counted], len(self._counted) * self.count).reshape(
-            -1, self.count
-        )
+        sums = np.bincount(self._slot, values[self._counted], len(self._counted) * self.count)
+        return sums.astype(float).reshape(-1, self.count)
 
     def extent(self, stacked: Floats) -> Floats:
         """Each group's highest value less its lowest."""

@@ -43,8 +43,8 @@ class Blend:
         frame = Frame.learn(history, task, with_predictors=False)
         inits = earlier_starts(history, task)
         with running.one_job():
-            fitted = tuple(running.fit_once(part, history, task) for part in self.parts)
             records = [earlier_forecasts(part, history, task, inits) for part in self.parts]
+            fitted = tuple(running.fit_once(part, history, task) for part in self.parts)
         expected = frame.expected(inits)
         signals = np.stack([(record.mean - expected) / frame.target_scale for record in records], axis=-1)
         outcomes = frame.outcomes(history, inits)

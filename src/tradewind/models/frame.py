@@ -73,7 +73,7 @@ class Frame:
         return observed, Table(observed.first, bridge(observed.values, self.baseline.memory))
 
     def latest(self, history: Inputs, inits: Months, lags: int = 1) -> Floats:
-        """The months before each start as ``(init, lag, series)``; missing values decay from the last known."""
+        """The months before each start, as ``(init, lag, series)``. Into a gap, the last value decays."""
         observed = self.anomalies(history)
         filled = Table(observed.first, bridge(observed.values, self.baseline.memory, longest=None))
         return np.nan_to_num(filled.at(inits[:, None] - 1 - np.arange(lags)))

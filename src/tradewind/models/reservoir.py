@@ -57,7 +57,7 @@ class Reservoir:
         frame = Frame.learn(history, task)
         observed, inputs = frame.training(history)
         complete = np.isfinite(inputs.values).all(axis=1)
-        warm = np.convolve(complete, np.ones(WARM_UP))[: len(complete) - 1] == WARM_UP
+        warm = np.convolve(complete, np.ones(WARM_UP))[: len(inputs.values) - 1] == WARM_UP
         rows = complete_rows(np.where(warm, observed.values[1:, 0], np.nan), inputs.values[1:])
         change = (inputs.values[1:] - frame.baseline.memory * inputs.values[:-1])[rows]
         signal = _with_season(np.nan_to_num(inputs.values), inputs.months)

@@ -67,8 +67,8 @@ def plume(section: Mapping[str, Any], narrow: bool, axes: Axes) -> None:
     values = np.array([row["value"] for row in observed], dtype=float)
     _hatch(axes, future, [not season["has_skill"] for season in seasons])
     for low, high, alpha in (("0.025", "0.975", 0.1), ("0.1", "0.9", 0.16), ("0.25", "0.75", 0.22)):
-        limits = ([season["quantiles"][level] for season in seasons] for level in (low, high))
-        axes.fill_between(future, *limits, color=BAND, alpha=alpha, linewidth=0)
+        bottom, top = ([season["quantiles"][level] for season in seasons] for level in (low, high))
+        axes.fill_between(future, bottom, top, color=BAND, alpha=alpha, linewidth=0)
     if threshold := section["threshold"]:
         axes.axhline(0, color="#c5ccd4", linewidth=0.8)
         for level, colour in ((threshold, WARM), (-threshold, COLD)):
@@ -92,8 +92,8 @@ def skill(track: Mapping[str, Any], score: str, label: str, unskilful: Sequence[
     leads, models = track["leads"], track["models"]
     _hatch(axes, leads, unskilful)
     first = next(iter(models.values()))
-    limits = (np.array(first[f"{score}_{limit}"], dtype=float) for limit in ("low", "high"))
-    axes.fill_between(leads, *limits, color=BAND, alpha=0.16, linewidth=0)
+    bottom, top = (np.array(first[f"{score}_{limit}"], dtype=float) for limit in ("low", "high"))
+    axes.fill_between(leads, bottom, top, color=BAND, alpha=0.16, linewidth=0)
     _lines(
         axes,
         leads,

@@ -28,17 +28,16 @@ def odds_in_words(section: Section) -> str:
     trusted = seasons[: skilful_leads(section)]
     first = seasons[0]
     now = _likeliest(first)
-    opening = f"{_subject(section, now)} {_likelihood(first['odds'][now])} in {_period(first)} ({percent(first['odds'][now])})"
+    chance = first["odds"][now]
+    opening = f"{_subject(section, now)} {_likelihood(chance)} in {_period(first)} ({percent(chance)})"
     if not trusted:
         return f"{opening}, but such forecasts have shown no skill."
+    if len(trusted) == 1:
+        return f"{opening}."
     change = next((season for season in trusted if _likeliest(season) != now), None)
     if change is None:
         stays = "stay" if now == "neutral" else "stays"
-        return (
-            f"{opening}, and {stays} the likeliest outcome through {_period(trusted[-1])}."
-            if trusted[1:]
-            else f"{opening}."
-        )
+        return f"{opening}, and {stays} the likeliest outcome through {_period(trusted[-1])}."
     then = _likeliest(change)
     peak = max(trusted[trusted.index(change) :], key=lambda season: season["odds"][then])
     odds = percent(peak["odds"][then])
@@ -63,9 +62,10 @@ def source_notes(sources: Sequence[Mapping[str, Any]], init: int) -> list[str]:
             notes.append(f"{source['title']} is not used as a predictor: {source['reason']}.")
     newest = max(source["last_month"] or "" for source in sources)
     if newest >= timeline.iso(init):
+        last, later = timeline.in_words(init - 1), timeline.in_words(timeline.parse_month(newest))
         notes.append(
-            f"The forecast starts after the headline index's last month, {timeline.in_words(init - 1)}. Other "
-            f"series run to {timeline.in_words(timeline.parse_month(newest))}, and those later values are not used."
+            f"The forecast starts after the headline index's last month, {last}. Other series run to "
+            f"{later}, and those later values are not used."
         )
     return notes
 

@@ -67,7 +67,7 @@ def section(forecast: xr.Dataset, track: xr.Dataset, history: Inputs, series: st
                 "first_month": timeline.iso(month),
                 "value": _plain(value),
             }
-            for month, value in zip(past, observed, strict=True)
+            for month, value in zip(past.tolist(), observed, strict=True)
         ],
         "seasons": seasons,
         "models": {
@@ -113,7 +113,10 @@ def sources(history: Inputs, whole: Inputs, targets: Sequence[str]) -> list[dict
                 "last_month": timeline.iso(known[-1]) if len(known) else None,
                 "months_late": int(history.end - 1 - seen[-1]) if is_used and len(seen) else 0,
                 "months_missing": int(seen[-1] - seen[0] + 1 - len(seen)) if len(seen) else 0,
-                **{key: str(attrs.get(key, "")) for key in ("units", "source", "credit", "downloaded")},
+                **{
+                    key: str(attrs.get(key, ""))
+                    for key in ("units", "source", "credit", "downloaded", "cache_age")
+                },
             }
         )
     return rows

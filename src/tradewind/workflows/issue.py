@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
@@ -23,7 +22,7 @@ from tradewind.models.registry import REFERENCES, as_model
 from tradewind.prepare import selection
 from tradewind.report import wording
 from tradewind.timeline import When
-from tradewind.workflows import digest, referee
+from tradewind.workflows import digest, hindcasting, scoring
 
 MEMBERS = 1000  # enough for odds in whole percent
 SHORTEST_RECORD = selection.SHORTEST_RECORD + 72  # ten years to train on, and six to be judged on
@@ -81,7 +80,7 @@ def outlook(
     model = as_model(model)
     inputs, notes = as_inputs(read_live(mirror=mirror, before=asked) if data is None else data, mirror=mirror)
     names = [target] if isinstance(target, str) else list(target or _default_targets(inputs))
-    targets = dict(referee.resolve_target(inputs, name, Task.window) for name in names)
+    targets = dict(hindcasting.resolve_target(inputs, name, Task.window) for name in names)
     leader = next(iter(targets.values()))
     init = _start(inputs, leader, asked)
     history = inputs.before(init)
@@ -94,15 +93,15 @@ def outlook(
     forecasts, sections = [], []
     with running.one_job():
         for label, series in targets.items():
-            forecast = _forecast(model, history, Task((series,), seed=seed, members=MEMBERS), label)
             track = _track_record(model, history, series, seed, progress)
+            forecast = _forecast(model, history, Task((series,), seed=seed, members=MEMBERS), label)
             forecasts.append(forecast)
             sections.append(digest.section(forecast.isel(target=0, init=0), track, history, series))
 
     sources = digest.sources(history, inputs if asked is None else history, list(targets.values()))
     status = "reissued" if asked is not None else "current" if init >= timeline.this_month() - 1 else "old"
     settings = {
-        "model": referee.describe(model),
+        "model": hindcasting.describe(model),
         "as_of": None if asked is None else timeline.iso(asked),
         "seed": seed,
     }
@@ -117,7 +116,7 @@ def outlook(
         "indices": sections,
         "sources": sources,
         "notes": wording.source_notes(sources, init) + notes,
-        "caveats": referee.caveats(history),
+        "caveats": hindcasting.caveats(history),
         **record,
         "settings": settings,
         "inputs": json.loads(record["inputs"]),
@@ -144,15 +143,11 @@ def outlook(
 
 def _default_targets(data: Inputs) -> list[str]:
     held = {*data.indices, *(["roni"] if "rnino34" in data.indices else [])}
-    held_or_totals = held | {name.removesuffix("_total") for name in held}
-    for available in (held, held_or_totals):  # totals alone get the error that says how to convert them
-        found = [
-            next(name for name in choices if name in available)
-            for choices in _COVERED
-            if available & set(choices)
-        ]
-        if found and (found != ["dmi"] or not held_or_totals & {"rnino34", "nino34"}):
-            return found
+    found = [next(filter(held.__contains__, choices)) for choices in _COVERED if held & set(choices)]
+    if "nino34_total" in held and found in ([], ["dmi"]):
+        return ["nino34"]  # which meets the error that says how to convert totals
+    if found:
+        return found
     raise InputError(
         f"The data hold no RONI, Niño 3.4, ONI or dipole index, only {', '.join(data)}. Choose one with "
         "--target, or say what a file holds, as in --data nino34=FILE."
@@ -160,20 +155,19 @@ def _default_targets(data: Inputs) -> list[str]:
 
 
 def _start(data: Inputs, series: str, asked: int | None) -> int:
-    known = data.months_known(series)
-    if asked is None:
-        if known[-1] >= timeline.this_month():
-            raise InputError(
-                f"{series} has a value for {timeline.in_words(known[-1])}, which has not ended. Remove it, or "
-                "choose the start with --as-of."
-            )
-        return int(known[-1]) + 1
-    if asked > known[-1] + 1:
+    selection.check_record(data, series, SHORTEST_RECORD)
+    latest = int(data.months_known(series)[-1]) + 1
+    last_month = timeline.in_words(latest - 1)
+    if asked is None and latest > timeline.this_month():
         raise InputError(
-            f"An outlook as of {timeline.iso(asked)} needs {series} through {timeline.in_words(asked - 1)}, but it "
-            f"ends in {timeline.in_words(known[-1])}. Give newer data, or --as-of {timeline.iso(known[-1] + 1)}."
+            f"{series} runs to {last_month}, which has not ended. Choose the start with --as-of."
         )
-    return asked
+    if asked is not None and asked > latest:
+        raise InputError(
+            f"An outlook as of {timeline.iso(asked)} needs {series} through {timeline.in_words(asked - 1)}, "
+            f"but it ends in {last_month}. Give newer data, or --as-of {timeline.iso(latest)}."
+        )
+    return latest if asked is None else asked
 
 
 def _obstacle(history: Inputs, series: str) -> str:
@@ -192,7 +186,7 @@ def _forecast(model: Model, history: Inputs, task: Task, label: str) -> xr.Datas
     for other in others:
         models.setdefault(name_of(other), other)
     forecasts = {name: Probabilistic(each, history, task).predict(history) for name, each in models.items()}
-    return referee.labelled(forecasts, history, [label])
+    return hindcasting.labelled(forecasts, history, [label])
 
 
 def _track_record(
@@ -200,6 +194,8 @@ def _track_record(
 ) -> xr.Dataset:
     earliest = int(history.months_known(series)[selection.SHORTEST_RECORD - 1]) + 1
     start = max(earliest, 12 * (history.end // 12 - TRACK_YEARS))
-    past = referee.hindcast(model, history, series, start=timeline.iso(start), seed=seed, progress=progress)
+    past = hindcasting.hindcast(
+        model, history, series, start=timeline.iso(start), seed=seed, progress=progress
+    )
     # At 90%, an interval that excludes zero is a one-sided test at 5%.
-    return referee.verify(past, history, level=0.9).assign_attrs(first=timeline.iso(start))
+    return scoring.verify(past, history, level=0.9).assign_attrs(first=timeline.iso(start))

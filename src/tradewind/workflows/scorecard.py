@@ -10,7 +10,7 @@ from tradewind.data import store
 from tradewind.data.results import Forecasts
 from tradewind.data.sources import Data
 from tradewind.evaluate.bootstrap import Bootstrap
-from tradewind.workflows import digest, referee
+from tradewind.workflows import digest, scoring
 
 _BREAKDOWNS = ("start_month", "season", "decade")
 
@@ -29,7 +29,7 @@ def write_scorecard(
     """
     from tradewind.report.pages import scorecard_page
 
-    scored, bootstrap = referee.verification(forecasts, data, target), Bootstrap()
+    scored, bootstrap = scoring.verification(forecasts, data, target), Bootstrap()
     past = scored.hindcast
     name, first = str(past["target"].item()), scored.models[0]
     skill = scored.skill(["lead"], bootstrap)

@@ -1,0 +1,133 @@
+"""Finds the dated rows of a sheet, among its titles, headers and notes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tradewind.data import dates, headers
+from tradewind.data.cells import NUMBER, Row, is_blank
+from tradewind.errors import InputError
+from tradewind.indices import plain
+
+_SUMMARY = re.compile(r"(?:grand )?(?:total|sum|mean|average|avg|min|max|std|count|climatology)\b.*")
+
+
+class NoTableError(InputError):
+    """Rows in which nothing looks like a dated table."""
+
+
+@dataclass
+class Block:
+    """A run of rows dated in column ``clock``, with the lines above it."""
+
+    clock: int
+    above: list[Row]
+    records: list[Row] = field(default_factory=list)
+
+    def cells(self, column: int) -> list[str]:
+        return [row.cell(column) for row in self.records]
+
+    @cached_property
+    def lines(self) -> list[int]:
+        return [row.line for row in self.records]
+
+    @cached_property
+    def width(self) -> int:
+        return _usual_width(self.records)
+
+
+def find_blocks(rows: list[Row]) -> tuple[list[Block], list[Row]]:
+    """The tables, and the notes under the last. A row that fits nowhere is an error, never dropped."""
+    rows = _upright(rows)
+    clock, stamp = _time_column(rows)
+    width = _usual_width(rows)
+    blocks: list[Block] = []
+    pending: list[Row] = []
+    for row in rows:
+        if not (stamp.fullmatch(row.cell(clock)) and _is_record(row, clock, width, is_first=not blocks)):
+            pending.append(row)
+            continue
+        if not blocks:
+            blocks.append(Block(clock, pending))
+        elif pending and [line.cells for line in pending] != [line.cells for line in blocks[-1].above[-1:]]:
+            if not headers.month_columns(pending[-1].cells):
+                raise _stray(pending[0])
+            blocks.append(Block(clock, pending))
+        pending = []
+        blocks[-1].records.append(row)
+    if not blocks:
+        raise NoTableError("it has dates but no values beside them. Add a column of numbers.")
+    for row in blocks[0].above[-1:] + pending[:1]:
+        if _is_undated_record(row, blocks[0].width):
+            raise _stray(row)
+    return blocks, pending
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    dated = [row for row in rows if any(map(NUMBER.fullmatch, row.cells))] or rows
+    return Counter(len(row.cells) for row in dated).most_common(1)[0][0] if rows else 0
+
+
+def _upright(rows: list[Row]) -> list[Row]:
+    """Turns a table that has a row for each month and a column for each year."""
+    for at, row in enumerate(rows[:50]):
+        months = rows[at + 1 : at + 13]
+        years = [cell for cell in row.cells if dates.YEAR.fullmatch(cell)]
+        if len(years) > 2 and len(months) == 12 and all(dates.period_of(month.cells[0]) for month in months):
+            turned = [[year, *(month.cell(k) for month in months)] for k, year in enumerate(["year", *years])]
+            return [*rows[:at], *(Row(row.line, cells) for cells in turned), *rows[at + 13 :]]
+    return rows
+
+
+def _time_column(rows: list[Row]) -> tuple[int, re.Pattern[str]]:
+    """The column that dates most rows, and the pattern of its cells."""
+    sample = rows[:: len(rows) // 200 + 1]
+    candidates = []
+    for column in range(_usual_width(sample)):
+        names = {plain(row.cell(column)[:30]) for row in rows[:60]}
+        is_year, is_date = (any(map(name.fullmatch, names)) for name in (headers.YEAR, headers.DATE))
+        spellings = [dates.WRITTEN_DATE.pattern, f"{dates.YEAR.pattern}|{dates.NUMERIC_DATE.pattern}"]
+        if is_year or is_date:  # model years and spreadsheet day numbers look like any other figure
+            spellings.append(r"\d{1,4}(?:\.\d+)?" if is_year else r"\d{5}(?:\.\d+)?")
+        for spelling in spellings:
+            stamp = re.compile(spelling, re.IGNORECASE)
+            count = sum(bool(stamp.fullmatch(row.cell(column))) for row in sample)
+            doubt = (spelling != spellings[0], not (is_year or is_date), column, -count)
+            candidates.append((count, doubt, column, stamp))
+    most = max((count for count, *_ in candidates), default=0)
+    if not most:
+        raise NoTableError("it has no rows with a date. Give each row a date, or a year and a month.")
+    plausible = [candidate for candidate in candidates if candidate[0] >= 0.8 * most]
+    return min(plausible, key=lambda candidate: candidate[1])[2:]
+
+
+def _is_record(row: Row, clock: int, width: int, is_first: bool) -> bool:
+    """Tells a record from a title or note that happens to begin with a year."""
+    others = row.cells[:clock] + row.cells[clock + 1 :]
+    if not is_first:
+        return len(row.cells) in (1, width) or any(map(NUMBER.fullmatch, others))
+    words = row.text.split()
+    if width > 2 and len(words) == 2 and all(map(dates.YEAR.fullmatch, words)):
+        return False  # PSL's format opens with its first and last year
+    figures = sum(bool(re.match(r"[-+(.]*\d", cell)) or is_blank(cell) for cell in others)
+    return figures > 0 and (len(row.cells) == width or 2 * figures > len(others))
+
+
+def _is_undated_record(row: Row, width: int) -> bool:
+    figures = sum(bool(NUMBER.fullmatch(cell)) for cell in row.cells)
+    return (
+        len(row.cells) == width
+        and figures >= max(width - 2, 1)
+        and not NUMBER.fullmatch(row.text)
+        and not headers.month_columns(row.cells)
+        and not any(_SUMMARY.fullmatch(plain(cell)) for cell in row.cells)
+        and row.cells[1:] != [str(k) for k in range(width - 1)]  # pandas numbers unnamed columns
+    )
+
+
+def _stray(row: Row) -> InputError:
+    return InputError(
+        f"line {row.line}: {row.text[:60]!r} has no date like the other rows. Correct it or delete the row."
+    )

@@ -1,0 +1,92 @@
+"""Tells column names and units from the titles above them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tradewind.data import dates
+from tradewind.data.cells import Row
+from tradewind.indices import plain
+
+YEAR = re.compile(r"y|yrs?|years?|yyyy")
+MONTH = re.compile(r"m|mm|mo|mon|mth|months?|seas|season")
+DAY = re.compile(r"d|dd|dy|day")
+DATE = re.compile(r"(?:date|time|datetime|week|period|decimal|yyyymm)\b.*|t|month|season|year month")
+_UNITS = re.compile(r"[\[(].*[\])]|units?|°? ?c|k|deg ?_?c|degrees?.*|m|mm.*|m3|m/s|hpa|%|-|", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Header:
+    titles: list[str]
+    names: list[str]
+    units: list[str]
+
+    def name(self, column: int) -> str:
+        return self.names[column] if column < len(self.names) else ""
+
+    def unit(self, column: int) -> str:
+        return self.units[column] if column < len(self.units) else ""
+
+    def find(self, pattern: re.Pattern[str]) -> int | None:
+        return next((at for at, name in enumerate(self.names) if pattern.fullmatch(plain(name))), None)
+
+    @property
+    def time_columns(self) -> set[int]:
+        """Columns that only repeat the time. One letter is too little to go by."""
+        patterns = (YEAR, MONTH, DAY, DATE)
+        words = enumerate(map(plain, self.names))
+        return {at for at, word in words if len(word) > 1 and any(p.fullmatch(word) for p in patterns)}
+
+
+def read_header(lines: Sequence[Row], width: int, clock: int, spaced: bool) -> Header:
+    """Read upward from a table ``width`` cells wide, whose dates are in column ``clock``."""
+    above = [row for row in lines if not re.fullmatch(r"[-=:_ ]+", row.text)]
+    units = [cell.strip("[]()") for cell in above.pop().cells] if _ends_with_units(above, clock) else []
+    names = _names(above[-1], width, clock, spaced) if above else []
+    if names:
+        above.pop()
+    if above and (grouped := _with_groups(names, above[-1], spaced)):
+        names, above = grouped, above[:-1]
+    return Header([row.text for row in above], names, units)
+
+
+def month_columns(names: Sequence[str]) -> dict[int, tuple[int, int]]:
+    """Where a year-by-month header has each month or season, with its window; empty for any other row."""
+    named = {at: period for at, name in enumerate(names) if (period := dates.period_of(name))}
+    months = {at: period for at, period in named.items() if period[1] == 1}
+    if len(named) >= 4:
+        return months or named  # seasons beside months only sum them up
+    numbered = {at: period for at, name in enumerate(names) if (period := dates.month_number(name))}
+    return numbered if [month for month, _ in numbered.values()] == list(range(12)) else {}
+
+
+def _ends_with_units(above: list[Row], clock: int) -> bool:
+    if len(above) < 2 or len(above[-2].cells) != len(above[-1].cells):
+        return False
+    cells = [cell for at, cell in enumerate(above[-1].cells) if at != clock]
+    return 2 * sum(bool(_UNITS.fullmatch(cell)) for cell in cells) > len(cells)
+
+
+def _names(row: Row, width: int, clock: int, spaced: bool) -> list[str]:
+    """The row's cells as column names; none if it is a title."""
+    names = row.cells
+    if spaced and len(names) != width:  # "Nino 3.4" and "SST (K)" are one name each
+        names = re.sub(r"(?i)\b(ni.[oa]) (?=\d)| (?=[\[(])", r"\1", row.text).split()
+    if month_columns(names):
+        return names
+    if len(names) < width or (spaced and len(names) > width):
+        return []
+    is_padded_title = row.text == names[clock] and not DATE.fullmatch(plain(row.text))
+    return [] if is_padded_title else names
+
+
+def _with_groups(names: list[str], row: Row, spaced: bool) -> list[str] | None:
+    """Repeated names, as in ``SST SSTA SST SSTA``, belong to groups named on the line above."""
+    repeated = [at for at, name in enumerate(names) if name and names.count(name) > 1]
+    if not repeated:
+        return None
+    groups = [cell for cell in row.cells[0 if spaced else repeated[0] :] if cell]
+    if len(groups) != names.count(names[repeated[0]]) or len(repeated) % len(groups):
+        return None
+    group_of = {at: groups[k * len(groups) // len(repeated)] for k, at in enumerate(repeated)}
+    return [f"{group_of[at]} {name}" if at in group_of else name for at, name in enumerate(names)]
