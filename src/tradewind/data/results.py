@@ -30,6 +30,7 @@ def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
         ):
             raise InputError(f"{name} is not a Tradewind result. Give a hindcast.nc or forecast.nc.")
         part = part[["forecast", "members"]].drop_vars("valid_time", errors="ignore")
+        part.attrs = {"scheme": "causal", **part.attrs}
         part = part.expand_dims([dim for dim in ("target", "model", "init", "lead") if dim not in part.dims])
         target = target or str(part["target"].values[0])
         if target not in part["target"].values:

@@ -24,6 +24,7 @@ class Verification:
     def __init__(self, hindcast: xr.Dataset, truth: Floats) -> None:
         self.hindcast = hindcast.transpose("model", "init", "lead", ...)
         self.models = [str(name) for name in hindcast["model"].values]
+        self.target = str(hindcast["target"].item())
         self.inits = timeline.months_of(hindcast["init"].values)
         self.mean, self.members = self.hindcast["forecast"].values, self.hindcast["members"].values
         self.counted = np.isfinite(truth) & np.isfinite(self.mean).all(axis=0)
@@ -38,7 +39,7 @@ class Verification:
     def limits(self) -> tuple[Floats, Floats]:
         has_climate = "climatology" in self.models
         climate = self.members[self.models.index("climatology")] if has_climate else self.members[0] * np.nan
-        return scores.category_limits(str(self.hindcast["target"].item()), climate)
+        return scores.category_limits(self.target, climate)
 
     def skill(self, by: Sequence[str], bootstrap: Bootstrap) -> xr.Dataset:
         """Every score as ``(model, *by)``, with its ``_low`` and ``_high`` limits."""
@@ -54,7 +55,11 @@ class Verification:
             name: (("model", *by), np.stack(values)) for name, values in columns.items()
         }
         variables["count"] = (tuple(by), groups.sizes.sum(axis=0).astype(int).reshape(groups.shape))
-        return xr.Dataset(variables, {"model": self.models, **groups.labels})
+        return xr.Dataset(
+            variables,
+            {"model": self.models, "target": self.target, **groups.labels},
+            self.hindcast.attrs | {"level": bootstrap.level},
+        )
 
     def difference(self, pair: tuple[str, str], by: Sequence[str], bootstrap: Bootstrap) -> xr.Dataset:
         """The first model's scores less the second's, as ``(score, *by)``, on the same resamples.

@@ -100,6 +100,9 @@ def skill(track: Mapping[str, Any], score: str, label: str, unskilful: Sequence[
         {name: scores[score] for name, scores in models.items()},
         hidden="climatology" * (score != "rmse"),
     )
+    if "same_start_month" in track:
+        same = np.array(track["same_start_month"][score], dtype=float)
+        axes.plot(leads, same, color=BAND, linewidth=1.3, linestyle=(0, (4, 2)))
     axes.axhline(0, color="#c5ccd4", linewidth=0.8)
     if score != "rmse":
         axes.set_ylim(max(axes.get_ylim()[0], -0.4), 1)

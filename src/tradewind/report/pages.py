@@ -70,5 +70,9 @@ def _render(template: str, **values: Any) -> str:
         month=lambda text: timeline.in_words(timeline.parse_month(text)),
         upper_first=lambda text: text[:1].upper() + text[1:],
     )
-    helpers = {"colours": figures.colours, "skilful_leads": wording.skilful_leads, "version": __version__}
-    return environment.get_template(template).render(**helpers, **values)
+    helpers = {
+        "colours": figures.colours,
+        "skilful_leads": wording.skilful_leads,
+        "main_seasons": wording.MAIN_SEASONS,
+    }
+    return environment.get_template(template).render(version=__version__, **helpers, **values)

@@ -6,6 +6,7 @@ from typing import Any
 from tradewind import timeline
 
 Section = Mapping[str, Any]
+MAIN_SEASONS = 9  # as many as CPC and IRI issue
 _LIKELIHOODS = ((0.9, "very likely"), (0.66, "likely"), (0.5, "more likely than not"))
 
 
@@ -25,7 +26,7 @@ def headline(section: Section, init: int, status: str) -> str:
 def odds_in_words(section: Section) -> str:
     """The coming season, and then the first change that the track record lets us speak of."""
     seasons = section["seasons"]
-    trusted = seasons[: skilful_leads(section)]
+    trusted = seasons[: min(skilful_leads(section), MAIN_SEASONS)]
     first = seasons[0]
     now = _likeliest(first)
     chance = first["odds"][now]

@@ -7,7 +7,9 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
+from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.scores import category_limits
+from tradewind.evaluate.verify import Verification
 from tradewind.forecast import Task, category_odds
 from tradewind.inputs import Inputs
 from tradewind.prepare.selection import choose_predictors
@@ -18,16 +20,16 @@ TRACKED = ("correlation", "rmse", "crpss", "rpss", "coverage_80")
 SEASONS_SHOWN = 24
 
 
-def section(forecast: xr.Dataset, track: xr.Dataset, history: Inputs, series: str) -> dict[str, Any]:
-    """One index's forecast, odds and track record. The first model of each dataset is the issued one."""
+def section(forecast: xr.Dataset, track: dict[str, Any], history: Inputs, series: str) -> dict[str, Any]:
+    """One index's forecast, odds and track record. The first model is the issued one."""
     name = str(forecast["target"].item())
     events = indices.events_of(name)
     members = forecast["members"].values[0]
     lower, upper = category_limits(name, forecast["members"].sel(model="climatology").values)
     below, above = category_odds(members, lower, upper)
     quantiles = np.quantile(members, QUANTILES, axis=-1)
-    own = track.isel(model=0)
-    has_skill = ((own["correlation_low"] > 0) & (own["crpss_low"] > 0)).values
+    own = next(iter(track["models"].values()))
+    has_skill = (np.array([own["correlation_low"], own["crpss_low"]], dtype=float) > 0).all(axis=0)
     seasons = [
         {
             "lead": int(lead),
@@ -73,17 +75,17 @@ def section(forecast: xr.Dataset, track: xr.Dataset, history: Inputs, series: st
         "models": {
             str(m): _plain(forecast["forecast"].sel(model=m).values) for m in forecast["model"].values
         },
-        "track_record": track_record(track),
+        "track_record": track,
     }
     return {"headline": wording.odds_in_words(found), **found}
 
 
-def track_record(skill: xr.Dataset) -> dict[str, Any]:
+def track_record(scored: Verification, skill: xr.Dataset) -> dict[str, Any]:
     """Scores by lead for each model, with their limits."""
     names = [f"{score}{limit}" for score in TRACKED for limit in ("", "_low", "_high")]
     return {
         "scheme": skill.attrs["scheme"],
-        "first_start": skill.attrs["first"],
+        "first_start": timeline.iso(scored.inits[0]),
         "level": skill.attrs["level"],
         "leads": skill["lead"].values.tolist(),
         "starts": skill["count"].values.tolist(),
@@ -92,6 +94,13 @@ def track_record(skill: xr.Dataset) -> dict[str, Any]:
             for k, model in enumerate(skill["model"].values)
         },
     }
+
+
+def same_start_month(scored: Verification, init: int) -> dict[str, Any]:
+    """The first model's scores from this calendar month alone, since skill depends much on the season."""
+    skill = scored.skill(["start_month", "lead"], Bootstrap(resamples=0))
+    own = skill.sel(start_month=init % 12 + 1).isel(model=0)
+    return {score: _plain(own[score].values) for score in ("correlation", "rmse")}
 
 
 def sources(history: Inputs, whole: Inputs, targets: Sequence[str]) -> list[dict[str, Any]]:

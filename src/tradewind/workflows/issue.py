@@ -14,6 +14,7 @@ from tradewind.data import store
 from tradewind.data.sources import Data, as_inputs, read_live
 from tradewind.errors import InputError
 from tradewind.evaluate import running
+from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.hindcast import Progress
 from tradewind.evaluate.past_errors import Probabilistic
 from tradewind.forecast import Model, Task, name_of
@@ -191,11 +192,13 @@ def _forecast(model: Model, history: Inputs, task: Task, label: str) -> xr.Datas
 
 def _track_record(
     model: Model, history: Inputs, series: str, seed: int, progress: Progress | None
-) -> xr.Dataset:
+) -> dict[str, Any]:
     earliest = int(history.months_known(series)[selection.SHORTEST_RECORD - 1]) + 1
     start = max(earliest, 12 * (history.end // 12 - TRACK_YEARS))
     past = hindcasting.hindcast(
         model, history, series, start=timeline.iso(start), seed=seed, progress=progress
     )
+    scored = scoring.verification(past, history)
     # At 90%, an interval that excludes zero is a one-sided test at 5%.
-    return scoring.verify(past, history, level=0.9).assign_attrs(first=timeline.iso(start))
+    track = digest.track_record(scored, scored.skill(["lead"], Bootstrap(level=0.9)))
+    return track | {"same_start_month": digest.same_start_month(scored, history.end)}

@@ -31,9 +31,8 @@ def write_scorecard(
 
     scored, bootstrap = scoring.verification(forecasts, data, target), Bootstrap()
     past = scored.hindcast
-    name, first = str(past["target"].item()), scored.models[0]
+    name, first = scored.target, scored.models[0]
     skill = scored.skill(["lead"], bootstrap)
-    skill = skill.assign_attrs(past.attrs, level=bootstrap.level, first=timeline.iso(scored.inits[0]))
     breakdowns = {by: scored.skill([by, "lead"], bootstrap) for by in _BREAKDOWNS}
     results = {
         "title": indices.title_of(name),
@@ -41,7 +40,7 @@ def write_scorecard(
         "window": int(past.attrs["window"]),
         "last_start": timeline.iso(scored.inits[-1]),
         "notes": past.attrs.get("notes", "").splitlines(),
-        "track_record": digest.track_record(skill),
+        "track_record": digest.track_record(scored, skill),
         "means": skill.mean("lead"),
         "by_start_month": breakdowns["start_month"].sel(model=first),
         "by_decade": breakdowns["decade"].mean("lead"),

@@ -28,7 +28,6 @@ def verify(
     *,
     by: str | Sequence[str] = "lead",
     target: str | None = None,
-    references: bool = True,
     level: float = 0.95,
     block: int = 24,
     resamples: int = 1000,
@@ -39,18 +38,13 @@ def verify(
     Each score ``x`` comes with ``x_low`` and ``x_high``, from a bootstrap of ``block``-month runs.
     """
     if isinstance(forecasts, xr.Dataset) and "target" in forecasts.dims and target is None:
-        settings: dict[str, Any] = {"by": by, "references": references, "level": level, "block": block}
+        settings: dict[str, Any] = {"by": by, "level": level, "block": block}
         each = [
             verify(forecasts, data, target=name, resamples=resamples, **settings)
             for name in forecasts["target"].values
         ]
         return xr.concat(each, "target", data_vars="all", coords="minimal", join="outer")
-    scored = verification(forecasts, data, target)
-    skill = scored.skill(listed(by), Bootstrap(level, block, resamples))
-    skill = skill.assign_coords(target=scored.hindcast["target"].item()).assign_attrs(
-        scored.hindcast.attrs, level=level
-    )
-    return skill if references else skill.sel(model=gather(forecasts, target)["model"].values)
+    return verification(forecasts, data, target).skill(listed(by), Bootstrap(level, block, resamples))
 
 
 def compare(
@@ -108,7 +102,7 @@ def verification(forecasts: Forecasts, data: Data, target: str | None = None) ->
     leads, window = tuple(past["lead"].values.tolist()), int(past.attrs["window"])
     task = Task((resolve_target(inputs, name, window)[1],), leads, window, members=past.sizes["member"])
     options = json.loads(past.attrs.get("settings", "{}")).get("scheme", {})
-    scheme = SCHEMES[past.attrs.get("scheme", "causal")](**options)
+    scheme = SCHEMES[past.attrs["scheme"]](**options)
     absent = [reference for reference in REFERENCES if reference not in past["model"].values]
     try:
         added = {reference: run(as_model(reference), inputs, task, inits, scheme) for reference in absent}
