@@ -16,6 +16,16 @@ from tradewind.data.sources import as_inputs
 from tradewind.evaluate import hindcast
 
 DATA = Path(os.environ.get("TRADEWIND_TEST_DATA", "../shared/data"))
+NOAA = [
+    DATA / "indices" / file
+    for file in (
+        "cpc/Rnino34.ascii.txt",
+        "psl/nina34.anom.data",
+        "compiled/nino_ml.csv",
+        "psl/dmi.had.long.data",
+    )
+]
+CMIP6 = DATA / "indices/xro/CROdata_timeseries_CMIP6.nc"
 BEFORE_TEST = {"time": slice(None, "2001-12")}
 BOXES = {  # south, north, west, east
     "nino34": (-5, 5, 190, 240),
@@ -48,9 +58,8 @@ def ersst_modes():
 def cases():
     """Each group's ``(data, target, first start, scheme)``."""
     sample, modes = tw.read("sample").sel(BEFORE_TEST), ersst_modes()
-    files = ["cpc/Rnino34.ascii.txt", "psl/nina34.anom.data", "compiled/nino_ml.csv", "psl/dmi.had.long.data"]
-    noaa = tw.read([DATA / "indices" / file for file in files]).sel(BEFORE_TEST)
-    cmip = tw.read(DATA / "indices/xro/CROdata_timeseries_CMIP6.nc").sel(time=slice("1900", "1945"))
+    noaa = tw.read(NOAA).sel(BEFORE_TEST)
+    cmip = tw.read(CMIP6).sel(time=slice("1900", "1945"))
     simulations = [cmip.isel(model=k, drop=True) for k in range(0, 48, 3)]
     groups = {
         "sample": [(sample, "nino34", "1979-06", tw.Blocked(2, gap=0))],

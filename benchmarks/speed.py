@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import peers
-from development import DATA
+from development import CMIP6, NOAA
 from scipy.signal import lfilter
 from threadpoolctl import threadpool_limits
 
@@ -19,7 +19,6 @@ import tradewind as tw
 from tradewind.models.echo_state import EchoState
 
 COMMAND = str(Path(sys.executable).with_name("tradewind"))
-NOAA = ["cpc/Rnino34.ascii.txt", "psl/nina34.anom.data", "compiled/nino_ml.csv", "psl/dmi.had.long.data"]
 
 
 def cpu(job, repeats=3):
@@ -64,9 +63,7 @@ def commands():
             MPLCONFIGDIR=folder,
         )
         command("outlook, sample", "outlook", *sample, *out, NUMBA_CACHE_DIR=folder, MPLCONFIGDIR=folder)
-        command(
-            "outlook, four provider files", "outlook", *(f"--data={DATA / 'indices' / f}" for f in NOAA), *out
-        )
+        command("outlook, four provider files", "outlook", *(f"--data={f}" for f in NOAA), *out)
         for model in ("oscillator", "blend"):
             command(f"hindcast, {model}", "hindcast", *sample, "--start", "2002-01", "--model", model, *out)
         table = Path(folder, "daily.csv")
@@ -79,7 +76,7 @@ def commands():
 
 def hindcasts():
     sample = tw.read("sample")
-    simulation = tw.read(DATA / "indices/xro/CROdata_timeseries_CMIP6.nc").isel(model=1, drop=True)
+    simulation = tw.read(CMIP6).isel(model=1, drop=True)
     for label, data, start in (
         ("sample", sample, "2002-01"),
         ("CMIP6 run", simulation[["nino34", "Hm", "Hw"]], "1940-01"),

@@ -12,7 +12,11 @@ YEAR = re.compile(r"y|yrs?|years?|yyyy")
 MONTH = re.compile(r"m|mm|mo|mon|mth|months?|seas|season")
 DAY = re.compile(r"d|dd|dy|day")
 DATE = re.compile(r"(?:date|time|datetime|week|period|decimal|yyyymm)\b.*|t|month|season|year month")
-_UNITS = re.compile(r"[\[(].*[\])]|units?|°? ?c|k|deg ?_?c|degrees?.*|m|mm.*|m3|m/s|hpa|%|-|", re.IGNORECASE)
+UNITS = re.compile(
+    r"units?|[°o\ufffd]? ?c|k|deg(?:rees?)?[ _.]*(?:c|k|celsius)?|celsius|kelvin|c?m|mm\b.*|hpa|mb|%|-|"
+    r"|(?:1[0e]\S* ?)?m\W*3|m ?/ ?s|m s-1|w ?/? ?m\W*2",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ def _ends_with_units(above: list[Row], clock: int) -> bool:
     if len(above) < 2 or len(above[-2].cells) != len(above[-1].cells):
         return False
     cells = [cell for at, cell in enumerate(above[-1].cells) if at != clock]
-    return 2 * sum(bool(_UNITS.fullmatch(cell)) for cell in cells) > len(cells)
+    return 2 * sum(bool(UNITS.fullmatch(cell)) or cell[0] in "[(" for cell in cells) > len(cells)
 
 
 def _names(row: Row, width: int, clock: int, spaced: bool) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
+from tradewind.data import headers
 from tradewind.data.records import Column, monthly
 from tradewind.errors import InputError
 from tradewind.indices import KNOWN, Index, plain
@@ -31,7 +32,6 @@ _KIND_WORDS: dict[Kind, str] = {
     "total": r"\b(?:total|original|climadjust|sst|volume)\b",
 }
 _NAMELESS = re.compile(r"(?:(?:anom\w*|ssta?|total|climadjust|volume|values?|index|data|mean) ?)*")
-_UNIT_SUFFIX = re.compile(r"\s*[\[(]([^\[(]*)[\])]\s*$|[_ ]((?:1e\d+[_ ])?m3|degc|k)$", re.IGNORECASE)
 _WINDOW = re.compile(r"\b(\d\d?|two|three|five) (?:month|mo) (?:running|moving|mean|average|season)")
 _BASE = re.compile(r"(?:based? (?:on|period)|normali[sz]ed to|climatology)\D{0,20}(\d{4}) ?- ?(\d{4})", re.I)
 
@@ -74,10 +74,14 @@ def _unpack(column: Column) -> _Named:
     label = re.sub(r"\s+missing value.*", "", column.label, flags=re.IGNORECASE).lstrip("'")
     window = _WINDOW.search(plain(label))
     series = _Named(column, *monthly(column), label, column.units)
-    suffix = _UNIT_SUFFIX.search(label)
-    if suffix and (window or not re.search("anom|total|relative", suffix[0], re.IGNORECASE)):
-        series.label = label[: suffix.start()]
-        series.units = series.units if window else suffix[1] or suffix[2].replace("_", " ").lower()
+    if bracket := re.search(r"\s*[\[(]([^\[(]+)[\])]\s*$", label):
+        name, inside = label[: bracket.start()], bracket[1].strip()
+        if window or headers.UNITS.fullmatch(inside):
+            series.label, series.units = name, series.units if window else inside
+        elif not indices.index_named(label) and indices.index_named(name):
+            series.label = name  # "ONI (CPC)" is the ONI, but "Rain (Nairobi)" is not just rain
+    elif ending := re.search(r"[_ ]((?:1e\d+[_ ])?m3|degc|k)$", label, re.IGNORECASE):
+        series.label, series.units = label[: ending.start()], ending[1].replace("_", " ").lower()
     series.attrs["window"] = _window_length(window) or column.stamps.window
     return series
 

@@ -29,7 +29,7 @@ def section(forecast: xr.Dataset, track: dict[str, Any], history: Inputs, series
     below, above = category_odds(members, lower, upper)
     quantiles = np.quantile(members, QUANTILES, axis=-1)
     own = next(iter(track["models"].values()))
-    has_skill = (np.array([own["correlation_low"], own["crpss_low"]], dtype=float) > 0).all(axis=0)
+    has_skill = np.array([own["correlation_low"], own["crpss_low"]], dtype=float).min(axis=0) > 0
     seasons = [
         {
             "lead": int(lead),

@@ -4,6 +4,7 @@ import dataclasses
 import json
 from collections.abc import Sequence
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import xarray as xr
@@ -90,7 +91,9 @@ def to_climpred(forecasts: Forecasts, data: Data, *, target: str | None = None) 
     observed = xr.Dataset({name: ("time", truth)}, {"time": timeline.first_days(months)}).dropna("time")
     initialized = past["members"].drop_vars("target").to_dataset(name=name)
     initialized = initialized.assign_coords(member=np.arange(past.sizes["member"]))
-    return climpred.HindcastEnsemble(initialized).add_observations(observed)
+    # climpred downloads CF's table of names only to add descriptions, and fails without a network.
+    with mock.patch("cf_xarray.accessor.CFAccessor.add_canonical_attributes", lambda cf, **_: cf._obj):
+        return climpred.HindcastEnsemble(initialized).add_observations(observed)
 
 
 def verification(forecasts: Forecasts, data: Data, target: str | None = None) -> Verification:

@@ -1,0 +1,106 @@
+import os
+import socket
+import sys
+import threading
+from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+import tradewind as tw
+from tradewind.cli import main
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRADEWIND_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("TRADEWIND_MIRROR", raising=False)
+    monkeypatch.setattr(tw.data.cache, "PAUSES", (0, 0, 0))
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    look_up = socket.getaddrinfo
+
+    def guarded(host, *arguments, **options):
+        assert host == "127.0.0.1", f"a test tried to reach {host}"
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return tw.read("sample")
+
+
+@pytest.fixture(scope="session")
+def real():
+    folder = (
+        Path(os.environ.get("TRADEWIND_TEST_DATA", Path(__file__).parents[2] / "shared/data")) / "indices"
+    )
+    if not folder.is_dir():
+        pytest.skip(f"the providers' files are not in {folder}; set TRADEWIND_TEST_DATA")
+    return folder.resolve()
+
+
+@pytest.fixture
+def read_text(tmp_path):
+    def read(text, name="table.txt", **options):
+        path = tmp_path / name
+        path.write_text(text, encoding="utf-8")
+        return tw.read(path, **options)
+
+    return read
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["tradewind", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code, out=printed.out, err=printed.err)
+
+    return run
+
+
+@pytest.fixture
+def server():
+    """A provider on the loopback. It gives the ``(status, body)`` in ``faults`` first, then ``files``."""
+    files, faults, requests = {}, defaultdict(list), []
+
+    class Provider(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            usual = (200, files[self.path]) if self.path in files else (404, "")
+            status, body = faults[self.path].pop(0) if faults[self.path] else usual
+            body = body.encode() if isinstance(body, str) else body
+            self.send_response(200 if status == "cut" else status)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body[: len(body) // 2] if status == "cut" else body)
+
+        def log_message(self, *_):
+            pass
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 64
+
+    httpd = Server(("127.0.0.1", 0), Provider)
+    threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
+
+    def stop():
+        httpd.shutdown()
+        httpd.server_close()
+
+    url = f"http://127.0.0.1:{httpd.server_port}"
+    yield SimpleNamespace(url=url, files=files, faults=faults, requests=requests, stop=stop)
+    stop()

@@ -1,0 +1,38 @@
+"""Records whose truth is known."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+
+def monthly(start="1950-01", **series):
+    length = len(next(iter(series.values())))
+    time = pd.date_range(start, periods=length, freq="MS", unit="s")
+    return xr.Dataset(
+        {name: ("time", np.asarray(values, float)) for name, values in series.items()}, {"time": time}
+    )
+
+
+def autoregression(matrix, months, seed=0):
+    """x(t+1) = matrix x(t) + unit noise, as (series, month)."""
+    matrix = np.atleast_2d(matrix)
+    values = np.random.default_rng(seed).normal(size=(months + 100, len(matrix)))
+    for month in range(1, len(values)):
+        values[month] += matrix @ values[month - 1]
+    return values[100:].T
+
+
+def rotation(period=48, damping=0.96):
+    angle = 2 * np.pi / period
+    return damping * np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+
+
+def cpc_monthly(series):
+    rows = (f"{time.year} {time.month:3d} {value:6.2f}" for time, value in series.items())
+    return "YR   MTH   ANOM\n" + "\n".join(rows) + "\n"
+
+
+def psl(series, title):
+    table = series.groupby([series.index.year, series.index.month]).first().unstack().fillna(-99.99)
+    rows = "".join(f" {year}" + "".join(f"{v:8.2f}" for v in row) + "\n" for year, row in table.iterrows())
+    return f" {table.index[0]} {table.index[-1]}\n{rows}  -99.99\n {title}\n"
