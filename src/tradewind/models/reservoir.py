@@ -18,6 +18,7 @@ from tradewind.models.noise import seasonal_noise
 from tradewind.timeline import Floats, Months
 
 WARM_UP = 6  # months of states that training leaves out
+RUN_UP = 120  # the fewest months through which a network is driven before a start
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Reservoir:
     """
 
     name: ClassVar[str] = "reservoir"
-    networks: int = 5
+    networks: int = 10
     size: int = 128
     leak: float = 0.4
     density: float = 0.15
@@ -83,8 +84,6 @@ class FittedReservoir(Batched):
     noise: Floats
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        observed = self.frame.anomalies(history)
-        signal = _with_season(observed.values, observed.months)
         task, count = self.frame.task, len(self.networks)
         pairs = -(-task.members // (2 * count))
         months = inits + np.arange(task.horizon)[:, None]
@@ -92,12 +91,23 @@ class FittedReservoir(Batched):
         noise = self.noise[months % 12].astype(np.float32) @ shocks
         season = np.repeat(timeline.annual_cycle(months).swapaxes(1, 2), 2 * pairs, axis=2)
         paths = np.empty_like(noise)
-        for k, network in enumerate(self.networks):
-            starts = np.repeat(network.drive(signal)[inits - 1 - observed.first], 2 * pairs, axis=0)
+        for k, (network, states) in enumerate(zip(self.networks, self.states(history, inits), strict=True)):
+            starts = np.repeat(states, 2 * pairs, axis=0)
             own = noise[..., k::count].swapaxes(1, 2)
             runs = network.forecast(starts, season, own.reshape(*own.shape[:2], -1))
             paths[..., k::count] = runs.reshape(own.shape).swapaxes(1, 2)
         return self.frame.ensemble(inits, paths)
+
+    def states(self, history: Inputs, inits: Months) -> Floats:
+        """As ``(network, init, width)``. Each start is driven from a fixed decade, so any batch gives the same."""
+        origins = (inits - RUN_UP) // RUN_UP * RUN_UP
+        found = []
+        for origin in np.unique(origins):
+            starts = inits[origins == origin]
+            observed = self.frame.anomalies(history.before(starts[-1]), origin)
+            signal = _with_season(observed.values, observed.months)
+            found.append([network.drive(signal)[starts - 1 - origin] for network in self.networks])
+        return np.concatenate(found, axis=1)
 
 
 def _with_season(anomalies: Floats, months: Months) -> Floats:
