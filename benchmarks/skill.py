@@ -60,10 +60,8 @@ def on_simulations():
         data = runs.isel(model=number, drop=True)
         skills.append(tw.verify(both(data, "1988-01"), data, resamples=0))
     skill = xr.concat(skills, "run")
-    wins = skill.rmse.mean("lead").sel(model="blend") < skill.rmse.mean("lead").sel(model="xro-100")
-    print(
-        f"\nEight CMIP6 runs; blend has the lower RMSE in {int(wins.sum())}\n{means(skill.mean('run')).round(3)}"
-    )
+    wins = skill.rmse.mean("lead").sel(model="blend") < skill.rmse.mean("lead").sel(model="xro")
+    print(f"\nCMIP6 medians; blend wins {int(wins.sum())} of 8\n{means(skill.median('run')).round(3)}")
 
 
 if __name__ == "__main__":

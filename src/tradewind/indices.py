@@ -4,6 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+LARGEST_SST_ANOMALY = 15.0  # kelvin; a tropical total is larger in any unit
+
 
 @dataclass(frozen=True)
 class Events:

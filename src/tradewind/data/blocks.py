@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from tradewind.data import dates, headers
+from tradewind.data import dates, headers, wide
 from tradewind.data.cells import NUMBER, Row, is_blank
 from tradewind.errors import InputError
 from tradewind.indices import plain
 
-_SUMMARY = re.compile(r"(?:grand )?(?:total|sum|mean|average|avg|min|max|std|count|climatology)\b.*")
+_SUMMARY = re.compile(
+    r"(?:grand )?(?:total|sum|mean|average|avg|min|max|std|stdev|sd|median|count|n|clim\w*)\b.*"
+)
 
 
 class NoTableError(InputError):
@@ -40,7 +42,7 @@ class Block:
 
 def find_blocks(rows: list[Row]) -> tuple[list[Block], list[Row]]:
     """The tables, and the notes under the last. A row that fits nowhere is an error, never dropped."""
-    rows = _upright(rows)
+    rows = _with_years_repeated(wide.upright(rows))
     clock, stamp = _time_column(rows)
     width = _usual_width(rows)
     blocks: list[Block] = []
@@ -52,7 +54,7 @@ def find_blocks(rows: list[Row]) -> tuple[list[Block], list[Row]]:
         if not blocks:
             blocks.append(Block(clock, pending))
         elif pending and [line.cells for line in pending] != [line.cells for line in blocks[-1].above[-1:]]:
-            if not headers.month_columns(pending[-1].cells):
+            if not wide.month_columns(pending[-1].cells):
                 raise _stray(pending[0])
             blocks.append(Block(clock, pending))
         pending = []
@@ -70,14 +72,17 @@ def _usual_width(rows: Sequence[Row]) -> int:
     return Counter(len(row.cells) for row in dated).most_common(1)[0][0] if rows else 0
 
 
-def _upright(rows: list[Row]) -> list[Row]:
-    """Turns a table that has a row for each month and a column for each year."""
-    for at, row in enumerate(rows[:50]):
-        months = rows[at + 1 : at + 13]
-        years = [cell for cell in row.cells if dates.YEAR.fullmatch(cell)]
-        if len(years) > 2 and len(months) == 12 and all(dates.period_of(month.cells[0]) for month in months):
-            turned = [[year, *(month.cell(k) for month in months)] for k, year in enumerate(["year", *years])]
-            return [*rows[:at], *(Row(row.line, cells) for cells in turned), *rows[at + 13 :]]
+def _with_years_repeated(rows: list[Row]) -> list[Row]:
+    """People and pandas write a year once, beside its first month."""
+    for at, header in enumerate(rows[:20]):
+        words = [plain(cell[:30]) for cell in header.cells[:2]]
+        if len(words) == 2 and headers.YEAR.fullmatch(words[0]) and headers.MONTH.fullmatch(words[1]):
+            filled, year = rows[: at + 1], ""
+            for row in rows[at + 1 :]:
+                year = row.cells[0] or year
+                is_month = dates.period_of(row.cell(1)) or dates.month_number(row.cell(1))
+                filled.append(Row(row.line, [year, *row.cells[1:]]) if is_month else row)
+            return filled
     return rows
 
 
@@ -94,7 +99,11 @@ def _time_column(rows: list[Row]) -> tuple[int, re.Pattern[str]]:
         for spelling in spellings:
             stamp = re.compile(spelling, re.IGNORECASE)
             count = sum(bool(stamp.fullmatch(row.cell(column))) for row in sample)
-            doubt = (spelling != spellings[0], not (is_year or is_date), column, -count)
+            is_named = any(
+                len(name) > 1 and (headers.YEAR.fullmatch(name) or headers.DATE.fullmatch(name))
+                for name in names
+            )
+            doubt = (not is_named, spelling != spellings[0], not (is_year or is_date), column, -count)
             candidates.append((count, doubt, column, stamp))
     most = max((count for count, *_ in candidates), default=0)
     if not most:
@@ -121,7 +130,7 @@ def _is_undated_record(row: Row, width: int) -> bool:
         len(row.cells) == width
         and figures >= max(width - 2, 1)
         and not NUMBER.fullmatch(row.text)
-        and not headers.month_columns(row.cells)
+        and not wide.month_columns(row.cells)
         and not any(_SUMMARY.fullmatch(plain(cell)) for cell in row.cells)
         and row.cells[1:] != [str(k) for k in range(width - 1)]  # pandas numbers unnamed columns
     )

@@ -17,6 +17,7 @@ MAX_CELLS = 10_000_000
 
 NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eEdD][-+]?\d+)?")
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "-", "--", "---", "?", ".", "_", "m"}
+_BLANKS |= {"<na>", "nat", "n.d.", "nd", "n.a."}
 _DASHES = str.maketrans("−–—", "---")
 
 
@@ -59,6 +60,8 @@ def text_sheet(content: bytes) -> Sheet:
         raise InputError("it is not UTF-8 text, an .xlsx workbook or netCDF. Save it as one of those.")
     if re.search(r"<(!doctype html|html|body)\b", text[:2000], re.IGNORECASE):
         raise InputError("it is a web page, not a table. Download the data file itself.")
+    # NumPy's savetxt writes even years and months as 1.990000000000000000e+03.
+    text = re.sub(r"\d\.\d{18}e[-+]\d\d", lambda number: repr(float(number[0])), text)
     lines = io.StringIO(text, newline=None).read().split("\n")
     separator = _separator(lines)
     _refuse_past_limit(len(lines) + (text.count(separator) if separator else len(text.split())))

@@ -22,10 +22,11 @@ _SEASON = "|".join(_SEASONS)
 
 YEAR = re.compile(r"[12]\d{3}(?:\.0)?")
 WHOLE_YEAR = re.compile(r"\d{1,4}(?:\.0)?")
-NUMERIC_DATE = re.compile(r"[12]\d{3}(?:[.,]\d+|(?:0[1-9]|1[0-2])(?:[0-3]\d)?)")
+NUMERIC_DATE = re.compile(r"[12]\d{3}(?:[.,]\d+|(?:0[1-9]|1[0-2])(?:[0-3]\d)?(?:\.0)?)")
 WRITTEN_DATE = re.compile(
-    rf"\d{{4}}(?:[-/m]\d\d?|([-/.])\d\d?\1\d\d?){_CLOCK}|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}{_CLOCK}"
-    rf"|\d\d?[-/]\d{{4}}|(?:\d\d?[-/. ]*)?{_NAME}[-/., ]*(?:\d\d?,? )?(?:\d\d){{1,2}}|\d{{4}}[-/ ]?{_NAME}"
+    rf"\d{{4}}(?:[-/_m]\d\d?|([-/.])\d\d?\1\d\d?){_CLOCK}|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}{_CLOCK}"
+    rf"|\d\d?[-/]\d{{4}}|\d\d/\d\d"
+    rf"|(?:\d\d?[-/. ]*)?{_NAME}[-/., ]*(?:\d\d?,? )?(?:\d\d){{1,2}}|\d{{4}}[-/ ]?{_NAME}"
     rf"|(?:{_SEASON})[-_ ]?\d{{4}}|\d{{4}}[-_ ]?(?:{_SEASON})",
     re.IGNORECASE,
 )
@@ -53,10 +54,27 @@ class Stamps(NamedTuple):
         opening, day = timeline.first_days(months), np.timedelta64(1, "D")
         return cls(months, (times - opening) / day, (timeline.first_days(months + 1) - opening) / day)
 
+    def take(self, rows: np.ndarray) -> "Stamps":
+        return Stamps(self.months[rows], self.days[rows], self.month_lengths[rows], self.window)
+
     def midway_to(self, ends: "Stamps") -> "Stamps":
         """The middles of periods that are given by their first and last day."""
         first, last = (timeline.first_days(s.months) + s.days.astype("timedelta64[D]") for s in (self, ends))
+        window = round(float(np.median((last - first) / np.timedelta64(1, "D"))) / 30.4)
+        if window > 1:
+            return Stamps.monthly(timeline.stamp_of(self.months, window), window)
         return Stamps.of(first + (last - first) / 2)
+
+    def of_seasons(self, seasons: Sequence[str]) -> "Stamps":
+        """Moved to the stamps of the seasons that the rows are also named by."""
+        stamps, windows = np.array([_SEASONS[season.upper()] for season in seasons]).T
+        return Stamps.monthly(self.months + (stamps - self.months + 6) % 12 - 6, int(windows[0]))
+
+
+def are_overlapping_seasons(cells: Sequence[str]) -> bool:
+    """Four seasons beside twelve months are only labels."""
+    names = {cell.upper() for cell in cells}
+    return len(names) > 4 and names <= set(_SEASONS)
 
 
 def period_of(cell: str) -> tuple[int, int] | None:
@@ -81,13 +99,27 @@ def from_parts(
         period = known[cell]
         if period is None or period[1] != window or not WHOLE_YEAR.fullmatch(year):
             raise _not_a_date(f"{year} {cell}", lines[row])
-        months[row] = 12 * int(float(year)) + period[0]
+        months[row] = period[0]
+    months += 12 * whole_years(years)
     if not days:
         return Stamps.monthly(months, window)
     cells = [
         f"{timeline.iso(month)}-{day.removesuffix('.0')}" for month, day in zip(months, days, strict=True)
     ]
     return from_cells(cells, lines)
+
+
+def whole_years(cells: Sequence[str]) -> Months:
+    """Years below 100 are a simulation's if they count up from the first, and otherwise lack a century."""
+    years = np.array(cells, dtype=float).astype(np.int64)
+    is_simulation = years[0] <= 1 and len(cells[0].removesuffix(".0")) != 2
+    return years if years.max() > 99 or is_simulation else _with_century(years)
+
+
+def _with_century(years: Months) -> Months:
+    """Two-digit years are unwound into one record that has begun its last year."""
+    years = np.unwrap(years, period=100).astype(np.int64)
+    return years + (timeline.this_month() // 12 - years.max()) // 100 * 100
 
 
 def from_decimal_years(years: Floats) -> Stamps:
@@ -108,11 +140,17 @@ def from_cells(cells: Sequence[str], lines: Sequence[int]) -> Stamps:
     if text.str.fullmatch(r"\d{5}(\.\d+)?").all():
         days = np.array(cells, dtype=float).astype("timedelta64[D]")
         return Stamps.of(np.datetime64("1899-12-30") + days)  # a spreadsheet's day numbers
-    seasons = text.str.upper().str.extract(rf"(?:^|[^A-Z])({_SEASON})(?![A-Z])")[0]
+    seasons = text.str.upper().str.extract(rf"^(?:\d{{4}}[-_ ]?)?({_SEASON})(?:[-_ ]?\d{{4}})?$")[0]
     if pd.notna(seasons[0]):
         years = text.str.extract(r"(\d{4})")[0]
         return from_parts(list(years.fillna("")), list(seasons.fillna(text)), [], lines)
-    return Stamps.of(_parse(text, lines))
+    stamps = Stamps.of(_parse(text, lines))
+    if re.search(r"(Z|\+00:?00)$", cells[0]) and np.all(stamps.month_lengths - stamps.days < 0.49):
+        raise InputError(
+            f"line {lines[0]}: {cells[0]!r} may be the next month's first midnight, moved to UTC. "
+            "Write dates as YYYY-MM."
+        )
+    return stamps
 
 
 def _from_numbers(cells: Sequence[str]) -> Stamps:
@@ -131,12 +169,14 @@ def _parse(text: pd.Series, lines: Sequence[int]) -> np.ndarray:
     # The date as written counts: moving it to UTC would turn the 1st into the month before.
     clock = text.str.extract(r"[ T](\d\d?):(\d\d)").astype(float).fillna(0)
     words = text.str.replace(r"[ T]\d\d?:\d\d.*", "", regex=True).str.lower()
-    words = words.str.replace(r"(?<=\d)m(?=\d)|[-/., ]+", " ", regex=True)
+    words = words.str.replace(r"(?<=\d)m(?=\d)|[-/_., ]+", " ", regex=True)
     words = words.str.replace(r" ?([a-z]{3})[a-z]* ?", r" \1 ", regex=True).str.strip()
-    words = words.str.replace(r"^(\d{4})(\d\d)(\d\d)?$", r"\1 \2 \3", regex=True).str.strip()
-    layouts = ["%Y %m %d", "%Y %m", "%m %Y", "%Y %b", "%Y %b %d"]
+    words = words.str.replace(r"^(\d{4})(\d\d)(\d\d)?(?: 0)?$", r"\1 \2 \3", regex=True).str.strip()
+    layouts = ["%Y %m %d", "%Y %m", "%Y %b", "%Y %b %d"]
     layouts += [
-        f"{start} {year}" for start in ("%d %m", "%m %d", "%d %b", "%b %d", "%b") for year in ("%Y", "%y")
+        f"{start} {year}"
+        for start in ("%d %m", "%m %d", "%d %b", "%b %d", "%b", "%m")
+        for year in ("%Y", "%y")
     ]
     probe = words[:: len(words) // 20 + 1]
     likely = [
@@ -154,13 +194,11 @@ def _parse(text: pd.Series, lines: Sequence[int]) -> np.ndarray:
 
 
 def _in_century(dates: pd.Series, layout: str) -> np.ndarray:
-    """Two-digit years are unwound into one record that has begun its last year."""
     times = dates.to_numpy().astype("datetime64[s]")
     if "%y" not in layout:
         return times
     months = timeline.months_of(times)
-    years = np.unwrap(months // 12, period=100).astype(np.int64)
-    years += (timeline.this_month() // 12 - years.max()) // 100 * 100
+    years = _with_century(months // 12)
     return timeline.first_days(12 * years + months % 12) + (times - timeline.first_days(months))
 
 

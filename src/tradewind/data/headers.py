@@ -4,14 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tradewind.data import dates
 from tradewind.data.cells import Row
-from tradewind.indices import plain
+from tradewind.data.wide import month_columns
+from tradewind.indices import index_named, plain
 
 YEAR = re.compile(r"y|yrs?|years?|yyyy")
-MONTH = re.compile(r"m|mm|mo|mon|mth|months?|seas|season")
+MONTH = re.compile(r"m|mm|mo|mon|mth|months?")
+SEASON = re.compile(r"seas|season")
 DAY = re.compile(r"d|dd|dy|day")
-DATE = re.compile(r"(?:date|time|datetime|week|period|decimal|yyyymm)\b.*|t|month|season|year month")
+DATE = re.compile(
+    r"(?:date|time|datetime|week|period|decimal|dec ?year|yyyymm)\b.*|t|month|season|year month"
+)
 UNITS = re.compile(
     r"units?|[°o\ufffd]? ?c|k|deg(?:rees?)?[ _.]*(?:c|k|celsius)?|celsius|kelvin|c?m|mm\b.*|hpa|mb|%|-|"
     r"|(?:1[0e]\S* ?)?m\W*3|m ?/ ?s|m s-1|w ?/? ?m\W*2",
@@ -37,7 +40,7 @@ class Header:
     @property
     def time_columns(self) -> set[int]:
         """Columns that only repeat the time. One letter is too little to go by."""
-        patterns = (YEAR, MONTH, DAY, DATE)
+        patterns = (YEAR, MONTH, SEASON, DAY, DATE)
         words = enumerate(map(plain, self.names))
         return {at for at, word in words if len(word) > 1 and any(p.fullmatch(word) for p in patterns)}
 
@@ -45,6 +48,8 @@ class Header:
 def read_header(lines: Sequence[Row], width: int, clock: int, spaced: bool) -> Header:
     """Read upward from a table ``width`` cells wide, whose dates are in column ``clock``."""
     above = [row for row in lines if not re.fullmatch(r"[-=:_ ]+", row.text)]
+    if len(above) > 1 and len(above[-1].cells) == 1 and DATE.fullmatch(plain(above[-1].text)):
+        above.pop()  # pandas prints the index's name on a line of its own
     units = [cell.strip("[]()") for cell in above.pop().cells] if _ends_with_units(above, clock) else []
     names = _names(above[-1], width, clock, spaced) if above else []
     if names:
@@ -52,16 +57,6 @@ def read_header(lines: Sequence[Row], width: int, clock: int, spaced: bool) -> H
     if above and (grouped := _with_groups(names, above[-1], spaced)):
         names, above = grouped, above[:-1]
     return Header([row.text for row in above], names, units)
-
-
-def month_columns(names: Sequence[str]) -> dict[int, tuple[int, int]]:
-    """Where a year-by-month header has each month or season, with its window; empty for any other row."""
-    named = {at: period for at, name in enumerate(names) if (period := dates.period_of(name))}
-    months = {at: period for at, period in named.items() if period[1] == 1}
-    if len(named) >= 4:
-        return months or named  # seasons beside months only sum them up
-    numbered = {at: period for at, name in enumerate(names) if (period := dates.month_number(name))}
-    return numbered if [month for month, _ in numbered.values()] == list(range(12)) else {}
 
 
 def _ends_with_units(above: list[Row], clock: int) -> bool:
@@ -76,12 +71,23 @@ def _names(row: Row, width: int, clock: int, spaced: bool) -> list[str]:
     names = row.cells
     if spaced and len(names) != width:  # "Nino 3.4" and "SST (K)" are one name each
         names = re.sub(r"(?i)\b(ni.[oa]) (?=\d)| (?=[\[(])", r"\1", row.text).split()
-    if month_columns(names):
+    months = month_columns(names)
+    if clock in months or (len(names) == width - 1 and not months and _are_surely_names(names)):
+        return ["", *names]  # R and pandas write no name over the row labels
+    if months:
         return names
     if len(names) < width or (spaced and len(names) > width):
         return []
     is_padded_title = row.text == names[clock] and not DATE.fullmatch(plain(row.text))
     return [] if is_padded_title else names
+
+
+def _are_surely_names(words: list[str]) -> bool:
+    has_time = any(
+        len(word) > 1 and (YEAR.fullmatch(word.lower()) or DATE.fullmatch(word.lower())) for word in words
+    )
+    is_code_like = all(word.islower() for word in words) and not index_named(" ".join(words))
+    return has_time or all(map(index_named, words)) or (is_code_like and any(map(index_named, words)))
 
 
 def _with_groups(names: list[str], row: Row, spaced: bool) -> list[str] | None:

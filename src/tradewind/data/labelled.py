@@ -1,5 +1,6 @@
 """Takes the series out of netCDF files and xarray or pandas objects."""
 
+import contextlib
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from tradewind.data.records import Column
 from tradewind.errors import InputError
 
 MAX_VALUES = 50_000_000
-KEPT_ATTRS = ("base_period", "caveat", "credit")
+KEPT_ATTRS = ("base_period", "base_end", "caveat", "credit")
 
 
 def open_netcdf(path: Path) -> xr.Dataset:
@@ -31,6 +32,9 @@ def as_dataset(data: xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series) -> xr
             frame = frame.to_timestamp()
         if not isinstance(frame.index, pd.DatetimeIndex):
             raise InputError("The table's index is not dates. Use set_index on its column of dates.")
+        for name in frame.select_dtypes(exclude="number"):
+            with contextlib.suppress(ValueError, TypeError):  # numbers held as text or objects
+                frame[name] = pd.to_numeric(frame[name]).astype(float)
         return xr.Dataset.from_dataframe(frame.tz_localize(None).rename_axis("time"))
     return data.to_dataset(name=data.name or "series") if isinstance(data, xr.DataArray) else data
 
@@ -38,8 +42,10 @@ def as_dataset(data: xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series) -> xr
 def columns_of(dataset: xr.Dataset) -> list[Column]:
     """Every numeric variable that runs along time."""
     axis = time_axis(dataset)
-    stamps = _stamps(dataset[axis])
-    bounds = dataset[axis].attrs.get("bounds")
+    bounds = dataset[axis].attrs.get("bounds") or dataset[axis].encoding.get("bounds")
+    stamps = _stamps(
+        _centred(dataset[axis], dataset[bounds]) if bounds in dataset.variables else dataset[axis]
+    )
     arrays = {
         str(name): array
         for name, array in dataset.data_vars.items()
@@ -71,6 +77,12 @@ def time_axis(dataset: xr.Dataset) -> str:
         if coord.size and (is_dates or str(name).lower() in ("time", "t", "date")):
             return str(name)
     raise InputError("it has no time axis. Give its series a dimension of dates named 'time'.")
+
+
+def _centred(time: xr.DataArray, bounds: xr.DataArray) -> xr.DataArray:
+    """Some climate models stamp a mean at the end of its month."""
+    first, last = bounds.transpose(*time.dims, ...).values.T
+    return xr.DataArray(first + (last - first) / 2, attrs=time.attrs)
 
 
 def _stamps(time: xr.DataArray) -> Stamps:

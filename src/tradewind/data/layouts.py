@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 
-from tradewind.data import dates, headers
+from tradewind.data import dates, headers, wide
 from tradewind.data.blocks import Block, find_blocks
-from tradewind.data.cells import NUMBER, Row, Sheet, to_number
+from tradewind.data.cells import Row, Sheet, is_blank, to_number
+from tradewind.data.codes import declared_codes
 from tradewind.data.dates import Stamps
 from tradewind.data.headers import Header
 from tradewind.data.records import Column
@@ -14,43 +15,46 @@ from tradewind.errors import InputError
 from tradewind.indices import plain
 from tradewind.timeline import Floats
 
-_DECLARED = re.compile(
-    rf"(?:missing|fill)[ _]?(?:values?|data|code)?(?: is| are)?[ :=]*({NUMBER.pattern})", re.IGNORECASE
-)
-_SERIES_NAME = re.compile("index|name|variable|series|index name")
-
 
 def columns_of(sheet: Sheet) -> list[Column]:
     """Every series in a sheet, under the file's own labels."""
     blocks, below = find_blocks(sheet.rows)
-    notes = [row.text for row in below + sheet.comments[::-1]]
+    notes = [row.text for row in sheet.comments + below]
+    codes = declared_codes("\n".join([row.text for row in blocks[0].above] + notes))
     # NOAA PSL's format declares its missing-value code alone on the line under the table.
-    codes = [row.text for row in below[:1] if NUMBER.fullmatch(row.text)]
-    codes += _DECLARED.findall(" ".join([row.text for row in blocks[0].above] + notes))
+    codes += [code for row in below[:1] if (code := to_number(row.text))]
     columns = [column for block in blocks for column in _read_block(block, sheet.spaced)]
     for column in columns:
         column.notes = [*notes, sheet.name]
-        column.missing = tuple(code for code in map(to_number, codes) if code and not 0 < code < 99)
+        column.missing = codes
     return columns
 
 
 def _read_block(block: Block, spaced: bool) -> list[Column]:
     header = headers.read_header(block.above, block.width, block.clock, spaced)
-    month = None
+    periods, month = wide.month_columns(header.names), None
     if all(dates.WHOLE_YEAR.fullmatch(cell) for cell in block.cells(block.clock)):
-        periods = headers.month_columns(header.names)
         month = None if periods else _month_column(block, header)
         if month is None:
             return [_year_by_month(block, periods or _unnamed_months(block), header, spaced)]
+    elif periods:
+        raise InputError(
+            f"line {block.lines[0]}: a table with a column for each month needs one calendar year in each "
+            "row. Put January first, or give each value a row with its own date."
+        )
+    _check_one_clock(block, header)
     width = max(block.width, len(header.names))
     _check_widths(block.records, width, exact=spaced)
     stamps, used = _stamps(block, header, month)
+    for at in set(range(width)) - used:
+        if dates.are_overlapping_seasons(block.cells(at)):
+            stamps = stamps.of_seasons(block.cells(at))
     columns = []
     for at in sorted(set(range(width)) - used - header.time_columns):
         label = header.name(at)
         if not _holds_remarks(block.cells(at)):
             values = _numbers(block, at, label)
-            if not _counts_rows(values, label):
+            if at > block.clock or not _counts_rows(values, label):
                 signature = " ".join(header.names).lower()
                 columns.append(
                     Column(label, values, stamps, block.lines, header.titles, header.unit(at), signature)
@@ -58,14 +62,28 @@ def _read_block(block: Block, spaced: bool) -> list[Column]:
     return _split_by_name(columns, block, header)
 
 
+def _check_one_clock(block: Block, header: Header) -> None:
+    first_of: dict[str, int] = {}
+    for at in sorted(header.time_columns):
+        first = first_of.setdefault(re.sub(r" \d$", "", plain(header.name(at))), at)
+        if block.cells(first) != block.cells(at):
+            raise InputError(
+                f"columns {first + 1} and {at + 1} give different times, as if two tables stood side by "
+                "side. Put each in a file or sheet of its own."
+            )
+
+
 def _month_column(block: Block, header: Header) -> int | None:
-    if (named := header.find(headers.MONTH)) is not None:
-        return named
+    for name in (headers.MONTH, headers.SEASON):
+        if (named := header.find(name)) is not None:
+            return named
     for at in range(block.width):
         if all(map(dates.period_of, set(block.cells(at)))):
             return at
-    years_repeat = 2 * len(set(block.cells(block.clock))) <= len(block.records)
-    return block.clock + 1 if years_repeat else None
+    if 2 * len(set(block.cells(block.clock))) > len(block.records):
+        return None
+    before = block.clock > 0 and all(map(dates.month_number, set(block.cells(block.clock - 1))))
+    return block.clock - 1 if before else block.clock + 1
 
 
 def _stamps(block: Block, header: Header, month: int | None) -> tuple[Stamps, set[int]]:
@@ -97,12 +115,12 @@ def _check_widths(records: list[Row], width: int, exact: bool) -> None:
 
 
 def _holds_remarks(cells: list[str]) -> bool:
-    """Whether most of a column is words or dates, and not numbers, however badly typed."""
-    filled = [cell for cell in cells if cell][:200]
+    """Whether a column is words or dates, and not numbers, however badly typed."""
+    filled = [cell for cell in cells[:: len(cells) // 200 + 1] if not is_blank(cell)]
     figures = sum(
         bool(re.match(r"[-+(.]*\d", cell)) and not dates.WRITTEN_DATE.fullmatch(cell) for cell in filled
     )
-    return sum(to_number(cell) is None for cell in filled) > figures
+    return 10 * figures < len(filled)
 
 
 def _numbers(block: Block, at: int, label: str) -> Floats:
@@ -124,22 +142,28 @@ def _numbers(block: Block, at: int, label: str) -> Floats:
 
 
 def _counts_rows(values: Floats, label: str) -> bool:
-    """The row numbers that pandas and R write."""
-    is_unnamed = plain(label) in ("", "index", "id", "unnamed 0")
-    return is_unnamed and len(values) > 2 and bool(np.all(np.diff(values) == 1))
+    """The row numbers that pandas and R write, even after rows were dropped or sorted."""
+    is_unnamed = plain(label) in ("", "x", "index", "id", "unnamed 0")
+    is_whole = bool(np.all((values % 1 == 0) & (values >= 0)))
+    return is_unnamed and is_whole and len(np.unique(values)) == len(values) > 2
 
 
 def _split_by_name(columns: list[Column], block: Block, header: Header) -> list[Column]:
     """A tidy table has one column of values, and names each row's series in another."""
-    key = header.find(_SERIES_NAME)
     columns = [column for column in columns if np.isfinite(column.values).any()]
-    if len(columns) != 1 or key is None or not _holds_remarks(block.cells(key)):
+    if len(columns) != 1:
         return columns
-    labels = np.array(block.cells(key))
-    return [columns[0].subset(labels == label, str(label)) for label in dict.fromkeys(labels)]
+    times = list(zip(columns[0].stamps.months, columns[0].stamps.days, strict=True))
+    times_repeat = 1.5 * len(set(times)) < len(times)
+    for at in sorted(set(range(block.width)) - header.time_columns - {block.clock}):
+        labels = block.cells(at)
+        is_key = times_repeat or plain(header.name(at)) in ("index", "name", "variable", "series")
+        if is_key and _holds_remarks(labels) and not dates.period_of(labels[0]):
+            return [columns[0].subset(np.array(labels) == label, label) for label in dict.fromkeys(labels)]
+    return columns
 
 
-def _unnamed_months(block: Block) -> dict[int, tuple[int, int]]:
+def _unnamed_months(block: Block) -> wide.Periods:
     last = max(at for row in block.records for at, cell in enumerate(row.cells) if cell)
     if last - block.clock != 12:
         raise InputError(
@@ -149,8 +173,10 @@ def _unnamed_months(block: Block) -> dict[int, tuple[int, int]]:
     return {block.clock + 1 + month: (month, 1) for month in range(12)}
 
 
-def _year_by_month(block: Block, periods: dict[int, tuple[int, int]], header: Header, spaced: bool) -> Column:
-    years = np.array(block.cells(block.clock), dtype=float).astype(np.int64)
+def _year_by_month(block: Block, periods: wide.Periods, header: Header, spaced: bool) -> Column:
+    years = dates.whole_years(block.cells(block.clock))
+    if header.names:
+        wide.check_order(periods, header.names, block.above[-1].line)
     # Split at spaces, only the latest year can stop short without doubt about which months it lacks.
     earlier = [row for row, year in zip(block.records, years, strict=True) if year < years.max()]
     _check_widths(earlier, block.width if spaced else max(block.width, len(header.names)), exact=spaced)

@@ -9,15 +9,14 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import headers
+from tradewind.data import labels
 from tradewind.data.records import Column, monthly
 from tradewind.errors import InputError
-from tradewind.indices import KNOWN, Index, plain
+from tradewind.indices import KNOWN, LARGEST_SST_ANOMALY, Index, plain
 from tradewind.timeline import Floats, Months
 
 Kind = Literal["anomaly", "total", "standardized", ""]
 
-LARGEST_SST_ANOMALY = 15.0
 
 # CPC's files never name their index, but their headers and first months differ.
 _CPC_FILES = {
@@ -32,8 +31,6 @@ _KIND_WORDS: dict[Kind, str] = {
     "total": r"\b(?:total|original|climadjust|sst|volume)\b",
 }
 _NAMELESS = re.compile(r"(?:(?:anom\w*|ssta?|total|climadjust|volume|values?|index|data|mean) ?)*")
-_WINDOW = re.compile(r"\b(\d\d?|two|three|five) (?:month|mo) (?:running|moving|mean|average|season)")
-_BASE = re.compile(r"(?:based? (?:on|period)|normali[sz]ed to|climatology)\D{0,20}(\d{4}) ?- ?(\d{4})", re.I)
 
 
 @dataclass
@@ -71,23 +68,9 @@ def name_columns(columns: list[Column], file_name: str, given_name: str = "") ->
 
 
 def _unpack(column: Column) -> _Named:
-    label = re.sub(r"\s+missing value.*", "", column.label, flags=re.IGNORECASE).lstrip("'")
-    window = _WINDOW.search(plain(label))
-    series = _Named(column, *monthly(column), label, column.units)
-    if bracket := re.search(r"\s*[\[(]([^\[(]+)[\])]\s*$", label):
-        name, inside = label[: bracket.start()], bracket[1].strip()
-        if window or headers.UNITS.fullmatch(inside):
-            series.label, series.units = name, series.units if window else inside
-        elif not indices.index_named(label) and indices.index_named(name):
-            series.label = name  # "ONI (CPC)" is the ONI, but "Rain (Nairobi)" is not just rain
-    elif ending := re.search(r"[_ ]((?:1e\d+[_ ])?m3|degc|k)$", label, re.IGNORECASE):
-        series.label, series.units = label[: ending.start()], ending[1].replace("_", " ").lower()
-    series.attrs["window"] = _window_length(window) or column.stamps.window
-    return series
-
-
-def _window_length(match: re.Match[str] | None) -> int:
-    return int({"two": 2, "three": 3, "five": 5}.get(match[1], match[1])) if match else 0
+    label = labels.parse_label("" if column.label == "0" else column.label)  # pandas' name for a lone series
+    window = label.window or column.stamps.window
+    return _Named(column, *monthly(column), label.name, label.units or column.units, attrs={"window": window})
 
 
 def _label_by_subject(found: list[_Named], file_name: str, given_name: str) -> None:
@@ -104,16 +87,18 @@ def _label_by_subject(found: list[_Named], file_name: str, given_name: str) -> N
 
 def _subject(series: _Named, file_name: str) -> str | None:
     """The index of a table whose columns do not name it: by content, and only then by the file's name."""
-    by_name = indices.index_mentioned(file_name)
+    by_name = labels.subject_of([file_name])
     name, first, _ = _CPC_FILES.get(series.column.header, ("", "", ""))
-    if first == timeline.iso(series.months[0]):
-        if name == "roni" and by_name == KNOWN["oni"]:
-            raise InputError(
-                "it is laid out as CPC's RONI but named as the ONI. Say which: roni=FILE or oni=FILE."
-            )
+    is_whole = first == timeline.iso(series.months[0])
+    # A relative index looks just like the plain one, so a name that disagrees with the layout is a doubt.
+    if by_name and name == f"r{by_name.name}" and (name == "roni" or not is_whole):
+        raise InputError(
+            f"it is laid out as CPC's {name} but named as {by_name.name}. "
+            f"Say which: {name}=FILE or {by_name.name}=FILE."
+        )
+    if is_whole:
         return name
-    mentioned = (indices.index_mentioned(title[:300]) for title in series.column.titles + series.column.notes)
-    index = next(filter(None, mentioned), None)
+    index = labels.subject_of(series.column.titles + series.column.notes)
     if index and by_name and by_name.name.startswith(f"{index.name}_"):
         index = by_name  # a title may say "DMI" above one of its poles
     index = index or by_name
@@ -122,9 +107,9 @@ def _subject(series: _Named, file_name: str) -> str | None:
 
 def _identify(series: _Named) -> None:
     column = series.column
-    titles = " ".join(title[:300] for title in column.titles + column.notes)
+    remarks = column.titles + column.notes
     series.index = indices.index_named(series.label)
-    if series.index and re.search(r"^(weekly |monthly )?relative sst", plain(titles)):
+    if series.index and labels.is_relative(series.index, remarks):
         series.index = KNOWN.get(f"r{series.index.name}", series.index)
     clues = plain(series.label) if column.label else plain(" ".join(column.titles[-1:]))
     words = _KIND_WORDS.items()
@@ -132,15 +117,24 @@ def _identify(series: _Named) -> None:
     if series.index:
         series.kind = _kind_by_values(series, series.index)
     if series.attrs["window"] == 1:
-        stated = _window_length(_WINDOW.search(plain(titles))) if series.is_titled else 0
+        stated = labels.window_in(remarks if series.is_titled else column.titles)
         series.attrs["window"] = stated or (series.index.window if series.index else 1)
     cpc_name, _, cpc_base = _CPC_FILES.get(column.header, ("", "", ""))
     if series.index and series.index.name == cpc_name:
         series.attrs["base_period"] = cpc_base
-    elif base := _BASE.search(titles):
-        series.attrs["base_period"] = f"{base[1]}–{base[2]}"
-    if not series.units and "m**3" in titles:
+    elif base := labels.base_period_in(remarks):
+        series.attrs["base_period"] = base
+    if not series.units and "m**3" in " ".join(remarks):
         series.units = "m3"
+
+
+def _check_values(series: _Named, odd: np.ndarray, cause: str) -> None:
+    if odd.any():
+        at = tuple(np.argwhere(odd)[0])
+        raise InputError(
+            f"{series.label} is {series.values[at]:g} in {timeline.iso(series.months[at[0]])}, {cause}. "
+            "Correct it, or leave the cell empty."
+        )
 
 
 def _kind_by_values(series: _Named, index: Index) -> Kind:
@@ -150,13 +144,13 @@ def _kind_by_values(series: _Named, index: Index) -> Kind:
         is_large = np.abs(series.values) > LARGEST_SST_ANOMALY
         is_total = 2 * is_large.sum() > len(values)
         odd = np.isfinite(series.values) & (is_large != is_total)
-        if odd.any():
-            at = tuple(np.argwhere(odd)[0])
-            raise InputError(
-                f"{series.label} is {series.values[at]:g} in {timeline.iso(series.months[at[0]])}, among "
-                f"{'totals' if is_total else 'anomalies'}. Correct it, or leave the cell empty."
-            )
+        _check_values(series, odd, "among totals" if is_total else "among anomalies")
         return "total" if is_total else "standardized" if series.kind == "standardized" else "anomaly"
+    low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
+    if len(values) >= 24 and high > low:
+        _check_values(
+            series, np.abs(series.values - middle) > 10 * (high - low), "far from all its other values"
+        )
     if series.kind in ("anomaly", "standardized"):
         return series.kind
     if not index.has_totals:

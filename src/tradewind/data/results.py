@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,6 +12,7 @@ from tradewind.errors import InputError
 from tradewind.forecast import resample
 
 Forecasts = xr.Dataset | str | Path | Sequence[xr.Dataset | str | Path]
+_NEEDED = {"forecast", "members", "model", "init", "lead", "target"}
 
 
 def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
@@ -18,17 +20,15 @@ def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
 
     The default target is the first result's first.
     """
-    sources = [forecasts] if isinstance(forecasts, xr.Dataset | str | Path) else list(forecasts)
+    sources: list[Any] = list(forecasts) if isinstance(forecasts, list | tuple) else [forecasts]
     parts = []
     for source in sources:
-        part, name = (
-            (source, "The hindcast") if isinstance(source, xr.Dataset) else (_load(Path(source)), source)
-        )
-        if not (
-            {"forecast", "members", "model", "init", "lead", "target"} <= set(part.variables)
-            and "window" in part.attrs
-        ):
-            raise InputError(f"{name} is not a Tradewind result. Give a hindcast.nc or forecast.nc.")
+        part = _load(Path(source)) if isinstance(source, str | Path) else source
+        name = source if isinstance(source, str | Path) else f"This {type(source).__name__}"
+        if not (isinstance(part, xr.Dataset) and set(part.variables) >= _NEEDED and "window" in part.attrs):
+            raise InputError(
+                f"{name} is not a whole Tradewind result. Give a hindcast, or an outlook's forecast."
+            )
         part = part[["forecast", "members"]].drop_vars("valid_time", errors="ignore")
         part.attrs = {"scheme": "causal", **part.attrs}
         part = part.expand_dims([dim for dim in ("target", "model", "init", "lead") if dim not in part.dims])
@@ -37,6 +37,8 @@ def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
             raise InputError(
                 f"{name} has no forecasts of {target}, only of {', '.join(part['target'].values)}."
             )
+        if "status" in part.attrs:  # an outlook's other lines were not issued
+            part = part.isel(model=[0]).assign_attrs(notes=part.attrs.get("caveats", ""))
         parts.append(part.sel(target=target))
     return parts[0] if len(parts) == 1 else _merged(parts)
 

@@ -15,10 +15,11 @@ import xarray as xr
 from tradewind import timeline
 from tradewind.data import cache, labelled
 from tradewind.data.catalogue import CATALOGUE
+from tradewind.data.codes import without_codes
 from tradewind.data.files import read_file
 from tradewind.data.naming import name_columns
 from tradewind.errors import InputError, UnavailableError
-from tradewind.indices import KNOWN
+from tradewind.indices import KNOWN, LARGEST_SST_ANOMALY
 from tradewind.inputs import Inputs
 
 Origin: TypeAlias = str | os.PathLike[str] | xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series
@@ -136,12 +137,16 @@ def _ready(dataset: xr.Dataset) -> Arrays:
     if "time" not in dataset.dims or dataset["time"].dtype.kind not in "MO":
         return {}
     is_finer = 2 * len(np.unique(timeline.months_of(dataset["time"].values))) <= dataset.sizes["time"]
-    is_read = dataset.indexes["time"].is_unique
-    return {
-        str(name): array
-        for name, array in dataset.data_vars.items()
-        if "time" in array.dims and (is_finer or array.ndim > 1 or (is_read and "sha256" in array.attrs))
-    }
+    ready = {}
+    for name, array in dataset.data_vars.items():
+        if "time" in array.dims and (is_finer or array.ndim > 1):
+            ready[str(name)] = array
+        elif array.dims == ("time",) and "sha256" in array.attrs and dataset.indexes["time"].is_unique:
+            # What was read may have been edited since.
+            array = array.copy(data=without_codes(array.values))
+            if not (name in KNOWN and KNOWN[str(name)].is_sst and array.min() > LARGEST_SST_ANOMALY):
+                ready[str(name)] = array
+    return ready
 
 
 def _from_memory(dataset: xr.Dataset) -> Arrays:
@@ -193,6 +198,7 @@ def _with_anomalies(arrays: Arrays, base: str) -> Arrays:
             described = {
                 "long_name": index.title,
                 "base_period": f"{years[1]}–{years[2]}",
+                "base_end": int(years[2]),
             }
             units = {"units": index.units or totals.attrs["units"]}
             converted[index.name] = anomalies.drop_vars("month").assign_attrs(

@@ -1,6 +1,7 @@
 """Summaries of data and of the catalogue, and conversion between formats."""
 
 import os
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -63,6 +64,10 @@ def convert(
     data = read(source, mirror=mirror, base=base)
     with store.replacing(out) as path:
         if out.suffix.lower() == ".nc":
+            if illegal := [name for name in data if not re.fullmatch(r"\w[^/]*", str(name))]:
+                raise InputError(
+                    f"netCDF does not allow the name {illegal[0]!r}. Rename that column, or write .csv."
+                )
             store.write_netcdf(data, path)
         else:
             store.write_csv(_as_table(data), path)

@@ -34,7 +34,7 @@ def run(
     with running.one_job():
         for number, fold in enumerate(progress(folds, name_of(model)) if progress else folds):
             for target in task.targets:
-                check_record(fold.training, target)
+                check_record(fold.training, target, is_held_out=fold.training.end > fold.inits[0])
             trained = Probabilistic(model, fold.training, task)
             batch = running.predict(trained.fitted, data, fold.inits)
             if number in checked:

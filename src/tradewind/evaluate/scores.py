@@ -65,7 +65,8 @@ def _correlation(m: Means, _: Means) -> Floats:
     variances = [
         np.where(m[x * 2] - m[x] ** 2 > 1e-12 * m[x * 2], m[x * 2] - m[x] ** 2, np.nan) for x in "fo"
     ]
-    return (m["fo"] - m["f"] * m["o"]) / np.sqrt(variances[0] * variances[1])
+    correlation = (m["fo"] - m["f"] * m["o"]) / np.sqrt(variances[0] * variances[1])
+    return np.where(m["count"] >= 5, correlation, np.nan)  # two points always lie on a line
 
 
 def _rps(m: Means) -> Floats:

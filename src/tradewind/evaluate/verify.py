@@ -130,7 +130,10 @@ class Verification:
                     {name: chunk @ total / sizes for name, total in part.items()} for part in sums
                 )
                 parts.append(
-                    [score(means | {"range": extent}, reference) for score in scores.SCORES.values()]
+                    [
+                        score(means | {"range": extent, "count": sizes}, reference)
+                        for score in scores.SCORES.values()
+                    ]
                 )
         draws = np.concatenate(parts, axis=1)
         return dict(zip(scores.SCORES, np.where(np.isfinite(draws), draws, np.nan), strict=True))

@@ -22,6 +22,7 @@ class Batched(ABC):
     """A fitted model for which one start is just a small batch."""
 
     def predict(self, history: Inputs) -> Forecast:
+        history = history if isinstance(history, Inputs) else Inputs(history)
         return self.predict_many(history, np.array([history.end]))
 
     @abstractmethod

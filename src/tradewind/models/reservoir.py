@@ -99,7 +99,7 @@ class FittedReservoir(Batched):
         return self.frame.ensemble(inits, paths)
 
     def states(self, history: Inputs, inits: Months) -> Floats:
-        """As ``(network, init, width)``. Each start is driven from a fixed decade, so any batch gives the same."""
+        """As ``(network, init, width)``. Each is driven from a fixed decade, whatever the batch."""
         origins = (inits - RUN_UP) // RUN_UP * RUN_UP
         found = []
         for origin in np.unique(origins):

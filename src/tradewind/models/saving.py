@@ -45,6 +45,10 @@ class UnsavableError(InputError):
 
 def save_model(fitted: Fitted, path: str | Path) -> None:
     """Write a trained built-in model to one ``.npz`` file."""
+    if not hasattr(fitted, "predict"):
+        raise InputError(
+            f"This {type(fitted).__name__} has not been trained. Save the result of tradewind.fit."
+        )
     arrays: dict[str, Any] = {}
     manifest = {"format_version": store.FORMAT_VERSION, "tradewind_version": __version__}
     manifest["model"] = _describe(fitted, arrays)

@@ -36,16 +36,23 @@ def check_target(data: Inputs, name: str, window: int) -> None:
     if data.window(name) not in (1, window):
         raise InputError(
             f"{name} is already a {data.window(name)}-month mean, so it cannot give {window}-month means. "
-            f"Set the window to {data.window(name)}."
+            f"Use it as a predictor, or hindcast it with --window {data.window(name)}."
         )
+    values = data.table([name]).values
+    if np.isfinite(values).any() and np.nanmin(values) == np.nanmax(values):
+        raise InputError(f"{name} never varies, so there is nothing to forecast. Check its column.")
 
 
-def check_record(history: Inputs, name: str, least: int = SHORTEST_RECORD) -> None:
+def check_record(
+    history: Inputs, name: str, least: int = SHORTEST_RECORD, *, is_held_out: bool = False
+) -> None:
     count = len(history.months_known(name))
     if count < least:
+        where = "are left outside a held-out block" if is_held_out else f"before {timeline.iso(history.end)}"
+        remedy = "smaller blocks, fewer leads" if is_held_out else "a later start"
         raise ShortRecordError(
-            f"The record of {name} is too short: {count} months before {timeline.iso(history.end)}, where "
-            f"{least} ({least // 12} years) are needed. Give a longer record or a later start."
+            f"The record of {name} is too short: {count} months {where}, where {least} ({least // 12} years) "
+            f"are needed. Give {remedy} or a longer record."
         )
 
 

@@ -37,7 +37,7 @@ def odds_in_words(section: Section) -> str:
         return f"{opening}."
     change = next((season for season in trusted if _likeliest(season) != now), None)
     if change is None:
-        stays = "stay" if now == "neutral" else "stays"
+        stays = "stay" if _subject(section, now).endswith(" are") else "stays"
         return f"{opening}, and {stays} the likeliest outcome through {_period(trusted[-1])}."
     then = _likeliest(change)
     peak = max(trusted[trusted.index(change) :], key=lambda season: season["odds"][then])

@@ -35,7 +35,7 @@ def hindcast(
     start: When,
     end: When | None = None,
     scheme: str | Scheme = "causal",
-    leads: Iterable[int] = LEADS,
+    leads: int | Iterable[int] = LEADS,
     window: int = 3,
     members: int = 100,
     seed: int = 0,
@@ -51,10 +51,15 @@ def hindcast(
     inputs, notes = as_inputs(data)
     models, scheme = named_models(model), as_scheme(scheme)
     labels, series = zip(*(resolve_target(inputs, name, window) for name in listed(target)), strict=True)
-    task = Task(series, tuple(map(operator.index, leads)), window, seed, members)
+    task = Task(series, _leads(leads), window, seed, members)
     inits = starts_between(
         inputs, series[0], timeline.parse_month(start), None if end is None else timeline.parse_month(end)
     )
+    notes += [
+        f"The base period of {name} overlaps the starts, so its anomalies use later data."
+        for name in inputs
+        if inputs.attrs(name).get("base_end", 0) >= inits[0] // 12
+    ]
     with running.one_job():
         result = labelled(
             {name: run(each, inputs, task, inits, scheme, progress) for name, each in models.items()},
@@ -75,7 +80,7 @@ def fit(
     data: Data,
     target: str | Sequence[str] = "nino34",
     *,
-    leads: Iterable[int] = LEADS,
+    leads: int | Iterable[int] = LEADS,
     window: int = 3,
     members: int = 100,
     seed: int = 0,
@@ -85,7 +90,7 @@ def fit(
     series = tuple(resolve_target(inputs, name, window)[1] for name in listed(target))
     for name in series:
         check_record(inputs, name)
-    task = Task(series, tuple(map(operator.index, leads)), window, seed, members)
+    task = Task(series, _leads(leads), window, seed, members)
     with running.one_job():
         trained = Probabilistic(as_model(model), inputs, task)
         return trained if trained.fitted.predict(inputs).members is None else trained.fitted
@@ -159,6 +164,10 @@ def caveats(data: Inputs) -> list[str]:
 
 def listed(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
+
+
+def _leads(leads: int | Iterable[int]) -> tuple[int, ...]:
+    return tuple(map(operator.index, leads if isinstance(leads, Iterable) else [leads]))
 
 
 def _check_data() -> Inputs:

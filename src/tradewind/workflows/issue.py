@@ -86,6 +86,12 @@ def outlook(
     init = _start(inputs, leader, asked)
     history = inputs.before(init)
     selection.check_record(history, leader, SHORTEST_RECORD)
+    for name in history:
+        if history.attrs(name).get("base_end", 0) >= init // 12:
+            raise InputError(
+                f"The base period of {name} reaches past the start, {timeline.iso(init)}. "
+                f"Choose one that ends by {init // 12 - 1}."
+            )
     for label, series in list(targets.items()):
         if reason := _obstacle(history, series):
             notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
@@ -134,7 +140,8 @@ def outlook(
         "scheme": "causal",
         "seed": seed,
         "status": status,
-        "notes": "\n".join(summary["notes"] + summary["caveats"]),
+        "notes": "\n".join(summary["notes"]),
+        "caveats": "\n".join(summary["caveats"]),
     }
     issued = Outlook(joined.assign_attrs(record | attrs), summary)
     if out is not None:

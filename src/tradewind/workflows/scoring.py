@@ -111,16 +111,23 @@ def verification(forecasts: Forecasts, data: Data, target: str | None = None) ->
         added = {reference: run(as_model(reference), inputs, task, inits, scheme) for reference in absent}
     except ShortRecordError as error:
         added = {}
-        past = past.assign_attrs(
-            notes=f"{past.attrs.get('notes', '')}\nThere are no references. {error}".strip()
-        )
+        past = _with_note(past, f"There are no references. {error}")
     if added:
         extra = labelled(added, inputs, [name]).isel(target=0).drop_vars("valid_time")
         past = xr.concat(
             [past, extra], "model", data_vars="all", coords="minimal", join="override", compat="override"
         )
     truth = dataclasses.replace(task, targets=(_truth_of(inputs, name, window),)).observed(inputs, inits)
+    is_made = past["forecast"].notnull().any("lead")
+    if unshared := int((is_made.any("model") & ~is_made.all("model")).sum()):
+        past = _with_note(
+            past, f"{unshared} starts are left out, because not every model forecast from them."
+        )
     return Verification(past, truth[:, 0])
+
+
+def _with_note(past: xr.Dataset, note: str) -> xr.Dataset:
+    return past.assign_attrs(notes=f"{past.attrs.get('notes', '')}\n{note}".strip())
 
 
 def _truth_of(data: Inputs, name: str, window: int) -> str:
