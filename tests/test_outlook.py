@@ -131,6 +131,26 @@ def test_the_headline_speaks_only_of_leads_with_skill(odds, skilful, words):
     )
 
 
+def test_a_base_period_may_not_reach_past_the_start(sample):
+    data = tw.read(sample.nino34 + 27, base="1991-2020")
+    with pytest.raises(tw.InputError, match="reaches past the start"):
+        tw.outlook(data, as_of="2020-12")
+    assert "overlaps the starts" in tw.hindcast("persistence", data, start="2020-12").notes
+
+
+def test_data_edited_after_reading_are_still_checked(sample):
+    with pytest.raises(tw.InputError, match="totals"):
+        tw.outlook(sample[["nino34"]] + 27)
+    coded = sample[["nino34"]].where(sample.time < sample.time[-1], -99.99)
+    assert tw.outlook(coded, model="persistence").summary["init"] == "2024-12"
+
+
+def test_an_issued_outlook_joins_a_hindcast_of_the_same_model(sample):
+    issued = tw.outlook(sample[["nino34"]], as_of="2010-04", model="linear").forecast
+    past = tw.hindcast("linear", sample[["nino34"]], start="2020-01", end="2020-12")
+    assert (tw.verify([past, issued], sample, resamples=0)["count"] == 13).all()
+
+
 def test_a_failed_write_leaves_the_earlier_result_whole(tmp_path):
     def full_disk(path):
         path.write_text("half")

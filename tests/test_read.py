@@ -37,7 +37,7 @@ CLEAN = rows("date,nino34", lambda t, v: f"{t:%Y-%m-%d},{v}")
 SPELLINGS = [
     "%Y-%m", "%Y/%m/15", "%Y%m", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m/%Y", "%b %Y", "%B %Y",
     "%b-%y", "%d %b %Y", "%d%b%Y", "%Y-%b", "%YM%m", "%Y.%m", "%Y-%m-%dT00:00:00+09:00", '"%B %d, %Y"',
-    "%d/%m/%y",
+    "%d/%m/%y", "%m/%y", "%m/%d/%Y 12:00:00 AM",
 ]  # fmt: skip
 TABLES = {
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -66,6 +66,25 @@ TABLES = {
     "numbered months": "Nino 3.4\n" + wide(map(str, range(1, 13))),
     "month by year": "Nino 3.4\n"
     + pd.DataFrame(VALUES.reshape(3, 12).T, MONTHS, [1998, 1999, 2000]).to_csv(),
+    "misspelt months": "Nino 3.4\n" + wide(["Ene", "Febuary", *MONTHS[2:11], "Dic"]),
+    "initials": "Nino 3.4\n" + wide("JFMAMJJASOND"),
+    "R's print": "Nino 3.4\n" + wide(MONTHS, " ").removeprefix("Year"),
+    "R's row names": rows("date nino34", lambda t, v: f"{TIMES.get_loc(t) * 2 + 1} {t:%Y-%m} {v}"),
+    "savetxt": rows("# year month nino34", lambda t, v: f"{t.year:.18e} {t.month:.18e} {v:.18e}"),
+    "year written once": rows(
+        "year,month,nino34", lambda t, v: f"{t.year if t.month == 1 else ''},{t:%b},{v}"
+    ),
+    "date of update": rows(
+        "year,month,nino34,updated", lambda t, v: f"{t:%Y,%m},{v},{t + pd.Timedelta(days=35):%Y-%m-%d}"
+    ),
+    "two-digit years": rows("yr,mon,nino34", lambda t, v: f"{t:%y,%m},{v}"),
+    "an aside on the ONI": rows(
+        "# Monthly Nino 3.4\n# The ONI is its 3-month mean\ndate,value", lambda t, v: f"{t:%Y-%m},{v}"
+    ),
+    "marked years": "Nino 3.4\n"
+    + pd.DataFrame(
+        np.c_[np.ones(12), VALUES.reshape(3, 12).T], MONTHS, ["Mean", 1998, "1999*", 2000]
+    ).to_csv(),
     "PSL": psl(SERIES, "Nino Anom 3.4 Index using ersstv5"),
 }
 
@@ -86,6 +105,13 @@ def test_dates_as_people_spell_them(read_text, spelling):
         rows("SEAS YR x", lambda t, v: f"{SEASONS[t.month - 1]} {t.year} {v}"),
         rows("season,x", lambda t, v: f"{SEASONS[t.month - 1].lower()} {t.year},{v}"),
         rows("time,x (3-month mean)", lambda t, v: f"{t:%Y-%m},{v}"),
+        rows("time,x (3-mo avg)", lambda t, v: f"{t:%Y-%m},{v}"),
+        rows("3-month running means\ntime,x", lambda t, v: f"{t:%Y-%m},{v}"),
+        rows("date,season,x", lambda t, v: f"{t + pd.DateOffset(months=1):%Y-%m},{SEASONS[t.month - 1]},{v}"),
+        rows(
+            "start,end,x",
+            lambda t, v: f"{t - pd.DateOffset(months=1):%Y-%m-%d},{t + pd.offsets.MonthEnd(2):%Y-%m-%d},{v}",
+        ),
         wide(SEASONS),
     ],
 )
@@ -117,13 +143,30 @@ def test_netcdf_time_axes(tmp_path, times, attrs):
     assert_is_the_series(tw.read(tmp_path / "data"))
 
 
+def test_a_netcdf_mean_stamped_at_its_end_stands_in_its_own_month(tmp_path):
+    time = (
+        "time",
+        np.arange(1, 37) * 30,
+        {"units": "days since 1998-01-01", "calendar": "360_day", "bounds": "edges"},
+    )
+    edges = (("time", "side"), np.c_[time[1] - 30, time[1]])
+    xr.Dataset({"nino34": ("time", VALUES), "edges": edges}, {"time": time}).to_netcdf(tmp_path / "run.nc")
+    assert_is_the_series(tw.read(tmp_path / "run.nc"))
+
+
+def test_a_monthly_column_in_a_daily_table():
+    table = pd.DataFrame({"daily": 1.0, "nino34": SERIES}, pd.date_range("1998-01-01", "2000-12-31"))
+    assert_is_the_series(tw.read(table)[["nino34"]])
+
+
 def test_objects_in_memory():
     assert_is_the_series(tw.read(SERIES.rename("Nino3.4")))
     assert_is_the_series(tw.read(SERIES.to_period().to_frame("nino34")))
 
 
 @pytest.mark.parametrize(
-    "code", ["-99.99", "-999", "-9999.000", "99.99", "-9.9", "1e20", "9.96921e36", "NA", ""]
+    "code",
+    ["-99.99", "-999", "-9999.000", "99.99", "-9.9", "-9999999", "-9.99e8", "1e20", "9.96921e36", "NA", ""],
 )
 def test_a_missing_value_code_never_becomes_a_number(read_text, code):
     data = read_text(rows("date,x", lambda t, v: f"{t:%Y-%m},{code if t == TIMES[5] else v}"))
@@ -133,7 +176,8 @@ def test_a_missing_value_code_never_becomes_a_number(read_text, code):
 def test_a_real_value_that_looks_like_a_code_is_kept_unless_declared(read_text):
     text = rows("date,olr", lambda t, v: f"{t:%Y-%m},{-9.9 if t == TIMES[5] else round(30 * v, 1)}")
     assert read_text(text).olr[5] == -9.9
-    assert np.isnan(read_text("missing value: -9.9\n" + text).olr[5])
+    for declaration in ("missing value: -9.9", "# -9.9 indicates missing data", "# NoData: -9.9"):
+        assert np.isnan(read_text(f"{declaration}\n{text}").olr[5])
 
 
 def test_fused_negatives_and_fortran_floats(read_text):
@@ -175,6 +219,11 @@ def test_weekly_means_hold_no_day_of_the_next_month():
         (CLEAN.replace(",0.62", ",0,62"), "line 4: it has 3 cells"),
         (CLEAN.replace(",0.62", ",27.62"), "27.62 in 1998-03, among anomalies"),
         (wide(MONTHS, " ").replace(" 0.62", ""), "line 2: it has 12 cells"),
+        (wide(MONTHS[6:] + MONTHS[:6]), "run across New Year"),
+        (wide(MONTHS, " ").replace(f" {VALUES[30]} ", " " * 9), "line 4: it has a hole"),
+        ("date,a,date,b\n2000-01,1,2010-01,2\n2000-02,1,2010-02,2\n", "side by side"),
+        ("date,x\n" + "".join(f"{year}-01,1\n" for year in range(2000, 2009)), "12 months apart"),
+        (CLEAN.replace("nino34", "soi").replace(",0.62", ",-98"), "far from all its other values"),
         ("date,x\n01/02/2024,1\n01/03/2024,2\n01/04/2024,3\n", "day first or month first"),
         ("date;x\n2024-01;1,234\n2024-02;987\n", "decimals or thousands"),
         ("year,x\n2001,1\n2002,2\n2003,3\n", "a year but no month"),

@@ -131,11 +131,21 @@ def _delimited(lines: list[str], separator: str) -> Iterator[Row]:
 
 
 def _spaced(lines: list[str]) -> Iterator[Row]:
+    before = ""
     for number, line in enumerate(lines, 1):
         # Fortran's fixed widths fuse a negative number to its neighbour, as in "20.6-0.1".
         line = re.sub(r"(?<=\d)-(?=\d*\.\d)", " -", line)
         line = re.sub(r"(?<=\d) (?=\d\d:\d\d)", "T", line)
-        yield Row(number, [cell.strip('"') for cell in line.split()])
+        cells = [cell.strip('"') for cell in line.split()]
+        is_short_year = 1 < len(cells) < len(before.split()) == 13 and all(map(NUMBER.fullmatch, cells))
+        if is_short_year and _widest_gap(line) > _widest_gap(before) + 3:
+            raise InputError(f"line {number}: it has a hole among its months. Write NaN for a missing value.")
+        before = line if cells and NUMBER.fullmatch(cells[0]) else ""
+        yield Row(number, cells)
+
+
+def _widest_gap(line: str) -> int:
+    return max(map(len, re.findall(r" +", line.strip())), default=0)
 
 
 def _with_commented_header(sheet: Sheet, separator: str | None) -> Sheet:

@@ -15,7 +15,7 @@ _WINDOW = re.compile(
     rf"|\b{_SLIDING} (?:\w+ )?{_LENGTH}\b"
 )
 # Words that make a series something other than the index that they stand beside.
-_ALTERED = re.compile(rf"\b(?:lag\w*|lead|shift\w*|t \d|smooth\w*|filter\w*|{_SLIDING}|forecast\w*)\b")
+_ALTERED = re.compile(rf"\b(?:f|degf|lag\w*|lead|shift\w*|t \d|smooth\w*|filter\w*|{_SLIDING}|forecast\w*)\b")
 _UNRELATED = re.compile(
     r"\b(?:rain\w*|precip\w*|\w*flow|runoff|discharge|yields?|vs|versus|against|lag\d*)\b"
 )
