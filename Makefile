@@ -19,6 +19,7 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/zebiak_cane.py
 
 skill: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/skill.py

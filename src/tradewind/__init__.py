@@ -6,17 +6,22 @@ from typing import TYPE_CHECKING, Any
 from tradewind._version import __version__
 
 if TYPE_CHECKING:
-    from tradewind import data, models, timeline
+    from tradewind import data, models, timeline, zebiak_cane
     from tradewind.data.sources import read
     from tradewind.errors import ContractError, InputError
     from tradewind.evaluate.splits import Blocked, Causal, LeaveOneOut
+    from tradewind.evaluate.tuning import Tuned, Tuning
     from tradewind.forecast import Fitted, Forecast, Model, Task
     from tradewind.inputs import Inputs
     from tradewind.models.saving import load_model, save_model
-    from tradewind.workflows.hindcasting import check_model, fit, hindcast
+    from tradewind.studies import study
+    from tradewind.workflows.hindcasting import check_model, fit, hindcast, tune
     from tradewind.workflows.issue import Outlook, outlook
+    from tradewind.workflows.perturbations import cnop
     from tradewind.workflows.scorecard import write_scorecard
     from tradewind.workflows.scoring import compare, reliability, to_climpred, verify
+    from tradewind.workflows.simulation import simulate
+    from tradewind.workflows.wind_noise import fit_noise
 
 # Names load on first use, so that `tradewind --help` does not wait for NumPy and xarray.
 _HOMES = {
@@ -26,17 +31,22 @@ _HOMES = {
     "forecast": ["Fitted", "Forecast", "Model", "Task"],
     "inputs": ["Inputs"],
     "models.saving": ["load_model", "save_model"],
+    "evaluate.tuning": ["Tuned", "Tuning"],
+    "studies": ["study"],
+    "workflows.perturbations": ["cnop"],
+    "workflows.simulation": ["simulate"],
+    "workflows.wind_noise": ["fit_noise"],
     "workflows.issue": ["Outlook", "outlook"],
-    "workflows.hindcasting": ["check_model", "fit", "hindcast"],
+    "workflows.hindcasting": ["check_model", "fit", "hindcast", "tune"],
     "workflows.scoring": ["compare", "reliability", "to_climpred", "verify"],
     "workflows.scorecard": ["write_scorecard"],
 }
 
 __all__ = [
     "Blocked", "Causal", "ContractError", "Fitted", "Forecast", "InputError", "Inputs", "LeaveOneOut",
-    "Model", "Outlook", "Task", "__version__", "check_model", "compare", "data", "fit", "hindcast",
-    "load_model", "models", "outlook", "read", "reliability", "save_model", "timeline", "to_climpred",
-    "verify", "write_scorecard",
+    "Model", "Outlook", "Task", "Tuned", "Tuning", "__version__", "check_model", "cnop", "compare", "data",
+    "fit", "fit_noise", "hindcast", "load_model", "models", "outlook", "read", "reliability", "save_model",
+    "simulate", "study", "timeline", "to_climpred", "tune", "verify", "write_scorecard", "zebiak_cane",
 ]  # fmt: skip
 
 

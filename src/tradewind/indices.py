@@ -97,7 +97,7 @@ KNOWN = {index.name: index for index in _TABLE}
 
 # The two halves of the recharge oscillator, best first.
 ENSO_TEMPERATURES = ("nino34", "rnino34", "nino3", "oni", "roni", "nino4", "nino12", "mei")
-HEAT_CONTENTS = ("wwv", "t300", "heat_content", "Hm", "heat_content_160e", "wwv_w", "t300_w", "Hw")
+HEAT_CONTENTS = ("wwv", "t300", "heat_content", "Hm", "heat_content_160e", "wwv_w", "t300_w", "Hw", "h_west")
 
 _FILLER = re.compile(
     r"\b(?:index|anom\w*|annom|ssta?|total|climadjust|norm|standardi[sz]ed|monthly|mean|value|region"

@@ -31,7 +31,7 @@ _NUMPY_EPOCH = 12 * 1970
 
 def parse_month(when: When) -> int:
     """The month of ``"2002-01"`` or of any date."""
-    match = re.fullmatch(r"(\d{4})[-/](\d\d?)([-/]\d\d?([ T].*)?)?", str(when).strip())
+    match = re.fullmatch(r"(\d{3,4})[-/](\d\d?)([-/]\d\d?([ T].*)?)?", str(when).strip())
     if not match or not 1 <= int(match[2]) <= 12:
         raise InputError(f"{str(when)!r} is not a month. Write it as YYYY-MM, such as 2002-01.")
     return 12 * int(match[1]) + int(match[2]) - 1

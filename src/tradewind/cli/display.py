@@ -14,7 +14,7 @@ def progress(items: Sequence[Item], description: str) -> Iterable[Item]:
     from rich.markup import escape
     from rich.progress import track
 
-    return track(items, f"Hindcast of {escape(description)}", console=Console(stderr=True), transient=True)
+    return track(items, escape(description), console=Console(stderr=True), transient=True)
 
 
 def notes(lines: Iterable[str]) -> None:

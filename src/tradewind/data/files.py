@@ -1,11 +1,10 @@
 """Reads one file, whatever its name, by what it holds."""
 
-import hashlib
 from pathlib import Path
 
 import xarray as xr
 
-from tradewind.data import cells, labelled, layouts
+from tradewind.data import cells, labelled, layouts, store
 from tradewind.data.blocks import NoTableError
 from tradewind.data.naming import name_columns
 from tradewind.data.records import Column
@@ -23,8 +22,7 @@ def read_file(path: Path, name: str = "", shown_as: str = "") -> dict[str, xr.Da
         raise InputError(f"{shown_as}: {error}") from error
     except OSError as error:
         raise InputError(f"{shown_as}: {error.strerror}. Give the path of a readable file.") from error
-    with path.open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    checksum = store.checksum(path)
     for array in arrays.values():
         array.attrs.update(source=Path(shown_as).name, sha256=checksum)
     return arrays

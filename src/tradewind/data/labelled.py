@@ -42,10 +42,7 @@ def as_dataset(data: xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series) -> xr
 def columns_of(dataset: xr.Dataset) -> list[Column]:
     """Every numeric variable that runs along time."""
     axis = time_axis(dataset)
-    bounds = dataset[axis].attrs.get("bounds") or dataset[axis].encoding.get("bounds")
-    stamps = _stamps(
-        _centred(dataset[axis], dataset[bounds]) if bounds in dataset.variables else dataset[axis]
-    )
+    stamps, bounds = stamps_of(dataset, axis), _bounds(dataset[axis])
     arrays = {
         str(name): array
         for name, array in dataset.data_vars.items()
@@ -77,6 +74,15 @@ def time_axis(dataset: xr.Dataset) -> str:
         if coord.size and (is_dates or str(name).lower() in ("time", "t", "date")):
             return str(name)
     raise InputError("it has no time axis. Give its series a dimension of dates named 'time'.")
+
+
+def stamps_of(dataset: xr.Dataset, axis: str) -> Stamps:
+    time, bounds = dataset[axis], _bounds(dataset[axis])
+    return _stamps(_centred(time, dataset[bounds]) if bounds in dataset.variables else time)
+
+
+def _bounds(time: xr.DataArray) -> str:
+    return time.attrs.get("bounds") or time.encoding.get("bounds", "")
 
 
 def _centred(time: xr.DataArray, bounds: xr.DataArray) -> xr.DataArray:

@@ -1,6 +1,5 @@
 """Turns whatever users call their data into one record."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -13,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import cache, labelled
+from tradewind.data import cache, labelled, store
 from tradewind.data.catalogue import CATALOGUE
 from tradewind.data.codes import without_codes
 from tradewind.data.files import read_file
@@ -83,7 +82,7 @@ def read_live(*, mirror: str | Path | None = None, before: int | None = None) ->
 def as_inputs(data: Data, *, mirror: str | Path | None = None) -> tuple[Inputs, list[str]]:
     """Data in any accepted form, with notes on how they were read.
 
-    Series in memory that are not monthly indices, such as fields, reach the models as they are.
+    Fields in memory reach the models as they are. Of an ensemble, the first member is used.
     """
     if isinstance(data, Inputs):
         return data, []
@@ -98,7 +97,10 @@ def as_inputs(data: Data, *, mirror: str | Path | None = None) -> tuple[Inputs, 
             if ready and not any("time" in array.dims for array in source.data_vars.values()):
                 continue
         parts.append(_open(source, mirror, notes))
-    return Inputs(_first_wins(parts, notes)), notes
+    arrays = _first_wins(parts, notes)
+    if ensembles := {name: array.isel(member=0) for name, array in arrays.items() if "member" in array.dims}:
+        notes.append("The data hold several members, and the first is used.")
+    return Inputs(arrays | ensembles), notes
 
 
 def _flat(sources: Iterable[Any]) -> list[Origin]:
@@ -133,15 +135,16 @@ def _open(source: Origin, mirror: str | Path | None, notes: list[str]) -> Arrays
 
 
 def _ready(dataset: xr.Dataset) -> Arrays:
-    """The series that need no reading: those that `read` gave, fields, and those finer than monthly."""
+    """The series that need no reading: those that `read` gave, and fields."""
     if "time" not in dataset.dims or dataset["time"].dtype.kind not in "MO":
         return {}
-    is_finer = 2 * len(np.unique(timeline.months_of(dataset["time"].values))) <= dataset.sizes["time"]
+    months = timeline.months_of(dataset["time"].values)
+    is_monthly = len(np.unique(months)) == len(months)
     ready = {}
     for name, array in dataset.data_vars.items():
-        if "time" in array.dims and (is_finer or array.ndim > 1):
+        if "time" in array.dims and set(array.dims) - {"time", "member"}:
             ready[str(name)] = array
-        elif array.dims == ("time",) and "sha256" in array.attrs and dataset.indexes["time"].is_unique:
+        elif array.dims == ("time",) and "sha256" in array.attrs and is_monthly:
             # What was read may have been edited since.
             array = array.copy(data=without_codes(array.values))
             if not (name in KNOWN and KNOWN[str(name)].is_sst and array.min() > LARGEST_SST_ANOMALY):
@@ -155,7 +158,7 @@ def _from_memory(dataset: xr.Dataset) -> Arrays:
     except InputError as error:
         raise InputError(f"The data in memory: {error}") from error
     for array in arrays.values():
-        array.attrs.update(source="memory", sha256=hashlib.sha256(array.values.tobytes()).hexdigest())
+        array.attrs.update(source="memory", sha256=store.checksum(array))
     return arrays
 
 

@@ -1,5 +1,6 @@
 """Writes results whole or not at all, with a record of what made them."""
 
+import hashlib
 import json
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -67,15 +68,35 @@ def write_csv(table: pd.DataFrame, path: Path, float_format: str | None = None) 
     table.assign(**labels).rename(columns=inert).to_csv(path, index=False, float_format=float_format)
 
 
-def provenance(data: Inputs, settings: Mapping[str, Any]) -> dict[str, Any]:
+def stamp(settings: Mapping[str, Any], inputs: Mapping[str, Any]) -> dict[str, Any]:
     """Attributes that record the version, the settings and each input's checksum."""
-    inputs = {name: {key: data.attrs(name).get(key, "") for key in ("source", "sha256")} for name in data}
     return {
         "tradewind_version": __version__,
         "format_version": FORMAT_VERSION,
         "settings": json.dumps(settings),
         "inputs": json.dumps(inputs),
     }
+
+
+def origins(data: Inputs) -> dict[str, Any]:
+    return {name: {key: data.attrs(name).get(key, "") for key in ("source", "sha256")} for name in data}
+
+
+def provenance(data: Inputs, settings: Mapping[str, Any]) -> dict[str, Any]:
+    return stamp(settings, origins(data))
+
+
+def checksum(source: str | Path | xr.Dataset | xr.DataArray) -> str:
+    """Of a file's bytes, or of labelled data's values."""
+    if isinstance(source, str | Path):
+        with Path(source).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    arrays = source.data_vars.values() if isinstance(source, xr.Dataset) else [source]
+    return hashlib.sha256(b"".join(array.values.tobytes() for array in arrays)).hexdigest()
+
+
+def checksums(**sources: str | Path | xr.Dataset | xr.DataArray) -> dict[str, Any]:
+    return {name: {"sha256": checksum(source)} for name, source in sources.items()}
 
 
 def check_format(version: int, path: Path) -> None:

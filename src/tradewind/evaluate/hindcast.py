@@ -1,20 +1,18 @@
 """The hindcast loop."""
 
-from collections.abc import Callable, Iterable, Sequence
-
 import numpy as np
 
 from tradewind import timeline
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.evaluate.past_errors import Probabilistic
-from tradewind.evaluate.splits import Fold, Scheme
+from tradewind.evaluate.splits import Scheme
 from tradewind.forecast import Forecast, Model, Task, name_of
 from tradewind.inputs import Inputs
+from tradewind.parallel import Progress, tracked
 from tradewind.prepare.selection import check_record, check_target
 from tradewind.timeline import Months
 
-Progress = Callable[[Sequence[Fold], str], Iterable[Fold]]
 MOST_VALUES = 500_000_000
 
 
@@ -32,7 +30,7 @@ def run(
     checked = {0, len(folds) // 2, len(folds) - 1}
     parts = []
     with running.one_job():
-        for number, fold in enumerate(progress(folds, name_of(model)) if progress else folds):
+        for number, fold in enumerate(tracked(folds, f"Hindcast of {name_of(model)}", progress)):
             for target in task.targets:
                 check_record(fold.training, target, is_held_out=fold.training.end > fold.inits[0])
             trained = Probabilistic(model, fold.training, task)

@@ -97,19 +97,36 @@ class EchoState:
         paths = np.zeros((len(outside), len(self.readout), len(states)), np.float32)
         if noise is not None:
             paths += noise
-        matrix = _single(np.vstack([self.weights, self.readout]))
-        rows, sources = np.nonzero(matrix)
         echo_kernel.free_run(
-            np.searchsorted(rows, np.arange(len(matrix) + 1)),
-            sources.astype(np.int32),
-            matrix[rows, sources],
+            *self._sparse,
             np.float32(self.leak),
             _single(states),
             _single(outside),
             paths,
-            echo_kernel.aligned_zeros(2, matrix.shape[1] * echo_kernel.LANES),
+            echo_kernel.aligned_zeros(2, states.shape[1] * echo_kernel.LANES),
         )
         return paths
+
+    def forecast_from(self, earlier: Floats, inputs: Floats, outside: Floats) -> Floats:
+        """As `forecast`, but first feed each run its own ``inputs``, given the one state a step ``earlier``.
+
+        ``inputs`` is ``(run, output)``. ``outside`` is ``(step, input)``, from the step of ``inputs`` on.
+        """
+        noise = np.zeros((len(outside), len(self.readout), len(inputs)), np.float32)
+        noise[0] = (inputs - self.readout @ earlier).T
+        states = np.broadcast_to(earlier, (len(inputs), len(earlier)))
+        return self.forecast(states, np.repeat(outside[..., None], len(inputs), axis=2), noise)[1:]
+
+    @cached_property
+    def _sparse(self) -> tuple[np.ndarray, np.ndarray, Floats]:
+        """The weights and then the read-out, as compressed rows."""
+        matrix = _single(np.vstack([self.weights, self.readout]))
+        rows, sources = np.nonzero(matrix)
+        return (
+            np.searchsorted(rows, np.arange(len(matrix) + 1)),
+            sources.astype(np.int32),
+            matrix[rows, sources],
+        )
 
     @cached_property
     def _panels(self) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,9 @@ from tradewind.prepare.selection import choose_predictors
 from tradewind.timeline import Floats, Months
 
 FEWEST_SAMPLES = 60
+# A model without its noise, from the latest month: standardised nudges as (run, series) and a number of
+# months give standardised anomalies as (month, series, run).
+Propagator = Callable[[Floats, int], Floats]
 
 
 class Batched(ABC):

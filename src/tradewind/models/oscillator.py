@@ -12,7 +12,7 @@ from tradewind import indices, timeline
 from tradewind.errors import InputError
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
-from tradewind.models.frame import Batched, Frame, complete_rows
+from tradewind.models.frame import Batched, Frame, Propagator, complete_rows
 from tradewind.models.noise import seasonal_noise
 from tradewind.timeline import Floats, Months
 
@@ -123,14 +123,34 @@ class FittedOscillator(Batched):
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         observed = self.frame.anomalies(history, inits[0] - SPIN_UP)
         start = np.stack([_state_after(self.completed(observed, init)) for init in inits], axis=1)
-        now, before, slow = np.repeat(start[..., None], self.members, axis=-1)
-        paths = np.empty((self.frame.task.horizon, *now.shape))
-        for step, shocks in enumerate(self.frame.shocks(inits, self.members, stream=0)):
-            months = (inits + step) % 12
-            paths[step] = self.operators[months] @ _terms(now, before, slow, self.products)
-            paths[step] += self.noise[months] @ shocks
-            now, before, slow = paths[step], now, slow + (paths[step] - slow) / SLOW_MONTHS
+        shocks = self.frame.shocks(inits, self.members, stream=0)
+        months = (inits + np.arange(len(shocks))[:, None]) % 12
+        paths = self._integrate(
+            np.repeat(start[..., None], self.members, axis=-1), months, self.noise[months] @ shocks
+        )
         return self.frame.ensemble(inits, paths)
+
+    def propagator(self, history: Inputs) -> Propagator:
+        start = _state_after(
+            self.completed(self.frame.anomalies(history, history.end - SPIN_UP), history.end)
+        )
+        reach = np.array([1, 0, _SLOW_WEIGHTS[-1]])[:, None, None]
+
+        def run(nudges: Floats, months: int) -> Floats:
+            calm = np.zeros((months, *nudges.T.shape))
+            return self._integrate(
+                start[..., None] + reach * nudges.T, (history.end + np.arange(months)) % 12, calm
+            )
+
+        return run
+
+    def _integrate(self, state: Floats, months: Months, paths: Floats) -> Floats:
+        """``paths`` comes in holding the noise of each step."""
+        now, before, slow = state
+        for step, month in enumerate(months):
+            paths[step] += self.operators[month] @ _terms(now, before, slow, self.products)
+            now, before, slow = paths[step], now, slow + (paths[step] - slow) / SLOW_MONTHS
+        return paths
 
     def completed(self, observed: Table, init: int) -> Floats:
         """The months before a start, with late or missing values estimated.

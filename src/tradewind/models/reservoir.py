@@ -13,7 +13,7 @@ from tradewind.errors import InputError
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.echo_state import EchoState
-from tradewind.models.frame import Batched, Frame, complete_rows
+from tradewind.models.frame import Batched, Frame, Propagator, complete_rows
 from tradewind.models.noise import seasonal_noise
 from tradewind.timeline import Floats, Months
 
@@ -97,6 +97,19 @@ class FittedReservoir(Batched):
             runs = network.forecast(starts, season, own.reshape(*own.shape[:2], -1))
             paths[..., k::count] = runs.reshape(own.shape).swapaxes(1, 2)
         return self.frame.ensemble(inits, paths)
+
+    def propagator(self, history: Inputs) -> Propagator:
+        earlier, now = self.states(history, history.end + np.arange(-1, 1)).swapaxes(0, 1)
+        latest = now[:, -1 - len(self.frame.names) : -1]
+
+        def run(nudges: Floats, months: int) -> Floats:
+            season = timeline.annual_cycle(history.end + np.arange(-1, months))
+            runs = zip(self.networks, earlier, latest, strict=True)
+            return np.mean(
+                [network.forecast_from(state, u + nudges, season) for network, state, u in runs], axis=0
+            )
+
+        return run
 
     def states(self, history: Inputs, inits: Months) -> Floats:
         """As ``(network, init, width)``. Each is driven from a fixed decade, whatever the batch."""

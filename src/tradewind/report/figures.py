@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from tradewind import timeline
 
 INK, MUTED, WARM, COLD, BAND = "#1b2733", "#5b6876", "#c0392b", "#2166ac", "#1f6f78"
+RULE = "#c5ccd4"
 _COLOURS = {
     "oscillator": "#d9822b",
     "reservoir": "#8e5bb5",
@@ -30,9 +31,12 @@ _STYLE: Any = {
     "text.parse_math": False,
     "text.color": MUTED,
     "axes.labelcolor": MUTED,
-    "axes.edgecolor": "#c5ccd4",
+    "axes.edgecolor": RULE,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "savefig.dpi": 200,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
 }
@@ -70,7 +74,7 @@ def plume(section: Mapping[str, Any], narrow: bool, axes: Axes) -> None:
         bottom, top = ([season["quantiles"][level] for season in seasons] for level in (low, high))
         axes.fill_between(future, bottom, top, color=BAND, alpha=alpha, linewidth=0)
     if threshold := section["threshold"]:
-        axes.axhline(0, color="#c5ccd4", linewidth=0.8)
+        axes.axhline(0, color=RULE, linewidth=0.8)
         for level, colour in ((threshold, WARM), (-threshold, COLD)):
             axes.axhline(level, color=colour, linewidth=0.8, linestyle=(0, (4, 3)))
     _lines(axes, future, section["models"])
@@ -103,7 +107,7 @@ def skill(track: Mapping[str, Any], score: str, label: str, unskilful: Sequence[
     if "same_start_month" in track:
         same = np.array(track["same_start_month"][score], dtype=float)
         axes.plot(leads, same, color=BAND, linewidth=1.3, linestyle=(0, (4, 2)))
-    axes.axhline(0, color="#c5ccd4", linewidth=0.8)
+    axes.axhline(0, color=RULE, linewidth=0.8)
     if score != "rmse":
         axes.set_ylim(max(axes.get_ylim()[0], -0.4), 1)
     axes.set(xlabel="Lead (months)", ylabel=label, xticks=leads[:: max(len(leads) // 6, 1)])
@@ -132,7 +136,7 @@ def skill_by_start_month(scores: xr.Dataset, axes: Axes) -> None:
 
 
 def reliability(table: xr.Dataset, axes: Axes) -> None:
-    axes.plot([0, 100], [0, 100], color="#c5ccd4", linewidth=0.8)
+    axes.plot([0, 100], [0, 100], color=RULE, linewidth=0.8)
     for event, colour in (("below", COLD), ("above", WARM)):
         rows = table.sel(event=event)
         odds, share = 100 * rows["forecast_odds"].values, 100 * rows["observed_share"].values

@@ -7,11 +7,12 @@ from typing import Any
 
 import jinja2
 import numpy as np
+import xarray as xr
 from matplotlib.axes import Axes
 
-from tradewind import timeline
+from tradewind import indices, timeline
 from tradewind._version import __version__
-from tradewind.report import figures, wording
+from tradewind.report import cnop_figures, figures, reservoir_figures, reservoir_sections, wording
 
 _HALF = (4.6, 2.9)  # inches: half of a wide page, or all of a narrow one
 
@@ -35,6 +36,36 @@ def scorecard_page(results: Mapping[str, Any]) -> str:
     drawn["start_month"] = _image(partial(figures.skill_by_start_month, results["by_start_month"]), *_HALF)
     drawn["reliability"] = _image(partial(figures.reliability, results["reliability"].isel(model=0)), *_HALF)
     return _render("scorecard.html", drawn=drawn, **results)
+
+
+def cnop_page(result: xr.Dataset) -> str:
+    leads = [result.sel(lead=lead) for lead in result["lead"].values]
+    drawn = [{"paths": _image(partial(cnop_figures.paths, row), *_HALF)} for row in leads]
+    for images, row in zip(drawn, leads, strict=True):
+        for name in {"sst", "thermocline"} & set(result):
+            images[name] = _image(partial(cnop_figures.field_map, row[name]), 4.6, 2.0)
+    growths = (result["growth"].values, result["random_growth"].values, list(map(str, result["lead"].values)))
+    random = _image(partial(cnop_figures.against_random, *growths, "Months"), *_HALF)
+    title = indices.title_of(result.attrs["target"])
+    return _render("cnop.html", result=result, leads=leads, drawn=drawn, random=random, title=title)
+
+
+def reservoir_study_page(results: xr.Dataset, claims: Sequence[Any], about: Mapping[str, Any]) -> str:
+    drawn = [
+        (section, [(caption, _image(draw, *_HALF)) for caption, draw in section.panels])
+        for section in reservoir_sections.sections(results, about)
+    ]
+    labels = reservoir_figures.LABELS
+    key = [(labels[model], colour) for model, colour in reservoir_figures.COLOURS.items()]
+    return _render(
+        "reservoir_study.html",
+        results=results,
+        claims=claims,
+        about=about,
+        figures=drawn,
+        model_key=key,
+        model_labels=labels,
+    )
 
 
 def _skill_figures(track: Mapping[str, Any], units: str, unskilful: Sequence[bool]) -> dict[str, str]:

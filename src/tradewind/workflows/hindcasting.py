@@ -13,14 +13,16 @@ from tradewind import indices, timeline
 from tradewind.data import store
 from tradewind.data.sources import Data, as_inputs
 from tradewind.errors import ContractError, InputError
-from tradewind.evaluate import contract, running
-from tradewind.evaluate.hindcast import Progress, run, starts_between
+from tradewind.evaluate import contract, running, tuning
+from tradewind.evaluate.hindcast import run, starts_between
 from tradewind.evaluate.past_errors import Probabilistic
 from tradewind.evaluate.splits import Scheme, as_scheme
+from tradewind.evaluate.tuning import Space, Tuning
 from tradewind.forecast import Fitted, Forecast, Model, Task, name_of
 from tradewind.inputs import Inputs
 from tradewind.models import saving
 from tradewind.models.registry import as_model
+from tradewind.parallel import Progress
 from tradewind.prepare.selection import check_record, check_target, find_series
 from tradewind.timeline import When
 
@@ -94,6 +96,30 @@ def fit(
     with running.one_job():
         trained = Probabilistic(as_model(model), inputs, task)
         return trained if trained.fitted.predict(inputs).members is None else trained.fitted
+
+
+def tune(
+    model: Any,
+    space: Space,
+    data: Data,
+    target: str = "nino34",
+    *,
+    start: When,
+    end: When,
+    trials: int = 40,
+    leads: int | Iterable[int] = LEADS,
+    window: int = 3,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Tuning:
+    """Search a model's settings for the lowest RMSE on the validation months from ``start`` to ``end``.
+
+    ``space`` gives each setting ``(low, high)``, ``(low, high, "log")`` or a list of choices. Nothing after
+    ``end`` is used, so the tuned model can fairly be tested on later starts. `Tuned` tunes in each fit.
+    """
+    inputs = as_inputs(data)[0].before(timeline.parse_month(end) + 1)
+    task = Task((resolve_target(inputs, target, window)[1],), _leads(leads), window, seed)
+    return tuning.tune(as_model(model), space, inputs, task, timeline.parse_month(start), trials, progress)
 
 
 def check_model(model: Any, data: Data | None = None, target: str | None = None) -> list[str]:

@@ -15,11 +15,11 @@ from tradewind.data.sources import Data, as_inputs, read_live
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.evaluate.bootstrap import Bootstrap
-from tradewind.evaluate.hindcast import Progress
 from tradewind.evaluate.past_errors import Probabilistic
 from tradewind.forecast import Model, Task, name_of
 from tradewind.inputs import Inputs
 from tradewind.models.registry import REFERENCES, as_model
+from tradewind.parallel import Progress
 from tradewind.prepare import selection
 from tradewind.report import wording
 from tradewind.timeline import When

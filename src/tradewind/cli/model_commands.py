@@ -1,0 +1,153 @@
+"""The commands for research on models: simulation, perturbations and studies."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import tradewind as tw
+from tradewind.cli import display
+from tradewind.cli.options import DATA_HELP, Mirror, Out, Seed
+from tradewind.errors import InputError
+
+app = Typer()
+File = Annotated[Path, Option(metavar="FILE", help="The netCDF file to write.")]
+
+
+def _numbers(option: str, text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.split(",")]
+    except ValueError:
+        raise InputError(f"{option} is {text!r}. Give a number, or several with commas between.") from None
+
+
+@app.command()
+def simulate(
+    years: Annotated[float, Option(help="The length of the run.")],
+    out: File,
+    members: Annotated[int | None, Option(help="Members for each value of a setting. Default: 1.")] = None,
+    drag: Annotated[
+        str | None, Option(metavar="R[,R...]", help="The drag factor; several make a sweep. Default: 1.")
+    ] = None,
+    setting: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=X[,X...]", help="Any other setting.")
+    ] = None,
+    noise: Annotated[bool, Option("--noise", help="Wind noise, in place of the standard kick.")] = False,
+    noise_file: Annotated[Path | None, Option(metavar="FILE", help="Noise from `tradewind noise`.")] = None,
+    field: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Also write a field, such as sst or thermocline.")
+    ] = None,
+    background: Annotated[Path | None, Option(metavar="FILE", help="Default: the shipped one.")] = None,
+    float64: Annotated[bool, Option("--float64", help="Double precision.")] = False,
+    restart: Annotated[Path | None, Option(metavar="FILE", help="An earlier run to continue.")] = None,
+    seed: Annotated[int | None, Option(help="The seed of the noise. Default: 0.")] = None,
+) -> None:
+    """Run the Zebiak–Cane model."""
+    pairs = [text.partition("=")[::2] for text in setting or []] + ([("drag", drag)] if drag else [])
+    settings: dict[str, Any] = {name.lower().replace("-", "_"): _numbers(name, text) for name, text in pairs}
+    tw.zebiak_cane.settings.check_names(settings)
+    with tw.simulate(
+        years,
+        out=out,
+        members=members,
+        noise=noise_file or noise,
+        background=background,
+        float64=float64,
+        seed=seed,
+        fields=field or (),
+        restart=restart,
+        decode_times=False,
+        progress=display.progress,
+        **settings,
+    ) as run:
+        for sign, word in ((1, "warm"), (-1, "cold")):
+            if stuck := run["member"].values[run["stuck"].values == sign].tolist():
+                shown = ", ".join(map(str, stuck[:20])) + ", ..." * (len(stuck) > 20)
+                display.notes([f"{len(stuck)} of {run.sizes['member']} members stuck {word}: {shown}."])
+    print(f"Wrote {out}")
+
+
+@app.command()
+def noise(
+    stress: Annotated[Path, Option(metavar="FILE", help="A field of zonal wind stress, or of wind.")],
+    sst: Annotated[Path, Option(metavar="FILE", help="A field of SST.")],
+    out: File,
+    modes: Annotated[int, Option(help="Patterns of noise to keep.")] = 1,
+    sst_modes: Annotated[int, Option(help="Patterns of SST to regress on.")] = 5,
+) -> None:
+    """Fit the model's wind noise to observations."""
+    fitted = tw.fit_noise(stress, sst, modes=modes, sst_modes=sst_modes, out=out)
+    table = fitted[["persistence", "variance_share"]].assign(
+        peak_stress=abs(fitted["pattern"]).max(["lon", "lat"])
+    )
+    display.table(table.to_dataframe().reset_index())
+    print(f"Wrote {out}")
+
+
+@app.command()
+def cnop(
+    model: Annotated[
+        str,
+        Option(
+            metavar="NAME|FILE", help="zebiak-cane or a run's file; with --data, oscillator or reservoir."
+        ),
+    ] = "zebiak-cane",
+    data: Annotated[list[str] | None, Option(metavar="SOURCE", help=DATA_HELP)] = None,
+    start: Annotated[
+        str | None,
+        Option(metavar="YYYY-MM", help="The first month forecast. Default: where the data or run ends."),
+    ] = None,
+    lead: Annotated[
+        list[int] | None, Option(help="Months over which growth is summed. Default: 3, 6 and 9.")
+    ] = None,
+    out: Out = Path("cnop"),
+    size: Annotated[float, Option(help="The largest nudge, in units of 2 K and 50 m.")] = 0.05,
+    method: Annotated[str, Option(metavar="NAME", help="batched or cobyla.")] = "batched",
+    full_field: Annotated[bool, Option("--full-field", help="Also free every cell of Zebiak–Cane.")] = False,
+    field_size: Annotated[float, Option(help="The largest full-field nudge.")] = 0.5,
+    target: Annotated[str | None, Option(metavar="NAME", help="With --data. Default: nino34.")] = None,
+    vary: Annotated[list[str] | None, Option(metavar="NAME", help="With --data, a series to nudge.")] = None,
+    mirror: Mirror = None,
+    seed: Seed = 0,
+) -> None:
+    """Find the small perturbation that grows most."""
+    result = tw.cnop(
+        model,
+        tw.read(data, mirror=mirror) if data else None,
+        start=start,
+        leads=lead or (3, 6, 9),
+        size=size,
+        method=method,
+        field_size=field_size if full_field else None,
+        target=target,
+        variables=vary,
+        seed=seed,
+        out=out,
+        progress=display.progress,
+    )
+    growths = {name: result[name] for name in ("growth", "field_growth") if name in result}
+    display.table(
+        result["perturbation"].to_pandas().assign(**growths).reset_index().rename_axis(columns=None)
+    )
+    print(f"Wrote {out / 'index.html'}")
+
+
+@app.command()
+def study(
+    name: Annotated[str, Argument(help="reservoir")],
+    out: Out,
+    data: Annotated[Path | None, Option(metavar="DIR", help="A folder of the study's inputs.")] = None,
+    quick: Annotated[
+        bool, Option("--quick", help="A small version, whose verdicts are only a guide.")
+    ] = False,
+    search: Annotated[
+        int, Option(metavar="TRIALS", help="Search settings anew, in place of the published ones.")
+    ] = 0,
+    seed: Seed = 0,
+) -> None:
+    """Repeat a paper's experiments, and judge its claims."""
+    for claim in tw.study(
+        name, out, data=data, quick=quick, search=search, seed=seed, progress=display.progress
+    ):
+        print(f"{claim.verdict:>14}  {claim.claim}: {claim.measured}")
+    print(f"Wrote {out / 'index.html'}")

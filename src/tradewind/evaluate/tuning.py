@@ -1,0 +1,135 @@
+"""Bayesian search of a model's settings, on validation years."""
+
+import copy
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tradewind.errors import ContractError, InputError
+from tradewind.evaluate import hindcast
+from tradewind.evaluate.splits import Causal
+from tradewind.forecast import Fitted, Model, Task, name_of
+from tradewind.inputs import Inputs
+from tradewind.parallel import Progress, tracked
+
+# For each setting: (low, high), (low, high, "log"), or a list of choices. Whole bounds give whole numbers.
+Space = Mapping[str, Sequence[Any]]
+
+
+class Tuning(NamedTuple):
+    """``trials`` has a row for each try, with its settings and its ``error``, best first."""
+
+    model: Model
+    settings: dict[str, Any]
+    trials: pd.DataFrame
+
+
+def search(
+    error_of: Callable[[dict[str, Any]], float],
+    space: Space,
+    trials: int,
+    seed: int,
+    progress: Progress | None = None,
+) -> list[tuple[float, dict[str, Any]]]:
+    """Each try's error and settings, best first, by Optuna's tree-structured Parzen estimator."""
+    import optuna
+
+    if not space or not 1 <= trials <= 10_000:
+        raise InputError("A search needs at least one setting, and 1 to 10,000 trials.")
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    tried = []
+    for _ in tracked(range(trials), "Searching settings", progress):
+        trial = study.ask()
+        settings = {name: _suggest(trial, name, choices) for name, choices in space.items()}
+        tried.append((float(np.nan_to_num(error_of(settings), nan=np.inf, posinf=np.inf)), settings))
+        study.tell(trial, tried[-1][0])
+    return sorted(tried, key=lambda pair: pair[0])
+
+
+def tune(
+    model: Model,
+    space: Space,
+    data: Inputs,
+    task: Task,
+    first: int,
+    trials: int,
+    progress: Progress | None = None,
+) -> Tuning:
+    """By the RMSE of a causal hindcast from ``first`` to the end of the data."""
+    inits = hindcast.starts_between(data, task.targets[0], first)
+    truth = task.observed(data, inits)
+    if not np.isfinite(truth).any():
+        raise InputError("The validation period ends before any forecast comes due. Make it longer.")
+
+    def error_of(settings: dict[str, Any]) -> float:
+        try:
+            forecast = hindcast.run(with_settings(model, settings), data, task, inits, Causal())
+        except ContractError:  # settings under which the model diverges
+            return np.inf
+        return float(np.sqrt(np.nanmean((forecast.mean - truth) ** 2)))
+
+    tried = search(error_of, space, trials, task.seed, progress)
+    best = tried[0][1]
+    if np.isinf(tried[0][0]):  # then the fault is not in the settings, so let it show
+        hindcast.run(with_settings(model, best), data, task, inits, Causal())
+    return Tuning(
+        with_settings(model, best), best, pd.DataFrame([settings | {"error": e} for e, settings in tried])
+    )
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A model that is tuned inside every fit, on the latest ``years`` of the training period."""
+
+    model: Model
+    space: Space
+    trials: int = 20
+    years: int = 10
+    refit_every: int = 10
+
+    @property
+    def name(self) -> str:
+        return f"tuned-{name_of(self.model)}"
+
+    def fit(self, history: Inputs, task: Task) -> Fitted:
+        first = int(history.months_known(task.targets[0])[-12 * self.years :][0])
+        return tune(self.model, self.space, history, task, first, self.trials).model.fit(history, task)
+
+
+def with_settings(model: Any, settings: Mapping[str, Any]) -> Any:
+    """A changed copy. A dotted name, such as ``regressor.alpha``, reaches into a setting."""
+    for name, value in settings.items():
+        own, _, inner = name.partition(".")
+        if hasattr(model, "set_params"):
+            model = copy.deepcopy(model).set_params(**{name.replace(".", "__"): value})
+            continue
+        if not hasattr(model, own):
+            raise InputError(
+                f"{type(model).__name__} has no setting {own!r}. Check the names in the search space."
+            )
+        changed = {own: with_settings(getattr(model, own), {inner: value}) if inner else value}
+        if dataclasses.is_dataclass(model) and not isinstance(model, type):
+            model = dataclasses.replace(model, **changed)
+        elif hasattr(model, "_replace"):
+            model = model._replace(**changed)
+        else:
+            model = copy.copy(model)
+            vars(model).update(changed)
+    return model
+
+
+def _suggest(trial: Any, name: str, choices: Sequence[Any]) -> Any:
+    if isinstance(choices, list):
+        return choices[trial.suggest_categorical(name, range(len(choices)))]
+    if not (isinstance(choices, tuple) and len(choices) > 1 and choices[2:] in ((), ("log",))):
+        raise InputError(
+            f"{name} needs (low, high), (low, high, 'log') or a list of choices, not {choices!r}."
+        )
+    low, high, *log = choices
+    suggest = trial.suggest_int if isinstance(low, int) and isinstance(high, int) else trial.suggest_float
+    return suggest(name, low, high, log=bool(log))

@@ -1,0 +1,1 @@
+"""Where a forecast is sensitive: optimal perturbations."""

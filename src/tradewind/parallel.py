@@ -1,0 +1,35 @@
+"""Spreads independent jobs over the local cores."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+# Wraps a sequence, under a description, to show how far a loop has come.
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+
+
+def cores() -> int:
+    """Those that this process may use, which on a cluster are fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def tracked(items: Sequence[Item], description: str, progress: Progress | None) -> Iterable[Item]:
+    return progress(items, description) if progress else items
+
+
+def in_threads(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    description: str = "",
+    progress: Progress | None = None,
+) -> list[Result]:
+    """The results in order. For work that runs compiled code, which lets go of Python's lock."""
+    pool = ThreadPoolExecutor(cores())
+    try:
+        futures = [pool.submit(work, item) for item in items]
+        return [future.result() for future in tracked(futures, description, progress)]
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,45 @@
+"""Guardamagna, Wieners and Dijkstra: why does a reservoir forecast the Zebiak–Cane model so well?"""
+
+import dataclasses
+from pathlib import Path
+
+from tradewind.data import store
+from tradewind.evaluate import running
+from tradewind.parallel import Progress
+from tradewind.report.pages import reservoir_study_page
+from tradewind.studies.checkpoints import Checkpoints
+from tradewind.studies.claims import Claim, as_json
+from tradewind.studies.reservoir import verdicts
+from tradewind.studies.reservoir.experiments import Experiments
+from tradewind.studies.reservoir.plan import SCREEN_LIMIT, SCREEN_YEARS, Plan
+from tradewind.zebiak_cane import background
+
+
+def run(
+    out: Path, data: Path | None, quick: bool, trials: int, seed: int, progress: Progress | None
+) -> list[Claim]:
+    plan = Plan.choose(data, quick, seed)
+    inputs = store.checksums(background=background.load(plan.background))
+    protocol = dataclasses.asdict(plan) | {"background": "Lamont" if plan.background else "shipped"}
+    with running.one_job():  # the jobs fill the cores, so each keeps to one BLAS thread
+        experiments = Experiments(
+            plan, Checkpoints(out / "checkpoints", [protocol, inputs]), trials, progress
+        )
+        results = verdicts.with_summaries(experiments.results())
+    claims = verdicts.claims(results)
+
+    settings = {f"{setup.regime}, {setup.label}": values for setup, values in experiments.settings.items()}
+    about = protocol | {
+        "quick": quick,
+        "trials": trials,
+        "screen": [SCREEN_YEARS, SCREEN_LIMIT],
+        "settings": settings,
+    }
+    results.attrs = store.stamp(about, inputs)
+    writers = {
+        "index.html": store.text_writer(reservoir_study_page(results, claims, about)),
+        "claims.json": store.text_writer(as_json(claims)),
+        "results.nc": lambda path: store.write_netcdf(results, path),
+    }
+    store.write_files(out, writers)
+    return claims

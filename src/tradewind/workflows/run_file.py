@@ -1,0 +1,118 @@
+"""Streams a run of the Zebiak–Cane model into CF netCDF, with the state at its end."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+import numpy as np
+import xarray as xr
+
+from tradewind import parallel
+from tradewind.data import store
+from tradewind.parallel import Progress
+from tradewind.timeline import Floats
+from tradewind.zebiak_cane import Ensemble, describe_settings, grid
+from tradewind.zebiak_cane import restart as restarts
+from tradewind.zebiak_cane.outputs import OUTPUTS
+
+STUCK_BEYOND, STUCK_YEARS = 0.3, 15  # K of annual-mean Niño3, and years in a row
+
+
+def open_run(path: str | Path) -> Ensemble:
+    """The ensemble at the end of a saved run."""
+    ensemble = restarts.load(path)
+    with netCDF4.Dataset(path) as file:
+        store.check_format(int(file.format_version), Path(path))
+    return ensemble
+
+
+def write_run(
+    ensemble: Ensemble, steps: int, fields: list[str], path: Path, progress: Progress | None
+) -> None:
+    first, last, room = (
+        ensemble.step + (ensemble.step > 0),
+        ensemble.step + steps,
+        ensemble.steps_at_once(fields),
+    )
+    opening = ensemble.now(fields)
+    spells = _Spells(len(ensemble))
+    _skeleton(ensemble).to_netcdf(path, engine="netcdf4")
+    with netCDF4.Dataset(path, "a") as file:
+        file.set_fill_off()
+        file.createDimension("time", last + 1 - first)
+        time, step = file.createVariable("time", "f8", "time"), file.createVariable("step", "i4", "time")
+        time.setncatts({"units": "days since 0001-01-01", "calendar": "360_day", "standard_name": "time"})
+        for name, values in opening.items():
+            dims = ("time", "member", "lat", "lon")[: values.ndim]
+            described = {
+                "units": OUTPUTS[name].units,
+                "long_name": OUTPUTS[name].long_name,
+                "coordinates": "step",
+            }
+            file.createVariable(name, ensemble.dtype.str[1:], dims, contiguous=True).setncatts(described)
+
+        def append(records: Mapping[str, Floats]) -> None:
+            numbers = np.arange(ensemble.step - len(records["nino3"]), ensemble.step) + 1
+            rows = slice(numbers[0] - first, numbers[-1] + 1 - first)
+            step[rows], time[rows] = numbers, 15 + 10 * numbers
+            for name, values in records.items():
+                file[name][rows] = values.transpose(0, *range(values.ndim - 1, 0, -1))
+            spells.add(records["nino3"])
+
+        if first == 0:
+            append(opening)
+        for begun in parallel.tracked(range(ensemble.step, last, room), "Simulating", progress):
+            append(ensemble.advance(min(room, last - begun), fields))
+        file["warm_spell"][:], file["cold_spell"][:] = spells.longest
+        file["stuck"][:] = (spells.longest.max(axis=0) >= STUCK_YEARS) * np.sign(
+            spells.longest[0] - spells.longest[1] + 0.5
+        )
+    restarts.save(ensemble, path)
+
+
+def _skeleton(ensemble: Ensemble) -> xr.Dataset:
+    coords: dict[str, Any] = {
+        "member": ("member", np.arange(len(ensemble)), {"standard_name": "realization"}),
+        **grid.COORDS,
+    }
+    fixed = {}
+    for (name, (units, meaning)), values in zip(describe_settings().items(), ensemble.settings, strict=True):
+        if name == "drag" or np.ptp(values) > 0:
+            coords[name] = ("member", values, {"units": units, "long_name": meaning})
+        if np.ptp(values) == 0:
+            fixed[name] = float(values[0])
+    descriptions = {
+        "warm_spell": f"most years in a row with mean Niño3 above {STUCK_BEYOND} K",
+        "cold_spell": f"most years in a row with mean Niño3 below −{STUCK_BEYOND} K",
+        "stuck": f"1 if stuck warm and −1 if stuck cold, for {STUCK_YEARS} years or more",
+    }
+    reports = {
+        name: ("member", np.zeros(len(ensemble), "i4"), {"long_name": text})
+        for name, text in descriptions.items()
+    }
+    settings = fixed | {
+        "noise": ensemble.noise is not None,
+        "precision": ensemble.dtype.name,
+        "seed": ensemble.seed,
+    }
+    attrs = store.stamp(settings, store.checksums(background=ensemble.background))
+    return xr.Dataset(
+        reports, coords, {"Conventions": "CF-1.10", "title": "A run of the Zebiak–Cane model", **attrs}
+    )
+
+
+class _Spells:
+    """The longest runs of warm and of cold years, as ``(warm or cold, member)``."""
+
+    def __init__(self, members: int) -> None:
+        self._pending = np.empty((0, members))
+        self._current, self.longest = np.zeros((2, 2, members), int)
+
+    def add(self, nino3: Floats) -> None:
+        steps = np.concatenate([self._pending, nino3])
+        years = len(steps) // grid.STEPS_PER_YEAR
+        whole, self._pending = np.split(steps, [years * grid.STEPS_PER_YEAR])
+        for mean in whole.reshape(years, grid.STEPS_PER_YEAR, steps.shape[1]).mean(axis=1):
+            self._current = (self._current + 1) * np.array([mean > STUCK_BEYOND, mean < -STUCK_BEYOND])
+            self.longest = np.maximum(self.longest, self._current)

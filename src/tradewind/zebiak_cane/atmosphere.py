@@ -1,0 +1,117 @@
+"""Gill's steady atmosphere, heated by SST and by the convergence that it causes."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tradewind.zebiak_cane import grid
+from tradewind.zebiak_cane.grid import along_lon
+from tradewind.zebiak_cane.settings import Settings
+
+COLUMNS, ROWS = 64, 80  # the whole latitude circle, to 79° each side
+RESET_BELOW = 0.1  # K of Niño3
+SETTLED = 0.15  # change in divergence under which a third solve is skipped
+BULK = 0.0329  # air density times drag coefficient, in dyn/cm² per (m/s)²
+
+
+class Atmosphere(NamedTuple):
+    u: Any
+    v: Any
+    divergence: Any
+    heating: Any
+
+
+class Operators(NamedTuple):
+    """Each zonal wavenumber responds alone, by a fixed matrix on its real and imaginary rows."""
+
+    to_waves: Any
+    from_waves: Any
+    divergence: Any
+    u: Any
+    v: Any
+    smooth_lon: Any
+    smooth_lat: Any
+
+
+@lru_cache(maxsize=8)
+def operators(damping: float) -> Operators:
+    waves = np.arange(COLUMNS // 2 + 1)
+    ik = (2j * np.pi * waves / 36)[:, None, None]
+    y = np.diag(0.2 * np.arange(ROWS) - 7.9)
+    up, same, down = np.eye(ROWS, k=1), np.eye(ROWS), np.eye(ROWS, k=-1)
+    slope, curvature, active = (up - down) / 0.4, (up - 2 * same + down) / 0.04, slice(30, 50)
+    left = curvature + (ik / (2 * damping) - damping**2 + ik**2) * same - y @ y / 4
+    v = np.linalg.solve(left, (ik * y / (2 * damping) - slope)[:, :, active])
+    u = (damping * y @ v / 2 + ik * (slope @ v + same[:, active])) / (damping**2 - ik**2)
+
+    def real(response: np.ndarray) -> np.ndarray:
+        matrix = response[:, active]
+        return np.block([[matrix.real, -matrix.imag], [matrix.imag, matrix.real]])
+
+    angle = 2 * np.pi * np.outer(waves, np.arange(len(grid.LON))) / COLUMNS
+    to_waves = np.stack([np.cos(angle), -np.sin(angle)], axis=1)
+    counted = np.where(waves % (COLUMNS // 2) == 0, 1, 2)[:, None, None] / COLUMNS
+    once = grid.smoothing(len(grid.LAT))
+    once[0], once[-1] = 0.83 * once[1], 0.83 * once[-2]
+    return Operators(
+        to_waves=to_waves.reshape(-1, len(grid.LON)),
+        from_waves=(counted * to_waves).reshape(-1, len(grid.LON)).T,
+        divergence=real(ik * u + slope @ v),
+        u=real(u),
+        v=real(v),
+        smooth_lon=grid.smoothing(len(grid.LON)),
+        smooth_lat=np.linalg.matrix_power(once, 3).T,
+    )
+
+
+def advance(old: Atmosphere, sst: Any, background: Any, settings: Settings, ops: Operators) -> Atmosphere:
+    """The winds add up responses to changes in heating, so they have memory until Niño3 nears zero."""
+    remembers = jnp.abs(grid.mean_over(grid.NINO3, sst)) > RESET_BELOW
+    old = jax.tree.map(lambda field: jnp.where(remembers, field, 0), old)
+    zonal = along_lon(ops.smooth_lon, sst)
+    is_end = np.isin(grid.LON, grid.LON[[0, -1]])[:, None, None]
+    smooth = jnp.where(is_end, zonal, jnp.einsum("ijm,jk->ikm", zonal, ops.smooth_lat))
+    heating = settings.heating * smooth * background.evaporation
+    change, converging = heating - old.heating, -1.1 * background.divergence - old.divergence
+
+    def respond(matrices: Any, waves: Any) -> Any:
+        by_wave = waves.reshape(len(matrices), -1, waves.shape[-1])
+        return along_lon(ops.from_waves, (matrices @ by_wave).reshape(waves.shape))
+
+    def solve(source: Any) -> tuple[Any, Any]:
+        waves = along_lon(ops.to_waves, source)
+        return waves, respond(ops.divergence, waves)
+
+    def with_feedback(divergence: Any) -> tuple[Any, Any]:
+        return solve(
+            change
+            + settings.convergence * (jnp.maximum(converging - divergence, 0) - jnp.maximum(converging, 0))
+        )
+
+    def once_more() -> tuple[Any, Any]:
+        return jax.tree.map(
+            lambda kept, new: jnp.where(is_settled, kept, new), second, with_feedback(second[1])
+        )
+
+    _, first = solve(change)
+    second = with_feedback(first)
+    is_settled = jnp.abs(second[1] - first)[:, 2:-2].max(axis=(0, 1)) <= SETTLED
+    waves, divergence = jax.lax.cond(is_settled.all(), lambda: second, once_more)
+    return Atmosphere(
+        old.u + respond(ops.u, waves), old.v + respond(ops.v, waves), old.divergence + divergence, heating
+    )
+
+
+def stress(air: Atmosphere, background: Any, drag: Any) -> tuple[Any, Any]:
+    """The anomaly of the bulk formula, in dyn/cm²."""
+    u, v = background.u_wind + air.u, background.v_wind + air.v
+    speed = jnp.sqrt(u * u + v * v + 1e-30)
+    # Written so that calm anomalies give exactly zero, and small ones keep their digits.
+    gain = (air.u * (u + background.u_wind) + air.v * (v + background.v_wind)) / (speed + background.speed)
+    factor = BULK * drag
+    return factor * (speed * air.u + gain * background.u_wind), factor * (
+        speed * air.v + gain * background.v_wind
+    )

@@ -1,0 +1,94 @@
+"""The prescribed annual cycle on which the model's anomalies live."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from tradewind.errors import InputError
+from tradewind.zebiak_cane import grid, surface
+
+SHIPPED = Path(__file__).with_name("background.nc")
+MONTHLY = ("sst", "u_wind", "v_wind", "wind_divergence", "u_current", "v_current", "upwelling")
+PROFILES = ("thermocline_depth", "dT_dz")
+
+
+class Phase(NamedTuple):
+    """The background at one of the year's 36 steps, or at all of them along a first axis."""
+
+    sst: Any
+    evaporation: Any
+    contrasts: Any
+    u_wind: Any
+    v_wind: Any
+    speed: Any
+    divergence: Any
+    advection: Any
+    upwelling: Any
+    depth: Any
+    gradient: Any
+
+
+def load(source: str | Path | xr.Dataset | None = None) -> xr.Dataset:
+    """A checked background. The default is the shipped one, made from COADS."""
+    name = "The background" if isinstance(source, xr.Dataset) else str(source)
+    if not isinstance(source, xr.Dataset):
+        try:
+            source = xr.load_dataset(source or SHIPPED, engine="netcdf4")
+        except (OSError, ValueError) as error:
+            raise InputError(f"{name} could not be opened ({error}). Give a netCDF background.") from error
+    if absent := [variable for variable in MONTHLY + PROFILES if variable not in source]:
+        raise InputError(f"{name} lacks {', '.join(absent)}. Lay it out like {SHIPPED}.")
+    source = source[[*MONTHLY, *PROFILES]]
+    axes = {"month": np.arange(1, 13), "lon": grid.ALL_LON, "lat": grid.ALL_LAT}
+    if set(source.dims) == set(axes):
+        source = source.assign_coords(lon=source["lon"] % 360).sortby(list(axes))
+    for dim, expected in axes.items():
+        if source.sizes.get(dim) != len(expected) or (
+            dim != "month" and not np.allclose(source[dim], expected)
+        ):
+            raise InputError(
+                f"{name} needs {len(expected)} values of {dim}, from {expected[0]:g} to {expected[-1]:g}. "
+                "Regrid it."
+            )
+    used = source.isel(lon=grid.WITH_RIM[0], lat=grid.WITH_RIM[1])
+    if holed := [str(variable) for variable, values in used.items() if not np.isfinite(values).all()]:
+        raise InputError(f"{name} has missing values of {', '.join(holed)} in the model's ocean. Fill them.")
+    if not 10 < used["sst"].mean() < 40:
+        raise InputError(f"{name} has a mean SST of {float(used['sst'].mean()):.0f}. Give it in °C.")
+    return source
+
+
+def at_step(monthly: np.ndarray, step: int) -> np.ndarray:
+    """Monthly values hold at mid-month, and steps between are interpolated."""
+    month, third = divmod(step % grid.STEPS_PER_YEAR, grid.STEPS_PER_MONTH)
+    # The 0.001 means nothing, but the original program has it.
+    return monthly[month] + (third / 3 + 0.001) * (monthly[(month + 1) % 12] - monthly[month])
+
+
+def tabulate(background: xr.Dataset) -> Phase:
+    rimmed = background.isel(lon=grid.WITH_RIM[0], lat=grid.WITH_RIM[1]).transpose("month", "lon", "lat")
+    monthly = np.stack([rimmed[name].values for name in MONTHLY], axis=1).astype(float)[..., None]
+    depth, gradient = (rimmed[name].values.astype(float)[:, None, None] for name in PROFILES)
+    phases = []
+    for step in range(grid.STEPS_PER_YEAR):
+        fields = at_step(monthly, step)
+        sst, u_wind, v_wind, divergence, u_current, _, upwelling = fields[:, :, 1:-1]
+        around = surface.neighbours(np.pad(fields[0], ((1, 1), (0, 0), (0, 0)), mode="edge"))
+        phases.append(
+            Phase(
+                sst=sst,
+                evaporation=np.exp(0.06 * (sst - 29.8)),
+                contrasts=np.array(around) - sst,
+                u_wind=u_wind,
+                v_wind=v_wind,
+                speed=np.hypot(u_wind, v_wind),
+                divergence=divergence,
+                advection=np.array(surface.upwind_weights(u_current, fields[5])),
+                upwelling=upwelling,
+                depth=depth,
+                gradient=gradient,
+            )
+        )
+    return Phase(*map(np.array, zip(*phases, strict=True)))

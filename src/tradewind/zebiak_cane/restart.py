@@ -1,0 +1,61 @@
+"""An ensemble as labelled data, from which it can go on exactly as if unbroken."""
+
+from pathlib import Path
+
+import jax
+import numpy as np
+import xarray as xr
+
+from tradewind.errors import InputError
+from tradewind.zebiak_cane import model
+from tradewind.zebiak_cane.ensemble import Ensemble
+from tradewind.zebiak_cane.noise import Noise
+from tradewind.zebiak_cane.settings import Settings
+
+_PATHS, _SHAPE = jax.tree.flatten_with_path(model.MEMBER_AXES)
+_NAMES = ["_".join(key.name for key in path) for path, _ in _PATHS]
+
+
+def save(ensemble: Ensemble, path: Path) -> None:
+    """Add the state, with its background and noise, to a netCDF file as groups."""
+    arrays = dict(zip(_NAMES, jax.tree.leaves(ensemble.state), strict=True))
+    arrays |= {"amplitudes": ensemble.amplitudes, "settings": np.array(ensemble.settings)}
+    variables = {
+        name: ([f"axis_{size}_{k}" for k, size in enumerate(a.shape)], a) for name, a in arrays.items()
+    }
+    attrs = {"step": ensemble.step, "seed": ensemble.seed, "setting_names": " ".join(Settings._fields)}
+    groups = {"restart": xr.Dataset(variables, attrs=attrs), "background": ensemble.background}
+    if ensemble.noise is not None:
+        groups["noise"] = ensemble.noise.to_dataset()
+    for group, dataset in groups.items():
+        packed = {name: {"zlib": True, "complevel": 1} for name in dataset if group == "background"}
+        dataset.drop_encoding().to_netcdf(path, "a", group=group, engine="netcdf4", encoding=packed)
+
+
+def load(path: str | Path) -> Ensemble:
+    """The ensemble as it stood at the end of a saved run."""
+
+    def group(name: str) -> xr.Dataset:
+        return xr.load_dataset(path, group=name, engine="netcdf4")
+
+    try:
+        saved = group("restart")
+        amplitudes, state = (
+            saved["amplitudes"].values,
+            jax.tree.unflatten(_SHAPE, [saved[n].values for n in _NAMES]),
+        )
+        ensemble = Ensemble(
+            members=amplitudes.shape[1],
+            noise=Noise.load(group("noise")) if len(amplitudes) else None,
+            background=group("background"),
+            float64=state.sst.dtype == np.float64,
+            seed=int(saved.attrs["seed"]),
+        )
+    except (OSError, KeyError) as error:
+        raise InputError(
+            f"{path} holds no saved state ({error}). Give a file from `tradewind simulate`."
+        ) from error
+    settings = dict(zip(saved.attrs["setting_names"].split(), saved["settings"].values, strict=True))
+    ensemble.settings, ensemble.step = ensemble.settings._replace(**settings), int(saved.attrs["step"])
+    ensemble.place(state, amplitudes)
+    return ensemble

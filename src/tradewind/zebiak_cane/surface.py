@@ -1,0 +1,109 @@
+"""The surface layer's currents and upwelling, and the SST that they change."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tradewind.zebiak_cane import grid
+from tradewind.zebiak_cane.ocean import Coarse
+from tradewind.zebiak_cane.settings import Settings
+
+FRICTION = 0.23  # a two-day time, against the Coriolis parameter at 10°
+MOST_SUBSTEPS = 200
+_Y = grid.ALL_LAT[grid.WITH_RIM[1], None] / 10
+_HAS_NEIGHBOURS = ~np.isin(grid.LON, grid.LON[[0, -1]])[:, None, None]
+
+
+class Flow(NamedTuple):
+    """Currents in cm/s, with ``v`` on the rim too, and upwelling in 1e-3 cm/s."""
+
+    u: Any
+    v: Any
+    w: Any
+
+
+def flow(tau_x: Any, tau_y: Any, ocean: Coarse) -> Flow:
+    """Twice the layer's scaled current, plus a frictional Ekman flow."""
+    along, across = (np.asarray(5.4 * k / (FRICTION**2 + _Y**2), tau_x.dtype) for k in (FRICTION, _Y))
+    u = 2 * ocean.u + along[1:-1] * tau_x + across[1:-1] * tau_y
+    v = 2 * _pad_lat(ocean.v) + along * _with_rim(tau_y) - across * _with_rim(tau_x)
+    east = jnp.pad(u[2:], ((0, 1), (0, 0), (0, 0)))
+    w = 0.04 * (east - u[:-1]) + 0.1125 * (v[1:, 2:] - v[1:, :-2])
+    return Flow(u, v, jnp.vstack([w[:1], w]))
+
+
+def upwind_weights(u: Any, v: Any) -> tuple[Any, ...]:
+    """The rates per step at which a cell takes on its western, eastern, southern and northern neighbour.
+
+    The cell's own current picks the side, but the speed is that at the face.
+    """
+    xp = np if isinstance(u, np.ndarray) else jnp
+    wide, here = xp.pad(u, ((1, 1), (0, 0), (0, 0))), v[:, 1:-1]
+    zonal, meridional = 0.004 / 0.5625, 0.004 / 0.2
+    return (
+        xp.where(_HAS_NEIGHBOURS & (u >= 0), zonal * (u + wide[:-2]), 0),
+        xp.where(_HAS_NEIGHBOURS & (u < 0), -zonal * (u + wide[2:]), 0),
+        xp.where(here >= 0, meridional * (here + v[:, :-2]), 0),
+        xp.where(here < 0, -meridional * (here + v[:, 2:]), 0),
+    )
+
+
+def neighbours(padded: Any) -> tuple[Any, ...]:
+    """In the order of `upwind_weights`, from a field with one more cell on every side."""
+    return padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
+
+
+def substeps(now: Flow) -> Any:
+    """A Courant limit on the anomalous currents."""
+    courant = jnp.maximum(876000 * jnp.abs(now.u) / 6.24375e7, 876000 * jnp.abs(now.v[:, 1:-1]) / 2.22e7).max(
+        axis=(0, 1)
+    )
+    return jnp.maximum(2, 1 + jnp.floor(jax.lax.stop_gradient(courant)))
+
+
+def advance(
+    sst: Any, now: Flow, depth: Any, background: Any, settings: Settings, count: Any, fixed: int | None
+) -> Any:
+    """``count`` Euler sub-steps of a tendency that is linear in the SST while the flow is held.
+
+    Reverse-mode derivatives need a loop of ``fixed`` length, which then bounds the count.
+    """
+    is_deep = depth >= 0
+    curve = jnp.tanh(
+        jnp.where(is_deep, 0.0125 * (background.depth + depth), 0.03 * (background.depth - depth))
+    )
+    subsurface = jnp.where(
+        is_deep,
+        settings.warm_subsurface * (curve - jnp.tanh(0.0125 * background.depth)),
+        -settings.cold_subsurface * (curve - jnp.tanh(0.03 * background.depth)),
+    )
+    rising = jnp.maximum(background.upwelling, 0)
+    extra = 8.64 * settings.anomalous_upwelling * (jnp.maximum(background.upwelling + now.w, 0) - rising)
+    mixing = (8.64 * settings.mean_upwelling * rising + extra) / 100
+
+    anomalous = upwind_weights(now.u, now.v)
+    source = mixing * subsurface - extra * background.gradient
+    source += sum(rate * contrast for rate, contrast in zip(anomalous, background.contrasts, strict=True))
+    rates = [own + mean for own, mean in zip(anomalous, background.advection, strict=True)]
+    loss = mixing + 10 / settings.sst_damping + sum(rates)
+    count = jnp.minimum(count, fixed or MOST_SUBSTEPS)
+
+    def substep(done: Any, sst: Any) -> Any:
+        inflow = sum(
+            rate * other
+            for rate, other in zip(rates, neighbours(jnp.pad(sst, ((1, 1), (1, 1), (0, 0)))), strict=True)
+        )
+        stepped = jnp.minimum(sst + (source + inflow - loss * sst) / count, settings.sst_cap - background.sst)
+        return jnp.where(done < count, stepped, sst)
+
+    return jax.lax.fori_loop(0, fixed or count.max().astype(jnp.int32), substep, sst)
+
+
+def _pad_lat(field: Any) -> Any:
+    return jnp.pad(field, ((0, 0), (1, 1), (0, 0)))
+
+
+def _with_rim(stress: Any) -> Any:
+    return jnp.hstack([0.8 * stress[:, :1], stress, 0.8 * stress[:, -1:]])
