@@ -94,17 +94,24 @@ def systems():
     return found
 
 
+def timed(job):
+    began = time.perf_counter()
+    seconds, result = cpu(job, 1)
+    return np.array([seconds, time.perf_counter() - began]), result
+
+
 def searches():
     for name, starts in systems().items():
-        ratios, ours, theirs = [], 0, 0
+        ratios, ours, theirs, count = [], 0, 0, 0
         search.batched(starts[0], [9], 0.05), search.unperturbed(starts[0], 9)
         for seed, system in enumerate(starts[:STARTS]):
-            fast, (batched,) = cpu(partial(search.batched, system, [9], 0.05), 1)
-            slow, cobyla = cpu(partial(search.cobyla, system, 9, 0.05, seed), 1)
+            fast, (batched,) = timed(partial(search.batched, system, [9], 0.05))
+            slow, cobyla = timed(partial(search.cobyla, system, 9, 0.05, seed))
             ratios.append(batched.growth / cobyla.growth)
-            ours, theirs = ours + fast / STARTS, theirs + slow / STARTS
+            ours, theirs, count = ours + fast / STARTS, theirs + slow / STARTS, count + cobyla.runs / STARTS
         print(
-            f"{name}: {ours:.3g} s against COBYLA's {theirs:.3g} s, {theirs / ours:.0f} times faster; "
+            f"{name}: CPU and wall {ours.round(4)} s; COBYLA {theirs.round(2)} s in {count:.0f} runs; "
+            f"{(theirs / ours).round(1)} times faster; "
             f"growth ratio {np.median(ratios):.4f} ({min(ratios):.4f} to {max(ratios):.4f})",
             flush=True,
         )

@@ -27,6 +27,8 @@ def in_threads(
     progress: Progress | None = None,
 ) -> list[Result]:
     """The results in order. For work that runs compiled code, which lets go of Python's lock."""
+    if len(items) == 1:
+        return [work(items[0])]
     pool = ThreadPoolExecutor(cores())
     try:
         futures = [pool.submit(work, item) for item in items]

@@ -52,7 +52,7 @@ def svg(draw: Callable[[Axes], None], width: float, height: float) -> bytes:
     with matplotlib.rc_context(_STYLE):
         figure = Figure((width, height))
         # Fixed margins: automatic layout would draw every figure twice.
-        draw(figure.add_axes((0.62 / width, 0.5 / height, 1 - 0.8 / width, 1 - 0.62 / height)))
+        draw(figure.add_axes((0.76 / width, 0.5 / height, 1 - 0.94 / width, 1 - 0.62 / height)))
         buffer = io.BytesIO()
         figure.savefig(
             buffer,

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tradewind import parallel
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import grid, model, ocean, ocean_operators
 from tradewind.zebiak_cane.ensemble import Ensemble
@@ -14,7 +15,7 @@ from tradewind.zebiak_cane.model import State, World
 from tradewind.zebiak_cane.ocean_operators import LAT_MEAN, LON_MEAN
 from tradewind.zebiak_cane.settings import Settings
 
-BLOCK = 32
+BLOCK = 16
 MOST_MONTHS = 36
 GRADIENT_SUBSTEPS = 4
 
@@ -92,11 +93,14 @@ class Perturbed:
         """With uniform nudges in the three boxes, given as ``(run, variable)``."""
         width = 1 if len(nudges) == 1 else BLOCK
         padded = np.resize(nudges, (-(-len(nudges) // width), width, 3))
-        with self.starts.precision():
-            runs = [
-                _run_boxes(*self._given(block.T), self.starts.boxes, np.int32(months)) for block in padded
-            ]
-            return np.concatenate(runs, axis=1)[:months, : len(nudges)].T.astype(float)
+
+        def run(block: Floats) -> Floats:
+            with self.starts.precision():
+                return np.asarray(
+                    _run_boxes(*self._given(block.T), self.starts.boxes, np.int32(months)), float
+                )
+
+        return np.concatenate(parallel.in_threads(run, list(padded)), axis=1)[:months, : len(nudges)].T
 
     def run_fields(self, fields: Floats, months: int) -> Floats:
         """With nudges in every cell, given as ``(SST or depth, lon, lat, run)``."""
