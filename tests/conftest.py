@@ -50,6 +50,16 @@ def real():
     return folder.resolve()
 
 
+@pytest.fixture(scope="session")
+def fields(real):
+    return real.parent / "fields"
+
+
+@pytest.fixture(scope="session")
+def ersst(fields):
+    return fields / "ersstv5_sst_2deg_185401-202012.nc"
+
+
 @pytest.fixture
 def read_text(tmp_path):
     def read(text, name="table.txt", **options):
@@ -75,16 +85,21 @@ def command(monkeypatch, capsys):
 @pytest.fixture
 def server():
     """A provider on the loopback. It gives the ``(status, body)`` in ``faults`` first, then ``files``."""
-    files, faults, requests = {}, defaultdict(list), []
+    files, faults, requests, answers = {}, defaultdict(list), [], []
 
     class Provider(BaseHTTPRequestHandler):
         def do_GET(self):
             requests.append(self.path)
             usual = (200, files[self.path]) if self.path in files else (404, "")
             status, body = faults[self.path].pop(0) if faults[self.path] else usual
+            modified = str(hash(body))
+            if self.headers["If-Modified-Since"] == modified:
+                status, body = 304, ""
+            answers.append(status)
             body = body.encode() if isinstance(body, str) else body
             self.send_response(200 if status == "cut" else status)
             self.send_header("Content-Length", str(len(body)))
+            self.send_header("Last-Modified", modified)
             self.end_headers()
             self.wfile.write(body[: len(body) // 2] if status == "cut" else body)
 
@@ -102,5 +117,5 @@ def server():
         httpd.server_close()
 
     url = f"http://127.0.0.1:{httpd.server_port}"
-    yield SimpleNamespace(url=url, files=files, faults=faults, requests=requests, stop=stop)
+    yield SimpleNamespace(url=url, files=files, faults=faults, requests=requests, answers=answers, stop=stop)
     stop()

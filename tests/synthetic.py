@@ -36,3 +36,14 @@ def psl(series, title):
     table = series.groupby([series.index.year, series.index.month]).first().unstack().fillna(-99.99)
     rows = "".join(f" {year}" + "".join(f"{v:8.2f}" for v in row) + "\n" for year, row in table.iterrows())
     return f" {table.index[0]} {table.index[-1]}\n{rows}  -99.99\n {title}\n"
+
+
+def globe(years):
+    """Warming SST from 1980, with a four-year swing in the Pacific, weather, and a continent."""
+    lat, lon, months = np.arange(-60.0, 61, 5), np.arange(0.0, 360, 5), np.arange(12 * years)[:, None, None]
+    pacific = np.exp(-((lat[:, None] / 10) ** 2) - ((lon - 220) / 40) ** 2)
+    weather = np.random.default_rng(0).normal(size=(12 * years, len(lat), len(lon)))
+    sst = 28 - (lat[:, None] / 12) ** 2 + np.sin(months * np.pi / 24) * pacific + months / 500 + weather
+    sst[:, 14:20, 3:9] = np.nan
+    time = xr.date_range("1980-01", periods=12 * years, freq="MS")
+    return xr.DataArray(sst, {"time": time, "lat": lat, "lon": lon}, name="sst", attrs={"units": "degC"})

@@ -11,7 +11,7 @@ import pytest
 from synthetic import cpc_monthly, psl
 
 import tradewind as tw
-from tradewind.data import catalogue
+from tradewind.data import catalogue, live
 
 RONI, DIPOLE = "/cpc/Rnino34.ascii.txt", "/psl/dmi.had.long.data"
 ERROR_PAGE = "<html><body>We have moved. 2026 12 0.5</body></html>"
@@ -123,4 +123,4 @@ def test_the_providers_own_files_through_the_catalogue(real, server):
     assert [index["name"] for index in then["indices"]] == ["roni", "nino34", "dmi"]
     assert {"wwv", "u850_w", "tna"} <= {row["name"] for row in then["sources"] if row["role"] == "predictor"}
     assert then["indices"][1]["source"] == "detrend.nino34.ascii.txt"
-    assert tw.data.sources.read_live(mirror=server.url).nino34.source == "nina34.anom.data"
+    assert live.read_live(mirror=server.url).nino34.source == "nina34.anom.data"

@@ -140,3 +140,13 @@ def test_models_trained_on_observations(sample, model):
 def test_impossible_searches_say_why(options, message):
     with pytest.raises(tw.InputError, match=message):
         tw.cnop(**options)
+
+
+def test_a_run_that_ends_within_a_month_starts_at_the_next(tmp_path):
+    tw.simulate(5, out=tmp_path / "run.nc").close()
+    found = tw.cnop(tmp_path / "run.nc", leads=3, random=1)
+    assert found.start == "0006-02"
+    monthly = tw.read(tw.simulate(6)).nino3.squeeze()
+    np.testing.assert_allclose(
+        found.unperturbed, monthly[monthly.time >= np.datetime64("0006-02")][:3], atol=0.01
+    )

@@ -60,3 +60,9 @@ def test_a_model_tuned_inside_each_fit_keeps_the_contract(sample):
 def test_a_bad_space_says_why(sample, space, message):
     with pytest.raises(tw.InputError, match=message):
         tw.tune("linear", space, sample, start="1998-01", end="2001-12")
+
+
+def test_whole_bounds_of_a_float_setting_span_every_number(sample):
+    found = tw.tune("reservoir", {"leak": (0, 1)}, sample, start="1995-01", end="1997-12", trials=3)
+    assert found.trials.leak.between(0, 1, inclusive="neither").all()
+    assert tw.Tuned("reservoir", {"leak": (0, 1)}).name == "tuned-reservoir"

@@ -259,3 +259,25 @@ def test_the_noise_recipe_on_real_winds(real, command, tmp_path, winds):
     )
     assert 0.1 < xr.load_dataset(tmp_path / "noise.nc").variance_share < 0.3
     assert 0.2 < tw.simulate(30, noise=tmp_path / "noise.nc", drag=0.7).nino3.std() < 2
+
+
+def test_the_noise_fit_refuses_wrong_fields_and_passes_over_spoiled_months(real, tmp_path):
+    winds = tw.read(real.parent / "fields" / "monthly_navy_winds.cdf")
+    sst = tw.read(real.parent / "fields" / "ersstv5_sst_2deg_185401-202012.nc", years=(1982, 1992))
+    whole = tw.fit_noise(winds, sst)
+    assert "UWND, with VWND. It covers 100%" in whole.notes
+    holed = tw.fit_noise(winds.where((winds.time != winds.time[50]) | (winds.lon > 200)), sst)
+    assert "100%" in holed.notes
+    assert holed.persistence.item() == pytest.approx(whole.persistence.item(), abs=0.05)
+    for stress, temperature, cause in [
+        (winds.VWND, sst, "named like taux"),
+        (winds, winds.UWND, "named like sst"),
+        (winds.isel(lon=(winds.lon < 100) | (winds.lon > 290)), sst, "covers 0%"),
+        (winds.isel(time=slice(None, None, 2)), sst, "consecutive months"),
+        (0 * winds.UWND, sst, "nothing but an annual cycle"),
+    ]:
+        with pytest.raises(tw.InputError, match=cause):
+            tw.fit_noise(stress, temperature)
+    tw.data.write(winds, tmp_path / "winds.nc")
+    with pytest.raises(tw.InputError, match="being read"):
+        tw.fit_noise(tmp_path / "winds.nc", sst, out=tmp_path / "winds.nc")

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 from tradewind._version import __version__
 
 if TYPE_CHECKING:
-    from tradewind import data, models, timeline, zebiak_cane
+    from tradewind import data, models, prepare, timeline, zebiak_cane
     from tradewind.data.sources import read
     from tradewind.errors import ContractError, InputError
     from tradewind.evaluate.splits import Blocked, Causal, LeaveOneOut
-    from tradewind.evaluate.tuning import Tuned, Tuning
+    from tradewind.evaluate.tuning import Tuning
     from tradewind.forecast import Fitted, Forecast, Model, Task
     from tradewind.inputs import Inputs
     from tradewind.models.saving import load_model, save_model
+    from tradewind.models.tuned import Tuned
     from tradewind.studies import study
     from tradewind.workflows.hindcasting import check_model, fit, hindcast, tune
     from tradewind.workflows.issue import Outlook, outlook
@@ -31,7 +32,8 @@ _HOMES = {
     "forecast": ["Fitted", "Forecast", "Model", "Task"],
     "inputs": ["Inputs"],
     "models.saving": ["load_model", "save_model"],
-    "evaluate.tuning": ["Tuned", "Tuning"],
+    "evaluate.tuning": ["Tuning"],
+    "models.tuned": ["Tuned"],
     "studies": ["study"],
     "workflows.perturbations": ["cnop"],
     "workflows.simulation": ["simulate"],
@@ -45,8 +47,9 @@ _HOMES = {
 __all__ = [
     "Blocked", "Causal", "ContractError", "Fitted", "Forecast", "InputError", "Inputs", "LeaveOneOut",
     "Model", "Outlook", "Task", "Tuned", "Tuning", "__version__", "check_model", "cnop", "compare", "data",
-    "fit", "fit_noise", "hindcast", "load_model", "models", "outlook", "read", "reliability", "save_model",
-    "simulate", "study", "timeline", "to_climpred", "tune", "verify", "write_scorecard", "zebiak_cane",
+    "fit", "fit_noise", "hindcast", "load_model", "models", "outlook", "prepare", "read", "reliability",
+    "save_model", "simulate", "study", "timeline", "to_climpred", "tune", "verify", "write_scorecard",
+    "zebiak_cane",
 ]  # fmt: skip
 
 

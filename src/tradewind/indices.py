@@ -85,6 +85,12 @@ _TABLE = [
     Index("heat_content", "Heat content, 130°E–80°W", "heat content|130e 80w", "K"),
     Index("heat_content_160e", "Heat content, 160°E–80°W", "heat content 160e|160e 80w", "K"),
     Index("heat_content_180w", "Heat content, 180–100°W", "heat content 180w|180w 100w", "K"),
+    Index("ssh_w", "Equatorial sea level, west", "ssh w(?:est)?", has_totals=False),
+    Index("ssh_e", "Equatorial sea level, east", "ssh e(?:ast)?", has_totals=False),
+    Index("ssh_eq", "Equatorial sea level", "ssh eq", has_totals=False),
+    Index("heat_w", "Equatorial heat content, west", "heat w", has_totals=False),
+    Index("heat_e", "Equatorial heat content, east", "heat e", has_totals=False),
+    Index("heat_eq", "Equatorial heat content", "heat eq", has_totals=False),
     Index("u850_w", "Trade wind, west Pacific", "u850 w|wpac850|trade wind .*west pacific", "m s-1"),
     Index("u850_c", "Trade wind, central Pacific", "u850 c|cpac850|trade wind .*central pacific", "m s-1"),
     Index("u850_e", "Trade wind, east Pacific", "u850 e|epac850|trade wind .*east pacific", "m s-1"),
@@ -97,7 +103,10 @@ KNOWN = {index.name: index for index in _TABLE}
 
 # The two halves of the recharge oscillator, best first.
 ENSO_TEMPERATURES = ("nino34", "rnino34", "nino3", "oni", "roni", "nino4", "nino12", "mei")
-HEAT_CONTENTS = ("wwv", "t300", "heat_content", "Hm", "heat_content_160e", "wwv_w", "t300_w", "Hw", "h_west")
+HEAT_CONTENTS = (
+    "wwv", "t300", "heat_eq", "heat_content", "Hm", "ssh_eq", "heat_content_160e",
+    "wwv_w", "t300_w", "heat_w", "Hw", "ssh_w", "h_west",
+)  # fmt: skip
 
 _FILLER = re.compile(
     r"\b(?:index|anom\w*|annom|ssta?|total|climadjust|norm|standardi[sz]ed|monthly|mean|value|region"

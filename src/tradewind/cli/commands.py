@@ -55,7 +55,7 @@ def outlook(
     """Issue the monthly outlook, with odds and a track record."""
     if base and not data:
         raise InputError("--base applies to totals in your own files. Give them with --data.")
-    record = tw.read(data, mirror=mirror, base=base) if data else None
+    record = tw.data.history.opened(data, mirror=mirror, base=base) if data else None
     issued = tw.outlook(
         record, as_of=as_of, target=target, model=model, mirror=mirror, seed=seed, progress=display.progress
     )
@@ -80,7 +80,7 @@ def hindcast(
     seed: Seed = 0,
 ) -> None:
     """Forecast from every past month, and score the forecasts."""
-    record = tw.read(data, mirror=mirror, base=base)
+    record = tw.data.history.opened(data, mirror=mirror, base=base)
     past = tw.hindcast(
         model or "blend", record, target, start=start, end=end, scheme=scheme, window=window, members=members,
         seed=seed, progress=display.progress,
@@ -101,5 +101,9 @@ def verify(
     mirror: Mirror = None,
 ) -> None:
     """Score saved hindcasts and outlooks on their common starts."""
-    display.skill(tw.write_scorecard(forecasts, tw.read(data, mirror=mirror, base=base), out, target=target))
+    display.skill(
+        tw.write_scorecard(
+            forecasts, tw.data.history.opened(data, mirror=mirror, base=base), out, target=target
+        )
+    )
     print(f"\nWrote {out / 'index.html'}")

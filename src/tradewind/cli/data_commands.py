@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 import tradewind as tw
 from tradewind.cli import display
@@ -11,6 +11,10 @@ from tradewind.cli.options import Base, Mirror
 from tradewind.errors import UnavailableError
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="List, fetch, inspect and convert data.")
+
+Box = Annotated[str | None, Option(help="South, north, west, east, as in --box=-5,5,190,240.")]
+Years = Annotated[str | None, Option(help="Only these years, as in 1980-2020.")]
+Variables = Annotated[list[str] | None, Option("--variable", help="Only this variable. May be repeated.")]
 
 
 @app.command("list")
@@ -35,10 +39,13 @@ def fetch(names: Annotated[list[str], Argument(help="Catalogue names.")], mirror
 def show(
     sources: Annotated[list[str], Argument(help="Files, catalogue names or 'sample'.")],
     base: Base = None,
+    box: Box = None,
+    years: Years = None,
+    variables: Variables = None,
     mirror: Mirror = None,
 ) -> None:
-    """Show which series are found, with their spans and ranges."""
-    data = tw.read(sources, mirror=mirror, base=base)
+    """Show which series and fields are found, with their spans and ranges."""
+    data = tw.read(sources, mirror=mirror, base=base, box=box, years=years, variables=variables)
     display.table(tw.data.summary(data))
     display.notes(data.attrs["notes"].splitlines())
 
@@ -46,10 +53,34 @@ def show(
 @app.command()
 def convert(
     source: Annotated[str, Argument(help="A file, a catalogue name or 'sample'.")],
-    out: Annotated[Path, Argument(help="A .csv or .nc file.")],
+    out: Annotated[Path, Argument(help="A .csv or .nc file, or .tsv for CPT.")],
     base: Base = None,
+    box: Box = None,
+    years: Years = None,
+    variables: Variables = None,
     mirror: Mirror = None,
 ) -> None:
-    """Write a source as tidy monthly CSV or netCDF."""
-    tw.data.convert(source, out, mirror=mirror, base=base)
+    """Write a source as tidy monthly CSV, netCDF or CPT text."""
+    tw.data.convert(source, out, mirror=mirror, base=base, box=box, years=years, variables=variables)
     print(f"Wrote {out}")
+
+
+@app.command()
+def indices(
+    sources: Annotated[list[str], Argument(help="Fields of SST, sea level or heat content.")],
+    out: Annotated[Path | None, Option(help="A .csv or .nc file, or .tsv for CPT.")] = None,
+    base: Annotated[
+        str | None, Option(help="The base period. Default: the latest 30 years that end a decade.")
+    ] = None,
+    box: Annotated[
+        str | None, Option(help="Average any field here instead, as in --box=-5,5,190,240.")
+    ] = None,
+    mirror: Mirror = None,
+) -> None:
+    """Compute the standard climate indices from gridded fields."""
+    data = tw.data.indices(sources, base=base, box=box, out=out, mirror=mirror)
+    display.table(tw.data.summary(data))
+    periods = dict.fromkeys(array.attrs["base_period"] for array in data.data_vars.values())
+    display.notes([f"Anomalies are from {' and '.join(periods)}.", *data.attrs["notes"].splitlines()])
+    if out:
+        print(f"Wrote {out}")

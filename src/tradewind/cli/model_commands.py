@@ -45,14 +45,16 @@ def simulate(
     """Run the Zebiak–Cane model."""
     pairs = [text.partition("=")[::2] for text in setting or []] + ([("drag", drag)] if drag else [])
     settings: dict[str, Any] = {name.lower().replace("-", "_"): _numbers(name, text) for name, text in pairs}
+    if len(settings) < len(pairs):
+        raise InputError("A setting is given twice. To sweep it, give its values once, with commas between.")
     tw.zebiak_cane.settings.check_names(settings)
     with tw.simulate(
         years,
         out=out,
         members=members,
-        noise=noise_file or noise,
+        noise=noise_file or noise or None,
         background=background,
-        float64=float64,
+        float64=float64 or None,
         seed=seed,
         fields=field or (),
         restart=restart,
@@ -81,6 +83,7 @@ def noise(
         peak_stress=abs(fitted["pattern"]).max(["lon", "lat"])
     )
     display.table(table.to_dataframe().reset_index())
+    display.notes(fitted.attrs["notes"].splitlines())
     print(f"Wrote {out}")
 
 
@@ -104,7 +107,7 @@ def cnop(
     size: Annotated[float, Option(help="The largest nudge, in units of 2 K and 50 m.")] = 0.05,
     method: Annotated[str, Option(metavar="NAME", help="batched or cobyla.")] = "batched",
     full_field: Annotated[bool, Option("--full-field", help="Also free every cell of Zebiak–Cane.")] = False,
-    field_size: Annotated[float, Option(help="The largest full-field nudge.")] = 0.5,
+    field_size: Annotated[float | None, Option(help="The largest full-field nudge. Default: 0.5.")] = None,
     target: Annotated[str | None, Option(metavar="NAME", help="With --data. Default: nino34.")] = None,
     vary: Annotated[list[str] | None, Option(metavar="NAME", help="With --data, a series to nudge.")] = None,
     mirror: Mirror = None,
@@ -113,12 +116,12 @@ def cnop(
     """Find the small perturbation that grows most."""
     result = tw.cnop(
         model,
-        tw.read(data, mirror=mirror) if data else None,
+        tw.data.history.opened(data, mirror=mirror) if data else None,
         start=start,
         leads=lead or (3, 6, 9),
         size=size,
         method=method,
-        field_size=field_size if full_field else None,
+        field_size=0.5 if full_field and field_size is None else field_size,
         target=target,
         variables=vary,
         seed=seed,

@@ -1,8 +1,22 @@
 """Readers, the catalogue of live sources, its cache, and saved results."""
 
+from tradewind.data import history
 from tradewind.data.cache import Vintage, fetch, vintages
 from tradewind.data.catalogue import CATALOGUE, Source
 from tradewind.data.sources import read
-from tradewind.data.tables import convert, listing, summary
+from tradewind.data.tables import convert, indices, listing, summary, write
 
-__all__ = ["CATALOGUE", "Source", "Vintage", "convert", "fetch", "listing", "read", "summary", "vintages"]
+__all__ = [
+    "CATALOGUE",
+    "Source",
+    "Vintage",
+    "convert",
+    "fetch",
+    "history",
+    "indices",
+    "listing",
+    "read",
+    "summary",
+    "vintages",
+    "write",
+]

@@ -1,25 +1,33 @@
 """The providers' live files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
+from tradewind import timeline
 from tradewind.errors import InputError
 
 CPC = "https://www.cpc.ncep.noaa.gov/data/indices"
 PSL = "https://psl.noaa.gov/data/correlation"
 PSL_MONTHLY = "https://psl.noaa.gov/data/timeseries/month/data"
 PMEL = "https://www.pmel.noaa.gov/tao/wwv/data"
+PSL_FIELDS = "https://downloads.psl.noaa.gov/Datasets"
+HADLEY = "https://www.metoffice.gov.uk/hadobs/hadisst/data"
+CRU = "https://crudata.uea.ac.uk/cru/data/hrg/cru_ts_4.09/cruts.2503051245.v4.09"
 
 _PROVIDERS = {
     CPC: ("cpc", "NOAA Climate Prediction Center"),
     PSL: ("psl", "NOAA Physical Sciences Laboratory"),
     PSL_MONTHLY: ("psl", "NOAA Physical Sciences Laboratory; HadISST, Met Office Hadley Centre"),
     PMEL: ("pmel", "GTMBA Project Office, NOAA/PMEL"),
+    PSL_FIELDS: ("psl", "NOAA Physical Sciences Laboratory"),
+    HADLEY: ("hadley", "Met Office Hadley Centre; Crown copyright"),
+    CRU: ("cru", "Climatic Research Unit, University of East Anglia"),
 }
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file that must hold the index ``gives``. The live outlook reads those marked ``default``."""
+    """A file that must hold the index or field ``gives``. The live outlook reads those marked ``default``."""
 
     name: str
     server: str
@@ -28,10 +36,20 @@ class Source:
     description: str
     default: bool = False
     base_period: str = ""
+    is_field: bool = False
+    first_year: int = 0  # of a source with a file for each year
+    maker: str = ""
+
+    def yearly_files(self) -> dict[int, "Source"]:
+        years = range(self.first_year, timeline.this_month() // 12 + 1)
+        return {
+            year: replace(self, name=f"{self.name}/{year}", file=self.file.format(year=year), first_year=0)
+            for year in years
+        }
 
     @property
     def credit(self) -> str:
-        return _PROVIDERS[self.server][1]
+        return f"{self.maker}, from " * bool(self.maker) + _PROVIDERS[self.server][1]
 
     def addresses(self, mirror: str | None) -> list[str]:
         """Where to look. A mirror keeps files in a folder for each provider, or all together."""
@@ -41,7 +59,14 @@ class Source:
         return [f"{root}/{_PROVIDERS[self.server][0]}/{self.file}", f"{root}/{self.file}"]
 
 
+def _field(
+    name: str, server: str, file: str, gives: str, maker: str, description: str, **options: Any
+) -> Source:
+    return Source(name, server, file, gives, f"Field: {description}", is_field=True, maker=maker, **options)
+
+
 _RECENT, _MOVING = "1991–2020", "centred 30-year periods"
+_R2, _R2_MAKER = "ncep.reanalysis2/Monthlies", "NCEP–DOE Reanalysis 2"
 
 # Where several give one index, the order is the preference.
 _SOURCES = [
@@ -66,6 +91,24 @@ _SOURCES = [
     Source("olr", CPC, "olr", "olr", "Outgoing long-wave radiation at the date line"),
     Source("nino34-hadisst", PSL_MONTHLY, "nino34.long.anom.data", "nino34", "Niño 3.4 from HadISST"),
     Source("ersst5", CPC, "ersst5.nino.mth.91-20.ascii", "nino34", "Niño regions; frozen at June 2026"),
+    _field("ersst-v6", PSL_FIELDS, "noaa.ersst.v6/sst.mnmean.nc", "sst", "NOAA NCEI ERSSTv6",
+           "ERSSTv6 SST, 2°", default=True),
+    _field("ersst-v5", PSL_FIELDS, "noaa.ersst.v5/sst.mnmean.nc", "sst", "NOAA NCEI ERSSTv5",
+           "ERSSTv5 SST, 2°"),
+    _field("hadisst", HADLEY, "HadISST_sst.nc.gz", "sst", "HadISST1", "HadISST SST, 1°"),
+    _field("godas", PSL_FIELDS, "godas/sshg.{year}.nc", "sshg", "NCEP GODAS", "GODAS sea level",
+           first_year=1980),
+    _field("ncep-u", PSL_FIELDS, f"{_R2}/gaussian_grid/uwnd.10m.mon.mean.nc", "uwnd", _R2_MAKER,
+           "zonal wind at 10 m"),
+    _field("ncep-v", PSL_FIELDS, f"{_R2}/gaussian_grid/vwnd.10m.mon.mean.nc", "vwnd", _R2_MAKER,
+           "meridional wind at 10 m"),
+    _field("ncep-slp", PSL_FIELDS, f"{_R2}/surface/mslp.mon.mean.nc", "mslp", _R2_MAKER,
+           "sea-level pressure"),
+    _field("gpcp", PSL_FIELDS, "gpcp/precip.mon.mean.nc", "precip", "GPCP", "GPCP rain, 2.5°"),
+    _field("gpcc", PSL_FIELDS, "gpcc/full_v2020/precip.mon.total.2.5x2.5.v2020.nc", "precip",
+           "GPCC, Deutscher Wetterdienst", "GPCC rain on land, 2.5°, to 2019"),
+    _field("cru", CRU, "pre/cru_ts4.09.1901.2024.pre.dat.nc.gz", "pre", "CRU TS 4.09",
+           "CRU rain on land, 0.5°, to 2024"),
 ]  # fmt: skip
 CATALOGUE = {source.name: source for source in _SOURCES}
 

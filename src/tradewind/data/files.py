@@ -1,46 +1,111 @@
-"""Reads one file, whatever its name, by what it holds."""
+"""Reads one source on disk, whatever its name, by what it holds."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import xarray as xr
 
-from tradewind.data import cells, labelled, layouts, store
+from tradewind.data import cells, cpt, fields, labelled, layouts, store
 from tradewind.data.blocks import NoTableError
+from tradewind.data.fields import Selection
 from tradewind.data.naming import name_columns
 from tradewind.data.records import Column
 from tradewind.errors import InputError
 
 MAX_TABLE_BYTES = 50 * 2**20
+MAX_CPT_BYTES = 500 * 2**20
+EVERYTHING = Selection()
+Arrays = dict[str, xr.DataArray]
 
 
-def read_file(path: Path, name: str = "", shown_as: str = "") -> dict[str, xr.DataArray]:
-    """The file's series by name. ``name`` names the series of a file that does not."""
+def read_file(path: Path, name: str = "", shown_as: str = "", selection: Selection = EVERYTHING) -> Arrays:
+    """The series and fields of a file or Zarr store. ``name`` names the series of a file that does not."""
     shown_as = shown_as or str(path)
     try:
-        arrays = name_columns(_columns(path), Path(shown_as).name, name)
+        arrays = _arrays(path, Path(shown_as).name, name, selection)
+        described = {"source": Path(shown_as).name, "sha256": store.checksum(path)}
+    except InputError as error:
+        raise type(error)(f"{shown_as}: {error}") from error
+    except OSError as error:
+        raise InputError(
+            f"{shown_as}: {error.strerror or error}. Give the path of a readable file."
+        ) from error
+    return {key: array.assign_attrs(described) for key, array in arrays.items()}
+
+
+def join_files(files: Sequence[Arrays], shown_as: str) -> Arrays:
+    """Fields that come as one file for each month or year."""
+    parts = defaultdict(list)
+    for arrays in files:
+        for name, array in arrays.items():
+            if not is_field(array):
+                raise InputError(
+                    f"{shown_as}: only fields are joined across files. Name each table by itself."
+                )
+            parts[name].append(array)
+    try:
+        checksums = {
+            name: store.joint_checksum(part.attrs["sha256"] for part in own) for name, own in parts.items()
+        }
+        return {
+            name: fields.joined(own).assign_attrs(source=Path(shown_as).name, sha256=checksums[name])
+            for name, own in parts.items()
+        }
     except InputError as error:
         raise InputError(f"{shown_as}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{shown_as}: {error.strerror}. Give the path of a readable file.") from error
-    checksum = store.checksum(path)
-    for array in arrays.values():
-        array.attrs.update(source=Path(shown_as).name, sha256=checksum)
-    return arrays
 
 
-def _columns(path: Path) -> list[Column]:
+def is_field(array: xr.DataArray) -> bool:
+    return "lat" in array.coords and array["lat"].ndim > 0
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / marker).is_file() for marker in ("zarr.json", ".zgroup"))
+
+
+def is_netcdf(path: Path) -> bool:
     with path.open("rb") as file:
-        content = file.read(MAX_TABLE_BYTES + 1)
-    if content.startswith((b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")):
-        with labelled.open_netcdf(path) as dataset:
-            return labelled.columns_of(dataset)
-    if len(content) > MAX_TABLE_BYTES:
-        raise InputError(f"it is larger than {MAX_TABLE_BYTES >> 20} MB. Keep fewer columns, or use netCDF.")
+        return file.read(4) in (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
+
+
+def split_dataset(dataset: xr.Dataset, file_name: str, name: str, selection: Selection) -> Arrays:
+    """Its fields, and its series under their known names."""
+    gridded = fields.gridded_names(dataset)
+    arrays = fields.fields_of(dataset, selection)
+    if name and len(arrays) == 1:
+        return {name: arrays.popitem()[1].rename(name)}
+    rest = dataset.drop_vars(gridded)
+    # Some providers repeat the date as a variable beside their fields.
+    rest = rest.drop_vars(
+        [key for key, array in rest.data_vars.items() if "YYYY" in str(array.attrs.get("units"))]
+    )
+    columns = labelled.columns_of(rest) if labelled.time_axis(dataset) in rest.dims else []
+    return (name_columns(columns, file_name, name) if columns or not gridded else {}) | arrays
+
+
+def _arrays(path: Path, file_name: str, name: str, selection: Selection) -> Arrays:
+    if is_zarr(path) or is_netcdf(path):
+        return split_dataset(labelled.open_lazily(path), file_name, name, selection)
+    with path.open("rb") as file:
+        is_cpt = file.read(200).lstrip(b"\xef\xbb\xbf \r\n").startswith(b"xmlns:cpt")
+    if path.stat().st_size > (limit := MAX_CPT_BYTES if is_cpt else MAX_TABLE_BYTES):
+        raise InputError(f"it is larger than {limit >> 20} MB. Keep fewer columns, or use netCDF.")
+    content = path.read_bytes()
+    if is_cpt:
+        return split_dataset(
+            cpt.parse(content.decode("utf-8-sig", errors="replace")), file_name, name, selection
+        )
+    if content.startswith(b"\x1f\x8b"):
+        raise InputError("it is packed with gzip. Unpack it first, as with gunzip.")
     if not content.strip():
         raise InputError("it is empty. Export or download it again.")
-    if content.startswith(b"PK\x03\x04"):
-        return _workbook_columns(content)
-    return layouts.columns_of(cells.text_sheet(content))
+    is_workbook = content.startswith(b"PK\x03\x04")
+    return name_columns(
+        _workbook_columns(content) if is_workbook else layouts.columns_of(cells.text_sheet(content)),
+        file_name,
+        name,
+    )
 
 
 def _workbook_columns(content: bytes) -> list[Column]:

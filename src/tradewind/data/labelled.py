@@ -1,6 +1,7 @@
 """Takes the series out of netCDF files and xarray or pandas objects."""
 
 import contextlib
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +18,17 @@ MAX_VALUES = 50_000_000
 KEPT_ATTRS = ("base_period", "base_end", "caveat", "credit")
 
 
-def open_netcdf(path: Path) -> xr.Dataset:
-    """The file, lazily, with its times as they are stored."""
+def open_lazily(path: Path) -> xr.Dataset:
+    """A netCDF file or a Zarr folder, with its times as they are stored."""
+    kind, options = (
+        ("Zarr store", {"engine": "zarr", "consolidated": False})
+        if path.is_dir()
+        else ("netCDF file", {"engine": "netcdf4"})
+    )
     try:
-        return xr.open_dataset(path, engine="netcdf4", decode_times=False, decode_timedelta=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"it is not a sound netCDF file ({error}). Download or write it again.") from error
+        return xr.open_dataset(path, decode_times=False, decode_timedelta=False, cache=False, **options)
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"it is not a sound {kind} ({error}). Download or write it again.") from error
 
 
 def as_dataset(data: xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series) -> xr.Dataset:
@@ -73,7 +79,18 @@ def time_axis(dataset: xr.Dataset) -> str:
         is_dates = coord.dtype.kind == "M" or " since " in str(coord.attrs.get("units", ""))
         if coord.size and (is_dates or str(name).lower() in ("time", "t", "date")):
             return str(name)
+    if "year" in dataset.dims and "month" not in dataset.dims:
+        return "year"
     raise InputError("it has no time axis. Give its series a dimension of dates named 'time'.")
+
+
+def holds_years(time: xr.DataArray) -> bool:
+    """Whether an axis counts plain years, as one of seasonal means does."""
+    if time.dtype.kind not in "iuf" or " since " in str(time.attrs.get("units", "")):
+        return False
+    return bool(
+        np.all(time.values % 1 == 0) and (time.name == "year" or 1000 < time.min() <= time.max() < 3000)
+    )
 
 
 def stamps_of(dataset: xr.Dataset, axis: str) -> Stamps:
@@ -102,9 +119,10 @@ def _stamps(time: xr.DataArray) -> Stamps:
         return Stamps.monthly(origin + np.floor(values + 1e-3).astype(np.int64))
     if " since " in units:
         try:
-            return Stamps.of(
-                xr.decode_cf(xr.Dataset(coords={"time": ("time", values, time.attrs)}))["time"].values
-            )
+            # Model years before 1582 decode well, but with a warning.
+            with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
+                decoded = xr.decode_cf(xr.Dataset(coords={"time": ("time", values, time.attrs)}))
+                return Stamps.of(decoded["time"].values)
         except ValueError as error:
             raise InputError(
                 f"its time units, {units!r}, are not understood. Use 'days since DATE'."

@@ -47,9 +47,8 @@ def monthly(column: Column) -> tuple[Months, Floats]:
     if len(filled) > 2 and np.all(np.diff(column.stamps.months[filled]) > 0) and len(rows) > 3 * len(filled):
         rows = filled  # a monthly series in a daily table
     stamps = column.stamps.take(rows)
-    months, days, lengths, _ = stamps
-    steps = np.diff(days) + np.diff(months) * lengths[:-1]
-    step = float(np.median(steps[steps > 0])) if np.any(steps > 0) else 30.0
+    months, days, _, _ = stamps
+    steps, step = _steps(stamps)
     is_monthly = step > 20
     if len(repeats := np.flatnonzero(np.diff(months) == 0 if is_monthly else steps == 0)):
         at = repeats[0]
@@ -69,6 +68,26 @@ def monthly(column: Column) -> tuple[Months, Floats]:
     return span, record
 
 
+def averaged_rows(stamps: Stamps) -> np.ndarray:
+    """The rows of a daily or weekly record that `monthly` would use."""
+    months, counts = monthly(Column("", np.ones(len(stamps.months)), stamps))
+    step = _steps(stamps.take(np.lexsort((stamps.days, stamps.months))))[1]
+    return np.flatnonzero(np.isin(stamps.months, months[np.isfinite(counts)]) & _stays_in_month(stamps, step))
+
+
+def _steps(stamps: Stamps) -> tuple[Floats, float]:
+    """The days between sorted stamps, and their usual number."""
+    months, days, lengths, _ = stamps
+    steps = np.diff(days) + np.diff(months) * lengths[:-1]
+    return steps, float(np.median(steps[steps > 0])) if np.any(steps > 0) else 30.0
+
+
+def _stays_in_month(stamps: Stamps, step: float) -> np.ndarray:
+    """A week that runs into the next month would carry that month's weather into a forecast's past."""
+    _, days, lengths, _ = stamps
+    return ~((abs(step - 7) < 0.5) & (days + 3 >= lengths))
+
+
 def _month_means(stamps: Stamps, values: Floats, step: float) -> tuple[Months, Floats]:
     """The complete months of values that come every ``step`` days, and their means."""
     months, days, lengths, _ = stamps
@@ -80,8 +99,7 @@ def _month_means(stamps: Stamps, values: Floats, step: float) -> tuple[Months, F
         & (lengths[lasts] - days[lasts] <= step * (1.2 if step > 8 else 1.01))
         & (np.maximum.reduceat(inner_gaps, firsts) < 1.5 * step)
     )
-    # A week that runs into the next month would carry that month's weather into a forecast's past.
-    counted = ~((abs(step - 7) < 0.5) & (days + 3 >= lengths))
+    counted = _stays_in_month(stamps, step)
     sums = np.add.reduceat(np.where(counted[:, None], values.reshape(len(values), -1), 0), firsts)
     means = sums[complete] / np.add.reduceat(counted.astype(int), firsts)[complete, None]
     return months[firsts][complete], means.reshape(-1, *values.shape[1:])

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import os
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,19 @@ def replacing(path: Path) -> Iterator[Path]:
         raise InputError(
             f"{path} could not be written ({error.strerror or error}). Choose another place."
         ) from error
+
+
+def check_not_read(out: str | Path | None, sources: Iterable[object]) -> None:
+    """Refuse to write over a source: a file, ``NAME=FILE``, or one in a folder or pattern."""
+    if out is None:
+        return
+    target = Path(out).resolve()
+    for text in [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)]:
+        for path in (Path(name).expanduser().resolve() for name in (text, text.partition("=")[2]) if name):
+            if path == target or (target.exists() and (path == target.parent or target.match(str(path)))):
+                raise InputError(
+                    f"{out} is a file being read. Write to another name, so that nothing is lost."
+                )
 
 
 def write_files(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> None:
@@ -87,12 +101,18 @@ def provenance(data: Inputs, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def checksum(source: str | Path | xr.Dataset | xr.DataArray) -> str:
-    """Of a file's bytes, or of labelled data's values."""
-    if isinstance(source, str | Path):
-        with Path(source).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    arrays = source.data_vars.values() if isinstance(source, xr.Dataset) else [source]
-    return hashlib.sha256(b"".join(array.values.tobytes() for array in arrays)).hexdigest()
+    """Of a file's bytes, a folder's files, or labelled data's values."""
+    if not isinstance(source, str | Path):
+        arrays = source.data_vars.values() if isinstance(source, xr.Dataset) else [source]
+        return hashlib.sha256(b"".join(array.values.tobytes() for array in arrays)).hexdigest()
+    if Path(source).is_dir():
+        return joint_checksum(checksum(path) for path in sorted(Path(source).rglob("*")) if path.is_file())
+    with Path(source).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def joint_checksum(parts: Iterable[str]) -> str:
+    return hashlib.sha256("".join(parts).encode()).hexdigest()
 
 
 def checksums(**sources: str | Path | xr.Dataset | xr.DataArray) -> dict[str, Any]:

@@ -1,37 +1,55 @@
-"""Summaries of data and of the catalogue, and conversion between formats."""
+"""The data commands: summaries, the catalogue's list, indices of fields, and conversion between formats."""
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import cache, store
+from tradewind.data import cache, cpt, labelled, sources, store
 from tradewind.data.catalogue import CATALOGUE
+from tradewind.data.files import is_field
 from tradewind.data.sources import Origin, read
 from tradewind.errors import InputError
 from tradewind.indices import window_of
+from tradewind.prepare import Box, ocean_indices
+from tradewind.prepare.series import Years
 
 
 def summary(data: xr.Dataset) -> pd.DataFrame:
     """A row for each series: its span, gaps, range and origin."""
     rows = []
     for name, array in data.data_vars.items():
-        months = timeline.months_of(array.dropna("time", how="all")["time"].values)
+        axis = "time" if "time" in array.dims else "year"
+        others = [dim for dim in array.dims if dim != axis]
+        parts = {
+            "held": array.notnull().any(others),
+            "min": array.min(),
+            "mean": array.mean(),
+            "max": array.max(),
+        }
+        found = xr.Dataset(parts).compute()
+        times = array[axis].values[found["held"].values] if found["held"].any() else array[axis].values
+        steps, label = (timeline.months_of(times), timeline.iso) if axis == "time" else (times, str)
         rows.append(
             {
                 "name": name,
-                "first": timeline.iso(months[0]),
-                "last": timeline.iso(months[-1]),
-                "gaps": months[-1] - months[0] + 1 - len(months),
+                "first": label(steps[0]),
+                "last": label(steps[-1]),
+                "gaps": steps[-1] - steps[0] + 1 - int(found["held"].sum()),
                 "window": array.attrs.get("window", 1),
-                "min": float(array.min()),
-                "mean": float(array.mean()),
-                "max": float(array.max()),
+                **{key: float(found[key]) for key in ("min", "mean", "max")},
                 "units": array.attrs.get("units", ""),
                 "source": array.attrs.get("source", ""),
+                **(
+                    {"shape": ", ".join(f"{array.sizes[dim]} {dim}" for dim in others)}
+                    if len(data.sizes) > 1
+                    else {}
+                ),
             }
         )
     return pd.DataFrame(rows)
@@ -50,18 +68,60 @@ def listing(*, mirror: str | Path | None = None) -> pd.DataFrame:
     )
 
 
-def convert(
-    source: Origin, out: str | Path, *, mirror: str | Path | None = None, base: str | None = None
-) -> None:
-    """Write a source as tidy CSV or netCDF, by the ending of ``out``."""
-    out = Path(out)
-    if out.suffix.lower() not in (".csv", ".nc"):
-        raise InputError(f"{out} must end in .csv or .nc, which says how to write it.")
-    if isinstance(source, str | os.PathLike):
-        origins = [Path(source).expanduser(), Path(os.fspath(source).partition("=")[2]).expanduser()]
-        if out.resolve() in [origin.resolve() for origin in origins]:
-            raise InputError(f"{out} is the file being read. Write to another name, so that nothing is lost.")
-    data = read(source, mirror=mirror, base=base)
+def convert(source: Origin, out: str | Path, **options: Any) -> None:
+    """Read a source, with any of `read`'s options, and `write` it."""
+    _check_destination(Path(out), [source])
+    write(read(source, **options), out)
+
+
+def indices(
+    *origins: Origin | Sequence[Origin],
+    base: Years | None = None,
+    box: Sequence[float] | str | None = None,
+    out: str | Path | None = None,
+    mirror: str | Path | None = None,
+) -> xr.Dataset:
+    """The standard indices of fields of SST, sea level or heat content; or any field's anomaly in a ``box``.
+
+    The default ``base`` is the latest 30 years that end a decade. Fields may be larger than memory.
+    """
+    if out is not None:
+        _check_destination(Path(out), sources.flat(origins))
+    parts, notes = [], list[str]()
+    for origin in sources.flat(origins):
+        fields = {
+            name: array
+            for name, array in sources.open_source(origin, mirror, notes).items()
+            if is_field(array) and "time" in array.dims
+        }
+        if box is None:
+            parts.append(ocean_indices.indices_of(fields, base))
+        else:
+            parts.append(
+                {
+                    f"{name}_box": ocean_indices.box_index(field, Box.of(box), base)
+                    for name, field in fields.items()
+                }
+            )
+        if not parts[-1]:
+            label = origin if isinstance(origin, str | os.PathLike) else "The data in memory"
+            if not fields:
+                raise InputError(f"{label} holds no monthly field. Give data on a grid.")
+            raise InputError(
+                f"{label} has {', '.join(fields)}, but no SST, sea level or heat content "
+                "across a standard index's box. "
+                "Name the field, as in sst=FILE, or give a box of your own."
+            )
+    result = sources.on_one_axis(sources.first_wins(parts, notes), notes)
+    if out is not None:
+        write(result, out)
+    return result
+
+
+def write(data: xr.Dataset | xr.DataArray, out: str | Path) -> None:
+    """Write tidy CSV (``.csv``), netCDF (``.nc``) or CPT's text format (``.tsv`` or ``.txt``)."""
+    out, data = Path(out), labelled.as_dataset(data)
+    _check_destination(out, [])
     with store.replacing(out) as path:
         if out.suffix.lower() == ".nc":
             if illegal := [name for name in data if not re.fullmatch(r"\w[^/]*", str(name))]:
@@ -69,18 +129,28 @@ def convert(
                     f"netCDF does not allow the name {illegal[0]!r}. Rename that column, or write .csv."
                 )
             store.write_netcdf(data, path)
-        else:
+        elif out.suffix.lower() == ".csv":
             store.write_csv(_as_table(data), path)
+        else:
+            path.write_text(cpt.as_text(data), encoding="utf-8")
+
+
+def _check_destination(out: Path, origins: Sequence[Origin]) -> None:
+    if out.suffix.lower() not in (".csv", ".nc", ".tsv", ".txt"):
+        raise InputError(f"{out} must end in .csv, .nc or, for CPT, .tsv. That says how to write it.")
+    store.check_not_read(out, origins)
 
 
 def _as_table(data: xr.Dataset) -> pd.DataFrame:
+    if "time" not in data.dims:
+        raise InputError("Only monthly series fit a CSV file. Write .nc.")
     columns: dict[str, object] = {"time": data["time"].values.astype("datetime64[D]").astype(str)}
     for name, array in data.data_vars.items():
         if array.ndim > 1:
             raise InputError(
                 f"{name} has more dimensions than time, so it does not fit a CSV file. Write .nc."
             )
-        window = array.attrs["window"]
+        window = array.attrs.get("window", 1)
         is_implied = window == window_of(str(name))
         columns[str(name) if is_implied else f"{name} ({window}-month mean)"] = array.values
     return pd.DataFrame(columns)

@@ -2,8 +2,8 @@
 
 import copy
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,11 @@ import pandas as pd
 from tradewind.errors import ContractError, InputError
 from tradewind.evaluate import hindcast
 from tradewind.evaluate.splits import Causal
-from tradewind.forecast import Fitted, Model, Task, name_of
+from tradewind.forecast import Model, Task
 from tradewind.inputs import Inputs
 from tradewind.parallel import Progress, tracked
 
-# For each setting: (low, high), (low, high, "log"), or a list of choices. Whole bounds give whole numbers.
+# For each setting: (low, high), (low, high, "log"), or a list of choices.
 Space = Mapping[str, Sequence[Any]]
 
 
@@ -73,6 +73,7 @@ def tune(
             return np.inf
         return float(np.sqrt(np.nanmean((forecast.mean - truth) ** 2)))
 
+    space = {name: _as_its_setting(model, name, choices) for name, choices in space.items()}
     tried = search(error_of, space, trials, task.seed, progress)
     best = tried[0][1]
     if np.isinf(tried[0][0]):  # then the fault is not in the settings, so let it show
@@ -82,23 +83,14 @@ def tune(
     )
 
 
-@dataclass(frozen=True)
-class Tuned:
-    """A model that is tuned inside every fit, on the latest ``years`` of the training period."""
-
-    model: Model
-    space: Space
-    trials: int = 20
-    years: int = 10
-    refit_every: int = 10
-
-    @property
-    def name(self) -> str:
-        return f"tuned-{name_of(self.model)}"
-
-    def fit(self, history: Inputs, task: Task) -> Fitted:
-        first = int(history.months_known(task.targets[0])[-12 * self.years :][0])
-        return tune(self.model, self.space, history, task, first, self.trials).model.fit(history, task)
+def _as_its_setting(model: Any, name: str, choices: Sequence[Any]) -> Sequence[Any]:
+    """Whole bounds, such as (0, 1), still span every number if the setting is a float."""
+    is_float = isinstance(
+        functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), model), float
+    )
+    if is_float and isinstance(choices, tuple):
+        return tuple(float(bound) if isinstance(bound, int) else bound for bound in choices)
+    return choices
 
 
 def with_settings(model: Any, settings: Mapping[str, Any]) -> Any:
@@ -124,7 +116,7 @@ def with_settings(model: Any, settings: Mapping[str, Any]) -> Any:
 
 
 def _suggest(trial: Any, name: str, choices: Sequence[Any]) -> Any:
-    if isinstance(choices, list):
+    if isinstance(choices, list) and choices:
         return choices[trial.suggest_categorical(name, range(len(choices)))]
     if not (isinstance(choices, tuple) and len(choices) > 1 and choices[2:] in ((), ("log",))):
         raise InputError(
@@ -132,4 +124,9 @@ def _suggest(trial: Any, name: str, choices: Sequence[Any]) -> Any:
         )
     low, high, *log = choices
     suggest = trial.suggest_int if isinstance(low, int) and isinstance(high, int) else trial.suggest_float
-    return suggest(name, low, high, log=bool(log))
+    try:
+        return suggest(name, low, high, log=bool(log))
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} has the range {choices!r}. Put the lower bound first, and above 0 for 'log'."
+        ) from error

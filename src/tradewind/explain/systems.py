@@ -14,7 +14,7 @@ from tradewind.prepare.selection import find_series
 from tradewind.timeline import Floats
 
 SST_WEIGHT, DEPTH_WEIGHT = 2.0, 50.0  # K and m: the sizes that count as one in the constraint
-_HALVES = (("h_east", "h_west"), ("wwv_e", "wwv_w"), ("t300_e", "t300_w"))
+_HALVES = [("h_east", "h_west"), *((f"{kind}_e", f"{kind}_w") for kind in ("wwv", "t300", "heat", "ssh"))]
 
 
 class Perturbable(Protocol):

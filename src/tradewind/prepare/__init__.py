@@ -1,1 +1,8 @@
-"""Turns raw records into what models learn from, using the training period alone."""
+"""Turns raw records into what models learn from: regions, grids, seasons, anomalies, filters and EOFs."""
+
+from tradewind.prepare.eofs import eofs
+from tradewind.prepare.regions import Box, box_mean, cut
+from tradewind.prepare.regridding import regrid
+from tradewind.prepare.series import anomalies, butterworth, detrend, seasonal
+
+__all__ = ["Box", "anomalies", "box_mean", "butterworth", "cut", "detrend", "eofs", "regrid", "seasonal"]

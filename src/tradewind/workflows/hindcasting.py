@@ -11,7 +11,7 @@ import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.data import store
-from tradewind.data.sources import Data, as_inputs
+from tradewind.data.history import Data, as_inputs
 from tradewind.errors import ContractError, InputError
 from tradewind.evaluate import contract, running, tuning
 from tradewind.evaluate.hindcast import run, starts_between
@@ -50,13 +50,12 @@ def hindcast(
 
     Returns ``forecast(model, init, lead)`` and ``members``; a list of targets adds a ``target`` axis.
     """
-    inputs, notes = as_inputs(data)
+    first = timeline.parse_month(start)
+    inputs, notes = as_inputs(data, before=first)
     models, scheme = named_models(model), as_scheme(scheme)
     labels, series = zip(*(resolve_target(inputs, name, window) for name in listed(target)), strict=True)
     task = Task(series, _leads(leads), window, seed, members)
-    inits = starts_between(
-        inputs, series[0], timeline.parse_month(start), None if end is None else timeline.parse_month(end)
-    )
+    inits = starts_between(inputs, series[0], first, None if end is None else timeline.parse_month(end))
     notes += [
         f"The base period of {name} overlaps the starts, so its anomalies use later data."
         for name in inputs
@@ -73,7 +72,12 @@ def hindcast(
         "scheme": dataclasses.asdict(scheme),
     }
     result.attrs |= store.provenance(inputs, settings | dataclasses.asdict(task))
-    result.attrs |= {"scheme": scheme.name, "seed": seed, "notes": "\n".join(notes + caveats(inputs))}
+    result.attrs |= {
+        "scheme": scheme.name,
+        "seed": seed,
+        "base_before": timeline.iso(first),
+        "notes": "\n".join(notes + caveats(inputs)),
+    }
     return result.isel(target=0) if isinstance(target, str) else result
 
 
@@ -117,7 +121,7 @@ def tune(
     ``space`` gives each setting ``(low, high)``, ``(low, high, "log")`` or a list of choices. Nothing after
     ``end`` is used, so the tuned model can fairly be tested on later starts. `Tuned` tunes in each fit.
     """
-    inputs = as_inputs(data)[0].before(timeline.parse_month(end) + 1)
+    inputs = as_inputs(data, before=timeline.parse_month(start))[0].before(timeline.parse_month(end) + 1)
     task = Task((resolve_target(inputs, target, window)[1],), _leads(leads), window, seed)
     return tuning.tune(as_model(model), space, inputs, task, timeline.parse_month(start), trials, progress)
 

@@ -11,7 +11,8 @@ import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.data import store
-from tradewind.data.sources import Data, as_inputs, read_live
+from tradewind.data.history import Data, as_inputs
+from tradewind.data.live import read_live
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.evaluate.bootstrap import Bootstrap
@@ -79,7 +80,9 @@ def outlook(
     """
     asked = None if as_of is None else timeline.parse_month(as_of)
     model = as_model(model)
-    inputs, notes = as_inputs(read_live(mirror=mirror, before=asked) if data is None else data, mirror=mirror)
+    inputs, notes = as_inputs(
+        read_live(mirror=mirror, before=asked) if data is None else data, mirror=mirror, before=asked
+    )
     names = [target] if isinstance(target, str) else list(target or _default_targets(inputs))
     targets = dict(hindcasting.resolve_target(inputs, name, Task.window) for name in names)
     leader = next(iter(targets.values()))

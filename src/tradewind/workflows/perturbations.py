@@ -10,7 +10,7 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.data import store
-from tradewind.data.sources import Data, as_inputs
+from tradewind.data.history import Data, as_inputs
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.explain import full_field, search
@@ -47,7 +47,7 @@ def cnop(
     ``model`` is one of:
 
     - ``"zebiak-cane"``, a `zebiak_cane.Ensemble`, or the file of a run. Its first member is advanced to
-      the last step before ``start`` (if given), and then runs without noise.
+      the last step before ``start`` (by default, the next month), and then runs without noise.
     - An oscillator or a reservoir, which is trained on the ``data`` before ``start``.
     - Any object with ``variables``, ``weights`` and ``run(nudges, months)``.
 
@@ -63,6 +63,9 @@ def cnop(
         raise InputError("A perturbation's size must be above 0 and at most 10.")
     if method.lower() not in METHODS:
         raise InputError(f"{method!r} is not a method. Choose from {', '.join(METHODS)}.")
+    if not 0 <= seed < 2**31:
+        raise InputError(f"The seed is {seed}. Give one from 0 to 2³¹ − 1.")
+    variables = [variables] if isinstance(variables, str) else variables
     first = None if start is None else timeline.parse_month(start)
     system, about = _system(model, data, first, target, variables, seed)
     if field_size is not None and not hasattr(system, "gradient"):
@@ -124,7 +127,7 @@ def _index_system(
 ) -> tuple[IndexSystem, dict[str, Any]]:
     if isinstance(model, str) and model.lower() == "zebiak-cane":
         raise InputError("zebiak-cane does not start from data. Choose --model oscillator or reservoir.")
-    model, inputs = as_model(model), as_inputs(data)[0]
+    model, inputs = as_model(model), as_inputs(data, before=start)[0]
     series = hindcasting.resolve_target(inputs, target, Task.window)[1]
     check_record(inputs, series)
     latest = int(inputs.months_known(series)[-1]) + 1
@@ -156,14 +159,18 @@ def _zebiak_cane(model: Any, start: int | None, seed: int) -> tuple[Any, dict[st
         ensemble = model.first_member()
     elif isinstance(model, Path) or (isinstance(model, str) and Path(model).is_file()):
         ensemble = open_run(model).first_member()
+    elif isinstance(model, xr.Dataset) or (isinstance(model, str) and model.lower().endswith(".nc")):
+        raise InputError(
+            "That is not the file of a run. Write one with `tradewind simulate --out`, and give its path."
+        )
     else:
         raise InputError(f"{name_of(as_model(model))} needs data to be trained on. Give --data.")
-    if start is not None:
-        steps = grid.last_step_before(start) - ensemble.step
-        if steps < 0:
-            earliest = timeline.iso(grid.calendar_month(ensemble.step) + 1)
-            raise InputError(f"The run is already past {timeline.iso(start)}. Start at {earliest} or later.")
-        ensemble.advance(steps)
+    earliest = grid.calendar_month(ensemble.step) + 1
+    if start is not None and start < earliest:
+        raise InputError(
+            f"The run is already past {timeline.iso(start)}. Start at {timeline.iso(earliest)} or later."
+        )
+    ensemble.advance(grid.last_step_before(earliest if start is None else start) - ensemble.step)
     about = {
         "model": "zebiak-cane",
         "start": timeline.iso(grid.calendar_month(ensemble.step + 1)),

@@ -7,8 +7,8 @@ import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.data import store
+from tradewind.data.history import Data
 from tradewind.data.results import Forecasts
-from tradewind.data.sources import Data
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.workflows import digest, scoring
 

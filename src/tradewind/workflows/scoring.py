@@ -10,8 +10,8 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
+from tradewind.data.history import Data, as_inputs
 from tradewind.data.results import Forecasts, gather
-from tradewind.data.sources import Data, as_inputs
 from tradewind.errors import ShortRecordError
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.hindcast import run
@@ -83,7 +83,8 @@ def to_climpred(forecasts: Forecasts, data: Data, *, target: str | None = None) 
         import climpred
     except ImportError as error:
         raise ImportError("to_climpred needs climpred. Install it with: pip install climpred") from error
-    past, inputs = gather(forecasts, target), as_inputs(data)[0]
+    past = gather(forecasts, target)
+    inputs = _as_forecast_from(data, past)
     name, window = str(past["target"].item()), int(past.attrs["window"])
     series = _truth_of(inputs, name, window)
     months = np.arange(inputs.months_known(series)[0] - window + 1, inputs.end)
@@ -98,9 +99,9 @@ def to_climpred(forecasts: Forecasts, data: Data, *, target: str | None = None) 
 
 def verification(forecasts: Forecasts, data: Data, target: str | None = None) -> Verification:
     """Forecasts joined with the truth, and with the references where the record is long enough for them."""
-    inputs = as_inputs(data)[0]
     known = indices.index_named(target or "")
     past = gather(forecasts, known.name if known else target)
+    inputs = _as_forecast_from(data, past)
     name, inits = str(past["target"].item()), timeline.months_of(past["init"].values)
     leads, window = tuple(past["lead"].values.tolist()), int(past.attrs["window"])
     task = Task((resolve_target(inputs, name, window)[1],), leads, window, members=past.sizes["member"])
@@ -124,6 +125,12 @@ def verification(forecasts: Forecasts, data: Data, target: str | None = None) ->
             past, f"{unshared} starts are left out, because not every model forecast from them."
         )
     return Verification(past, truth[:, 0])
+
+
+def _as_forecast_from(data: Data, past: xr.Dataset) -> Inputs:
+    """With a field's indices on the base period that the forecasts had."""
+    start = past.attrs.get("base_before") or past["init"].values.min()
+    return as_inputs(data, before=timeline.parse_month(start))[0]
 
 
 def _with_note(past: xr.Dataset, note: str) -> xr.Dataset:

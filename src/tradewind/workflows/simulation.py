@@ -14,7 +14,7 @@ from tradewind.errors import InputError
 from tradewind.parallel import Progress
 from tradewind.workflows.run_file import open_run, write_run
 from tradewind.zebiak_cane import Ensemble, Noise, grid
-from tradewind.zebiak_cane.settings import checked
+from tradewind.zebiak_cane.settings import check_names, checked
 
 MAX_YEARS = 100_000
 MAX_BYTES_IN_MEMORY = 2**32
@@ -48,10 +48,11 @@ def simulate(
     if not 1 <= years * grid.STEPS_PER_YEAR <= MAX_YEARS * grid.STEPS_PER_YEAR:
         raise InputError(f"A run lasts from one step to {MAX_YEARS:,} years, not {years:g}.")
     options = {"members": members, "noise": noise, "background": background, "float64": float64, "seed": seed}
-    given = [name for name, value in options.items() if value is not None and value is not False]
-    for source in (restart, background, noise):
-        if out and isinstance(source, str | Path) and Path(source).resolve() == Path(out).resolve():
-            raise InputError(f"{out} is a file being read. Write to another name, so that nothing is lost.")
+    given = [name for name, value in options.items() if value is not None]
+    store.check_not_read(out, (restart, background, noise))
+    if not isinstance(restart, str | Path | None):
+        raise InputError("A restart needs the file of a run. Write that run with out=.")
+    check_names(settings)
     if restart is None:
         ensemble = Ensemble(
             settings,

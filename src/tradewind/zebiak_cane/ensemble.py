@@ -48,6 +48,8 @@ class Ensemble:
         float64: bool = False,
         seed: int = 0,
     ) -> None:
+        if not isinstance(noise, Noise | None):
+            raise InputError("An Ensemble takes a Noise: Noise.substitute(), or Noise.load(fitted).")
         lists = {
             name: np.atleast_1d(np.asarray(values, float)).tolist()
             for name, values in (settings or {}).items()

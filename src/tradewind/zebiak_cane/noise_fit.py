@@ -5,6 +5,8 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.errors import InputError
+from tradewind.prepare import regions
+from tradewind.prepare.eofs import principal_components
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import grid
 from tradewind.zebiak_cane.noise import Noise
@@ -17,26 +19,26 @@ def fit(
 ) -> tuple[Noise, Floats]:
     """The noise, and each mode's share of the residual variance.
 
-    Both fields are on ``(time, lat, lon)``, and ``stress`` is in dyn/cm². Its anomalies are regressed on
-    the leading EOFs of SST; each leading EOF of the residual then gets a first-order autoregression.
+    Both fields are monthly, and ``stress`` is in dyn/cm². Its anomalies are regressed on the leading EOFs
+    of SST; each leading EOF of the residual then gets a first-order autoregression.
     """
-    months, sst_months = (timeline.months_of(field["time"].values) for field in (stress, sst))
-    shared = np.intersect1d(months, sst_months)
-    if len(shared) < FEWEST_MONTHS:
+    stress, sst = _on_grid(stress, "stress"), _on_grid(sst, "SST")
+    shared = timeline.months_of(np.intersect1d(stress["time"].values, sst["time"].values))
+    follows = np.diff(shared) == 1
+    if follows.sum() + 1 < FEWEST_MONTHS:
         raise InputError(
-            f"The stress and the SST share {len(shared)} months, and {FEWEST_MONTHS} are needed."
+            f"The stress and the SST share {follows.sum() + bool(len(shared))} consecutive months, "
+            f"and {FEWEST_MONTHS} are needed."
         )
     if not (1 <= modes <= 20 and 1 <= sst_modes <= 30):
         raise InputError(f"Ask for 1–20 modes of noise and 1–30 of SST, not {modes} and {sst_modes}.")
-    (winds, covered), (temperatures, _) = (
-        _anomalies(stress, months, shared, "stress"),
-        _anomalies(sst, sst_months, shared, "SST"),
-    )
-    drivers = _components(temperatures, sst_modes)[0]
+    (winds, covered), (temperatures, _) = _anomalies(stress, shared), _anomalies(sst, shared)
+    if min(winds.std(), temperatures.std()) < 1e-9:
+        raise InputError("The stress or the SST has nothing but an annual cycle. Give month-by-month data.")
+    drivers = principal_components(temperatures, sst_modes)[0]
     residual = winds - drivers @ np.linalg.lstsq(drivers, winds, rcond=None)[0]
-    series, shares = _components(residual, modes)
+    series, shares = principal_components(residual, modes)
 
-    follows = np.diff(shared) == 1
     persistence, damping = _per_step((series[1:] * series[:-1])[follows].mean(axis=0))
     patterns = np.zeros((modes, *grid.SHAPE))
     patterns[:, covered] = series.T @ residual / len(series) / _area_weights()[covered] / damping[:, None]
@@ -44,34 +46,34 @@ def fit(
     return Noise(patterns, persistence), shares
 
 
-def _components(anomalies: Floats, count: int) -> tuple[Floats, Floats]:
-    """The leading principal components, with unit variance, and their shares of the variance."""
-    variances, patterns = np.linalg.eigh(anomalies.T @ anomalies)
-    series = anomalies @ patterns[:, ::-1][:, :count]
-    return series / series.std(axis=0), variances[::-1][:count] / variances.sum()
-
-
 def _area_weights() -> Floats:
     return np.broadcast_to(np.sqrt(np.cos(np.radians(grid.LAT))), grid.SHAPE)
 
 
-def _anomalies(
-    field: xr.DataArray, months: np.ndarray, shared: np.ndarray, what: str
-) -> tuple[Floats, np.ndarray]:
-    """Monthly, area-weighted and detrended, as ``(month, covered cell)`` of the model's grid."""
-    wanted = np.isin(months, shared)
-    means = field.isel(time=wanted).assign_coords(time=months[wanted]).groupby("time").mean()
-    values = means.interp(lon=grid.LON, lat=grid.LAT).transpose("time", "lon", "lat").values
-    covered = np.isfinite(values).all(axis=0)
+def _on_grid(field: xr.DataArray, what: str) -> xr.DataArray:
+    """Without the months that lack cells which most months have."""
+    field = field.assign_coords(lon=field["lon"] % 360).sortby("lon").compute()
+    lon = field["lon"].values
+    is_near = np.abs(grid.LON[:, None] - lon).min(axis=1) <= np.median(np.diff(regions.edges(lon)))
+    values = field.interp(lon=grid.LON, lat=grid.LAT).where(xr.DataArray(is_near, dims="lon"))
+    covered = values.notnull().mean("time") > 0.9
     if covered.mean() < 0.5:
         raise InputError(
-            f"The {what} covers {covered.mean():.0%} of 129°E–276°E, 19°S–19°N. At least half is needed."
+            f"The {what} covers {float(covered.mean()):.0%} of 129°E–276°E, 19°S–19°N. "
+            "At least half is needed."
         )
-    baseline = np.column_stack([shared[:, None] % 12 == np.arange(12), shared - shared.mean()])
-    values = values[:, covered]
-    return (values - baseline @ np.linalg.lstsq(baseline, values, rcond=None)[0]) * _area_weights()[
-        covered
-    ], covered
+    is_whole = (values.notnull() | ~covered).all(["lon", "lat"])
+    return values.where(covered).isel(time=is_whole.values).transpose("time", "lon", "lat")
+
+
+def _anomalies(field: xr.DataArray, months: np.ndarray) -> tuple[Floats, np.ndarray]:
+    """Area-weighted and detrended, as ``(month, covered cell)``."""
+    values = field.sel(time=timeline.first_days(months)).values
+    covered = np.isfinite(values[0])
+    baseline = np.column_stack([months[:, None] % 12 == np.arange(12), months - months.mean()])
+    values = values[:, covered].astype(float)
+    residual = values - baseline @ np.linalg.lstsq(baseline, values, rcond=None)[0]
+    return residual * _area_weights()[covered], covered
 
 
 def _per_step(monthly_correlation: Floats) -> tuple[Floats, Floats]:

@@ -65,8 +65,8 @@ class Plan:
 
     @classmethod
     def choose(cls, data: Path | None, quick: bool, seed: int) -> "Plan":
-        lamont = data / "zc" / "background.nc" if data else None
-        background = lamont if lamont and lamont.is_file() else None
+        places = [data / "zc" / "background.nc", data / "background.nc"] if data else []
+        background = next(filter(Path.is_file, places), None)
         return (
             cls(background, seed, 30, 130, 150, 197, 200, 16, 2, 3, 1, 80) if quick else cls(background, seed)
         )

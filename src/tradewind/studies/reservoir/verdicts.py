@@ -66,7 +66,8 @@ def _model(r: xr.Dataset) -> Iterator[Claim]:
     )
     ends = r["calm_std"].sel(calm_drag=[0.79, 0.8])
     yield judged(
-        "Fig. A2: without noise, the cycle dies at a drag of 0.79 and persists at 0.80",
+        "Fig. A2: without noise, the cycle dies at a drag of 0.79 and persists at 0.80 (a claim about "
+        "the Lamont background only)",
         "dies; persists",
         f"final standard deviations {_listed(ends, 3)} K",
         ends[0] < 0.02 < 0.1 < ends[1],

@@ -1,0 +1,208 @@
+"""Opens gridded data as providers serve them, lazily, so that a file larger than memory works."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from tradewind import timeline
+from tradewind.data import labelled, records
+from tradewind.data.dates import Stamps
+from tradewind.errors import InputError
+from tradewind.prepare import regions, series
+
+CHUNK_BYTES = 2**25
+_AXES = {
+    "lat": (r"(nav_|t)?lat(itude)?|y", r"degrees?_?n(orth)?"),
+    "lon": (r"(nav_|t)?lon(gitude|g)?|x", r"degrees?_?e(ast)?"),
+}
+_MEMBER = re.compile(r"number|realization|member_id|ens|ensemble|m", re.IGNORECASE)
+_KEPT_ATTRS = (
+    "long_name",
+    "standard_name",
+    "units",
+    "window",
+    "base_period",
+    "credit",
+    "source",
+    "sha256",
+    "downloaded",
+)
+_CELSIUS = re.compile(r"(deg(rees?)?[ _]?|°)?c(elsius)?", re.IGNORECASE)
+_KELVIN = re.compile(r"(deg(rees?)?[ _]?)?k(elvin)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The part of a source that is wanted. It is cut out before anything is loaded."""
+
+    box: Sequence[float] | str | None = None
+    years: series.Years | None = None
+    variables: Sequence[str] | None = None
+
+    def rows(self, months: np.ndarray) -> np.ndarray:
+        first, last = series.parse_years(self.years) if self.years else (-np.inf, np.inf)
+        return np.flatnonzero((months // 12 >= first) & (months // 12 <= last))
+
+    def wants(self, name: object) -> bool:
+        return not self.variables or str(name).lower() in [wanted.lower() for wanted in self.variables]
+
+
+def gridded_names(dataset: xr.Dataset) -> list[str]:
+    """The variables that vary in time and have a latitude and a longitude."""
+    lat, lon = (_coordinate(dataset, axis) for axis in _AXES)
+    if lat is None or lon is None or dataset[lat].size * dataset[lon].size == 1:
+        return []
+    needed = {labelled.time_axis(dataset), *dataset[lat].dims, *dataset[lon].dims}
+    return [
+        str(name)
+        for name, array in dataset.data_vars.items()
+        if needed <= set(array.dims) and array.dtype.kind in "fiu"
+    ]
+
+
+def fields_of(dataset: xr.Dataset, selection: Selection) -> dict[str, xr.DataArray]:
+    """Each as monthly ``(time, ..., lat, lon)``, with latitude rising and temperatures in °C."""
+    names = [name for name in gridded_names(dataset) if selection.wants(name)]
+    if not names:
+        return {}
+    time, axes = labelled.time_axis(dataset), {_coordinate(dataset, axis): axis for axis in _AXES}
+    is_yearly = labelled.holds_years(dataset[time])
+    stamps = (
+        Stamps.monthly(12 * dataset[time].values.astype(int))
+        if is_yearly
+        else labelled.stamps_of(dataset, time)
+    )
+    rows = selection.rows(stamps.months)
+    fields = {}
+    for name in names:
+        field = dataset.set_coords(list(axes))[name].isel({time: _as_slice(rows)})
+        spare = [
+            coord
+            for coord in field.coords
+            if coord not in axes and (coord not in field.dims or coord == time)
+        ]
+        spare = [coord for coord in spare if coord not in ("start", "station_name")]
+        field = _tidied(field.drop_vars(spare).rename({time: "time", **axes}))
+        if selection.box is not None:
+            field = regions.cut(field, selection.box)
+        per_step = max(field.nbytes // max(field.sizes["time"], 1), 1)
+        field = _cleaned(
+            field.chunk(dict.fromkeys(field.dims, -1) | {"time": max(CHUNK_BYTES // per_step, 1)})
+        )
+        # ERA5 keeps final and preliminary months in separate layers, each NaN where the other has values.
+        field = _monthly(
+            field.mean("expver", keep_attrs=True) if "expver" in field.dims else field, stamps.take(rows)
+        )
+        fields[name] = (
+            field.rename(time="year").assign_coords(year=np.sort(stamps.months[rows]) // 12)
+            if is_yearly
+            else field
+        )
+    return fields
+
+
+def joined(parts: list[xr.DataArray]) -> xr.DataArray:
+    """One field from files that each hold some months."""
+    parts = [part for part in parts if part.size] or parts[:1]
+    if len(parts) == 1:
+        return parts[0]
+    if any("time" not in part.dims for part in parts):
+        raise InputError(
+            f"its files give {parts[0].name} by year, and only months are joined. Read them apart."
+        )
+    first = parts[0]
+    if any(part.attrs.get("units") != first.attrs.get("units") for part in parts):
+        raise InputError(f"its files give {first.name} in different units. Read them apart.")
+    try:
+        whole = xr.concat(parts, "time", join="exact", coords="minimal", compat="override").sortby("time")
+    except ValueError as error:
+        raise InputError(f"its files have {first.name} on different grids. Read them apart.") from error
+    if len(twice := whole["time"].values[whole.indexes["time"].duplicated()]):
+        when = timeline.iso(timeline.months_of(twice)[0])
+        raise InputError(f"{when} is in two of its files. Sources are never spliced, so keep one of them.")
+    return whole
+
+
+def _as_slice(rows: np.ndarray) -> slice | np.ndarray:
+    return slice(rows[0], rows[-1] + 1) if len(rows) and rows[-1] - rows[0] + 1 == len(rows) else rows
+
+
+def _coordinate(dataset: xr.Dataset, axis: str) -> str | None:
+    """By units first, since a curvilinear grid may have both ``x`` and ``longitude``."""
+    name_pattern, unit_pattern = _AXES[axis]
+    found = []
+    for name, variable in dataset.variables.items():
+        has_units = re.fullmatch(unit_pattern, str(variable.attrs.get("units", "")), re.IGNORECASE)
+        is_named = re.fullmatch(name_pattern, str(name), re.IGNORECASE) and len(str(name)) > 1
+        if (
+            (has_units or is_named)
+            and variable.ndim in (1, 2)
+            and not re.search("bnds|bounds|vert", str(name))
+        ):
+            found.append((not is_named, name not in dataset.coords, str(name)))
+    return min(found)[2] if found else None
+
+
+def _tidied(field: xr.DataArray) -> xr.DataArray:
+    for axis in _AXES:  # a coordinate may stand on a dimension of another name
+        if field[axis].ndim == 1 and field["lat"].dims != field["lon"].dims and axis not in field.dims:
+            field = field.swap_dims({field[axis].dims[0]: axis})
+    space = ["lat", "lon"] if regions.is_regular(field) else regions.space_dims(field)
+    others = [dim for dim in field.dims if dim not in ("time", *space)]
+    field = field.isel({dim: 0 for dim in others if field.sizes[dim] == 1}, drop=True)
+    field = field.rename(
+        {dim: "member" for dim in field.dims if dim in others and _MEMBER.fullmatch(str(dim))}
+    )
+    lat, lon = field["lat"].values.astype(float), field["lon"].values.astype(float) % 360
+    if regions.is_regular(field):
+        lon, columns = np.unique(lon, return_index=True)
+        gaps = np.diff(lon, prepend=lon[-1] - 360)
+        # A region that crosses Greenwich keeps negative longitudes, so that it stays in one piece.
+        if gaps.max() > 1.5 * np.median(gaps) and (first := int(gaps.argmax())):
+            lon, columns = np.concatenate([lon[first:] - 360, lon[:first]]), np.roll(columns, -first)
+        rows = np.argsort(lat)
+        field, lat = (
+            field.isel(lat=_as_slice(rows) if np.all(np.diff(rows) == 1) else rows, lon=columns),
+            lat[rows],
+        )
+    coords = {
+        "lat": (field["lat"].dims, lat, {"units": "degrees_north"}),
+        "lon": (field["lon"].dims, lon, {"units": "degrees_east"}),
+    }
+    attrs = {key: field.attrs[key] for key in _KEPT_ATTRS if key in field.attrs}
+    return (
+        field.drop_attrs(deep=False)
+        .drop_encoding()
+        .assign_coords(coords)
+        .assign_attrs(attrs)
+        .transpose("time", ..., *space)
+    )
+
+
+def _monthly(field: xr.DataArray, stamps: Stamps) -> xr.DataArray:
+    """On the first of each month. Finer data give the means of complete months."""
+    if len(np.unique(stamps.months)) == len(stamps.months):
+        field = field.assign_coords(time=timeline.first_days(stamps.months))
+        return field if np.all(np.diff(stamps.months) > 0) else field.sortby("time")
+    used = records.averaged_rows(stamps)
+    field = field.isel(time=_as_slice(used)).assign_coords(time=timeline.first_days(stamps.months[used]))
+    return field.groupby("time").mean(skipna=False, keep_attrs=True)
+
+
+def _cleaned(field: xr.DataArray) -> xr.DataArray:
+    units = str(field.attrs.get("units", "")).strip()
+    is_temperature = (
+        _CELSIUS.fullmatch(units) or _KELVIN.fullmatch(units) or str(field.name).lower() in ("sst", "tos")
+    )
+    # HadISST marks sea ice with −1000, which is not its fill value.
+    is_flag = field <= -99 if is_temperature or units.startswith("mm") else field.isin([-999, -9999, -99999])
+    attrs, field = dict(field.attrs), field.where(~is_flag & (abs(field) < 1e19))
+    if is_temperature:
+        first = field.isel(time=slice(1)).values
+        is_kelvin = bool(np.any(first > 150))
+        field = field - 273.15 if is_kelvin else field
+        attrs["units"] = "K" if _KELVIN.fullmatch(units) and not is_kelvin else "degC"
+    return field.assign_attrs(attrs)

@@ -1,0 +1,65 @@
+"""Gathers the catalogue's default sources, and takes each index from the best that is up to date."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import xarray as xr
+
+from tradewind import timeline
+from tradewind.data import cache, sources
+from tradewind.data.catalogue import CATALOGUE
+from tradewind.data.fields import Selection
+from tradewind.data.files import EVERYTHING, Arrays
+from tradewind.data.history import with_field_indices
+from tradewind.errors import InputError, UnavailableError
+from tradewind.inputs import Inputs
+
+MONTHS_BEHIND = 3  # an index file that trails another by more gives way to it
+SHIP_ERA = Selection(years=(1950, 9999))  # earlier tropical SST is mostly interpolated
+
+
+def read_live(*, mirror: str | Path | None = None, before: int | None = None) -> xr.Dataset:
+    """``before`` is the month from which to judge how recent each source is."""
+
+    def attempt(name: str) -> cache.Vintage | UnavailableError:
+        try:
+            return cache.fetch(name, mirror=mirror)
+        except UnavailableError as error:
+            return error
+
+    with ThreadPoolExecutor(len(CATALOGUE)) as pool:
+        results = list(pool.map(attempt, [name for name, source in CATALOGUE.items() if source.default]))
+    notes = [str(result) for result in results if isinstance(result, UnavailableError)]
+    vintages = [result for result in results if isinstance(result, cache.Vintage)]
+    found = [_indices(vintage, notes, before) for vintage in vintages]
+    if not any({"rnino34", "nino34"} & set(arrays) for arrays in found):
+        raise UnavailableError(
+            f"No El Niño index is at hand. {notes[0]} Check the network, give your own files with --data, "
+            "or try --data sample."
+        )
+    ends = [{name: _end(array, before) for name, array in arrays.items()} for arrays in found]
+    # The official files are made from the field, so one that trails it at all is only late.
+    graces = [0 if vintage.source.is_field else MONTHS_BEHIND for vintage in vintages]
+    for arrays, own, vintage in zip(found, ends, vintages, strict=True):
+        for name in own:
+            due = max(other.get(name, 0) - grace for other, grace in zip(ends, graces, strict=True))
+            if own[name] < due and not vintage.source.is_field:
+                source = arrays.pop(name).attrs["source"]
+                notes.append(
+                    f"{name} in {source} stops in {timeline.in_words(own[name] - 1)}; a later source is used."
+                )
+    return sources.on_one_axis(sources.first_wins(found, []), notes)
+
+
+def _indices(vintage: cache.Vintage, notes: list[str], before: int | None) -> Arrays:
+    try:
+        arrays = sources.from_vintages([vintage], notes, SHIP_ERA if vintage.source.is_field else EVERYTHING)
+        return with_field_indices(arrays, notes, before)
+    except InputError as error:
+        notes.append(f"{vintage.source.name} is not used: {error}")
+        return {}
+
+
+def _end(array: xr.DataArray, before: int | None) -> int:
+    end = Inputs({"series": array}).end
+    return end if before is None else min(end, before)

@@ -1,0 +1,180 @@
+"""The standard indices of a field of SST, sea level or heat content."""
+
+import re
+
+import numpy as np
+import xarray as xr
+
+from tradewind import indices, timeline
+from tradewind.errors import InputError
+from tradewind.prepare import regions, series
+from tradewind.prepare.regions import Box, UncoveredError
+
+SST_BOXES = {
+    "nino34": Box(-5, 5, 190, 240),
+    "nino12": Box(-10, 0, 270, 280),
+    "nino3": Box(-5, 5, 210, 270),
+    "nino4": Box(-5, 5, 160, 210),
+    "dmi_west": Box(-10, 10, 50, 70),
+    "dmi_east": Box(-10, 0, 90, 110),
+    "npmm": Box(10, 25, 200, 240),
+    "spmm": Box(-25, -15, 250, 270),
+    "iob": Box(-20, 20, 40, 100),
+    "tna": Box(5, 25, 305, 345),
+    "atl3": Box(-3, 3, 340, 360),
+    "tropics": Box(-20, 20, 0, 360),
+    "siod_plus": Box(-25, -10, 65, 85),
+    "siod_minus": Box(-30, -10, 90, 120),
+    "sasd_plus": Box(-45, -35, 300, 360),
+    "sasd_minus": Box(-30, -20, 320, 20),
+}
+_DIFFERENCES = {
+    "dmi": ("dmi_west", "dmi_east"),
+    "siod": ("siod_plus", "siod_minus"),
+    "sasd": ("sasd_plus", "sasd_minus"),
+}
+_EQUATORIAL = {"_eq": Box(-5, 5, 120, 280), "_w": Box(-5, 5, 120, 205), "_e": Box(-5, 5, 205, 280)}
+# In order of preference where a file holds several.
+_KINDS = (
+    ("sst", r"sst|tos|sosstsst|analysed_sst|.*sea.surface.temp.*"),
+    ("sst", r"ssta|anom|ts|skt"),
+    ("ssh", r"sshg?|zos|sla|adt|sossheig|.*sea.(surface.height|level)(?!.*pressure).*"),
+    ("heat", r"t300|hc|ohc\w*|sohtc300|d20|z20|so20chgt|thermocline|.*heat.content.*|.*20.?c.isotherm.*"),
+)
+
+
+def indices_of(
+    fields: dict[str, xr.DataArray], base: series.Years | None = None, before: int | None = None
+) -> dict[str, xr.DataArray]:
+    """The standard indices of whichever fields are SST, sea level or heat content."""
+    found: dict[str, xr.DataArray] = {}
+    for kind, field in _chosen_fields(fields).items():
+        found |= _standard_indices(kind, field, base_of(field, base, before))
+    return found
+
+
+def box_index(field: xr.DataArray, box: Box, base: series.Years | None) -> xr.DataArray:
+    """The anomaly of any field in one box."""
+    totals = _box_totals(field, {"box": box}, skip_uncovered=False)
+    if not totals:
+        raise InputError(f"{field.name} has no values in {box}. Is the box on land?")
+    years = base_of(field, base, None)
+    described = {
+        "long_name": f"Anomaly of {field.name} in {box}",
+        "base_end": years[1],
+        "window": field.attrs.get("window", 1),
+    }
+    return series.anomalies(totals["box"].rename(field.name), years).assign_attrs(described)
+
+
+def _chosen_fields(fields: dict[str, xr.DataArray]) -> dict[str, xr.DataArray]:
+    """The SST, sea level and heat content among some fields, by their names or descriptions."""
+    chosen: dict[str, xr.DataArray] = {}
+    for kind, pattern in _KINDS:
+        for name, field in fields.items():
+            clues = (name, field.attrs.get("standard_name", ""), field.attrs.get("long_name", ""))
+            if (
+                any(re.fullmatch(pattern, str(clue), re.IGNORECASE) for clue in clues)
+                and "err" not in name
+                and "time" in field.dims
+            ):
+                chosen.setdefault(kind, field)
+    return chosen
+
+
+def _box_totals(
+    field: xr.DataArray, boxes: dict[str, Box], *, skip_uncovered: bool
+) -> dict[str, xr.DataArray]:
+    """The mean in each box, from one pass through a field that may be larger than memory."""
+    masks = {}
+    for name, box in boxes.items():
+        try:
+            masks[name] = regions.inside(field, box)
+        except UncoveredError:
+            if not skip_uncovered:
+                raise
+    if not masks:
+        return {}
+    if extra := set(field.dims) - {"time", "member", *regions.space_dims(field)}:
+        raise InputError(
+            f"{field.name} also runs along {', '.join(map(str, extra))}. Select one value of it."
+        )
+    weights = xr.concat(list(masks.values()), "box") * regions.areas(field)
+    space = regions.space_dims(field)
+    used = {dim: np.flatnonzero(weights.sum([d for d in weights.dims if d != dim])) for dim in space}
+    used_span = {dim: slice(at[0], at[-1] + 1) for dim, at in used.items()}
+    matrix = weights.isel(used_span).transpose(*space, "box").values.reshape(-1, len(masks))
+
+    def means(values: np.ndarray) -> np.ndarray:
+        flat = values.reshape(*values.shape[: -len(space)], -1)
+        covered = np.isfinite(flat) @ matrix
+        return np.nan_to_num(flat) @ matrix / np.where(covered > 0, covered, np.nan)
+
+    options = {"output_sizes": {"box": len(masks)}, "allow_rechunk": True}
+    found = xr.apply_ufunc(
+        means,
+        field.isel(used_span).drop_vars(["lat", "lon"]),
+        input_core_dims=[space],
+        output_core_dims=[["box"]],
+        dask="parallelized",
+        output_dtypes=[float],
+        dask_gufunc_kwargs=options,
+    ).compute()
+    totals = {name: found.isel(box=k).rename(name).assign_attrs(field.attrs) for k, name in enumerate(masks)}
+    return {name: total for name, total in totals.items() if total.notnull().any()}
+
+
+def base_of(field: xr.DataArray, base: series.Years | None, before: int | None) -> tuple[int, int]:
+    """By default, the latest 30 years that end a decade before the start; fewer in a short record."""
+    if stated := base or field.attrs.get("base_period"):
+        return series.parse_years(stated)
+    months = timeline.months_of(field["time"].values)
+    earliest, latest = -(-int(months.min()) // 12), min(int(months.max()) + 1, before or 2**62) // 12 - 1
+    last = latest // 10 * 10 if latest // 10 * 10 - earliest >= 19 else latest
+    if last < earliest:
+        raise InputError(
+            f"{field.name} has no whole year to take anomalies from. Give a longer record or a later start."
+        )
+    return max(last - 29, earliest), last
+
+
+def _standard_indices(kind: str, field: xr.DataArray, base: tuple[int, int]) -> dict[str, xr.DataArray]:
+    """Anomalies of every standard index whose box the field covers."""
+    boxes = SST_BOXES if kind == "sst" else {kind + side: box for side, box in _EQUATORIAL.items()}
+    found = {
+        name: series.anomalies(total, base)
+        for name, total in _box_totals(field, boxes, skip_uncovered=True).items()
+    }
+    for name, (plus, minus) in _DIFFERENCES.items():
+        if plus in found and minus in found:
+            found[name] = found[plus] - found[minus]
+    if "nino34" in found and "tropics" in found:
+        found["rnino34"] = _rescaled(found["nino34"] - found["tropics"], found["nino34"], base)
+    for name, monthly in (("oni", "nino34"), ("roni", "rnino34")):
+        if monthly in found and field.attrs.get("window", 1) == 1:
+            found[name] = found[monthly].rolling(time=3, center=True).mean()
+    shared = {
+        key: field.attrs[key]
+        for key in ("source", "sha256", "credit", "downloaded", "cache_age")
+        if key in field.attrs
+    }
+    shared |= {"base_period": f"{base[0]}–{base[1]}", "base_end": base[1]}
+    described = {}
+    for name in filter(found.__contains__, indices.KNOWN):
+        known = indices.KNOWN[name]
+        own = {
+            "long_name": known.title,
+            "units": known.units or field.attrs.get("units", ""),
+            "window": max(known.window, field.attrs.get("window", 1)),
+        }
+        described[name] = found[name].drop_attrs(deep=False).rename(name).assign_attrs(own | shared)
+    return described
+
+
+def _rescaled(relative: xr.DataArray, plain: xr.DataArray, base: tuple[int, int]) -> xr.DataArray:
+    """With each calendar month stretched to the plain index's variance in the base period."""
+    months = timeline.months_of(plain["time"].values)
+    is_base = (months // 12 >= base[0]) & (months // 12 <= base[1])
+    calendar = xr.DataArray(months % 12, dims="time", name="month")
+    wanted, own = (data.isel(time=is_base).groupby(calendar[is_base]).std() for data in (plain, relative))
+    return relative * (wanted / own.where(own > 0)).sel(month=calendar).drop_vars("month")

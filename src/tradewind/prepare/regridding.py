@@ -1,0 +1,96 @@
+"""Regridding by area overlap, which neither spreads missing values nor eats coastlines."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tradewind.errors import InputError
+from tradewind.prepare import regions
+from tradewind.timeline import Floats
+
+MOST_CELLS = 30_000_000
+
+
+def regrid(field: xr.DataArray, grid: float | xr.DataArray | xr.Dataset) -> xr.DataArray:
+    """Onto multiples of a spacing in degrees, or onto another field's ``lat`` and ``lon``.
+
+    A new cell is the area-weighted mean of the old cells with values that it overlaps. From a curvilinear
+    grid, it is the mean of the cells whose centres it holds, or else the nearest cell.
+    """
+    dims = regions.space_dims(field)
+    if len(dims) < 2:
+        raise InputError(f"{field.name} is at stations, which cannot be regridded. Use them as they are.")
+    if isinstance(grid, xr.DataArray | xr.Dataset):
+        lat, lon = grid["lat"].values.astype(float), grid["lon"].values.astype(float)
+    elif not (grid > 0 and 360 * 180 / grid**2 <= MOST_CELLS):
+        raise InputError(f"A spacing of {grid}° is not possible. Give one of 0.05° or more.")
+    else:
+        lat, lon = _multiples(field["lat"].values, grid), _multiples(field["lon"].values, grid)
+        lon = lon[lon < lon[0] + 360 - 1e-6]
+    weights = (_by_overlap if regions.is_regular(field) else _by_centres)(field, lat, lon)
+
+    def move(values: Floats) -> Floats:
+        flat = values.reshape(-1, weights.shape[1]).T
+        total, covered = weights @ np.nan_to_num(flat), weights @ np.isfinite(flat)
+        means = np.divide(total, covered, out=np.full(total.shape, np.nan), where=covered > 0)
+        return means.T.reshape(*values.shape[:-2], len(lat), len(lon))
+
+    moved = xr.apply_ufunc(
+        move,
+        field.drop_vars(["lat", "lon"]),
+        input_core_dims=[["lat", "lon"] if regions.is_regular(field) else dims],
+        output_core_dims=[["lat", "lon"]],
+        exclude_dims=set(dims),
+        keep_attrs=True,
+        dask="parallelized",
+        output_dtypes=[float],
+        dask_gufunc_kwargs={"output_sizes": {"lat": len(lat), "lon": len(lon)}, "allow_rechunk": True},
+    )
+    return moved.assign_coords(
+        lat=("lat", lat, {"units": "degrees_north"}), lon=("lon", lon, {"units": "degrees_east"})
+    )
+
+
+def _multiples(centres: Floats, spacing: float) -> Floats:
+    first, last = np.ceil(centres.min() / spacing - 1e-6), np.floor(centres.max() / spacing + 1e-6)
+    return spacing * np.arange(min(first, last), last + 1, dtype=float)
+
+
+def _overlap(new: Floats, old: Floats) -> Floats:
+    """The length that each new cell shares with each old one, from their edges in either order."""
+    (new_low, new_high), (low, high) = (np.sort([e[:-1], e[1:]], axis=0) for e in (new, old))
+    shared = np.minimum(new_high[:, None], high) - np.maximum(new_low[:, None], low)
+    return np.where(shared > 1e-4 * (high - low), shared, 0)
+
+
+def _by_overlap(field: xr.DataArray, lat: Floats, lon: Floats) -> Any:
+    from scipy import sparse
+
+    new_lat, old_lat = (
+        np.sin(np.radians(regions.edges(y).clip(-90, 90))) for y in (lat, field["lat"].values)
+    )
+    new_lon, old_lon = regions.edges(lon), regions.edges(field["lon"].values)
+    along = sum(_overlap(new_lon, old_lon + turn) for turn in (-360, 0, 360))
+    return sparse.kron(sparse.csr_array(_overlap(new_lat, old_lat)), sparse.csr_array(along), format="csr")
+
+
+def _by_centres(field: xr.DataArray, lat: Floats, lon: Floats) -> Any:
+    from scipy import sparse
+    from scipy.spatial import KDTree
+
+    def on_sphere(lat: Floats, lon: Floats) -> Floats:
+        phi, lam = np.radians(lat.ravel()), np.radians(lon.ravel())
+        return np.column_stack([np.cos(phi) * np.cos(lam), np.cos(phi) * np.sin(lam), np.sin(phi)])
+
+    area = regions.areas(field)
+    old = on_sphere(*(field[name].transpose(*area.dims).values for name in ("lat", "lon")))
+    new = on_sphere(*np.meshgrid(lat, lon, indexing="ij"))
+    size = np.radians(np.hypot(*(np.abs(np.diff(regions.edges(axis))).max() for axis in (lat, lon)))) / 2
+    away, home = KDTree(new).query(old)
+    held = np.flatnonzero(away <= size)
+    empty = np.setdiff1d(np.arange(len(new)), home[held])
+    away, nearest = KDTree(old).query(new[empty])
+    is_near = away <= np.sqrt(area.values.ravel()[nearest])
+    rows, columns = np.concatenate([home[held], empty[is_near]]), np.concatenate([held, nearest[is_near]])
+    return sparse.csr_array((area.values.ravel()[columns], (rows, columns)), shape=(len(new), len(old)))

@@ -1,0 +1,152 @@
+"""Operations along time, alike for an index and for every cell of a field."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from tradewind import timeline
+from tradewind.errors import InputError
+
+Years = str | Sequence[int]
+
+
+def parse_years(years: Years) -> tuple[int, int]:
+    """From ``"1991-2020"`` or ``(1991, 2020)``; both ends are included."""
+    parts = re.split("[-–]", years) if isinstance(years, str) else [str(year) for year in years]
+    if (
+        len(parts) != 2
+        or not all(part.strip().isdecimal() for part in parts)
+        or int(parts[0]) > int(parts[1])
+    ):
+        raise InputError(f"{years!r} is not a period of years. Write it as 1991-2020.")
+    return int(parts[0]), int(parts[1])
+
+
+def anomalies(data: xr.DataArray, base: Years) -> xr.DataArray:
+    """Monthly data less each calendar month's mean over the ``base`` years."""
+    first, last = parse_years(base)
+    months = timeline.months_of(data["time"].values)
+    is_base = (months // 12 >= first) & (months // 12 <= last)
+    is_filled = data.isel(time=is_base).notnull().any([dim for dim in data.dims if dim != "time"])
+    if is_filled.sum() < 0.8 * len(np.unique(months % 12)) * (last - first + 1):
+        raise InputError(
+            f"{data.name} covers less than 80% of {first}–{last}. Choose a base period inside its record."
+        )
+    calendar = xr.DataArray(months % 12, dims="time", name="month")
+    cycle = data.isel(time=is_base).groupby(calendar[is_base]).mean().reindex(month=np.arange(12))
+    result = data - cycle.isel(month=calendar).drop_vars("month")
+    return result.rename(data.name).assign_attrs(data.attrs, base_period=f"{first}–{last}")
+
+
+def season_months(season: str | Sequence[int]) -> list[int]:
+    """Consecutive calendar months (1–12), from ``"DJF"``, ``"Jun"`` or their numbers in any order."""
+    if isinstance(season, str):
+        runs = ((first, length) for length in range(1, 13) for first in range(12))
+        found = [run for run in runs if timeline.season_name(*run).lower() == season.lower()]
+    else:
+        wanted = {month - 1 for month in season}
+        found = [
+            (first, len(wanted))
+            for first in range(12)
+            if {(first + k) % 12 for k in range(len(wanted))} == wanted
+        ]
+        found = [run for run in found if run[0] == season[0] - 1] or found
+    if not found or not found[0][1]:
+        raise InputError(f"{season!r} is not a run of months. Write it as DJF, Jun or [12, 1, 2].")
+    return [(found[0][0] + k) % 12 + 1 for k in range(found[0][1])]
+
+
+def seasonal(data: xr.DataArray, season: str | Sequence[int], how: str = "mean") -> xr.DataArray:
+    """One ``mean`` or ``sum`` a year, on a ``year`` axis, from complete seasons only.
+
+    A season takes the year of its last month, so DJF 1998 holds December 1997. A sum adds the monthly
+    values as they are. Data that are already means over that season are picked, not averaged again.
+    """
+    if how not in ("mean", "sum"):
+        raise InputError(f"{how!r} is not a way to combine months. Choose mean or sum.")
+    wanted, window = season_months(season), int(data.attrs.get("window", 1))
+    name = timeline.season_name(wanted[0] - 1, len(wanted))
+    if window not in (1, len(wanted)):
+        raise InputError(
+            f"{data.name} holds {window}-month values, which cannot make {name}. Choose their season."
+        )
+    ends = timeline.months_of(data["time"].values) + timeline.months_after_stamp(window)
+    needed = ends[ends % 12 == wanted[-1] - 1][:, None] - np.arange(len(wanted) // window)
+    needed = needed[np.isin(needed, ends).all(axis=1)]
+    if not len(needed):
+        raise InputError(f"{data.name} holds no complete {name}. Choose another season, or give more months.")
+    order = np.argsort(ends)
+    rows = xr.DataArray(order[ends[order].searchsorted(needed)], dims=("year", "part"))
+    parts = data.isel(time=rows).drop_vars([coord for coord in data.coords if "time" in data[coord].dims])
+    combined = parts.sum("part", skipna=False) if how == "sum" else parts.mean("part", skipna=False)
+    attrs = {key: value for key, value in data.attrs.items() if key != "window"} | {"season": name}
+    return combined.assign_coords(year=needed[:, 0] // 12).assign_attrs(attrs)
+
+
+def detrend(
+    data: xr.DataArray, method: str = "linear", *, window: int = 30, fit: Years | None = None
+) -> xr.DataArray:
+    """Remove slow change from yearly values, or from monthly anomalies.
+
+    ``linear`` removes the least-squares line through the ``fit`` years (default: all, which uses later
+    data). ``moving`` removes the mean of the ``window`` years before each value, or of as many as there
+    are. It never looks ahead and makes no jump, but the first value is NaN.
+    """
+    dim, years = _axis(data)
+    if method == "moving":
+        count = window * (1 if dim == "year" else 12)
+        slow = (
+            _evenly(data, dim)
+            .rolling({dim: count}, min_periods=1)
+            .mean()
+            .shift({dim: 1})
+            .sel({dim: data[dim]})
+        )
+    elif method == "linear":
+        first, last = parse_years(fit) if fit else (-np.inf, np.inf)
+        known = data.where((years >= first) & (years < last + 1))
+        time = years.where(known.notnull())
+        elapsed = time - time.mean(dim)
+        slope = (elapsed * known).sum(dim, min_count=2) / (elapsed**2).sum(dim, min_count=2)
+        slow = known.mean(dim) + slope * (years - time.mean(dim))
+    else:
+        raise InputError(f"{method!r} is not a way to detrend. Choose linear or moving.")
+    return (data - slow).transpose(*data.dims).rename(data.name).assign_attrs(data.attrs)
+
+
+def butterworth(data: xr.DataArray, years: float, keep: str = "high", order: int = 4) -> xr.DataArray:
+    """Keep the periods shorter (``high``) or longer (``low``) than ``years``, with no shift in time.
+
+    The filter runs both ways, so it looks ahead: use it on finished results, never on a model's inputs.
+    A series with any gap becomes NaN.
+    """
+    from scipy import signal
+
+    dim, _ = _axis(data)
+    per_year, even = (1 if dim == "year" else 12), _evenly(data, dim)
+    if keep not in ("high", "low") or not 2 / per_year < years < even.sizes[dim] / per_year:
+        raise InputError(
+            "A filter keeps 'high' or 'low', with a cut-off between two steps and the record's length."
+        )
+    sections = signal.butter(order, 1 / years, f"{keep}pass", fs=per_year, output="sos")
+    padding = min(round(3 * years * per_year), even.sizes[dim] - 1)
+    return even.copy(
+        data=signal.sosfiltfilt(sections, even.values, axis=even.get_axis_num(dim), padlen=padding)
+    )
+
+
+def _axis(data: xr.DataArray) -> tuple[str, xr.DataArray]:
+    """The time dimension, and its times in years."""
+    if "year" in data.dims:
+        return "year", data["year"].astype(float)
+    return "time", xr.DataArray(timeline.months_of(data["time"].values) / 12, {"time": data["time"]})
+
+
+def _evenly(data: xr.DataArray, dim: str) -> xr.DataArray:
+    """With NaN for any year or month that is left out."""
+    if dim == "year":
+        return data.reindex(year=np.arange(int(data["year"].min()), int(data["year"].max()) + 1))
+    months = timeline.months_of(data["time"].values)
+    return data.reindex(time=timeline.first_days(np.arange(months.min(), months.max() + 1)))
