@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tradewind.workflows.scorecard import write_scorecard
     from tradewind.workflows.scoring import compare, reliability, to_climpred, verify
     from tradewind.workflows.simulation import simulate
+    from tradewind.workflows.teleconnection import Teleconnection, predict, teleconnect
     from tradewind.workflows.wind_noise import fit_noise
 
 # Names load on first use, so that `tradewind --help` does not wait for NumPy and xarray.
@@ -37,6 +38,7 @@ _HOMES = {
     "studies": ["study"],
     "workflows.perturbations": ["cnop"],
     "workflows.simulation": ["simulate"],
+    "workflows.teleconnection": ["Teleconnection", "predict", "teleconnect"],
     "workflows.wind_noise": ["fit_noise"],
     "workflows.issue": ["Outlook", "outlook"],
     "workflows.hindcasting": ["check_model", "fit", "hindcast", "tune"],
@@ -46,10 +48,10 @@ _HOMES = {
 
 __all__ = [
     "Blocked", "Causal", "ContractError", "Fitted", "Forecast", "InputError", "Inputs", "LeaveOneOut",
-    "Model", "Outlook", "Task", "Tuned", "Tuning", "__version__", "check_model", "cnop", "compare", "data",
-    "fit", "fit_noise", "hindcast", "load_model", "models", "outlook", "prepare", "read", "reliability",
-    "save_model", "simulate", "study", "timeline", "to_climpred", "tune", "verify", "write_scorecard",
-    "zebiak_cane",
+    "Model", "Outlook", "Task", "Teleconnection", "Tuned", "Tuning", "__version__", "check_model", "cnop",
+    "compare", "data", "fit", "fit_noise", "hindcast", "load_model", "models", "outlook", "predict",
+    "prepare", "read", "reliability", "save_model", "simulate", "study", "teleconnect", "timeline",
+    "to_climpred", "tune", "verify", "write_scorecard", "zebiak_cane",
 ]  # fmt: skip
 
 

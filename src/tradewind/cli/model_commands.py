@@ -1,4 +1,4 @@
-"""The commands for research on models: simulation, perturbations and studies."""
+"""The commands for research on models: simulation, perturbations, teleconnections and studies."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -136,8 +136,40 @@ def cnop(
 
 
 @app.command()
+def teleconnect(
+    settings: Annotated[Path, Argument(help="A YAML file, Tradewind's or NN4CAST's.")],
+    predictor: Annotated[
+        list[str] | None, Option(metavar="SOURCE", help="In place of the file's; once, or once for each.")
+    ] = None,
+    predictand: Annotated[str | None, Option(metavar="SOURCE", help="In place of the file's.")] = None,
+    out: Out = Path("teleconnection"),
+) -> None:
+    """Forecast one seasonal field from others, and explain it."""
+    result = tw.teleconnect(
+        settings, predictor=predictor or None, predictand=predictand, out=out, progress=display.progress
+    )
+    shown = ["mean_acc", "mean_acc_low", "mean_acc_high", "mean_rmse", "mean_rpss", "field_p_value"]
+    display.table(result.skill[shown].to_dataframe().round(4).reset_index())
+    display.notes(result.notes)
+    print(f"Wrote {out / 'index.html'}")
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, Argument(help="The model.npz of `tradewind teleconnect`.")],
+    data: Annotated[list[str], Option(metavar="SOURCE", help="The predictor; once, or once for each.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A .nc or .csv file, or .tsv for CPT.")],
+    year: Annotated[int | None, Option(help="The year to forecast. Default: the latest possible.")] = None,
+) -> None:
+    """Forecast a new season with a saved model."""
+    result = tw.predict(model, data, year=year, out=out)
+    display.notes(result.attrs["notes"].splitlines())
+    print(f"Wrote {out}, for {result.attrs['season']}")
+
+
+@app.command()
 def study(
-    name: Annotated[str, Argument(help="reservoir")],
+    name: Annotated[str, Argument(help="reservoir or teleconnections")],
     out: Out,
     data: Annotated[Path | None, Option(metavar="DIR", help="A folder of the study's inputs.")] = None,
     quick: Annotated[

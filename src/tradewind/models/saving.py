@@ -49,15 +49,24 @@ def save_model(fitted: Fitted, path: str | Path) -> None:
         raise InputError(
             f"This {type(fitted).__name__} has not been trained. Save the result of tradewind.fit."
         )
+    write_archive(fitted, path, _KINDS)
+
+
+def write_archive(value: Any, path: str | Path, kinds: dict[str, type]) -> None:
+    """``value`` is made of arrays, numbers, text, tuples and the dataclasses among ``kinds``."""
     arrays: dict[str, Any] = {}
     manifest = {"format_version": store.FORMAT_VERSION, "tradewind_version": __version__}
-    manifest["model"] = _describe(fitted, arrays)
+    manifest["model"] = _describe(value, arrays, kinds)
     with store.replacing(Path(path)) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, manifest=json.dumps(manifest), **arrays)
 
 
 def load_model(path: str | Path) -> Fitted:
     """Read what `save_model` wrote. No code in the file can run."""
+    return read_archive(path, _KINDS)
+
+
+def read_archive(path: str | Path, kinds: dict[str, type]) -> Any:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -67,36 +76,45 @@ def load_model(path: str | Path) -> Fitted:
         with np.load(path, allow_pickle=False) as arrays:
             manifest = json.loads(str(arrays["manifest"]))
             store.check_format(manifest["format_version"], Path(path))
-            return _build(manifest["model"], arrays)
+            if manifest["model"]["kind"] not in kinds:
+                raise InputError(
+                    f"{path} holds another kind of model. `predict` takes those of teleconnect, and "
+                    "load_model the rest."
+                )
+            return _build(manifest["model"], arrays, kinds)
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a saved model ({error}). Give a file from save_model.") from error
 
 
-def _describe(value: Any, arrays: dict[str, Any]) -> Any:
-    if isinstance(value, np.ndarray):
+def _describe(value: Any, arrays: dict[str, Any], kinds: dict[str, type]) -> Any:
+    if hasattr(value, "shape") and not isinstance(value, float):
         key = f"array{len(arrays)}"
-        arrays[key] = value
+        arrays[key] = np.asarray(value)
         return {"array": key}
     if isinstance(value, tuple):
-        return [_describe(item, arrays) for item in value]
-    if isinstance(value, str | int | float):
+        return [_describe(item, arrays, kinds) for item in value]
+    if isinstance(value, str | int | float | None):
         return value
-    kind = next((name for name, cls in _KINDS.items() if type(value) is cls), None)
+    kind = next((name for name, cls in kinds.items() if type(value) is cls), None)
     if kind is None:
         raise UnsavableError(f"Only built-in models can be saved, and {type(value).__name__} is not one.")
     return {
         "kind": kind,
-        "fields": {f.name: _describe(getattr(value, f.name), arrays) for f in dataclasses.fields(value)},
+        "fields": {
+            f.name: _describe(getattr(value, f.name), arrays, kinds) for f in dataclasses.fields(value)
+        },
     }
 
 
-def _build(value: Any, arrays: Any) -> Any:
+def _build(value: Any, arrays: Any, kinds: dict[str, type]) -> Any:
     if isinstance(value, list):
-        return tuple(_build(item, arrays) for item in value)
+        return tuple(_build(item, arrays, kinds) for item in value)
     if not isinstance(value, dict):
         return value
     if "array" in value:
         return arrays[value["array"]]
-    return _KINDS[value["kind"]](**{name: _build(item, arrays) for name, item in value["fields"].items()})
+    return kinds[value["kind"]](
+        **{name: _build(item, arrays, kinds) for name, item in value["fields"].items()}
+    )

@@ -1,7 +1,8 @@
 """Self-contained HTML pages: no script, and nothing to fetch."""
 
 import base64
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,15 @@ from matplotlib.axes import Axes
 
 from tradewind import indices, timeline
 from tradewind._version import __version__
-from tradewind.report import cnop_figures, figures, reservoir_figures, reservoir_sections, wording
+from tradewind.report import (
+    cnop_figures,
+    figures,
+    maps,
+    reservoir_figures,
+    reservoir_sections,
+    teleconnection_sections,
+    wording,
+)
 
 _HALF = (4.6, 2.9)  # inches: half of a wide page, or all of a narrow one
 
@@ -66,6 +75,40 @@ def reservoir_study_page(results: xr.Dataset, claims: Sequence[Any], about: Mapp
         model_key=key,
         model_labels=labels,
     )
+
+
+def teleconnection_page(result: Any) -> str:
+    own, *others = (
+        each.attrs for name, each in result.maps.items() if name == "predictand" or "attribution" in each
+    )
+    title = f"{own['season']} {own['name']} from " + " and ".join(
+        f"{each['season']} {each['name']}" for each in others
+    )
+    return _render(
+        "teleconnection.html",
+        title=result.settings.title or title,
+        result=result,
+        inputs=json.loads(result.skill.attrs["inputs"]),
+        figures=_drawn(teleconnection_sections.sections(result)),
+    )
+
+
+def teleconnection_study_page(
+    cases: Mapping[str, Any], claims: Sequence[Any], about: Mapping[str, Any]
+) -> str:
+    sections = [
+        teleconnection_sections.with_and_without_leak(name, *case[:2]) for name, case in cases.items()
+    ]
+    return _render(
+        "teleconnection_study.html", cases=cases, claims=claims, about=about, figures=_drawn(sections)
+    )
+
+
+def _drawn(sections: Iterable[teleconnection_sections.Section]) -> list[tuple[Any, list[tuple[str, str]]]]:
+    return [
+        (section, [(caption, _image(draw, maps.WIDTH, height)) for caption, draw, height in section.panels])
+        for section in sections
+    ]
 
 
 def _skill_figures(track: Mapping[str, Any], units: str, unskilful: Sequence[bool]) -> dict[str, str]:

@@ -1,0 +1,67 @@
+"""Times a teleconnection and the paper's network, and measures how often chance passes for skill.
+
+    python benchmarks/teleconnection.py ERSSTV5.nc
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import tradewind as tw
+from tradewind.evaluate import running
+from tradewind.teleconnections import samples, settings_file, skill
+from tradewind.teleconnections.experiment import Experiment
+
+SETTINGS, SST = Path(__file__).parents[1] / "examples/atlantic.yaml", sys.argv[1]
+SHUFFLES = 150
+
+
+def whole_run():
+    with tempfile.TemporaryDirectory() as out:
+        began = time.perf_counter()
+        command = ["teleconnect", SETTINGS, "--predictor", SST, "--predictand", SST, "--out", out]
+        subprocess.run([sys.executable, "-m", "tradewind", *command], check=True)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10
+    print(f"The command: {time.perf_counter() - began:.1f} s, {peak} MB")
+    began = time.perf_counter()
+    tw.teleconnect(SETTINGS, predictor=SST, predictand=SST)
+    print(f"In Python, without the page: {time.perf_counter() - began:.1f} s")
+
+
+def experiment(order=slice(None), **changes):
+    settings = BASE.model_copy(update=changes)
+    shuffled = samples.Table(Y.spec, Y.name, Y.attrs, Y.cells, Y.values[order])
+    return Experiment(settings, YEARS, (X,), shuffled)
+
+
+def paper_network():
+    """Five leave-one-out folds, compilation included."""
+    scheme = BASE.scheme.model_copy(update={"test": (1958, 1962)})
+    began = time.process_time()
+    experiment(models=("paper",), scheme=scheme).hindcast()
+    print(f"The paper's network: {(time.process_time() - began) / 5:.1f} CPU s a fold")
+
+
+def false_alarms():
+    random, p_values = np.random.default_rng(0), []
+    for _ in range(SHUFFLES):
+        shuffled = experiment(random.permutation(len(YEARS)), models=("ridge",))
+        p_values.append(skill.scores(shuffled.hindcast(), Y.cells, shuffled.settings).field_p_value.item())
+    for level in (0.05, 0.1):
+        print(f"Shuffled years pass the {level:.0%} test in {np.mean(np.array(p_values) <= level):.1%}")
+
+
+whole_run()
+BASE, YEARS = settings_file.load(SETTINGS)[0], np.arange(1901, 2020)
+X, Y = (
+    samples.Table.of(samples.yearly(samples.monthly(spec, SST, []), spec), spec, YEARS)
+    for spec in (BASE.predictors[0], BASE.predictand)
+)
+with running.one_job():
+    paper_network()
+    false_alarms()

@@ -1,0 +1,82 @@
+"""Maps with coastlines, which come from Natural Earth and ship with the package."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
+
+from tradewind.prepare import Box
+from tradewind.report.figures import INK, MUTED
+
+WIDTH = 4.6  # inches
+
+
+@cache
+def _coasts() -> np.ndarray:
+    return np.load(Path(__file__).with_name("coastlines.npy"))
+
+
+def _aspect(field: xr.DataArray) -> float:
+    return float(1 / np.cos(np.radians(np.clip(field["lat"].values.mean(), -65, 65))))
+
+
+def height(field: xr.DataArray) -> float:
+    """In inches, for a map that fills the width."""
+    tall, wide = (max(float(np.ptp(field[axis].values)), 1) for axis in ("lat", "lon"))
+    return float(np.clip(0.62 + 2.95 * _aspect(field) * tall / wide, 1.7, 3.5))
+
+
+def draw(
+    field: xr.DataArray,
+    axes: Axes,
+    *,
+    limit: float | None = None,
+    colours: str = "RdBu_r",
+    dots: xr.DataArray | None = None,
+    box: Box | None = None,
+) -> None:
+    """A diverging scale runs to ``±limit``; any other starts at zero."""
+    lat, lon = field["lat"].values, field["lon"].values
+    limit = limit or float(np.quantile(np.nan_to_num(np.abs(field.values)), 0.995)) or 1.0
+    scale: dict[str, Any] = {"cmap": colours, "vmin": -limit if colours == "RdBu_r" else 0, "vmax": limit}
+    if field.ndim == 1:
+        lon = (lon - lon[0] + 180) % 360 - 180 + lon[0]
+        shown: Any = axes.scatter(lon, lat, 28, field.values, edgecolors=MUTED, linewidths=0.3, **scale)
+    else:
+        shown = axes.pcolormesh(lon, lat, field.values, rasterized=True, **scale)
+    if dots is not None:
+        x, y = (lon, lat) if field.ndim == 1 else np.meshgrid(lon, lat)
+        axes.scatter(x[dots.values], y[dots.values], 0.8, color=INK, linewidths=0, rasterized=True)
+    (west, east), (south, north) = axes.get_xlim(), axes.get_ylim()
+    for turn in (-360, 0, 360):
+        x, y = _coasts()[:, 0] + turn, _coasts()[:, 1]
+        is_near = (x > west - 15) & (x < east + 15) & (y > south - 15) & (y < north + 15)
+        axes.plot(np.where(is_near, x, np.nan), y, color=INK, linewidth=0.5)
+        if box:
+            axes.add_patch(
+                Rectangle(
+                    (box.west + turn, box.south),
+                    box.width,
+                    box.north - box.south,
+                    fill=False,
+                    edgecolor="#7b2d8e",
+                    linewidth=1.2,
+                )
+            )
+    axes.set(xlim=(west, east), ylim=(south, north), aspect=_aspect(field))
+    for axis, count in ((axes.xaxis, 5), (axes.yaxis, 4)):
+        axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 3, 5, 6, 10]))
+    axes.xaxis.set_major_formatter(
+        lambda x, _: f"{min(x % 360, -x % 360):g}°" + "EW"[int(x % 360 > 180)] * bool(x % 180)
+    )
+    axes.yaxis.set_major_formatter(lambda y, _: f"{abs(y):g}°" + "NS"[int(y < 0)] * bool(y))
+    axes.spines[["top", "right"]].set_visible(True)
+    bar = axes.figure.colorbar(
+        shown, ax=axes, pad=0.03, fraction=0.17, aspect=14, anchor=(0, 0.5), shrink=0.9
+    )
+    bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}".replace("-", "−"))

@@ -1,0 +1,332 @@
+"""The figures of a teleconnection's page, with their words."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from tradewind import prepare
+from tradewind.report import figures, maps
+from tradewind.report.figures import BAND, COLD, INK, MUTED, RULE, WARM
+
+CHART_HEIGHT = 2.6  # inches
+
+
+class Panel(NamedTuple):
+    caption: str
+    draw: Callable[[Axes], None]
+    height: float = CHART_HEIGHT
+
+
+class Section(NamedTuple):
+    title: str
+    caption: str
+    panels: list[Panel]
+
+
+def _map(caption: str, field: xr.DataArray, **options: Any) -> Panel:
+    return Panel(caption, partial(maps.draw, field, **options), maps.height(field))
+
+
+def _alike(fields: Mapping[str, xr.DataArray], **options: Any) -> list[Panel]:
+    """Maps on one scale."""
+    limit = max(float(np.quantile(np.nan_to_num(np.abs(field.values)), 0.995)) for field in fields.values())
+    return [_map(caption, field, limit=limit, **options) for caption, field in fields.items()]
+
+
+def _lines(series: Mapping[str, xr.DataArray], label: str, axes: Axes, level: float = np.nan) -> None:
+    for (name, values), colour in zip(series.items(), (BAND, MUTED), strict=False):
+        axes.plot(
+            values[values.dims[0]],
+            values,
+            color=colour,
+            linewidth=1.3 if colour == BAND else 0.8,
+            label=name,
+            marker="o" * (len(values) < 15),
+        )
+        axes.set_xlabel(str(values.dims[0]).replace("_", " ").capitalize())
+    axes.axhline(0, color=RULE, linewidth=0.8, zorder=0)
+    if np.isfinite(level):
+        axes.axhline(level, color=WARM, linewidth=0.9, linestyle="--")
+    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.set_ylabel(label)
+    if len(series) > 1:
+        axes.margins(y=0.2)
+        axes.legend(ncols=2, loc="upper left")
+
+
+def _reliability(scores: xr.Dataset, axes: Axes) -> None:
+    axes.plot([0, 1], [0, 1], color=RULE, linewidth=0.8)
+    for category, colour in (("below", COLD), ("normal", MUTED), ("above", WARM)):
+        own = scores.sel(category=category)
+        own = own.isel(bin=(own["bin_share"] > 0.002).values)
+        axes.plot(
+            own["stated_probability"], own["observed_frequency"], color=colour, linewidth=1, label=category
+        )
+        axes.scatter(
+            own["stated_probability"], own["observed_frequency"], 4 + 150 * own["bin_share"], color=colour
+        )
+    axes.set(xlabel="Forecast probability", ylabel="Observed frequency", xlim=(0, 1), ylim=(0, 1))
+    axes.legend()
+
+
+def _bars(values: xr.DataArray, axes: Axes) -> None:
+    axes.bar_label(axes.bar(values[values.dims[0]].values, values, 0.5, color=BAND), fmt="%.2f", color=INK)
+    axes.margins(y=0.15)
+    axes.set_ylabel("Mean correlation")
+
+
+def sections(result: Any) -> Iterator[Section]:
+    settings, own = result.settings, result.maps["predictand"]
+    scores, with_units = result.skill.isel(model=0), partial(figures.with_units, units=own.attrs["units"])
+    if (new := result.forecast) is not None:
+        new = new.isel(time=0)
+        odds = [
+            _map(
+                f"Chance of the {word} third (%)",
+                new["probability"].sel(category=name),
+                limit=100,
+                colours=colours,
+            )
+            for name, word, colours in (("above", "highest", "Reds"), ("below", "lowest", "Blues"))
+        ]
+        yield Section(
+            f"The forecast for {new.attrs['season']}",
+            "From the first model, trained on every year.",
+            [
+                _map(with_units("Anomaly"), new["anomaly"]),
+                _map(with_units("Expected error"), new["spread"], colours="Greys"),
+                *odds,
+            ],
+        )
+
+    def by_year(name: str) -> dict[str, xr.DataArray]:
+        return {
+            model: result.skill[name].sel(model=model)
+            for model in dict.fromkeys([settings.models[0], *{"ridge"} & set(settings.models)])
+        }
+
+    yield Section(
+        f"Skill of {settings.models[0]}",
+        f"Dots mark cells that are significant with false discoveries held to {settings.significance:.0%}. "
+        "Thirds are those of each fold’s training years.",
+        [
+            _map(
+                "Correlation",
+                scores["acc"],
+                limit=1,
+                dots=scores["false_discovery_rate"] <= settings.significance,
+            ),
+            _map(with_units("RMS error"), scores["rmse"], colours="Oranges"),
+            Panel(
+                "Correlation across each year’s map", partial(_lines, by_year("acc_by_year"), "Correlation")
+            ),
+            Panel(
+                "Error of each year’s map", partial(_lines, by_year("rmse_by_year"), with_units("RMS error"))
+            ),
+            _map("Ranked probability skill, against equal odds", scores["rpss"], limit=0.5),
+            Panel("Reliability. A larger dot is a commoner forecast.", partial(_reliability, scores)),
+        ],
+    )
+    compared = []
+    if "acc_by_predictor" in scores:
+        compared.append(
+            Panel("Each predictor alone, and all together", partial(_bars, scores["acc_by_predictor"]))
+        )
+    if "acc_by_lag" in scores:
+        compared.append(
+            Panel(
+                "With the predictors’ seasons moved back",
+                partial(_lines, {"ridge": scores["acc_by_lag"]}, "Mean correlation"),
+            )
+        )
+    if compared:
+        yield Section(
+            "Other predictors and lags", "These use ridge regression, under the same scheme.", compared
+        )
+    for target in own["target"].values:
+        yield _target(result, str(target), with_units)
+    if "acc_by_period" in own:
+        yield _periods(result)
+    if "pattern" in result.diagnostics:
+        yield from _modes(result.diagnostics, with_units, settings.running_years)
+
+
+def _target(result: Any, target: str, with_units: Callable[[str], str]) -> Section:
+    settings, found = result.settings, result.diagnostics.sel(target=target)
+    fields = {name: each.sel(target=target) for name, each in result.maps.items()}
+    own = fields.pop("predictand")
+    panels = [
+        Panel(
+            "The box’s mean",
+            partial(
+                _lines,
+                {"forecast": found["index_forecast"], "observed": found["index_observed"]},
+                with_units("Anomaly"),
+            ),
+        )
+    ]
+    words = (
+        f"High and low years are the {' and '.join(map(str, own['events'].values))} whose forecast lies "
+        "beyond half a standard deviation. "
+        "A year’s attributions add up to its forecast less a baseline, here at most "
+        f"{float(abs(found['baseline']).max()):.2g}. They show what the model uses, not causes."
+    )
+    if found["running_correlation"].notnull().any():
+        level, best = float(found["opportunity_level"]), found["year"].values[found["is_opportunity"].values]
+        panels.append(
+            Panel(
+                f"Correlation over {settings.running_years} years. Steady skill seldom passes the dashed "
+                "line.",
+                partial(_lines, {"": found["running_correlation"]}, "Correlation", level=level),
+            )
+        )
+        words += (
+            f" Windows of opportunity are centred on {', '.join(map(str, best))}."
+            if len(best)
+            else " No window of years is better than chance allows."
+        )
+    for phase in own["phase"].values:
+        pair = {
+            with_units(f"{kind}, in {phase} years"): own[name].sel(phase=phase)
+            for kind, name in (("Forecast", "forecast_composite"), ("Observed", "composite"))
+        }
+        panels += _alike(pair, box=settings.targets.get(target))
+    for name, each in fields.items():
+        label, its_units = (
+            f"{each.attrs['season']} {name}",
+            partial(figures.with_units, units=each.attrs["units"]),
+        )
+        if "attribution" in each:
+            panels += _alike(
+                {
+                    with_units(f"Attribution to each cell of {label}, in {phase} years"): each[
+                        "attribution_composite"
+                    ].sel(phase=phase)
+                    for phase in own["phase"].values
+                }
+            )
+        panels += [
+            _map(its_units(f"{label}, in high years"), each["composite"].sel(phase="high")),
+            _map(its_units(f"{label}, regressed on one deviation of the observed mean"), each["regression"]),
+        ]
+    return Section(f"Where the forecast of {target} comes from", words, panels)
+
+
+def _periods(result: Any) -> Section:
+    own = result.maps["predictand"]
+    first, second = map(str, own["period"].values)
+    skill = own["acc_by_period"]
+    panels = [_map(f"Correlation, {period}", skill.sel(period=period), limit=1) for period in (first, second)]
+    for name, each in result.maps.items():
+        if "attribution" in each:
+            high = each["attribution_composite_by_period"].isel(target=0).sel(phase="high")
+            panels += _alike(
+                {
+                    f"Attribution to {name} in high years, {period}": high.sel(period=period)
+                    for period in (first, second)
+                }
+            )
+    panels.append(_map(f"Correlation, {second} less {first}", skill.diff("period").isel(period=0), limit=1))
+    return Section(
+        "Two periods",
+        f"Attributions are for {own['target'].values[0]}. Short periods differ much by chance.",
+        panels,
+    )
+
+
+def _modes(found: xr.Dataset, with_units: Callable[[str], str], window: int) -> Iterator[Section]:
+    panels = []
+    for mode in found["mode"].values:
+        own = found.sel(mode=mode)
+        for source in own["source"].values:
+            match = f"; match {float(own['pattern_match']):.2f}" * (source == "forecast")
+            caption = (
+                with_units(f"Mode {mode}, {source}")
+                + f": {float(own['variance_share'].sel(source=source)):.0%} of the variance{match}"
+            )
+            panels.append(_map(caption, own["pattern"].sel(source=source)))
+    panels.append(
+        Panel(
+            "The first mode’s components",
+            partial(
+                _lines,
+                {name: found["component"].sel(source=name, mode=1) for name in ("forecast", "observed")},
+                "Standard deviations",
+            ),
+        )
+    )
+    if "mode_running_correlation" in found and found["mode_running_correlation"].notnull().any():
+        panels.append(
+            Panel(
+                f"Their correlation over {window} years, at periods under seven years",
+                partial(_lines, {"": found["mode_running_correlation"]}, "Correlation"),
+            )
+        )
+    yield Section(
+        "Modes of variability",
+        "Each observed EOF stands beside the forecasts’ most similar one. Forecasts are made of observed "
+        "patterns, so a close match is no proof of skill.",
+        panels,
+    )
+    seen, made = found["regime_of_year"].values
+    regimes = {
+        with_units(f"Regime {k}")
+        + f": {np.mean(seen == k):.0%} of years, forecast in {np.mean(made == k):.0%}": found[
+            "regime_pattern"
+        ].sel(regime=k)
+        for k in found["regime"].values
+    }
+    words = f"Clusters of the observed modes, by k-means. The forecast has the right one in {np.mean(seen == made):.0%} of years; always naming the commonest gives {np.mean(seen == 1):.0%}."
+    yield Section("Regimes", words, _alike(regimes))
+
+
+def with_and_without_leak(title: str, paper: Any, leak_free: Any) -> Section:
+    runs = {"the paper’s detrending": paper, "leak-free": leak_free}
+    scores = {name: result.skill.isel(model=0) for name, result in runs.items()}
+    panels = [
+        _map(f"Correlation, {name}", own["acc"], limit=1, dots=own["p_value"] < 0.05)
+        for name, own in scores.items()
+    ]
+    for name, result in runs.items():
+        panels.append(
+            Panel(
+                f"The predictand’s mean, {name}",
+                partial(
+                    _lines,
+                    {
+                        kind: prepare.box_mean(result.hindcast[kind].isel(model=0, missing_dims="ignore"))
+                        for kind in ("forecast", "observed")
+                    },
+                    "Anomaly",
+                ),
+            )
+        )
+    panels.append(
+        Panel(
+            "Correlation across each year’s map",
+            partial(_lines, {name: own["acc_by_year"] for name, own in scores.items()}, "Correlation"),
+        )
+    )
+    parts = paper.maps["Pacific"]["attribution_composite"].isel(target=0).sel(phase="high")
+    panels.append(
+        _map(
+            f"Attribution for the target “{parts['target'].item()}” in high years, the paper’s detrending",
+            parts,
+        )
+    )
+    panels += [
+        _map(f"The first EOF, {source}", paper.diagnostics["pattern"].sel(mode=1, source=source))
+        for source in ("observed", "forecast")
+    ]
+    years, used = leak_free.skill["year"].values, json.loads(leak_free.skill.attrs["inputs"]).values()
+    names = " and ".join(dict.fromkeys(source["source"] for source in used))
+    return Section(
+        title,
+        f"From {names}, {years[0]}–{years[-1]}. Dots mark cells that are significant at 5%, each by itself.",
+        panels,
+    )

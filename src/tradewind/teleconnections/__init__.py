@@ -1,0 +1,1 @@
+"""One seasonal field forecast from others, with one sample a year."""

@@ -1,0 +1,162 @@
+"""Ridge, principal-component regression and CCA. Each chooses its settings inside the training years."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from tradewind.timeline import Floats
+
+PENALTIES = np.logspace(-2, 3, 21)  # in units of the mean eigenvalue
+MOST_COMPONENTS = 30
+
+
+class FieldModel(Protocol):
+    """On standardised cells. ``spread`` is each cell's RMS error in years that were held out."""
+
+    @property
+    def spread(self) -> Floats: ...
+
+    def predict(self, x: Floats) -> Floats: ...
+
+    def attribute(self, x: Floats, weights: Floats) -> Floats:
+        """One sample's integrated gradients, from zero, of a weighted sum of the outputs."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """A table as ``vectors * sizes @ patterns``, by falling size."""
+
+    vectors: Floats
+    sizes: Floats
+    patterns: Floats
+
+    @classmethod
+    def of(cls, table: Floats) -> Span:
+        values, vectors = np.linalg.eigh(table @ table.T)
+        kept = np.flatnonzero(values > max(1e-10 * values[-1], 1e-20))[::-1]
+        sizes = np.sqrt(values[kept])
+        return cls(vectors[:, kept], sizes, vectors[:, kept].T @ table / sizes[:, None])
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One fold's training years. ``room`` is the most years of any fold, so that a network compiles once."""
+
+    x: Floats
+    y: Floats
+    stopping: np.ndarray
+    room: int
+    seed: int
+    places: np.ndarray | None
+
+    @cached_property
+    def inputs(self) -> Span:
+        return Span.of(self.x)
+
+    @cached_property
+    def outputs(self) -> Span:
+        return Span.of(self.y)
+
+    def left_out(self, kept: Floats) -> Floats:
+        """Each year's error when it is left out, as ``(setting, year, output mode)``.
+
+        ``kept`` is the share of each input mode that each setting keeps.
+        """
+        vectors, targets = self.inputs.vectors, self.outputs.vectors * self.outputs.sizes
+        leverage = kept @ vectors.T**2 + 1 / len(vectors)
+        fitted = vectors @ (kept[..., None] * (vectors.T @ targets))
+        return (targets - fitted) / np.maximum(1 - leverage, 1e-6)[..., None]
+
+    def linear(self, kept: Floats, errors: Floats) -> Linear:
+        """``kept`` is ``(input mode, output mode)``, or broadcasts to that."""
+        inputs, outputs = self.inputs, self.outputs
+        middle = kept * (inputs.vectors.T @ outputs.vectors) * outputs.sizes / inputs.sizes[:, None]
+        return Linear(inputs.patterns.T, middle @ outputs.patterns, rms(errors @ outputs.patterns))
+
+    def ridge_shares(self, power: float = 2) -> Floats:
+        """A ``power`` below 2 is kinder to the weaker modes than plain ridge is."""
+        strengths = self.inputs.sizes**power
+        return strengths / (strengths + strengths.mean() * PENALTIES[:, None])
+
+    def pcr_shares(self) -> Floats:
+        modes = len(self.inputs.sizes)
+        return np.tri(min(MOST_COMPONENTS, max(modes // 2, 1)), modes)
+
+
+@dataclass(frozen=True)
+class Linear:
+    left: Floats
+    right: Floats
+    spread: Floats
+
+    def predict(self, x: Floats) -> Floats:
+        return x @ self.left @ self.right
+
+    def attribute(self, x: Floats, weights: Floats) -> Floats:
+        return x * (self.left @ (self.right @ weights))
+
+
+def rms(errors: Floats) -> Floats:
+    return np.sqrt((errors**2).mean(axis=0))
+
+
+def ridge(problem: Problem) -> Linear:
+    return _best(problem, problem.ridge_shares())
+
+
+def pcr(problem: Problem) -> Linear:
+    return _best(problem, problem.pcr_shares())
+
+
+def blend(problem: Problem) -> tuple[Linear, Floats]:
+    """Two parts of a mild ridge and one of PCR, with weak output modes damped; and its held-out errors."""
+
+    def averaged(shares: Floats) -> Floats:
+        misfit = 2 * len(problem.x) * np.log((problem.left_out(shares) ** 2).sum(axis=(1, 2)) + 1e-30)
+        return np.average(shares, axis=0, weights=np.exp(misfit.min() - misfit))
+
+    kept = (2 * averaged(problem.ridge_shares(1.5)) + averaged(problem.pcr_shares())) / 3
+    sizes = problem.outputs.sizes
+    targets, dampings = problem.outputs.vectors * sizes, (sizes / sizes[0]) ** np.array([[0], [0.25], [0.5]])
+    errors = targets - (targets - problem.left_out(kept[None])) * dampings[:, None]
+    best = (errors**2).sum(axis=(1, 2)).argmin()
+    return problem.linear(kept[:, None] * dampings[best], errors[best]), errors[best]
+
+
+def _best(problem: Problem, shares: Floats) -> Linear:
+    errors = problem.left_out(shares)
+    best = (errors**2).sum(axis=(1, 2)).argmin()
+    return problem.linear(shares[best][:, None], errors[best])
+
+
+def cca(problem: Problem) -> Linear:
+    """Between the leading EOFs of each side. Five blocks of years choose how many, and how many pairs."""
+    inputs, outputs = problem.inputs, problem.outputs
+    x, y = inputs.vectors, outputs.vectors
+    blocks = np.arange(len(x)) * 5 // len(x)
+    tried = []
+    for left in sorted({min(count, x.shape[1], len(x) // 3) for count in (2, 4, 8, 16)}):
+        for right in sorted({min(count, y.shape[1], len(x) // 3) for count in (2, 4, 8)}):
+            errors = np.tile(y, (min(left, right), 1, 1))
+            for held in (blocks == k for k in range(5)):
+                errors[:, held, :right] -= x[held, :left] @ _canonical(x[~held, :left], y[~held, :right])
+            errors *= outputs.sizes
+            pairs = int((errors**2).sum(axis=(1, 2)).argmin())
+            tried.append(((errors[pairs] ** 2).sum(), left, right, pairs, errors[pairs]))
+    _, left, right, pairs, errors = min(tried, key=lambda trial: trial[0])
+    middle = _canonical(x[:, :left], y[:, :right])[pairs] * outputs.sizes[:right] / inputs.sizes[:left, None]
+    return Linear(inputs.patterns[:left].T, middle @ outputs.patterns[:right], rms(errors @ outputs.patterns))
+
+
+def _canonical(x: Floats, y: Floats) -> Floats:
+    """The maps from x to y through the first one, two, ... canonical pairs."""
+    x_root, y_root = (np.linalg.cholesky(z.T @ z + 1e-9 * np.eye(z.shape[1])) for z in (x, y))
+    whitened = np.linalg.solve(x_root, np.linalg.solve(y_root, y.T @ x).T)
+    left, correlations, right = np.linalg.svd(whitened, full_matrices=False)
+    return np.cumsum(
+        np.einsum("ik,k,kj->kij", np.linalg.solve(x_root.T, left), correlations, right @ y_root.T), axis=0
+    )

@@ -1,0 +1,137 @@
+"""Reads a settings file, Tradewind's own or NN4CAST's."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tradewind.errors import InputError
+from tradewind.prepare.series import season_months
+from tradewind.teleconnections.settings import Settings, validated
+
+MAX_BYTES = 2**20
+_IDLE = {
+    r"outputs_path": "results go to --out",
+    r"years(_finally.*)?|(overlapping|rename|lat_regrid)_[xy]|1output|replace_nans_.*": "the data decide",
+    r"mapbar|(sub)?titulo.*|periodo|unidades": "the page has its own labels and colours",
+    r"reference_period": "anomalies come from each fold's training years",
+    r"(filter|filter_type|cut_off)_[xy]": "a filter on the inputs would look ahead",
+}
+
+
+class _Inert(yaml.SafeLoader):
+    """Python tags become plain data. Nothing is imported or called."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        keys = [str(key.value) for key, _ in node.value]
+        if twice := {key for key in keys if keys.count(key) > 1}:
+            raise InputError(f"line {node.start_mark.line + 1}: {min(twice)} is given twice")
+        return super().construct_mapping(node, deep)
+
+
+def _as_data(loader: _Inert, tag: str, node: Any) -> Any:
+    if tag == "tuple":
+        return loader.construct_sequence(node, deep=True)
+    return tag.rpartition(".")[2] if tag.startswith("name:") else None
+
+
+_Inert.add_multi_constructor("tag:yaml.org,2002:python/", _as_data)
+
+
+def load(source: str | Path | Mapping[str, Any]) -> tuple[Settings, list[str]]:
+    """The settings, with notes on how they were read."""
+    if isinstance(source, Mapping):
+        given, label = dict(source), "The settings"
+    else:
+        label = str(source)
+        try:
+            if Path(source).stat().st_size > MAX_BYTES:
+                raise InputError("it is larger than 1 MB")
+            given = yaml.load(Path(source).read_bytes(), _Inert)
+        except (OSError, ValueError, yaml.YAMLError) as error:
+            raise InputError(f"{label} could not be read as YAML: {' '.join(str(error).split())}.") from error
+    if not isinstance(given, dict):
+        raise InputError(f"{label} holds no settings. See docs/teleconnections.md.")
+    if "months_x" not in given:
+        return validated(given, label), []
+    try:
+        translated, notes = _from_nn4cast(given)
+    except KeyError as error:
+        raise InputError(f"{label} is an NN4CAST file without {error}. Add that key.") from error
+    except (TypeError, IndexError) as error:
+        raise InputError(f"{label} is an NN4CAST file with a value of the wrong form ({error}).") from error
+    return validated(translated, label), notes
+
+
+def _from_nn4cast(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """Each key is taken out as it is used, so that any left over can be named."""
+    take, folder = given.pop, given.pop("path", None) or ""
+
+    def field(side: str) -> dict[str, Any]:
+        method = take(f"mean_seasonal_method_{side}", True)
+        return {
+            "data": folder + (take(f"path_{side}", None) or ""),
+            "variable": take(f"name_{side}", None),
+            "season": season_months(take(f"months_{side}")),
+            "box": [*take(f"lat_lims_{side}"), *take(f"lon_lims_{side}")],
+            "grid": take(f"regrid_degree_{side}", 0) or None,
+            "combine": "mean" if method else "sum",
+            "divide_by": take(f"scale_{side}", 1),
+            "units": re.sub(r"[][${}^ \\]", "", str(take(f"units_{side}", "")).replace("circ", "°")) or None,
+            "window": take(f"detrend_{side}_window", 50),
+            "detrend": "moving" if take(f"detrend_{side}", False) else "none",
+            "skip": [month for month in take(f"months_skip_{side}", None) or [] if str(month) != "None"],
+        }
+
+    x, y = field("x") | {"name": take("region_predictor", None)}, field("y")
+    # NN4CAST counts a season by the year in which it begins, and Tradewind by the year in which it ends.
+    x_crosses, y_crosses = (side["season"][0] > side["season"][-1] for side in (x, y))
+    natural = x_crosses + (x["season"][-1] > y["season"][-1])
+    shift = take("jump_year", 0) + y_crosses
+    if shift < natural and not x_crosses:
+        raise InputError("With this jump_year, the predictor ends after the predictand. Raise it by one.")
+    x["years_earlier"], shift = max(shift - natural, 0), max(shift, natural)
+    periods = {"train": "train_years", "validation": "validation_years", "test": "testing_years"}
+    scheme = {name: [year + shift for year in take(key)] for name, key in periods.items()}
+    first, last = take("time_lims")
+
+    layers, activations = list(take("layer_sizes")), [str(name).lower() for name in take("activations")]
+    penalty, rates = take("kernel_regularizer", None) or "", take("dropout_rates", None) or [0]
+    if penalty not in ("", "l1", "l2", "l1_l2"):
+        raise InputError(f"kernel_regularizer is {penalty!r}. Choose l1, l2, l1_l2 or null.")
+    paper = {
+        "layers": layers[:1] * bool(penalty) + layers,
+        "activations": ["relu"] * bool(penalty) + activations,
+        "l1": 0.01 * ("l1" in penalty),
+        "l2": 0.01 * ("l2" in penalty),
+        "dropout": rates[0] if take("use_dropout", True) else 0,
+        "learning_rate": take("learning_rate"),
+        "epochs": take("epochs"),
+        "convolutions": take("num_conv_layers", 0),
+        "batch_norm": take("use_batch_norm", True),
+        "he_normal": take("use_initializer", True),
+        "input_skip": take("use_init_skip_connections", take("use_initial_skip_connections", False)),
+        "layer_skips": take("use_inter_skip_connections", take("use_intermediate_skip_connections", False)),
+    }
+    translated = {
+        "predictors": [x],
+        "predictand": y,
+        "years": [first + shift, last],
+        "models": ["paper", "network", "ridge", "pcr", "cca"],
+        "paper": paper,
+        "scheme": {"name": "hold-out", **scheme},
+        "significance": take("p_value", 0.05),
+    }
+    notes = [
+        "These are NN4CAST's settings. Unlike there, the last layer size and the kind of penalty count, "
+        "detrending makes no jump, and two years are left out beside the test years."
+    ]
+    if len(rates) > 1:
+        notes.append("Only the first of dropout_rates is used, as in NN4CAST.")
+    for pattern, reason in _IDLE.items():
+        if idle := [key for key in given if re.fullmatch(pattern, str(key))]:
+            notes.append(f"Not used: {', '.join(idle)}, since {reason}.")
+            given = {key: value for key, value in given.items() if key not in idle}
+    return given | translated, notes

@@ -1,0 +1,292 @@
+"""Runs a teleconnection from its settings to its results, and forecasts new seasons from a saved one."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tradewind.data import sources, store, tables
+from tradewind.data.sources import Origin
+from tradewind.errors import InputError
+from tradewind.evaluate import running
+from tradewind.parallel import Progress, tracked
+from tradewind.teleconnections import diagnostics, folds, samples, settings_file, skill
+from tradewind.teleconnections.experiment import Experiment, Hindcast
+from tradewind.teleconnections.networks import Architecture
+from tradewind.teleconnections.samples import Table
+from tradewind.teleconnections.saved import Trained
+from tradewind.teleconnections.settings import Seasonal, Settings
+
+
+@dataclass(frozen=True)
+class Teleconnection:
+    """``maps`` has the predictand's composites, and each other field's under its name.
+
+    ``forecast`` is None unless the predictors go on past the last year of the samples.
+    """
+
+    settings: Settings
+    skill: xr.Dataset
+    hindcast: xr.Dataset
+    diagnostics: xr.Dataset
+    maps: dict[str, xr.Dataset]
+    forecast: xr.Dataset | None
+    trained: Trained | None
+    notes: list[str]
+
+    def write(self, folder: str | Path) -> Path:
+        from tradewind.report.pages import teleconnection_page
+
+        files = {
+            "skill": self.skill,
+            "hindcast": self.hindcast,
+            "diagnostics": self.diagnostics,
+            "forecast": self.forecast,
+        }
+        files |= {
+            ("attributions_" if "attribution" in maps else "composites_") + name: maps
+            for name, maps in self.maps.items()
+        }
+        writers: dict[str, Any] = {
+            f"{name}.nc": partial(store.write_netcdf, data.assign_attrs(self.skill.attrs))
+            for name, data in files.items()
+            if data is not None
+        }
+        if self.trained:
+            writers["model.npz"] = self.trained.save
+        store.write_files(
+            Path(folder), writers | {"index.html": store.text_writer(teleconnection_page(self))}
+        )
+        return Path(folder, "index.html")
+
+
+def teleconnect(
+    settings: str | Path | Mapping[str, Any],
+    *,
+    predictor: Origin | Sequence[Origin] | None = None,
+    predictand: Origin | None = None,
+    out: str | Path | None = None,
+    architecture: Architecture | None = None,
+    progress: Progress | None = None,
+) -> Teleconnection:
+    """Forecast one seasonal field from others, score that on unseen years, and explain it.
+
+    ``settings`` is a YAML file, NN4CAST's or Tradewind's, or the same as a dict. ``predictor`` and
+    ``predictand`` take the place of its data. ``architecture(inputs, outputs, key)`` returns an Equinox
+    module, which takes the place of the paper's network.
+    """
+    chosen, notes = settings_file.load(settings)
+    if architecture and "paper" not in chosen.models:
+        raise InputError("An architecture takes the place of the paper's network. Add paper to the models.")
+    folder = Path() if isinstance(settings, Mapping) else Path(settings).parent
+    specs = [*chosen.predictors, chosen.predictand, *chosen.composites]
+    given = [*_for_each(predictor, chosen), predictand, *[None] * len(chosen.composites)]
+    origins = [
+        _beside(folder, spec.data) if origin is None else origin
+        for spec, origin in zip(specs, given, strict=True)
+    ]
+    if out is not None:
+        for path in Path(out).glob("*.nc"):
+            if re.match("skill|hindcast|diagnostics|forecast|attributions_|composites_", path.name):
+                store.check_not_read(path, origins)
+    fields = [samples.monthly(spec, origin, notes) for spec, origin in zip(specs, origins, strict=True)]
+    count, last_month = len(chosen.predictors), chosen.predictand.season[-1]
+    seasons = [samples.yearly(field, spec, last_month) for field, spec in zip(fields, specs, strict=True)]
+    years = _shared_years(seasons[: count + 1], chosen, notes)
+    read = _named_apart(
+        [
+            Table.of(field, spec, years, is_sampled=k <= count)
+            for k, (field, spec) in enumerate(zip(seasons, specs, strict=True))
+        ],
+        count,
+    )
+    experiment = Experiment(chosen, years, tuple(read[:count]), read[count], architecture)
+    cells = experiment.predictand.cells
+    targets = {name: cells.weights(box) for name, box in chosen.targets.items()} or {
+        "area mean": cells.weights()
+    }
+    _check_periods(chosen, years)
+
+    with running.one_job():
+        hindcast = experiment.hindcast(list(targets.values()), progress)
+        scores = skill.scores(hindcast, cells, chosen).assign(
+            _alternatives(experiment, fields[:count], progress)
+        )
+        found = diagnostics.indices(experiment, hindcast, targets)
+        maps = diagnostics.maps(experiment, hindcast, found, read[count + 1 :])
+        found = xr.merge([found, diagnostics.modes(experiment, hindcast)], compat="override", join="exact")
+        trained = Trained.of(experiment)
+    try:
+        forecast = trained.forecast(seasons[:count])
+    except InputError as error:
+        forecast = None
+        notes.append(f"There is no new forecast. {error}")
+    inputs = {
+        table.name: {key: table.attrs.get(key, "") for key in ("source", "sha256", "credit")}
+        for table in read
+    }
+    notes = list(dict.fromkeys(notes))
+    scores.attrs = store.stamp(chosen.model_dump(mode="json"), inputs) | {"notes": "\n".join(notes)}
+    is_savable = not (architecture and chosen.models[0] == "paper")
+    result = Teleconnection(
+        chosen,
+        scores,
+        _labelled(experiment, hindcast),
+        found,
+        maps,
+        forecast,
+        trained if is_savable else None,
+        notes,
+    )
+    if out is not None:
+        result.write(out)
+    return result
+
+
+def predict(
+    model: str | Path,
+    data: Origin | Sequence[Origin],
+    *,
+    year: int | None = None,
+    out: str | Path | None = None,
+) -> xr.Dataset:
+    """Forecast a new season with the ``model.npz`` of `teleconnect`, from one source for each predictor.
+
+    Returns the ``anomaly``, ``total``, ``spread`` and tercile ``probability``. ``out`` is netCDF, CSV, or
+    CPT text, which holds the probabilities.
+    """
+    store.check_not_read(out, [model, *sources.flat([data])])
+    trained = Trained.load(model)
+    settings, notes = Settings.model_validate_json(trained.settings), list[str]()
+    fields = [
+        samples.monthly(spec, origin, notes)
+        for spec, origin in zip(settings.predictors, _for_each(data, settings), strict=True)
+    ]
+    seasons = [
+        samples.yearly(field, spec, settings.predictand.season[-1])
+        for field, spec in zip(fields, settings.predictors, strict=True)
+    ]
+    result = trained.forecast(seasons, year)
+    result.attrs |= store.stamp(settings.model_dump(mode="json"), store.checksums(model=model)) | {
+        "notes": "\n".join(notes)
+    }
+    if out is not None and Path(out).suffix.lower() == ".csv":
+        wide = result.drop_dims("category").assign(result["probability"].to_dataset("category"))
+        with store.replacing(Path(out)) as path:
+            store.write_csv(wide.to_dataframe().dropna(subset="anomaly").reset_index(), path)
+    elif out is not None:
+        tables.write(
+            result if Path(out).suffix.lower() == ".nc" else result["probability"].rename(trained.name), out
+        )
+    return result
+
+
+def _for_each(given: Origin | Sequence[Origin] | None, settings: Settings) -> list[Any]:
+    """One source serves every predictor."""
+    origins = list(given) if isinstance(given, list | tuple) else [given]
+    if len(origins) not in (1, len(settings.predictors)):
+        raise InputError(
+            f"There are {len(settings.predictors)} predictors and {len(origins)} sources. Give one, or one "
+            "for each."
+        )
+    return origins * (len(settings.predictors) // len(origins))
+
+
+def _beside(folder: Path, data: str) -> str:
+    """A path in a settings file is relative to that file."""
+    return str(folder / data) if data and not Path(data).is_absolute() and any(folder.glob(data)) else data
+
+
+def _shared_years(seasons: list[xr.DataArray], settings: Settings, notes: list[str]) -> np.ndarray:
+    years = reduce(np.intersect1d, [field["year"].values for field in seasons])
+    if settings.years:
+        first, last = settings.years
+        years = years[(years >= first) & (years <= last)]
+        if len(years) <= last - first:
+            notes.append(f"Of {first}–{last}, the data hold {len(years)} years.")
+    if len(years) < folds.FEWEST_YEARS + folds.FEWEST_TESTED:
+        raise InputError(
+            f"The fields share {len(years)} years, and {folds.FEWEST_YEARS + folds.FEWEST_TESTED} are "
+            "needed. Give longer records."
+        )
+    return years
+
+
+def _check_periods(settings: Settings, years: np.ndarray) -> None:
+    tested = years[np.any([fold.test for fold in folds.folds_of(years, settings.scheme)], axis=0)]
+    for first, last in settings.periods or ():
+        if np.sum((tested >= first) & (tested <= last)) < folds.FEWEST_TESTED:
+            raise InputError(
+                f"{first}–{last} holds fewer than {folds.FEWEST_TESTED} of the years tested, "
+                f"{tested[0]}–{tested[-1]}. Change that period."
+            )
+
+
+def _named_apart(read: list[Table], predictand: int) -> list[Table]:
+    """With names that can stand in a file's name, and that differ."""
+    taken = ["predictand"]
+    for k, table in enumerate(read):
+        name = re.sub(r"[^\w-]+", "_", table.name).strip("_")[:60] or "field"
+        name += f"_{k + 1}" * (name.lower() in taken and k != predictand)
+        taken += [name.lower()] * (k != predictand)
+        read[k] = dataclasses.replace(table, name=name)
+    return read
+
+
+def _alternatives(
+    experiment: Experiment, monthly: list[xr.DataArray], progress: Progress | None
+) -> dict[str, xr.DataArray]:
+    """Ridge's skill from each predictor alone and from all; and from earlier seasons, on shared years."""
+    settings, area, found = experiment.settings, experiment.predictand.cells.weights(), {}
+    if len(experiment.predictors) > 1:
+        choices = {table.name: (table,) for table in experiment.predictors} | {
+            "all together": experiment.predictors
+        }
+        values = [skill.mean_acc(experiment.by_ridge(predictors=choice), area) for choice in choices.values()]
+        found["acc_by_predictor"] = xr.DataArray(values, {"predictor": list(choices)})
+    if settings.lags:
+        lags, last_month = sorted({0, *settings.lags}), settings.predictand.season[-1]
+        pairs: list[tuple[xr.DataArray, Seasonal]] = list(zip(monthly, settings.predictors, strict=True))
+        seasons = [[samples.yearly(field, spec, last_month, lag) for field, spec in pairs] for lag in lags]
+        years = reduce(
+            np.intersect1d, [field["year"].values for each in seasons for field in each], experiment.years
+        )
+        predictand = dataclasses.replace(
+            experiment.predictand, values=experiment.predictand.values[np.isin(experiment.years, years)]
+        )
+        values = []
+        for each in tracked(seasons, "Lags", progress):
+            predictors = tuple(
+                Table.of(field, spec, years) for field, spec in zip(each, settings.predictors, strict=True)
+            )
+            values.append(
+                skill.mean_acc(
+                    experiment.by_ridge(years=years, predictors=predictors, predictand=predictand), area
+                )
+            )
+        found["acc_by_lag"] = xr.DataArray(values, {"months_earlier": lags})
+    return found
+
+
+def _labelled(experiment: Experiment, hindcast: Hindcast) -> xr.Dataset:
+    table, models = experiment.predictand, list(experiment.settings.models)
+    units = {"units": str(table.attrs.get("units", ""))}
+    return xr.Dataset(
+        {
+            "forecast": table.cells.mapped(hindcast.forecast, model=models, year=hindcast.years).assign_attrs(
+                units
+            ),
+            "observed": table.cells.mapped(hindcast.observed, year=hindcast.years).assign_attrs(units),
+            "probability": table.cells.mapped(
+                hindcast.odds, model=models, category=skill.CATEGORIES, year=hindcast.years
+            ),
+        }
+    ).astype(np.float32, keep_attrs=True)
