@@ -1,6 +1,6 @@
 """Times a teleconnection and the paper's network, and measures how often chance passes for skill.
 
-    python benchmarks/teleconnection.py ERSSTV5.nc
+python benchmarks/teleconnection.py ERSSTV5.nc
 """
 
 import resource

@@ -281,7 +281,10 @@ def _modes(found: xr.Dataset, with_units: Callable[[str], str], window: int) -> 
         ].sel(regime=k)
         for k in found["regime"].values
     }
-    words = f"Clusters of the observed modes, by k-means. The forecast has the right one in {np.mean(seen == made):.0%} of years; always naming the commonest gives {np.mean(seen == 1):.0%}."
+    words = (
+        "Clusters of the observed modes, by k-means. The forecast has the right one in "
+        f"{np.mean(seen == made):.0%} of years; always naming the commonest gives {np.mean(seen == 1):.0%}."
+    )
     yield Section("Regimes", words, _alike(regimes))
 
 

@@ -114,7 +114,7 @@ def _case(
 
 
 def _as_in_the_paper(field: xr.DataArray, window: int) -> xr.DataArray:
-    """Less the running mean that ends in each year, except in the first ``window`` years. That leaves a jump."""
+    """Less the running mean that ends in each year, except in the first ``window`` years."""
     anomalies = field - field.mean("year")
     running = anomalies.rolling(year=window).mean().where(field["year"] >= field["year"][window], 0)
     return (anomalies - running).rename(field.name).assign_attrs(field.attrs)

@@ -1,0 +1,281 @@
+import json
+from pathlib import Path
+
+import equinox as eqx
+import jax
+import numpy as np
+import pytest
+import xarray as xr
+import yaml
+from sklearn.cross_decomposition import CCA
+from sklearn.linear_model import RidgeCV
+
+import tradewind as tw
+from tradewind.evaluate import running
+from tradewind.teleconnections import regressions, samples, settings_file, skill
+from tradewind.teleconnections.experiment import Experiment
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+LAT, LON = np.arange(-10.0, 11, 4), np.arange(180.0, 220, 4)
+PATCH = (np.abs(LAT[:, None]) < 5) & (LON < 192)
+BASE = {
+    "predictor": {"season": "DJF"},
+    "predictand": {"season": "MAM"},
+    "scheme": "blocked",
+    "years": "1901-1980",
+}
+SMALL = {"layers": [16, 8], "epochs": 60, "learning_rate": 0.01, "batch": 16}
+
+
+def planted(link=lambda signal: signal, seed=0, years=82):
+    """A patch of one field in winter drives all of another in spring. Both warm."""
+    random = np.random.default_rng(seed)
+    signal = np.repeat(random.normal(size=years + 1), 12)[3 : 12 * years + 3, None, None]
+    noise = (
+        random.normal(size=(2, 12 * years, len(LAT), len(LON))) + np.arange(12 * years)[:, None, None] / 300
+    )
+    coords = {"time": xr.date_range("1900-01", periods=12 * years, freq="MS"), "lat": LAT, "lon": LON}
+    x = xr.DataArray(noise[0] + 2 * signal * PATCH, coords, name="sst")
+    return x.where((x.lat < 8) | (x.lon < 210)), xr.DataArray(noise[1] + link(signal), coords, name="rain")
+
+
+def run(fields=None, **changes):
+    x, y = fields or planted()
+    return tw.teleconnect(BASE | changes, predictor=x, predictand=y)
+
+
+def problem(x, y):
+    return regressions.Problem(x - x.mean(0), y - y.mean(0), np.zeros(len(x), bool), len(x), 0, None)
+
+
+def test_ridge_and_cca_agree_with_scikit_learn():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(40, 12))
+    y = x @ random.normal(size=(12, 5)) + 4 * random.normal(size=(40, 5))
+    own = problem(x, y)
+    peer = RidgeCV(regressions.PENALTIES * (own.inputs.sizes**2).mean()).fit(own.x, own.y)
+    np.testing.assert_allclose(regressions.ridge(own).predict(own.x), peer.predict(own.x), atol=1e-8)
+    left, right = CCA(1, tol=1e-14, max_iter=5000).fit_transform(own.x, own.y)
+    made = own.x @ regressions._canonical(own.x, own.y)[0]
+    through_pair = (
+        np.outer(left / left.std(), (right / right.std()).T @ own.y / 40) * np.corrcoef(left.T, right.T)[0, 1]
+    )
+    np.testing.assert_allclose(made, through_pair, atol=1e-4)
+
+
+def test_a_planted_link_is_found_and_traced_to_its_region():
+    result = run(targets={"north": [0, 10, 180, 216]})
+    assert (result.skill.mean_acc > 0.75).all() and (result.skill.field_p_value < 0.01).all()
+    assert (result.skill.mean_rpss > 0.3).all()
+    own = result.skill.isel(model=0)
+    assert (abs(own.stated_probability - own.observed_frequency) * own.bin_share).sum() / 3 < 0.04
+    made, seen = result.hindcast.forecast, result.hindcast.observed
+    np.testing.assert_allclose(result.skill.acc, xr.corr(made, seen, "year"), atol=1e-5)
+    parts = result.maps["sst"].attribution_composite.sel(target="north", phase="high")
+    assert parts.where(PATCH).sum() / parts.sum() > 0.85
+    assert result.diagnostics.pattern_match[0] > 0.99
+    assert xr.corr(*result.diagnostics.component.sel(mode=1)) > 0.9
+
+
+def test_the_network_beats_ridge_on_a_nonlinear_link():
+    scores = run(planted(lambda signal: signal**2)).skill
+    assert scores.mean_acc[0] > 0.6
+    assert scores.gain_low.sel(model="ridge") > 0.3
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"models": ["cca"]},
+        {
+            "models": ["paper"],
+            "paper": SMALL | {"input_skip": True, "layer_skips": True, "l1": 1e-3, "loss": "huber"},
+        },
+        {"models": ["paper"], "paper": SMALL | {"convolutions": 1, "epochs": 15}},
+    ],
+)
+def test_attributions_add_up_and_a_saved_model_forecasts_the_same(changes, tmp_path):
+    fields = planted(lambda signal: signal + signal**2)
+    result = run(fields, scheme={"name": "hold-out", "test": "1961-1980"}, **changes)
+    found = result.diagnostics
+    assert result.skill.mean_acc[0] > 0.3
+    total = result.maps["sst"].attribution.sum(["lat", "lon"]) + found.baseline
+    np.testing.assert_allclose(total, found.index_forecast, atol=0.02 if "paper" in changes else 1e-4)
+    result.trained.save(tmp_path / "model.npz")
+    again = tw.predict(tmp_path / "model.npz", fields[0])
+    assert again.season == "MAM 1981"
+    xr.testing.assert_allclose(again, result.forecast)
+
+
+@pytest.mark.parametrize("detrend", ["linear", "moving"])
+@pytest.mark.parametrize(("scheme", "spoiled"), [("leave-one-out", (1948, 1952)), ("causal", (1948, 1981))])
+def test_no_tested_or_neighbouring_year_reaches_a_forecast(scheme, spoiled, detrend):
+    x, y = planted(lambda signal: signal**2)
+    is_kept = (y.time.dt.year < spoiled[0]) | (y.time.dt.year > spoiled[1])
+    changed = x.where(is_kept | x.time.dt.year.isin([1949, 1950]), 9 * x), y.where(is_kept, 9 * y)
+    settings = {side: BASE[side] | {"detrend": detrend} for side in ("predictor", "predictand")}
+    first, second = (
+        run(fields, scheme={"name": scheme, "test": "1950-1954"}, **settings).hindcast.sel(year=1950)
+        for fields in ((x, y), changed)
+    )
+    xr.testing.assert_equal(first.drop_vars("observed"), second.drop_vars("observed"))
+
+
+def test_chance_passes_the_field_test_at_its_stated_rate():
+    settings, years = (
+        settings_file.load(BASE | {"scheme": "leave-one-out", "models": ["ridge"]})[0],
+        np.arange(1901, 1931),
+    )
+    specs, p_values = (*settings.predictors, settings.predictand), []
+    x, y = (samples.yearly(field, spec).sel(year=years) for field, spec in zip(planted(), specs, strict=True))
+    with running.one_job():
+        for seed in range(100):
+            shuffled = y.copy(data=np.random.default_rng(seed).permutation(y.values))
+            first, second = (
+                samples.Table.of(field, spec, years) for field, spec in zip((x, shuffled), specs, strict=True)
+            )
+            hindcast = Experiment(settings, years, (first,), second).hindcast()
+            p_values.append(skill.scores(hindcast, second.cells, settings).field_p_value.item())
+    assert 0.02 <= np.mean(np.array(p_values) <= 0.1) <= 0.18
+
+
+def test_a_window_of_opportunity_is_found_only_where_there_is_one():
+    x, y = planted()
+    unlinked = y.where((y.time.dt.year > 1925) & (y.time.dt.year <= 1950), planted(seed=1)[1])
+    best = run((x, unlinked)).diagnostics.is_opportunity.squeeze()
+    assert best.sel(year=slice(1935, 1942)).any() and not best.sel(year=slice(1955, None)).any()
+    assert not run((x, y)).diagnostics.is_opportunity.any()
+
+
+def test_a_search_inside_the_folds_finds_the_setting_that_works():
+    search = {"trials": 6, "space": {"learning_rate": [1e-9, 0.01]}}
+    fields, scheme = planted(lambda signal: signal**2), {"name": "hold-out", "test": "1961-1980"}
+    assert run(fields, scheme=scheme, network={"learning_rate": 1e-9}).skill.mean_acc[0] < 0.4
+    assert run(fields, scheme=scheme, network={"learning_rate": 1e-9}, search=search).skill.mean_acc[0] > 0.6
+
+
+def test_a_users_own_architecture():
+    class Own(eqx.Module):
+        layer: eqx.nn.Linear
+
+        def __call__(self, x, key):
+            return jax.vmap(self.layer)(x)
+
+    x, y = planted()
+    settings = BASE | {"models": ["paper"], "paper": {"learning_rate": 0.01, "epochs": 50}}
+    result = tw.teleconnect(
+        settings, predictor=x, predictand=y, architecture=lambda i, o, key: Own(eqx.nn.Linear(i, o, key=key))
+    )
+    assert result.skill.mean_acc[0] > 0.5
+
+
+def test_the_command_with_every_comparison(command, tmp_path):
+    xr.merge(planted()).to_netcdf(tmp_path / "both.nc")
+    sst = {"data": "both.nc", "variable": "sst", "season": "DJF"}
+    settings = BASE | {
+        "title": "<b>Rain</b>",
+        "predictors": [
+            sst | {"name": "west", "box": [-10, 10, 180, 196]},
+            sst | {"name": "east", "box": [-10, 10, 200, 216]},
+        ],
+        "predictand": {"data": "both.nc", "variable": "rain", "season": "MAM", "combine": "sum"},
+        "composites": [sst | {"season": "JJA"}],
+        "periods": ["1901-1940", "1941-1980"],
+        "lags": [3, 6],
+    }
+    del settings["predictor"]
+    (tmp_path / "settings.yaml").write_text(yaml.safe_dump(settings))
+    assert command("teleconnect", tmp_path / "settings.yaml", "--out", tmp_path / "out").status == 0
+    scores = xr.load_dataset(tmp_path / "out" / "skill.nc")
+    assert scores.acc.dims == ("model", "lat", "lon") and scores.model[0] == "network"
+    assert (scores.acc_by_predictor > 0.6).values.tolist() == [True, False, True]
+    assert (scores.acc_by_lag > 0.6).values.tolist() == [True, True, False]
+    page = (tmp_path / "out" / "index.html").read_text()
+    assert "&lt;b&gt;Rain" in page and "Two periods" in page
+    for name in ("new.csv", "new.tsv"):
+        assert (
+            command(
+                "predict",
+                tmp_path / "out" / "model.npz",
+                "--data",
+                tmp_path / "both.nc",
+                "--out",
+                tmp_path / name,
+            ).status
+            == 0
+        )
+    odds = tw.read(tmp_path / "new.tsv").rain
+    np.testing.assert_allclose(
+        odds, xr.load_dataset(tmp_path / "out" / "forecast.nc").probability.transpose(*odds.dims), atol=1e-5
+    )
+    assert (odds.time.item(), odds.window) == (np.datetime64("1981-04-01", "s").item(), 3)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"epochs": 3}, "epochs: no such setting"),
+        ({"predictor": {"season": "DJX"}}, "not a run of months"),
+        ({"predictor": {"season": "DJF", "box": [30, 60, 180, 200]}}, "no point in"),
+        ({"paper": {"dropout": 0.3}}, "not among the models"),
+        ({"search": {"space": {"depth": [1]}}}, "depth: no such setting"),
+        ({"years": "1901-1910"}, "share 10 years"),
+        ({"scheme": "hold-out"}, "needs its test years"),
+    ],
+)
+def test_bad_settings_say_why(changes, cause):
+    with pytest.raises(tw.InputError, match=cause):
+        run(**changes)
+
+
+def test_python_tags_are_never_run(tmp_path):
+    (tmp_path / "settings.yaml").write_text(f"title: !!python/object/apply:os.mkdir [{tmp_path / 'made'}]")
+    with pytest.raises(tw.InputError, match="title"):
+        settings_file.load(tmp_path / "settings.yaml")
+    assert not (tmp_path / "made").exists()
+
+
+def test_nn4casts_own_file(real):
+    path = real.parent / "nn4cast" / "dict_hyperparms.yaml"
+    settings, notes = settings_file.load(path)
+    assert settings.paper.layers == (1024, 1024, 256, 64) and settings.paper.activations == (
+        "relu",
+        "elu",
+        "elu",
+        "elu",
+    )
+    assert (settings.scheme.test, settings.predictand.divide_by, settings.predictors[0].units) == (
+        (2000, 2019),
+        100,
+        "°C",
+    )
+    assert all(key in " ".join(notes) for key in ("mapbar", "outputs_path", "years_finally"))
+    given = yaml.load(path.read_text(), settings_file._Inert)
+    for x, y, jump, first_test, earlier in [
+        ([12, 1, 2], [3, 4, 5], 0, 2001, 0),
+        ([12, 1, 2], [3, 4, 5], 1, 2001, 0),
+        ([9, 10], [3, 4], 1, 2001, 0),
+        ([9, 10], [12, 1], 0, 2001, 0),
+        ([9, 10], [11, 12], 1, 2001, 1),
+    ]:
+        found = settings_file.load(given | {"months_x": x, "months_y": y, "jump_year": jump})[0]
+        assert (found.scheme.test[0], found.predictors[0].years_earlier) == (first_test, earlier)
+
+
+def test_the_atlantic_case(ersst):
+    scores = tw.teleconnect(EXAMPLES / "atlantic.yaml", predictor=ersst, predictand=ersst).skill
+    assert scores.mean_acc[0] >= 0.33
+    assert scores.gain_low.sel(model="ridge") > 0
+
+
+def test_the_study_says_when_it_has_no_data(tmp_path):
+    assert {claim.verdict for claim in tw.study("teleconnections", tmp_path / "out", data=tmp_path)} == {
+        "no data"
+    }
+
+
+def test_the_quick_study_shows_the_leak(real, tmp_path):
+    tw.study("teleconnections", tmp_path, data=real.parent, quick=True)
+    claims = json.loads((tmp_path / "claims.json").read_text())
+    assert [claim["verdict"] for claim in claims if "lends no skill" in claim["claim"]] == ["not reproduced"]
