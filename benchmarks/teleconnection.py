@@ -14,11 +14,11 @@ import numpy as np
 
 import tradewind as tw
 from tradewind.evaluate import running
-from tradewind.teleconnections import samples, settings_file, skill
+from tradewind.teleconnections import chance, samples, settings_file, skill
 from tradewind.teleconnections.experiment import Experiment
 
 SETTINGS, SST = Path(__file__).parents[1] / "examples/atlantic.yaml", sys.argv[1]
-SHUFFLES = 150
+SHUFFLES = 200
 
 
 def whole_run():
@@ -49,11 +49,18 @@ def paper_network():
 
 def false_alarms():
     random, p_values = np.random.default_rng(0), []
+    blocked = BASE.scheme.model_copy(update={"name": "blocked"})
     for _ in range(SHUFFLES):
-        shuffled = experiment(random.permutation(len(YEARS)), models=("ridge",))
-        p_values.append(skill.scores(shuffled.hindcast(), Y.cells, shuffled.settings).field_p_value.item())
+        shuffled = experiment(random.permutation(len(YEARS)), models=("network", "ridge"), scheme=blocked)
+        scores = skill.scores(
+            shuffled.hindcast(), chance.null_correlations(shuffled), Y.cells, shuffled.settings
+        )
+        p_values.append(scores.field_p_value.values)
     for level in (0.05, 0.1):
-        print(f"Shuffled years pass the {level:.0%} test in {np.mean(np.array(p_values) <= level):.1%}")
+        print(
+            f"Shuffled years pass the {level:.0%} test, network and ridge: "
+            f"{np.mean(np.array(p_values) <= level, axis=0)}"
+        )
 
 
 whole_run()

@@ -12,7 +12,7 @@ from sklearn.linear_model import RidgeCV
 
 import tradewind as tw
 from tradewind.evaluate import running
-from tradewind.teleconnections import regressions, samples, settings_file, skill
+from tradewind.teleconnections import chance, regressions, samples, settings_file, skill
 from tradewind.teleconnections.experiment import Experiment
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -113,7 +113,10 @@ def test_attributions_add_up_and_a_saved_model_forecasts_the_same(changes, tmp_p
 def test_no_tested_or_neighbouring_year_reaches_a_forecast(scheme, spoiled, detrend):
     x, y = planted(lambda signal: signal**2)
     is_kept = (y.time.dt.year < spoiled[0]) | (y.time.dt.year > spoiled[1])
-    changed = x.where(is_kept | x.time.dt.year.isin([1949, 1950]), 9 * x), y.where(is_kept, 9 * y)
+    changed = (
+        x.where(is_kept | x.time.dt.year.isin([1949, 1950]) | (x.time.dt.month == 12), 9 * x),
+        y.where(is_kept, 9 * y),
+    )
     settings = {side: BASE[side] | {"detrend": detrend} for side in ("predictor", "predictand")}
     first, second = (
         run(fields, scheme={"name": scheme, "test": "1950-1954"}, **settings).hindcast.sel(year=1950)
@@ -122,7 +125,8 @@ def test_no_tested_or_neighbouring_year_reaches_a_forecast(scheme, spoiled, detr
     xr.testing.assert_equal(first.drop_vars("observed"), second.drop_vars("observed"))
 
 
-def test_chance_passes_the_field_test_at_its_stated_rate():
+def test_chance_passes_the_field_test_at_its_stated_rate(monkeypatch):
+    monkeypatch.setattr(chance, "SHUFFLES", 99)
     settings, years = (
         settings_file.load(BASE | {"scheme": "leave-one-out", "models": ["ridge"]})[0],
         np.arange(1901, 1931),
@@ -135,15 +139,18 @@ def test_chance_passes_the_field_test_at_its_stated_rate():
             first, second = (
                 samples.Table.of(field, spec, years) for field, spec in zip((x, shuffled), specs, strict=True)
             )
-            hindcast = Experiment(settings, years, (first,), second).hindcast()
-            p_values.append(skill.scores(hindcast, second.cells, settings).field_p_value.item())
-    assert 0.02 <= np.mean(np.array(p_values) <= 0.1) <= 0.18
+            trial = Experiment(settings, years, (first,), second)
+            scores = skill.scores(trial.hindcast(), chance.null_correlations(trial), second.cells, settings)
+            p_values.append(scores.field_p_value.item())
+    assert 0.04 <= np.mean(np.array(p_values) <= 0.1) <= 0.18
 
 
 def test_a_window_of_opportunity_is_found_only_where_there_is_one():
     x, y = planted()
-    unlinked = y.where((y.time.dt.year > 1925) & (y.time.dt.year <= 1950), planted(seed=1)[1])
-    best = run((x, unlinked)).diagnostics.is_opportunity.squeeze()
+    unlinked = y.where(
+        (y.time.dt.year > 1925) & (y.time.dt.year <= 1950), planted(lambda signal: signal / 2, seed=1)[1]
+    )
+    best = run((x, unlinked), scheme="leave-one-out", models=["ridge"]).diagnostics.is_opportunity.squeeze()
     assert best.sel(year=slice(1935, 1942)).any() and not best.sel(year=slice(1955, None)).any()
     assert not run((x, y)).diagnostics.is_opportunity.any()
 

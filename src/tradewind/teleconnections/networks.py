@@ -19,6 +19,7 @@ from tradewind.timeline import Floats
 # Given the numbers of inputs and outputs and a JAX key, it returns a network.
 Architecture = Callable[[int, int, Any], Any]
 MOST_WEIGHTS = 100_000_000
+SPARSITY = 0.01  # lets a small network find the one or two input modes that matter
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def corrected(problem: Problem, settings: Network) -> Corrected:
     random, members, held_out = np.random.default_rng(problem.seed), [], np.zeros_like(y)
     schedule = Schedule(settings.learning_rate, settings.epochs, settings.patience, None, 0.1, settings.loss)
     for rows in np.array_split(np.arange(count), min(settings.members, count)):
-        network = perceptron([settings.modes, settings.width, settings.modes], ["elu"], random)
+        network = perceptron([settings.modes, settings.width, settings.modes], ["gelu"], random, l1=SPARSITY)
         members.append(_trained(network, x, y, np.isin(np.arange(count), rows), schedule, problem))
         held_out[rows] = np.asarray(training.outputs(members[-1], _padded(x, problem.room)))[rows]
     out_of = unit * leading(problem.outputs.patterns.T).T

@@ -12,6 +12,7 @@ from tradewind.timeline import Floats
 
 PENALTIES = np.logspace(-2, 3, 21)  # in units of the mean eigenvalue
 MOST_COMPONENTS = 30
+MILD, RIDGE_SHARE = 1.5, 2 / 3  # the blend's power of ridge, and its weight
 
 
 class FieldModel(Protocol):
@@ -61,12 +62,13 @@ class Problem:
     def outputs(self) -> Span:
         return Span.of(self.y)
 
-    def left_out(self, kept: Floats) -> Floats:
+    def left_out(self, kept: Floats, targets: Floats | None = None) -> Floats:
         """Each year's error when it is left out, as ``(setting, year, output mode)``.
 
         ``kept`` is the share of each input mode that each setting keeps.
         """
-        vectors, targets = self.inputs.vectors, self.outputs.vectors * self.outputs.sizes
+        vectors = self.inputs.vectors
+        targets = self.outputs.vectors * self.outputs.sizes if targets is None else targets
         leverage = kept @ vectors.T**2 + 1 / len(vectors)
         fitted = vectors @ (kept[..., None] * (vectors.T @ targets))
         return (targets - fitted) / np.maximum(1 - leverage, 1e-6)[..., None]
@@ -112,14 +114,21 @@ def pcr(problem: Problem) -> Linear:
     return _best(problem, problem.pcr_shares())
 
 
+def belief(squares: Floats, years: int) -> Floats:
+    """Weights for settings, along the last axis, from their summed squared errors."""
+    weights = (squares.min(axis=-1, keepdims=True) / squares) ** (2 * years)
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
 def blend(problem: Problem) -> tuple[Linear, Floats]:
     """Two parts of a mild ridge and one of PCR, with weak output modes damped; and its held-out errors."""
 
     def averaged(shares: Floats) -> Floats:
-        misfit = 2 * len(problem.x) * np.log((problem.left_out(shares) ** 2).sum(axis=(1, 2)) + 1e-30)
-        return np.average(shares, axis=0, weights=np.exp(misfit.min() - misfit))
+        return belief((problem.left_out(shares) ** 2).sum(axis=(1, 2)) + 1e-30, len(problem.x)) @ shares
 
-    kept = (2 * averaged(problem.ridge_shares(1.5)) + averaged(problem.pcr_shares())) / 3
+    kept = RIDGE_SHARE * averaged(problem.ridge_shares(MILD)) + (1 - RIDGE_SHARE) * averaged(
+        problem.pcr_shares()
+    )
     sizes = problem.outputs.sizes
     targets, dampings = problem.outputs.vectors * sizes, (sizes / sizes[0]) ** np.array([[0], [0.25], [0.5]])
     errors = targets - (targets - problem.left_out(kept[None])) * dampings[:, None]

@@ -55,9 +55,9 @@ class Training(_Strict):
 class Network(Training):
     """The default: a small network in the span of the samples, which corrects a ridge forecast."""
 
-    learning_rate: float = Field(default=0.01, gt=0, le=1)
-    epochs: Count = 200
-    patience: Count = 30
+    learning_rate: float = Field(default=0.03, gt=0, le=1)
+    epochs: Count = 300
+    patience: Count = 100
     modes: int = Field(default=8, ge=1, le=500)
     width: Count = 32
     members: int = Field(default=5, ge=2, le=20)

@@ -13,7 +13,6 @@ from tradewind.teleconnections.settings import Settings
 from tradewind.timeline import Floats
 
 BLOCK_YEARS = 5
-SHUFFLES = 1999
 RELIABILITY_BINS = 10
 CATEGORIES = ["below", "normal", "above"]
 
@@ -21,7 +20,7 @@ CATEGORIES = ["below", "normal", "above"]
 def correlations(made: Floats, seen: Floats, counts: Floats) -> Floats:
     """Along the first axis, with each row of ``counts`` as weights. A flat forecast scores zero."""
     present = np.isfinite(seen)
-    made, seen, total = made * present, np.nan_to_num(seen), np.maximum(counts @ present, 1e-300)
+    made, seen, total = made * present, np.where(present, seen, 0), np.maximum(counts @ present, 1e-300)
     f, o, ff, oo, fo = (counts @ table / total for table in (made, seen, made**2, seen**2, made * seen))
     return (
         (fo - f * o)
@@ -35,19 +34,23 @@ def acc(made: Floats, seen: Floats) -> Floats:
     return correlations(made, seen, np.ones(len(made)))
 
 
+def block_of(years: int) -> int:
+    return min(BLOCK_YEARS, max(years // 6, 1))
+
+
 def mean_acc(hindcast: Hindcast, area: Floats) -> float:
     return float(acc(hindcast.forecast[0], hindcast.observed) @ area)
 
 
-def scores(hindcast: Hindcast, cells: Cells, settings: Settings) -> xr.Dataset:
-    """Maps, years and area means for each model, and the first model's paired gain over each."""
+def scores(hindcast: Hindcast, null: Floats, cells: Cells, settings: Settings) -> xr.Dataset:
+    """Maps, years and area means for each model, and the first model's paired gain over each.
+
+    ``null`` holds the correlations that chance gives, as ``(model, shuffle, cell)``.
+    """
     seen, area, models = hindcast.observed, cells.weights(), list(settings.models)
-    # Where two years each help to forecast the other, their chance likeness counts twice in a score.
-    chance = np.sqrt({"leave-one-out": 2, "blocked": 2}.get(settings.scheme.name, 1))
     local = np.array([acc(made, seen) for made in hindcast.forecast])
-    p_values = np.array(
-        [_local_p(r, made, seen, chance) for r, made in zip(local, hindcast.forecast, strict=True)]
-    )
+    p_values = stats.norm.sf((local - null.mean(axis=1)) / np.maximum(null.std(axis=1), 1e-12))
+    as_good = (null @ area >= (local @ area)[:, None]).sum(axis=1)
     squares = (hindcast.forecast - seen) ** 2
     outcome = np.where(np.isnan(hindcast.category), np.nan, hindcast.category == np.arange(3)[:, None, None])
     ranked, climate = (
@@ -63,9 +66,7 @@ def scores(hindcast: Hindcast, cells: Cells, settings: Settings) -> xr.Dataset:
     }
     result = xr.Dataset({name: cells.mapped(values, model=models) for name, values in maps.items()})
 
-    bootstrap = Bootstrap(
-        1 - settings.significance, min(BLOCK_YEARS, max(len(seen) // 6, 1)), seed=settings.seed
-    )
+    bootstrap = Bootstrap(1 - settings.significance, block_of(len(seen)), seed=settings.seed)
     counts, span = bootstrap.counts(hindcast.years), np.array(float(np.ptp(hindcast.years) + 1))
     draws = np.array(
         [
@@ -80,43 +81,13 @@ def scores(hindcast: Hindcast, cells: Cells, settings: Settings) -> xr.Dataset:
         )
     has_area = np.isfinite(seen) @ area
     return result.assign(
-        field_p_value=(
-            "model",
-            [
-                _field_p(made, seen, area, chance, bootstrap.block, settings.seed)
-                for made in hindcast.forecast
-            ],
-        ),
+        field_p_value=("model", (1 + as_good) / (1 + null.shape[1])),
         mean_rmse=("model", np.sqrt(np.nanmean(squares, axis=1) @ area)),
         mean_rpss=("model", 1 - ranked @ area / (climate @ area)),
         acc_by_year=(("model", "year"), [correlations(made.T, seen.T, area) for made in hindcast.forecast]),
         rmse_by_year=(("model", "year"), np.sqrt(np.nan_to_num(squares) @ area / has_area)),
         **_reliability(hindcast.odds, outcome, area),
     ).assign_coords(year=hindcast.years, category=CATEGORIES)
-
-
-def _standardised(table: Floats) -> Floats:
-    return np.nan_to_num(table - np.nanmean(table, axis=0)) / np.maximum(np.nanstd(table, axis=0), 1e-12)
-
-
-def _local_p(r: Floats, made: Floats, seen: Floats, chance: float) -> Floats:
-    """One-sided, with the number of years reduced for the memory that both series share."""
-    first, second = ((z[1:] * z[:-1]).mean(axis=0) for z in map(_standardised, (made, seen)))
-    shared = np.clip(first * second, 0, 0.9)
-    years = np.isfinite(seen).sum(axis=0) * (1 - shared) / (1 + shared)
-    return stats.norm.sf(
-        np.arctanh(np.clip(r, -0.999999, 0.999999)) * np.sqrt(np.maximum(years - 3, 1)) / chance
-    )
-
-
-def _field_p(made: Floats, seen: Floats, area: Floats, chance: float, block: int, seed: int) -> float:
-    """Of the area-mean correlation, against blocks of whole maps in random order."""
-    count, random = len(seen), np.random.default_rng(seed)
-    likeness = (_standardised(made) * area) @ _standardised(seen).T / count
-    starts, years = random.integers(count, size=(SHUFFLES, 1)), np.arange(count)
-    orders = np.argsort(random.random((SHUFFLES, count))[:, years // block], axis=1, kind="stable")
-    null = likeness[years, (orders + starts) % count].sum(axis=1)
-    return float((1 + (chance * null >= np.trace(likeness)).sum()) / (1 + SHUFFLES))
 
 
 def _reliability(odds: Floats, outcome: Floats, area: Floats) -> dict[str, Any]:

@@ -18,12 +18,14 @@ from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.parallel import Progress, tracked
-from tradewind.teleconnections import diagnostics, folds, samples, settings_file, skill
+from tradewind.teleconnections import chance, diagnostics, folds, samples, settings_file, skill
 from tradewind.teleconnections.experiment import Experiment, Hindcast
 from tradewind.teleconnections.networks import Architecture
 from tradewind.teleconnections.samples import Table
 from tradewind.teleconnections.saved import Trained
 from tradewind.teleconnections.settings import Seasonal, Settings
+
+MOST_YEARS = 1000
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ def teleconnect(
 
     with running.one_job():
         hindcast = experiment.hindcast(list(targets.values()), progress)
-        scores = skill.scores(hindcast, cells, chosen).assign(
+        scores = skill.scores(hindcast, chance.null_correlations(experiment), cells, chosen).assign(
             _alternatives(experiment, fields[:count], progress)
         )
         found = diagnostics.indices(experiment, hindcast, targets)
@@ -216,6 +218,10 @@ def _shared_years(seasons: list[xr.DataArray], settings: Settings, notes: list[s
         raise InputError(
             f"The fields share {len(years)} years, and {folds.FEWEST_YEARS + folds.FEWEST_TESTED} are "
             "needed. Give longer records."
+        )
+    if len(years) > MOST_YEARS:
+        raise InputError(
+            f"The fields share {len(years)} years, past the limit of {MOST_YEARS}. Choose fewer with years."
         )
     return years
 
