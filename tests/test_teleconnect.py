@@ -228,6 +228,9 @@ def test_the_command_with_every_comparison(command, tmp_path):
         ({"paper": {"dropout": 0.3}}, "not among the models"),
         ({"search": {"space": {"depth": [1]}}}, "depth: no such setting"),
         ({"years": "1901-1910"}, "share 10 years"),
+        ({"years": 1950}, "years: 1950 is not a period"),
+        ({"predictor": {"season": []}}, "season: .. is not a run of months"),
+        ({"predictor": {"season": 6, "window": 10}}, "belongs to detrend: moving"),
         ({"scheme": "hold-out"}, "needs its test years"),
     ],
 )
@@ -286,3 +289,29 @@ def test_the_quick_study_shows_the_leak(real, tmp_path):
     tw.study("teleconnections", tmp_path, data=real.parent, quick=True)
     claims = json.loads((tmp_path / "claims.json").read_text())
     assert [claim["verdict"] for claim in claims if "lends no skill" in claim["claim"]] == ["not reproduced"]
+
+
+def test_a_saved_model_refuses_another_quantity_and_a_rerun_leaves_nothing_stale(tmp_path):
+    x, y = planted()
+    x.attrs["units"] = "degC"
+    tw.teleconnect(BASE | {"models": "ridge"}, predictor=x, predictand=y, out=tmp_path)
+    for other, cause in [
+        (y, "hold rain, not sst"),
+        (x.assign_attrs(units="mm/day"), "learned degC"),
+        (x + 28, "far from every training year"),
+        (x.sel(time=slice("1970")), "after 1980"),
+    ]:
+        with pytest.raises(tw.InputError, match=cause):
+            tw.predict(tmp_path / "model.npz", other)
+    assert (tmp_path / "forecast.nc").exists()
+    tw.teleconnect(
+        BASE | {"models": "ridge", "years": "1901-1981"}, predictor=x.rename("t"), predictand=y, out=tmp_path
+    )
+    assert not {"forecast.nc", "attributions_sst.nc"} & {path.name for path in tmp_path.iterdir()}
+
+
+def test_a_skipped_month_drops_its_season_from_a_cpt_file(real):
+    path, season = real.parent / "cpt" / "UCSB.PRCP.tsv", {"season": "JJAS"}
+    settings = {"predictor": season, "predictand": season | {"skip": "1997-06"}, "models": "cca"}
+    years = tw.teleconnect(settings, predictor=path.with_name("SPEAR.PRCP.tsv"), predictand=path).skill.year
+    assert set(range(1992, 2022)) - set(years.values) == {1997}

@@ -175,6 +175,10 @@ def _assembled(parts: list[xr.DataArray], dims: list[str], name: str) -> xr.Data
 
 def as_text(data: xr.Dataset) -> str:
     """Fields on regular grids or at stations, perhaps by ``category`` or ``member``; or indices."""
+    if any("time" not in array.dims for array in data.data_vars.values()):
+        raise InputError(
+            "CPT needs the months of every value, and these data have no 'time' axis. Write .nc."
+        )
     arrays = {str(name): array for name, array in data.data_vars.items() if array.ndim > 1}
     if indices := [name for name in data if data[name].dims == ("time",)]:
         if len({data[name].attrs.get("window", 1) for name in indices}) > 1:

@@ -195,7 +195,9 @@ def _monthly(field: xr.DataArray, stamps: Stamps) -> xr.DataArray:
 def _cleaned(field: xr.DataArray) -> xr.DataArray:
     units = str(field.attrs.get("units", "")).strip()
     is_temperature = (
-        _CELSIUS.fullmatch(units) or _KELVIN.fullmatch(units) or str(field.name).lower() in ("sst", "tos")
+        _CELSIUS.fullmatch(units)
+        or _KELVIN.fullmatch(units)
+        or (not units and str(field.name).lower() in ("sst", "tos"))
     )
     # HadISST marks sea ice with −1000, which is not its fill value.
     is_flag = field <= -99 if is_temperature or units.startswith("mm") else field.isin([-999, -9999, -99999])

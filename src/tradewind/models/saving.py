@@ -85,7 +85,7 @@ def read_archive(path: str | Path, kinds: dict[str, type]) -> Any:
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a saved model ({error}). Give a file from save_model.") from error
+        raise InputError(f"{path} is not a saved model ({error}). Give its .npz file.") from error
 
 
 def _describe(value: Any, arrays: dict[str, Any], kinds: dict[str, type]) -> Any:

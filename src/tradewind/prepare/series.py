@@ -14,7 +14,7 @@ Years = str | Sequence[int]
 
 def parse_years(years: Years) -> tuple[int, int]:
     """From ``"1991-2020"`` or ``(1991, 2020)``; both ends are included."""
-    parts = re.split("[-–]", years) if isinstance(years, str) else [str(year) for year in years]
+    parts = [str(year) for year in years] if isinstance(years, list | tuple) else re.split("[-–]", str(years))
     if (
         len(parts) != 2
         or not all(part.strip().isdecimal() for part in parts)
@@ -27,7 +27,7 @@ def parse_years(years: Years) -> tuple[int, int]:
 def anomalies(data: xr.DataArray, base: Years) -> xr.DataArray:
     """Monthly data less each calendar month's mean over the ``base`` years."""
     first, last = parse_years(base)
-    months = timeline.months_of(data["time"].values)
+    months = _months(data)
     is_base = (months // 12 >= first) & (months // 12 <= last)
     is_filled = data.isel(time=is_base).notnull().any([dim for dim in data.dims if dim != "time"])
     if is_filled.sum() < 0.8 * len(np.unique(months % 12)) * (last - first + 1):
@@ -40,11 +40,19 @@ def anomalies(data: xr.DataArray, base: Years) -> xr.DataArray:
     return result.rename(data.name).assign_attrs(data.attrs, base_period=f"{first}–{last}")
 
 
-def season_months(season: str | Sequence[int]) -> list[int]:
+def season_months(season: str | int | Sequence[int]) -> list[int]:
     """Consecutive calendar months (1–12), from ``"DJF"``, ``"Jun"`` or their numbers in any order."""
+    if isinstance(season, int):
+        return season_months([season])
     if isinstance(season, str):
         runs = ((first, length) for length in range(1, 13) for first in range(12))
         found = [run for run in runs if timeline.season_name(*run).lower() == season.lower()]
+    elif not (
+        isinstance(season, Sequence)
+        and season
+        and all(isinstance(month, int | np.integer) for month in season)
+    ):
+        found = []
     else:
         wanted = {month - 1 for month in season}
         found = [
@@ -72,7 +80,7 @@ def seasonal(data: xr.DataArray, season: str | Sequence[int], how: str = "mean")
         raise InputError(
             f"{data.name} holds {window}-month values, which cannot make {name}. Choose their season."
         )
-    ends = timeline.months_of(data["time"].values) + timeline.months_after_stamp(window)
+    ends = _months(data) + timeline.months_after_stamp(window)
     needed = ends[ends % 12 == wanted[-1] - 1][:, None] - np.arange(len(wanted) // window)
     needed = needed[np.isin(needed, ends).all(axis=1)]
     if not len(needed):
@@ -106,7 +114,11 @@ def detrend(
         )
     elif method == "linear":
         first, last = parse_years(fit) if fit else (-np.inf, np.inf)
-        known = data.where((years >= first) & (years < last + 1))
+        if (is_fitted := (years >= first) & (years < last + 1)).sum() < 2:
+            raise InputError(
+                f"{data.name} has too little in {fit} to fit a line. Choose years in its record."
+            )
+        known = data.where(is_fitted)
         time = years.where(known.notnull())
         elapsed = time - time.mean(dim)
         slope = (elapsed * known).sum(dim, min_count=2) / (elapsed**2).sum(dim, min_count=2)
@@ -135,6 +147,12 @@ def butterworth(data: xr.DataArray, years: float, keep: str = "high", order: int
     return even.copy(
         data=signal.sosfiltfilt(sections, even.values, axis=even.get_axis_num(dim), padlen=padding)
     )
+
+
+def _months(data: xr.DataArray) -> np.ndarray:
+    if "time" not in data.dims:
+        raise InputError(f"{data.name} has no months. Give monthly data, on a 'time' axis.")
+    return timeline.months_of(data["time"].values)
 
 
 def _axis(data: xr.DataArray) -> tuple[str, xr.DataArray]:

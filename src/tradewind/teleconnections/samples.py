@@ -82,8 +82,10 @@ class Table:
         )
 
 
-def monthly(spec: Seasonal, source: sources.Origin, notes: list[str]) -> xr.DataArray:
-    """The field in its box, unloaded."""
+def monthly(
+    spec: Seasonal, source: sources.Origin, notes: list[str], *, any_name: bool = False
+) -> xr.DataArray:
+    """The field in its box, unloaded. With ``any_name``, a source's only field need not be the variable."""
     if isinstance(source, str) and not source:
         raise InputError(
             "A field has no data. Give its file in the settings, or with --predictor or --predictand."
@@ -96,6 +98,11 @@ def monthly(spec: Seasonal, source: sources.Origin, notes: list[str]) -> xr.Data
     named = [array for name, array in fields.items() if name.lower() == (spec.variable or "").lower()]
     if not named and len(fields) != 1:
         raise InputError(f"The data hold {', '.join(fields) or 'no field'}. Name one field as the variable.")
+    if spec.variable and not (named or any_name):
+        raise InputError(
+            f"The data hold {next(iter(fields))}, not {spec.variable}. If that is the same quantity, give "
+            f"{spec.variable}=FILE."
+        )
     field = named[0] if named else next(iter(fields.values()))
     if spec.variable and not named:
         notes.append(f"There is no {spec.variable}, so the only field, {field.name}, is used.")
@@ -114,19 +121,22 @@ def yearly(
     ``earlier`` moves the season back by that many months.
     """
     if "time" in field.dims:
-        skipped = np.isin(
-            timeline.months_of(field["time"].values), [timeline.parse_month(month) for month in spec.skip]
-        )
+        window = int(field.attrs.get("window", 1))
+        covered = timeline.months_of(field["time"].values)[:, None] - window // 2 + np.arange(window)
+        skipped = np.isin(covered, [timeline.parse_month(month) for month in spec.skip]).any(axis=1)
         field = prepare.seasonal(
             field.isel(time=~skipped), [(month - 1 - earlier) % 12 + 1 for month in spec.season], spec.combine
         )
-    elif earlier:
-        raise InputError(f"{field.name} is already by year, so it has no other lags. Give monthly data.")
+    elif earlier or spec.skip:
+        raise InputError(
+            f"{field.name} is already by year, so it has no lags or months to skip. Give monthly data."
+        )
     if spec.grid or field["lat"].ndim > 1:
         field = prepare.regrid(field, spec.grid or 2)
     later = (
         spec.years_earlier + (spec.season[-1] > (last_month or 12)) - (spec.season[-1] - 1 - earlier) // 12
     )
-    attrs = field.attrs | {"units": spec.units or field.attrs.get("units", "")}
+    units = str(field.attrs.get("units", ""))
+    attrs = field.attrs | {"units": spec.units or units, "variable": str(field.name), "source_units": units}
     field = (field / spec.divide_by).compute().dropna("year", how="all").assign_attrs(attrs)
     return field.assign_coords(year=field["year"] + later)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -15,6 +16,7 @@ from tradewind import prepare, timeline
 from tradewind.errors import InputError
 from tradewind.models import saving
 from tradewind.models.neural.layers import Layer, Perceptron
+from tradewind.prepare import regions
 from tradewind.teleconnections import networks
 from tradewind.teleconnections.experiment import Experiment, tercile_odds
 from tradewind.teleconnections.folds import Climate, Fold
@@ -33,7 +35,9 @@ class Trained:
 
     settings: str
     name: str
-    units: tuple[str, ...]
+    units: str
+    variables: tuple[str, ...]
+    input_units: tuple[str, ...]
     last_year: int
     cells: tuple[Cells, ...]
     climates: tuple[Climate, ...]
@@ -47,7 +51,9 @@ class Trained:
         return cls(
             experiment.settings.model_dump_json(),
             experiment.predictand.name,
-            tuple(str(table.attrs.get("units", "")) for table in tables),
+            experiment.predictand.attrs["units"],
+            tuple(table.attrs["variable"] for table in experiment.predictors),
+            tuple(table.attrs["source_units"] for table in experiment.predictors),
             int(experiment.years[-1]),
             tuple(table.cells for table in tables),
             (*ready.input_climates, ready.climate),
@@ -81,7 +87,7 @@ class Trained:
         time = timeline.first_days(timeline.stamp_of(12 * when + target.season[-1] - months, months))
         physical = {"anomaly": anomaly, "total": anomaly + climate.at(when), "spread": spread[None]}
         result = {
-            name: cells.mapped(values, time=time).assign_attrs(units=self.units[-1], window=months)
+            name: cells.mapped(values, time=time).assign_attrs(units=self.units, window=months)
             for name, values in physical.items()
         }
         odds = cells.mapped(
@@ -92,6 +98,14 @@ class Trained:
 
     def _input(self, k: int, field: xr.DataArray, when: np.ndarray) -> Floats:
         cells, climate = self.cells[k], self.climates[k]
+        units = (field.attrs["source_units"], self.input_units[k])
+        if all(units) and len({re.sub("[^a-z]|ay", "", text.lower()) for text in units}) > 1:
+            raise InputError(f"{field.name} is in {units[0]}, but the model learned {units[1]}. Convert it.")
+        if (cells.stations is None) != regions.is_regular(field):
+            raise InputError(
+                f"The model learned {field.name} "
+                f"{'on a grid' if cells.stations is None else 'at stations'}. Give it so."
+            )
         if cells.stations is None:
             field = prepare.regrid(field, cells.mapped(np.ones(cells.used.sum())))
         else:

@@ -12,6 +12,8 @@ from tradewind.prepare.series import parse_years, season_months
 
 Years = Annotated[tuple[int, int], BeforeValidator(parse_years)]
 Region = Annotated[Box, BeforeValidator(Box.of)]
+Listed = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+Month = Annotated[str, BeforeValidator(lambda text: timeline.iso(timeline.parse_month(str(text))))]
 Count = Annotated[int, Field(ge=1, le=10_000)]
 Activation = Literal["linear", "elu", "relu", "selu", "gelu", "swish", "sigmoid", "softplus", "tanh"]
 ModelName = Literal["network", "paper", "ridge", "pcr", "cca"]
@@ -35,10 +37,14 @@ class Seasonal(_Strict):
     units: str | None = None
     detrend: Literal["linear", "moving", "none"] = "linear"
     window: int = Field(default=30, ge=2)
-    skip: tuple[
-        Annotated[str, BeforeValidator(lambda text: timeline.iso(timeline.parse_month(text)))], ...
-    ] = ()
+    skip: Annotated[tuple[Month, ...], Listed] = ()
     years_earlier: int = Field(default=0, ge=0, le=50)
+
+    @model_validator(mode="after")
+    def _nothing_is_idle(self) -> Self:
+        if self.window != Seasonal.model_fields["window"].default and self.detrend != "moving":
+            raise ValueError("a window belongs to detrend: moving")
+        return self
 
     @property
     def season_name(self) -> str:
@@ -117,7 +123,9 @@ class Settings(_Strict):
     predictors: tuple[Seasonal, ...] = Field(min_length=1, max_length=10)
     predictand: Seasonal
     years: Years | None = None
-    models: tuple[ModelName, ...] = Field(default=("network", "ridge", "pcr", "cca"), min_length=1)
+    models: Annotated[tuple[ModelName, ...], Listed] = Field(
+        default=("network", "ridge", "pcr", "cca"), min_length=1
+    )
     network: Network = Network()
     paper: Paper = Paper()
     scheme: Annotated[
@@ -125,9 +133,9 @@ class Settings(_Strict):
     ] = Scheme()
     search: Search | None = None
     targets: dict[str, Region] = Field(default={}, max_length=20)
-    composites: tuple[Seasonal, ...] = Field(default=(), max_length=10)
+    composites: Annotated[tuple[Seasonal, ...], Listed] = Field(default=(), max_length=10)
     periods: tuple[Years, Years] | None = None
-    lags: tuple[Annotated[int, Field(ge=1, le=60)], ...] = ()
+    lags: Annotated[tuple[Annotated[int, Field(ge=0, le=60)], ...], Listed] = ()
     modes: int = Field(default=3, ge=1, le=10)
     regimes: int = Field(default=3, ge=2, le=10)
     running_years: int = Field(default=20, ge=8)
@@ -137,7 +145,9 @@ class Settings(_Strict):
     @model_validator(mode="before")
     @classmethod
     def _one_predictor(cls, given: Any) -> Any:
-        if "predictor" in given and "predictors" not in given:
+        if "predictor" in given and "predictors" in given:
+            raise ValueError("give predictor or predictors, not both")
+        if "predictor" in given:
             return {key: value for key, value in given.items() if key != "predictor"} | {
                 "predictors": [given["predictor"]]
             }
@@ -152,6 +162,8 @@ class Settings(_Strict):
         for name in ("network", "paper"):
             if name not in self.models and getattr(self, name) != type(getattr(self, name))():
                 raise ValueError(f"{name} has settings, but is not among the models")
+        if self.scheme.validation and "paper" not in self.models:
+            raise ValueError("validation years stop the paper's network, which is not among the models")
         if self.search:
             if self.models[0] not in ("network", "paper"):
                 raise ValueError("a search needs network or paper as the first model")
@@ -181,5 +193,3 @@ def validated(given: dict[str, Any], source: str | Path) -> Settings:
             if not (fault["type"] == "too_short" and fault["input"])
         ]
         raise InputError(f"{source}: {'; '.join(faults[:5])}. See docs/teleconnections.md.") from None
-    except TypeError as error:
-        raise InputError(f"{source}: a season, box or period has the wrong form ({error}).") from None

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from tradewind.errors import InputError
-from tradewind.prepare.series import season_months
+from tradewind.prepare.series import parse_years, season_months
 from tradewind.teleconnections.settings import Settings, validated
 
 MAX_BYTES = 2**20
@@ -70,7 +71,8 @@ def _from_nn4cast(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     take, folder = given.pop, given.pop("path", None) or ""
 
     def field(side: str) -> dict[str, Any]:
-        method = take(f"mean_seasonal_method_{side}", True)
+        method, skipped = take(f"mean_seasonal_method_{side}", True), take(f"months_skip_{side}", None)
+        window = {"detrend": "moving", "window": take(f"detrend_{side}_window", 50)}
         return {
             "data": folder + (take(f"path_{side}", None) or ""),
             "variable": take(f"name_{side}", None),
@@ -80,9 +82,8 @@ def _from_nn4cast(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
             "combine": "mean" if method else "sum",
             "divide_by": take(f"scale_{side}", 1),
             "units": re.sub(r"[][${}^ \\]", "", str(take(f"units_{side}", "")).replace("circ", "°")) or None,
-            "window": take(f"detrend_{side}_window", 50),
-            "detrend": "moving" if take(f"detrend_{side}", False) else "none",
-            "skip": [month for month in take(f"months_skip_{side}", None) or [] if str(month) != "None"],
+            **(window if take(f"detrend_{side}", False) else {"detrend": "none"}),
+            "skip": [month for month in np.atleast_1d(skipped).tolist() if str(month) != "None"],
         }
 
     x, y = field("x") | {"name": take("region_predictor", None)}, field("y")
@@ -95,7 +96,7 @@ def _from_nn4cast(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     x["years_earlier"], shift = max(shift - natural, 0), max(shift, natural)
     periods = {"train": "train_years", "validation": "validation_years", "test": "testing_years"}
     scheme = {name: [year + shift for year in take(key)] for name, key in periods.items()}
-    first, last = take("time_lims")
+    first, last = parse_years(take("time_lims"))
 
     layers, activations = list(take("layer_sizes")), [str(name).lower() for name in take("activations")]
     penalty, rates = take("kernel_regularizer", None) or "", take("dropout_rates", None) or [0]

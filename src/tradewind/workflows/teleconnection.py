@@ -14,6 +14,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind.data import sources, store, tables
+from tradewind.data.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.evaluate import running
@@ -64,10 +65,22 @@ class Teleconnection:
         }
         if self.trained:
             writers["model.npz"] = self.trained.save
+        stale = set(_files_of_earlier_run(Path(folder))) - set(writers)
+        writers["skill.nc"] = partial(store.write_netcdf, self.skill.assign_attrs(files=" ".join(writers)))
         store.write_files(
             Path(folder), writers | {"index.html": store.text_writer(teleconnection_page(self))}
         )
+        for name in stale:  # an old forecast must not pass for this run's
+            Path(folder, Path(name).name).unlink(missing_ok=True)
         return Path(folder, "index.html")
+
+
+def _files_of_earlier_run(folder: Path) -> list[str]:
+    try:
+        with xr.open_dataset(folder / "skill.nc", engine="netcdf4") as earlier:
+            return str(earlier.attrs.get("files", "")).split()
+    except OSError:
+        return []
 
 
 def teleconnect(
@@ -99,9 +112,15 @@ def teleconnect(
         for path in Path(out).glob("*.nc"):
             if re.match("skill|hindcast|diagnostics|forecast|attributions_|composites_", path.name):
                 store.check_not_read(path, origins)
-    fields = [samples.monthly(spec, origin, notes) for spec, origin in zip(specs, origins, strict=True)]
+    fields = [
+        samples.monthly(spec, origin, notes, any_name=other is not None)
+        for spec, origin, other in zip(specs, origins, given, strict=True)
+    ]
     count, last_month = len(chosen.predictors), chosen.predictand.season[-1]
-    seasons = [samples.yearly(field, spec, last_month) for field, spec in zip(fields, specs, strict=True)]
+    seasons = [
+        samples.yearly(field, spec, last_month if k < count else None)
+        for k, (field, spec) in enumerate(zip(fields, specs, strict=True))
+    ]
     years = _shared_years(seasons[: count + 1], chosen, notes)
     read = _named_apart(
         [
@@ -167,15 +186,13 @@ def predict(
     """
     store.check_not_read(out, [model, *sources.flat([data])])
     trained = Trained.load(model)
-    settings, notes = Settings.model_validate_json(trained.settings), list[str]()
-    fields = [
-        samples.monthly(spec, origin, notes)
-        for spec, origin in zip(settings.predictors, _for_each(data, settings), strict=True)
-    ]
-    seasons = [
-        samples.yearly(field, spec, settings.predictand.season[-1])
-        for field, spec in zip(fields, settings.predictors, strict=True)
-    ]
+    settings, seasons = Settings.model_validate_json(trained.settings), []
+    notes: list[str] = []
+    for spec, variable, origin in zip(
+        settings.predictors, trained.variables, _for_each(data, settings), strict=True
+    ):
+        field = samples.monthly(spec.model_copy(update={"variable": variable}), origin, notes)
+        seasons.append(samples.yearly(field, spec, settings.predictand.season[-1]))
     result = trained.forecast(seasons, year)
     result.attrs |= store.stamp(settings.model_dump(mode="json"), store.checksums(model=model)) | {
         "notes": "\n".join(notes)
@@ -204,7 +221,10 @@ def _for_each(given: Origin | Sequence[Origin] | None, settings: Settings) -> li
 
 def _beside(folder: Path, data: str) -> str:
     """A path in a settings file is relative to that file."""
-    return str(folder / data) if data and not Path(data).is_absolute() and any(folder.glob(data)) else data
+    if not data or data.partition("@")[0].lower() in CATALOGUE:
+        return data
+    name, equals, path = data.partition("=") if re.match(r"\w+=", data) else ("", "", data)
+    return f"{name}{equals}{folder / Path(path).expanduser()}"
 
 
 def _shared_years(seasons: list[xr.DataArray], settings: Settings, notes: list[str]) -> np.ndarray:
@@ -292,7 +312,7 @@ def _labelled(experiment: Experiment, hindcast: Hindcast) -> xr.Dataset:
             ),
             "observed": table.cells.mapped(hindcast.observed, year=hindcast.years).assign_attrs(units),
             "probability": table.cells.mapped(
-                hindcast.odds, model=models, category=skill.CATEGORIES, year=hindcast.years
-            ),
+                100 * hindcast.odds, model=models, category=skill.CATEGORIES, year=hindcast.years
+            ).assign_attrs(units="probability (%)"),
         }
     ).astype(np.float32, keep_attrs=True)
