@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 import tradewind as tw
-from tradewind.data.sources import as_inputs
+from tradewind.data.history import as_inputs
 from tradewind.evaluate import hindcast
 
 DATA = Path(os.environ.get("TRADEWIND_TEST_DATA", "../shared/data"))

@@ -1,14 +1,11 @@
 """Times `data indices` on a 10 GB file, which it writes to a temporary folder first."""
 
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
-from resource import RUSAGE_CHILDREN, getrusage
 
 import netCDF4
 import numpy as np
+from speed import command
 
 MONTHS = 2424
 
@@ -31,11 +28,4 @@ with tempfile.TemporaryDirectory() as folder:
         sst.units = "K"
         for month in range(MONTHS):
             sst[month] = 300 + weather * np.float32(np.sin(month / 7))
-    began = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", "tradewind", "data", "indices", path], check=True, capture_output=True
-    )
-    print(
-        f"{path.stat().st_size / 1e9:.1f} GB: {time.perf_counter() - began:.0f} s, "
-        f"{getrusage(RUSAGE_CHILDREN).ru_maxrss >> 10} MB"
-    )
+    command(f"data indices, {path.stat().st_size / 1e9:.1f} GB", "data", "indices", path)

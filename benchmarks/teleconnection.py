@@ -3,14 +3,13 @@
 python benchmarks/teleconnection.py ERSSTV5.nc
 """
 
-import resource
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from speed import command
 
 import tradewind as tw
 from tradewind.evaluate import running
@@ -23,14 +22,15 @@ SHUFFLES = 200
 
 def whole_run():
     with tempfile.TemporaryDirectory() as out:
-        began = time.perf_counter()
-        command = ["teleconnect", SETTINGS, "--predictor", SST, "--predictand", SST, "--out", out]
-        subprocess.run([sys.executable, "-m", "tradewind", *command], check=True)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10
-    print(f"The command: {time.perf_counter() - began:.1f} s, {peak} MB")
+        command("teleconnect", "teleconnect", SETTINGS, "--predictor", SST, "--predictand", SST, "--out", out)
     began = time.perf_counter()
-    tw.teleconnect(SETTINGS, predictor=SST, predictand=SST)
+    scores = tw.teleconnect(SETTINGS, predictor=SST, predictand=SST).skill
     print(f"In Python, without the page: {time.perf_counter() - began:.1f} s")
+    print(
+        scores[
+            ["mean_acc", "gain", "gain_low", "gain_high", "mean_rmse", "mean_rpss", "field_p_value"]
+        ].to_dataframe()
+    )
 
 
 def experiment(order=slice(None), **changes):

@@ -14,7 +14,7 @@ from scipy import signal, stats
 from speed import command, cpu
 
 import tradewind as tw
-from tradewind.data.sources import as_inputs
+from tradewind.data.history import as_inputs
 from tradewind.explain import search
 from tradewind.explain.systems import IndexSystem
 from tradewind.studies.reservoir import plan, runs, skill

@@ -315,3 +315,13 @@ def test_a_skipped_month_drops_its_season_from_a_cpt_file(real):
     settings = {"predictor": season, "predictand": season | {"skip": "1997-06"}, "models": "cca"}
     years = tw.teleconnect(settings, predictor=path.with_name("SPEAR.PRCP.tsv"), predictand=path).skill.year
     assert set(range(1992, 2022)) - set(years.values) == {1997}
+
+
+def test_a_short_record_with_no_link_is_not_overfitted():
+    result = run(
+        (planted()[0], planted(seed=1)[1]),
+        years="1901-1930",
+        scheme="leave-one-out",
+        models=["network", "ridge"],
+    )
+    assert (result.skill.mean_rmse < 1.05 * result.hindcast.observed.std()).all()

@@ -47,20 +47,15 @@ def season_months(season: str | int | Sequence[int]) -> list[int]:
     if isinstance(season, str):
         runs = ((first, length) for length in range(1, 13) for first in range(12))
         found = [run for run in runs if timeline.season_name(*run).lower() == season.lower()]
-    elif not (
-        isinstance(season, Sequence)
-        and season
-        and all(isinstance(month, int | np.integer) for month in season)
-    ):
-        found = []
     else:
-        wanted = {month - 1 for month in season}
+        numbers = list(season) if isinstance(season, Sequence) else []
+        wanted = {month - 1 if isinstance(month, int | np.integer) else -1 for month in numbers}
         found = [
             (first, len(wanted))
             for first in range(12)
             if {(first + k) % 12 for k in range(len(wanted))} == wanted
         ]
-        found = [run for run in found if run[0] == season[0] - 1] or found
+        found = [run for run in found if [run[0] + 1] == numbers[:1]] or found
     if not found or not found[0][1]:
         raise InputError(f"{season!r} is not a run of months. Write it as DJF, Jun or [12, 1, 2].")
     return [(found[0][0] + k) % 12 + 1 for k in range(found[0][1])]

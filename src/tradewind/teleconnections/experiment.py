@@ -82,6 +82,7 @@ class Experiment:
             if len(inputs) == 1 and used.ndim == 2
             else None
         )
+        elapsed = self.years[fold.train] - self.years[fold.train].mean()
         problem = Problem(
             x[fold.train],
             known / climate.scale,
@@ -89,6 +90,7 @@ class Experiment:
             len(self.years),
             self.settings.seed,
             places,
+            elapsed**2 / (elapsed @ elapsed) * (self.predictand.spec.detrend == "linear"),
         )
         return Prepared(
             x, anomalies, tuple(climates), climate, np.quantile(known, [1 / 3, 2 / 3], axis=0), problem
@@ -154,7 +156,7 @@ class Experiment:
         for held in (blocks == k for k in range(SEARCH_BLOCKS)):
             x, y = (table - table[~held].mean(axis=0) for table in (problem.x, problem.y))
             inner = dataclasses.replace(
-                problem, x=x[~held], y=y[~held], stopping=np.zeros((~held).sum(), bool)
+                problem, x=x[~held], y=y[~held], stopping=np.zeros((~held).sum(), bool), trend_leverage=0
             )
             errors.append(self._fit(settings.models[0], inner, settings).predict(x[held]) - y[held])
         return float(np.mean(np.vstack(errors) ** 2))

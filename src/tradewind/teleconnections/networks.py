@@ -19,6 +19,7 @@ from tradewind.timeline import Floats
 # Given the numbers of inputs and outputs and a JAX key, it returns a network.
 Architecture = Callable[[int, int, Any], Any]
 MOST_WEIGHTS = 100_000_000
+CLEAR_GAIN = 2.0  # standard errors
 SPARSITY = 0.01  # lets a small network find the one or two input modes that matter
 
 
@@ -74,7 +75,10 @@ def corrected(problem: Problem, settings: Network) -> Corrected:
         network = perceptron([settings.modes, settings.width, settings.modes], ["gelu"], random, l1=SPARSITY)
         members.append(_trained(network, x, y, np.isin(np.arange(count), rows), schedule, problem))
         held_out[rows] = np.asarray(training.outputs(members[-1], _padded(x, problem.room)))[rows]
-    out_of = unit * leading(problem.outputs.patterns.T).T
+    # Early stopping flatters the years that it watched, so only a clear gain is believed.
+    gains = (y**2 - (y - held_out) ** 2).sum(axis=1)
+    is_believed = gains.mean() > CLEAR_GAIN * gains.std() / np.sqrt(count)
+    out_of = is_believed * unit * leading(problem.outputs.patterns.T).T
     spread = rms(errors @ problem.outputs.patterns - held_out @ out_of)
     return Corrected(linear, into, tuple(members), out_of, spread)
 

@@ -53,6 +53,8 @@ class Problem:
     room: int
     seed: int
     places: np.ndarray | None
+    # Each year's pull on the trend that was removed. Without it, a short record seems to fit perfectly.
+    trend_leverage: Floats | float = 0.0
 
     @cached_property
     def inputs(self) -> Span:
@@ -69,7 +71,7 @@ class Problem:
         """
         vectors = self.inputs.vectors
         targets = self.outputs.vectors * self.outputs.sizes if targets is None else targets
-        leverage = kept @ vectors.T**2 + 1 / len(vectors)
+        leverage = kept @ vectors.T**2 + 1 / len(vectors) + self.trend_leverage
         fitted = vectors @ (kept[..., None] * (vectors.T @ targets))
         return (targets - fitted) / np.maximum(1 - leverage, 1e-6)[..., None]
 
