@@ -20,6 +20,7 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/zebiak_cane.py
+	$(BIN)/python benchmarks/fields.py
 
 skill: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/skill.py

@@ -27,9 +27,9 @@ def whole_run():
     scores = tw.teleconnect(SETTINGS, predictor=SST, predictand=SST).skill
     print(f"In Python, without the page: {time.perf_counter() - began:.1f} s")
     print(
-        scores[
-            ["mean_acc", "gain", "gain_low", "gain_high", "mean_rmse", "mean_rpss", "field_p_value"]
-        ].to_dataframe()
+        scores[["mean_acc", "gain", "gain_low", "gain_high", "mean_rmse", "mean_rpss", "field_p_value"]]
+        .to_dataframe()
+        .to_string()
     )
 
 

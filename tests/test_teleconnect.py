@@ -325,3 +325,8 @@ def test_a_short_record_with_no_link_is_not_overfitted():
         models=["network", "ridge"],
     )
     assert (result.skill.mean_rmse < 1.05 * result.hindcast.observed.std()).all()
+
+
+def test_a_model_stored_in_format_1_forecasts_as_it_did():
+    found = tw.predict(Path(__file__).with_name("stored") / "teleconnection-1.npz", planted()[0])
+    assert found.anomaly.mean().item() == pytest.approx(-1.0315, abs=1e-4)
