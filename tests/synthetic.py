@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.signal import lfilter
 
 
 def monthly(start="1950-01", **series):
@@ -47,3 +48,23 @@ def globe(years):
     sst[:, 14:20, 3:9] = np.nan
     time = xr.date_range("1980-01", periods=12 * years, freq="MS")
     return xr.DataArray(sst, {"time": time, "lat": lat, "lon": lon}, name="sst", attrs={"units": "degC"})
+
+
+def check_field():
+    """The 730 days at 207 nodes on which other implementations of the precursors were run."""
+    state, noise = 1, np.empty(730 * 208)
+    for k in range(len(noise)):
+        state = 48271 * state % (2**31 - 1)
+        noise[k] = state / (2**31 - 1) - 0.5
+    red = lfilter([1], [1, -0.8], noise.reshape(730, 208), axis=0)
+    return on_the_papers_nodes(red[:, 1:] + 0.5 * red[:, :1])
+
+
+def on_the_papers_nodes(values, start="2001-01-01"):
+    time = xr.date_range(start, periods=len(values), calendar="noleap", use_cftime=True)
+    coords = {"time": time, "lat": np.arange(30, -31, -7.5), "lon": np.arange(120, 286, 7.5)}
+    return xr.DataArray(values.reshape(-1, 9, 23), coords, name="air")
+
+
+def weather(days, *shape, memory=0.8, seed=0):
+    return lfilter([1], [1, -memory], np.random.default_rng(seed).normal(size=(days, *shape)), axis=0)

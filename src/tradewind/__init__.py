@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from tradewind._version import __version__
 
 if TYPE_CHECKING:
-    from tradewind import data, models, prepare, timeline, zebiak_cane
+    from tradewind import data, models, precursors, prepare, timeline, zebiak_cane
     from tradewind.data.sources import read
     from tradewind.errors import ContractError, InputError
     from tradewind.evaluate.splits import Blocked, Causal, LeaveOneOut
@@ -49,8 +49,8 @@ _HOMES = {
 __all__ = [
     "Blocked", "Causal", "ContractError", "Fitted", "Forecast", "InputError", "Inputs", "LeaveOneOut",
     "Model", "Outlook", "Task", "Teleconnection", "Tuned", "Tuning", "__version__", "check_model", "cnop",
-    "compare", "data", "fit", "fit_noise", "hindcast", "load_model", "models", "outlook", "predict",
-    "prepare", "read", "reliability", "save_model", "simulate", "study", "teleconnect", "timeline",
+    "compare", "data", "fit", "fit_noise", "hindcast", "load_model", "models", "outlook", "precursors",
+    "predict", "prepare", "read", "reliability", "save_model", "simulate", "study", "teleconnect", "timeline",
     "to_climpred", "tune", "verify", "write_scorecard", "zebiak_cane",
 ]  # fmt: skip
 

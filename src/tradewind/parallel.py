@@ -1,9 +1,11 @@
-"""Spreads independent jobs over the local cores."""
+"""Spreads independent jobs over the local cores, and lays out memory for their vector units."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
+
+import numpy as np
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -35,3 +37,10 @@ def in_threads(
         return [future.result() for future in tracked(futures, description, progress)]
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def aligned_zeros(*shape: int, dtype: type = np.float32) -> np.ndarray:
+    """Zeros that begin on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    buffer = np.zeros(size + 64, np.uint8)
+    return buffer[-buffer.ctypes.data % 64 :][:size].view(dtype).reshape(shape)

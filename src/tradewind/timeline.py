@@ -53,6 +53,32 @@ def first_days(months: ArrayLike) -> NDArray[np.datetime64]:
     return (np.asarray(months, dtype=np.int64) - _NUMPY_EPOCH).astype("datetime64[M]").astype("datetime64[s]")
 
 
+def last_days(months: ArrayLike) -> NDArray[np.datetime64]:
+    return first_days(np.asarray(months) + 1) - np.timedelta64(1, "D")
+
+
+def day_numbers(months: Months, days: np.ndarray, year_length: int = 365) -> NDArray[np.int64]:
+    """Days since year 0 began, in years of 365 or 360 days. ``days`` count from 0; a leap day is 28 February."""
+    opens = _month_opens(year_length)
+    return months // 12 * year_length + np.minimum(
+        opens[months % 12] + days, opens[months % 12 + 1] - 1
+    ).astype(int)
+
+
+def dates_of(numbers: NDArray[np.int64], year_length: int = 365) -> NDArray[np.datetime64]:
+    """The inverse of `day_numbers`. 29 and 30 February become the 28th."""
+    opens, (years, days) = _month_opens(year_length), np.divmod(numbers, year_length)
+    month = opens.searchsorted(days, side="right") - 1
+    day = np.minimum(days - opens[month], np.diff(_month_opens(365))[month] - 1)
+    return first_days(12 * years + month) + day.astype("timedelta64[D]")
+
+
+def _month_opens(year_length: int) -> NDArray[np.int64]:
+    return np.cumsum(
+        [0, *([30] * 12 if year_length == 360 else [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])]
+    )
+
+
 def iso(month: int | np.integer) -> str:
     return f"{month // 12:04d}-{month % 12 + 1:02d}"
 

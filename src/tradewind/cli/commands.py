@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import tradewind as tw
-from tradewind.cli import data_commands, display, model_commands
+from tradewind.cli import data_commands, display, model_commands, precursor_commands
 from tradewind.cli.options import DATA_HELP, Base, Data, Mirror, Out, Seed
 from tradewind.errors import InputError
 
@@ -17,6 +17,7 @@ MODEL_HELP = (
 app = Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.add_typer(model_commands.app)
 app.add_typer(data_commands.app, name="data")
+app.add_typer(precursor_commands.app, name="precursors")
 
 
 def _print_version(asked: bool) -> None:

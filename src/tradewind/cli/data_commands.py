@@ -7,13 +7,12 @@ from typer import Argument, Option, Typer
 
 import tradewind as tw
 from tradewind.cli import display
-from tradewind.cli.options import Base, Mirror
+from tradewind.cli.options import Base, Mirror, Years
 from tradewind.errors import UnavailableError
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="List, fetch, inspect and convert data.")
 
 Box = Annotated[str | None, Option(help="South, north, west, east, as in --box=-5,5,190,240.")]
-Years = Annotated[str | None, Option(help="Only these years, as in 1980-2020.")]
 Variables = Annotated[list[str] | None, Option("--variable", help="Only this variable. May be repeated.")]
 
 

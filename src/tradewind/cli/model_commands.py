@@ -7,18 +7,11 @@ from typer import Argument, Option, Typer
 
 import tradewind as tw
 from tradewind.cli import display
-from tradewind.cli.options import DATA_HELP, Mirror, Out, Seed
+from tradewind.cli.options import DATA_HELP, Mirror, Out, Seed, numbers
 from tradewind.errors import InputError
 
 app = Typer()
 File = Annotated[Path, Option(metavar="FILE", help="The netCDF file to write.")]
-
-
-def _numbers(option: str, text: str) -> list[float]:
-    try:
-        return [float(word) for word in text.split(",")]
-    except ValueError:
-        raise InputError(f"{option} is {text!r}. Give a number, or several with commas between.") from None
 
 
 @app.command()
@@ -44,7 +37,7 @@ def simulate(
 ) -> None:
     """Run the Zebiak–Cane model."""
     pairs = [text.partition("=")[::2] for text in setting or []] + ([("drag", drag)] if drag else [])
-    settings: dict[str, Any] = {name.lower().replace("-", "_"): _numbers(name, text) for name, text in pairs}
+    settings: dict[str, Any] = {name.lower().replace("-", "_"): numbers(name, text) for name, text in pairs}
     if len(settings) < len(pairs):
         raise InputError("A setting is given twice. To sweep it, give its values once, with commas between.")
     tw.zebiak_cane.settings.check_names(settings)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from tradewind.errors import InputError
+
 DATA_HELP = "A file, NAME=FILE, a catalogue name or 'sample'. Give it once for each source."
 
 Data = Annotated[list[str], Option(metavar="SOURCE", help=DATA_HELP)]
@@ -17,3 +19,11 @@ Mirror = Annotated[
 ]
 Base = Annotated[str | None, Option(metavar="YYYY-YYYY", help="Turn totals into anomalies from this period.")]
 Seed = Annotated[int, Option(help="The seed of all random numbers.")]
+Years = Annotated[str | None, Option(help="Only these years, as in 1980-2020.")]
+
+
+def numbers(option: str, text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.split(",")]
+    except ValueError:
+        raise InputError(f"{option} is {text!r}. Give a number, or several with commas between.") from None

@@ -14,7 +14,8 @@ import platformdirs
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data.catalogue import Source, source_named
+from tradewind.data import era5
+from tradewind.data.catalogue import CDS, Source, source_named
 from tradewind.data.download import AbsentError, download, is_server
 from tradewind.data.fields import Selection
 from tradewind.data.files import EVERYTHING, is_field, read_file
@@ -126,9 +127,11 @@ def _refresh(source: Source, mirror: str | Path | None, kept: list[Vintage]) -> 
     since = marker.read_text() if source.is_field and kept and marker.exists() else ""
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
         path = Path(scratch, "download")
-        modified = download(
-            source.addresses(str(mirror) if mirror else None), path, since, is_field=source.is_field
-        )
+        if source.server == CDS and not mirror:
+            modified = era5.retrieve(source.year, path, since)
+        else:
+            addresses = source.addresses(str(mirror) if mirror else None)
+            modified = download(addresses, path, since, is_field=source.is_field)
         if not path.exists() or (kept and filecmp.cmp(path, kept[-1].path, shallow=False)):
             kept[-1].path.touch()
         else:
@@ -149,15 +152,16 @@ def _folder(source: Source, mirror: str | Path | None) -> Path:
 
 
 def _check(path: Path, source: Source, previous: Vintage | None) -> None:
+    whole = Selection(as_dated=source.is_daily)
     try:
-        arrays = read_file(path, shown_as=source.file)
+        arrays = read_file(path, shown_as=source.file, selection=whole)
     except InputError as error:
         kind = "field" if source.is_field else "table of data"
         raise InputError(f"the download was not a {kind} ({str(error).split('. ')[0]})") from error
     if source.gives not in arrays:
         raise InputError(f"{source.file} came with {', '.join(arrays)} in place of {source.gives}")
     if previous:
-        new, old = (_last_month(found[source.gives]) for found in (arrays, previous.read()))
+        new, old = (_last_month(found[source.gives]) for found in (arrays, previous.read(whole)))
         if new < old:
             raise InputError(
                 f"{source.file} came cut short, ending in {timeline.iso(new)}, not {timeline.iso(old)}"

@@ -12,6 +12,7 @@ PSL_MONTHLY = "https://psl.noaa.gov/data/timeseries/month/data"
 PMEL = "https://www.pmel.noaa.gov/tao/wwv/data"
 PSL_FIELDS = "https://downloads.psl.noaa.gov/Datasets"
 HADLEY = "https://www.metoffice.gov.uk/hadobs/hadisst/data"
+CDS = "https://cds.climate.copernicus.eu/api"
 CRU = "https://crudata.uea.ac.uk/cru/data/hrg/cru_ts_4.09/cruts.2503051245.v4.09"
 
 _PROVIDERS = {
@@ -21,6 +22,7 @@ _PROVIDERS = {
     PMEL: ("pmel", "GTMBA Project Office, NOAA/PMEL"),
     PSL_FIELDS: ("psl", "NOAA Physical Sciences Laboratory"),
     HADLEY: ("hadley", "Met Office Hadley Centre; Crown copyright"),
+    CDS: ("cds", "the Copernicus Climate Change Service"),
     CRU: ("cru", "Climatic Research Unit, University of East Anglia"),
 }
 
@@ -38,12 +40,17 @@ class Source:
     base_period: str = ""
     is_field: bool = False
     first_year: int = 0  # of a source with a file for each year
+    last_year: int = 0  # of one that has ended
+    year: int = 0  # of one such file
+    is_daily: bool = False
     maker: str = ""
 
     def yearly_files(self) -> dict[int, "Source"]:
-        years = range(self.first_year, timeline.this_month() // 12 + 1)
+        years = range(self.first_year, (self.last_year or timeline.this_month() // 12) + 1)
         return {
-            year: replace(self, name=f"{self.name}/{year}", file=self.file.format(year=year), first_year=0)
+            year: replace(
+                self, name=f"{self.name}/{year}", file=self.file.format(year=year), first_year=0, year=year
+            )
             for year in years
         }
 
@@ -104,6 +111,11 @@ _SOURCES = [
            "meridional wind at 10 m"),
     _field("ncep-slp", PSL_FIELDS, f"{_R2}/surface/mslp.mon.mean.nc", "mslp", _R2_MAKER,
            "sea-level pressure"),
+    _field("ncep-daily", PSL_FIELDS, "ncep.reanalysis.dailyavgs/surface/air.sig995.{year}.nc", "air",
+           "NCEP/NCAR Reanalysis 1", "daily surface air temperature, 2.5°, to March 2026",
+           first_year=1948, last_year=2026, is_daily=True),
+    _field("era5-daily", CDS, "era5.t1000.{year}.nc", "t", "ECMWF ERA5",
+           "temperature at 1000 hPa and 00 UTC, 2.5°; needs a CDS key", first_year=1950, is_daily=True),
     _field("gpcp", PSL_FIELDS, "gpcp/precip.mon.mean.nc", "precip", "GPCP", "GPCP rain, 2.5°"),
     _field("gpcc", PSL_FIELDS, "gpcc/full_v2020/precip.mon.total.2.5x2.5.v2020.nc", "precip",
            "GPCC, Deutscher Wetterdienst", "GPCC rain on land, 2.5°, to 2019"),

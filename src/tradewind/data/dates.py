@@ -54,6 +54,14 @@ class Stamps(NamedTuple):
         opening, day = timeline.first_days(months), np.timedelta64(1, "D")
         return cls(months, (times - opening) / day, (timeline.first_days(months + 1) - opening) / day)
 
+    def times(self) -> np.ndarray:
+        """As NumPy dates, or as cftime dates where every month has 30 days."""
+        if np.all(self.month_lengths == 30) and len(np.unique(self.months)) > 1:
+            import cftime
+
+            return cftime.num2date(30 * (self.months - 12) + self.days, "days since 0001-01-01", "360_day")
+        return timeline.first_days(self.months) + np.round(86400 * self.days).astype("timedelta64[s]")
+
     def take(self, rows: np.ndarray) -> "Stamps":
         return Stamps(self.months[rows], self.days[rows], self.month_lengths[rows], self.window)
 
@@ -123,7 +131,9 @@ def _with_century(years: Months) -> Months:
 
 
 def from_decimal_years(years: Floats) -> Stamps:
-    if len(years) < 2 or np.median(np.abs(np.diff(years))) > 0.06:
+    step = np.median(np.abs(np.diff(years))) if len(years) > 1 else 1
+    is_four_weekly = 0.076 < step < 0.078
+    if step > 0.06 and not is_four_weekly:
         # The allowance takes in rounded starts of months (1854.08) as well as their middles.
         return Stamps.monthly(np.floor(12 * years + 0.25).astype(np.int64))
     january = 12 * np.floor(years).astype(np.int64)

@@ -41,6 +41,7 @@ class Selection:
     box: Sequence[float] | str | None = None
     years: series.Years | None = None
     variables: Sequence[str] | None = None
+    as_dated: bool = False  # every value under its own date, in place of monthly means
 
     def rows(self, months: np.ndarray) -> np.ndarray:
         first, last = series.parse_years(self.years) if self.years else (-np.inf, np.inf)
@@ -93,9 +94,8 @@ def fields_of(dataset: xr.Dataset, selection: Selection) -> dict[str, xr.DataArr
             field.chunk(dict.fromkeys(field.dims, -1) | {"time": max(CHUNK_BYTES // per_step, 1)})
         )
         # ERA5 keeps final and preliminary months in separate layers, each NaN where the other has values.
-        field = _monthly(
-            field.mean("expver", keep_attrs=True) if "expver" in field.dims else field, stamps.take(rows)
-        )
+        field = field.mean("expver", keep_attrs=True) if "expver" in field.dims else field
+        field = (_dated if selection.as_dated else _monthly)(field, stamps.take(rows))
         fields[name] = (
             field.rename(time="year").assign_coords(year=np.sort(stamps.months[rows]) // 12)
             if is_yearly
@@ -180,6 +180,11 @@ def _tidied(field: xr.DataArray) -> xr.DataArray:
         .assign_attrs(attrs)
         .transpose("time", ..., *space)
     )
+
+
+def _dated(field: xr.DataArray, stamps: Stamps) -> xr.DataArray:
+    field = field.assign_coords(time=stamps.times())
+    return field if field.indexes["time"].is_monotonic_increasing else field.sortby("time")
 
 
 def _monthly(field: xr.DataArray, stamps: Stamps) -> xr.DataArray:

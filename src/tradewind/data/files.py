@@ -8,6 +8,7 @@ import xarray as xr
 
 from tradewind.data import cells, cpt, fields, labelled, layouts, store
 from tradewind.data.blocks import NoTableError
+from tradewind.data.dated import dated_columns
 from tradewind.data.fields import Selection
 from tradewind.data.naming import name_columns
 from tradewind.data.records import Column
@@ -81,7 +82,7 @@ def split_dataset(dataset: xr.Dataset, file_name: str, name: str, selection: Sel
         [key for key, array in rest.data_vars.items() if "YYYY" in str(array.attrs.get("units"))]
     )
     columns = labelled.columns_of(rest) if labelled.time_axis(dataset) in rest.dims else []
-    return (name_columns(columns, file_name, name) if columns or not gridded else {}) | arrays
+    return (_named(columns, file_name, name, selection) if columns or not gridded else {}) | arrays
 
 
 def _arrays(path: Path, file_name: str, name: str, selection: Selection) -> Arrays:
@@ -101,19 +102,24 @@ def _arrays(path: Path, file_name: str, name: str, selection: Selection) -> Arra
     if not content.strip():
         raise InputError("it is empty. Export or download it again.")
     is_workbook = content.startswith(b"PK\x03\x04")
-    return name_columns(
-        _workbook_columns(content) if is_workbook else layouts.columns_of(cells.text_sheet(content)),
-        file_name,
-        name,
+    columns = (
+        _workbook_columns(content, selection.as_dated)
+        if is_workbook
+        else layouts.columns_of(cells.text_sheet(content), selection.as_dated)
     )
+    return _named(columns, file_name, name, selection)
 
 
-def _workbook_columns(content: bytes) -> list[Column]:
+def _named(columns: list[Column], file_name: str, name: str, selection: Selection) -> Arrays:
+    return dated_columns(columns, name) if selection.as_dated else name_columns(columns, file_name, name)
+
+
+def _workbook_columns(content: bytes, may_be_yearly: bool) -> list[Column]:
     """The series of every sheet that has a table. Sheets of notes are passed over."""
     columns = []
     for sheet in cells.workbook_sheets(content):
         try:
-            columns += layouts.columns_of(sheet)
+            columns += layouts.columns_of(sheet, may_be_yearly)
         except NoTableError:
             continue
         except InputError as error:

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from tradewind import timeline
 from tradewind.data import dates, headers, wide
 from tradewind.data.blocks import Block, find_blocks
 from tradewind.data.cells import Row, Sheet, is_blank, to_number
@@ -16,25 +17,27 @@ from tradewind.indices import plain
 from tradewind.timeline import Floats
 
 
-def columns_of(sheet: Sheet) -> list[Column]:
-    """Every series in a sheet, under the file's own labels."""
+def columns_of(sheet: Sheet, may_be_yearly: bool = False) -> list[Column]:
+    """Every series in a sheet, under the file's own labels. A yearly value stands at 31 December."""
     blocks, below = find_blocks(sheet.rows)
     notes = [row.text for row in sheet.comments + below]
     codes = declared_codes("\n".join([row.text for row in blocks[0].above] + notes))
     # NOAA PSL's format declares its missing-value code alone on the line under the table.
     codes += [code for row in below[:1] if (code := to_number(row.text))]
-    columns = [column for block in blocks for column in _read_block(block, sheet.spaced)]
+    columns = [column for block in blocks for column in _read_block(block, sheet.spaced, may_be_yearly)]
     for column in columns:
         column.notes = [*notes, sheet.name]
         column.missing = codes
     return columns
 
 
-def _read_block(block: Block, spaced: bool) -> list[Column]:
+def _read_block(block: Block, spaced: bool, may_be_yearly: bool) -> list[Column]:
     header = headers.read_header(block.above, block.width, block.clock, spaced)
     periods, month = wide.month_columns(header.names), None
     if all(dates.WHOLE_YEAR.fullmatch(cell) for cell in block.cells(block.clock)):
         month = None if periods else _month_column(block, header)
+        if month is None and may_be_yearly and not periods and block.width < 13:
+            return _yearly(block, header, spaced)
         if month is None:
             return [_year_by_month(block, periods or _unnamed_months(block), header, spaced)]
     elif periods:
@@ -161,6 +164,18 @@ def _split_by_name(columns: list[Column], block: Block, header: Header) -> list[
         if is_key and _holds_remarks(labels) and not dates.period_of(labels[0]):
             return [columns[0].subset(np.array(labels) == label, label) for label in dict.fromkeys(labels)]
     return columns
+
+
+def _yearly(block: Block, header: Header, spaced: bool) -> list[Column]:
+    _check_widths(block.records, max(block.width, len(header.names)), exact=spaced)
+    ends = timeline.last_days(12 * dates.whole_years(block.cells(block.clock)) + 11)
+    return [
+        Column(
+            header.name(at), _numbers(block, at, header.name(at)), Stamps.of(ends), block.lines, header.titles
+        )
+        for at in range(block.clock + 1, block.width)
+        if not _holds_remarks(block.cells(at))
+    ]
 
 
 def _unnamed_months(block: Block) -> wide.Periods:

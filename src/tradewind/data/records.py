@@ -49,7 +49,7 @@ def monthly(column: Column) -> tuple[Months, Floats]:
     stamps = column.stamps.take(rows)
     months, days, _, _ = stamps
     steps, step = _steps(stamps)
-    is_monthly = step > 20
+    is_monthly = step > (29 if len(months) > 4 else 20)
     if len(repeats := np.flatnonzero(np.diff(months) == 0 if is_monthly else steps == 0)):
         at = repeats[0]
         when = timeline.iso(months[at]) + ("" if is_monthly else f"-{int(days[at]) + 1:02d}")
@@ -59,7 +59,7 @@ def monthly(column: Column) -> tuple[Months, Floats]:
         )
     if step > 45 and column.stamps.window == 1 and len(months) > 4:
         raise InputError(f"its values are {round(step / 30.4)} months apart. Give one for every month.")
-    if not is_monthly and np.sum((steps > 27) & (steps < 32)) > 12:
+    if step <= 20 and np.sum((steps > 27) & (steps < 32)) > 12:
         raise InputError("it mixes monthly rows with daily or weekly ones. Keep one kind in each table.")
     span = np.arange(months[0], months[-1] + 1)
     record = np.full((len(span), *values.shape[1:]), np.nan)
@@ -94,7 +94,9 @@ def _month_means(stamps: Stamps, values: Floats, step: float) -> tuple[Months, F
     firsts = np.flatnonzero(np.diff(months, prepend=months[0] - 1))
     lasts = np.append(firsts[1:], len(months)) - 1
     inner_gaps = np.append(np.where(np.diff(months) == 0, np.diff(days), 0), 0)
-    complete = (
+    # Many daily records leave out 29 February.
+    lengths = np.where(lengths == 29, 28, lengths) if abs(step - 1) < 0.01 else lengths
+    complete = (step > 20) | (
         (days[firsts] < step - 1e-3)
         & (lengths[lasts] - days[lasts] <= step * (1.2 if step > 8 else 1.01))
         & (np.maximum.reduceat(inner_gaps, firsts) < 1.5 * step)

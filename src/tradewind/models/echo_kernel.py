@@ -130,10 +130,3 @@ def free_run(
             for node in range(size):
                 _gather(total, node, now, sources, weights, bounds[node], bounds[node + 1])
             _relax(now, total[: size * LANES], leak)
-
-
-def aligned_zeros(*shape: int) -> np.ndarray:
-    """Float32 zeros that begin on a cache line, so that no vector load straddles two."""
-    count = int(np.prod(shape))
-    buffer = np.zeros(count + 16, np.float32)
-    return buffer[-buffer.ctypes.data % 64 // 4 :][:count].reshape(shape)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tradewind.parallel import aligned_zeros
 from tradewind.timeline import Floats
 
 
@@ -103,7 +104,7 @@ class EchoState:
             _single(states),
             _single(outside),
             paths,
-            echo_kernel.aligned_zeros(2, states.shape[1] * echo_kernel.LANES),
+            aligned_zeros(2, states.shape[1] * echo_kernel.LANES),
         )
         return paths
 
@@ -130,7 +131,7 @@ class EchoState:
 
     @cached_property
     def _panels(self) -> Floats:
-        from tradewind.models.echo_kernel import LANES, aligned_zeros
+        from tradewind.models.echo_kernel import LANES
 
         size, width = self.weights.shape
         panels = aligned_zeros(-(-size // LANES), width, LANES)

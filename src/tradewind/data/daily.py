@@ -1,0 +1,80 @@
+"""Opens one daily or weekly variable, on a grid or at stations."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import xarray as xr
+
+from tradewind.data import sources
+from tradewind.data.dated import place_in
+from tradewind.data.fields import Selection
+from tradewind.data.files import Arrays, is_field, join_files
+from tradewind.data.sources import Origin
+from tradewind.errors import InputError
+from tradewind.prepare.series import Years
+
+
+def open_dated(
+    source: Origin, mirror: str | Path | None, notes: list[str], years: Years | None = None
+) -> Arrays:
+    return sources.open_source(source, mirror, notes, Selection(years=years, as_dated=True))
+
+
+def label_of(source: Origin) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "The data in memory"
+
+
+def open_variable(
+    data: Origin | Sequence[Origin],
+    variable: str | None,
+    preferred: Sequence[str],
+    *,
+    years: Years | None,
+    mirror: str | Path | None,
+    notes: list[str],
+) -> xr.DataArray:
+    """As ``(time, ...)`` with ``lat`` and ``lon``, unloaded. Several sources are joined in time.
+
+    Of several variables, the first of those ``preferred`` is taken. A table's columns are stations.
+    """
+    origins = sources.flat([data])
+    fields = [
+        _chosen(open_dated(origin, mirror, notes, years), variable, preferred, label_of(origin), notes)
+        for origin in origins
+    ]
+    name = str(fields[0].name)
+    if other := next((field.name for field in fields if field.name != name), None):
+        raise InputError(f"The sources hold {name} and {other}. Give files of one variable, or choose it.")
+    return (
+        join_files([{name: field} for field in fields], label_of(origins[0]))[name]
+        if fields[1:]
+        else fields[0]
+    )
+
+
+def _chosen(
+    arrays: Arrays, variable: str | None, preferred: Sequence[str], label: str, notes: list[str]
+) -> xr.DataArray:
+    fields = {name.lower(): array for name, array in arrays.items() if array.ndim > 1} or {
+        "stations": xr.concat(list(arrays.values()), "station", join="outer")
+        .assign_coords(station=list(arrays))
+        .rename("stations")
+    }
+    wanted = [variable.lower()] if variable else list(fields) if len(fields) == 1 else preferred
+    field = next((fields[name] for name in wanted if name in fields), None)
+    if field is None:
+        raise InputError(f"{label} holds {', '.join(fields)}. Choose one of them with --variable.")
+    if "time" not in field.dims:
+        raise InputError(f"{label} has one value a year. Give daily or weekly data.")
+    if "member" in field.dims:
+        notes.append("The data hold several members, and the first is used.")
+        field = field.isel(member=0, drop=True)
+    field = field.transpose("time", ...)
+    if not is_field(field):
+        places = [place_in(str(name)) for name in field[field.dims[-1]].values]
+        lat, lon = zip(*places, strict=True)
+        field = field.assign_coords(lat=(field.dims[-1], list(lat)), lon=(field.dims[-1], list(lon)))
+    if extra := set(field.dims) - {"time", *field["lat"].dims, *field["lon"].dims}:
+        raise InputError(f"{label}: {field.name} has several values along {extra.pop()}. Keep only one.")
+    return field

@@ -1,0 +1,143 @@
+"""El Niño and La Niña episodes by the five-season rule, and what was known of them at each time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tradewind.forecast import Task
+from tradewind.indices import ENSO
+from tradewind.inputs import Inputs, Table
+from tradewind.timeline import Floats, Months
+
+SEASONS = 5
+WARM = ENSO.threshold
+
+
+class Episode(NamedTuple):
+    """From the centre month of its first season to that of its last. ``sign`` is 1 for El Niño, −1 for La Niña."""
+
+    first: int
+    last: int
+    sign: int
+    peak: float
+    is_over: bool
+
+
+@dataclass(frozen=True)
+class Seasons:
+    """Three-month means at their centre months, rounded to one decimal as NOAA does before it counts."""
+
+    first: int
+    values: Floats
+
+    @classmethod
+    def of(cls, data: Inputs, series: str) -> Seasons:
+        known = data.months_known(series)
+        centres = np.arange(known[0] - 1, known[-1])
+        means = Task((series,), (0,)).observed(data, centres - 1).ravel()
+        return cls(int(centres[0]), np.sign(means) * np.floor(np.abs(means) * 10 + 0.5 + 1e-5) / 10)
+
+    def at(self, centres: Months) -> Floats:
+        return Table(self.first, self.values[:, None]).at(centres)[..., 0]
+
+    def before(self, init: int) -> Seasons:
+        return Seasons(self.first, self.values[: max(init - 1 - self.first, 0)])
+
+    @cached_property
+    def _runs(self) -> tuple[Floats, np.ndarray, np.ndarray]:
+        """The signs, with NaN at each end; and where each run of one sign starts and stops among them."""
+        signs = np.pad(np.sign(self.values) * (np.abs(self.values) >= WARM), 1, constant_values=np.nan)
+        edges = np.flatnonzero(signs[1:] != signs[:-1]) + 1
+        return signs, edges[:-1], edges[1:]
+
+    @cached_property
+    def phases(self) -> Seasons:
+        """1 in an El Niño, −1 in a La Niña, else 0; NaN where a short run may yet, or may once, have gone on."""
+        signs, starts, stops = self._runs
+        is_open = np.isnan(signs[starts - 1] + signs[stops]) & (signs[starts] != 0)
+        phases = np.where(stops - starts >= SEASONS, signs[starts], np.where(is_open, np.nan, 0))
+        return Seasons(self.first, np.repeat(phases, stops - starts))
+
+    def episodes(self) -> list[Episode]:
+        signs, starts, stops = self._runs
+        is_episode = (stops - starts >= SEASONS) & (signs[starts] != 0)
+        return [
+            Episode(
+                self.first + start - 1,
+                self.first + stop - 2,
+                int(signs[start]),
+                float(max(self.values[start - 1 : stop - 1], key=abs)),
+                bool(np.isfinite(signs[stop])),
+            )
+            for start, stop in zip(starts[is_episode].tolist(), stops[is_episode].tolist(), strict=True)
+        ]
+
+    def onsets(self, years: np.ndarray) -> Floats:
+        """1 if an El Niño's first season is centred in that year, 0 if none is, and NaN if that is still open."""
+        phases = self.phases.at(12 * years[:, None] + np.arange(-1, 12))
+        begins = ((phases[:, 1:] == 1) & (phases[:, :-1] < 1)).any(axis=1)
+        # A cold spell of unknown length cannot hide an onset.
+        may_be_warm = np.isnan(phases) & ~(self.at(12 * years[:, None] + np.arange(-1, 12)) < WARM)
+        is_open = may_be_warm[:, 1:].any(axis=1) | (may_be_warm[:, 0] & (phases[:, 1] == 1))
+        return np.where(begins, 1, np.where(is_open, np.nan, 0))
+
+    def peaks(self, years: np.ndarray) -> Floats:
+        """The highest value of the El Niño that began in each year, once it is over; else NaN."""
+        found = {e.first // 12: e.peak for e in reversed(self.episodes()) if e.sign == 1 and e.is_over}
+        return np.where(self.onsets(years) == 1, [found.get(year, np.nan) for year in years.tolist()], np.nan)
+
+    def winters(self, years: np.ndarray) -> Floats:
+        """The phase in November–January from each year."""
+        return self.phases.at(12 * years + 11)
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The same outlook, issued once for each of the ``years`` in which precursors are watched.
+
+    Each is issued ``cut`` months after the January that follows: at 0 with October–December as the newest
+    season, at 1 with November–January, and below 0 before the year is out.
+    """
+
+    seasons: Seasons
+    years: np.ndarray
+    cut: int = 1
+
+    @property
+    def inits(self) -> Months:
+        return 12 * (self.years + 1) + self.cut
+
+    @cached_property
+    def views(self) -> list[Seasons]:
+        return [self.seasons.before(init) for init in self.inits.tolist()]
+
+    @cached_property
+    def known_onsets(self) -> Floats:
+        """As ``(issue, year)``: whether an El Niño began in the year after, as far as each issue could tell."""
+        return np.array([view.onsets(self.years + 1) for view in self.views])
+
+    @cached_property
+    def known_peaks(self) -> Floats:
+        return np.array([view.peaks(self.years + 1) for view in self.views])
+
+    @cached_property
+    def onsets(self) -> Floats:
+        return self.seasons.onsets(self.years + 1)
+
+    @cached_property
+    def newest(self) -> Floats:
+        return self.seasons.at(self.inits - 2)
+
+    @cached_property
+    def autumn(self) -> Floats:
+        """October–December, or the newest season before it."""
+        return self.seasons.at(self.inits - 2 - max(self.cut, 0))
+
+    @cached_property
+    def is_quiet(self) -> np.ndarray:
+        """Where no El Niño is under way, so that one could begin."""
+        return self.newest < WARM

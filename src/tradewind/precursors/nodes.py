@@ -1,0 +1,169 @@
+"""Where a network's nodes lie, and their values from a grid or from stations."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from tradewind.errors import InputError
+from tradewind.prepare import Box, regions
+from tradewind.timeline import Floats
+
+Region = Sequence[float] | str
+GLOBE = Box(-90, 90, 0, 360)
+MOST_NODES = 5000
+MOST_VALUES = 250_000_000
+
+
+class Layout(NamedTuple):
+    """On a grid, ``points`` as ``(node, lat or lon)``; without them, and at stations, all that is in ``box``.
+
+    A node is the mean of the cells less than ``reach`` degrees from it, or else the nearest cell.
+    """
+
+    box: Box
+    points: Floats | None
+    reach: float = 0.0
+    is_listed: bool = False  # by the user, point by point
+
+    @classmethod
+    def of(
+        cls,
+        box: Box,
+        spacing: float | Sequence[float],
+        points: ArrayLike | None,
+        own: bool,
+        reach: float = 0.0,
+    ) -> "Layout":
+        if points is None:
+            return cls(box, None) if own else cls(box, lattice(box, spacing), reach)
+        try:
+            given = np.asarray(points, dtype=float)
+        except ValueError:
+            given = np.empty(0)
+        if given.ndim != 2 or given.shape[1] != 2 or not np.all(np.abs(given) <= (90, 360)):
+            raise InputError("Nodes must be pairs of latitude and longitude, on the globe.")
+        return cls(box, given, reach, is_listed=True)
+
+    def described(self) -> dict[str, Any]:
+        count = "own" if self.points is None else len(self.points)
+        return {"box": list(self.box), "nodes": count, "reach": self.reach}
+
+
+def lattice(box: Box, spacing: float | Sequence[float]) -> Floats:
+    """Points from north to south, and in each row from west to east."""
+    down, across = np.ravel(spacing)[[0, -1]]
+    if not (min(down, across) > 0 and (box.north - box.south) / down * box.width / across <= 20 * MOST_NODES):
+        raise InputError(f"A spacing of {spacing}° gives no nodes, or far too many. Choose a wider one.")
+    rows = box.north - down * np.arange((box.north - box.south) // down + 1)
+    columns = box.west + across * np.arange(min(box.width, 360 - across) // across + 1)
+    return np.array([(lat, lon % 360) for lat in rows for lon in columns])
+
+
+def even_globe(spacing: float = 7.5) -> Floats:
+    """Rows whose nodes thin out toward the poles, so that each stands for about the same area."""
+    rows = np.arange(90, -91, -spacing)
+    counts = (360 / spacing * np.cos(np.radians(rows)) + 1e-9).astype(int).clip(1)
+    return np.array(
+        [(lat, 360 * k / count) for lat, count in zip(rows, counts, strict=True) for k in range(count)]
+    )
+
+
+def place(lat: float, lon: float) -> str:
+    return f"{abs(lat):g}°{'NS'[int(lat < 0)]} {min(lon % 360, -lon % 360):g}°{'EW'[int(lon % 360 > 180)]}"
+
+
+def are_inside(lat: Floats, lon: Floats, box: Box) -> np.ndarray:
+    return (lat >= box.south - 1e-4) & (lat <= box.north + 1e-4) & (box.eastward(lon) <= box.width + 1e-4)
+
+
+def at_nodes(field: xr.DataArray, layout: Layout, notes: list[str]) -> xr.DataArray:
+    """Loaded as ``(time, node)``, with each node's name, ``lat`` and ``lon``."""
+    from scipy import sparse
+
+    space = regions.space_dims(field)
+    lat, lon = (coord.transpose(*space).values.ravel() for coord in xr.broadcast(field["lat"], field["lon"]))
+    if len(space) == 1 and layout.is_listed:
+        raise InputError("Stations are their own nodes. Choose among them with --box, and leave out --node.")
+    if layout.points is None or len(space) == 1:
+        cells = [[cell] for cell in _own_points(field, lat, lon, layout.box)]
+        points = np.column_stack([lat, lon])[np.ravel(cells)]
+    else:
+        cells, points = _cells_of(field, lat, lon, layout, notes)
+    if len(cells) > MOST_NODES or len(cells) * field.sizes["time"] > MOST_VALUES:
+        raise InputError(
+            f"{len(cells):,} nodes over {field.sizes['time']:,} steps are past the limit of {MOST_NODES:,} "
+            "nodes "
+            f"and {MOST_VALUES:,} values. Choose a smaller box, a wider spacing or fewer years."
+        )
+    used, columns = np.unique(np.concatenate(cells), return_inverse=True)
+    members = sparse.csr_array((np.ones(len(columns)), columns, np.cumsum([0, *map(len, cells)])))
+
+    def means(block: Any) -> Floats:
+        values = block.reshape(len(block), -1)[:, used]
+        if max(map(len, cells)) == 1:
+            return values[:, columns].astype(float)
+        with np.errstate(invalid="ignore"):
+            return ((members @ np.nan_to_num(values.T)) / (members @ np.isfinite(values.T))).T
+
+    grid = field.transpose("time", *space).chunk(dict.fromkeys(space, -1)).data
+    values = grid.map_blocks(
+        means, drop_axis=list(range(2, grid.ndim)), chunks=(grid.chunks[0], len(cells)), meta=np.empty((0, 0))
+    ).compute()
+    is_named = len(space) == 1 and field[space[0]].dtype.kind in "USO"
+    names = (
+        field[space[0]].values[np.ravel(cells)].astype(str)
+        if is_named
+        else [place(*point) if np.isfinite(point).all() else str(k) for k, point in enumerate(points)]
+    )
+    coords = {
+        "time": field["time"],
+        "node": names,
+        "lat": ("node", points[:, 0]),
+        "lon": ("node", points[:, 1]),
+    }
+    return xr.DataArray(values, coords, ("time", "node"), field.name, field.attrs)
+
+
+def _own_points(field: xr.DataArray, lat: Floats, lon: Floats, box: Box) -> np.ndarray:
+    if np.isnan(lat).all():
+        return np.arange(len(lat))
+    if np.isnan(lat).any():
+        name = field[regions.space_dims(field)[0]].values[np.isnan(lat).argmax()]
+        raise InputError(
+            f"The station {name} has no position, unlike others. Name it as 0n140w, or leave it out."
+        )
+    if not len(inside := np.flatnonzero(are_inside(lat, lon, box))):
+        raise InputError(f"{field.name} has no point in {box}. Choose another --box.")
+    return inside
+
+
+def _cells_of(
+    field: xr.DataArray, lat: Floats, lon: Floats, layout: Layout, notes: list[str]
+) -> tuple[list[Any], Floats]:
+    from scipy.spatial import KDTree
+
+    points = np.asarray(layout.points, dtype=float)
+    # Longitude wraps round; latitude never reaches as far as its own period.
+    tree = KDTree(np.column_stack([lat + 90, lon % 360 % 360]), boxsize=(720, 360))
+    shifted = np.column_stack([points[:, 0] + 90, points[:, 1] % 360])
+    away, nearest = tree.query(shifted)
+    shape = [field.sizes[dim] for dim in regions.space_dims(field)]
+    steps = [np.abs((np.diff(x.reshape(shape), axis=k) + 180) % 360 - 180) for k, x in enumerate((lat, lon))]
+    sizes = np.array([np.quantile(step, 0.9) if step.size else 1.0 for step in steps])
+    offsets = np.abs((np.column_stack([lat, lon])[nearest] - points + 180) % 360 - 180)
+    if (is_outside := (offsets > 0.75 * sizes).any(axis=1)).any():
+        raise InputError(
+            f"{is_outside.sum()} of {len(points)} nodes, such as {place(*points[is_outside][0])}, are "
+            "outside the "
+            f"grid of {field.name}, which has latitudes {lat.min():g} to {lat.max():g} and longitudes "
+            f"{lon.min():g} to {lon.max():g}. Give a wider field, another --box, or --own-nodes."
+        )
+    order = np.argsort(away, kind="stable")
+    kept = np.sort(order[np.unique(nearest[order], return_index=True)[1]])
+    if len(kept) < len(points):
+        notes.append(f"The grid is coarser than the nodes, so {len(kept)} of them stand for {len(points)}.")
+    around = tree.query_ball_point(shifted[kept], max(layout.reach - 1e-4, 0), p=np.inf, return_sorted=True)
+    return [cells or [cell] for cells, cell in zip(around, nearest[kept], strict=True)], points[kept]
