@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tradewind.models.saving import load_model, save_model
     from tradewind.models.tuned import Tuned
     from tradewind.studies import study
+    from tradewind.workflows.annual import AnnualOutlook, annual
     from tradewind.workflows.hindcasting import check_model, fit, hindcast, tune
     from tradewind.workflows.issue import Outlook, outlook
     from tradewind.workflows.perturbations import cnop
@@ -36,6 +37,7 @@ _HOMES = {
     "evaluate.tuning": ["Tuning"],
     "models.tuned": ["Tuned"],
     "studies": ["study"],
+    "workflows.annual": ["AnnualOutlook", "annual"],
     "workflows.perturbations": ["cnop"],
     "workflows.simulation": ["simulate"],
     "workflows.teleconnection": ["Teleconnection", "predict", "teleconnect"],
@@ -47,11 +49,11 @@ _HOMES = {
 }
 
 __all__ = [
-    "Blocked", "Causal", "ContractError", "Fitted", "Forecast", "InputError", "Inputs", "LeaveOneOut",
-    "Model", "Outlook", "Task", "Teleconnection", "Tuned", "Tuning", "__version__", "check_model", "cnop",
-    "compare", "data", "fit", "fit_noise", "hindcast", "load_model", "models", "outlook", "precursors",
-    "predict", "prepare", "read", "reliability", "save_model", "simulate", "study", "teleconnect", "timeline",
-    "to_climpred", "tune", "verify", "write_scorecard", "zebiak_cane",
+    "AnnualOutlook", "Blocked", "Causal", "ContractError", "Fitted", "Forecast", "InputError", "Inputs",
+    "LeaveOneOut", "Model", "Outlook", "Task", "Teleconnection", "Tuned", "Tuning", "__version__", "annual",
+    "check_model", "cnop", "compare", "data", "fit", "fit_noise", "hindcast", "load_model", "models",
+    "outlook", "precursors", "predict", "prepare", "read", "reliability", "save_model", "simulate", "study",
+    "teleconnect", "timeline", "to_climpred", "tune", "verify", "write_scorecard", "zebiak_cane",
 ]  # fmt: skip
 
 

@@ -58,7 +58,7 @@ def last_days(months: ArrayLike) -> NDArray[np.datetime64]:
 
 
 def day_numbers(months: Months, days: np.ndarray, year_length: int = 365) -> NDArray[np.int64]:
-    """Days since year 0 began, in years of 365 or 360 days. ``days`` count from 0; a leap day is 28 February."""
+    """Days from year 0, in years of 365 or 360 days. ``days`` count from 0; 29 February is the 28th."""
     opens = _month_opens(year_length)
     return months // 12 * year_length + np.minimum(
         opens[months % 12] + days, opens[months % 12 + 1] - 1

@@ -66,6 +66,48 @@ def outlook(
 
 
 @app.command()
+def annual(
+    data: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SOURCE",
+            help="The ONI or Niño 3.4, other indices, and precursors. Default: live indices.",
+        ),
+    ] = None,
+    links: Annotated[
+        str | None, Option(metavar="SOURCE", help="Link strength, or daily temperature.")
+    ] = None,
+    entropy: Annotated[str | None, Option(metavar="SOURCE", help="Entropy, or daily temperature.")] = None,
+    percolation: Annotated[str | None, Option(metavar="SOURCE", help="c2, or weekly sea level.")] = None,
+    as_of: Annotated[
+        str | None, Option(metavar="YYYY-MM", help="Reissue, from the data before this month.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder to write to. Default: annual-YYYY.")
+    ] = None,
+    learn: Annotated[
+        str | None,
+        Option(metavar="YYYY-YYYY", help="Years to learn thresholds on. Default: all earlier ones."),
+    ] = None,
+    threshold: Annotated[float | None, Option(help="A fixed threshold for link strength.")] = None,
+    rule: Annotated[
+        str, Option(metavar="i|ii", help="Under ii, an alarm lapses if El Niño comes that year.")
+    ] = "ii",
+    target: Annotated[
+        str | None, Option(metavar="NAME", help="The index of episodes. Default: the ONI.")
+    ] = None,
+    base: Base = None,
+    mirror: Mirror = None,
+    seed: Seed = 0,
+) -> None:
+    """Give the odds of El Niño and La Niña for the winter a year ahead."""
+    issued = tw.annual(**locals(), progress=display.progress)
+    page = out / "index.html" if out else issued.write(f"annual-{issued.summary['year'] + 1}")
+    display.notes(issued.summary["notes"])
+    print(f"{issued.headline}\nWrote {page}")
+
+
+@app.command()
 def hindcast(
     data: Data,
     start: Annotated[str, Option(metavar="YYYY-MM", help="The first start: the first month not observed.")],

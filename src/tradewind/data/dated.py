@@ -18,7 +18,7 @@ _AXES = (re.compile(r"lat(itude)?"), re.compile(r"lon(g|gitude)?"))
 
 
 def dated_columns(columns: list[Column], given_name: str = "") -> dict[str, xr.DataArray]:
-    """Each under the file's own label. Beside columns of latitude and longitude, each is a field at stations."""
+    """Each under the file's own label. Beside latitude and longitude, each is a field at stations."""
     columns = [column for column in columns if np.isfinite(column.values).any()]
     if not columns:
         raise InputError("it holds no values. Check that the export or download finished.")

@@ -46,7 +46,7 @@ def as_inputs(
 
 
 def opened(
-    names: Sequence[str], *, mirror: str | Path | None = None, base: str | None = None
+    names: Sequence[Origin], *, mirror: str | Path | None = None, base: str | None = None
 ) -> list[xr.Dataset]:
     """Each source by itself, with its fields unloaded, as `as_inputs` takes them."""
     datasets = []

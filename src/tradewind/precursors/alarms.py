@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,7 +32,8 @@ class Crossing:
     """An alarm is a rise through the threshold while the newest ONI is under 0.5 (rule i).
 
     Under rule ii it lapses if the ONI reaches 0.5 later that year. The threshold is ``fixed``; or is learned
-    on the alarm years of ``learning``; or else anew for each year, on all the years before it.
+    on the alarm years of ``learning``; or else anew for each year, on all the years before it. As in
+    the paper, it is learned under rule i.
     """
 
     replay: Replay
@@ -41,9 +42,9 @@ class Crossing:
     learning: tuple[int, int] | None = None
     fixed: float | None = None
 
-    def __post_init__(self) -> None:
-        if self.rule not in RULES:
-            raise InputError(f"{self.rule!r} is not an alarm rule. Choose i or ii.")
+    @cached_property
+    def plain(self) -> Crossing:
+        return replace(self, rule="i")
 
     @cached_property
     def _months(self) -> np.ndarray:
@@ -112,7 +113,7 @@ class Crossing:
         if self.fixed is not None:
             return np.where(self.replay.years > (self.learning or (0, -1))[1], self.fixed, np.nan)
         grid = candidates(values)
-        return best_intervals(self.lessons(values), self.alarms(values, grid), grid).mean(axis=1)
+        return best_intervals(self.lessons(values), self.plain.alarms(values, grid), grid).mean(axis=1)
 
     def signals(self, values: Floats) -> Floats:
         """For each year: 1 for an alarm, 0 for none, and NaN for no forecast."""
@@ -131,7 +132,7 @@ def candidates(values: Floats) -> Floats:
 
 
 def rates(outcomes: Floats, alarms: Floats, weights: Floats | float = 1.0) -> tuple[Floats, Floats]:
-    """Hit rates and false-alarm rates: the ROC. ``outcomes`` has years last, and ``alarms`` has them first."""
+    """The ROC's hit and false-alarm rates. ``outcomes`` has years last, and ``alarms`` has them first."""
     onsets, others = ((weights * (outcomes == kind)).astype(np.float32) for kind in (1, 0))
     hits, false = (
         (side @ alarms).astype(float) / np.maximum(side.sum(-1, keepdims=True), 1)

@@ -17,7 +17,7 @@ STATISTICS = {
 
 
 def link_weights(values: Floats, lags: int = 0) -> np.ndarray:
-    """The largest size of each pair's correlation, over lags into the first ``lags`` rows of ``(step, node)``."""
+    """The largest size of each pair's correlation, with lags into the first ``lags`` of ``(step, node)``."""
     latest = _standardised(values[lags:])
     weights = latest @ latest.T
     np.abs(weights, out=weights)
@@ -104,7 +104,7 @@ def _root(roots: np.ndarray, node: int) -> int:
 
 
 def zonal_skewness(is_linked: np.ndarray, eastward: Floats) -> float:
-    """Of the mean degree at each longitude, as a distribution. It is positive when links gather in the west."""
+    """Of the mean degree at each longitude, as a distribution. Positive when links gather in the west."""
     longitudes, column = np.unique(eastward, return_inverse=True)
     links = is_linked.view(np.uint8).sum(axis=1, dtype=np.uint16) - is_linked.diagonal()
     degree = np.bincount(column, links) / np.bincount(column)

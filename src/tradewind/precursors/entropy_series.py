@@ -152,7 +152,7 @@ def entropy_tests(
 
 
 def entropy_choices(field: xr.DataArray, month: int, seed: int) -> xr.Dataset:
-    """``entropy(time, setting)`` and its uncoupled twin, at the end of one calendar month (0–11) each year."""
+    """``entropy(time, setting)`` and its uncoupled twin, at the end of that month (0–11) each year."""
     record = Job({}).record(_layout(NINO34), field)
     ends = _month_ends(record, False)
     ends = ends[timeline.months_of(record.dates(ends)) % 12 == month]
@@ -191,7 +191,7 @@ def _month_ends(record: Record, anomalies: bool) -> np.ndarray:
 
 
 def _years_to(record: Record, ends: np.ndarray, anomalies: bool) -> list[tuple[Floats, np.ndarray]]:
-    """The year of standardised anomalies up to each end, at the nodes that count in it; and which those are."""
+    """The year of standardised anomalies up to each end, at the nodes that count; and which those are."""
     departures = record.values if anomalies else record.anomalies(DEVIATION_SPIN_UP, standardise=True)
     year, values = record.steps(365), record.filled(departures)
     return [

@@ -18,7 +18,7 @@ WARM = ENSO.threshold
 
 
 class Episode(NamedTuple):
-    """From the centre month of its first season to that of its last. ``sign`` is 1 for El Niño, −1 for La Niña."""
+    """From its first season's centre month to its last's. ``sign`` is 1 for El Niño, −1 for La Niña."""
 
     first: int
     last: int
@@ -56,7 +56,7 @@ class Seasons:
 
     @cached_property
     def phases(self) -> Seasons:
-        """1 in an El Niño, −1 in a La Niña, else 0; NaN where a short run may yet, or may once, have gone on."""
+        """1 in an El Niño, −1 in a La Niña, else 0; NaN for a short run whose length is not known."""
         signs, starts, stops = self._runs
         is_open = np.isnan(signs[starts - 1] + signs[stops]) & (signs[starts] != 0)
         phases = np.where(stops - starts >= SEASONS, signs[starts], np.where(is_open, np.nan, 0))
@@ -77,7 +77,7 @@ class Seasons:
         ]
 
     def onsets(self, years: np.ndarray) -> Floats:
-        """1 if an El Niño's first season is centred in that year, 0 if none is, and NaN if that is still open."""
+        """1 if an El Niño's first season is centred in that year, 0 if none is, and NaN if undecided."""
         phases = self.phases.at(12 * years[:, None] + np.arange(-1, 12))
         begins = ((phases[:, 1:] == 1) & (phases[:, :-1] < 1)).any(axis=1)
         # A cold spell of unknown length cannot hide an onset.
@@ -117,7 +117,7 @@ class Replay:
 
     @cached_property
     def known_onsets(self) -> Floats:
-        """As ``(issue, year)``: whether an El Niño began in the year after, as far as each issue could tell."""
+        """As ``(issue, year)``: whether an El Niño began the year after, as far as each issue knew."""
         return np.array([view.onsets(self.years + 1) for view in self.views])
 
     @cached_property

@@ -71,7 +71,7 @@ def _define(symbol: Callable[..., Any], instruction: str) -> None:
         )
 
     @overload(symbol)
-    def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares this signature with the lambda's
+    def choose(left, right):  # type: ignore[no-untyped-def]  # numba matches it to the lambda's
         return (lambda left, right: apply(left, right)) if left == right == _lanes else None
 
 

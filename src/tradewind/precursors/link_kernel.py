@@ -28,9 +28,10 @@ def over_lags(
 ) -> None:
     """Reduce one basin node's correlations c over the lags, for windows that end at ``first + k * every``.
 
-    ``basin`` is ``(3, step)`` and ``outside`` is ``(3, step, lane)``: the values, and the mean and the scaling
-    factor of the window that ends at each step. ``scratch`` is ``(window // every + 2, LAGS_AT_ONCE, lane)``.
-    ``found`` is ``(window, 7, lane)``, for Σc, Σ|c|, Σc², the highest and lowest c, and the lags of those.
+    ``basin`` is ``(3, step)`` and ``outside`` is ``(3, step, lane)``: the values, and the mean and the
+    scaling factor of the window that ends at each step. ``scratch`` is ``(window // every + 2, LAGS_AT_ONCE,
+    lane)``. ``found`` is ``(window, 7, lane)``, for Σc, Σ|c|, Σc², the highest and lowest c, and the lags of
+    those.
     """
     x, mean_x, factor_x = basin[0], basin[1], basin[2]
     y, mean_y, factor_y = outside[0], outside[1], outside[2]

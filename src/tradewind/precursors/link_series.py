@@ -16,9 +16,10 @@ from tradewind.precursors.nodes import Layout, Region
 from tradewind.precursors.record import MEAN_SPIN_UP, Record
 from tradewind.prepare import Box
 from tradewind.prepare.series import Years
+from tradewind.timeline import Floats
 
 PACIFIC, EQUATOR = Box(-30, 30, 120, 285), Box(-2, 2, 195, 280)
-SOUTHERN_BASIN = ((-7.5, 232.5), (-7.5, 277.5))  # the paper's two basin nodes off the equator
+SOUTHERN_BASIN = (232.5, 277.5)  # the longitudes of the paper's two basin nodes at 7.5°S
 MOST_LINKS = 250_000
 
 
@@ -83,6 +84,10 @@ def links(
     return job.finish(record.dates(ends), found, meanings)
 
 
+def in_papers_basin(lat: Floats, lon: Floats) -> np.ndarray:
+    return nodes.are_inside(lat, lon, EQUATOR) | ((lat == -7.5) & np.isin(lon % 360, SOUTHERN_BASIN))
+
+
 def _basin(record: Record, basin: Region | Sequence[str] | None) -> np.ndarray:
     names = basin.split(",") if isinstance(basin, str) else [str(part) for part in basin or ()]
     if any(name in record.names.tolist() for name in names):
@@ -91,12 +96,10 @@ def _basin(record: Record, basin: Region | Sequence[str] | None) -> np.ndarray:
                 f"The basin names {', '.join(unknown)}, which the data lack. Check the spelling."
             )
         is_basin = np.isin(record.names, names)
+    elif basin is None:
+        is_basin = in_papers_basin(record.lat, record.lon)
     else:
-        is_basin = nodes.are_inside(
-            record.lat, record.lon, EQUATOR if basin is None else Box.of(",".join(names))
-        )
-        for lat, lon in SOUTHERN_BASIN if basin is None else ():
-            is_basin |= (record.lat == lat) & (record.lon % 360 == lon)
+        is_basin = nodes.are_inside(record.lat, record.lon, Box.of(",".join(names)))
     if is_basin.all() or not is_basin.any():
         raise InputError(
             f"{'Every' if is_basin.any() else 'No'} node lies in the basin, and links need both sides. Give "

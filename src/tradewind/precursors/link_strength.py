@@ -29,7 +29,7 @@ SURROGATE_NODES = 2 * LANES
 
 @dataclass(frozen=True)
 class Windows:
-    """In steps. ``azimuth`` scales both series by their shifted windows, as the Azimuth Project's script does."""
+    """In steps. ``azimuth`` scales both series by their shifted windows, as the Azimuth Project does."""
 
     length: int = 365
     lags: int = 200
@@ -52,7 +52,7 @@ def link_means(
     windows: Windows,
     progress: Progress | None = None,
 ) -> Floats:
-    """The `STATISTICS` as ``(window, statistic)``, with lags in steps, over the links between ``counted`` nodes.
+    """The `STATISTICS` as ``(window, statistic)``, with lags in steps, over links of ``counted`` nodes.
 
     ``values`` is ``(step, node)`` without gaps, and begins with the first window's longest lag.
     """
@@ -111,7 +111,7 @@ def uncoupled_strength(
 
 
 def _with_moments(values: Floats, windows: Windows) -> Floats:
-    """As the kernel takes them: ``(3, step, node)``. The factors of two nodes turn a sum into a correlation."""
+    """As the kernel takes them: ``(3, step, node)``. Two factors turn a sum into a correlation."""
     table, length = aligned_zeros(3, *values.shape, dtype=float), windows.length
     np.subtract(values, values[:length].mean(axis=0), out=table[0])
     link_kernel.running_moments(table, length, windows.scaling != "covariance")

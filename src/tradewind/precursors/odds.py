@@ -1,5 +1,6 @@
 """Next winter's odds, from how often each outcome followed the same signs before."""
 
+import copy
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ class Cooling(NamedTuple):
         return _logistic(random.multivariate_normal(self.weights, self.covariance, DRAWS) @ [1, autumn])
 
     def like(self, autumn: float) -> tuple[int, int]:
-        """For Laplace's rule: the neutral winters after autumns in this one's phase, and the count of those."""
+        """For Laplace's rule: the neutral winters after autumns in this phase, and those autumns."""
         is_alike = (self.autumns > -WARM) == (autumn > -WARM)
         return int((is_alike & ~self.is_la_nina).sum()), int(is_alike.sum())
 
@@ -81,6 +82,11 @@ class Evidence:
             and np.isfinite(said[self.is_alike]).sum() >= FEWEST_FORECASTS
         }
 
+    def without_precursors(self) -> "Evidence":
+        alone = copy.copy(self)
+        alone.same_signal = {}
+        return alone
+
     def counts(self, years: np.ndarray) -> np.ndarray:
         return np.array([(self.winters[years] == phase).sum() for phase in PHASES])
 
@@ -99,15 +105,13 @@ class Evidence:
             [base, 1 - base]
         )
 
-    def el_nino_by_each(self) -> Floats:
-        return self._beliefs()[:, 0] / self._beliefs().sum(axis=1)
-
     def odds(self) -> Floats:
         """The precursors are averaged, as in the paper, and not multiplied: they are not independent."""
         if not self.is_quiet:
             counts = self.counts(self.is_alike) + 1
             return counts / counts.sum()
-        return split(self.el_nino_by_each().mean(), self.cooling.chance(self.autumn))
+        beliefs = self._beliefs()
+        return split(np.mean(beliefs[:, 0] / beliefs.sum(axis=1)), self.cooling.chance(self.autumn))
 
     def draws(self, seed: int) -> Floats:
         """Odds that the record allows. Each draw trusts one precursor, so disagreement widens the range."""

@@ -50,11 +50,11 @@ def percolation(
     mirror: str | Path | None = None,
     progress: Progress | None = None,
 ) -> xr.Dataset:
-    """Cluster fractions, the giant component, its largest jump and the zonal skewness of a correlation network.
+    """Cluster fractions, the giant component, its largest jump and the zonal skewness of a network.
 
-    The defaults are Nooteboom's: a ``sample`` every 7 days through the ``window``, the seasonal cycle kept, and
-    a link wherever the correlation's size passes ``threshold``. ``globe`` is Meng's network in their place:
-    even nodes over the globe, standardised daily anomalies, lags to 200 days, and one value a year.
+    The defaults are Nooteboom's: a ``sample`` every 7 days through the ``window``, the seasonal cycle kept,
+    and a link wherever the correlation's size passes ``threshold``. ``globe`` is Meng's network in their
+    place: even nodes over the globe, standardised daily anomalies, lags to 200 days, and one value a year.
     ``monthly`` admits monthly data. A ``second`` source, or a ``second_variable`` of the same one, adds the
     two fields' cross clustering and algebraic connectivity. The rest is as in `links`.
     """

@@ -175,14 +175,14 @@ class Record:
         return counted
 
     def filled(self, anomalies: Floats) -> Floats:
-        """Into a gap the last value decays. The value after it is never used, since it may lie in the future."""
+        """Into a gap the last value decays. The value after it may lie in the future, so is not used."""
         if np.isfinite(anomalies).all():
             return anomalies
         return bridge(anomalies, np.exp([-self.step / GAP_MEMORY]), longest=None)
 
 
 def phase_shifted(window: Floats, turns: Floats) -> Floats:
-    """A surrogate of ``(step, node)``: each node keeps its autocorrelation, and loses its ties to the others."""
+    """A surrogate of ``(step, node)``: each node keeps its autocorrelation, and loses its coupling."""
     spectrum = np.fft.rfft(window - window.mean(axis=0), axis=0)
     spectrum[: (len(window) + 1) // 2] *= np.exp(2j * np.pi * turns[: (len(window) + 1) // 2])
     return np.fft.irfft(spectrum, len(window), axis=0)

@@ -14,7 +14,7 @@ TEST_NODES = 22
 
 
 class Pieces(NamedTuple):
-    """Each node gives ``per_node`` pieces, ``added`` steps apart, of ``short`` steps and of ``short + added``.
+    """Each node gives ``per_node`` pieces, ``added`` steps apart, ``short`` and ``short + added`` long.
 
     ``weight`` is the days that a step stands for, so that one tolerance suits days and weeks alike.
     """
@@ -88,5 +88,5 @@ def spatial_trial(
 def temporal_trial(
     year: Floats, lat: Floats, lon: Floats, random: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """The series as they are, and with one noise added to them all: the second should be the more disordered."""
+    """The series as they are, and with one noise added to them all: the second is the more disordered."""
     return year, year + year.std(axis=0).mean() * random.uniform(-0.5, 0.5, (len(year), 1))

@@ -70,7 +70,7 @@ class Saved(NamedTuple):
         )
 
     def followed_by(self, new: xr.Dataset) -> xr.Dataset:
-        """``new`` begins with the last saved date, computed again as a check on a file that has no settings."""
+        """``new`` begins with the last saved date, computed again to check a file without settings."""
         last = self.series["time"].values[-1]
         if self.nodes is None:
             names = [name for name in new if name in self.series]

@@ -31,7 +31,7 @@ class Tally(NamedTuple):
         return self.hits / max(self.onsets, 1) - self.false_alarms / max(self.years - self.onsets, 1)
 
     def guessing_p(self, chance: float | None = None) -> float:
-        """The paper's test: that a guesser scores as well, who raises an alarm each year with that ``chance``.
+        """The paper's test: that a guesser scores as well, who raises each year's alarm with that ``chance``.
 
         The default is the share of years with an onset.
         """
@@ -53,7 +53,7 @@ class Tally(NamedTuple):
 
 
 def surrogate_p(score_of: Callable[[Floats], float], values: Floats, seed: int) -> float:
-    """How often a series with the same autocorrelation, and no tie to El Niño, scores as well as ``values``."""
+    """How often a series with the same autocorrelation, and no tie to El Niño, scores as well."""
     random, own = np.random.default_rng(seed), score_of(values)
     table = values.reshape(len(values), -1)
     mean = np.ma.masked_invalid(table).mean(axis=0).filled(0)

@@ -52,6 +52,15 @@ def draw(
     if dots is not None:
         x, y = (lon, lat) if field.ndim == 1 else np.meshgrid(lon, lat)
         axes.scatter(x[dots.values], y[dots.values], 0.8, color=INK, linewidths=0, rasterized=True)
+    frame(axes, _aspect(field), box)
+    bar = axes.figure.colorbar(
+        shown, ax=axes, pad=0.03, fraction=0.17, aspect=14, anchor=(0, 0.5), shrink=0.9
+    )
+    bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}".replace("-", "−"))
+
+
+def frame(axes: Axes, aspect: float, box: Box | None = None) -> None:
+    """Coastlines and degrees around what has been drawn."""
     (west, east), (south, north) = axes.get_xlim(), axes.get_ylim()
     for turn in (-360, 0, 360):
         x, y = _coasts()[:, 0] + turn, _coasts()[:, 1]
@@ -68,7 +77,7 @@ def draw(
                     linewidth=1.2,
                 )
             )
-    axes.set(xlim=(west, east), ylim=(south, north), aspect=_aspect(field))
+    axes.set(xlim=(west, east), ylim=(south, north), aspect=aspect)
     for axis, count in ((axes.xaxis, 5), (axes.yaxis, 4)):
         axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 3, 5, 6, 10]))
     axes.xaxis.set_major_formatter(
@@ -76,7 +85,3 @@ def draw(
     )
     axes.yaxis.set_major_formatter(lambda y, _: f"{abs(y):g}°" + "NS"[int(y < 0)] * bool(y))
     axes.spines[["top", "right"]].set_visible(True)
-    bar = axes.figure.colorbar(
-        shown, ax=axes, pad=0.03, fraction=0.17, aspect=14, anchor=(0, 0.5), shrink=0.9
-    )
-    bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}".replace("-", "−"))

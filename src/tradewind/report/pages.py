@@ -14,6 +14,8 @@ from matplotlib.axes import Axes
 from tradewind import indices, timeline
 from tradewind._version import __version__
 from tradewind.report import (
+    annual_figures,
+    annual_sections,
     cnop_figures,
     figures,
     maps,
@@ -22,6 +24,7 @@ from tradewind.report import (
     teleconnection_sections,
     wording,
 )
+from tradewind.report.sections import Panel, Section
 
 _HALF = (4.6, 2.9)  # inches: half of a wide page, or all of a narrow one
 
@@ -61,7 +64,7 @@ def cnop_page(result: xr.Dataset) -> str:
 
 def reservoir_study_page(results: xr.Dataset, claims: Sequence[Any], about: Mapping[str, Any]) -> str:
     drawn = [
-        (section, [(caption, _image(draw, *_HALF)) for caption, draw in section.panels])
+        (section, [(caption, _image(draw, *_HALF), False) for caption, draw in section.panels])
         for section in reservoir_sections.sections(results, about)
     ]
     labels = reservoir_figures.LABELS
@@ -99,16 +102,29 @@ def teleconnection_study_page(
     sections = [
         teleconnection_sections.with_and_without_leak(name, *case[:2]) for name, case in cases.items()
     ]
-    return _render(
-        "teleconnection_study.html", cases=cases, claims=claims, about=about, figures=_drawn(sections)
-    )
+    return study_page("teleconnection_study.html", sections, claims, cases=cases, about=about)
 
 
-def _drawn(sections: Iterable[teleconnection_sections.Section]) -> list[tuple[Any, list[tuple[str, str]]]]:
-    return [
-        (section, [(caption, _image(draw, maps.WIDTH, height)) for caption, draw, height in section.panels])
-        for section in sections
-    ]
+def annual_page(summary: Mapping[str, Any]) -> str:
+    odds = _image(partial(annual_figures.odds, summary), *_HALF)
+    methods = dict(zip(summary["precursors"], _drawn(annual_sections.of_precursors(summary)), strict=True))
+    rest = _drawn([annual_sections.cooling(summary["cooling"])])
+    return _render("annual.html", outlook=summary, odds=odds, methods=methods, figures=rest)
+
+
+def study_page(template: str, sections: Iterable[Section], claims: Sequence[Any], **values: Any) -> str:
+    return _render(template, claims=claims, figures=_drawn(sections), **values)
+
+
+def _drawn(sections: Iterable[Section]) -> list[tuple[Section, list[tuple[str, str, bool]]]]:
+    def drawn(panel: Panel) -> tuple[str, str, bool]:
+        return (
+            panel.caption,
+            _image(panel.draw, 9.6 if panel.is_wide else maps.WIDTH, panel.height),
+            panel.is_wide,
+        )
+
+    return [(section, list(map(drawn, section.panels))) for section in sections]
 
 
 def _skill_figures(track: Mapping[str, Any], units: str, unskilful: Sequence[bool]) -> dict[str, str]:

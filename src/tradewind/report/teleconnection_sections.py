@@ -3,39 +3,16 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
 from tradewind import prepare
-from tradewind.report import figures, maps
+from tradewind.report import figures
 from tradewind.report.figures import BAND, COLD, INK, MUTED, RULE, WARM
-
-CHART_HEIGHT = 2.6  # inches
-
-
-class Panel(NamedTuple):
-    caption: str
-    draw: Callable[[Axes], None]
-    height: float = CHART_HEIGHT
-
-
-class Section(NamedTuple):
-    title: str
-    caption: str
-    panels: list[Panel]
-
-
-def _map(caption: str, field: xr.DataArray, **options: Any) -> Panel:
-    return Panel(caption, partial(maps.draw, field, **options), maps.height(field))
-
-
-def _alike(fields: Mapping[str, xr.DataArray], **options: Any) -> list[Panel]:
-    """Maps on one scale."""
-    limit = max(float(np.quantile(np.nan_to_num(np.abs(field.values)), 0.995)) for field in fields.values())
-    return [_map(caption, field, limit=limit, **options) for caption, field in fields.items()]
+from tradewind.report.sections import Panel, Section, alike_maps, map_panel
 
 
 def _lines(series: Mapping[str, xr.DataArray], label: str, axes: Axes, level: float = np.nan) -> None:
@@ -86,7 +63,7 @@ def sections(result: Any) -> Iterator[Section]:
     if (new := result.forecast) is not None:
         new = new.isel(time=0)
         odds = [
-            _map(
+            map_panel(
                 f"Chance of the {word} third (%)",
                 new["probability"].sel(category=name),
                 limit=100,
@@ -98,8 +75,8 @@ def sections(result: Any) -> Iterator[Section]:
             f"The forecast for {new.attrs['season']}",
             "From the first model, trained on every year.",
             [
-                _map(with_units("Anomaly"), new["anomaly"]),
-                _map(with_units("Expected error"), new["spread"], colours="Greys"),
+                map_panel(with_units("Anomaly"), new["anomaly"]),
+                map_panel(with_units("Expected error"), new["spread"], colours="Greys"),
                 *odds,
             ],
         )
@@ -115,20 +92,20 @@ def sections(result: Any) -> Iterator[Section]:
         f"Dots mark cells that are significant with false discoveries held to {settings.significance:.0%}. "
         "Thirds are those of each fold’s training years.",
         [
-            _map(
+            map_panel(
                 "Correlation",
                 scores["acc"],
                 limit=1,
                 dots=scores["false_discovery_rate"] <= settings.significance,
             ),
-            _map(with_units("RMS error"), scores["rmse"], colours="Oranges"),
+            map_panel(with_units("RMS error"), scores["rmse"], colours="Oranges"),
             Panel(
                 "Correlation across each year’s map", partial(_lines, by_year("acc_by_year"), "Correlation")
             ),
             Panel(
                 "Error of each year’s map", partial(_lines, by_year("rmse_by_year"), with_units("RMS error"))
             ),
-            _map("Ranked probability skill, against equal odds", scores["rpss"], limit=0.5),
+            map_panel("Ranked probability skill, against equal odds", scores["rpss"], limit=0.5),
             Panel("Reliability. A larger dot is a commoner forecast.", partial(_reliability, scores)),
         ],
     )
@@ -195,14 +172,14 @@ def _target(result: Any, target: str, with_units: Callable[[str], str]) -> Secti
             with_units(f"{kind}, in {phase} years"): own[name].sel(phase=phase)
             for kind, name in (("Forecast", "forecast_composite"), ("Observed", "composite"))
         }
-        panels += _alike(pair, box=settings.targets.get(target))
+        panels += alike_maps(pair, box=settings.targets.get(target))
     for name, each in fields.items():
         label, its_units = (
             f"{each.attrs['season']} {name}",
             partial(figures.with_units, units=each.attrs["units"]),
         )
         if "attribution" in each:
-            panels += _alike(
+            panels += alike_maps(
                 {
                     with_units(f"Attribution to each cell of {label}, in {phase} years"): each[
                         "attribution_composite"
@@ -211,8 +188,10 @@ def _target(result: Any, target: str, with_units: Callable[[str], str]) -> Secti
                 }
             )
         panels += [
-            _map(its_units(f"{label}, in high years"), each["composite"].sel(phase="high")),
-            _map(its_units(f"{label}, regressed on one deviation of the observed mean"), each["regression"]),
+            map_panel(its_units(f"{label}, in high years"), each["composite"].sel(phase="high")),
+            map_panel(
+                its_units(f"{label}, regressed on one deviation of the observed mean"), each["regression"]
+            ),
         ]
     return Section(f"Where the forecast of {target} comes from", words, panels)
 
@@ -221,17 +200,21 @@ def _periods(result: Any) -> Section:
     own = result.maps["predictand"]
     first, second = map(str, own["period"].values)
     skill = own["acc_by_period"]
-    panels = [_map(f"Correlation, {period}", skill.sel(period=period), limit=1) for period in (first, second)]
+    panels = [
+        map_panel(f"Correlation, {period}", skill.sel(period=period), limit=1) for period in (first, second)
+    ]
     for name, each in result.maps.items():
         if "attribution" in each:
             high = each["attribution_composite_by_period"].isel(target=0).sel(phase="high")
-            panels += _alike(
+            panels += alike_maps(
                 {
                     f"Attribution to {name} in high years, {period}": high.sel(period=period)
                     for period in (first, second)
                 }
             )
-    panels.append(_map(f"Correlation, {second} less {first}", skill.diff("period").isel(period=0), limit=1))
+    panels.append(
+        map_panel(f"Correlation, {second} less {first}", skill.diff("period").isel(period=0), limit=1)
+    )
     return Section(
         "Two periods",
         f"Attributions are for {own['target'].values[0]}. Short periods differ much by chance.",
@@ -249,7 +232,7 @@ def _modes(found: xr.Dataset, with_units: Callable[[str], str], window: int) -> 
                 with_units(f"Mode {mode}, {source}")
                 + f": {float(own['variance_share'].sel(source=source)):.0%} of the variance{match}"
             )
-            panels.append(_map(caption, own["pattern"].sel(source=source)))
+            panels.append(map_panel(caption, own["pattern"].sel(source=source)))
     panels.append(
         Panel(
             "The first mode’s components",
@@ -285,14 +268,14 @@ def _modes(found: xr.Dataset, with_units: Callable[[str], str], window: int) -> 
         "Clusters of the observed modes, by k-means. The forecast has the right one in "
         f"{np.mean(seen == made):.0%} of years; always naming the commonest gives {np.mean(seen == 1):.0%}."
     )
-    yield Section("Regimes", words, _alike(regimes))
+    yield Section("Regimes", words, alike_maps(regimes))
 
 
 def with_and_without_leak(title: str, paper: Any, leak_free: Any) -> Section:
     runs = {"the paper’s detrending": paper, "leak-free": leak_free}
     scores = {name: result.skill.isel(model=0) for name, result in runs.items()}
     panels = [
-        _map(f"Correlation, {name}", own["acc"], limit=1, dots=own["p_value"] < 0.05)
+        map_panel(f"Correlation, {name}", own["acc"], limit=1, dots=own["p_value"] < 0.05)
         for name, own in scores.items()
     ]
     for name, result in runs.items():
@@ -317,13 +300,13 @@ def with_and_without_leak(title: str, paper: Any, leak_free: Any) -> Section:
     )
     parts = paper.maps["Pacific"]["attribution_composite"].isel(target=0).sel(phase="high")
     panels.append(
-        _map(
+        map_panel(
             f"Attribution for the target “{parts['target'].item()}” in high years, the paper’s detrending",
             parts,
         )
     )
     panels += [
-        _map(f"The first EOF, {source}", paper.diagnostics["pattern"].sel(mode=1, source=source))
+        map_panel(f"The first EOF, {source}", paper.diagnostics["pattern"].sel(mode=1, source=source))
         for source in ("observed", "forecast")
     ]
     years, used = leak_free.skill["year"].values, json.loads(leak_free.skill.attrs["inputs"]).values()

@@ -2,7 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
+
+import xarray as xr
+
+from tradewind.data import store
 
 
 class Claim(NamedTuple):
@@ -18,5 +24,13 @@ def judged(claim: str, published: str, measured: str, holds: object) -> Claim:
     return Claim(claim, published, measured, "reproduced" if holds else "not reproduced")
 
 
-def as_json(claims: Sequence[Claim]) -> str:
-    return json.dumps([claim._asdict() for claim in claims], indent=1, ensure_ascii=False)
+def no_data(claim: str, published: str) -> Claim:
+    return Claim(claim, published, "", "no data")
+
+
+def write_study(out: Path, page: str, claims: Sequence[Claim], results: xr.Dataset | None = None) -> None:
+    listed = json.dumps([claim._asdict() for claim in claims], indent=1, ensure_ascii=False)
+    writers = {"index.html": store.text_writer(page), "claims.json": store.text_writer(listed)}
+    store.write_files(
+        out, writers if results is None else writers | {"results.nc": partial(store.write_netcdf, results)}
+    )

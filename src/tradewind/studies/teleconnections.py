@@ -1,6 +1,7 @@
 """Galván Fraile et al.: the Pacific's hold on the tropical Atlantic, and on Europe's rain."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,11 +9,10 @@ import numpy as np
 import xarray as xr
 
 from tradewind import prepare
-from tradewind.data import store
-from tradewind.errors import InputError
 from tradewind.parallel import Progress
 from tradewind.report.pages import teleconnection_study_page
-from tradewind.studies.claims import Claim, as_json, judged
+from tradewind.studies.claims import Claim, judged, no_data, write_study
+from tradewind.studies.shelf import Shelf
 from tradewind.teleconnections import samples
 from tradewind.teleconnections.settings import Seasonal
 from tradewind.workflows.teleconnection import Teleconnection, teleconnect
@@ -36,8 +36,8 @@ def run(
 ) -> list[Claim]:
     shared: dict[str, Any] = {"models": ["network", "ridge"], "seed": seed}
     shared |= {"search": {"trials": trials, "space": SEARCH_SPACE}} if trials else {}
-    cases, notes = {}, list[str]()
-    sst = _sources(data, "ersstv5*.nc", "ersst-v5")
+    cases, shelf = {}, Shelf(data)
+    sst = shelf.sources("ersstv5*.nc", "ersst-v5")
     plans = {
         ATLANTIC: (
             {"name": "Pacific", "season": "DJF", "box": (-30, 30, 120, 290), "grid": 2},
@@ -48,38 +48,27 @@ def run(
         RAIN: (
             {"name": "Pacific", "season": "OND", "box": (-20, 75, 120, 290), "grid": 2},
             {"season": "OND", "box": (35, 75, -10, 30), "grid": 2.5, "combine": "sum"},
-            _sources(data, "cru*pre*.nc", None) + _sources(data, "gpcp*.nc", "gpcp"),
+            shelf.sources("cru*pre*.nc") + shelf.sources("gpcp*.nc", "gpcp"),
             {},
         ),
     }
     for name, (x, y, candidates, targets) in plans.items():
-        fields = _first_usable(sst, x, notes), _first_usable(candidates, y, notes)
+        fields = [
+            shelf.first(found, partial(_yearly, spec, shelf.notes))
+            for found, spec in ((sst, x), (candidates, y))
+        ]
         if fields[0] is not None and fields[1] is not None:
             settings = shared | {"predictor": x, "predictand": y, "targets": targets}
             cases[name] = _case(settings, fields[0], fields[1], quick, progress)
     claims = [*_atlantic_claims(cases.get(ATLANTIC)), *_rain_claims(cases.get(RAIN))]
-    about = {"quick": quick, "notes": list(dict.fromkeys(notes))}
-    page = teleconnection_study_page(cases, claims, about)
-    store.write_files(
-        out, {"index.html": store.text_writer(page), "claims.json": store.text_writer(as_json(claims))}
-    )
+    about = {"quick": quick, "notes": list(dict.fromkeys(shelf.notes))}
+    write_study(out, teleconnection_study_page(cases, claims, about), claims)
     return claims
 
 
-def _sources(data: Path | None, pattern: str, catalogued: str | None) -> list[str]:
-    if data is None:
-        return [catalogued] if catalogued else []
-    return [str(path) for folder in (data / "fields", data) for path in sorted(folder.glob(pattern))]
-
-
-def _first_usable(candidates: list[str], spec: dict[str, Any], notes: list[str]) -> xr.DataArray | None:
-    for source in candidates:
-        try:
-            seasonal = Seasonal(**spec, variable="pre" if Path(source).name.startswith("cru") else None)
-            return samples.yearly(samples.monthly(seasonal, source, notes), seasonal)
-        except InputError as error:
-            notes.append(f"{Path(source).name} is not used: {str(error).removeprefix(f'{source}: ')}")
-    return None
+def _yearly(spec: dict[str, Any], notes: list[str], source: str) -> xr.DataArray:
+    seasonal = Seasonal(**spec, variable="pre" if Path(source).name.startswith("cru") else None)
+    return samples.yearly(samples.monthly(seasonal, source, notes), seasonal)
 
 
 def _case(
@@ -120,13 +109,9 @@ def _as_in_the_paper(field: xr.DataArray, window: int) -> xr.DataArray:
     return (anomalies - running).rename(field.name).assign_attrs(field.attrs)
 
 
-def _no_data(claim: str, published: str) -> Claim:
-    return Claim(claim, published, "", "no data")
-
-
 def _atlantic_claims(case: Case | None) -> Iterator[Claim]:
     if case is None:
-        yield _no_data(
+        yield no_data(
             "Figs. 3, 4: the Pacific in winter forecasts the tropical Atlantic in spring", "up to 0.9"
         )
         return
@@ -166,7 +151,7 @@ def _atlantic_claims(case: Case | None) -> Iterator[Claim]:
 
 def _rain_claims(case: Case | None) -> Iterator[Claim]:
     if case is None:
-        yield _no_data("Figs. 5, 6: the Pacific bears on Europe’s autumn rain", "in some regions and decades")
+        yield no_data("Figs. 5, 6: the Pacific bears on Europe’s autumn rain", "in some regions and decades")
         return
     own, modes = case.paper.skill.isel(model=0), case.paper.diagnostics.sel(mode=1)
     share = float((own["p_value"] < 0.05).sum() / own["p_value"].count())
@@ -187,7 +172,7 @@ def _rain_claims(case: Case | None) -> Iterator[Claim]:
         )
         mean = float(values.mean()) if values.size > last - first else np.nan
         yield (
-            _no_data(claim, published)
+            no_data(claim, published)
             if np.isnan(mean)
             else judged(claim, published, f"{mean:.2f}", low <= mean <= high)
         )
@@ -205,7 +190,7 @@ def _rain_claims(case: Case | None) -> Iterator[Claim]:
     )
     mean = float(running.mean()) if running.count() == 30 else np.nan
     yield (
-        _no_data(claim, "0.4 to 0.7")
+        no_data(claim, "0.4 to 0.7")
         if np.isnan(mean)
         else judged(claim, "0.4 to 0.7", f"{mean:.2f}", 0.4 <= mean <= 0.7)
     )

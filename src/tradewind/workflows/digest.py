@@ -35,12 +35,12 @@ def section(forecast: xr.Dataset, track: dict[str, Any], history: Inputs, series
             "lead": int(lead),
             "season": timeline.period_label(history.end + lead),
             "first_month": timeline.iso(history.end + lead),
-            "mean": _plain(forecast["forecast"].values[0, k]),
-            "quantiles": dict(zip(map(str, QUANTILES), _plain(quantiles[:, k]), strict=True)),
+            "mean": plain(forecast["forecast"].values[0, k]),
+            "quantiles": dict(zip(map(str, QUANTILES), plain(quantiles[:, k]), strict=True)),
             "odds": {
-                "below": _plain(below[k]),
-                "neutral": _plain(1 - below[k] - above[k]),
-                "above": _plain(above[k]),
+                "below": plain(below[k]),
+                "neutral": plain(1 - below[k] - above[k]),
+                "above": plain(above[k]),
             },
             "strengths": _strengths(members[k], events.strengths) if events and events.strengths else None,
             "has_skill": bool(has_skill[k]),
@@ -67,14 +67,12 @@ def section(forecast: xr.Dataset, track: dict[str, Any], history: Inputs, series
             {
                 "season": timeline.period_label(month),
                 "first_month": timeline.iso(month),
-                "value": _plain(value),
+                "value": plain(value),
             }
             for month, value in zip(past.tolist(), observed, strict=True)
         ],
         "seasons": seasons,
-        "models": {
-            str(m): _plain(forecast["forecast"].sel(model=m).values) for m in forecast["model"].values
-        },
+        "models": {str(m): plain(forecast["forecast"].sel(model=m).values) for m in forecast["model"].values},
         "track_record": track,
     }
     return {"headline": wording.odds_in_words(found), **found}
@@ -90,7 +88,7 @@ def track_record(scored: Verification, skill: xr.Dataset) -> dict[str, Any]:
         "leads": skill["lead"].values.tolist(),
         "starts": skill["count"].values.tolist(),
         "models": {
-            str(model): {name: _plain(skill[name].values[k]) for name in names}
+            str(model): {name: plain(skill[name].values[k]) for name in names}
             for k, model in enumerate(skill["model"].values)
         },
     }
@@ -100,7 +98,7 @@ def same_start_month(scored: Verification, init: int) -> dict[str, Any]:
     """The first model's scores from this calendar month alone, since skill depends much on the season."""
     skill = scored.skill(["start_month", "lead"], Bootstrap(resamples=0))
     own = skill.sel(start_month=init % 12 + 1).isel(model=0)
-    return {score: _plain(own[score].values) for score in ("correlation", "rmse")}
+    return {score: plain(own[score].values) for score in ("correlation", "rmse")}
 
 
 def sources(history: Inputs, whole: Inputs, targets: Sequence[str]) -> list[dict[str, Any]]:
@@ -136,13 +134,13 @@ def _strengths(members: np.ndarray, classes: Sequence[tuple[str, float]]) -> dic
     at_least = np.array([category_odds(members, -bound, bound) for _, bound in classes] + [(0, 0)])
     shares = -np.diff(at_least, axis=0)
     return {
-        side: {name: _plain(share) for (name, _), share in zip(classes, shares[:, k], strict=True)}
+        side: {name: plain(share) for (name, _), share in zip(classes, shares[:, k], strict=True)}
         for k, side in enumerate(("below", "above"))
     }
 
 
-def _plain(values: Any) -> Any:
+def plain(values: Any) -> Any:
     """Numbers as JSON takes them: five significant figures, and None for NaN."""
     if np.ndim(values):
-        return [_plain(value) for value in values]
+        return [plain(value) for value in values]
     return float(f"{round(float(values), 12):.5g}") + 0.0 if np.isfinite(values) else None

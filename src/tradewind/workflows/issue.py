@@ -86,15 +86,10 @@ def outlook(
     names = [target] if isinstance(target, str) else list(target or _default_targets(inputs))
     targets = dict(hindcasting.resolve_target(inputs, name, Task.window) for name in names)
     leader = next(iter(targets.values()))
-    init = _start(inputs, leader, asked)
+    init = start_of(inputs, leader, asked)
     history = inputs.before(init)
     selection.check_record(history, leader, SHORTEST_RECORD)
-    for name in history:
-        if history.attrs(name).get("base_end", 0) >= init // 12:
-            raise InputError(
-                f"The base period of {name} reaches past the start, {timeline.iso(init)}. "
-                f"Choose one that ends by {init // 12 - 1}."
-            )
+    check_bases(history)
     for label, series in list(targets.items()):
         if reason := _obstacle(history, series):
             notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
@@ -109,7 +104,7 @@ def outlook(
             sections.append(digest.section(forecast.isel(target=0, init=0), track, history, series))
 
     sources = digest.sources(history, inputs if asked is None else history, list(targets.values()))
-    status = "reissued" if asked is not None else "current" if init >= timeline.this_month() - 1 else "old"
+    status = status_of(init, asked)
     settings = {
         "model": hindcasting.describe(model),
         "as_of": None if asked is None else timeline.iso(asked),
@@ -152,6 +147,19 @@ def outlook(
     return issued
 
 
+def status_of(init: int, asked: int | None) -> str:
+    return "reissued" if asked is not None else "current" if init >= timeline.this_month() - 1 else "old"
+
+
+def check_bases(history: Inputs) -> None:
+    for name in history:
+        if history.attrs(name).get("base_end", 0) >= history.end // 12:
+            raise InputError(
+                f"The base period of {name} reaches past the start, {timeline.iso(history.end)}. "
+                f"Choose one that ends by {history.end // 12 - 1}."
+            )
+
+
 def _default_targets(data: Inputs) -> list[str]:
     held = {*data.indices, *(["roni"] if "rnino34" in data.indices else [])}
     found = [next(filter(held.__contains__, choices)) for choices in _COVERED if held & set(choices)]
@@ -165,7 +173,7 @@ def _default_targets(data: Inputs) -> list[str]:
     )
 
 
-def _start(data: Inputs, series: str, asked: int | None) -> int:
+def start_of(data: Inputs, series: str, asked: int | None) -> int:
     selection.check_record(data, series, SHORTEST_RECORD)
     latest = int(data.months_known(series)[-1]) + 1
     last_month = timeline.in_words(latest - 1)

@@ -8,7 +8,7 @@ from tradewind.evaluate import running
 from tradewind.parallel import Progress
 from tradewind.report.pages import reservoir_study_page
 from tradewind.studies.checkpoints import Checkpoints
-from tradewind.studies.claims import Claim, as_json
+from tradewind.studies.claims import Claim, write_study
 from tradewind.studies.reservoir import verdicts
 from tradewind.studies.reservoir.experiments import Experiments
 from tradewind.studies.reservoir.plan import SCREEN_LIMIT, SCREEN_YEARS, Plan
@@ -36,10 +36,5 @@ def run(
         "settings": settings,
     }
     results.attrs = store.stamp(about, inputs)
-    writers = {
-        "index.html": store.text_writer(reservoir_study_page(results, claims, about)),
-        "claims.json": store.text_writer(as_json(claims)),
-        "results.nc": lambda path: store.write_netcdf(results, path),
-    }
-    store.write_files(out, writers)
+    write_study(out, reservoir_study_page(results, claims, about), claims, results)
     return claims

@@ -1,0 +1,27 @@
+"""Ludescher et al., and the review's networks: can El Niño be seen coming from the year before?"""
+
+from pathlib import Path
+
+from tradewind.errors import InputError
+from tradewind.parallel import Progress
+from tradewind.report import precursor_sections
+from tradewind.report.pages import study_page
+from tradewind.studies.claims import Claim, write_study
+from tradewind.studies.precursors import verdicts
+from tradewind.studies.precursors.experiments import Experiments
+from tradewind.studies.shelf import Shelf
+
+
+def run(
+    out: Path, data: Path | None, quick: bool, trials: int, seed: int, progress: Progress | None
+) -> list[Claim]:
+    if trials:
+        raise InputError("This study has no settings to search. Leave out --search.")
+    shelf = Shelf(data)
+    results = Experiments(shelf, quick, seed, progress).results()
+    claims, about = verdicts.claims(results), {"quick": quick, "notes": shelf.notes}
+    page = study_page(
+        "precursor_study.html", precursor_sections.sections(results), claims, results=results, about=about
+    )
+    write_study(out, page, claims)
+    return claims
