@@ -21,6 +21,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/zebiak_cane.py
 	$(BIN)/python benchmarks/fields.py
+	$(BIN)/python benchmarks/precursors.py
 
 skill: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/skill.py

@@ -24,7 +24,7 @@ def seasons(data):
 
 @pytest.fixture(scope="module")
 def world():
-    """Seventy years of an ONI; a link strength that rises before most onsets; and an entropy that knows their peaks."""
+    """An ONI; a link strength that rises before most onsets; and an entropy that knows their peaks."""
     values = autoregression(rotation(50, 0.95), 840)[0]
     oni = monthly(oni=0.9 * values / values.std())
     years, random = np.arange(1950, 2020), np.random.default_rng(0)

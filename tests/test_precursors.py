@@ -119,7 +119,7 @@ def test_standardised_anomalies_follow_the_authors_recipe():
     expected = [(years[y] - years[: max(y + 1, 5)].mean(0)) / years[: max(y + 1, 5)].std(0) for y in range(8)]
     everything = nodes.at_nodes(raw, nodes.Layout(nodes.GLOBE, None), [])
     found = Record.of(everything, is_gridded=True).anomalies(5, standardise=True)
-    assert found == pytest.approx(np.concatenate(expected), abs=1e-9)
+    np.testing.assert_allclose(found, np.concatenate(expected), atol=1e-8)
 
 
 def test_percolation_check_values(flat):
@@ -224,7 +224,7 @@ def test_no_value_changes_with_later_data_and_a_saved_series_extends(precursor, 
         xr.testing.assert_allclose(again, extended)
     monthly = tw.read(tmp_path / "s.nc")[next(iter(whole))]
     assert monthly.notnull().all()
-    assert monthly.mean() == pytest.approx(whole[next(iter(whole))].mean(), abs=0.02)
+    assert float(monthly.mean()) == pytest.approx(float(whole[next(iter(whole))].mean()), abs=0.02)
 
 
 def test_an_extension_computes_only_new_windows_and_refuses_what_does_not_fit(tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from tradewind.data.records import Column
 from tradewind.errors import InputError
 from tradewind.indices import plain
 
-_PLACE = re.compile(
+PLACE = re.compile(
     r"(?<![\d.])(\d+(?:\.\d+)?)°? ?([ns])[ _,]*(\d+(?:\.\d+)?)°? ?([ew])(?![a-z])", re.IGNORECASE
 )
 _AXES = (re.compile(r"lat(itude)?"), re.compile(r"lon(g|gitude)?"))
@@ -38,7 +38,7 @@ def dated_columns(columns: list[Column], given_name: str = "") -> dict[str, xr.D
 
 def place_in(name: str) -> tuple[float, float]:
     """The latitude and longitude in a name such as ``0n140w``; NaN if it has none."""
-    if not (match := _PLACE.search(name)):
+    if not (match := PLACE.search(name)):
         return np.nan, np.nan
     south, west = match[2].lower() == "s", match[4].lower() == "w"
     return (-1) ** south * float(match[1]), (-1) ** west * float(match[3]) % 360

@@ -77,9 +77,13 @@ def split_dataset(dataset: xr.Dataset, file_name: str, name: str, selection: Sel
     if name and len(arrays) == 1:
         return {name: arrays.popitem()[1].rename(name)}
     rest = dataset.drop_vars(gridded)
-    # Some providers repeat the date as a variable beside their fields.
+    # Some providers repeat the date as a variable beside their fields, or give bounds that nothing points to.
     rest = rest.drop_vars(
-        [key for key, array in rest.data_vars.items() if "YYYY" in str(array.attrs.get("units"))]
+        [
+            key
+            for key, array in rest.data_vars.items()
+            if "YYYY" in str(array.attrs.get("units")) or str(key).endswith(("_bnds", "_bounds"))
+        ]
     )
     columns = labelled.columns_of(rest) if labelled.time_axis(dataset) in rest.dims else []
     return (_named(columns, file_name, name, selection) if columns or not gridded else {}) | arrays

@@ -9,6 +9,7 @@ from tradewind.data import dates, headers, wide
 from tradewind.data.blocks import Block, find_blocks
 from tradewind.data.cells import Row, Sheet, is_blank, to_number
 from tradewind.data.codes import declared_codes
+from tradewind.data.dated import PLACE
 from tradewind.data.dates import Stamps
 from tradewind.data.headers import Header
 from tradewind.data.records import Column
@@ -121,7 +122,9 @@ def _holds_remarks(cells: list[str]) -> bool:
     """Whether a column is words or dates, and not numbers, however badly typed."""
     filled = [cell for cell in cells[:: len(cells) // 200 + 1] if not is_blank(cell)]
     figures = sum(
-        bool(re.match(r"[-+(.]*\d", cell)) and not dates.WRITTEN_DATE.fullmatch(cell) for cell in filled
+        bool(re.match(r"[-+(.]*\d", cell))
+        and not (dates.WRITTEN_DATE.fullmatch(cell) or PLACE.fullmatch(cell))
+        for cell in filled
     )
     return 10 * figures < len(filled)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.forecast import Task
+from tradewind import timeline
 from tradewind.indices import ENSO
 from tradewind.inputs import Inputs, Table
 from tradewind.timeline import Floats, Months
@@ -36,10 +36,10 @@ class Seasons:
 
     @classmethod
     def of(cls, data: Inputs, series: str) -> Seasons:
-        known = data.months_known(series)
-        centres = np.arange(known[0] - 1, known[-1])
-        means = Task((series,), (0,)).observed(data, centres - 1).ravel()
-        return cls(int(centres[0]), np.sign(means) * np.floor(np.abs(means) * 10 + 0.5 + 1e-5) / 10)
+        table, is_seasonal = data.table([series]), data.window(series) == 3
+        means = table.values[:, 0] if is_seasonal else timeline.period_means(table.values[:, 0], 3, 1)
+        rounded = np.sign(means) * np.floor(np.abs(means) * 10 + 0.5 + 1e-5) / 10
+        return cls(table.first + (-1 if is_seasonal else 1), rounded)
 
     def at(self, centres: Months) -> Floats:
         return Table(self.first, self.values[:, None]).at(centres)[..., 0]

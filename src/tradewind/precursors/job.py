@@ -74,9 +74,8 @@ class Job:
         """Of the steps at which windows end, those from the saved series' last on."""
         if self.earlier is None:
             return ends
-        return ends[
-            min(record.dates(ends).searchsorted(self.earlier.series["time"].values[-1]), len(ends) - 1) :
-        ]
+        done = record.dates(ends).searchsorted(self.earlier.series["time"].values[-1], side="right")
+        return ends[max(done - 1, 0) :]
 
     def finish(
         self,

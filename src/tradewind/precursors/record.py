@@ -37,7 +37,7 @@ class Record:
     @classmethod
     def of(cls, nodes: xr.DataArray, *, is_gridded: bool, may_be_monthly: bool = False) -> Record:
         stamps, values = Stamps.of(nodes["time"].values), nodes.values
-        year_length = 360 if nodes["time"].dtype.kind == "O" else 365
+        year_length = 360 if nodes["time"].dt.calendar == "360_day" else 365
         if len(values) < 3:
             raise ShortRecordError(
                 f"{nodes.name} has only {len(values)} dates. Give more than a year of days."
@@ -78,8 +78,9 @@ class Record:
 
     def dates(self, rows: np.ndarray) -> np.ndarray:
         """When those steps were known. A week's or a month's date is taken as its centre."""
-        days = self.days[rows] + 3 * (self.step == 7)
-        dates = timeline.dates_of(days, self.year_length)
+        dates = timeline.dates_of(self.days[rows], self.year_length) + np.timedelta64(
+            3 * (self.step == 7), "D"
+        )
         return timeline.last_days(timeline.months_of(dates)) if self.step == 30 else dates
 
     def check_length(self, needed: int, purpose: str) -> None:
