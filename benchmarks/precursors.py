@@ -84,12 +84,7 @@ def in_python(air, sea):
     nino = field("t", air.time.values, [-2.5, 2.5], np.arange(190, 241, 5.0), 0.8)
     ours, series = cpu(partial(tw.precursors.entropy, nino))
     theirs, _ = cpu(partial(entropy_by_loops, nino.values.reshape(-1, 22)[:365]))
-    compared(
-        "entropy, for each year's window (ms)",
-        1000 * ours / series.sizes["time"],
-        "plain loops",
-        1000 * theirs,
-    )
+    compared("entropy, 1000 windows", 1000 * ours / series.sizes["time"], "plain loops", 1000 * theirs)
 
     ours, series = cpu(partial(tw.precursors.percolation, sea, detrend=False))
     theirs, c2 = cpu(partial(c2_by_pyunicorn, sea.values.reshape(len(sea), -1)), 2)

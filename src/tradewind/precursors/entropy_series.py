@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from tradewind import parallel, timeline
 from tradewind.data import store
@@ -65,13 +64,12 @@ def entropy(
     def of(year: Floats) -> float:
         return sample_entropy.entropies(year, pieces, [gamma])[-1, 0] if year.shape[1] > 1 else np.nan
 
-    with threadpool_limits(1, "blas"):
-        windows = _years_to(record, ends, anomalies)
-        found = {"entropy": np.array([of(year) for year, _ in windows])}
-        if surrogate:
-            found["uncoupled_entropy"] = np.array(
-                [of(phase_shifted(year, turns[:, kept])) for year, kept in windows]
-            )
+    windows = _years_to(record, ends, anomalies)
+    found = {"entropy": np.array([of(year) for year, _ in windows])}
+    if surrogate:
+        found["uncoupled_entropy"] = np.array(
+            [of(phase_shifted(year, turns[:, kept])) for year, kept in windows]
+        )
     meanings = {
         "entropy": "System Sample Entropy",
         "uncoupled_entropy": "that of surrogate nodes without coupling",
@@ -161,8 +159,9 @@ def entropy_choices(field: xr.DataArray, month: int, seed: int) -> xr.Dataset:
     for number, (year, kept) in enumerate(_years_to(record, ends, False)):
         for kind, system in enumerate((year, phase_shifted(year, turns[:, kept])) if kept.sum() > 1 else ()):
             for shape, (m, p) in enumerate(SHAPES):
-                rising = sample_entropy.entropies(system, Pieces.of(record, m, p), sorted(GAMMAS))[-1]
-                found[kind, number, shape, np.argsort(GAMMAS)] = rising
+                found[kind, number, shape] = sample_entropy.entropies(
+                    system, Pieces.of(record, m, p), GAMMAS
+                )[-1]
     settings = [f"m = {m}, p = {p}, γ = {gamma}" for m, p in SHAPES for gamma in GAMMAS]
     coupled, uncoupled = ((("time", "setting"), part.reshape(len(ends), len(settings))) for part in found)
     return xr.Dataset(

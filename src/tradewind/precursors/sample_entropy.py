@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from tradewind.errors import InputError
+from tradewind.precursors.lanes import LANES, load, repeated, store, where_greater
 from tradewind.precursors.record import Record
 from tradewind.timeline import Floats
 
@@ -38,7 +40,7 @@ class Pieces(NamedTuple):
 
 
 def match_counts(year: Floats, pieces: Pieces, tolerances: Sequence[float]) -> np.ndarray:
-    """Matching pairs as ``(long or short, pieces from each node, tolerance)``, for rising ``tolerances``.
+    """Matching pairs as ``(long or short, pieces from each node, tolerance)``.
 
     Distances do not depend on the tolerance, and fewer pieces use a subset of them, so one pass serves all.
     """
@@ -48,23 +50,48 @@ def match_counts(year: Floats, pieces: Pieces, tolerances: Sequence[float]) -> n
         raise InputError(
             f"{nodes} nodes give more than {MOST_PIECES:,} pieces. Choose fewer nodes, or a larger p."
         )
-    steps = added * np.arange(count)[:, None] + np.arange(short + added)
-    rows = (year - year.mean())[steps].transpose(0, 2, 1).reshape(count * nodes, -1)
-    variance = np.tile(year.var(axis=0), count)
-    limits = np.square(tolerances) / weight
-    counts = np.zeros((2, count, len(limits) + 1), int)
-    for form, part in enumerate((rows, rows[:, :short])):
-        squares = (part**2).sum(axis=1)
-        for number in range(count):
-            own, stop = slice(number * nodes, (number + 1) * nodes), (number + 1) * nodes
-            distances = squares[own, None] + squares[:stop] - 2 * part[own] @ part[:stop].T
-            distances /= np.maximum(variance[own, None], variance[:stop])
-            distances[:, own][~np.tri(nodes, k=-1, dtype=bool)] = np.inf
-            near = distances[distances < limits[-1]]
-            counts[form, number] = np.bincount(
-                limits.searchsorted(near, side="right"), minlength=len(limits) + 1
+    steps = added * np.arange(count) + np.arange(short + added)[:, None]
+    table = np.zeros((short + added + 1, -(-nodes * count // LANES) * LANES))
+    table[:-1, : nodes * count] = year[steps].reshape(short + added, -1)
+    table[-1, : nodes * count] = np.tile(year.var(axis=0), count)
+    blocks = np.ascontiguousarray(table.reshape(len(table), -1, LANES).swapaxes(0, 1))
+    return (
+        _matches(blocks, nodes, count, short, np.square(tolerances) / weight)
+        .sum(axis=-1)
+        .cumsum(axis=1)
+        .astype(int)
+    )
+
+
+@njit(cache=True, nogil=True)
+def _matches(blocks: Floats, nodes: int, count: int, short: int, limits: Floats) -> Floats:
+    """Matches with earlier pieces, as ``(long or short, start of the later piece, limit, lane)``.
+
+    ``blocks`` is ``(block, step, lane)``, with a piece in each lane and its node's variance after its last
+    step.
+    """
+    counts, last = np.zeros((2, count, len(limits), LANES)), blocks.shape[1] - 1
+    zero, one, lanes = repeated(0), repeated(1), np.arange(float(LANES))
+    for piece in range(nodes * count):
+        own = blocks[piece // LANES, :, piece % LANES]
+        for number in range(piece // LANES + 1):
+            block, squares = blocks[number], zero
+            is_earlier = where_greater(repeated(piece - number * LANES), load(lanes, 0), one, zero)
+            variance = where_greater(
+                load(block, last), repeated(own[last]), load(block, last), repeated(own[last])
             )
-    return counts[..., :-1].cumsum(axis=1).cumsum(axis=2)
+            for form, start, stop in ((1, 0, short), (0, short, last)):
+                for step in range(start, stop):
+                    apart = load(block, step) - repeated(own[np.uintp(step)])
+                    squares = squares + apart * apart
+                tally = counts[form, piece // nodes]
+                for k, limit in enumerate(limits):
+                    store(
+                        tally,
+                        k,
+                        load(tally, k) + where_greater(repeated(limit) * variance, squares, is_earlier, zero),
+                    )
+    return counts
 
 
 def entropies(year: Floats, pieces: Pieces, tolerances: Sequence[float]) -> Floats:
