@@ -3,6 +3,7 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -408,3 +409,9 @@ def test_precursors_of_the_model_are_predictors_like_any_other(tmp_path):
     past = [tw.hindcast("linear", [run[["nino3"]], *more], "nino3", start="0025-01") for more in ([], series)]
     assert len(json.loads(past[1].attrs["inputs"])) == 4
     assert abs(past[0].forecast - past[1].forecast).max() > 0.01
+
+
+def test_a_series_stored_in_format_1_still_extends(tmp_path):
+    stations, path = buoys(800).iloc[:, [0, 4, 5, 8, 9]].round(2), tmp_path / "links.nc"
+    path.write_bytes((Path(__file__).with_name("stored") / "links-1.nc").read_bytes())
+    xr.testing.assert_allclose(links(stations[760:], out=path, extend=True), links(stations), atol=1e-4)
