@@ -176,8 +176,8 @@ def _yearly(block: Block, header: Header, spaced: bool) -> list[Column]:
         Column(
             header.name(at), _numbers(block, at, header.name(at)), Stamps.of(ends), block.lines, header.titles
         )
-        for at in range(block.clock + 1, block.width)
-        if not _holds_remarks(block.cells(at))
+        for at in range(block.width)
+        if at != block.clock and not _holds_remarks(block.cells(at))
     ]
 
 
