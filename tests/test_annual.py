@@ -61,7 +61,7 @@ def test_the_published_p_values(tally, guessing, fisher):
 @pytest.fixture(scope="module")
 def azimuth(real):
     series = open_dated(real.parent / "daily/link_strength_azimuth_daily_1950_2013.csv", None, [])["S"]
-    return series[alarms.thinned(series.time.values)]
+    return series[alarms.thinned(series.time.values, series.values)]
 
 
 @pytest.mark.parametrize(
@@ -269,3 +269,32 @@ def test_raw_fields_give_the_same_alarms_as_their_series(world, tmp_path):
     assert raw["links"]["signals"] == ready["links"]["signals"]
     assert "uncoupled_nodes" in raw["links"]["record"]
     assert raw["entropy"]["setting"].startswith("m = ")
+
+
+def test_a_yearly_series_threshold_owes_nothing_to_later_years(world):
+    replay, dates = Replay(seasons(world[0]), np.arange(1950, 2020)), world[2].index.values
+    for seed in range(6):
+        values = np.random.default_rng(seed).uniform(0.3, 0.6, 70)
+        rule, changed = alarms.Crossing(replay, dates), np.where(replay.years == 2015, 0.02, values)
+        np.testing.assert_array_equal(rule.thresholds(values)[:65], rule.thresholds(changed)[:65])
+
+
+def test_a_daily_series_is_looked_at_on_the_same_days_wherever_it_begins():
+    dates = pd.date_range("2001", "2004").values
+    looked = [dates[skip:][alarms.thinned(dates[skip:], np.ones(len(dates) - skip))] for skip in (0, 3)]
+    np.testing.assert_array_equal(looked[0][-100:], looked[1][-100:])
+    sparse = np.where(np.arange(len(dates)) % 10 == 4, 1, np.nan)
+    assert np.isfinite(sparse[alarms.thinned(dates, sparse)]).sum() == 110
+
+
+def test_mistaken_sources_and_settings_are_named(world):
+    oni, links, entropy = world
+    for data, options, cause in (
+        (oni, {"links": entropy}, "holds entropy, not links"),
+        ([oni, links], {"threshold": 28.2}, "runs from 2."),
+        ([oni, oni.rename(oni="soi")], {"target": "soi"}, "El Niño temperature"),
+        (oni, {"seed": -1}, "seed is -1"),
+    ):
+        with pytest.raises(tw.InputError, match=cause):
+            tw.annual(data, **options)
+    assert tw.annual([oni, links[:"1980"], links]).odds == tw.annual([oni, links]).odds

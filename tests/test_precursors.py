@@ -236,6 +236,7 @@ def test_an_extension_computes_only_new_windows_and_refuses_what_does_not_fit(tm
     for new, options, cause in (
         (data[2100:], {}, "dates between"),
         (data + 1, {}, "never spliced"),
+        (data[2000:] + 8, {}, "jump away"),
         (data, {"lags": 100}, "lags = 200"),
         (data.iloc[:, 1:], {}, "other nodes"),
         (data, {"lags": 100, "out": out.with_suffix(".csv")}, "last row"),
@@ -375,6 +376,14 @@ def test_bad_input_gets_an_error_and_no_file(precursor, spoil, cause, command, t
     run = command("precursors", precursor, "--data", tmp_path / "air.nc", "--out", tmp_path / "s.csv")
     assert (run.status, cause in run.err) == (2, True), run.err
     assert not (tmp_path / "s.csv").exists()
+
+
+@pytest.mark.parametrize("step", [5, 7, 10])
+def test_a_mean_of_several_days_is_known_only_when_they_end(step):
+    daily = buoys(1200)
+    means = daily.rolling(step, center=True).mean().iloc[step // 2 :: step].dropna()
+    last_day = means.index[-1] + pd.Timedelta(days=(step - 1) // 2)
+    assert links(means, every=step).time.values[-1] >= last_day
 
 
 def test_a_node_that_sticks_for_a_while_is_named():

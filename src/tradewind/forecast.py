@@ -32,6 +32,7 @@ class Task:
     members: int = 100
 
     def __post_init__(self) -> None:
+        check_seed(self.seed)
         if not self.leads or len(set(self.leads)) < len(self.leads):
             raise InputError("Give at least one lead, and each only once.")
         for setting, value, least, most in (
@@ -39,7 +40,6 @@ class Task:
             ("lead", max(self.leads), 0, MAX_LEAD),
             ("window", self.window, 1, 12),
             ("members", self.members, 2, MAX_MEMBERS),
-            ("seed", self.seed, 0, 2**31 - 1),
         ):
             if not least <= value <= most:
                 raise InputError(f"{setting} is {value}, but must be from {least} to {most}.")
@@ -146,6 +146,11 @@ class Model(Protocol):
     """An immutable description of a method. It may add a ``name``, and ``refit_every`` in years."""
 
     def fit(self, history: Inputs, task: Task) -> Fitted: ...
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**31:
+        raise InputError(f"seed is {seed}, but must be from 0 to {2**31 - 1}.")
 
 
 def name_of(model: Model) -> str:

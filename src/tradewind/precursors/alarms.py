@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from tradewind import timeline
+from tradewind.data.dates import Stamps
 from tradewind.errors import InputError
 from tradewind.precursors.episodes import WARM, Replay
 from tradewind.timeline import Floats
@@ -18,9 +19,16 @@ FEWEST_YEARS, FEWEST_ONSETS = 15, 3
 CHECKED_EVERY = 10  # days
 
 
-def thinned(dates: np.ndarray) -> slice:
-    """The rule looks every tenth day, so that a daily series does not cross more often than the paper's."""
-    return slice(None, None, max(round(CHECKED_EVERY / usual_step(dates)), 1))
+def thinned(dates: np.ndarray, values: Floats) -> np.ndarray:
+    """The rows to look at. A daily series would cross too often, so each ten days give one."""
+    rows = np.arange(len(dates))
+    if usual_step(dates[np.isfinite(values)]) > 2 * usual_step(dates):  # a sparse column of a daily table
+        rows = rows[np.isfinite(values)]
+    if (step := usual_step(dates[rows])) > CHECKED_EVERY / 2:
+        return rows
+    stamps = Stamps.of(dates[rows])
+    days = timeline.day_numbers(stamps.months, stamps.days)
+    return rows[np.diff(days // CHECKED_EVERY, append=(days[-1] + step) // CHECKED_EVERY) > 0]
 
 
 def usual_step(dates: np.ndarray) -> float:
@@ -64,9 +72,7 @@ class Crossing:
 
     def _before(self, values: Floats) -> Floats:
         """A yearly value has no course to follow, so its level alone decides."""
-        return (
-            np.full(len(values), -np.inf) if usual_step(self.dates) > 300 else np.append(np.nan, values[:-1])
-        )
+        return np.zeros(len(values)) if usual_step(self.dates) > 300 else np.append(np.nan, values[:-1])
 
     def is_watched(self, values: Floats) -> np.ndarray:
         """The years through which the series ran, up to the last month that the issue could see."""
@@ -99,6 +105,14 @@ class Crossing:
         dates = self.dates[self._may_sound & (self._before(values) < levels) & (levels <= values)]
         return dates[np.unique(timeline.months_of(dates) // 12, return_index=True)[1]]
 
+    def candidates(self, values: Floats) -> Floats:
+        low, high = np.nanmin([self._before(values), values]), np.nanmax(values)
+        if high - low > 20:
+            raise InputError(
+                f"A precursor runs from {low:g} to {high:g}, which none can. Check its missing values."
+            )
+        return np.arange(np.floor(low / RESOLUTION), high / RESOLUTION + 1) * RESOLUTION
+
     def lessons(self, values: Floats) -> Floats:
         """As ``(issue, year)``: the outcomes that each issue may learn from, and otherwise NaN."""
         years = self.replay.years
@@ -112,7 +126,7 @@ class Crossing:
         """The one that each issue uses; NaN where it has too little to learn from."""
         if self.fixed is not None:
             return np.where(self.replay.years > (self.learning or (0, -1))[1], self.fixed, np.nan)
-        grid = candidates(values)
+        grid = self.candidates(values)
         return best_intervals(self.lessons(values), self.plain.alarms(values, grid), grid).mean(axis=1)
 
     def signals(self, values: Floats) -> Floats:
@@ -120,15 +134,6 @@ class Crossing:
         by_year = self.thresholds(values)
         sounded = np.isin(self.replay.years, timeline.months_of(self.alarm_dates(values, by_year)) // 12)
         return np.where(np.isfinite(by_year) & (sounded | self.is_watched(values)), sounded, np.nan)
-
-
-def candidates(values: Floats) -> Floats:
-    low, high = np.nanmin(values), np.nanmax(values)
-    if high - low > 20:
-        raise InputError(
-            f"A precursor runs from {low:g} to {high:g}, which none can. Check its missing values."
-        )
-    return np.arange(np.floor(low / RESOLUTION), high / RESOLUTION + 1) * RESOLUTION
 
 
 def rates(outcomes: Floats, alarms: Floats, weights: Floats | float = 1.0) -> tuple[Floats, Floats]:

@@ -76,8 +76,8 @@ def _spanning_tree(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             best[node] = row[node] if is_better else best[node]
             highest = max(highest, best[node])
         newest = 0
-        for node in range(count):
-            newest = max(newest, np.int32(node) if best[node] == highest else np.int32(0))
+        while best[newest] != highest:
+            newest += 1
         strengths[newest] = weights[parents[newest], newest]
     return parents, strengths
 

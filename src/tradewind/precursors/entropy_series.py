@@ -181,7 +181,7 @@ def _month_ends(record: Record, anomalies: bool) -> np.ndarray:
     """The last step known by the end of each whole month, once there is a year to measure."""
     first = record.steps(365 * (1 if anomalies else DEVIATION_SPIN_UP))
     record.check_length(first, "the entropy")
-    following = record.dates(np.array([-1])) + np.timedelta64(record.step, "D")
+    following = record.dates(np.array([-1]), steps_on=1)
     months = timeline.months_of(np.concatenate([record.dates(np.arange(len(record.values))), following]))
     ends = np.flatnonzero(np.diff(months))
     if not len(ends := ends[ends >= first - 1]):

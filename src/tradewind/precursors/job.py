@@ -12,6 +12,7 @@ import xarray as xr
 from tradewind.data import daily, sources, store
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
+from tradewind.forecast import check_seed
 from tradewind.precursors import nodes as network
 from tradewind.precursors import saved
 from tradewind.precursors.nodes import Layout
@@ -38,6 +39,7 @@ class Job:
     earlier: saved.Saved | None = None
 
     def __post_init__(self) -> None:
+        check_seed(self.settings.get("seed", 0))
         if self.out is None and self.extend:
             raise InputError("To extend a series, name its file with --out.")
         if self.out is not None and Path(self.out).suffix.lower() not in (".csv", ".nc"):
@@ -61,6 +63,7 @@ class Job:
                 node=[f"{name}, second field" for name in parts[1]["node"].values]
             )
         self._nodes = xr.concat(parts, "node", join="inner") if parts[1:] else parts[0]
+        self.settings["variables"] = [str(each.name).lower() for each in fields]
         if self.extend and Path(str(self.out)).exists():
             self.earlier = saved.Saved.open(Path(str(self.out)), self.settings)
             self._nodes = self.earlier.nodes_then(self._nodes, self.notes)

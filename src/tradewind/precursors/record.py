@@ -76,19 +76,21 @@ class Record:
         """That many days as steps, at least one."""
         return max(round(days * self.year_length / 365 / self.step), 1)
 
-    def dates(self, rows: np.ndarray) -> np.ndarray:
-        """When those steps were known. A week's or a month's date is taken as its centre."""
-        dates = timeline.dates_of(self.days[rows], self.year_length) + np.timedelta64(
-            3 * (self.step == 7), "D"
-        )
-        return timeline.last_days(timeline.months_of(dates)) if self.step == 30 else dates
+    def dates(self, rows: np.ndarray, steps_on: int = 0) -> np.ndarray:
+        """When those steps were known. A value for several days is taken to be dated at their centre."""
+        days, half = self.days[rows] + steps_on * self.step, self.step // 2
+        if self.step == 30:
+            return timeline.last_days(timeline.months_of(timeline.dates_of(days, self.year_length)))
+        if self.year_length == 360:
+            return timeline.dates_of(days + half, 360)
+        return timeline.dates_of(days) + np.timedelta64(half, "D")
 
     def check_length(self, needed: int, purpose: str) -> None:
         if len(self.values) < needed:
             raise ShortRecordError(
                 f"The record has {len(self.values) * self.step} days, and {purpose} needs "
                 f"{needed * self.step}. "
-                "Give more years; or, if the values are anomalies already, say so with --anomalies."
+                "Give more years."
             )
 
     def anomalies(self, spin_up: int, *, standardise: bool = False) -> Floats:

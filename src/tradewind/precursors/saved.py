@@ -13,6 +13,7 @@ from tradewind.data import daily, store, tables
 from tradewind.errors import InputError
 
 REVISED_DAYS = 120  # providers replace their newest months with final values
+LARGEST_JUMP = 8  # usual changes from one step to the next
 _AFRESH = "Leave out --extend to compute it afresh"
 
 
@@ -65,9 +66,14 @@ class Saved(NamedTuple):
                 f"{self.path} has data to {str(last)[:10]}, but the new data begin on "
                 f"{str(new['time'].values[0])[:10]}. Give the dates between as well."
             )
-        return xr.concat([old.astype(float), new], "time", coords="minimal", compat="override").rename(
-            new.name
-        )
+        whole = xr.concat([old.astype(float), new], "time", coords="minimal", compat="override")
+        steps = whole.diff("time").mean("node").values
+        if len(new) and abs(steps[len(old) - 1]) > LARGEST_JUMP * np.nanstd(steps[: len(old) - 1]):
+            raise InputError(
+                f"The new data jump away from those behind {self.path}, as another source or unit would. "
+                f"{_AFRESH}."
+            )
+        return whole.rename(new.name)
 
     def followed_by(self, new: xr.Dataset) -> xr.Dataset:
         """``new`` begins with the last saved date, computed again to check a file without settings."""

@@ -17,7 +17,7 @@ from tradewind.data.sources import Origin
 from tradewind.errors import InputError, ShortRecordError
 from tradewind.evaluate import running
 from tradewind.evaluate.past_errors import Probabilistic
-from tradewind.forecast import Task, category_odds
+from tradewind.forecast import Task, category_odds, check_seed
 from tradewind.inputs import Inputs
 from tradewind.models.blend import Blend
 from tradewind.parallel import Progress
@@ -94,6 +94,7 @@ def annual(
     learning = parse_years(learn) if learn else None
     if (rule := rule.lower()) not in alarms.RULES:
         raise InputError(f"{rule!r} is not an alarm rule. Choose i or ii.")
+    check_seed(seed)
     finder = Finder(mirror, notes, seed, progress)
     given = [] if data is None or isinstance(data, Inputs) else sources.flat([data])
     rest, offers = finder.sort(given, {"links": links, "entropy": entropy, "percolation": percolation})
@@ -104,6 +105,10 @@ def annual(
         read_live(mirror=mirror, before=asked) if record is None else record, mirror=mirror, before=asked
     )
     label, series = hindcasting.resolve_target(inputs, target or _default_target(inputs), Task.window)
+    if label not in set(indices.ENSO_TEMPERATURES) - {"mei"}:
+        raise InputError(
+            f"Episodes are counted in an El Niño temperature, which {label} is not. Try oni or roni."
+        )
     series = label if label in inputs else series
     known = inputs.before(start_of(inputs, series, asked))
     check_bases(known)
@@ -111,11 +116,15 @@ def annual(
 
     signals, methods, origins = {}, {}, store.origins(known)
     for kind, offered in offers.items():
-        if precursor := finder.first_usable(kind, offered, min(replay.cut - 1, -1) % 12):
+        if precursor := finder.first_usable(kind, offered, _stop(replay) - 1):
             fixed = threshold if kind == "links" else None
             if assessed := _assess(kind, precursor, replay, (rule, learning, fixed), seed, notes):
                 signals[kind], methods[kind] = assessed
                 origins[kind] = precursor.origin
+    if learning and not offers["links"] + offers["percolation"]:
+        raise InputError(
+            "--learn is for thresholds, but the data hold no link strength or c2. Name one with --links."
+        )
     if threshold is not None and not offers["links"]:
         raise InputError("--threshold is for link strength, which the data lack. Give it with --links.")
 
@@ -184,10 +193,15 @@ def _replay(known: Inputs, series: str) -> Replay:
     return replay
 
 
+def _stop(replay: Replay) -> int:
+    """The first month of the precursors that the outlook does not see."""
+    return int(min(replay.inits[-1], 12 * replay.years[-1] + 12))
+
+
 def _assess(
     kind: str, precursor: Precursor, replay: Replay, options: tuple[Any, ...], seed: int, notes: list[str]
 ) -> tuple[Floats, Digest] | None:
-    title, stop = annual_wording.TITLES[kind], min(replay.inits[-1], 12 * replay.years[-1] + 12)
+    title, stop = annual_wording.TITLES[kind], _stop(replay)
     is_known = timeline.months_of(precursor.values["time"].values) < stop
     values, uncoupled = (None if each is None else each[is_known] for each in precursor[:2])
     assert values is not None
@@ -200,14 +214,19 @@ def _assess(
     if kind == "entropy":
         signals, digest = annual_digest.regression(replay, values, uncoupled, seed)
     else:
-        rows = alarms.thinned(values["time"].values)
+        rows = alarms.thinned(values["time"].values, values.values)
         rule = alarms.Crossing(replay, values["time"].values[rows], *options)
-        if rule.learning and rule.fixed is None:
+        if rule.fixed is not None and not values.min() < rule.fixed <= values.max():
+            raise InputError(
+                f"The threshold is {rule.fixed:g}, but link strength runs from {float(values.min()):.2f} to "
+                f"{float(values.max()):.2f}. Leave it out, to have one learned."
+            )
+        if rule.learning:
             _check_learning(rule, values.values[rows], title)
         surrogate = None if uncoupled is None else uncoupled.values[rows]
         signals, digest = annual_digest.crossing(rule, values.values[rows], surrogate, seed)
     if digest["signal"] is None:
-        stops = f"it stops in {timeline.in_words(held[-1])}" if held[-1] < stop - 1 else ""
+        stops = f"its last value by then is for {timeline.in_words(held[-1])}" if held[-1] < stop - 1 else ""
         notes.append(f"{title} gives no forecast: {stops or annual_wording.TOO_LITTLE[kind == 'entropy']}.")
     return signals, digest | {"title": title, "name": str(values.name), "source": precursor.origin["source"]}
 

@@ -43,7 +43,7 @@ def crossing(rule: Crossing, values: Floats, uncoupled: Floats | None, seed: int
 
 def _fragility(rule: Crossing, values: Floats, signals: Floats, seed: int) -> Digest | None:
     """The ROC, and the thresholds that other draws of the same learning years would have given."""
-    grid, lessons = alarms.candidates(values), rule.lessons(values)[-1]
+    grid, lessons = rule.candidates(values), rule.lessons(values)[-1]
     sounded, taught = rule.plain.alarms(values, grid), np.isfinite(lessons)
     if np.isnan(best := alarms.best_intervals(lessons[None], sounded, grid)[0]).any():
         return None

@@ -61,6 +61,12 @@ class Finder(NamedTuple):
             kinds = [kind for kind in _NAMES if _ready(kind, arrays) or _is_raw(kind, arrays)]
             for kind in kinds:
                 offers[kind].append((source, arrays, False))
+            name = next(iter(arrays), "")
+            if not kinds and len(arrays) == 1 and not index_named(name) and _is_frequent(arrays[name]):
+                self.notes.append(
+                    f"{name} is a predictor for the blend only. If it is a precursor, give it with --links, "
+                    "--entropy or --percolation."
+                )
             if not kinds or any(index_named(name) for name, array in arrays.items() if array.ndim == 1):
                 indices.append(source)
         return indices, offers
@@ -68,16 +74,30 @@ class Finder(NamedTuple):
     def first_usable(
         self, kind: str, offers: Sequence[tuple[Origin, Arrays, bool]], month: int
     ) -> Precursor | None:
-        """``month`` (0–11) is the last of each year that the outlook sees."""
-        for source, arrays, is_named in sorted(
-            offers, key=lambda offer: (not offer[2], not _ready(kind, offer[1]))
-        ):
+        """Named sources come first, then those that reach ``month``; and ready series before raw fields."""
+
+        def rank(offer: tuple[Origin, Arrays, bool]) -> tuple[bool, bool, bool]:
+            name = _ready(kind, offer[1])
+            return (
+                not offer[2],
+                bool(name) and timeline.months_of(_dates(offer[1][str(name)]))[-1] < month,
+                not name,
+            )
+
+        ranked = sorted(offers, key=rank)
+        for number, (source, arrays, is_named) in enumerate(ranked, 1):
             try:
-                return self._precursor(kind, source, arrays, month)
+                found = self._precursor(kind, source, arrays, month)
             except InputError as error:
                 if is_named:
                     raise
                 self.notes.append(f"{daily.label_of(source)} gives no {kind}: {error}")
+                continue
+            self.notes.extend(
+                f"For {kind}, {daily.label_of(source)} is used and {daily.label_of(other)} is not."
+                for other, *_ in ranked[number:]
+            )
+            return found
         return None
 
     def _precursor(self, kind: str, source: Origin, arrays: Arrays, month: int) -> Precursor:
@@ -88,8 +108,10 @@ class Finder(NamedTuple):
             series = self._computed(kind, source, month)
             self.notes.extend(series.attrs.get("notes", "").splitlines())
             arrays, name = {str(key): array for key, array in series.items()}, str(next(iter(series)))
-        elif not _ready(kind, arrays) and index_named(name):
-            raise InputError(f"{daily.label_of(source)} holds {name}, not {kind}. Give indices with --data.")
+        elif not _ready(kind, arrays) and (
+            index_named(name) or any(_ready(other, arrays) for other in _NAMES)
+        ):
+            raise InputError(f"{daily.label_of(source)} holds {name}, not {kind}. Give it with --data.")
         uncoupled = arrays.get(f"uncoupled_{name}")
         return Precursor(_dated(arrays[name]), None if uncoupled is None else _dated(uncoupled), origin)
 
@@ -100,7 +122,7 @@ class Finder(NamedTuple):
         if kind == "percolation":
             return precursors.percolation(source, **options)
         field = daily.open_variable(source, None, TEMPERATURES, years=None, mirror=self.mirror, notes=[])
-        return entropy_choices(field, month, self.seed)
+        return entropy_choices(field, month % 12, self.seed)
 
 
 def _ready(kind: str, arrays: Arrays) -> str | None:
@@ -113,7 +135,11 @@ def _ready(kind: str, arrays: Arrays) -> str | None:
 def _is_raw(kind: str, arrays: Arrays) -> bool:
     usual = SEA_LEVELS if kind == "percolation" else TEMPERATURES
     fields = [a for name, a in arrays.items() if name.lower() in usual and a.ndim > 1 and "time" in a.dims]
-    return bool(fields) and usual_step(_dates(fields[0])) <= LONGEST_STEP
+    return bool(fields) and _is_frequent(fields[0])
+
+
+def _is_frequent(array: xr.DataArray) -> bool:
+    return "time" in array.dims and usual_step(_dates(array)) <= LONGEST_STEP
 
 
 def _dates(array: xr.DataArray) -> np.ndarray:

@@ -97,7 +97,7 @@ class Experiments:
             )
         if series is None:
             return None
-        series = series[alarms.thinned(series["time"].values)]
+        series = series[alarms.thinned(series["time"].values, series.values)]
         dates, values = series["time"].values, series.values
         replay = Replay(self.oni, np.arange(1950, min(timeline.months_of(dates)[-1] // 12, 2024) + 1))
         found: Digest = {"source": series.attrs["source"], "observed": annual_digest.observed(replay)}
@@ -111,7 +111,7 @@ class Experiments:
             )
             later = alarms.Crossing(replay, dates, rule, (1950, 1980), THRESHOLD)
             found[f"later_{rule}"] = annual_digest.crossing(later, values, None, self.seed)[1] | named
-        grid, found["learned"] = alarms.candidates(values), {}
+        grid, found["learned"] = later.candidates(values), {}
         for name, seasons in self.vintages.items():
             learner = alarms.Crossing(Replay(seasons, replay.years), dates, "i", LEARNING)
             found["learned"][name] = alarms.best_intervals(
