@@ -23,7 +23,10 @@ MAX_MEMBERS = 10_000
 
 @dataclass(frozen=True)
 class Task:
-    """What to forecast: the ``window``-month mean of each target at each lead."""
+    """What to forecast: the ``window``-month mean of each target at each lead.
+
+    At lead −1, the period's first month has been observed.
+    """
 
     targets: tuple[str, ...]
     leads: tuple[int, ...] = tuple(range(19))
@@ -36,8 +39,8 @@ class Task:
         if not self.leads or len(set(self.leads)) < len(self.leads):
             raise InputError("Give at least one lead, and each only once.")
         for setting, value, least, most in (
-            ("lead", min(self.leads), 0, MAX_LEAD),
-            ("lead", max(self.leads), 0, MAX_LEAD),
+            ("lead", min(self.leads), -(self.window > 1), MAX_LEAD),
+            ("lead", max(self.leads), -1, MAX_LEAD),
             ("window", self.window, 1, 12),
             ("members", self.members, 2, MAX_MEMBERS),
         ):
@@ -48,6 +51,19 @@ class Task:
     def horizon(self) -> int:
         """The months from ``init`` to the end of the last target period."""
         return max(self.leads) + self.window
+
+    @property
+    def first_step(self) -> int:
+        """The first month of any target period, counted from ``init``; but no later than that."""
+        return min(0, *self.leads)
+
+    def periods(self, paths: Floats, windows: Sequence[int]) -> Floats:
+        """From monthly ``(step, init, series, ...)``, from `first_step` on, to ``(init, series, lead, ...)``."""
+        rows = np.array(self.leads) - self.first_step
+        means = [
+            timeline.period_means(paths[:, :, k], self.window, own)[rows] for k, own in enumerate(windows)
+        ]
+        return np.moveaxis(np.stack(means), 2, 0)
 
     def observed(self, data: Inputs, inits: Months) -> Floats:
         """What came true, as ``(init, target, lead)``; NaN where the data do not say."""

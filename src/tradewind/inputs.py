@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import uuid
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,7 +31,7 @@ class Table:
         """The rows of those months; NaN outside the table."""
         rows = months - self.first
         inside = (rows >= 0) & (rows < len(self.values))
-        found = np.full((*rows.shape, self.values.shape[1]), np.nan)
+        found = np.full((*rows.shape, *self.values.shape[1:]), np.nan, self.values.dtype)
         found[inside] = self.values[rows[inside]]
         return found
 
@@ -46,6 +47,7 @@ class _Series:
     coords: dict[Hashable, xr.Variable]
     attrs: dict[str, Any]
     is_index: bool
+    identity: bytes = b""  # of a field, which is too large to sum again for every fold
 
     @classmethod
     def of(cls, name: str, array: xr.DataArray) -> _Series:
@@ -66,6 +68,7 @@ class _Series:
             {key: coord.variable for key, coord in array.coords.items() if "time" not in coord.dims},
             array.attrs | {"window": window},
             is_index=values.ndim == 1 and bool(np.all(np.diff(months) > 0)),
+            identity=uuid.uuid4().bytes * (values.ndim > 1),
         )
         present = np.flatnonzero(np.isfinite(values).any(axis=tuple(range(1, values.ndim))))
         return series.part(present[0], present[-1] + 1) if len(present) else series.part(0, 0)
@@ -74,7 +77,7 @@ class _Series:
         rows = slice(start, stop)
         return _Series(
             self.values[rows], self.times[rows], self.known_by[rows],
-            self.dims, self.coords, self.attrs, self.is_index,
+            self.dims, self.coords, self.attrs, self.is_index, self.identity,
         )  # fmt: skip
 
 
@@ -133,7 +136,7 @@ class Inputs(Mapping[str, xr.DataArray]):
         for name, series in self._series.items():
             values = series.values.copy()
             values[(series.known_by >= first) & (series.known_by - self.window(name) + 1 < stop)] = np.nan
-            kept[name] = replace(series, values=values)
+            kept[name] = replace(series, values=values, identity=series.identity and uuid.uuid4().bytes)
         return self._with(kept, self.end)
 
     def table(self, names: Sequence[str], first: int | None = None) -> Table:
@@ -148,10 +151,12 @@ class Inputs(Mapping[str, xr.DataArray]):
         return Table(first, values)
 
     def fingerprint(self) -> str:
-        """A checksum of every date and value."""
+        """Equal only where every date and value is."""
         digest = hashlib.sha256(str(self.end).encode())
         for name, series in self._series.items():
-            digest.update(name.encode() + series.known_by.tobytes() + series.values.tobytes())
+            digest.update(
+                name.encode() + series.known_by.tobytes() + (series.identity or series.values.tobytes())
+            )
         return digest.hexdigest()
 
     @staticmethod

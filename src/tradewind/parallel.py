@@ -1,8 +1,10 @@
 """Spreads independent jobs over the local cores, and lays out memory for their vector units."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 # Wraps a sequence, under a description, to show how far a loop has come.
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
 
 def cores() -> int:
@@ -20,6 +23,20 @@ def cores() -> int:
 
 def tracked(items: Sequence[Item], description: str, progress: Progress | None) -> Iterable[Item]:
     return progress(items, description) if progress else items
+
+
+@contextmanager
+def reporting(progress: Progress | None) -> Iterator[None]:
+    """Inside, `reported` shows that progress. It reaches models, whose ``fit`` takes no such argument."""
+    token = _progress.set(progress)
+    try:
+        yield
+    finally:
+        _progress.reset(token)
+
+
+def reported(items: Sequence[Item], description: str) -> Iterable[Item]:
+    return tracked(items, description, _progress.get() if items else None)
 
 
 def in_threads(

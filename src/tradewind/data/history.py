@@ -16,18 +16,19 @@ from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.indices import KNOWN, LARGEST_SST_ANOMALY
 from tradewind.inputs import Inputs
-from tradewind.prepare import ocean_indices
+from tradewind.prepare import maps, ocean_indices
 
 Data: TypeAlias = Origin | Sequence[Origin] | Inputs
 
 
 def as_inputs(
-    data: Data, *, mirror: str | Path | None = None, before: int | None = None
+    data: Data, *, mirror: str | Path | None = None, before: int | None = None, with_maps: bool = False
 ) -> tuple[Inputs, list[str]]:
     """Data in any accepted form, with notes on how they were read.
 
     A field's indices take their base period from ``before`` that month. Fields that are loaded also reach
-    the models as they are. Of an ensemble, the first member is used.
+    the models as they are. Of an ensemble, the first member is used. ``with_maps`` adds the 5° maps that
+    some models take.
     """
     if isinstance(data, Inputs):
         return data, []
@@ -39,7 +40,7 @@ def as_inputs(
             name: array.isel(member=0) for name, array in arrays.items() if "member" in array.dims
         }:
             notes.append("The data hold several members, and the first is used.")
-        parts.append(with_field_indices(arrays | ensembles, notes, before))
+        parts.append(with_field_indices(arrays | ensembles, notes, before, with_maps))
     if not (arrays := sources.first_wins(parts, notes)):
         raise InputError(f"The data give no index. {' '.join(notes)}")
     return Inputs(arrays), list(dict.fromkeys(notes))
@@ -62,11 +63,15 @@ def opened(
     return datasets
 
 
-def with_field_indices(arrays: Arrays, notes: list[str], before: int | None) -> Arrays:
+def with_field_indices(arrays: Arrays, notes: list[str], before: int | None, with_maps: bool) -> Arrays:
     """Without the seasonal indices, which would repeat the monthly ones, or any field that is on disk."""
-    fields = {name: array for name, array in arrays.items() if is_field(array)}
-    derived = ocean_indices.indices_of(fields, before=before)
-    kept = {name: array for name, array in arrays.items() if "time" in array.dims and not array.chunks}
+    fields = maps.with_heat_content({name: array for name, array in arrays.items() if is_field(array)})
+    derived = ocean_indices.indices_of(fields, before=before) | (maps.maps_of(fields) if with_maps else {})
+    kept = {
+        name: array.compute()
+        for name, array in arrays.items()
+        if "time" in array.dims and (not array.chunks or maps.is_map(name))
+    }
     if not derived and (unused := [name for name in fields if name not in kept]):
         notes.append(
             f"No standard index comes from {', '.join(unused)}. Make one with `tradewind data indices --box`."

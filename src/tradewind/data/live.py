@@ -54,7 +54,7 @@ def read_live(*, mirror: str | Path | None = None, before: int | None = None) ->
 def _indices(vintage: cache.Vintage, notes: list[str], before: int | None) -> Arrays:
     try:
         arrays = sources.from_vintages([vintage], notes, SHIP_ERA if vintage.source.is_field else EVERYTHING)
-        return with_field_indices(arrays, notes, before)
+        return with_field_indices(arrays, notes, before, with_maps=True)
     except InputError as error:
         notes.append(f"{vintage.source.name} is not used: {error}")
         return {}

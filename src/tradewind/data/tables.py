@@ -17,6 +17,7 @@ from tradewind.data.sources import Origin, read
 from tradewind.errors import InputError
 from tradewind.indices import window_of
 from tradewind.prepare import Box, ocean_indices
+from tradewind.prepare.maps import with_heat_content
 from tradewind.prepare.series import Years
 
 
@@ -95,7 +96,7 @@ def indices(
             if is_field(array) and "time" in array.dims
         }
         if box is None:
-            parts.append(ocean_indices.indices_of(fields, base))
+            parts.append(ocean_indices.indices_of(with_heat_content(fields), base))
         else:
             parts.append(
                 {

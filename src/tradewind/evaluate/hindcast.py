@@ -9,7 +9,7 @@ from tradewind.evaluate.past_errors import Probabilistic
 from tradewind.evaluate.splits import Scheme
 from tradewind.forecast import Forecast, Model, Task, name_of
 from tradewind.inputs import Inputs
-from tradewind.parallel import Progress, tracked
+from tradewind.parallel import Progress, reporting, tracked
 from tradewind.prepare.selection import check_record, check_target
 from tradewind.timeline import Months
 
@@ -29,7 +29,7 @@ def run(
     folds = list(scheme.folds(data, inits, task.horizon, running.refit_interval(model)))
     checked = {0, len(folds) // 2, len(folds) - 1}
     parts = []
-    with running.one_job():
+    with running.one_job(), reporting(progress):
         for number, fold in enumerate(tracked(folds, f"Hindcast of {name_of(model)}", progress)):
             for target in task.targets:
                 check_record(fold.training, target, is_held_out=fold.training.end > fold.inits[0])

@@ -1,14 +1,16 @@
 """The forecasting methods. Each is an immutable description with a ``fit`` method."""
 
 from tradewind.models.blend import Blend
+from tradewind.models.convolutional import Cnn, MtlNet
 from tradewind.models.linear import Linear
 from tradewind.models.oscillator import Oscillator, Penalty
 from tradewind.models.references import Climatology, DampedPersistence, Persistence
 from tradewind.models.registry import MODELS
 from tradewind.models.reservoir import Reservoir
+from tradewind.models.ridge import Ridge, TropicalRidge
 from tradewind.models.scikit import Sklearn
 
 __all__ = [
-    "MODELS", "Blend", "Climatology", "DampedPersistence", "Linear", "Oscillator", "Penalty", "Persistence",
-    "Reservoir", "Sklearn",
+    "MODELS", "Blend", "Climatology", "Cnn", "DampedPersistence", "Linear", "MtlNet", "Oscillator",
+    "Penalty", "Persistence", "Reservoir", "Ridge", "Sklearn", "TropicalRidge",
 ]  # fmt: skip

@@ -13,8 +13,10 @@ from tradewind.evaluate.past_errors import earlier_forecasts, earlier_starts
 from tradewind.forecast import Fitted, Forecast, Model, Task, name_of
 from tradewind.inputs import Inputs
 from tradewind.models.frame import Batched, Frame
+from tradewind.models.map_frame import usable_channels
 from tradewind.models.oscillator import Oscillator
 from tradewind.models.reservoir import Reservoir
+from tradewind.models.ridge import TropicalRidge
 from tradewind.timeline import Floats, Months
 
 LEAD_POOLING = 3.0  # months over which neighbouring leads share their evidence
@@ -28,23 +30,31 @@ class Blend:
     For each lead, non-negative weights minimise the earlier errors, shrunk toward equal shares by
     ``caution``. They sum to at most one, so that a lead without skill falls back to the baseline.
     The parts' quantiles are averaged, and stretched so that the earlier errors fit them.
+
+    ``dipole_parts`` join in for the dipole, where the data hold maps that are long enough and up to date.
     """
 
     name: ClassVar[str] = "blend"
     parts: tuple[Model, ...] = (Oscillator(), Reservoir())
     caution: float = 1000.0
+    dipole_parts: tuple[Model, ...] = (TropicalRidge(),)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parts", tuple(self.parts))
         if not self.parts or self.caution <= 0:
             raise InputError("A blend needs at least one part, and a positive caution.")
 
+    def parts_for(self, history: Inputs, task: Task) -> tuple[Model, ...]:
+        has_maps = task.targets == ("dmi",) and bool(usable_channels(history))
+        return self.parts + tuple(self.dipole_parts) * has_maps
+
     def fit(self, history: Inputs, task: Task) -> FittedBlend:
+        parts = self.parts_for(history, task)
         frame = Frame.learn(history, task, with_predictors=False)
         inits = earlier_starts(history, task)
         with running.one_job():
-            records = [earlier_forecasts(part, history, task, inits) for part in self.parts]
-            fitted = tuple(running.fit_once(part, history, task) for part in self.parts)
+            records = [earlier_forecasts(part, history, task, inits) for part in parts]
+            fitted = tuple(running.fit_once(part, history, task) for part in parts)
         expected = frame.expected(inits)
         signals = np.stack([(record.mean - expected) / frame.target_scale for record in records], axis=-1)
         outcomes = frame.outcomes(history, inits)
@@ -61,7 +71,7 @@ class Blend:
         stretch = (surprise.sum(axis=0) @ pooling + SPREAD_PRIOR) / (
             seen.sum(axis=0) @ pooling + SPREAD_PRIOR
         )
-        return FittedBlend(frame, tuple(map(name_of, self.parts)), fitted, weights, np.sqrt(stretch))
+        return FittedBlend(frame, tuple(map(name_of, parts)), fitted, weights, np.sqrt(stretch))
 
 
 @dataclass(frozen=True)

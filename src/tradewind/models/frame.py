@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tradewind import indices, timeline
+from tradewind import indices
 from tradewind.errors import InputError, ShortRecordError
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
@@ -85,15 +85,13 @@ class Frame:
 
     def periods(self, paths: Floats) -> Floats:
         """From monthly ``(step, init, series, ...)`` to the targets' ``(init, target, lead, ...)``."""
-        means = [
-            timeline.period_means(paths[:, :, k], self.task.window, self.windows[k])[list(self.task.leads)]
-            for k in range(len(self.task.targets))
-        ]
-        return np.moveaxis(np.stack(means), 2, 0)
+        return self.task.periods(paths, self.windows[: len(self.task.targets)])
 
     def expected(self, inits: Months) -> Floats:
         """The baseline of each target period, as ``(init, target, lead)``."""
-        return self.periods(self.baseline.at(inits + np.arange(self.task.horizon)[:, None]))
+        return self.periods(
+            self.baseline.at(inits + np.arange(self.task.first_step, self.task.horizon)[:, None])
+        )
 
     @property
     def target_scale(self) -> Floats:
@@ -107,8 +105,11 @@ class Frame:
         """Back to the targets' own units and base period, with the trend put back."""
         return self.expected(inits) + self.target_scale * anomalies
 
-    def ensemble(self, inits: Months, paths: Floats) -> Forecast:
+    def ensemble(self, history: Inputs, inits: Months, paths: Floats) -> Forecast:
         """The forecast of simulated anomalies, given as ``(step, init, series, member)``."""
+        if self.task.first_step:
+            observed = self.latest(history, inits).swapaxes(0, 1)[..., None]
+            paths = np.concatenate([np.broadcast_to(observed, paths[:1].shape), paths])
         members = self.expected(inits)[..., None] + self.target_scale[..., None] * self.periods(paths)
         return self.task.forecast(inits, members=members)
 

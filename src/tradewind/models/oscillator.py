@@ -128,7 +128,7 @@ class FittedOscillator(Batched):
         paths = self._integrate(
             np.repeat(start[..., None], self.members, axis=-1), months, self.noise[months] @ shocks
         )
-        return self.frame.ensemble(inits, paths)
+        return self.frame.ensemble(history, inits, paths)
 
     def propagator(self, history: Inputs) -> Propagator:
         start = _state_after(

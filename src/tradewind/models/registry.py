@@ -8,16 +8,22 @@ from typing import Any
 from tradewind.errors import InputError
 from tradewind.forecast import Model
 from tradewind.models.blend import Blend
+from tradewind.models.convolutional import Cnn, MtlNet
 from tradewind.models.linear import Linear
 from tradewind.models.oscillator import Oscillator
 from tradewind.models.references import Climatology, DampedPersistence, Persistence
 from tradewind.models.reservoir import Reservoir
+from tradewind.models.ridge import Ridge, TropicalRidge
 from tradewind.models.scikit import Sklearn
 
 MODELS: dict[str, type[Model]] = {
     "blend": Blend,
     "oscillator": Oscillator,
     "reservoir": Reservoir,
+    "mtl-net": MtlNet,
+    "cnn": Cnn,
+    "tropical-ridge": TropicalRidge,
+    "ridge": Ridge,
     "linear": Linear,
     "damped-persistence": DampedPersistence,
     "persistence": Persistence,

@@ -96,7 +96,7 @@ class FittedReservoir(Batched):
             own = noise[..., k::count].swapaxes(1, 2)
             runs = network.forecast(starts, season, own.reshape(*own.shape[:2], -1))
             paths[..., k::count] = runs.reshape(own.shape).swapaxes(1, 2)
-        return self.frame.ensemble(inits, paths)
+        return self.frame.ensemble(history, inits, paths)
 
     def propagator(self, history: Inputs) -> Propagator:
         earlier, now = self.states(history, history.end + np.arange(-1, 1)).swapaxes(0, 1)

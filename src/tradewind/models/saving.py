@@ -13,12 +13,16 @@ from tradewind.data import store
 from tradewind.errors import InputError
 from tradewind.forecast import Fitted, Task
 from tradewind.models.blend import FittedBlend
+from tradewind.models.convolutional import FittedNetworks
 from tradewind.models.echo_state import EchoState
 from tradewind.models.frame import Frame
 from tradewind.models.linear import FittedLinear
+from tradewind.models.map_frame import MapFrame
+from tradewind.models.neural.design import Design
 from tradewind.models.oscillator import FittedOscillator
 from tradewind.models.references import FittedClimatology, FittedDampedPersistence, FittedPersistence
 from tradewind.models.reservoir import FittedReservoir
+from tradewind.models.ridge import FittedRidge
 from tradewind.prepare.baseline import Baseline
 
 MAX_UNPACKED_BYTES = 2**31
@@ -29,12 +33,16 @@ _KINDS: dict[str, type] = {
     "blend": FittedBlend,
     "climatology": FittedClimatology,
     "damped-persistence": FittedDampedPersistence,
+    "design": Design,
     "echo-state": EchoState,
     "frame": Frame,
     "linear": FittedLinear,
+    "map-frame": MapFrame,
+    "networks": FittedNetworks,
     "oscillator": FittedOscillator,
     "persistence": FittedPersistence,
     "reservoir": FittedReservoir,
+    "ridge": FittedRidge,
     "task": Task,
 }
 

@@ -24,6 +24,10 @@ class Tuned:
     def name(self) -> str:
         return f"tuned-{name_of(as_model(self.model))}"
 
+    @property
+    def needs_maps(self) -> bool:
+        return getattr(as_model(self.model), "needs_maps", False)
+
     def fit(self, history: Inputs, task: Task) -> Fitted:
         check_record(history, task.targets[0], SHORTEST_RECORD + 12 * self.years)
         first = int(history.months_known(task.targets[0])[-12 * self.years :][0])

@@ -1,6 +1,7 @@
 """The standard indices of a field of SST, sea level or heat content."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import xarray as xr
@@ -40,6 +41,10 @@ _KINDS = (
     ("sst", r"ssta|anom|ts|skt"),
     ("ssh", r"sshg?|zos|sla|adt|sossheig|.*sea.(surface.height|level)(?!.*pressure).*"),
     ("heat", r"t300|hc|ohc\w*|sohtc300|d20|z20|so20chgt|thermocline|.*heat.content.*|.*20.?c.isotherm.*"),
+    ("u", r"u|uwnd|uas|u10|u_wind|(eastward|zonal).wind"),
+    ("v", r"v|vwnd|vas|v10|v_wind|(northward|meridional).wind"),
+    ("u", r"uflx|tauuo?|tau_?x"),
+    ("v", r"vflx|tauvo?|tau_?y"),
 )
 
 
@@ -48,8 +53,9 @@ def indices_of(
 ) -> dict[str, xr.DataArray]:
     """The standard indices of whichever fields are SST, sea level or heat content."""
     found: dict[str, xr.DataArray] = {}
-    for kind, field in _chosen_fields(fields).items():
-        found |= _standard_indices(kind, field, base_of(field, base, before))
+    for kind, field in chosen_fields(fields).items():
+        if kind not in ("u", "v"):
+            found |= _standard_indices(kind, field, base_of(field, base, before))
     return found
 
 
@@ -67,15 +73,15 @@ def box_index(field: xr.DataArray, box: Box, base: series.Years | None) -> xr.Da
     return series.anomalies(totals["box"].rename(field.name), years).assign_attrs(described)
 
 
-def _chosen_fields(fields: dict[str, xr.DataArray]) -> dict[str, xr.DataArray]:
-    """The SST, sea level and heat content among some fields, by their names or descriptions."""
+def chosen_fields(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]:
+    """The SST, sea level, heat content and winds among some fields, by their names or descriptions."""
     chosen: dict[str, xr.DataArray] = {}
     for kind, pattern in _KINDS:
         for name, field in fields.items():
             clues = (name, field.attrs.get("standard_name", ""), field.attrs.get("long_name", ""))
             if (
                 any(re.fullmatch(pattern, str(clue), re.IGNORECASE) for clue in clues)
-                and "err" not in name
+                and not re.search("err|_map$", name)
                 and "time" in field.dims
             ):
                 chosen.setdefault(kind, field)

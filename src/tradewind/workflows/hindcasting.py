@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
@@ -22,7 +23,7 @@ from tradewind.forecast import Fitted, Forecast, Model, Task, name_of
 from tradewind.inputs import Inputs
 from tradewind.models import saving
 from tradewind.models.registry import as_model
-from tradewind.parallel import Progress
+from tradewind.parallel import Progress, reporting
 from tradewind.prepare.selection import check_record, check_target, find_series
 from tradewind.timeline import When
 
@@ -51,8 +52,8 @@ def hindcast(
     Returns ``forecast(model, init, lead)`` and ``members``; a list of targets adds a ``target`` axis.
     """
     first = timeline.parse_month(start)
-    inputs, notes = as_inputs(data, before=first)
     models, scheme = named_models(model), as_scheme(scheme)
+    inputs, notes = as_inputs(data, before=first, with_maps=wants_maps(models.values(), listed(target)))
     labels, series = zip(*(resolve_target(inputs, name, window) for name in listed(target)), strict=True)
     task = Task(series, _leads(leads), window, seed, members)
     inits = starts_between(inputs, series[0], first, None if end is None else timeline.parse_month(end))
@@ -90,15 +91,17 @@ def fit(
     window: int = 3,
     members: int = 100,
     seed: int = 0,
+    progress: Progress | None = None,
 ) -> Fitted:
     """Train on all the data. Then ``fitted.predict(tw.Inputs(data))`` forecasts from where data end."""
-    inputs = as_inputs(data)[0]
+    model = as_model(model)
+    inputs = as_inputs(data, with_maps=wants_maps([model], listed(target)))[0]
     series = tuple(resolve_target(inputs, name, window)[1] for name in listed(target))
     for name in series:
         check_record(inputs, name)
     task = Task(series, _leads(leads), window, seed, members)
-    with running.one_job():
-        trained = Probabilistic(as_model(model), inputs, task)
+    with running.one_job(), reporting(progress):
+        trained = Probabilistic(model, inputs, task)
         return trained if trained.fitted.predict(inputs).members is None else trained.fitted
 
 
@@ -121,9 +124,11 @@ def tune(
     ``space`` gives each setting ``(low, high)``, ``(low, high, "log")`` or a list of choices. Nothing after
     ``end`` is used, so the tuned model can fairly be tested on later starts. `Tuned` tunes in each fit.
     """
-    inputs = as_inputs(data, before=timeline.parse_month(start))[0].before(timeline.parse_month(end) + 1)
+    model = as_model(model)
+    inputs = as_inputs(data, before=timeline.parse_month(start), with_maps=wants_maps([model], [target]))[0]
+    inputs = inputs.before(timeline.parse_month(end) + 1)
     task = Task((resolve_target(inputs, target, window)[1],), _leads(leads), window, seed)
-    return tuning.tune(as_model(model), space, inputs, task, timeline.parse_month(start), trials, progress)
+    return tuning.tune(model, space, inputs, task, timeline.parse_month(start), trials, progress)
 
 
 def check_model(model: Any, data: Data | None = None, target: str | None = None) -> list[str]:
@@ -134,7 +139,8 @@ def check_model(model: Any, data: Data | None = None, target: str | None = None)
     the sample, for a monthly target and for a seasonal one.
     """
     model = as_model(model)
-    inputs = _check_data() if data is None else as_inputs(data)[0]
+    with_maps = wants_maps([model], [target or "nino34"])
+    inputs = _check_data(with_maps) if data is None else as_inputs(data, with_maps=with_maps)[0]
     targets = [target] if target else ["nino34", "oni"] if data is None else inputs.indices[:1]
     for name in targets:
         task = Task((resolve_target(inputs, name, 3)[1],))
@@ -159,6 +165,18 @@ def resolve_target(data: Inputs, name: str, window: int) -> tuple[str, str]:
     series = find_series(data, name)
     check_target(data, series, window)
     return series, series
+
+
+def wants_maps(models: Iterable[Any], targets: Sequence[str]) -> bool:
+    """Whether any of the models, or a model inside one, would use maps for these targets."""
+    is_dipole = any(indices.index_named(name) == indices.KNOWN["dmi"] for name in targets)
+    return any(
+        getattr(model, "needs_maps", False)
+        or wants_maps(
+            [*getattr(model, "parts", ()), *getattr(model, "dipole_parts", ()) * is_dipole], targets
+        )
+        for model in models
+    )
 
 
 def named_models(models: Any) -> dict[str, Model]:
@@ -200,7 +218,10 @@ def _leads(leads: int | Iterable[int]) -> tuple[int, ...]:
     return tuple(map(operator.index, leads if isinstance(leads, Iterable) else [leads]))
 
 
-def _check_data() -> Inputs:
+def _check_data(with_maps: bool) -> Inputs:
     sample = as_inputs("sample")[0].before(timeline.parse_month("1993-01"))
     seasonal = sample["nino34"].rolling(time=3, center=True).mean().assign_attrs(window=3)
-    return Inputs({**sample, "oni": seasonal})
+    grid = {"lat": np.arange(-10.0, 11, 5), "lon": np.arange(180.0, 251, 5)}
+    noise = np.random.default_rng(0).normal(size=(len(seasonal) + 1, *map(len, grid.values())))
+    made_up = sample["nino34"] * xr.DataArray(noise[0], grid) + noise[1:]
+    return Inputs({**sample, "oni": seasonal, **({"sst_map": made_up} if with_maps else {})})

@@ -5,7 +5,10 @@ training. It may also have ``penalty()``, which is added to the loss, and ``cali
 returns a copy with statistics of the training set, as batch normalisation needs.
 """
 
+import time
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -15,8 +18,11 @@ import numpy as np
 import optax
 from jax import Array
 
+from tradewind.data import store
+
 UNUSED, TRAINING, VALIDATION = 0, 1, 2
 PATH_POINTS = 96
+SECONDS_BETWEEN_SAVES = 10.0
 LOSSES: dict[str, Callable[[Array, Array], Array]] = {
     "mse": optax.squared_error,
     "mae": lambda made, seen: jnp.abs(made - seen),
@@ -26,7 +32,11 @@ LOSSES: dict[str, Callable[[Array, Array], Array]] = {
 
 
 class Schedule(NamedTuple):
-    """With no ``batch``, each step takes every training row."""
+    """With no ``batch``, each step takes every training row.
+
+    ``piece`` rows go through the network at a time, so that large images stay in the cache. It must divide
+    the batch, and the number of rows watched.
+    """
 
     learning_rate: float
     epochs: int
@@ -34,6 +44,105 @@ class Schedule(NamedTuple):
     batch: int | None = None
     weight_decay: float = 0.0
     loss: str = "mse"
+    piece: int | None = None
+
+
+class Rows(NamedTuple):
+    """``x`` is an array or a tuple of them. ``roles`` says what each row is for, and ``emphasis`` weights ``y``."""
+
+    x: Any
+    y: Any
+    roles: Any
+    emphasis: Any = None
+
+
+class State(NamedTuple):
+    done: Any
+    weights: Any
+    moments: Any
+    best: Any
+    least: Any
+    waited: Any
+
+
+class _Loop(NamedTuple):
+    """``watched`` are the rows that decide when to stop. ``fixed`` is the part of the network that is not trained."""
+
+    fixed: Any
+    rows: Rows
+    watched: Rows
+    schedule: Schedule
+
+    @property
+    def optimiser(self) -> Any:
+        return optax.adamw(self.schedule.learning_rate, weight_decay=self.schedule.weight_decay)
+
+    def begun(self, weights: Any) -> State:
+        zero = jnp.zeros((), int)
+        return State(zero, weights, self.optimiser.init(weights), weights, self.judged(weights), zero)
+
+    def error(self, network: Any, data: Rows, rows: Any, role: int, key: Array | None) -> Array:
+        part = jax.tree.map(lambda values: values[rows], data)
+        errors = LOSSES[self.schedule.loss](network(part.x, key), part.y)
+        errors = errors if part.emphasis is None else errors * part.emphasis
+        counted = (part.roles == role).astype(errors.dtype)
+        return errors.reshape(len(counted), -1).mean(axis=1) @ counted / counted.sum()
+
+    def in_pieces(self, work: Callable[[Any], Any], rows: Any) -> Any:
+        """The mean of ``work`` over pieces of the rows."""
+        if not self.schedule.piece or len(rows) == self.schedule.piece:
+            return work(rows)
+        pieces = rows.reshape(-1, self.schedule.piece)
+        nothing = jax.tree.map(
+            lambda like: jnp.zeros(like.shape, like.dtype), jax.eval_shape(work, pieces[0])
+        )
+        total = jax.lax.scan(
+            lambda total, piece: (jax.tree.map(jnp.add, total, work(piece)), None), nothing, pieces
+        )[0]
+        return jax.tree.map(lambda value: value / len(pieces), total)
+
+    def finished(self, weights: Any) -> Any:
+        network = eqx.combine(weights, self.fixed)
+        is_training = self.rows.roles == TRAINING
+        return network.calibrated(self.rows.x, is_training) if hasattr(network, "calibrated") else network
+
+    def judged(self, weights: Any) -> Array:
+        network = self.finished(weights)
+        every = jnp.arange(len(self.watched.y)) if self.schedule.piece else slice(None)
+        return self.in_pieces(lambda rows: self.error(network, self.watched, rows, VALIDATION, None), every)
+
+    def step(self, weights: Any, moments: Any, rows: Any, key: Array) -> tuple[Any, Any]:
+        def objective(weights: Any, rows: Any) -> Array:
+            network = eqx.combine(weights, self.fixed)
+            own_key = jax.random.fold_in(key, rows[0]) if self.schedule.piece else key
+            penalty = network.penalty() if hasattr(network, "penalty") else 0
+            return self.error(network, self.rows, rows, TRAINING, own_key) + penalty
+
+        updates, moments = self.optimiser.update(
+            self.in_pieces(partial(jax.grad(objective), weights), rows), moments, weights
+        )
+        return optax.apply_updates(weights, updates), moments
+
+    def epoch(self, state: State, key: Array) -> State:
+        shuffle_key, step_key = jax.random.split(jax.random.fold_in(key, state.done))
+        size, is_training = self.schedule.batch, self.rows.roles == TRAINING
+        order = jnp.argsort(jax.random.uniform(shuffle_key, is_training.shape) + ~is_training)
+
+        def step(k: Any, pair: tuple) -> tuple:
+            rows = jax.lax.dynamic_slice_in_dim(order, k * size, size) if size else slice(None)
+            return self.step(*pair, rows, jax.random.fold_in(step_key, k))  # type: ignore[call-arg]
+
+        # Rows that fill no whole batch wait for the next shuffle.
+        steps = is_training.sum() // size if size else 1
+        weights, moments = jax.lax.fori_loop(0, steps, step, (state.weights, state.moments))
+        loss = self.judged(weights)
+        best = jax.lax.cond(loss < state.least, lambda: weights, lambda: state.best)
+        waited = jnp.where(loss < state.least, 0, state.waited + 1)
+        return State(state.done + 1, weights, moments, best, jnp.fmin(loss, state.least), waited)
+
+
+def _goes_on(schedule: Schedule, state: State) -> Any:
+    return (state.done < schedule.epochs) & (state.waited < schedule.patience)
 
 
 @eqx.filter_jit
@@ -43,51 +152,40 @@ def train(network: Any, x: Any, y: Any, roles: Any, schedule: Schedule, key: Arr
     ``roles`` says what each row is for. Pad folds to one size with unused rows, and this compiles once.
     """
     start, fixed = eqx.partition(network, eqx.is_inexact_array)
-    optimiser = optax.adamw(schedule.learning_rate, weight_decay=schedule.weight_decay)
-    is_training = roles == TRAINING
+    loop = _Loop(fixed, Rows(x, y, roles), Rows(x, y, roles), schedule)
+    state = jax.lax.while_loop(partial(_goes_on, schedule), partial(loop.epoch, key=key), loop.begun(start))
+    return loop.finished(state.best), state.done
 
-    def error(network: Any, rows: Any, weights: Array, key: Array | None) -> Array:
-        errors = LOSSES[schedule.loss](network(x[rows], key), y[rows]).reshape(len(weights), -1)
-        return errors.mean(axis=1) @ weights / weights.sum()
 
-    def objective(weights: Any, rows: Any, key: Array) -> Array:
-        network = eqx.combine(weights, fixed)
-        penalty = network.penalty() if hasattr(network, "penalty") else 0
-        return error(network, rows, is_training[rows].astype(x.dtype), key) + penalty
+def train_in_rounds(
+    network: Any,
+    rows_of: Callable[[int], Rows],
+    watched: Rows,
+    schedule: Schedule,
+    key: Array,
+    checkpoint: Path,
+) -> Any:
+    """As `train`, with each epoch on rows drawn afresh, so that the data need not fit in memory.
 
-    def finished(weights: Any) -> Any:
-        network = eqx.combine(weights, fixed)
-        return network.calibrated(x, is_training) if hasattr(network, "calibrated") else network
+    The state is saved as it goes, and a later call with the same ``checkpoint`` goes on from there.
+    """
+    start, fixed = eqx.partition(network, eqx.is_inexact_array)
+    watched = jax.device_put(watched._replace(roles=np.full(len(watched.y), VALIDATION)))
+    # The limits on epochs matter only out here, and would each compile anew.
+    loop = _Loop(fixed, watched, watched, schedule._replace(epochs=0, patience=0))
+    state, saved_at = _begun(loop, start), time.monotonic()
+    if checkpoint.exists():
+        state = eqx.tree_deserialise_leaves(checkpoint, state)
+    while _goes_on(schedule, state):
+        state = _epoch(loop._replace(rows=rows_of(int(state.done))), state, key)
+        if time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES or not _goes_on(schedule, state):
+            with store.replacing(checkpoint) as scratch, scratch.open("wb") as file:
+                eqx.tree_serialise_leaves(file, state)
+            saved_at = time.monotonic()
+    return eqx.combine(state.best, fixed)
 
-    def judged(weights: Any) -> Array:
-        return error(finished(weights), slice(None), (roles == VALIDATION).astype(x.dtype), None)
 
-    def epoch(carry: tuple) -> tuple:
-        done, weights, state, best, least, waited = carry
-        shuffle_key, step_key = jax.random.split(jax.random.fold_in(key, done))
-        size = schedule.batch
-        order = jnp.argsort(jax.random.uniform(shuffle_key, roles.shape) + ~is_training)
-
-        def step(k: Any, pair: tuple) -> tuple:
-            rows = jax.lax.dynamic_slice_in_dim(order, k * size, size) if size else slice(None)
-            gradient = jax.grad(objective)(pair[0], rows, jax.random.fold_in(step_key, k))
-            updates, state = optimiser.update(gradient, pair[1], pair[0])
-            return optax.apply_updates(pair[0], updates), state
-
-        # Rows that fill no whole batch wait for the next shuffle.
-        weights, state = jax.lax.fori_loop(
-            0, is_training.sum() // size if size else 1, step, (weights, state)
-        )
-        loss = judged(weights)
-        best = jax.lax.cond(loss < least, lambda: weights, lambda: best)
-        return done + 1, weights, state, best, jnp.fmin(loss, least), jnp.where(loss < least, 0, waited + 1)
-
-    done, _, _, best, _, _ = jax.lax.while_loop(
-        lambda carry: (carry[0] < schedule.epochs) & (carry[5] < schedule.patience),
-        epoch,
-        (0, start, optimiser.init(start), start, judged(start), 0),
-    )
-    return finished(best), done
+_begun, _epoch = eqx.filter_jit(_Loop.begun), eqx.filter_jit(_Loop.epoch)
 
 
 @eqx.filter_jit
@@ -96,11 +194,11 @@ def outputs(network: Any, x: Any) -> Any:
 
 
 @eqx.filter_jit
-def mean_gradient(network: Any, x: Any, weights: Any) -> Any:
+def mean_gradient(network: Any, x: Any, weights: Any, points: int = PATH_POINTS) -> Any:
     """Of a weighted sum of the outputs, along the line from zero to one sample.
 
     Times the sample, this is its integrated gradients.
     """
-    nodes, shares = np.polynomial.legendre.leggauss(PATH_POINTS)
+    nodes, shares = np.polynomial.legendre.leggauss(points)
     path = ((nodes + 1) / 2).astype(x.dtype)[:, None] * x
-    return shares.astype(x.dtype) / 2 @ jax.grad(lambda points: (network(points, None) @ weights).sum())(path)
+    return shares.astype(x.dtype) / 2 @ jax.grad(lambda rows: (network(rows, None) @ weights).sum())(path)

@@ -4,10 +4,10 @@ import dataclasses
 from pathlib import Path
 
 from tradewind.data import store
+from tradewind.data.checkpoints import Checkpoints
 from tradewind.evaluate import running
 from tradewind.parallel import Progress
 from tradewind.report.pages import reservoir_study_page
-from tradewind.studies.checkpoints import Checkpoints
 from tradewind.studies.claims import Claim, write_study
 from tradewind.studies.reservoir import verdicts
 from tradewind.studies.reservoir.experiments import Experiments

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tradewind.data.checkpoints import Checkpoints
 from tradewind.evaluate import tuning
 from tradewind.explain import search
 from tradewind.parallel import Progress, in_threads, tracked
-from tradewind.studies.checkpoints import Checkpoints
 from tradewind.studies.reservoir import runs as running
 from tradewind.studies.reservoir import skill
 from tradewind.studies.reservoir.plan import (

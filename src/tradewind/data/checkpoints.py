@@ -1,4 +1,4 @@
-"""Keeps each finished piece of a study, so that an interrupted one can go on."""
+"""Keeps each finished piece of a long job, so that an interrupted one can go on."""
 
 import hashlib
 import json

@@ -1,0 +1,76 @@
+"""Convolution and pooling of images held as ``(channel, lat, lon, image)``.
+
+With the images last, every operation vectorises across them however few the channels are. A convolution is
+one matrix product with shifted copies, since XLA's own is very slow inside a loop on a CPU.
+"""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+
+def patches(images: Array, kernel: tuple[int, ...], wraps: bool, is_flipped: bool = False) -> Array:
+    """As ``(offset, channel, lat, lon, image)``. Beyond the edge lie zeros, or the other side of the globe."""
+    (_, height, width, _), lat, lon = (
+        images.shape,
+        *(((k - 1 + is_flipped) // 2, (k - is_flipped) // 2) for k in kernel[:2]),
+    )
+    padded = jnp.pad(images, [(0, 0), (0, 0), lon, (0, 0)], mode="wrap" if wraps else "constant")
+    # Without the barrier, the padding is done again for each offset.
+    padded = jax.lax.optimization_barrier(jnp.pad(padded, [(0, 0), lat, (0, 0), (0, 0)]))
+    return jnp.stack([padded[:, i : i + height, j : j + width] for i, j in np.ndindex(*kernel[:2])])
+
+
+def applied(weights: Array, shifted: Array) -> Array:
+    """``weights`` is ``(lat offset, lon offset, channel, filter)``."""
+    matrix = weights.reshape(-1, weights.shape[-1])
+    return (matrix.T @ shifted.reshape(len(matrix), -1)).reshape(-1, *shifted.shape[2:])
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def convolved(images: Array, weights: Array, wraps: bool) -> Array:
+    return applied(weights, patches(images, weights.shape, wraps))
+
+
+def _convolution_gradients(wraps: bool, saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    """Both come from one set of the gradient's patches, where autodiff would scatter and add each offset."""
+    images, weights = saved
+    shifted, flipped = (
+        patches(gradient, weights.shape, wraps, is_flipped=True),
+        weights[::-1, ::-1].swapaxes(2, 3),
+    )
+    change = shifted.reshape(flipped[..., 0].size, -1) @ images.reshape(len(images), -1).T
+    return applied(flipped, shifted), change.reshape(flipped.shape)[::-1, ::-1].swapaxes(2, 3)
+
+
+convolved.defvjp(
+    lambda images, weights, wraps: (convolved(images, weights, wraps), (images, weights)),
+    _convolution_gradients,
+)
+
+
+def _blocks(images: Array) -> Array:
+    channels, height, width, count = images.shape
+    return images.reshape(channels, height // 2, 2, width // 2, 2, count)
+
+
+@jax.custom_vjp
+def pooled(images: Array) -> Array:
+    """The maximum of each 2 × 2 block."""
+    blocks = _blocks(images)
+    rows = jnp.maximum(blocks[:, :, 0], blocks[:, :, 1])
+    return jnp.maximum(rows[:, :, :, 0], rows[:, :, :, 1])
+
+
+def _pooling_gradient(saved: tuple[Array, Array], gradient: Array) -> tuple[Array]:
+    images, highest = saved
+    is_highest = _blocks(images) == highest[:, :, None, :, None]
+    # Over land all four tie, and each then takes its share.
+    share = gradient / is_highest.sum(axis=(2, 4), dtype=gradient.dtype)
+    return (jnp.where(is_highest, share[:, :, None, :, None], 0).reshape(images.shape),)
+
+
+pooled.defvjp(lambda images: (highest := pooled(images), (images, highest)), _pooling_gradient)

@@ -1,0 +1,98 @@
+"""Trains and runs one member of an ensemble of map networks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import jax
+import numpy as np
+
+from tradewind.data.checkpoints import Checkpoints
+from tradewind.models.neural import samples, training
+from tradewind.models.neural.design import Design
+from tradewind.models.neural.map_networks import Batch, MapNetwork, untrained
+from tradewind.models.neural.samples import Samples
+from tradewind.models.neural.training import Rows, Schedule
+from tradewind.timeline import Floats, Months
+
+ROUND = 1024  # the most rows that are drawn at a time, and trained on before each check
+ROWS_AT_ONCE = 32
+FINE_TUNING = 0.3  # of the learning rate
+Split = tuple[Samples, Samples]
+
+
+@dataclass(frozen=True)
+class Member:
+    """``settings`` is the model, and ``weights`` the loss's as ``(task, lead)``."""
+
+    settings: Any
+    design: Design
+    weights: Floats
+    seed: tuple[int, ...]
+    horizon: int
+
+    def train(
+        self, runs: Sequence[Split], record: Split, pretrained: Checkpoints, tuned: Checkpoints
+    ) -> tuple[Floats, Months, Floats]:
+        """The weights; and the starts that it stopped on, with its errors from them."""
+        network = untrained(self.design, np.random.default_rng(self.seed))
+        if runs:
+            network = self._stage(network, runs, 1.0, pretrained)
+        network, held = self._stage(network, [record], FINE_TUNING if runs else 1.0, tuned), record[1]
+        made = forecasts(network, held.stacks(np.arange(len(held.inits))), held.inits)
+        vector = np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(network)])
+        return vector, held.inits, made - held.outcomes
+
+    def _stage(
+        self, network: MapNetwork, splits: Sequence[Split], pace: float, shelf: Checkpoints
+    ) -> MapNetwork:
+        (taught, watched), settings, leads = zip(*splits, strict=True), self.settings, self.design.leads
+        count = sum(len(part.inits) for part in taught)
+        # Few sizes, so that folds and members share their compiled code.
+        size = max(ROUND if count > 256 else 256 if len(leads) > 1 else 128, settings.batch)
+        rounds = min(max(round(count / size), 1), 16)
+        piece = max(k for k in range(1, max(128 // settings.filters, 1) + 1) if settings.batch % k == 0)
+        schedule = Schedule(
+            pace * settings.learning_rate, settings.epochs * rounds, settings.patience * rounds, settings.batch,
+            settings.weight_decay, piece=piece,
+        )  # fmt: skip
+
+        def rows(parts: Sequence[Samples], count: int, *stream: int) -> Rows:
+            random = np.random.default_rng([*self.seed, len(splits), *stream])
+            x, y, emphasis = samples.drawn(parts, count - count % piece, leads, self.weights, random)
+            return Rows(Batch(*x), y, np.full(len(y), training.TRAINING), emphasis)
+
+        checked = rows(watched, size if rounds > 1 else size // 2 + piece, 0)
+        key = jax.random.key(np.random.default_rng(self.seed).integers(2**31))
+        path = shelf.path("member", self.seed, ending=".npz")
+        return training.train_in_rounds(
+            network, lambda number: rows(taught, size, 1, number), checked, schedule, key, path
+        )
+
+
+def restored(design: Design, vector: Floats) -> MapNetwork:
+    leaves, structure = _skeleton(design)
+    parts = np.split(vector, np.cumsum([leaf.size for leaf in leaves])[:-1])
+    return jax.tree.unflatten(
+        structure, [part.reshape(leaf.shape) for part, leaf in zip(parts, leaves, strict=True)]
+    )
+
+
+@cache
+def _skeleton(design: Design) -> tuple[list[Any], Any]:
+    return jax.tree.flatten(untrained(design, np.random.default_rng(0)))
+
+
+def forecasts(network: MapNetwork, maps: Floats, inits: Months) -> Floats:
+    """As ``(start, task, lead)``. Each lead is read from the pass that is focused on it."""
+    leads = np.array(network.design.leads)
+    start, lead = np.divmod(np.arange(len(inits) * len(leads)), len(leads))
+    found = []
+    for first in range(0, len(start), ROWS_AT_ONCE):
+        rows = np.minimum(np.arange(first, first + ROWS_AT_ONCE), len(start) - 1)
+        batch = Batch(maps[start[rows]].astype(np.float32), inits[start[rows]] % 12, leads[lead[rows]])
+        found.append(np.asarray(training.outputs(network, batch))[np.arange(ROWS_AT_ONCE), :, lead[rows]])
+    return np.concatenate(found)[: len(start)].reshape(len(inits), len(leads), -1).swapaxes(1, 2)

@@ -1,0 +1,115 @@
+"""Training samples of map networks, drawn from a record in memory or from any number of runs on disk."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tradewind import timeline
+from tradewind.data.history import as_inputs
+from tradewind.errors import InputError
+from tradewind.inputs import Inputs, Table
+from tradewind.models.map_frame import MapFrame
+from tradewind.models.neural.design import MONTHS
+from tradewind.prepare.selection import SHORTEST_RECORD
+from tradewind.timeline import Floats, Months
+
+FOCUS_WIDTH = 2.5  # months: a row also teaches the leads near the one that it is for
+FREE_RUNNING = 0.5  # a run whose El Niños correlate with the real ones by more is a reconstruction
+
+
+@dataclass(frozen=True)
+class Samples:
+    """One record's starts. ``maps`` may be mapped from disk; ``outcomes`` is ``(start, task, lead)``."""
+
+    maps: Table
+    inits: Months
+    outcomes: Floats
+
+    @classmethod
+    def of(cls, frame: MapFrame, record: Inputs, maps: Table) -> Samples:
+        inits = frame.starts(record, maps, MONTHS)
+        return cls(maps, inits, frame.outcomes(record, inits).astype(np.float32))
+
+    def where(self, rows: np.ndarray, leads: Any = slice(None)) -> Samples:
+        return replace(self, inits=self.inits[rows], outcomes=self.outcomes[rows][..., leads])
+
+    def split(self, block: int, blocks: int, gap: int) -> tuple[Samples, Samples]:
+        """The starts to train on; and one block of consecutive ones, with ``gap`` months each side, to stop on."""
+        held = np.array_split(self.inits, blocks)[block]
+        if not len(held):
+            return self, self.where(np.arange(0))
+        is_clear = (self.inits < held[0] - gap) | (self.inits > held[-1] + gap)
+        return self.where(is_clear), self.where(np.isin(self.inits, held))
+
+    def stacks(self, rows: np.ndarray) -> Floats:
+        return self.maps.values[self.inits[rows, None] - self.maps.first + np.arange(-MONTHS, 0)]
+
+    def digest(self) -> str:
+        known = self.inits.tobytes() + self.outcomes.tobytes()
+        return hashlib.sha256(known + np.ascontiguousarray(self.maps.values).data).hexdigest()
+
+
+def drawn(
+    records: Sequence[Samples], count: int, leads: Sequence[int], weights: Floats, random: np.random.Generator
+) -> tuple[tuple[Floats, Months, Months], Floats, Floats]:
+    """``count`` rows, as a network's inputs, the outcomes, and the emphasis on each. ``weights`` is ``(task, lead)``."""
+    edges = np.cumsum([0, *(len(record.inits) for record in records)])
+    chosen = np.sort(np.resize(random.permutation(edges[-1]), count))
+    parts = [
+        (record, chosen[(chosen >= low) & (chosen < high)] - low)
+        for record, low, high in zip(records, edges, edges[1:], strict=False)
+    ]
+    maps = np.concatenate([record.stacks(rows) for record, rows in parts], dtype=np.float32)
+    starts = np.concatenate([record.inits[rows] for record, rows in parts]) % 12
+    outcomes = np.concatenate([record.outcomes[rows] for record, rows in parts])
+    focus = np.asarray(leads)[random.permutation(count) % len(leads)]
+    nearness = np.exp(-0.5 * ((focus[:, None] - np.asarray(leads)) / FOCUS_WIDTH) ** 2)
+    emphasis = (
+        np.isfinite(outcomes)
+        * weights
+        * (nearness / nearness.mean(axis=1, keepdims=True))[:, None]
+        / weights.mean()
+    )
+    return (maps, starts, focus), np.nan_to_num(outcomes), emphasis.astype(np.float32)
+
+
+def on_disk(source: Any, frame: MapFrame, history: Inputs, path: Path) -> Samples:
+    """A run to pre-train on, with its maps moved to ``path``, so that only one run is ever in memory."""
+    run = as_inputs(source, with_maps=True)[0]
+    label = source if isinstance(source, str | Path) else "A run to pre-train on"
+    if not (targets := [name for name in frame.task.targets if name in run.indices]):
+        raise InputError(f"{label} gives no {' or '.join(frame.task.targets)}. Give its SST as well.")
+    run = _without_the_future(run, history, targets[0])
+    own, maps = frame.for_run(run)
+    samples = Samples.of(own, run, maps)
+    if len(samples.inits) < SHORTEST_RECORD // 2:
+        raise InputError(
+            f"{label} has under {SHORTEST_RECORD // 24} years to learn from before "
+            f"{timeline.iso(history.end)}, with "
+            f"maps of {' or '.join(frame.channels)}. Give a longer run, or leave it out."
+        )
+    np.save(path, maps.values.astype(np.float16))
+    return replace(samples, maps=Table(maps.first, np.load(path, mmap_mode="r")))
+
+
+def _without_the_future(run: Inputs, history: Inputs, target: str) -> Inputs:
+    """A reconstruction knows the years being forecast. Only a run that is shown to be free keeps them all."""
+    name = "nino34" if "nino34" in run.indices and "nino34" in history.indices else target
+    months = np.intersect1d(run.months_known(name), history.months_known(name))
+    pair = [each.table([name]).at(months)[:, 0] for each in (run, history)]
+    is_free = (
+        len(months) >= SHORTEST_RECORD // 2
+        and np.corrcoef(*(x[12:] - x[:-12] for x in pair))[0, 1] < FREE_RUNNING
+    )
+    if is_free or run.months_known(name)[0] > timeline.this_month():
+        return run
+    known = history.months_known(target)
+    for at in np.flatnonzero(np.diff(known) > 12):  # a held-out block
+        run = run.without(known[at] + 1, known[at + 1])
+    return run.before(min(known[-1] + 1, run.end))

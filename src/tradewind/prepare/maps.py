@@ -1,0 +1,103 @@
+"""Fields as the map models take them: a few known channels, all on one 5° lattice."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+
+from tradewind.errors import InputError
+from tradewind.prepare import ocean_indices, regions
+from tradewind.prepare.regridding import regrid
+from tradewind.timeline import Floats
+
+CHANNELS = {
+    "sst": "SST",
+    "heat": "heat content",
+    "ssh": "sea level",
+    "u": "zonal wind",
+    "v": "meridional wind",
+}
+SPACING, SOUTH, NORTH = 5.0, -55, 60
+NORMAL_YEARS = 30
+UPPER_OCEAN = 300.0  # metres
+_OCEAN_TEMPERATURE = re.compile(r"thetao|pottmp|votemper|temp|to", re.IGNORECASE)
+
+
+def map_name(channel: str) -> str:
+    return f"{channel}_map"
+
+
+def is_map(name: str) -> bool:
+    return name in map(map_name, CHANNELS)
+
+
+def maps_of(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]:
+    """``sst_map`` and the like, loaded, from whichever fields are such channels on a grid."""
+    found = {}
+    for channel, field in ocean_indices.chosen_fields(fields).items():
+        if map_name(channel) in fields or field.ndim != 3 or field.attrs.get("window", 1) > 1:
+            continue
+        coarse = regrid(field, SPACING).sel(lat=slice(SOUTH, NORTH))
+        if coarse.sizes["lat"] > 1 < coarse.sizes["lon"]:
+            attrs = {key: value for key, value in field.attrs.items() if key != "standard_name"}
+            coarse.attrs = attrs | {"long_name": f"{SPACING:g}° map of {field.name}"}
+            found[map_name(channel)] = coarse.astype(np.float32).compute().rename(map_name(channel))
+    return found
+
+
+def with_heat_content(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]:
+    """With ocean temperature at several depths replaced by ``t300``, its mean over the top 300 m."""
+    layered = [
+        name for name, field in fields.items() if _OCEAN_TEMPERATURE.fullmatch(name) and _depths(field)
+    ]
+    rest = {name: field for name, field in fields.items() if name not in layered}
+    return rest | {"t300": upper_mean(fields[layered[0]]).rename("t300")} if layered else rest
+
+
+def upper_mean(field: xr.DataArray, depth: float = UPPER_OCEAN) -> xr.DataArray:
+    """The mean from the surface to ``depth`` metres, each level weighted by its layer's part of that.
+
+    Layers meet halfway between levels. Where the sea is shallower, the mean is of the levels that it has.
+    """
+    if len(axes := _depths(field)) != 1:
+        raise InputError(f"{field.name} needs one axis of depth, beside time and space. It has {field.dims}.")
+    field = field.sortby(abs(field[axes[0]]))
+    is_in_centimetres = str(field[axes[0]].attrs.get("units", "")).lower().startswith(("cm", "centi"))
+    levels = np.abs(field[axes[0]].values) / (100 if is_in_centimetres else 1)
+    edges = np.append(0, regions.edges(levels)[1:])
+    if edges[-1] < depth or levels[0] > 50:
+        raise InputError(
+            f"{field.name} has levels from {levels[0]:g} to {levels[-1]:g} m. Give those from the surface "
+            f"to {depth:g} m."
+        )
+    thickness = np.diff(np.minimum(edges, depth))
+    upper = field.isel({axes[0]: slice(np.count_nonzero(thickness))})
+    mean = upper.weighted(xr.DataArray(thickness[thickness > 0], dims=axes)).mean(axes, keep_attrs=True)
+    mean.attrs.pop("standard_name", None)
+    return mean.assign_attrs(long_name=f"Heat content, as the mean temperature of the top {depth:g} m")
+
+
+def _depths(field: xr.DataArray) -> list[str]:
+    return [
+        str(dim) for dim in field.dims if dim not in ("time", "year", "member", *regions.space_dims(field))
+    ]
+
+
+def running_normal(values: Floats) -> Floats:
+    """For each month of ``values`` and twelve more: the mean of that calendar month in the 30 years before.
+
+    It follows warming, and a model's drift, without looking ahead. The first year has none.
+    """
+    years = -(-len(values) // 12) + 1
+    padded = np.full((12 * years, *values.shape[1:]), np.nan, values.dtype)
+    padded[: len(values)] = values
+    by_year, normal = padded.reshape(years, 12, -1), np.empty_like(padded)
+    total, count = np.zeros((2, *by_year.shape[1:]))
+    is_seen, terms = np.isfinite(by_year), np.nan_to_num(by_year)
+    for year, row in enumerate(normal.reshape(by_year.shape)):
+        row[:] = total / np.where(count > 0, count, np.nan)
+        total, count = total + terms[year], count + is_seen[year]
+        if year >= NORMAL_YEARS:
+            total, count = total - terms[year - NORMAL_YEARS], count - is_seen[year - NORMAL_YEARS]
+    return normal[: len(values) + 12]
