@@ -12,8 +12,9 @@ from tradewind.evaluate import running
 from tradewind.evaluate.past_errors import earlier_forecasts, earlier_starts
 from tradewind.forecast import Fitted, Forecast, Model, Task, name_of
 from tradewind.inputs import Inputs
+from tradewind.models.convolutional import MtlNet
 from tradewind.models.frame import Batched, Frame
-from tradewind.models.map_frame import usable_channels
+from tradewind.models.map_blend import with_maps
 from tradewind.models.oscillator import Oscillator
 from tradewind.models.reservoir import Reservoir
 from tradewind.models.ridge import TropicalRidge
@@ -31,30 +32,29 @@ class Blend:
     ``caution``. They sum to at most one, so that a lead without skill falls back to the baseline.
     The parts' quantiles are averaged, and stretched so that the earlier errors fit them.
 
-    ``dipole_parts`` join in for the dipole, where the data hold maps that are long enough and up to date.
+    ``ridge`` and ``network`` join in for the dipole, where the data hold maps that are long enough.
     """
 
     name: ClassVar[str] = "blend"
     parts: tuple[Model, ...] = (Oscillator(), Reservoir())
     caution: float = 1000.0
-    dipole_parts: tuple[Model, ...] = (TropicalRidge(),)
+    ridge: TropicalRidge | None = TropicalRidge()
+    network: MtlNet | None = MtlNet(members=5)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parts", tuple(self.parts))
         if not self.parts or self.caution <= 0:
             raise InputError("A blend needs at least one part, and a positive caution.")
 
-    def parts_for(self, history: Inputs, task: Task) -> tuple[Model, ...]:
-        has_maps = task.targets == ("dmi",) and bool(usable_channels(history))
-        return self.parts + tuple(self.dipole_parts) * has_maps
+    def fit(self, history: Inputs, task: Task) -> Fitted:
+        with running.one_job():
+            return with_maps(self._from_indices(history, task), self.ridge, self.network, history, task)
 
-    def fit(self, history: Inputs, task: Task) -> FittedBlend:
-        parts = self.parts_for(history, task)
+    def _from_indices(self, history: Inputs, task: Task) -> FittedBlend:
         frame = Frame.learn(history, task, with_predictors=False)
         inits = earlier_starts(history, task)
-        with running.one_job():
-            records = [earlier_forecasts(part, history, task, inits) for part in parts]
-            fitted = tuple(running.fit_once(part, history, task) for part in parts)
+        records = [earlier_forecasts(part, history, task, inits) for part in self.parts]
+        fitted = tuple(running.fit_once(part, history, task) for part in self.parts)
         expected = frame.expected(inits)
         signals = np.stack([(record.mean - expected) / frame.target_scale for record in records], axis=-1)
         outcomes = frame.outcomes(history, inits)
@@ -71,7 +71,7 @@ class Blend:
         stretch = (surprise.sum(axis=0) @ pooling + SPREAD_PRIOR) / (
             seen.sum(axis=0) @ pooling + SPREAD_PRIOR
         )
-        return FittedBlend(frame, tuple(map(name_of, parts)), fitted, weights, np.sqrt(stretch))
+        return FittedBlend(frame, tuple(map(name_of, self.parts)), fitted, weights, np.sqrt(stretch))
 
 
 @dataclass(frozen=True)

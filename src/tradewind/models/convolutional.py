@@ -46,19 +46,19 @@ class Cnn:
     members: int = 10
     season: str | None = None
     channels: tuple[str, ...] | None = None
-    box: tuple[float, ...] | None = None
+    box: tuple[float, ...] | None = (-20, 20, 0, 360)
     pretrain: tuple[Any, ...] = ()
     checkpoints: str | Path | None = None
     refit_every: int = 10
     kernels: tuple[tuple[int, ...], ...] = ((4, 8), (2, 4), (2, 4))
     filters: int = 8
     width: int = 32
-    dropout: float = 0.0
+    dropout: float = 0.25
     learning_rate: float = 0.002
     weight_decay: float = 0.1
     batch: int = 16
     epochs: int = 60
-    patience: int = 6
+    patience: int = 8
 
     def __post_init__(self) -> None:
         runs = self.pretrain if isinstance(self.pretrain, list | tuple) else [self.pretrain]
@@ -73,7 +73,7 @@ class Cnn:
         return ()
 
     def _design(self, frame: MapFrame) -> Design:
-        if len(frame.series) > 1 and not self._helpers() and type(self) is Cnn:
+        if len(frame.series) > 1 and type(self) is Cnn:
             raise InputError("cnn has a single task. Give it one target at a time, or use mtl-net.")
         kernels = tuple(map(tuple, self.kernels))
         return Design(
@@ -114,13 +114,13 @@ class Cnn:
 
             def trained(job: tuple[int, int]) -> tuple[Floats, Months, Floats]:
                 columns = groups[job[0]]
-                own = replace(design, leads=tuple(task.leads[k] for k in columns))
+                own = design if first is None else design.for_one_lead()
 
                 def share(samples: Samples) -> Samples:
-                    is_due = True if first is None else (samples.inits + own.leads[0]) % 12 == first
+                    is_due = True if first is None else (samples.inits + task.leads[job[0]]) % 12 == first
                     return samples.where(is_due & np.ones(len(samples.inits), bool), columns)
 
-                member = Member(self, own, weights[:, columns], (task.seed, *job), task.horizon)
+                member = Member(self, own, weights[:, columns], (task.seed, *job))
                 stages = (
                     [share(run).split(9, 10, task.horizon) for run in runs],
                     share(record).split(job[1] % BLOCKS, BLOCKS, task.horizon),
@@ -209,7 +209,7 @@ class FittedNetworks(Batched):
 
         if self.season is None:
             return [restored(self.design, vector) for vector in self.weights[0]]
-        design = replace(self.design, leads=(lead,))
+        design = self.design.for_one_lead()
         return [restored(design, vector) for vector in self.weights[self.design.leads.index(lead)]]
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:

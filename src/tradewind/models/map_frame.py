@@ -195,6 +195,9 @@ class MapFrame:
         masked[~masked.any(axis=(1, 2, 3))] = np.nan
         return Table(raw.first, masked)
 
+    def has_maps_for(self, history: Inputs, inits: Months) -> np.ndarray:
+        return np.isfinite(self.maps(history, int(inits.min()) - 1).at(inits - 1)[:, 0, 0, 0])
+
     def latest(self, history: Inputs, inits: Months, months: int) -> Floats:
         """The maps before each start, oldest first, as ``(init, month, channel, lat, lon)``."""
         found = self.maps(history, int(inits.min()) - months).at(inits[:, None] + np.arange(-months, 0))

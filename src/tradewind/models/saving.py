@@ -17,6 +17,7 @@ from tradewind.models.convolutional import FittedNetworks
 from tradewind.models.echo_state import EchoState
 from tradewind.models.frame import Frame
 from tradewind.models.linear import FittedLinear
+from tradewind.models.map_blend import FittedMapBlend
 from tradewind.models.map_frame import MapFrame
 from tradewind.models.neural.design import Design
 from tradewind.models.oscillator import FittedOscillator
@@ -37,6 +38,7 @@ _KINDS: dict[str, type] = {
     "echo-state": EchoState,
     "frame": Frame,
     "linear": FittedLinear,
+    "map-blend": FittedMapBlend,
     "map-frame": MapFrame,
     "networks": FittedNetworks,
     "oscillator": FittedOscillator,

@@ -22,6 +22,7 @@ from tradewind.evaluate.tuning import Space, Tuning
 from tradewind.forecast import Fitted, Forecast, Model, Task, name_of
 from tradewind.inputs import Inputs
 from tradewind.models import saving
+from tradewind.models.blend import Blend
 from tradewind.models.registry import as_model
 from tradewind.parallel import Progress, reporting
 from tradewind.prepare.selection import check_record, check_target, find_series
@@ -172,9 +173,8 @@ def wants_maps(models: Iterable[Any], targets: Sequence[str]) -> bool:
     is_dipole = any(indices.index_named(name) == indices.KNOWN["dmi"] for name in targets)
     return any(
         getattr(model, "needs_maps", False)
-        or wants_maps(
-            [*getattr(model, "parts", ()), *getattr(model, "dipole_parts", ()) * is_dipole], targets
-        )
+        or (is_dipole and isinstance(model, Blend))
+        or wants_maps(getattr(model, "parts", ()), targets)
         for model in models
     )
 

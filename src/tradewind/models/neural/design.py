@@ -1,6 +1,6 @@
 """The shape of a map network, which a saved model keeps. It needs no JAX."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,11 +28,10 @@ class Design:
         """Two poolings need multiples of four."""
         return -(-self.shape[1] // 4) * 4, -(-self.shape[2] // 4) * 4
 
+    def for_one_lead(self) -> "Design":
+        """Which lead makes no difference to the network, so all such share their compiled code."""
+        return replace(self, leads=(0,))
+
     def knots(self, spacing: float) -> np.ndarray:
         first, last = min(self.leads), max(self.leads)
         return np.linspace(first, last, int(np.ceil((last - first) / spacing)) + 1)
-
-    def start_scale(self, name: str) -> float:
-        import os
-
-        return float(os.environ.get("SS", 0.5)) if name in ("dense", "lstm_input", "conv0") else 1.0

@@ -18,6 +18,7 @@ from tradewind.models.neural.convolution import applied, convolved, patches, poo
 from tradewind.models.neural.design import MONTHS, Design
 
 CONTEXT = 16
+START_SCALES = dict.fromkeys(("conv0", "dense", "lstm_input"), 0.5)  # so that training begins nearly linear
 LEAD_SPACING = 3.0  # months between the curves from which the read-out of each lead is made
 _WAVES = np.column_stack([np.ones(12), timeline.annual_cycle(np.arange(12), 2)]).astype(np.float32)
 
@@ -161,9 +162,9 @@ def untrained(design: Design, random: np.random.Generator) -> MapNetwork:
     weights = {name: np.zeros(shape, np.float32) for name, shape in zero.items()}
     for name, shape in drawn.items():
         inputs = np.prod(shape[:-1]) if name.startswith("conv") else shape[-2]
-        weights[name] = (design.start_scale(name) * random.standard_normal(shape) / np.sqrt(inputs)).astype(
-            np.float32
-        )
+        weights[name] = (
+            START_SCALES.get(name, 1.0) * random.standard_normal(shape) / np.sqrt(inputs)
+        ).astype(np.float32)
     return MapNetwork(weights, design)
 
 

@@ -32,7 +32,6 @@ class Member:
     design: Design
     weights: Floats
     seed: tuple[int, ...]
-    horizon: int
 
     def train(
         self, runs: Sequence[Split], record: Split, pretrained: Checkpoints, tuned: Checkpoints
