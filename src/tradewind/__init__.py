@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tradewind.studies import study
     from tradewind.workflows.annual import AnnualOutlook, annual
     from tradewind.workflows.hindcasting import check_model, fit, hindcast, tune
+    from tradewind.workflows.interpretation import interpret
     from tradewind.workflows.issue import Outlook, outlook
     from tradewind.workflows.perturbations import cnop
     from tradewind.workflows.scorecard import write_scorecard
@@ -38,6 +39,7 @@ _HOMES = {
     "models.tuned": ["Tuned"],
     "studies": ["study"],
     "workflows.annual": ["AnnualOutlook", "annual"],
+    "workflows.interpretation": ["interpret"],
     "workflows.perturbations": ["cnop"],
     "workflows.simulation": ["simulate"],
     "workflows.teleconnection": ["Teleconnection", "predict", "teleconnect"],
@@ -51,9 +53,10 @@ _HOMES = {
 __all__ = [
     "AnnualOutlook", "Blocked", "Causal", "ContractError", "Fitted", "Forecast", "InputError", "Inputs",
     "LeaveOneOut", "Model", "Outlook", "Task", "Teleconnection", "Tuned", "Tuning", "__version__", "annual",
-    "check_model", "cnop", "compare", "data", "fit", "fit_noise", "hindcast", "load_model", "models",
-    "outlook", "precursors", "predict", "prepare", "read", "reliability", "save_model", "simulate", "study",
-    "teleconnect", "timeline", "to_climpred", "tune", "verify", "write_scorecard", "zebiak_cane",
+    "check_model", "cnop", "compare", "data", "fit", "fit_noise", "hindcast", "interpret", "load_model",
+    "models", "outlook", "precursors", "predict", "prepare", "read", "reliability", "save_model",
+    "simulate", "study", "teleconnect", "timeline", "to_climpred", "tune", "verify", "write_scorecard",
+    "zebiak_cane",
 ]  # fmt: skip
 
 

@@ -58,7 +58,7 @@ class Task:
         return min(0, *self.leads)
 
     def periods(self, paths: Floats, windows: Sequence[int]) -> Floats:
-        """From monthly ``(step, init, series, ...)``, from `first_step` on, to ``(init, series, lead, ...)``."""
+        """From ``(step, init, series, ...)``, from `first_step` on, to ``(init, series, lead, ...)``."""
         rows = np.array(self.leads) - self.first_step
         means = [
             timeline.period_means(paths[:, :, k], self.window, own)[rows] for k, own in enumerate(windows)

@@ -35,6 +35,10 @@ def reporting(progress: Progress | None) -> Iterator[None]:
         _progress.reset(token)
 
 
+def current_progress() -> Progress | None:
+    return _progress.get()
+
+
 def reported(items: Sequence[Item], description: str) -> Iterable[Item]:
     return tracked(items, description, _progress.get() if items else None)
 

@@ -63,7 +63,7 @@ def _fitted(model: Model, history: Inputs, task: Task, least_years: int) -> Fitt
 
 @dataclass(frozen=True)
 class FittedMapBlend(Batched):
-    """``shares`` is ``(part, lead)``. The first part needs no maps, and alone forecasts a start that has none."""
+    """``shares`` is ``(part, lead)``. The first part alone forecasts a start that has no maps."""
 
     names: tuple[str, ...]
     parts: tuple[Any, ...]

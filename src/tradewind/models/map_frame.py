@@ -125,6 +125,12 @@ class MapFrame:
             )
         return frame._scaled(raw, history)
 
+    @classmethod
+    def of_series(cls, history: Inputs, task: Task) -> MapFrame:
+        """With no maps, and the targets in their own units."""
+        nothing, windows = np.empty(0), tuple(map(history.window, task.targets))
+        return cls(task, task.targets, windows, (), nothing, nothing, nothing, nothing, np.ones(len(windows)))
+
     def for_run(self, run: Inputs) -> tuple[MapFrame, Table]:
         """The same grid, scaled to another record such as a climate model's, and that record's `maps`."""
         return self._scaled(self._departures(channels_of(run), run.end), run)
@@ -147,7 +153,7 @@ class MapFrame:
         return bool(len(self.lon) * np.median(np.diff(self.lon) % 360) > 359)
 
     def maps(self, history: Inputs, first: int) -> Table:
-        """Standardised anomalies as ``(month, channel, lat, lon)``: zero on land, and NaN in a month with none."""
+        """Standardised anomalies as ``(month, channel, lat, lon)``: zero on land, NaN in an empty month."""
         fields = channels_of(history)
         if absent := [maps.CHANNELS[channel] for channel in self.channels if channel not in fields]:
             raise InputError(f"The model was trained with {' and '.join(absent)}, which these data lack.")
@@ -224,11 +230,14 @@ class MapFrame:
         )
 
     def _periods(self, table: Table, inits: Months, *, is_normal: bool) -> Floats:
-        """As ``(init, series, lead)``. A normal is the one known at the start, even for a period a year on."""
+        """As ``(init, series, lead)``. A normal is that known at the start, even for a year on."""
         steps = np.arange(self.task.first_step, self.task.horizon)
         steps = np.where(steps < 0, steps, steps % 12) if is_normal else steps
         values = maps.running_normal(table.values) if is_normal else table.values
         return self.task.periods(Table(table.first, values).at(inits + steps[:, None]), self.windows)
+
+    def normals(self, history: Inputs, inits: Months) -> Floats:
+        return self._periods(self._table(history), inits, is_normal=True)
 
     def outcomes(self, history: Inputs, inits: Months) -> Floats:
         """What followed each start, as standardised anomalies of ``(init, series, lead)``."""
@@ -248,7 +257,7 @@ class MapFrame:
         """Back to the targets' own units and base period. ``spread`` is by calendar month of the start."""
         count = len(self.task.targets)
         normal, scale = (
-            self._periods(self._table(history), inits, is_normal=True)[:, :count],
+            self.normals(history, inits)[:, :count],
             self.series_scale[:count, None],
         )
         return self.task.forecast(

@@ -94,7 +94,7 @@ class TropicalRidge(Ridge):
 
 @dataclass(frozen=True)
 class FittedRidge(Batched):
-    """Weights are by calendar month of the start, target and lead; then by month before it, and cell or index."""
+    """Weights are by start month, target and lead; then by month before the start, and cell or index."""
 
     frame: MapFrame
     is_kept: np.ndarray

@@ -29,7 +29,7 @@ SST_BOXES = {
     "sasd_plus": Box(-45, -35, 300, 360),
     "sasd_minus": Box(-30, -20, 320, 20),
 }
-_DIFFERENCES = {
+DIFFERENCES = {
     "dmi": ("dmi_west", "dmi_east"),
     "siod": ("siod_plus", "siod_minus"),
     "sasd": ("sasd_plus", "sasd_minus"),
@@ -151,7 +151,7 @@ def _standard_indices(kind: str, field: xr.DataArray, base: tuple[int, int]) -> 
         name: series.anomalies(total, base)
         for name, total in _box_totals(field, boxes, skip_uncovered=True).items()
     }
-    for name, (plus, minus) in _DIFFERENCES.items():
+    for name, (plus, minus) in DIFFERENCES.items():
         if plus in found and minus in found:
             found[name] = found[plus] - found[minus]
     if "nino34" in found and "tropics" in found:

@@ -21,7 +21,7 @@ _COLOURS = {
     "persistence": "#8a94a0",
     "climatology": "#b59a6a",
 }
-_SPARE = ("#c2477f", "#2b8fd9", "#6b4f2a", "#7a8b1f")
+_SPARE = ("#c2477f", "#2b8fd9", "#6b4f2a", "#7a8b1f", "#e0b000")
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "tradewind",
@@ -145,6 +145,29 @@ def reliability(table: xr.Dataset, axes: Axes) -> None:
             odds, share, 8 + 120 * rows["count"].values / max(int(rows["count"].sum()), 1), color=colour
         )
     axes.set(xlabel="Forecast odds (%)", ylabel="How often it came (%)", xlim=(0, 100), ylim=(0, 102))
+
+
+def curves(x: Any, lines: Mapping[Any, Any], across: str, up: str, axes: Axes) -> None:
+    """The first line stands out."""
+    for (name, colour), values in zip(colours(list(lines)).items(), lines.values(), strict=True):
+        style: Any = {"linewidth": 1.6, "zorder": 3} if colour == BAND else {"linewidth": 1.0}
+        axes.plot(x, values, color=colour, marker="o" * (len(x) < 10), markersize=4, label=name, **style)
+    axes.set(xlabel=across, ylabel=up)
+    if len(lines) > 1:
+        columns, (low, high) = 3 if axes.figure.get_figwidth() < 6 else 6, axes.get_ylim()  # type: ignore[union-attr]
+        axes.set_ylim(low, high + 0.11 * (high - low) * -(-len(lines) // columns))
+        axes.legend(ncols=columns, loc="upper left", borderaxespad=0.1, columnspacing=1, handlelength=1.4)
+
+
+def gains(found: Mapping[str, np.ndarray], axes: Axes) -> None:
+    """Each is a difference in correlation, and its limits."""
+    gain, low, high = np.transpose(list(found.values()))
+    axes.axvline(0, color=RULE, linewidth=0.8)
+    axes.hlines(list(found), low, high, color=BAND)
+    axes.plot(gain, list(found), "o", color=BAND)
+    axes.invert_yaxis()
+    axes.set_xlabel("Gain in correlation")
+    axes.set_position((0.38, 0.18, 0.58, 0.78))
 
 
 def _lines(axes: Axes, x: Sequence[int], lines: Mapping[str, Any], hidden: str = "") -> None:

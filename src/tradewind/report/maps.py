@@ -59,6 +59,10 @@ def draw(
     bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}".replace("-", "−"))
 
 
+def longitude(x: float, _: object) -> str:
+    return f"{min(x % 360, -x % 360):g}°" + "EW"[int(x % 360 > 180)] * bool(x % 180)
+
+
 def frame(axes: Axes, aspect: float, box: Box | None = None) -> None:
     """Coastlines and degrees around what has been drawn."""
     (west, east), (south, north) = axes.get_xlim(), axes.get_ylim()
@@ -80,8 +84,6 @@ def frame(axes: Axes, aspect: float, box: Box | None = None) -> None:
     axes.set(xlim=(west, east), ylim=(south, north), aspect=aspect)
     for axis, count in ((axes.xaxis, 5), (axes.yaxis, 4)):
         axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 3, 5, 6, 10]))
-    axes.xaxis.set_major_formatter(
-        lambda x, _: f"{min(x % 360, -x % 360):g}°" + "EW"[int(x % 360 > 180)] * bool(x % 180)
-    )
+    axes.xaxis.set_major_formatter(longitude)
     axes.yaxis.set_major_formatter(lambda y, _: f"{abs(y):g}°" + "NS"[int(y < 0)] * bool(y))
     axes.spines[["top", "right"]].set_visible(True)

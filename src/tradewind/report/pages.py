@@ -18,6 +18,7 @@ from tradewind.report import (
     annual_sections,
     cnop_figures,
     figures,
+    interpretation_sections,
     maps,
     reservoir_figures,
     reservoir_sections,
@@ -33,6 +34,7 @@ def outlook_page(summary: Mapping[str, Any]) -> str:
     drawn = [
         {
             "plume": _image(partial(figures.plume, section, False), 9.6, 3.9),
+            "poles": [_image(partial(figures.plume, pole, True), *_HALF) for pole in section["poles"]],
             "narrow_plume": _image(partial(figures.plume, section, True), 4.3, 3.5),
             **_skill_figures(
                 section["track_record"], section["units"], [not s["has_skill"] for s in section["seasons"]]
@@ -110,6 +112,12 @@ def annual_page(summary: Mapping[str, Any]) -> str:
     methods = dict(zip(summary["precursors"], _drawn(annual_sections.of_precursors(summary)), strict=True))
     rest = _drawn([annual_sections.cooling(summary["cooling"])])
     return _render("annual.html", outlook=summary, odds=odds, methods=methods, figures=rest)
+
+
+def interpretation_page(result: xr.Dataset) -> str:
+    return _render(
+        "interpretation.html", result=result, figures=_drawn(interpretation_sections.sections(result))
+    )
 
 
 def study_page(template: str, sections: Iterable[Section], claims: Sequence[Any], **values: Any) -> str:

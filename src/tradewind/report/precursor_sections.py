@@ -1,15 +1,15 @@
 """The figures of the precursors study, with their words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from tradewind.report import annual_figures, annual_sections, maps
+from tradewind.report import annual_figures, annual_sections, figures, maps
 from tradewind.report.annual_figures import Digest
-from tradewind.report.figures import BAND, COLD, INK, MUTED, RULE, WARM
+from tradewind.report.figures import COLD, INK, RULE, WARM
 from tradewind.report.sections import Panel, Section
 
 
@@ -42,7 +42,11 @@ def sections(results: Digest) -> Iterator[Section]:
             Panel(
                 name,
                 partial(
-                    _curves, np.arange(len(each["c2"])), each, "Months later", "Correlation with the ONI"
+                    figures.curves,
+                    np.arange(len(each["c2"])),
+                    each,
+                    "Months later",
+                    "Correlation with the ONI",
                 ),
             )
             for name, each in c2.items()
@@ -71,7 +75,7 @@ def _persistence(strengths: xr.DataArray, buoys: Digest | None) -> Section:
     panels = [
         Panel(
             "S of nodes that are wholly independent.",
-            partial(_curves, strengths["memory"], {"S": strengths}, label, "S"),
+            partial(figures.curves, strengths["memory"], {"S": strengths}, label, "S"),
         )
     ]
     if buoys:
@@ -79,11 +83,14 @@ def _persistence(strengths: xr.DataArray, buoys: Digest | None) -> Section:
         pair = {"buoys": links["link_strength"], "uncoupled": links["uncoupled_link_strength"]}
         panels += [
             Panel(
-                "S of the TAO buoys, and of their surrogates.", partial(_curves, links["time"], pair, "", "S")
+                "S of the TAO buoys, and of their surrogates.",
+                partial(figures.curves, links["time"], pair, "", "S"),
             ),
             Panel(
                 "The buoys’ entropy over the past year. El Niños began in 1994 and 1997.",
-                partial(_curves, buoys["entropy"]["time"], {"entropy": buoys["entropy"]}, "", "Entropy"),
+                partial(
+                    figures.curves, buoys["entropy"]["time"], {"entropy": buoys["entropy"]}, "", "Entropy"
+                ),
             ),
         ]
     words = (
@@ -108,11 +115,13 @@ def _simulation(found: Digest) -> Section:
         "0.99 and 0.6. The two attributes of SST and wind are linked at 0.8. The second half is forecast "
         "causally.",
         [
-            Panel("The last years.", partial(_curves, years, scaled, "Years", "Standardised"), 2.5, True),
+            Panel(
+                "The last years.", partial(figures.curves, years, scaled, "Years", "Standardised"), 2.5, True
+            ),
             Panel("The percolation transition, as the threshold falls.", partial(_transition, sweep)),
             Panel(
                 "What each adds to Niño 3 alone, a year ahead, with 95% intervals.",
-                partial(_gains, found["gains"]),
+                partial(figures.gains, found["gains"]),
             ),
         ],
     )
@@ -125,35 +134,14 @@ def _nodes(nodes: Digest, axes: Axes) -> None:
     maps.frame(axes, aspect=1)
 
 
-def _curves(
-    x: xr.DataArray | np.ndarray, lines: Mapping[str, xr.DataArray], across: str, up: str, axes: Axes
-) -> None:
-    for (name, values), colour in zip(lines.items(), (BAND, WARM, MUTED), strict=False):
-        axes.plot(x, values, color=colour, linewidth=1.2, marker="o" * (len(x) < 10), label=name)
-    axes.set(xlabel=across, ylabel=up)
-    if len(lines) > 1:
-        axes.margins(y=0.18)
-        axes.legend(ncols=3, loc="upper left")
-
-
 def _composite(composite: xr.DataArray, axes: Axes) -> None:
     axes.axvspan(0, 12, color=annual_figures.PALE_WARM, alpha=0.55, linewidth=0)
     axes.axhline(composite.attrs["mean"], color=RULE, linewidth=0.8)
-    _curves(composite["month"], {"S": composite}, "Months from January of the onset year", "S", axes)
+    figures.curves(composite["month"], {"S": composite}, "Months from January of the onset year", "S", axes)
 
 
 def _transition(sweep: xr.Dataset, axes: Axes) -> None:
     scaled = {name: sweep[name] / sweep[name].max() for name in ("c2", "c4", "giant")}
-    _curves(1 - sweep["threshold"], scaled, "1 − threshold", "Share of its peak", axes)
+    figures.curves(1 - sweep["threshold"], scaled, "1 − threshold", "Share of its peak", axes)
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:g}")
-
-
-def _gains(gains: Mapping[str, np.ndarray], axes: Axes) -> None:
-    gain, low, high = np.transpose(list(gains.values()))
-    axes.axvline(0, color=RULE, linewidth=0.8)
-    axes.hlines(list(gains), low, high, color=BAND)
-    axes.plot(gain, list(gains), "o", color=BAND)
-    axes.invert_yaxis()
-    axes.set_xlabel("Gain in correlation")
-    axes.set_position((0.28, 0.2, 0.68, 0.76))

@@ -7,7 +7,7 @@ from tradewind.errors import InputError
 from tradewind.parallel import Progress
 from tradewind.studies.claims import Claim
 
-STUDIES = ("reservoir", "precursors", "teleconnections")
+STUDIES = ("reservoir", "precursors", "teleconnections", "dipole")
 
 
 def study(

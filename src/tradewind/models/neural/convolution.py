@@ -13,7 +13,7 @@ from jax import Array
 
 
 def patches(images: Array, kernel: tuple[int, ...], wraps: bool, is_flipped: bool = False) -> Array:
-    """As ``(offset, channel, lat, lon, image)``. Beyond the edge lie zeros, or the other side of the globe."""
+    """As ``(offset, channel, lat, lon, image)``. Past the edge lie zeros, or the globe's other side."""
     (_, height, width, _), lat, lon = (
         images.shape,
         *(((k - 1 + is_flipped) // 2, (k - is_flipped) // 2) for k in kernel[:2]),

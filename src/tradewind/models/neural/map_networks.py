@@ -67,7 +67,7 @@ class MapNetwork(eqx.Module):
         return jnp.einsum("btkw,lk,blw->btl", parts, curves.astype(maps.dtype), seasons), attention
 
     def _trunk(self, images: Array, gates: Array | float) -> Array:
-        """Three convolutions and two poolings. Pooling before tanh gives the same, with a quarter of the work."""
+        """Three convolutions and two poolings. Pooling before tanh gives the same, for less work."""
         w, wraps = self.weights, self.design.wraps
         # Gating the patches spares the costly gradient with respect to the maps.
         features = applied(w["conv0"], patches(images, w["conv0"].shape, wraps) * gates)
@@ -119,7 +119,7 @@ class MapNetwork(eqx.Module):
         return hidden.swapaxes(0, 1), {"channel": gates.mean(axis=0), "spatial": places}
 
     def _remembered(self, drives: Array) -> Array:
-        """An LSTM through ``(task, month, row, 4 * width)``; or without one, a dense layer on all three months."""
+        """An LSTM through ``(task, month, row, 4 * width)``; or without one, a dense layer."""
         if not self.design.has_lstm:
             parts = jnp.split(drives, 4, axis=-1)
             return jnp.tanh(sum(parts[month][:, month] for month in range(MONTHS)))

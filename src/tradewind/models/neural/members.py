@@ -55,8 +55,8 @@ class Member:
         rounds = min(max(round(count / size), 1), 16)
         piece = max(k for k in range(1, max(128 // settings.filters, 1) + 1) if settings.batch % k == 0)
         schedule = Schedule(
-            pace * settings.learning_rate, settings.epochs * rounds, settings.patience * rounds, settings.batch,
-            settings.weight_decay, piece=piece,
+            pace * settings.learning_rate, settings.epochs * rounds, settings.patience * rounds,
+            settings.batch, settings.weight_decay, piece=piece,
         )  # fmt: skip
 
         def rows(parts: Sequence[Samples], count: int, *stream: int) -> Rows:

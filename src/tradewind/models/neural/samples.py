@@ -40,7 +40,7 @@ class Samples:
         return replace(self, inits=self.inits[rows], outcomes=self.outcomes[rows][..., leads])
 
     def split(self, block: int, blocks: int, gap: int) -> tuple[Samples, Samples]:
-        """The starts to train on; and one block of consecutive ones, with ``gap`` months each side, to stop on."""
+        """The starts to train on; and one block of them, with ``gap`` months each side, to stop on."""
         held = np.array_split(self.inits, blocks)[block]
         if not len(held):
             return self, self.where(np.arange(0))
@@ -58,7 +58,7 @@ class Samples:
 def drawn(
     records: Sequence[Samples], count: int, leads: Sequence[int], weights: Floats, random: np.random.Generator
 ) -> tuple[tuple[Floats, Months, Months], Floats, Floats]:
-    """``count`` rows, as a network's inputs, the outcomes, and the emphasis on each. ``weights`` is ``(task, lead)``."""
+    """``count`` rows of inputs, outcomes and the emphasis on each. ``weights`` is ``(task, lead)``."""
     edges = np.cumsum([0, *(len(record.inits) for record in records)])
     chosen = np.sort(np.resize(random.permutation(edges[-1]), count))
     parts = [

@@ -48,7 +48,7 @@ class Schedule(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """``x`` is an array or a tuple of them. ``roles`` says what each row is for, and ``emphasis`` weights ``y``."""
+    """``x`` may be a tuple of arrays. ``roles`` says what each row is for; ``emphasis`` weights ``y``."""
 
     x: Any
     y: Any
@@ -66,7 +66,7 @@ class State(NamedTuple):
 
 
 class _Loop(NamedTuple):
-    """``watched`` are the rows that decide when to stop. ``fixed`` is the part of the network that is not trained."""
+    """``watched`` rows decide when to stop. ``fixed`` is the network's untrained part."""
 
     fixed: Any
     rows: Rows

@@ -1,0 +1,69 @@
+"""Where a map network looks, and which anomalies its forecast comes from. The two need not agree."""
+
+from typing import Any
+
+import equinox as eqx
+import numpy as np
+
+from tradewind import parallel
+from tradewind.models.convolutional import FittedNetworks
+from tradewind.models.neural import map_networks, training
+from tradewind.models.neural.map_networks import Batch, MapNetwork
+from tradewind.timeline import Floats, Months
+
+PATH_POINTS = 12  # tanh networks are smooth enough for so few
+
+
+class _OfMaps(eqx.Module):
+    """The first task's forecasts as a function of the flattened maps alone."""
+
+    network: MapNetwork
+    start: Any
+    focus: Any
+
+    def __call__(self, rows: Any, key: None) -> Any:
+        maps = rows.reshape(len(rows), -1, *self.network.design.shape)
+        return self.network(Batch(maps, self.start.repeat(len(rows)), self.focus.repeat(len(rows))), key)[
+            :, 0
+        ]
+
+
+def attributions(fitted: FittedNetworks, maps: Floats, inits: Months, lead: int) -> Floats:
+    """Integrated gradients from zero anomalies, in the first target's units, shaped like ``maps``.
+
+    They sum to the ensemble's forecast, less the one that it makes from no anomalies at all.
+    """
+
+    def of(network: MapNetwork) -> Floats:
+        focus = _focus(network, lead)
+        chosen = (np.array(network.design.leads) == focus).astype(np.float32)
+        slopes = [
+            training.mean_gradient(
+                _OfMaps(network, np.array([init % 12]), np.array([focus])), x.ravel(), chosen, PATH_POINTS
+            )
+            for x, init in zip(maps, inits, strict=True)
+        ]
+        return np.reshape(slopes, maps.shape)
+
+    return (
+        fitted.frame.series_scale[0] * maps * np.mean(parallel.in_threads(of, fitted.networks(lead)), axis=0)
+    )
+
+
+def attention(fitted: FittedNetworks, maps: Floats, inits: Months, lead: int) -> tuple[Floats, Floats]:
+    """The ensemble's channel weights as ``(start, channel)``, and the first task's as ``(start, lat, lon)``.
+
+    Each map of weights is standardised, as in the paper.
+    """
+    each = [
+        map_networks.attention(network, Batch(maps, inits % 12, np.full(len(inits), _focus(network, lead))))
+        for network in fitted.networks(lead)
+    ]
+    channel, spatial = (np.mean([found[kind] for found in each], axis=0) for kind in ("channel", "spatial"))
+    cells = spatial[:, 0].repeat(4, axis=1).repeat(4, axis=2)[:, : maps.shape[-2], : maps.shape[-1]]
+    cells = cells - cells.mean(axis=(1, 2), keepdims=True)
+    return channel, cells / np.maximum(cells.std(axis=(1, 2), keepdims=True), 1e-12)
+
+
+def _focus(network: MapNetwork, lead: int) -> int:
+    return lead if len(network.design.leads) > 1 else network.design.leads[0]

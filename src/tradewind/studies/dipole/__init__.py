@@ -1,0 +1,32 @@
+"""Ling et al.: how far ahead can a multi-task network see the Indian Ocean Dipole?"""
+
+from pathlib import Path
+
+from tradewind.errors import InputError
+from tradewind.parallel import Progress, reporting
+from tradewind.report import dipole_sections
+from tradewind.report.pages import study_page
+from tradewind.studies.claims import Claim, write_study
+from tradewind.studies.dipole import simulated, verdicts
+from tradewind.studies.dipole.observed import Observed
+from tradewind.studies.shelf import Shelf
+
+
+def run(
+    out: Path, data: Path | None, quick: bool, trials: int, seed: int, progress: Progress | None
+) -> list[Claim]:
+    if trials:
+        raise InputError("This study has no settings to search. Leave out --search.")
+    shelf = Shelf(data)
+    effort = {"checkpoints": out / "checkpoints", **({"members": 2, "epochs": 3} if quick else {})}
+    with reporting(progress):
+        observed = Observed.of(shelf, effort, quick, seed)
+        results = (observed.results() if observed else {}) | (
+            {} if quick else simulated.results(effort, seed)
+        )
+    claims, about = verdicts.claims(results), {"quick": quick, "notes": shelf.notes}
+    page = study_page(
+        "dipole_study.html", dipole_sections.sections(results), claims, results=results, about=about
+    )
+    write_study(out, page, claims, results.get("skill"))
+    return claims
