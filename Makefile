@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	$(BIN)/tradewind outlook --data sample --out out/demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -68,3 +68,21 @@ def on_the_papers_nodes(values, start="2001-01-01"):
 
 def weather(days, *shape, memory=0.8, seed=0):
     return lfilter([1], [1, -memory], np.random.default_rng(seed).normal(size=(days, *shape)), axis=0)
+
+
+PATCH = {"lat": slice(-15, -5), "lon": slice(100, 115)}
+
+
+def planted(years, seed=0, first=1900):
+    """Three channels of noise. The dipole follows one patch of the zonal wind, four months on."""
+    months, grid = 12 * years, {"lat": np.arange(-15.0, 21, 5), "lon": np.arange(40.0, 156, 5)}
+    time = xr.date_range(f"{first:04d}-01", periods=months, freq="MS", unit="s")
+    noise = weather(months, 3, 8, 24, memory=0.3, seed=seed)
+    data = xr.Dataset(
+        {f"{name}_map": (("time", *grid), noise[:, k]) for k, name in enumerate(("sst", "u", "v"))},
+        {"time": time, **grid},
+    )
+    driver = 0.6 * weather(months + 4, seed=seed + 1000)
+    data["u_map"].loc[PATCH] += 1.5 * driver[4:, None, None]
+    data["sst_map"][:, 6:, :3] = np.nan
+    return data.assign(dmi=("time", 0.4 * driver[:-4] + 0.05 * weather(months, memory=0, seed=seed + 2000)))

@@ -21,10 +21,11 @@ if TYPE_CHECKING:
     from tradewind.workflows.interpretation import interpret
     from tradewind.workflows.issue import Outlook, outlook
     from tradewind.workflows.perturbations import cnop
+    from tradewind.workflows.prediction import predict
     from tradewind.workflows.scorecard import write_scorecard
     from tradewind.workflows.scoring import compare, reliability, to_climpred, verify
     from tradewind.workflows.simulation import simulate
-    from tradewind.workflows.teleconnection import Teleconnection, predict, teleconnect
+    from tradewind.workflows.teleconnection import Teleconnection, teleconnect
     from tradewind.workflows.wind_noise import fit_noise
 
 # Names load on first use, so that `tradewind --help` does not wait for NumPy and xarray.
@@ -42,7 +43,8 @@ _HOMES = {
     "workflows.interpretation": ["interpret"],
     "workflows.perturbations": ["cnop"],
     "workflows.simulation": ["simulate"],
-    "workflows.teleconnection": ["Teleconnection", "predict", "teleconnect"],
+    "workflows.teleconnection": ["Teleconnection", "teleconnect"],
+    "workflows.prediction": ["predict"],
     "workflows.wind_noise": ["fit_noise"],
     "workflows.issue": ["Outlook", "outlook"],
     "workflows.hindcasting": ["check_model", "fit", "hindcast", "tune"],

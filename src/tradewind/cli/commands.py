@@ -6,15 +6,13 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import tradewind as tw
-from tradewind.cli import data_commands, display, model_commands, precursor_commands
+from tradewind.cli import data_commands, display, model_commands, network_commands, precursor_commands
+from tradewind.cli.model_options import MODEL_HELP, Pretrain, Settings, configured
 from tradewind.cli.options import DATA_HELP, Base, Data, Mirror, Out, Seed
 from tradewind.errors import InputError
 
-MODEL_HELP = (
-    "blend, oscillator, reservoir, linear, damped-persistence, persistence, climatology or module:Class."
-)
-
 app = Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.add_typer(network_commands.app)
 app.add_typer(model_commands.app)
 app.add_typer(data_commands.app, name="data")
 app.add_typer(precursor_commands.app, name="precursors")
@@ -49,6 +47,8 @@ def outlook(
         Option(metavar="NAME", help="An index to cover. Default: RONI, Niño 3.4, the dipole."),
     ] = None,
     model: Annotated[str, Option(metavar="NAME", help=MODEL_HELP)] = "blend",
+    settings: Settings = None,
+    pretrain: Pretrain = None,
     base: Base = None,
     mirror: Mirror = None,
     seed: Seed = 0,
@@ -57,10 +57,17 @@ def outlook(
     if base and not data:
         raise InputError("--base applies to totals in your own files. Give them with --data.")
     record = tw.data.history.opened(data, mirror=mirror, base=base) if data else None
-    issued = tw.outlook(
-        record, as_of=as_of, target=target, model=model, mirror=mirror, seed=seed, progress=display.progress
-    )
-    page = issued.write(out or f"outlook-{issued.summary['init']}")
+    with configured([model], settings, pretrain) as models:
+        issued = tw.outlook(
+            record,
+            as_of=as_of,
+            target=target,
+            model=models[0],
+            mirror=mirror,
+            seed=seed,
+            progress=display.progress,
+        )
+        page = issued.write(out or f"outlook-{issued.summary['init']}")
     display.notes(issued.summary["notes"])
     print(f"{issued.headline}\nWrote {page}")
 
@@ -118,17 +125,20 @@ def hindcast(
     end: Annotated[str | None, Option(metavar="YYYY-MM", help="The last start.")] = None,
     window: Annotated[int, Option(help="Months in the period forecast.")] = 3,
     members: Annotated[int, Option(help="Members in each forecast.")] = 100,
+    settings: Settings = None,
+    pretrain: Pretrain = None,
     base: Base = None,
     mirror: Mirror = None,
     seed: Seed = 0,
 ) -> None:
     """Forecast from every past month, and score the forecasts."""
     record = tw.data.history.opened(data, mirror=mirror, base=base)
-    past = tw.hindcast(
-        model or "blend", record, target, start=start, end=end, scheme=scheme, window=window, members=members,
-        seed=seed, progress=display.progress,
-    )  # fmt: skip
-    display.skill(tw.write_scorecard(past, record, out, keep_hindcast=True))
+    with configured(model or ["blend"], settings, pretrain) as models:
+        past = tw.hindcast(
+            models, record, target, start=start, end=end, scheme=scheme, window=window, members=members,
+            seed=seed, progress=display.progress,
+        )  # fmt: skip
+        display.skill(tw.write_scorecard(past, record, out, keep_hindcast=True))
     print(f"\nWrote {out / 'index.html'}")
 
 

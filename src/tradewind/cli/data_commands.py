@@ -83,3 +83,16 @@ def indices(
     display.notes([f"Anomalies are from {' and '.join(periods)}.", *data.attrs["notes"].splitlines()])
     if out:
         print(f"Wrote {out}")
+
+
+@app.command()
+def maps(
+    sources: Annotated[list[str], Argument(help="One record's SST, ocean temperature, sea level and winds.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A .nc file.")],
+    mirror: Mirror = None,
+) -> None:
+    """Reduce fields to the 5° maps and indices that networks train on."""
+    data = tw.data.maps(sources, out=out, mirror=mirror)
+    display.table(tw.data.summary(data))
+    display.notes(data.attrs["notes"].splitlines())
+    print(f"Wrote {out}")

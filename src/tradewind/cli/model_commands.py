@@ -149,12 +149,12 @@ def teleconnect(
 
 @app.command()
 def predict(
-    model: Annotated[Path, Argument(help="The model.npz of `tradewind teleconnect`.")],
-    data: Annotated[list[str], Option(metavar="SOURCE", help="The predictor; once, or once for each.")],
+    model: Annotated[Path, Argument(help="A file from `tradewind fit` or `tradewind teleconnect`.")],
+    data: Annotated[list[str], Option(metavar="SOURCE", help="The data, once for each source.")],
     out: Annotated[Path, Option(metavar="FILE", help="A .nc or .csv file, or .tsv for CPT.")],
-    year: Annotated[int | None, Option(help="The year to forecast. Default: the latest possible.")] = None,
+    year: Annotated[int | None, Option(help="Of a teleconnection. Default: the latest possible.")] = None,
 ) -> None:
-    """Forecast a new season with a saved model."""
+    """Make a new forecast with a saved model."""
     result = tw.predict(model, data, year=year, out=out)
     display.notes(result.attrs["notes"].splitlines())
     print(f"Wrote {out}, for {result.attrs['season']}")

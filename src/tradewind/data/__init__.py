@@ -1,10 +1,10 @@
 """Readers, the catalogue of live sources, its cache, and saved results."""
 
-from tradewind.data import history
+from tradewind.data import history, store
 from tradewind.data.cache import Vintage, fetch, vintages
 from tradewind.data.catalogue import CATALOGUE, Source
 from tradewind.data.sources import read
-from tradewind.data.tables import convert, indices, listing, summary, write
+from tradewind.data.tables import convert, indices, listing, maps, summary, write
 
 __all__ = [
     "CATALOGUE",
@@ -15,7 +15,9 @@ __all__ = [
     "history",
     "indices",
     "listing",
+    "maps",
     "read",
+    "store",
     "summary",
     "vintages",
     "write",

@@ -105,6 +105,8 @@ _SOURCES = [
     _field("hadisst", HADLEY, "HadISST_sst.nc.gz", "sst", "HadISST1", "HadISST SST, 1°"),
     _field("godas", PSL_FIELDS, "godas/sshg.{year}.nc", "sshg", "NCEP GODAS", "GODAS sea level",
            first_year=1980),
+    _field("godas-temperature", PSL_FIELDS, "godas/pottmp.{year}.nc", "pottmp", "NCEP GODAS",
+           "GODAS ocean temperature, for heat content; about 4 GB", first_year=1980),
     _field("ncep-u", PSL_FIELDS, f"{_R2}/gaussian_grid/uwnd.10m.mon.mean.nc", "uwnd", _R2_MAKER,
            "zonal wind at 10 m"),
     _field("ncep-v", PSL_FIELDS, f"{_R2}/gaussian_grid/vwnd.10m.mon.mean.nc", "vwnd", _R2_MAKER,

@@ -13,11 +13,12 @@ from tradewind import timeline
 from tradewind.data import cache, cpt, labelled, sources, store
 from tradewind.data.catalogue import CATALOGUE
 from tradewind.data.files import is_field
+from tradewind.data.history import as_inputs
 from tradewind.data.sources import Origin, read
 from tradewind.errors import InputError
 from tradewind.indices import window_of
 from tradewind.prepare import Box, ocean_indices
-from tradewind.prepare.maps import with_heat_content
+from tradewind.prepare.maps import is_map, with_heat_content
 from tradewind.prepare.series import Years
 
 
@@ -114,6 +115,35 @@ def indices(
                 "Name the field, as in sst=FILE, or give a box of your own."
             )
     result = sources.on_one_axis(sources.first_wins(parts, notes), notes)
+    if out is not None:
+        write(result, out)
+    return result
+
+
+def maps(
+    *origins: Origin | Sequence[Origin], out: str | Path | None = None, mirror: str | Path | None = None
+) -> xr.Dataset:
+    """One record's fields as the map models take them: 5° maps, with the standard indices beside them.
+
+    It is a small file to train or pre-train on, in place of the full fields.
+    """
+    if out is not None:
+        _check_destination(Path(out), sources.flat(origins))
+    inputs, notes = as_inputs(sources.flat(origins), mirror=mirror, with_maps=True)
+    names = [name for name in inputs if is_map(name)]
+    if not names:
+        raise InputError(
+            "The data hold no grid of SST, heat content, sea level or wind. Name one as in sst=FILE."
+        )
+    grids = [inputs[name].assign_coords(lon=inputs[name]["lon"] % 360).astype("float32") for name in names]
+    grids = (
+        list(xr.align(*grids, join="outer", exclude=["time"]))
+        if grids[1:]
+        else [inputs[names[0]].astype("float32")]
+    )
+    result = sources.on_one_axis(
+        dict(zip(names, grids, strict=True)) | {name: inputs[name] for name in inputs.indices}, notes
+    )
     if out is not None:
         write(result, out)
     return result

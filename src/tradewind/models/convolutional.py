@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import tempfile
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -48,7 +49,7 @@ class Cnn:
     channels: tuple[str, ...] | None = None
     box: tuple[float, ...] | None = (-20, 20, 0, 360)
     pretrain: tuple[Any, ...] = ()
-    checkpoints: str | Path | None = None
+    checkpoints: str | Path | None = field(default=None, repr=False)
     refit_every: int = 10
     kernels: tuple[tuple[int, ...], ...] = ((4, 8), (2, 4), (2, 4))
     filters: int = 8
@@ -63,6 +64,8 @@ class Cnn:
     def __post_init__(self) -> None:
         runs = self.pretrain if isinstance(self.pretrain, list | tuple) else [self.pretrain]
         object.__setattr__(self, "pretrain", tuple(runs))
+        if self.season is not None:
+            season_months(self.season)
         for name, (least, most) in _LIMITS.items():
             if not least <= (value := getattr(self, name, least)) <= most:
                 raise InputError(f"{name} is {value}, but must be from {least:g} to {most:g}.")
@@ -107,7 +110,7 @@ class Cnn:
                 for number, source in enumerate(parallel.reported(self.pretrain, "Reading runs"))
             ]
             unrelated = ("pretrain", "checkpoints", "members", "refit_every")
-            settings = [getattr(self, field.name) for field in fields(self) if field.name not in unrelated]
+            settings = [getattr(self, each.name) for each in fields(self) if each.name not in unrelated]
             folder = Path(self.checkpoints or scratch)
             digests = [self.name, settings, task.seed, design, [run.digest() for run in runs]]
             shelves = Checkpoints(folder, digests), Checkpoints(folder, [digests, record.digest()])
@@ -137,7 +140,9 @@ class Cnn:
         count = len(task.targets)
         errors = np.full((len(record.inits), count, len(task.leads)), np.nan)
         for (group, _), (_, inits, misses) in zip(jobs, results, strict=True):
-            errors[np.ix_(record.inits.searchsorted(inits), range(count), groups[group])] = misses[:, :count]
+            errors[np.ix_(record.inits.searchsorted(inits), np.arange(count), groups[group])] = misses[
+                :, :count
+            ]
         spread = seasonal_spread(errors, record.inits)
         if first is not None:
             is_off = (np.arange(12)[:, None, None] + np.array(task.leads)) % 12 != first
@@ -224,10 +229,10 @@ class FittedNetworks(Batched):
             rows = np.flatnonzero((self.season is None) | ((inits + lead) % 12 == self.season))
             if len(rows):
                 each = parallel.in_threads(
-                    lambda network, rows=rows: forecasts(network, maps[rows], inits[rows]),
+                    partial(forecasts, maps=maps[rows], inits=inits[rows]),
                     self.networks(lead),
                 )
-                anomalies[np.ix_(rows, range(len(task.targets)), columns)] = np.mean(each, axis=0)[
+                anomalies[np.ix_(rows, np.arange(len(task.targets)), columns)] = np.mean(each, axis=0)[
                     :, : len(task.targets)
                 ]
         return self.frame.forecast(history, inits, anomalies, self.spread)

@@ -53,7 +53,7 @@ def _fitted(model: Model, history: Inputs, task: Task, least_years: int) -> Fitt
             return model.fit(history, task)
         training, task = history.before(history.end // every * every), replace(task, members=Task.members)
         fields = usable_channels(training).values()
-        months = timeline.months_of(next(iter(fields))["time"].values) if fields else []
+        months = timeline.months_of(next(iter(fields))["time"].values) if fields else np.arange(0)
         if len(np.intersect1d(months, training.months_known("dmi"))) < 12 * least_years:
             return None
         return running.remembered(model, training, task, lambda: model.fit(training, task))

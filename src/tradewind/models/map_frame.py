@@ -73,7 +73,9 @@ class MapFrame:
     ) -> tuple[MapFrame, Table]:
         """The frame, and the training period's `maps`."""
         fields = usable_channels(history)
-        wanted = tuple(channels or fields)
+        wanted = (channels,) if isinstance(channels, str) else tuple(channels or fields)
+        if unknown := [str(name) for name in wanted if name not in maps.CHANNELS]:
+            raise InputError(f"{unknown[0]!r} is not a channel. Choose from {', '.join(maps.CHANNELS)}.")
         if not wanted or set(wanted) - set(fields):
             absent = (
                 " and ".join(name for name in wanted if name not in fields)
@@ -90,6 +92,11 @@ class MapFrame:
             lat, lon = (
                 lat[(lat >= region.south) & (lat <= region.north)],
                 lon[np.argsort(east)][np.sort(east) <= region.width],
+            )
+        if min(len(lat), len(lon)) < 2:
+            raise InputError(
+                f"The field of {maps.CHANNELS[wanted[0]]} hardly reaches into the model's box, {box}. Set "
+                "another box."
             )
         series = tuple(
             dict.fromkeys(
@@ -178,7 +185,7 @@ class MapFrame:
                 lat=self.lat, lon=self.lon % 360
             ).values
         values -= maps.running_normal(values)[:-12]
-        is_held = np.isfinite(values).any(axis=(2, 3))
+        is_held = np.asarray(np.isfinite(values).any(axis=(2, 3)))
         for month, channel in np.argwhere(~is_held):
             if month and is_held[max(month - MONTHS_LATE, 0) : month, channel].any():
                 values[month, channel] = values[month - 1, channel]

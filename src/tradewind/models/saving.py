@@ -53,19 +53,26 @@ class UnsavableError(InputError):
     """A model that is not made of built-in parts."""
 
 
-def save_model(fitted: Fitted, path: str | Path) -> None:
-    """Write a trained built-in model to one ``.npz`` file."""
+class OtherKindError(InputError):
+    """A teleconnection where a model of indices was expected, or the reverse."""
+
+
+def save_model(fitted: Fitted, path: str | Path, *, trained_before: int | None = None) -> None:
+    """Write a trained built-in model to one ``.npz`` file.
+
+    ``trained_before``, the month at which its data ended, lets `predict` put a field on the same base period.
+    """
     if not hasattr(fitted, "predict"):
         raise InputError(
             f"This {type(fitted).__name__} has not been trained. Save the result of tradewind.fit."
         )
-    write_archive(fitted, path, _KINDS)
+    write_archive(fitted, path, _KINDS, trained_before=trained_before)
 
 
-def write_archive(value: Any, path: str | Path, kinds: dict[str, type]) -> None:
+def write_archive(value: Any, path: str | Path, kinds: dict[str, type], **facts: Any) -> None:
     """``value`` is made of arrays, numbers, text, tuples and the dataclasses among ``kinds``."""
     arrays: dict[str, Any] = {}
-    manifest = {"format_version": store.FORMAT_VERSION, "tradewind_version": __version__}
+    manifest = {"format_version": store.FORMAT_VERSION, "tradewind_version": __version__, **facts}
     manifest["model"] = _describe(value, arrays, kinds)
     with store.replacing(Path(path)) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, manifest=json.dumps(manifest), **arrays)
@@ -74,6 +81,18 @@ def write_archive(value: Any, path: str | Path, kinds: dict[str, type]) -> None:
 def load_model(path: str | Path) -> Fitted:
     """Read what `save_model` wrote. No code in the file can run."""
     return read_archive(path, _KINDS)
+
+
+def trained_before(path: str | Path) -> int | None:
+    with np.load(path, allow_pickle=False) as arrays:
+        return json.loads(str(arrays["manifest"])).get("trained_before")
+
+
+def task_of(fitted: Any) -> Task:
+    """Of a built-in model."""
+    return getattr(fitted, "task", None) or (
+        fitted.frame.task if hasattr(fitted, "frame") else task_of(fitted.parts[0])
+    )
 
 
 def read_archive(path: str | Path, kinds: dict[str, type]) -> Any:
@@ -87,10 +106,7 @@ def read_archive(path: str | Path, kinds: dict[str, type]) -> Any:
             manifest = json.loads(str(arrays["manifest"]))
             store.check_format(manifest["format_version"], Path(path))
             if manifest["model"]["kind"] not in kinds:
-                raise InputError(
-                    f"{path} holds another kind of model. `predict` takes those of teleconnect, and "
-                    "load_model the rest."
-                )
+                raise OtherKindError(f"{path} holds another kind of model. `predict` takes every kind.")
             return _build(manifest["model"], arrays, kinds)
     except InputError:
         raise

@@ -1,8 +1,20 @@
 """Turns raw records into what models learn from: regions, grids, seasons, anomalies, filters and EOFs."""
 
 from tradewind.prepare.eofs import eofs
+from tradewind.prepare.maps import upper_mean
 from tradewind.prepare.regions import Box, box_mean, cut
 from tradewind.prepare.regridding import regrid
 from tradewind.prepare.series import anomalies, butterworth, detrend, seasonal
 
-__all__ = ["Box", "anomalies", "box_mean", "butterworth", "cut", "detrend", "eofs", "regrid", "seasonal"]
+__all__ = [
+    "Box",
+    "anomalies",
+    "box_mean",
+    "butterworth",
+    "cut",
+    "detrend",
+    "eofs",
+    "regrid",
+    "seasonal",
+    "upper_mean",
+]

@@ -59,7 +59,7 @@ def _observed(results: Mapping[str, Any]) -> Iterator[Section]:
         _panel(caption, found["skill"], list(found["skill"]["model"].values))
         for caption, found in others.items()
     ]
-    words = "What the full network gains over each variant, in correlation over all leads, with paired 95% intervals."
+    words = "What the full network gains over each variant, in mean correlation, with paired 95% intervals."
     panels.append(Panel(words, partial(figures.gains, results["gains"]), 3.4))
     yield Section(
         "Other systems, other data and ablations",

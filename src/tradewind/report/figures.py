@@ -154,7 +154,7 @@ def curves(x: Any, lines: Mapping[Any, Any], across: str, up: str, axes: Axes) -
         axes.plot(x, values, color=colour, marker="o" * (len(x) < 10), markersize=4, label=name, **style)
     axes.set(xlabel=across, ylabel=up)
     if len(lines) > 1:
-        columns, (low, high) = 3 if axes.figure.get_figwidth() < 6 else 6, axes.get_ylim()  # type: ignore[union-attr]
+        columns, (low, high) = 3 if axes.bbox.width < 6 * axes.figure.dpi else 6, axes.get_ylim()
         axes.set_ylim(low, high + 0.11 * (high - low) * -(-len(lines) // columns))
         axes.legend(ncols=columns, loc="upper left", borderaxespad=0.1, columnspacing=1, handlelength=1.4)
 

@@ -1,6 +1,7 @@
 """Boils an outlook down to the plain numbers of ``outlook.json``, from which its page is drawn."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from tradewind.evaluate.scores import category_limits
 from tradewind.evaluate.verify import Verification
 from tradewind.forecast import Task, category_odds
 from tradewind.inputs import Inputs
+from tradewind.prepare.maps import is_map
 from tradewind.prepare.selection import choose_predictors
 from tradewind.report import wording
 
@@ -105,7 +107,7 @@ def sources(history: Inputs, whole: Inputs, targets: Sequence[str]) -> list[dict
     """Each series' span and origin, and the part it played in forecasting the first target."""
     _, refused = choose_predictors(history, targets[:1])
     rows = []
-    for name in whole:
+    for name in filterfalse(is_map, whole):
         attrs, is_index = whole.attrs(name), name in whole.indices
         known = whole.months_known(name) if is_index else np.array([], dtype=int)
         seen = known[known < history.end]

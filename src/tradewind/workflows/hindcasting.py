@@ -92,9 +92,13 @@ def fit(
     window: int = 3,
     members: int = 100,
     seed: int = 0,
+    out: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Fitted:
-    """Train on all the data. Then ``fitted.predict(tw.Inputs(data))`` forecasts from where data end."""
+    """Train on all the data, and save to ``out`` if given, for `predict`.
+
+    ``fitted.predict(tw.Inputs(data))`` forecasts from where data end.
+    """
     model = as_model(model)
     inputs = as_inputs(data, with_maps=wants_maps([model], listed(target)))[0]
     series = tuple(resolve_target(inputs, name, window)[1] for name in listed(target))
@@ -103,7 +107,11 @@ def fit(
     task = Task(series, _leads(leads), window, seed, members)
     with running.one_job(), reporting(progress):
         trained = Probabilistic(model, inputs, task)
-        return trained if trained.fitted.predict(inputs).members is None else trained.fitted
+        known = inputs.before(int(inputs.months_known(series[0])[-1]) + 1)
+        fitted = trained if trained.fitted.predict(known).members is None else trained.fitted
+    if out is not None:
+        saving.save_model(fitted, out, trained_before=inputs.end)
+    return fitted
 
 
 def tune(

@@ -19,9 +19,10 @@ from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.past_errors import Probabilistic
 from tradewind.forecast import Model, Task, name_of
 from tradewind.inputs import Inputs
+from tradewind.models.map_frame import usable_channels
 from tradewind.models.registry import REFERENCES, as_model
-from tradewind.parallel import Progress
-from tradewind.prepare import selection
+from tradewind.parallel import Progress, reporting
+from tradewind.prepare import maps, selection
 from tradewind.report import wording
 from tradewind.timeline import When
 from tradewind.workflows import digest, hindcasting, scoring
@@ -29,6 +30,7 @@ from tradewind.workflows import digest, hindcasting, scoring
 MEMBERS = 1000  # enough for odds in whole percent
 SHORTEST_RECORD = selection.SHORTEST_RECORD + 72  # ten years to train on, and six to be judged on
 TRACK_YEARS = 25
+POLES = ("dmi_west", "dmi_east")
 # Each part of the page, with the indices that can stand for it, best first.
 _COVERED = (("roni",), ("nino34", "oni"), ("dmi",))
 
@@ -81,7 +83,10 @@ def outlook(
     asked = None if as_of is None else timeline.parse_month(as_of)
     model = as_model(model)
     inputs, notes = as_inputs(
-        read_live(mirror=mirror, before=asked) if data is None else data, mirror=mirror, before=asked
+        read_live(mirror=mirror, before=asked) if data is None else data,
+        mirror=mirror,
+        before=asked,
+        with_maps=hindcasting.wants_maps([model], hindcasting.listed(target or "dmi")),
     )
     names = [target] if isinstance(target, str) else list(target or _default_targets(inputs))
     targets = dict(hindcasting.resolve_target(inputs, name, Task.window) for name in names)
@@ -95,13 +100,21 @@ def outlook(
             notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
             del targets[label]
 
-    forecasts, sections = [], []
-    with running.one_job():
-        for label, series in targets.items():
-            track = _track_record(model, history, series, seed, progress)
-            forecast = _forecast(model, history, Task((series,), seed=seed, members=MEMBERS), label)
-            forecasts.append(forecast)
-            sections.append(digest.section(forecast.isel(target=0, init=0), track, history, series))
+    forecasts = []
+
+    def section(label: str, series: str) -> dict[str, Any]:
+        track = _track_record(model, history, series, seed, progress)
+        forecasts.append(_forecast(model, history, Task((series,), seed=seed, members=MEMBERS), label))
+        found = digest.section(forecasts[-1].isel(target=0, init=0), track, history, series)
+        poles = [name for name in POLES if label == "dmi" and name in history.indices and name not in targets]
+        channels = usable_channels(history) if hindcasting.wants_maps([model], [label]) else {}
+        return found | {
+            "poles": [section(name, name) for name in poles if not _obstacle(history, name)],
+            "maps": [maps.CHANNELS[channel] for channel in channels],
+        }
+
+    with running.one_job(), reporting(progress):
+        sections = [section(label, series) for label, series in targets.items()]
 
     sources = digest.sources(history, inputs if asked is None else history, list(targets.values()))
     status = status_of(init, asked)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data import sources, store, tables
+from tradewind.data import store, tables
 from tradewind.data.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
@@ -172,19 +172,9 @@ def teleconnect(
     return result
 
 
-def predict(
-    model: str | Path,
-    data: Origin | Sequence[Origin],
-    *,
-    year: int | None = None,
-    out: str | Path | None = None,
+def predict_field(
+    model: str | Path, data: Sequence[Origin], year: int | None, out: str | Path | None
 ) -> xr.Dataset:
-    """Forecast a new season with the ``model.npz`` of `teleconnect`, from one source for each predictor.
-
-    Returns the ``anomaly``, ``total``, ``spread`` and tercile ``probability``. ``out`` is netCDF, CSV, or
-    CPT text, which holds the probabilities.
-    """
-    store.check_not_read(out, [model, *sources.flat([data])])
     trained = Trained.load(model)
     settings, seasons = Settings.model_validate_json(trained.settings), []
     notes: list[str] = []

@@ -19,7 +19,7 @@ from tradewind.models.neural.training import Rows, Schedule
 from tradewind.timeline import Floats, Months
 
 ROUND = 1024  # the most rows that are drawn at a time, and trained on before each check
-ROWS_AT_ONCE = 32
+ROWS_AT_ONCE, FEATURES_AT_ONCE = 32, 128
 FINE_TUNING = 0.3  # of the learning rate
 Split = tuple[Samples, Samples]
 
@@ -53,7 +53,7 @@ class Member:
         # Few sizes, so that folds and members share their compiled code.
         size = max(ROUND if count > 256 else 256 if len(leads) > 1 else 128, settings.batch)
         rounds = min(max(round(count / size), 1), 16)
-        piece = max(k for k in range(1, max(128 // settings.filters, 1) + 1) if settings.batch % k == 0)
+        piece = piece_size(settings.filters, settings.batch)
         schedule = Schedule(
             pace * settings.learning_rate, settings.epochs * rounds, settings.patience * rounds,
             settings.batch, settings.weight_decay, piece=piece,
@@ -70,6 +70,11 @@ class Member:
         return training.train_in_rounds(
             network, lambda number: rows(taught, size, 1, number), checked, schedule, key, path
         )
+
+
+def piece_size(filters: int, batch: int) -> int:
+    """The most rows that divide a batch and whose features stay in the cache."""
+    return max(rows for rows in range(1, max(FEATURES_AT_ONCE // filters, 1) + 1) if batch % rows == 0)
 
 
 def restored(design: Design, vector: Floats) -> MapNetwork:

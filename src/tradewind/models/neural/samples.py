@@ -102,10 +102,10 @@ def _without_the_future(run: Inputs, history: Inputs, target: str) -> Inputs:
     """A reconstruction knows the years being forecast. Only a run that is shown to be free keeps them all."""
     name = "nino34" if "nino34" in run.indices and "nino34" in history.indices else target
     months = np.intersect1d(run.months_known(name), history.months_known(name))
-    pair = [each.table([name]).at(months)[:, 0] for each in (run, history)]
+    pair = np.array([each.table([name]).at(months)[:, 0] for each in (run, history)])
     is_free = (
         len(months) >= SHORTEST_RECORD // 2
-        and np.corrcoef(*(x[12:] - x[:-12] for x in pair))[0, 1] < FREE_RUNNING
+        and np.corrcoef(pair[:, 12:] - pair[:, :-12])[0, 1] < FREE_RUNNING
     )
     if is_free or run.months_known(name)[0] > timeline.this_month():
         return run

@@ -54,7 +54,7 @@ class Trials:
         return self.task().observed(self.data, self.inits)[:, 0] - self.normal
 
     def scored(self, names: Any, counted: np.ndarray) -> Verification:
-        """``counted`` is ``(init, lead)``. Leads with nothing counted are left out, and the rest are the paper's."""
+        """``counted`` is ``(init, lead)``. Leads with nothing counted are left out."""
         is_used = (counted & np.isfinite([self.means[name] for name in names]).all(axis=0)).any(axis=0)
         task = replace(self.task(), leads=tuple(np.array(LEADS)[is_used].tolist()), members=2)
         parts = []

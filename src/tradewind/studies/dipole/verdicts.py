@@ -44,7 +44,8 @@ def claims(results: Results) -> list[Claim]:
     return [*own, *(no_data(*claim) for claim in _BEYOND_THESE_DATA)]
 
 
-def _with_interval(value: float, low: float, high: float, sign: str = "+") -> str:
+def _with_interval(*found: float, sign: str = "+") -> str:
+    value, low, high = found
     return f"{value:{sign}.3f} ({low:{sign}.2f} to {high:{sign}.2f})".replace("-", "−")
 
 
@@ -90,7 +91,8 @@ def _ablations(results: Results) -> Iterator[Claim]:
     for pole, side in (("dmi_west", "western"), ("dmi_east", "eastern")):
         gains[f"Supp. Fig. 3: the {side} pole is better as the primary task"] = results["pole_gains"][pole]
     for claim, gain in gains.items():
-        yield judged(f"{claim} (interval above zero)", "higher skill", _with_interval(*gain), gain[1] > 0)
+        stated = f"{claim} (interval above zero)", "higher skill"
+        yield no_data(*stated) if np.isnan(gain[0]) else judged(*stated, _with_interval(*gain), gain[1] > 0)
 
 
 def _attention(results: Results) -> Iterator[Claim]:

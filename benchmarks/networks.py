@@ -1,0 +1,78 @@
+"""The map networks: a training step beside PyTorch's, and whole trainings.
+
+PyTorch is not among the pinned tools. Give the Python of an environment that has it as the argument.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from development import DATA
+from speed import command
+
+# Three 3 × 3 convolutions of 32 filters and an LSTM; 3 × 4 × 24 × 72, in batches of 64.
+PYTORCH = """
+import time, torch
+from torch import nn
+torch.set_num_threads(1)
+layers = [nn.Conv2d(4, 32, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(32, 32, 3, padding=1), nn.ReLU()]
+trunk = nn.Sequential(*layers, nn.MaxPool2d(2), nn.Conv2d(32, 32, 3, padding=1), nn.ReLU())
+lstm, output = nn.LSTM(32 * 108, 32, batch_first=True), nn.Linear(32, 4)
+whole = nn.ModuleList([trunk, lstm, output]).to(memory_format=torch.channels_last)
+optimiser = torch.optim.Adam(whole.parameters(), fused=True)
+x, y, times = torch.randn(192, 4, 24, 72).to(memory_format=torch.channels_last), torch.randn(64, 4), []
+for _ in range(12):
+    began = time.perf_counter()
+    optimiser.zero_grad()
+    ((output(lstm(trunk(x).reshape(64, 3, -1))[0][:, -1]) - y) ** 2).mean().backward()
+    optimiser.step()
+    times.append(time.perf_counter() - began)
+print(f"{1000 * sorted(times)[6]:.0f} ms")
+"""
+UNTRIMMED = {"MALLOC_MMAP_THRESHOLD_": str(2**31 - 1), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
+
+
+def step():
+    """MTL-NET of that size, with its attention and 3-D convolution on top, through the real training loop."""
+    import jax
+    import numpy as np
+
+    from tradewind.models.neural import map_networks, members, training
+    from tradewind.models.neural.design import Design
+
+    random, steps = np.random.default_rng(0), 16
+    design = Design((4, 24, 72), True, 1, (0,), ((3, 3),) * 3, 32, 32, 0.0, True, True, 32)
+    maps, zeros = random.standard_normal((64 * steps, 3, 4, 24, 72), "f4"), np.zeros(64 * steps, int)
+    rows = training.Rows(map_networks.Batch(maps, zeros, zeros), maps[:, :1, 0, 0, :1], zeros + training.TRAINING)
+    schedule = training.Schedule(1e-3, 4, 4, 64, piece=members.piece_size(32, 64))
+    watched, stamps = jax.tree.map(lambda values: values[: schedule.piece], rows), []
+    rows = jax.device_put(rows)
+    with tempfile.TemporaryDirectory() as folder:
+        training.train_in_rounds(
+            map_networks.untrained(design, random),
+            lambda _: stamps.append(time.perf_counter()) or rows,
+            watched,
+            schedule,
+            jax.random.key(0),
+            Path(folder, "state"),
+        )
+    return 1000 * min(np.diff(stamps)) / steps
+
+
+if __name__ == "__main__":
+    ersst = ["--data", DATA / "fields/ersstv5_sst_2deg_185401-202012.nc", "--target", "dmi"]
+    with tempfile.TemporaryDirectory() as folder:
+        saved = ["--out", Path(folder, "model.npz")]
+        for model in ("mtl-net", "cnn"):
+            command(f"fit {model}, ten members, ERSSTv5", "fit", *ersst, "--model", model, *saved)
+        command("predict with it", "predict", saved[1], *ersst[:2], "--out", Path(folder, "forecast.nc"))
+        command("outlook from ERSSTv5", "outlook", *ersst[:2], "--out", folder)
+        command("the same without the network", "outlook", *ersst[:2], "--set", "network=none", "--out", folder)
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    print(f"a training step: {step():.0f} ms")
+    for label, environment in (("PyTorch", {}), ("PyTorch, with malloc kept from returning memory", UNTRIMMED)):
+        for python in sys.argv[1:]:
+            print(label, subprocess.check_output([python, "-c", PYTORCH], env=os.environ | environment, text=True).strip())

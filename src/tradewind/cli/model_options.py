@@ -1,0 +1,94 @@
+"""Turns ``--model``, ``--set`` and ``--pretrain`` into models."""
+
+import hashlib
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from tradewind.errors import InputError
+
+MODEL_HELP = (
+    "blend, oscillator, reservoir, mtl-net, cnn, ridge, tropical-ridge, linear, damped-persistence, "
+    "persistence, climatology or module:Class."
+)
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the models that have it.")
+]
+Pretrain = Annotated[
+    list[str] | None, Option(metavar="SOURCE", help="A run for networks to learn from first. Once for each.")
+]
+
+
+@contextmanager
+def configured(
+    names: Sequence[str], settings: Sequence[str] | None, pretrain: Sequence[str] | None
+) -> Iterator[list[Any]]:
+    """The models. Networks keep checkpoints in the cache until the command has succeeded."""
+    from tradewind.data.cache import cache_folder
+    from tradewind.models.registry import as_model
+
+    models = [as_model(name) for name in names]
+    for text in settings or ():
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, as in members=5, not {text!r}.")
+        models = _with(models, [name.strip().lower().replace("-", "_")], _parsed(value), f"--set {text}")
+    if pretrain:
+        models = _with(models, ["pretrain", "network.pretrain"], tuple(pretrain), "--pretrain")
+    folder = (
+        cache_folder()
+        / "checkpoints"
+        / hashlib.sha256(repr([Path.cwd(), sys.argv[1:]]).encode()).hexdigest()[:16]
+    )
+    unset = [any(_setting(model, name) is None for name in _CHECKPOINTS) for model in models]
+    yield [
+        _with([model], _CHECKPOINTS, folder, "")[0] if is_unset else model
+        for model, is_unset in zip(models, unset, strict=True)
+    ]
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+_CHECKPOINTS, _ABSENT = ["checkpoints", "network.checkpoints"], object()
+
+
+def _setting(model: Any, name: str) -> Any:
+    return reduce(lambda owner, part: getattr(owner, part, _ABSENT), name.split("."), model)
+
+
+def _with(models: list[Any], names: Sequence[str], value: Any, option: str) -> list[Any]:
+    """Each model with the first of those settings that it has."""
+    from tradewind.evaluate.tuning import with_settings
+
+    found = [next((name for name in names if _setting(model, name) is not _ABSENT), None) for model in models]
+    if not any(found):
+        raise InputError(f"{option}: no model that was named has that setting. Their docstrings list them.")
+    changed = []
+    for model, name in zip(models, found, strict=True):
+        usual = _setting(model, name) if name else None
+        own = (value,) if isinstance(usual, tuple) and not isinstance(value, tuple | None) else value
+        try:
+            if isinstance(usual, int | float) and not isinstance(own, int | type(usual)):
+                raise TypeError(f"it takes a value like {usual}")
+            changed.append(with_settings(model, {name: own}) if name else model)
+        except TypeError as error:
+            raise InputError(f"{option} does not suit the model: {error}.") from error
+    return changed
+
+
+def _parsed(text: str) -> Any:
+    """Numbers, true, false, none or words; with commas between, a tuple of them."""
+    if "," in text:
+        return tuple(_parsed(part) for part in text.split(",") if part.strip())
+    word = text.strip()
+    for kind in (int, float):
+        try:
+            return kind(word)
+        except ValueError:
+            continue
+    return {"true": True, "false": False, "none": None}.get(word.lower(), word)

@@ -1,0 +1,61 @@
+"""The commands that train a model once: to keep it, or to see what it has learned."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+import tradewind as tw
+from tradewind.cli import display
+from tradewind.cli.model_options import MODEL_HELP, Pretrain, Settings, configured
+from tradewind.cli.options import Base, Data, Mirror, Out, Seed
+
+app = Typer()
+Target = Annotated[str, Option(metavar="NAME", help="The index to forecast.")]
+
+
+@app.command()
+def fit(
+    data: Data,
+    out: Annotated[Path, Option(metavar="FILE", help="The .npz file to write, for `tradewind predict`.")],
+    model: Annotated[str, Option(metavar="NAME", help=MODEL_HELP)] = "blend",
+    target: Target = "nino34",
+    settings: Settings = None,
+    pretrain: Pretrain = None,
+    base: Base = None,
+    mirror: Mirror = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a model on all the data, and save it."""
+    tw.data.store.check_not_read(out, [*data, *(pretrain or ())])
+    record = tw.data.history.opened(data, mirror=mirror, base=base)
+    with configured([model], settings, pretrain) as models:
+        tw.fit(models[0], record, target, seed=seed, out=out, progress=display.progress)
+    print(f"Wrote {out}")
+
+
+@app.command()
+def interpret(
+    data: Data,
+    start: Annotated[
+        str, Option(metavar="YYYY-MM", help="Train before this month, and explain events after.")
+    ],
+    model: Annotated[str, Option(metavar="NAME", help="mtl-net or cnn.")] = "mtl-net",
+    target: Target = "dmi",
+    season: Annotated[str, Option(help="The season forecast.")] = "SON",
+    lead: Annotated[list[int] | None, Option(help="A lead to draw maps for. Default: 1 and 10.")] = None,
+    out: Out = Path("interpretation"),
+    settings: Settings = None,
+    pretrain: Pretrain = None,
+    mirror: Mirror = None,
+    seed: Seed = 0,
+) -> None:
+    """Show where a network looks before strong events, and what its forecasts come from."""
+    record = tw.data.history.opened(data, mirror=mirror)
+    with configured([model], settings, pretrain) as models:
+        result = tw.interpret(
+            models[0], record, target, start=start, season=season, leads=lead or (1, 10), out=out, seed=seed,
+            progress=display.progress,
+        )  # fmt: skip
+    display.notes(result.attrs["notes"].splitlines())
+    print(f"Wrote {out / 'index.html'}")

@@ -1,0 +1,67 @@
+"""Forecasts with a model that was trained and saved before."""
+
+from pathlib import Path
+
+import xarray as xr
+
+from tradewind import timeline
+from tradewind.data import sources, store
+from tradewind.data.history import Data, as_inputs
+from tradewind.errors import InputError
+from tradewind.evaluate import running
+from tradewind.models import saving
+from tradewind.workflows.hindcasting import labelled
+
+
+def predict(
+    model: str | Path, data: Data, *, year: int | None = None, out: str | Path | None = None
+) -> xr.Dataset:
+    """A new forecast from a file of `save_model`, ``tradewind fit`` or `teleconnect`.
+
+    A model of indices forecasts from where its target ends, and gives ``forecast`` and ``members``. A
+    teleconnection takes one source for each predictor, forecasts a ``year`` (by default the latest possible),
+    and gives the ``anomaly``, ``total``, ``spread`` and tercile ``probability``.
+
+    ``out`` is netCDF or CSV; or for a teleconnection, CPT text, which holds the probabilities.
+    """
+    store.check_not_read(out, [model, *sources.flat([data])])
+    try:
+        fitted = saving.load_model(model)
+    except saving.OtherKindError:
+        from tradewind.workflows.teleconnection import predict_field
+
+        return predict_field(model, sources.flat([data]), year, out)
+    if year is not None or (out is not None and Path(out).suffix.lower() not in (".nc", ".csv")):
+        raise InputError(
+            "A model of indices forecasts from where the data end, to .nc or .csv. Leave out --year."
+        )
+    task, trained = saving.task_of(fitted), saving.trained_before(model)
+    inputs, notes = as_inputs(data, before=trained, with_maps=True)
+    if absent := [name for name in task.targets if name not in inputs.indices]:
+        raise InputError(f"The model forecasts {', '.join(absent)}, which these data lack.")
+    init = int(inputs.months_known(task.targets[0])[-1]) + 1
+    if trained and init < trained - 1:
+        notes.append(
+            f"The model was trained through {timeline.in_words(trained - 1)}, so it has seen what it "
+            "forecasts."
+        )
+    result = labelled({Path(model).stem: running.predict_one(fitted, inputs, init)}, inputs, task.targets)
+    result.attrs |= store.provenance(inputs, {"model": store.checksum(model)})
+    result.attrs |= {
+        "notes": "\n".join(notes),
+        "season": f"the periods from {timeline.in_words(init)}",
+        "base_before": timeline.iso(trained or init),
+    }
+    if out is not None:
+        with store.replacing(Path(out)) as path:
+            if Path(out).suffix.lower() == ".nc":
+                store.write_netcdf(result, path)
+            else:
+                ranges = {
+                    f"quantile_{level}": result["members"].quantile(level, "member").drop_vars("quantile")
+                    for level in (0.1, 0.5, 0.9)
+                }
+                store.write_csv(
+                    result[["forecast"]].assign(ranges).to_dataframe().reset_index(), path, "%.5g"
+                )
+    return result
