@@ -46,7 +46,9 @@ def step():
     random, steps = np.random.default_rng(0), 16
     design = Design((4, 24, 72), True, 1, (0,), ((3, 3),) * 3, 32, 32, 0.0, True, True, 32)
     maps, zeros = random.standard_normal((64 * steps, 3, 4, 24, 72), "f4"), np.zeros(64 * steps, int)
-    rows = training.Rows(map_networks.Batch(maps, zeros, zeros), maps[:, :1, 0, 0, :1], zeros + training.TRAINING)
+    rows = training.Rows(
+        map_networks.Batch(maps, zeros, zeros), maps[:, :1, 0, 0, :1], zeros + training.TRAINING
+    )
     schedule = training.Schedule(1e-3, 4, 4, 64, piece=members.piece_size(32, 64))
     watched, stamps = jax.tree.map(lambda values: values[: schedule.piece], rows), []
     rows = jax.device_put(rows)
@@ -70,9 +72,19 @@ if __name__ == "__main__":
             command(f"fit {model}, ten members, ERSSTv5", "fit", *ersst, "--model", model, *saved)
         command("predict with it", "predict", saved[1], *ersst[:2], "--out", Path(folder, "forecast.nc"))
         command("outlook from ERSSTv5", "outlook", *ersst[:2], "--out", folder)
-        command("the same without the network", "outlook", *ersst[:2], "--set", "network=none", "--out", folder)
+        command(
+            "the same without the network", "outlook", *ersst[:2], "--set", "network=none", "--out", folder
+        )
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     print(f"a training step: {step():.0f} ms")
-    for label, environment in (("PyTorch", {}), ("PyTorch, with malloc kept from returning memory", UNTRIMMED)):
+    for label, environment in (
+        ("PyTorch", {}),
+        ("PyTorch, with malloc kept from returning memory", UNTRIMMED),
+    ):
         for python in sys.argv[1:]:
-            print(label, subprocess.check_output([python, "-c", PYTORCH], env=os.environ | environment, text=True).strip())
+            print(
+                label,
+                subprocess.check_output(
+                    [python, "-c", PYTORCH], env=os.environ | environment, text=True
+                ).strip(),
+            )

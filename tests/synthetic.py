@@ -73,11 +73,11 @@ def weather(days, *shape, memory=0.8, seed=0):
 PATCH = {"lat": slice(-15, -5), "lon": slice(100, 115)}
 
 
-def planted(years, seed=0, first=1900):
+def planted(years, seed=0, first=1900, columns=24):
     """Three channels of noise. The dipole follows one patch of the zonal wind, four months on."""
-    months, grid = 12 * years, {"lat": np.arange(-15.0, 21, 5), "lon": np.arange(40.0, 156, 5)}
+    months, grid = 12 * years, {"lat": np.arange(-15.0, 21, 5), "lon": 40 + 5.0 * np.arange(columns)}
     time = xr.date_range(f"{first:04d}-01", periods=months, freq="MS", unit="s")
-    noise = weather(months, 3, 8, 24, memory=0.3, seed=seed)
+    noise = weather(months, 3, 8, columns, memory=0.3, seed=seed)
     data = xr.Dataset(
         {f"{name}_map": (("time", *grid), noise[:, k]) for k, name in enumerate(("sst", "u", "v"))},
         {"time": time, **grid},

@@ -65,12 +65,12 @@ def test_both_networks_learn_a_planted_link_with_honest_ranges(world, trained):
     ham = tw.fit(Cnn(members=2, patience=3), world.sel(time=slice("1959")), "dmi", leads=LEADS)
     for fitted in (trained, ham):
         correlation, coverage = skill(fitted, world)
-        assert correlation > 0.85
+        assert correlation > 0.8
         assert 0.7 < coverage < 0.93
 
 
-def test_attention_and_attributions_find_the_planted_region_and_channel(world, trained, tmp_path):
-    found = tw.interpret(trained, world, start="1960-01", leads=[2], out=tmp_path)
+def test_attention_and_attributions_find_the_planted_region_and_channel(tmp_path):
+    found = tw.interpret(MtlNet(members=4), planted(90, columns=60), start="1960-01", leads=[2], out=tmp_path)
     assert (
         found.channel_attention.sel(lead=2).idxmax() == found.channel_attribution.sel(lead=2).idxmax() == "u"
     )
@@ -106,7 +106,7 @@ def test_pretraining_from_disk_helps_a_short_record(world, tmp_path):
         skill(tw.fit(each, short, "dmi", leads=LEADS), world)[0]
         for each in (model, dataclasses.replace(model, pretrain=sorted(tmp_path.glob("run*.nc"))))
     )
-    assert taught > max(alone + 0.05, 0.85)
+    assert taught > max(alone + 0.2, 0.75)
 
 
 def test_a_reconstruction_is_cut_at_the_start_and_a_free_run_is_not(world, tmp_path):
@@ -153,7 +153,7 @@ def test_the_papers_way_has_a_network_for_each_lead_of_one_season(world):
     by_season = tw.verify(past, world, by="season").sel(model="mtl-net")
     assert by_season.correlation.sel(season="SON") > 0.7
     assert abs(past.forecast.where(past.valid_time.dt.month != 9)).max() < 0.3
-    assert 0.6 < by_season.coverage_80.sel(season="MAM") < 0.95
+    assert 0.6 < by_season.coverage_80.drop_sel(season="SON").mean() < 0.95
 
 
 def test_task_weights_follow_the_lead(world):

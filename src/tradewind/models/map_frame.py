@@ -254,6 +254,8 @@ class MapFrame:
 
     def starts(self, history: Inputs, table: Table, months: int) -> Months:
         """Those to train on: with a map for each of so many months before them, and some outcome after."""
+        if not len(table.values):
+            return table.months
         whole = (
             np.convolve(np.isfinite(table.values[:, 0, 0, 0]), np.ones(months))[: len(table.values)] == months
         )

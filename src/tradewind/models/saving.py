@@ -115,7 +115,7 @@ def read_archive(path: str | Path, kinds: dict[str, type]) -> Any:
 
 
 def _describe(value: Any, arrays: dict[str, Any], kinds: dict[str, type]) -> Any:
-    if hasattr(value, "shape") and not isinstance(value, float):
+    if hasattr(value, "dtype") and not isinstance(value, float):
         key = f"array{len(arrays)}"
         arrays[key] = np.asarray(value)
         return {"array": key}

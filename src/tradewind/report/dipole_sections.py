@@ -82,3 +82,5 @@ def _by_lead(skill: xr.Dataset, models: Sequence[str], score: str, axes: Axes) -
         axes.axhline(0.5, color=MUTED, linewidth=0.8, linestyle="--")
     lines = {name.removesuffix("_fc_dmi"): skill[score].sel(model=name) for name in models}
     figures.curves(skill["lead"], lines, "Lead, as the paper counts (months)", _LABELS[score], axes)
+    if score == "correlation":
+        axes.set_yticks([tick for tick in axes.get_yticks() if axes.get_ylim()[0] <= tick <= 1.001])

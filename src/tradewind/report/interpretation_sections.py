@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from tradewind.prepare.maps import CHANNELS
 from tradewind.report import figures, maps
@@ -115,6 +116,7 @@ def _section(result: xr.Dataset, name: str, phase: str, axes: Axes) -> None:
     x, y = np.meshgrid(field["lon"], field["month"])
     is_marked = p_value.values < SIGNIFICANCE
     axes.scatter(x[is_marked], y[is_marked], 1.0, color=INK, linewidths=0, rasterized=True)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 3, 6, 10]))
     axes.xaxis.set_major_formatter(maps.longitude)
     axes.set(ylabel=f"Months from the start of {result.attrs['season']}", yticks=field["month"].values[::3])
     axes.figure.colorbar(mesh, ax=axes, pad=0.03)

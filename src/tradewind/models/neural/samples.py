@@ -104,8 +104,7 @@ def _without_the_future(run: Inputs, history: Inputs, target: str) -> Inputs:
     months = np.intersect1d(run.months_known(name), history.months_known(name))
     pair = np.array([each.table([name]).at(months)[:, 0] for each in (run, history)])
     is_free = (
-        len(months) >= SHORTEST_RECORD // 2
-        and np.corrcoef(pair[:, 12:] - pair[:, :-12])[0, 1] < FREE_RUNNING
+        len(months) >= SHORTEST_RECORD // 2 and np.corrcoef(pair[:, 12:] - pair[:, :-12])[0, 1] < FREE_RUNNING
     )
     if is_free or run.months_known(name)[0] > timeline.this_month():
         return run
