@@ -18,19 +18,29 @@ PYTORCH = """
 import time, torch
 from torch import nn
 torch.set_num_threads(1)
-layers = [nn.Conv2d(4, 32, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(32, 32, 3, padding=1), nn.ReLU()]
-trunk = nn.Sequential(*layers, nn.MaxPool2d(2), nn.Conv2d(32, 32, 3, padding=1), nn.ReLU())
+first, second, third = ([nn.Conv2d(channels, 32, 3, padding=1), nn.ReLU()] for channels in (4, 32, 32))
+trunk = nn.Sequential(*first, nn.MaxPool2d(2), *second, nn.MaxPool2d(2), *third)
 lstm, output = nn.LSTM(32 * 108, 32, batch_first=True), nn.Linear(32, 4)
-whole = nn.ModuleList([trunk, lstm, output]).to(memory_format=torch.channels_last)
+channel = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 4))
+across, spatial = nn.Conv3d(32, 32, (3, 1, 1), padding=(1, 0, 0)), nn.Conv3d(2, 1, 1)
+whole = nn.ModuleList([trunk.to(memory_format=torch.channels_last), lstm, output, channel, across, spatial])
 optimiser = torch.optim.Adam(whole.parameters(), fused=True)
-x, y, times = torch.randn(192, 4, 24, 72).to(memory_format=torch.channels_last), torch.randn(64, 4), []
-for _ in range(12):
-    began = time.perf_counter()
-    optimiser.zero_grad()
-    ((output(lstm(trunk(x).reshape(64, 3, -1))[0][:, -1]) - y) ** 2).mean().backward()
-    optimiser.step()
-    times.append(time.perf_counter() - began)
-print(f"{1000 * sorted(times)[6]:.0f} ms")
+x, y = torch.randn(192, 4, 24, 72).to(memory_format=torch.channels_last), torch.randn(64, 4)
+
+def attended():
+    gates = torch.sigmoid(channel(x.mean((2, 3))) + channel(x.amax((2, 3))))
+    own = torch.tanh(across(trunk(x * gates[..., None, None]).reshape(64, 3, 32, 6, 18).transpose(1, 2)))
+    return (own * torch.sigmoid(spatial(torch.stack([own.mean(1), own.amax(1)], 1)))).transpose(1, 2)
+
+for label, features in (("plain", lambda: trunk(x)), ("with attention", attended)):
+    times = []
+    for _ in range(12):
+        began = time.perf_counter()
+        optimiser.zero_grad()
+        ((output(lstm(features().reshape(64, 3, -1))[0][:, -1]) - y) ** 2).mean().backward()
+        optimiser.step()
+        times.append(time.perf_counter() - began)
+    print(f"{label}: {1000 * sorted(times)[6]:.0f} ms;", end=" ")
 """
 UNTRIMMED = {"MALLOC_MMAP_THRESHOLD_": str(2**31 - 1), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 

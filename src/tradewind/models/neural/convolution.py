@@ -52,25 +52,29 @@ convolved.defvjp(
 )
 
 
-def _blocks(images: Array) -> Array:
+def _highest(images: Array) -> tuple[Array, Array]:
+    """The maximum of each 2 × 2 block, and which of its four cells holds that."""
     channels, height, width, count = images.shape
-    return images.reshape(channels, height // 2, 2, width // 2, 2, count)
+    blocks = images.reshape(channels, height // 2, 2, width // 2, 2, count)
+    cells = [blocks[:, :, i, :, j] for i, j in np.ndindex(2, 2)]
+    highest = jnp.maximum(jnp.maximum(*cells[:2]), jnp.maximum(*cells[2:]))
+    chosen = jnp.full_like(highest, 3)
+    for number in (2, 1, 0):
+        chosen = jnp.where(cells[number] == highest, number, chosen)
+    return highest, chosen
 
 
 @jax.custom_vjp
 def pooled(images: Array) -> Array:
-    """The maximum of each 2 × 2 block."""
-    blocks = _blocks(images)
-    rows = jnp.maximum(blocks[:, :, 0], blocks[:, :, 1])
-    return jnp.maximum(rows[:, :, :, 0], rows[:, :, :, 1])
+    return _highest(images)[0]
 
 
-def _pooling_gradient(saved: tuple[Array, Array], gradient: Array) -> tuple[Array]:
-    images, highest = saved
-    is_highest = _blocks(images) == highest[:, :, None, :, None]
-    # Over land all four tie, and each then takes its share.
-    share = gradient / is_highest.sum(axis=(2, 4), dtype=gradient.dtype)
-    return (jnp.where(is_highest, share[:, :, None, :, None], 0).reshape(images.shape),)
+def _pooling_gradient(chosen: Array, gradient: Array) -> tuple[Array]:
+    (channels, height, width, count), cells = gradient.shape, np.arange(4.0).reshape(2, 1, 2, 1)
+    spread = jnp.where(
+        chosen[:, :, None, :, None] == cells.astype(chosen.dtype), gradient[:, :, None, :, None], 0
+    )
+    return (spread.reshape(channels, 2 * height, 2 * width, count),)
 
 
-pooled.defvjp(lambda images: (highest := pooled(images), (images, highest)), _pooling_gradient)
+pooled.defvjp(_highest, _pooling_gradient)

@@ -19,7 +19,7 @@ from tradewind.models.neural.training import Rows, Schedule
 from tradewind.timeline import Floats, Months
 
 ROUND = 1024  # the most rows that are drawn at a time, and trained on before each check
-ROWS_AT_ONCE, FEATURES_AT_ONCE = 32, 128
+ROWS_AT_ONCE, FEATURES_AT_ONCE = 32, 256
 FINE_TUNING = 0.3  # of the learning rate
 Split = tuple[Samples, Samples]
 
