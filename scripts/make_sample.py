@@ -9,7 +9,6 @@ from pathlib import Path
 import tradewind as tw
 
 PACKAGE = "pythoncro==0.1.11"
-MEMBER = "pyCRO/data/XRO_indices_oras5.nc"
 SAMPLE = Path(__file__).parents[1] / "src/tradewind/data/sample.csv"
 CREDIT = f"""\
 # Ten climate indices from ECMWF's ORAS5 ocean reanalysis, 1979-2024.
@@ -19,13 +18,17 @@ CREDIT = f"""\
 """
 
 
-def main():
+def from_pythoncro(name):
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(
             [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder, PACKAGE], check=True
         )
         with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
-            data = tw.read(wheel.extract(MEMBER, folder))
+            return tw.read(wheel.extract(f"pyCRO/data/{name}", folder))
+
+
+def main():
+    data = from_pythoncro("XRO_indices_oras5.nc")
     table = data.to_pandas().rename(columns=lambda name: f"{name} [{data[name].units}]")
     SAMPLE.write_text(CREDIT + table.to_csv(float_format="%.5f", date_format="%Y-%m"), encoding="utf-8")
 

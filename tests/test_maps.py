@@ -151,3 +151,23 @@ def test_other_centres_layouts_give_the_same_dipole(tmp_path):
     truth.assign_coords(init=starts, lead=[1, 2, 3, 4]).rename("dmi").to_netcdf(tmp_path / "own.nc")
     with pytest.raises(tw.InputError, match="begin at 1"):
         read_hindcasts(tmp_path / "own.nc", "dmi")
+
+
+def test_a_saved_model_refuses_fields_that_it_would_misread(tmp_path):
+    data = planted(15)
+    data["u_map"].attrs["units"] = "m s-1"
+    tw.fit("ridge", data, "dmi", out=tmp_path / "m.npz")
+    assert tw.predict(tmp_path / "m.npz", data).forecast.shape == (1, 1, 1, 19)
+    for changed, cause in (
+        (data.sel(lon=slice(80)), "covers 3"),
+        (data.assign(u_map=data.u_map.assign_attrs(units="knots")), "in m s-1"),
+        (data.sel(time=slice("1912", None)), "ten years or more"),
+    ):
+        with pytest.raises(tw.InputError, match=cause):
+            tw.predict(tmp_path / "m.npz", changed)
+
+
+def test_the_blend_passes_over_a_field_outside_its_box():
+    data = planted(15)
+    northern = [data[["dmi"]], data.drop_vars("dmi").assign_coords(lat=data.lat + 45)]
+    assert type(tw.fit(Blend(ridge=Ridge(box=(-20, 20, 0, 360))), northern, "dmi")).__name__ == "FittedBlend"

@@ -92,6 +92,16 @@ class Inputs(Mapping[str, xr.DataArray]):
         self._series = {str(name): _Series.of(str(name), array) for name, array in arrays.items()}
         self.end = max((int(s.known_by[-1]) + 1 for s in self._series.values() if len(s.values)), default=0)
 
+    @classmethod
+    def of_table(cls, names: Sequence[str], table: Table) -> Inputs:
+        """Monthly indices, without the cost of labelled arrays."""
+        months, series = table.months, {}
+        for name, values in zip(names, table.values.T, strict=True):
+            series[name] = _Series(
+                values, timeline.first_days(months), months, ("time",), {}, {"window": 1}, True
+            )
+        return cls._with(series, table.first + len(months))
+
     def __getitem__(self, name: str) -> xr.DataArray:
         series = self._series[name]
         coords = {"time": series.times, **series.coords}

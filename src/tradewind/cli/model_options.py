@@ -31,6 +31,7 @@ def configured(
 ) -> Iterator[list[Any]]:
     """The models. Networks keep checkpoints in the cache until the command has succeeded."""
     from tradewind.data.cache import cache_folder
+    from tradewind.data.sources import open_source
     from tradewind.models.registry import as_model
 
     models = [as_model(name) for name in names]
@@ -40,6 +41,8 @@ def configured(
             raise InputError(f"--set takes NAME=VALUE, as in members=5, not {text!r}.")
         models = _with(models, [name.strip().lower().replace("-", "_")], _parsed(value), f"--set {text}")
     if pretrain:
+        for source in pretrain:
+            open_source(source, None, [])  # so that a wrong name shows before any training
         models = _with(models, ["pretrain", "network.pretrain"], tuple(pretrain), "--pretrain")
     folder = (
         cache_folder()
@@ -67,14 +70,26 @@ def _with(models: list[Any], names: Sequence[str], value: Any, option: str) -> l
 
     found = [next((name for name in names if _setting(model, name) is not _ABSENT), None) for model in models]
     if not any(found):
-        raise InputError(f"{option}: no model that was named has that setting. Their docstrings list them.")
+        raise InputError(
+            f"{option}: no model that was named has that setting. One inside a blend is named as in "
+            "network.members."
+        )
     changed = []
     for model, name in zip(models, found, strict=True):
         usual = _setting(model, name) if name else None
         own = (value,) if isinstance(usual, tuple) and not isinstance(value, tuple | None) else value
+        own = (
+            ()
+            if own is None and str(name).endswith(("tasks", "helpers"))
+            else str(own)
+            if name in _CHECKPOINTS
+            else own
+        )
         try:
             if isinstance(usual, int | float) and not isinstance(own, int | type(usual)):
                 raise TypeError(f"it takes a value like {usual}")
+            if hasattr(usual, "fit") and own is not None:
+                raise TypeError(f"give none, or one of its own settings, as in {name}.members=10")
             changed.append(with_settings(model, {name: own}) if name else model)
         except TypeError as error:
             raise InputError(f"{option} does not suit the model: {error}.") from error

@@ -16,7 +16,7 @@ from tradewind.inputs import Inputs
 from tradewind.timeline import Months
 
 Result = TypeVar("Result")
-FITS_KEPT = 8  # a fold's fits are needed again by the next fold, and can be large
+FITS_KEPT = 12  # a fold's fits are needed again by the next fold, and can be large
 
 
 @dataclass

@@ -2,8 +2,10 @@
 
 from tradewind.models.blend import Blend
 from tradewind.models.convolutional import Cnn, MtlNet
+from tradewind.models.extended import Extended
 from tradewind.models.linear import Linear
 from tradewind.models.oscillator import Oscillator, Penalty
+from tradewind.models.prior import Prior
 from tradewind.models.references import Climatology, DampedPersistence, Persistence
 from tradewind.models.registry import MODELS
 from tradewind.models.reservoir import Reservoir
@@ -11,6 +13,6 @@ from tradewind.models.ridge import Ridge, TropicalRidge
 from tradewind.models.scikit import Sklearn
 
 __all__ = [
-    "MODELS", "Blend", "Climatology", "Cnn", "DampedPersistence", "Linear", "MtlNet", "Oscillator",
-    "Penalty", "Persistence", "Reservoir", "Ridge", "Sklearn", "TropicalRidge",
+    "MODELS", "Blend", "Climatology", "Cnn", "DampedPersistence", "Extended", "Linear", "MtlNet",
+    "Oscillator", "Penalty", "Persistence", "Prior", "Reservoir", "Ridge", "Sklearn", "TropicalRidge",
 ]  # fmt: skip

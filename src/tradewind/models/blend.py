@@ -13,9 +13,11 @@ from tradewind.evaluate.past_errors import earlier_forecasts, earlier_starts
 from tradewind.forecast import Fitted, Forecast, Model, Task, name_of
 from tradewind.inputs import Inputs
 from tradewind.models.convolutional import MtlNet
+from tradewind.models.extended import Extended
 from tradewind.models.frame import Batched, Frame
 from tradewind.models.map_blend import with_maps
 from tradewind.models.oscillator import Oscillator
+from tradewind.models.prior import Prior
 from tradewind.models.reservoir import Reservoir
 from tradewind.models.ridge import TropicalRidge
 from tradewind.timeline import Floats, Months
@@ -36,7 +38,7 @@ class Blend:
     """
 
     name: ClassVar[str] = "blend"
-    parts: tuple[Model, ...] = (Oscillator(), Reservoir())
+    parts: tuple[Model, ...] = (Oscillator(), Reservoir(), Extended(), Prior())
     caution: float = 1000.0
     ridge: TropicalRidge | None = TropicalRidge()
     network: MtlNet | None = MtlNet(members=5)
@@ -50,11 +52,18 @@ class Blend:
         with running.one_job():
             return with_maps(self._from_indices(history, task), self.ridge, self.network, history, task)
 
+    def parts_for(self, history: Inputs, task: Task) -> list[Model]:
+        """A part with a ``suits`` method is left out where that says no, unless it is the only one."""
+        return [part for part in self.parts if not hasattr(part, "suits") or part.suits(history, task)] or [
+            *self.parts
+        ]
+
     def _from_indices(self, history: Inputs, task: Task) -> FittedBlend:
+        parts = self.parts_for(history, task)
         frame = Frame.learn(history, task, with_predictors=False)
         inits = earlier_starts(history, task)
-        records = [earlier_forecasts(part, history, task, inits) for part in self.parts]
-        fitted = tuple(running.fit_once(part, history, task) for part in self.parts)
+        records = [earlier_forecasts(part, history, task, inits) for part in parts]
+        fitted = tuple(running.fit_once(part, history, task) for part in parts)
         expected = frame.expected(inits)
         signals = np.stack([(record.mean - expected) / frame.target_scale for record in records], axis=-1)
         outcomes = frame.outcomes(history, inits)
@@ -71,7 +80,7 @@ class Blend:
         stretch = (surprise.sum(axis=0) @ pooling + SPREAD_PRIOR) / (
             seen.sum(axis=0) @ pooling + SPREAD_PRIOR
         )
-        return FittedBlend(frame, tuple(map(name_of, self.parts)), fitted, weights, np.sqrt(stretch))
+        return FittedBlend(frame, tuple(map(name_of, parts)), fitted, weights, np.sqrt(stretch))
 
 
 @dataclass(frozen=True)

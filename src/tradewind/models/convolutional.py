@@ -66,6 +66,10 @@ class Cnn:
         object.__setattr__(self, "pretrain", tuple(runs))
         if self.season is not None:
             season_months(self.season)
+        if np.shape(getattr(self, "enso_weight", (1, 1))) != (2,):
+            raise InputError(
+                "enso_weight is two numbers: the weights at the shortest lead and at the longest."
+            )
         for name, (least, most) in _LIMITS.items():
             if not least <= (value := getattr(self, name, least)) <= most:
                 raise InputError(f"{name} is {value}, but must be from {least:g} to {most:g}.")

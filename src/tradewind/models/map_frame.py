@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
-from tradewind import timeline
+from tradewind import indices, timeline
 from tradewind.errors import InputError, ShortRecordError
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
@@ -18,6 +18,7 @@ from tradewind.timeline import Floats, Months
 
 DIPOLE_TASKS = ("dmi", "dmi_west", "dmi_east", "nino34")
 MONTHS_LATE = 3  # for so long, a channel's last map stands in for the missing ones
+LEAST_COVER = 0.8
 SETTLING = 24  # months at a record's start, whose normal rests on one year or none
 _SCALARS = ("sst", "heat", "ssh")
 
@@ -45,6 +46,17 @@ def usable_channels(history: Inputs) -> dict[str, xr.DataArray]:
     }
 
 
+def _grid_in(field: xr.DataArray, box: Sequence[float] | str | None) -> tuple[Floats, Floats]:
+    lat, lon = field["lat"].values, field["lon"].values
+    if box is None:
+        return lat, lon
+    region = Box.of(box)
+    east = region.eastward(lon)
+    return lat[(lat >= region.south) & (lat <= region.north)], lon[np.argsort(east)][
+        np.sort(east) <= region.width
+    ]
+
+
 @dataclass(frozen=True)
 class MapFrame:
     """The channels and grid that a model was trained on, and its series: the targets, then any helpers.
@@ -61,6 +73,7 @@ class MapFrame:
     is_used: np.ndarray
     map_scale: Floats
     series_scale: Floats
+    units: tuple[str, ...] = ()
 
     @classmethod
     def learn(
@@ -73,7 +86,10 @@ class MapFrame:
     ) -> tuple[MapFrame, Table]:
         """The frame, and the training period's `maps`."""
         fields = usable_channels(history)
-        wanted = (channels,) if isinstance(channels, str) else tuple(channels or fields)
+        reaching = [name for name, field in fields.items() if min(map(len, _grid_in(field, box))) > 1]
+        wanted = (channels,) if isinstance(channels, str) else tuple(dict.fromkeys(channels or reaching))
+        if strange := [name for name in helpers if name not in history and name not in indices.KNOWN]:
+            raise InputError(f"The data hold no {strange[0]} to learn beside the target. Check the spelling.")
         if unknown := [str(name) for name in wanted if name not in maps.CHANNELS]:
             raise InputError(f"{unknown[0]!r} is not a channel. Choose from {', '.join(maps.CHANNELS)}.")
         if not wanted or set(wanted) - set(fields):
@@ -83,33 +99,19 @@ class MapFrame:
             )
             raise (ShortRecordError if channels_of(history) else InputError)(
                 f"This model needs a monthly field of {absent}, with {SHORTEST_RECORD // 12} years up to "
-                f"{timeline.iso(history.end - 1)}. Give one with --data; name an unusual one as in sst=FILE."
+                f"{timeline.iso(history.end - 1)}. It must reach into the model's box, {box}. Give one with "
+                "--data; name an unusual one as in sst=FILE."
             )
-        lat, lon = (fields[wanted[0]][axis].values for axis in ("lat", "lon"))
-        if box is not None:
-            region = Box.of(box)
-            east = region.eastward(lon)
-            lat, lon = (
-                lat[(lat >= region.south) & (lat <= region.north)],
-                lon[np.argsort(east)][np.sort(east) <= region.width],
-            )
+        lat, lon = _grid_in(fields[wanted[0]], box)
         if min(len(lat), len(lon)) < 2:
             raise InputError(
                 f"The field of {maps.CHANNELS[wanted[0]]} hardly reaches into the model's box, {box}. Set "
                 "another box."
             )
-        series = tuple(
-            dict.fromkeys(
-                [
-                    *task.targets,
-                    *(
-                        name
-                        for name in helpers
-                        if name in history.indices and history.window(name) in (1, task.window)
-                    ),
-                ]
-            )
-        )
+        helpful = [
+            name for name in helpers if name in history.indices and history.window(name) in (1, task.window)
+        ]
+        series = tuple(dict.fromkeys([*task.targets, *helpful]))
         everywhere = np.ones((len(wanted), len(lat), len(lon)), bool)
         frame = cls(
             task,
@@ -124,7 +126,10 @@ class MapFrame:
         )
         raw = frame._departures(fields, history.end)
         seen = np.isfinite(raw.values).sum(axis=0)
-        frame = replace(frame, is_used=seen > 0.9 * seen.max(axis=(1, 2), keepdims=True, initial=0))
+        units = tuple(str(fields[name].attrs.get("units", "")) for name in wanted)
+        frame = replace(
+            frame, units=units, is_used=seen > 0.9 * seen.max(axis=(1, 2), keepdims=True, initial=0)
+        )
         if not frame.is_used.any(axis=(1, 2)).all():
             empty = wanted[int(frame.is_used.any(axis=(1, 2)).argmin())]
             raise InputError(
@@ -178,12 +183,8 @@ class MapFrame:
         origin = max(min(start, first), first - 12 * maps.NORMAL_YEARS - MONTHS_LATE)
         values = np.full((max(end - origin, 0), *self.is_used.shape), np.nan, np.float32)
         for channel, months in held.items():
-            field = (
-                fields[channel].assign_coords(lon=fields[channel]["lon"] % 360).isel(time=months >= origin)
-            )
-            values[months[months >= origin] - origin, self.channels.index(channel)] = field.reindex(
-                lat=self.lat, lon=self.lon % 360
-            ).values
+            rows = months >= origin
+            values[months[rows] - origin, self.channels.index(channel)] = self._on_grid(fields[channel][rows])
         values -= maps.running_normal(values)[:-12]
         is_held = np.asarray(np.isfinite(values).any(axis=(2, 3)))
         for month, channel in np.argwhere(~is_held):
@@ -207,6 +208,26 @@ class MapFrame:
         masked /= self.map_scale[:, None, None].astype(np.float32)
         masked[~masked.any(axis=(1, 2, 3))] = np.nan
         return Table(raw.first, masked)
+
+    def check_suited(self, history: Inputs) -> None:
+        """Refuse fields that a saved model would misread."""
+        fields = usable_channels(history)
+        for channel, units, is_used in zip(self.channels, self.units, self.is_used, strict=True):
+            title = maps.CHANNELS[channel]
+            if channel not in fields:
+                raise InputError(
+                    f"The model needs {title} for ten years or more, up to {timeline.iso(history.end - 1)}, "
+                    "to take anomalies from. Give the whole record."
+                )
+            if len({units, str(fields[channel].attrs.get("units", ""))} - {""}) > 1:
+                raise InputError(f"The model was trained on {title} in {units}. Convert it to that.")
+            if (share := np.isfinite(self._on_grid(fields[channel][-1:])[0][is_used]).mean()) < LEAST_COVER:
+                raise InputError(
+                    f"The field of {title} covers {share:.0%} of the model's grid. Give a wider one."
+                )
+
+    def _on_grid(self, field: xr.DataArray) -> Floats:
+        return field.assign_coords(lon=field["lon"] % 360).reindex(lat=self.lat, lon=self.lon % 360).values
 
     def has_maps_for(self, history: Inputs, inits: Months) -> np.ndarray:
         return np.isfinite(self.maps(history, int(inits.min()) - 1).at(inits - 1)[:, 0, 0, 0])

@@ -9,8 +9,10 @@ from tradewind.errors import InputError
 from tradewind.forecast import Model
 from tradewind.models.blend import Blend
 from tradewind.models.convolutional import Cnn, MtlNet
+from tradewind.models.extended import Extended
 from tradewind.models.linear import Linear
 from tradewind.models.oscillator import Oscillator
+from tradewind.models.prior import Prior
 from tradewind.models.references import Climatology, DampedPersistence, Persistence
 from tradewind.models.reservoir import Reservoir
 from tradewind.models.ridge import Ridge, TropicalRidge
@@ -20,6 +22,8 @@ MODELS: dict[str, type[Model]] = {
     "blend": Blend,
     "oscillator": Oscillator,
     "reservoir": Reservoir,
+    "extended": Extended,
+    "prior": Prior,
     "mtl-net": MtlNet,
     "cnn": Cnn,
     "tropical-ridge": TropicalRidge,

@@ -44,7 +44,12 @@ class Ridge:
         is_sound = 1 <= len(self.months) <= 24 and min(*self.months, self.index_weight) >= 0 < max(
             self.months
         )
-        if not (is_sound and self.taper > 0 and (self.penalty is None or self.penalty > 0)):
+        if not (
+            is_sound
+            and self.taper > 0
+            and 0 < (1 if self.penalty is None else self.penalty) < np.inf
+            and np.isfinite(self.months).all()
+        ):
             raise InputError(
                 f"{self} needs 1 to 24 months, no negative weight, and a positive taper and penalty."
             )

@@ -15,12 +15,14 @@ from tradewind.forecast import Fitted, Task
 from tradewind.models.blend import FittedBlend
 from tradewind.models.convolutional import FittedNetworks
 from tradewind.models.echo_state import EchoState
+from tradewind.models.extended import FittedExtended
 from tradewind.models.frame import Frame
 from tradewind.models.linear import FittedLinear
 from tradewind.models.map_blend import FittedMapBlend
 from tradewind.models.map_frame import MapFrame
 from tradewind.models.neural.design import Design
 from tradewind.models.oscillator import FittedOscillator
+from tradewind.models.prior import FittedPrior
 from tradewind.models.references import FittedClimatology, FittedDampedPersistence, FittedPersistence
 from tradewind.models.reservoir import FittedReservoir
 from tradewind.models.ridge import FittedRidge
@@ -36,7 +38,9 @@ _KINDS: dict[str, type] = {
     "damped-persistence": FittedDampedPersistence,
     "design": Design,
     "echo-state": EchoState,
+    "extended": FittedExtended,
     "frame": Frame,
+    "prior": FittedPrior,
     "linear": FittedLinear,
     "map-blend": FittedMapBlend,
     "map-frame": MapFrame,

@@ -19,6 +19,7 @@ from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.past_errors import Probabilistic
 from tradewind.forecast import Model, Task, name_of
 from tradewind.inputs import Inputs
+from tradewind.models.blend import Blend
 from tradewind.models.map_frame import usable_channels
 from tradewind.models.registry import REFERENCES, as_model
 from tradewind.parallel import Progress, reporting
@@ -213,7 +214,10 @@ def _obstacle(history: Inputs, series: str) -> str:
 
 def _forecast(model: Model, history: Inputs, task: Task, label: str) -> xr.Dataset:
     """The chosen model first, then its parts and the references."""
-    others: Iterable[Model] = (*getattr(model, "parts", ()), *map(as_model, REFERENCES))
+    others: Iterable[Model] = (
+        *(model.parts_for(history, task) if isinstance(model, Blend) else ()),
+        *map(as_model, REFERENCES),
+    )
     models = {name_of(model): model}
     for other in others:
         models.setdefault(name_of(other), other)

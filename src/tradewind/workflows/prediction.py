@@ -10,6 +10,7 @@ from tradewind.data.history import Data, as_inputs
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.models import saving
+from tradewind.models.map_frame import MapFrame
 from tradewind.workflows.hindcasting import labelled
 
 
@@ -40,6 +41,9 @@ def predict(
     if absent := [name for name in task.targets if name not in inputs.indices]:
         raise InputError(f"The model forecasts {', '.join(absent)}, which these data lack.")
     init = int(inputs.months_known(task.targets[0])[-1]) + 1
+    for part in (fitted, *getattr(fitted, "parts", ())):
+        if isinstance(frame := getattr(part, "frame", None), MapFrame):
+            frame.check_suited(inputs.before(init))
     if trained and init < trained - 1:
         notes.append(
             f"The model was trained through {timeline.in_words(trained - 1)}, so it has seen what it "
