@@ -11,9 +11,10 @@ from synthetic import autoregression, monthly, on_the_papers_nodes, rotation, we
 import tradewind as tw
 from tradewind.data.daily import open_dated
 from tradewind.precursors import Tally, alarms, odds
-from tradewind.precursors.episodes import Replay, Seasons
 from tradewind.precursors.magnitude import Regression
+from tradewind.precursors.replay import Replay
 from tradewind.precursors.significance import surrogate_p
+from tradewind.prepare.episodes import Seasons
 
 YEARS = np.arange(1950, 2014)
 

@@ -72,7 +72,8 @@ class MeanOnly:
 @pytest.mark.parametrize("name", tw.models.MODELS)
 def test_every_registered_model_keeps_the_contract(name):
     model = tw.models.MODELS[name]
-    assert tw.check_model(model(members=1, epochs=2) if hasattr(model, "epochs") else name) == [
+    brief = {key: value for key, value in {"members": 1, "epochs": 2}.items() if hasattr(model, key)}
+    assert tw.check_model(model(**brief) if "epochs" in brief else name) == [
         "same seed, same result",
         "no look-ahead",
         "reloads and predicts the same",
@@ -130,7 +131,8 @@ def test_the_blend_under_a_blocked_scheme_ignores_the_years_held_out(sample):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, model in tw.models.MODELS.items() if not hasattr(model, "needs_maps")]
+    "name",
+    [name for name, model in tw.models.MODELS.items() if not hasattr(model, "needs_maps")] + ["hybrid"],
 )
 def test_a_ragged_record_gives_the_same_forecast_when_cut_at_the_start(sample, name):
     data = sample[["nino34", "wwv", "dmi", "tna"]].sel(time=slice(None, "2001")).copy(deep=True)

@@ -173,6 +173,11 @@ def name_of(model: Model) -> str:
     return str(getattr(model, "name", type(model).__name__.lower()))
 
 
+def suits(model: Model, history: Inputs, task: Task) -> bool:
+    """A model that serves only some data and targets may say so, with a method of this name."""
+    return not hasattr(model, "suits") or model.suits(history, task)
+
+
 def member_levels(count: int) -> Floats:
     """The quantile levels at which ``count`` equally likely members stand."""
     return (np.arange(count) + 0.5) / count

@@ -135,6 +135,9 @@ class Inputs(Mapping[str, xr.DataArray]):
         series = self._series[name]
         return series.known_by[np.isfinite(series.values)]
 
+    def only(self, names: Sequence[str]) -> Inputs:
+        return self._with({name: self._series[name] for name in names}, self.end)
+
     def before(self, month: int) -> Inputs:
         """Only what was known when ``month`` began."""
         cut = {name: s.part(0, int(s.known_by.searchsorted(month))) for name, s in self._series.items()}

@@ -1,8 +1,11 @@
 """The forecasting methods. Each is an immutable description with a ``fit`` method."""
 
 from tradewind.models.blend import Blend
+from tradewind.models.classifier import Classifier
 from tradewind.models.convolutional import Cnn, MtlNet
+from tradewind.models.deep_ensemble import DeepEnsemble, EofNetwork
 from tradewind.models.extended import Extended
+from tradewind.models.hybrid import Hybrid
 from tradewind.models.linear import Linear
 from tradewind.models.oscillator import Oscillator, Penalty
 from tradewind.models.prior import Prior
@@ -13,6 +16,7 @@ from tradewind.models.ridge import Ridge, TropicalRidge
 from tradewind.models.scikit import Sklearn
 
 __all__ = [
-    "MODELS", "Blend", "Climatology", "Cnn", "DampedPersistence", "Extended", "Linear", "MtlNet",
-    "Oscillator", "Penalty", "Persistence", "Prior", "Reservoir", "Ridge", "Sklearn", "TropicalRidge",
+    "MODELS", "Blend", "Classifier", "Climatology", "Cnn", "DampedPersistence", "DeepEnsemble",
+    "EofNetwork", "Extended", "Hybrid", "Linear", "MtlNet", "Oscillator", "Penalty", "Persistence", "Prior",
+    "Reservoir", "Ridge", "Sklearn", "TropicalRidge",
 ]  # fmt: skip

@@ -10,7 +10,7 @@ import numpy as np
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.evaluate.past_errors import earlier_forecasts, earlier_starts
-from tradewind.forecast import Fitted, Forecast, Model, Task, name_of
+from tradewind.forecast import Fitted, Forecast, Model, Task, name_of, suits
 from tradewind.inputs import Inputs
 from tradewind.models.convolutional import MtlNet
 from tradewind.models.extended import Extended
@@ -54,9 +54,7 @@ class Blend:
 
     def parts_for(self, history: Inputs, task: Task) -> list[Model]:
         """A part with a ``suits`` method is left out where that says no, unless it is the only one."""
-        return [part for part in self.parts if not hasattr(part, "suits") or part.suits(history, task)] or [
-            *self.parts
-        ]
+        return [part for part in self.parts if suits(part, history, task)] or [*self.parts]
 
     def _from_indices(self, history: Inputs, task: Task) -> FittedBlend:
         parts = self.parts_for(history, task)

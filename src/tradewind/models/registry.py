@@ -8,8 +8,11 @@ from typing import Any
 from tradewind.errors import InputError
 from tradewind.forecast import Model
 from tradewind.models.blend import Blend
+from tradewind.models.classifier import Classifier
 from tradewind.models.convolutional import Cnn, MtlNet
+from tradewind.models.deep_ensemble import DeepEnsemble, EofNetwork
 from tradewind.models.extended import Extended
+from tradewind.models.hybrid import Hybrid
 from tradewind.models.linear import Linear
 from tradewind.models.oscillator import Oscillator
 from tradewind.models.prior import Prior
@@ -22,6 +25,10 @@ MODELS: dict[str, type[Model]] = {
     "blend": Blend,
     "oscillator": Oscillator,
     "reservoir": Reservoir,
+    "deep-ensemble": DeepEnsemble,
+    "hybrid": Hybrid,
+    "eof-network": EofNetwork,
+    "classifier": Classifier,
     "extended": Extended,
     "prior": Prior,
     "mtl-net": MtlNet,

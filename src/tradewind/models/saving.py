@@ -12,15 +12,21 @@ from tradewind._version import __version__
 from tradewind.data import store
 from tradewind.errors import InputError
 from tradewind.forecast import Fitted, Task
+from tradewind.models.arima import Arima
+from tradewind.models.attributes import Lagged, Patterns
 from tradewind.models.blend import FittedBlend
+from tradewind.models.classifier import FittedClassifier
 from tradewind.models.convolutional import FittedNetworks
+from tradewind.models.deep_ensemble import FittedEnsemble
 from tradewind.models.echo_state import EchoState
 from tradewind.models.extended import FittedExtended
 from tradewind.models.frame import Frame
+from tradewind.models.hybrid import FittedHybrid
 from tradewind.models.linear import FittedLinear
 from tradewind.models.map_blend import FittedMapBlend
 from tradewind.models.map_frame import MapFrame
 from tradewind.models.neural.design import Design
+from tradewind.models.neural.plans import Plan, Trained
 from tradewind.models.oscillator import FittedOscillator
 from tradewind.models.prior import FittedPrior
 from tradewind.models.references import FittedClimatology, FittedDampedPersistence, FittedPersistence
@@ -32,7 +38,15 @@ MAX_UNPACKED_BYTES = 2**31
 
 # Loading builds these and nothing else. The keys and the classes' fields are the file format.
 _KINDS: dict[str, type] = {
+    "arima": Arima,
     "baseline": Baseline,
+    "classifier": FittedClassifier,
+    "ensemble": FittedEnsemble,
+    "hybrid": FittedHybrid,
+    "lagged": Lagged,
+    "patterns": Patterns,
+    "plan": Plan,
+    "small-networks": Trained,
     "blend": FittedBlend,
     "climatology": FittedClimatology,
     "damped-persistence": FittedDampedPersistence,

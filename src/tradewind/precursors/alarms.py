@@ -10,7 +10,8 @@ import numpy as np
 from tradewind import timeline
 from tradewind.data.dates import Stamps
 from tradewind.errors import InputError
-from tradewind.precursors.episodes import WARM, Replay
+from tradewind.precursors.replay import Replay
+from tradewind.prepare.episodes import WARM
 from tradewind.timeline import Floats
 
 RULES = ("i", "ii")

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.precursors.episodes import WARM, Replay
+from tradewind.precursors.replay import Replay
+from tradewind.prepare.episodes import WARM
 from tradewind.timeline import Floats
 
 FEWEST_EVENTS = 3

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.precursors.episodes import WARM, Replay
+from tradewind.precursors.replay import Replay
+from tradewind.prepare.episodes import WARM
 from tradewind.timeline import Floats
 
 PHASES = (-1, 0, 1)  # La Niña, neutral, El Niño: the order of all odds

@@ -17,6 +17,7 @@ CHANNELS = {
     "ssh": "sea level",
     "u": "zonal wind",
     "v": "meridional wind",
+    "slp": "pressure",
 }
 SPACING, SOUTH, NORTH = 5.0, -55, 60
 NORMAL_YEARS = 30

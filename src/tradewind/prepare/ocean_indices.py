@@ -43,6 +43,7 @@ _KINDS = (
     ("heat", r"t300|hc|ohc\w*|sohtc300|d20|z20|so20chgt|thermocline|.*heat.content.*|.*20.?c.isotherm.*"),
     ("u", r"u|uwnd|uas|u10|u_wind|(eastward|zonal).wind"),
     ("v", r"v|vwnd|vas|v10|v_wind|(northward|meridional).wind"),
+    ("slp", r"m?slp|msl|psl|.*sea.level.pressure.*"),
     ("u", r"uflx|tauuo?|tau_?x"),
     ("v", r"vflx|tauvo?|tau_?y"),
 )
@@ -54,7 +55,7 @@ def indices_of(
     """The standard indices of whichever fields are SST, sea level or heat content."""
     found: dict[str, xr.DataArray] = {}
     for kind, field in chosen_fields(fields).items():
-        if kind not in ("u", "v"):
+        if kind in ("sst", "ssh", "heat"):
             found |= _standard_indices(kind, field, base_of(field, base, before))
     return found
 
@@ -74,7 +75,7 @@ def box_index(field: xr.DataArray, box: Box, base: series.Years | None) -> xr.Da
 
 
 def chosen_fields(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]:
-    """The SST, sea level, heat content and winds among some fields, by their names or descriptions."""
+    """The SST, sea level, heat content, winds and pressure among some fields, by name or description."""
     chosen: dict[str, xr.DataArray] = {}
     for kind, pattern in _KINDS:
         for name, field in fields.items():

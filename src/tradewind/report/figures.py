@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import matplotlib
@@ -17,11 +18,13 @@ RULE = "#c5ccd4"
 _COLOURS = {
     "oscillator": "#d9822b",
     "reservoir": "#8e5bb5",
+    "extended": "#c2477f",
+    "prior": "#2b8fd9",
     "linear": "#3f9142",
     "persistence": "#8a94a0",
     "climatology": "#b59a6a",
 }
-_SPARE = ("#c2477f", "#2b8fd9", "#6b4f2a", "#7a8b1f", "#e0b000")
+_SPARE = ("#c2477f", "#2b8fd9", "#6b4f2a", "#7a8b1f", "#e0b000", "#1b2733")
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "tradewind",
@@ -44,8 +47,8 @@ _STYLE: Any = {
 
 def colours(models: Sequence[str]) -> dict[str, str]:
     """The first model is the one being judged; built-ins keep their colour on every page."""
-    others = {name: _COLOURS.get(name, _SPARE[k % len(_SPARE)]) for k, name in enumerate(models[1:])}
-    return {models[0]: BAND, **others}
+    spare = cycle(colour for colour in _SPARE if colour not in map(_COLOURS.get, models[1:]))
+    return {models[0]: BAND} | {name: _COLOURS.get(name) or next(spare) for name in models[1:]}
 
 
 def svg(draw: Callable[[Axes], None], width: float, height: float) -> bytes:

@@ -22,8 +22,9 @@ from tradewind.inputs import Inputs
 from tradewind.models.blend import Blend
 from tradewind.parallel import Progress
 from tradewind.precursors import alarms
-from tradewind.precursors.episodes import WARM, Replay, Seasons
 from tradewind.precursors.odds import Evidence
+from tradewind.precursors.replay import Replay
+from tradewind.prepare.episodes import WARM, Seasons
 from tradewind.prepare.series import Years, parse_years
 from tradewind.report import annual_wording
 from tradewind.timeline import Floats, When

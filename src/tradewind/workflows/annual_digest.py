@@ -10,9 +10,10 @@ from tradewind import timeline
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.precursors import alarms, odds
 from tradewind.precursors.alarms import Crossing
-from tradewind.precursors.episodes import Replay, Seasons
 from tradewind.precursors.magnitude import Regression
+from tradewind.precursors.replay import Replay
 from tradewind.precursors.significance import Tally, surrogate_p
+from tradewind.prepare.episodes import Seasons
 from tradewind.timeline import Floats
 from tradewind.workflows.digest import plain
 

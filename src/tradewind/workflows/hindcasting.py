@@ -19,7 +19,7 @@ from tradewind.evaluate.hindcast import run, starts_between
 from tradewind.evaluate.past_errors import Probabilistic
 from tradewind.evaluate.splits import Scheme, as_scheme
 from tradewind.evaluate.tuning import Space, Tuning
-from tradewind.forecast import Fitted, Forecast, Model, Task, name_of
+from tradewind.forecast import Fitted, Forecast, Model, Task, name_of, suits
 from tradewind.inputs import Inputs
 from tradewind.models import saving
 from tradewind.models.blend import Blend
@@ -151,8 +151,8 @@ def check_model(model: Any, data: Data | None = None, target: str | None = None)
     with_maps = wants_maps([model], [target or "nino34"])
     inputs = _check_data(with_maps) if data is None else as_inputs(data, with_maps=with_maps)[0]
     targets = [target] if target else ["nino34", "oni"] if data is None else inputs.indices[:1]
-    for name in targets:
-        task = Task((resolve_target(inputs, name, 3)[1],))
+    tasks = [Task((resolve_target(inputs, name, 3)[1],)) for name in targets]
+    for task in [task for task in tasks if suits(model, inputs, task)] or tasks:
         shown = contract.check(model, inputs, task)
     fitted = model.fit(inputs, task)
     with tempfile.TemporaryDirectory() as folder:

@@ -146,7 +146,12 @@ def outlook(
         data_vars="all",
         coords="minimal",
         compat="override",
+        join="outer",
         combine_attrs="drop_conflicts",
+    )
+    # The blend's parts differ by target, and joining them sorts the names. The issued model stays first.
+    joined = joined.sel(
+        model=list(dict.fromkeys(name for each in forecasts for name in each["model"].values))
     )
     attrs = {
         "scheme": "causal",

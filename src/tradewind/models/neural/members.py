@@ -14,6 +14,7 @@ from tradewind.data.checkpoints import Checkpoints
 from tradewind.models.neural import samples, training
 from tradewind.models.neural.design import Design
 from tradewind.models.neural.map_networks import Batch, MapNetwork, untrained
+from tradewind.models.neural.plans import TRAINING
 from tradewind.models.neural.samples import Samples
 from tradewind.models.neural.training import Rows, Schedule
 from tradewind.timeline import Floats, Months
@@ -62,7 +63,7 @@ class Member:
         def rows(parts: Sequence[Samples], count: int, *stream: int) -> Rows:
             random = np.random.default_rng([*self.seed, len(splits), *stream])
             x, y, emphasis = samples.drawn(parts, count - count % piece, leads, self.weights, random)
-            return Rows(Batch(*x), y, np.full(len(y), training.TRAINING), emphasis)
+            return Rows(Batch(*x), y, np.full(len(y), TRAINING), emphasis)
 
         checked = rows(watched, size if rounds > 1 else size // 2 + piece, 0)
         key = jax.random.key(np.random.default_rng(self.seed).integers(2**31))

@@ -19,8 +19,8 @@ import optax
 from jax import Array
 
 from tradewind.data import store
+from tradewind.models.neural.plans import TRAINING, VALIDATION
 
-UNUSED, TRAINING, VALIDATION = 0, 1, 2
 PATH_POINTS = 96
 SECONDS_BETWEEN_SAVES = 10.0
 LOSSES: dict[str, Callable[[Array, Array], Array]] = {
@@ -43,7 +43,7 @@ class Schedule(NamedTuple):
     patience: int
     batch: int | None = None
     weight_decay: float = 0.0
-    loss: str = "mse"
+    loss: str | Callable[[Array, Array], Array] = "mse"
     piece: int | None = None
 
 
@@ -83,7 +83,8 @@ class _Loop(NamedTuple):
 
     def error(self, network: Any, data: Rows, rows: Any, role: int, key: Array | None) -> Array:
         part = jax.tree.map(lambda values: values[rows], data)
-        errors = LOSSES[self.schedule.loss](network(part.x, key), part.y)
+        loss = self.schedule.loss
+        errors = (LOSSES[loss] if isinstance(loss, str) else loss)(network(part.x, key), part.y)
         errors = errors if part.emphasis is None else errors * part.emphasis
         counted = (part.roles == role).astype(errors.dtype)
         return errors.reshape(len(counted), -1).mean(axis=1) @ counted / counted.sum()
@@ -146,13 +147,16 @@ def _goes_on(schedule: Schedule, state: State) -> Any:
 
 
 @eqx.filter_jit
-def train(network: Any, x: Any, y: Any, roles: Any, schedule: Schedule, key: Array) -> tuple[Any, Any]:
+def train(
+    network: Any, x: Any, y: Any, roles: Any, schedule: Schedule, key: Array, emphasis: Any = None
+) -> tuple[Any, Any]:
     """The network at its best epoch, and the number of epochs run.
 
     ``roles`` says what each row is for. Pad folds to one size with unused rows, and this compiles once.
     """
     start, fixed = eqx.partition(network, eqx.is_inexact_array)
-    loop = _Loop(fixed, Rows(x, y, roles), Rows(x, y, roles), schedule)
+    rows = Rows(x, y, roles, emphasis)
+    loop = _Loop(fixed, rows, rows, schedule)
     state = jax.lax.while_loop(partial(_goes_on, schedule), partial(loop.epoch, key=key), loop.begun(start))
     return loop.finished(state.best), state.done
 

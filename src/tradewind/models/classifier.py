@@ -1,0 +1,123 @@
+"""The event classifier of ClimateLearn (Feng et al. 2016), and its filter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from tradewind import indices, timeline
+from tradewind.errors import InputError, ShortRecordError
+from tradewind.forecast import Forecast, Task, member_levels
+from tradewind.inputs import Inputs
+from tradewind.models import attributes
+from tradewind.models.attributes import Lagged
+from tradewind.models.frame import Batched
+from tradewind.models.neural.plans import Plan, Trained, segment_roles
+from tradewind.prepare.episodes import Seasons
+from tradewind.timeline import Floats, Months
+
+LINK_ATTRIBUTES = (
+    "link_strength", "positive_weight", "negative_weight", "lag_of_max", "lag_of_min",
+    "max_correlation", "min_correlation", "mean_correlation", "sd_correlation",
+)  # fmt: skip
+SEGMENTS, LAYERS = 5, (3, 3)
+SHORTEST_EVENT, LONGEST_GAP = 0.4, 0.05  # years
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Networks of two layers of three say whether each period will lie in an El Niño episode.
+
+    They see the last ``months`` of the ``predictors`` and nothing else: by default the link attributes, or
+    without those every index. The forecast mixes the values of past El Niños and of other times by that
+    chance.
+    """
+
+    name: ClassVar[str] = "classifier"
+    predictors: tuple[str, ...] | None = None
+    months: int = 1
+    epochs: int = 400
+    refit_every: int = 5
+
+    def fit(self, history: Inputs, task: Task) -> FittedClassifier:
+        from tradewind.models.neural.small import train_all
+
+        if indices.events_of(task.targets[0]) is not indices.ENSO or task.window != 3:
+            raise InputError(
+                "classifier forecasts El Niño in three-month means of Niño 3.4, the ONI or RONI."
+            )
+        links = [name for name in LINK_ATTRIBUTES if name in history.indices]
+        names = attributes.named(self.predictors, history) or links or history.indices
+        inputs = Lagged(attributes.frame_of(history, task, names, self.name), self.months)
+        inits, seasons = inputs.starts(history), Seasons.of(history, task.targets[0])
+        phases = seasons.phases.at(timeline.period_starts(inits, task.leads) + 1).T
+        y, x = np.where(np.isnan(phases), np.nan, phases == 1), inputs.of(history, inits)
+        is_event = seasons.phases.values == 1
+        if not is_event.any():
+            raise ShortRecordError("The training years hold no El Niño to learn from. Give a longer record.")
+        is_seen = np.append(
+            np.tile([name in names or name != task.targets[0] for name in inputs.frame.names], self.months),
+            [False, False],
+        )
+        roles = segment_roles(inits, y, SEGMENTS, np.array(task.leads) + task.window).reshape(-1, len(inits))
+        masks = is_seen, *(np.ones(size, bool) for size in LAYERS)
+        plan = Plan("class", l2=0.002, learning_rate=0.03, epochs=self.epochs)
+        networks = train_all(plan, x, y.repeat(SEGMENTS, axis=0), roles, masks, task.seed)
+        return FittedClassifier(
+            inputs,
+            networks,
+            np.sort(seasons.values[is_event]),
+            np.sort(seasons.values[seasons.phases.values < 1]),
+        )
+
+
+@dataclass(frozen=True)
+class FittedClassifier(Batched):
+    inputs: Lagged
+    networks: Trained
+    in_events: Floats
+    otherwise: Floats
+
+    @property
+    def task(self) -> Task:
+        return self.inputs.frame.task
+
+    def chances(self, history: Inputs, inits: Months) -> Floats:
+        """Of El Niño, as ``(init, lead)``."""
+        logits = self.networks(self.inputs.of(history, inits)).reshape(-1, SEGMENTS, len(inits))
+        return (0.5 + 0.5 * np.tanh(logits / 2)).mean(axis=1).T
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        chance, levels = (
+            self.chances(history, inits).clip(1e-6, 1 - 1e-6)[:, None, :, None],
+            member_levels(self.task.members),
+        )
+        # From 0 to 1 through the other times, and from 1 to 2 through the events.
+        position = np.where(levels < 1 - chance, levels / (1 - chance), 2 - (1 - levels) / chance)
+        knots = np.concatenate([member_levels(len(self.otherwise)), 1 + member_levels(len(self.in_events))])
+        return self.task.forecast(
+            inits, members=np.interp(position, knots, np.concatenate([self.otherwise, self.in_events]))
+        )
+
+
+def filtered(predicted: np.ndarray, step: float) -> tuple[np.ndarray, Floats]:
+    """ClimateLearn's filter of yes-or-no forecasts that are ``step`` years apart.
+
+    A run of 0.4 years is kept. A shorter one is joined to the next across a gap under 0.05 years, or else
+    erased. Also returns, for each forecast, the years of later forecasts that its fate waited for: take them
+    off its lead.
+    """
+    kept, waited = np.zeros(len(predicted), bool), np.zeros(len(predicted))
+    runs = np.flatnonzero(np.diff(predicted, prepend=False, append=False)).reshape(-1, 2).tolist()
+    enough, too_wide = (int(np.ceil(years / step - 1e-9)) for years in (SHORTEST_EVENT, LONGEST_GAP))
+    while runs:
+        start, stop = runs.pop(0)
+        newest = start
+        while stop - start < enough and runs and runs[0][0] - stop < too_wide:
+            newest, stop = runs.pop(0)
+        kept[start:stop] = stop - start >= enough
+        decided = max(start + enough - 1, newest) if kept[start] else stop + too_wide - 1
+        waited[start:stop] = step * np.maximum(decided - np.arange(start, stop), 0)
+    return kept, waited

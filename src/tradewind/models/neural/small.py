@@ -1,0 +1,140 @@
+"""Many small dense networks, trained side by side as one batch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tradewind.models.neural import training
+from tradewind.models.neural.layers import ACTIVATIONS
+from tradewind.models.neural.plans import LEVELS, ROWS_AT_A_TIME, UNUSED, Plan, Trained
+from tradewind.timeline import Floats
+
+
+class _Network(eqx.Module):
+    """``masks`` say which inputs and hidden units exist. A hidden layer with none is passed over."""
+
+    layers: tuple[Array, ...]
+    masks: tuple[Array, ...]
+    plan: Plan = eqx.field(static=True)
+
+    def __call__(self, x: Array, key: Array | None) -> Array:
+        plan = self.plan
+        keys = [] if key is None else list(jax.random.split(key, len(self.layers)))
+        if keys and plan.noise:
+            # Uniform noise of that deviation, which is several times cheaper to draw than Gaussian.
+            x = x + plan.noise * jax.random.uniform(keys[0], x.shape, x.dtype, -(3**0.5), 3**0.5)
+        values = x * self.masks[0]
+        for depth, (layer, mask) in enumerate(zip(self.layers, self.masks[1:], strict=False)):
+            hidden = ACTIVATIONS[plan.activation](values @ layer[:-1] + layer[-1]) * mask
+            if keys and plan.dropout:
+                hidden = (
+                    hidden
+                    * jax.random.bernoulli(keys[depth + 1], 1 - plan.dropout, hidden.shape)
+                    / (1 - plan.dropout)
+                )
+            values = jnp.where(mask.any(), hidden, values) if depth else hidden
+        return _headed(values @ self.layers[-1][:-1] + self.layers[-1][-1], plan.head)
+
+    def penalty(self) -> Array:
+        first = self.layers[0][:-1]
+        return self.plan.l1 * abs(first).sum() + self.plan.l2 * (first**2).sum()
+
+
+def _headed(raw: Array, head: str) -> Array:
+    if head == "gaussian":
+        return jnp.stack([raw[:, 0], jax.nn.softplus(raw[:, 1] + 0.5) + 1e-3], axis=1)
+    if head == "quantiles":  # positive gaps out from the median, so that they cannot cross
+        heights = jnp.cumsum(jax.nn.softplus(raw.at[:, 0].set(0) + 0.5), axis=1)
+        return raw[:, :1] + heights - heights[:, len(LEVELS) // 2, None]
+    return raw
+
+
+def _gaussian(made: Array, seen: Array) -> Array:
+    return jnp.log(made[:, 1:]) + 0.5 * ((seen - made[:, :1]) / made[:, 1:]) ** 2
+
+
+def _pinball(made: Array, seen: Array) -> Array:
+    levels = np.array(LEVELS, np.float32)
+    return 2 * jnp.maximum(levels * (seen - made), (levels - 1) * (seen - made))
+
+
+def _cross_entropy(logit: Array, seen: Array) -> Array:
+    return jax.nn.softplus(logit) - seen * logit
+
+
+_HEADS: dict[str, tuple[int, Any]] = {
+    "mean": (1, "mse"),
+    "gaussian": (2, _gaussian),
+    "quantiles": (len(LEVELS), _pinball),
+    "class": (1, _cross_entropy),
+}
+
+
+@eqx.filter_jit
+def _train_all(
+    networks: _Network, x: Any, y: Any, roles: Any, emphasis: Any, schedule: Any, key: Array
+) -> Any:
+    def one(network: _Network, y: Any, roles: Any, emphasis: Any) -> Any:
+        # Members see the same noise, so that it is drawn once and their first layers make one matrix product.
+        return training.train(network, x, y[:, None], roles, schedule, key, emphasis[:, None])[0].layers
+
+    return jax.vmap(one)(networks, y, roles, emphasis)
+
+
+def train_all(
+    plan: Plan,
+    x: Floats,
+    y: Floats,
+    roles: np.ndarray,
+    masks: Sequence[np.ndarray],
+    seed: int,
+    emphasis: Floats | float = 1.0,
+) -> Trained:
+    """One network for each row of ``y`` and ``roles``, which are ``(network, sample)``; NaN is not used.
+
+    ``masks`` are ``(network, unit)`` for the inputs and for each hidden layer.
+    """
+    random, count, (outputs, loss) = np.random.default_rng(seed), len(y), _HEADS[plan.head]
+    masks = tuple(np.broadcast_to(mask, (count, np.shape(mask)[-1])) for mask in masks)
+    layers = []
+    for before, after in pairwise([*(mask.shape[1] for mask in masks), outputs]):
+        drawn = random.uniform(-1, 1, (count, before + 1, after)) * np.sqrt(6 / (before + after))
+        drawn[:, -1] = 0
+        layers.append(drawn.astype(np.float32))
+    layers[-1] *= 0.1
+
+    def padded(values: Any, kind: type) -> np.ndarray:
+        return np.pad(np.broadcast_to(values, y.shape), [(0, 0), (0, -len(x) % ROWS_AT_A_TIME)]).astype(kind)
+
+    schedule = training.Schedule(plan.learning_rate, plan.epochs, plan.patience, loss=loss)
+    trained = _train_all(
+        _Network(tuple(layers), masks, plan),  # type: ignore[arg-type]
+        _whole_blocks(x),
+        padded(np.nan_to_num(y), np.float32),
+        padded(np.where(np.isfinite(y), roles, UNUSED), int),
+        padded(emphasis, np.float32),
+        schedule,
+        jax.random.key(seed),
+    )
+    return Trained(plan, tuple(map(np.asarray, trained)), tuple(map(np.array, masks)))
+
+
+def outputs(trained: Trained, x: Floats) -> Floats:
+    """As ``(network, sample, output)``."""
+    networks = _Network(trained.layers, trained.masks, trained.plan)  # type: ignore[arg-type]
+    return np.asarray(_outputs(networks, _whole_blocks(x)), float)[:, : len(x)]
+
+
+_outputs = eqx.filter_jit(jax.vmap(lambda network, x: network(x, None), (0, None)))
+
+
+def _whole_blocks(x: Floats) -> np.ndarray:
+    return np.pad(x, [(0, -len(x) % ROWS_AT_A_TIME), (0, 0)]).astype(np.float32)
