@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tradewind.workflows.issue import Outlook, outlook
     from tradewind.workflows.perturbations import cnop
     from tradewind.workflows.prediction import predict
+    from tradewind.workflows.ranking import leaderboard
     from tradewind.workflows.scorecard import write_scorecard
     from tradewind.workflows.scoring import compare, reliability, to_climpred, verify
     from tradewind.workflows.simulation import simulate
@@ -49,16 +50,17 @@ _HOMES = {
     "workflows.issue": ["Outlook", "outlook"],
     "workflows.hindcasting": ["check_model", "fit", "hindcast", "tune"],
     "workflows.scoring": ["compare", "reliability", "to_climpred", "verify"],
+    "workflows.ranking": ["leaderboard"],
     "workflows.scorecard": ["write_scorecard"],
 }
 
 __all__ = [
     "AnnualOutlook", "Blocked", "Causal", "ContractError", "Fitted", "Forecast", "InputError", "Inputs",
     "LeaveOneOut", "Model", "Outlook", "Task", "Teleconnection", "Tuned", "Tuning", "__version__", "annual",
-    "check_model", "cnop", "compare", "data", "fit", "fit_noise", "hindcast", "interpret", "load_model",
-    "models", "outlook", "precursors", "predict", "prepare", "read", "reliability", "save_model",
-    "simulate", "study", "teleconnect", "timeline", "to_climpred", "tune", "verify", "write_scorecard",
-    "zebiak_cane",
+    "check_model", "cnop", "compare", "data", "fit", "fit_noise", "hindcast", "interpret", "leaderboard",
+    "load_model", "models", "outlook", "precursors", "predict", "prepare", "read", "reliability",
+    "save_model", "simulate", "study", "teleconnect", "timeline", "to_climpred", "tune", "verify",
+    "write_scorecard", "zebiak_cane",
 ]  # fmt: skip
 
 

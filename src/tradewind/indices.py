@@ -141,6 +141,11 @@ def index_mentioned(text: str) -> Index | None:
     return min(found, key=lambda pair: pair[0])[1] if found else None
 
 
+def monthly_name(name: str) -> str:
+    """A forecast of three months of Niño 3.4 is one of the ONI too."""
+    return {"oni": "nino34", "roni": "rnino34"}.get(name, name)
+
+
 def title_of(name: str) -> str:
     return KNOWN[name].title if name in KNOWN else name
 

@@ -144,7 +144,10 @@ def hindcast(
 
 @app.command()
 def verify(
-    forecasts: Annotated[list[Path], Argument(help="hindcast.nc or forecast.nc files.")],
+    forecasts: Annotated[
+        list[Path],
+        Argument(help="hindcast.nc or forecast.nc; archives of IRI, CPC or NMME; or your own tables."),
+    ],
     data: Data,
     target: Annotated[
         str | None, Option(metavar="NAME", help="Default: the first file's first index.")
@@ -153,10 +156,14 @@ def verify(
     base: Base = None,
     mirror: Mirror = None,
 ) -> None:
-    """Score saved hindcasts and outlooks on their common starts."""
-    display.skill(
-        tw.write_scorecard(
-            forecasts, tw.data.history.opened(data, mirror=mirror, base=base), out, target=target
+    """Rank hindcasts, issued outlooks and other centres' forecasts on their common starts."""
+    from tradewind.data.results import is_result
+
+    record = tw.data.history.opened(data, mirror=mirror, base=base)
+    if all(map(is_result, forecasts)):
+        display.skill(tw.write_scorecard(forecasts, record, out, target=target))
+    else:
+        display.leaderboard(
+            tw.leaderboard(forecasts, record, target=target, out=out, progress=display.progress)
         )
-    )
     print(f"\nWrote {out / 'index.html'}")

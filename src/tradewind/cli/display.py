@@ -32,6 +32,23 @@ def table(frame: Any) -> None:
         print(line.rstrip())
 
 
+def leaderboard(board: Any) -> None:
+    from tradewind.report.leaderboard_sections import ranked
+
+    for archive in board["archive"].values.tolist():
+        found = ranked(board, archive)
+        columns = {
+            "issued": "issued",
+            "starts": "starts",
+            **{f"mean_{name}": name for name in found["scores"]},
+        }
+        print(f"\n{archive}: means over the leads, against {board.attrs['target']}")
+        for rows in (found["main"], found["minor"]):
+            if 0 < rows.sizes["model"] < 12 or rows is found["main"]:
+                table(rows[list(columns)].to_pandas().rename(columns=columns).round(2).reset_index())
+    notes(board.attrs["notes"].splitlines())
+
+
 def skill(scores: Any) -> None:
     shown = scores.isel(lead=slice(None, None, max(scores.sizes["lead"] // 6, 1)))
     for name in ("correlation", "rmse"):

@@ -1,7 +1,8 @@
 """Reads one source on disk, whatever its name, by what it holds."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import xarray as xr
@@ -23,16 +24,38 @@ Arrays = dict[str, xr.DataArray]
 def read_file(path: Path, name: str = "", shown_as: str = "", selection: Selection = EVERYTHING) -> Arrays:
     """The series and fields of a file or Zarr store. ``name`` names the series of a file that does not."""
     shown_as = shown_as or str(path)
-    try:
+    with blamed_on(shown_as):
         arrays = _arrays(path, Path(shown_as).name, name, selection)
         described = {"source": Path(shown_as).name, "sha256": store.checksum(path)}
+    return {key: array.assign_attrs(described) for key, array in arrays.items()}
+
+
+@contextmanager
+def blamed_on(shown_as: str) -> Iterator[None]:
+    """Errors inside name that file."""
+    try:
+        yield
     except InputError as error:
         raise type(error)(f"{shown_as}: {error}") from error
     except OSError as error:
         raise InputError(
             f"{shown_as}: {error.strerror or error}. Give the path of a readable file."
         ) from error
-    return {key: array.assign_attrs(described) for key, array in arrays.items()}
+
+
+def table_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
+    if path.stat().st_size > limit:
+        raise InputError(f"it is larger than {limit >> 20} MB. Keep fewer columns, or use netCDF.")
+    content = path.read_bytes()
+    if content.startswith(b"\x1f\x8b"):
+        raise InputError("it is packed with gzip. Unpack it first, as with gunzip.")
+    if not content.strip():
+        raise InputError("it is empty. Export or download it again.")
+    return content
+
+
+def is_workbook(content: bytes) -> bool:
+    return content.startswith(b"PK\x03\x04")
 
 
 def join_files(files: Sequence[Arrays], shown_as: str) -> Arrays:
@@ -94,21 +117,14 @@ def _arrays(path: Path, file_name: str, name: str, selection: Selection) -> Arra
         return split_dataset(labelled.open_lazily(path), file_name, name, selection)
     with path.open("rb") as file:
         is_cpt = file.read(200).lstrip(b"\xef\xbb\xbf \r\n").startswith(b"xmlns:cpt")
-    if path.stat().st_size > (limit := MAX_CPT_BYTES if is_cpt else MAX_TABLE_BYTES):
-        raise InputError(f"it is larger than {limit >> 20} MB. Keep fewer columns, or use netCDF.")
-    content = path.read_bytes()
+    content = table_bytes(path, MAX_CPT_BYTES if is_cpt else MAX_TABLE_BYTES)
     if is_cpt:
         return split_dataset(
             cpt.parse(content.decode("utf-8-sig", errors="replace")), file_name, name, selection
         )
-    if content.startswith(b"\x1f\x8b"):
-        raise InputError("it is packed with gzip. Unpack it first, as with gunzip.")
-    if not content.strip():
-        raise InputError("it is empty. Export or download it again.")
-    is_workbook = content.startswith(b"PK\x03\x04")
     columns = (
         _workbook_columns(content, selection.as_dated)
-        if is_workbook
+        if is_workbook(content)
         else layouts.columns_of(cells.text_sheet(content), selection.as_dated)
     )
     return _named(columns, file_name, name, selection)

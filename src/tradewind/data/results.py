@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data import store
+from tradewind.data import files, labelled, store
 from tradewind.errors import InputError
 from tradewind.forecast import resample
+from tradewind.indices import monthly_name
 
 Forecasts = xr.Dataset | str | Path | Sequence[xr.Dataset | str | Path]
 _NEEDED = {"forecast", "members", "model", "init", "lead", "target"}
@@ -18,10 +19,10 @@ _NEEDED = {"forecast", "members", "model", "init", "lead", "target"}
 def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
     """One target's forecasts from any number of results, as ``(model, init, lead)``.
 
-    The default target is the first result's first.
+    The default target is the first result's first. Three months of Niño 3.4 stand in for the ONI.
     """
     sources: list[Any] = list(forecasts) if isinstance(forecasts, list | tuple) else [forecasts]
-    parts = []
+    parts: list[xr.Dataset] = []
     for source in sources:
         part = _load(Path(source)) if isinstance(source, str | Path) else source
         name = source if isinstance(source, str | Path) else f"This {type(source).__name__}"
@@ -33,6 +34,9 @@ def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
         part.attrs = {"scheme": "causal", **part.attrs}
         part = part.expand_dims([dim for dim in ("target", "model", "init", "lead") if dim not in part.dims])
         target = target or str(part["target"].values[0])
+        if target not in part["target"].values and int(part.attrs["window"]) == 3:
+            alike = [name for name in part["target"].values if monthly_name(name) == monthly_name(target)]
+            target = str(alike[0]) if alike and not parts else target
         if target not in part["target"].values:
             raise InputError(
                 f"{name} has no forecasts of {target}, only of {', '.join(part['target'].values)}."
@@ -41,6 +45,17 @@ def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
             part = part.isel(model=[0]).assign_attrs(notes=part.attrs.get("caveats", ""))
         parts.append(part.sel(target=target))
     return parts[0] if len(parts) == 1 else _merged(parts)
+
+
+def is_result(source: object) -> bool:
+    """Whether it is Tradewind's own, and not someone else's archive."""
+    if not isinstance(source, str | Path):
+        return True
+    with files.blamed_on(str(source)):
+        if not files.is_netcdf(Path(source)):
+            return False
+        with labelled.open_lazily(Path(source)) as dataset:
+            return "tradewind_version" in dataset.attrs or set(dataset.variables) >= _NEEDED
 
 
 def _load(path: Path) -> xr.Dataset:
@@ -53,7 +68,8 @@ def _load(path: Path) -> xr.Dataset:
         )
     except (OSError, ValueError) as error:
         raise InputError(
-            f"{path} could not be opened ({error}). Give a hindcast.nc or forecast.nc."
+            f"{path} could not be opened ({error}). Give a hindcast.nc or forecast.nc, or rank others' "
+            "files with tradewind.leaderboard."
         ) from error
     store.check_format(int(result.attrs.get("format_version", 0)), path)
     return result

@@ -19,12 +19,14 @@ _COLOURS = {
     "oscillator": "#d9822b",
     "reservoir": "#8e5bb5",
     "extended": "#c2477f",
+    "extended-oscillator": "#e0b000",
+    "longest": "#6b4f2a",
     "prior": "#2b8fd9",
     "linear": "#3f9142",
     "persistence": "#8a94a0",
     "climatology": "#b59a6a",
 }
-_SPARE = ("#c2477f", "#2b8fd9", "#6b4f2a", "#7a8b1f", "#e0b000", "#1b2733")
+_SPARE = ("#c2477f", "#2b8fd9", "#6b4f2a", "#7a8b1f", "#e0b000", "#1b2733", "#00a896")
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "tradewind",

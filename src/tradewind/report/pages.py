@@ -19,6 +19,7 @@ from tradewind.report import (
     cnop_figures,
     figures,
     interpretation_sections,
+    leaderboard_sections,
     maps,
     reservoir_figures,
     reservoir_sections,
@@ -50,6 +51,13 @@ def scorecard_page(results: Mapping[str, Any]) -> str:
     drawn["start_month"] = _image(partial(figures.skill_by_start_month, results["by_start_month"]), *_HALF)
     drawn["reliability"] = _image(partial(figures.reliability, results["reliability"].isel(model=0)), *_HALF)
     return _render("scorecard.html", drawn=drawn, **results)
+
+
+def leaderboard_page(board: xr.Dataset) -> str:
+    tables = [leaderboard_sections.ranked(board, name) for name in board["archive"].values.tolist()]
+    drawn = _drawn(leaderboard_sections.section(board, table) for table in tables)
+    title, labels = indices.title_of(board.attrs["target"]), leaderboard_sections.LABELS
+    return _render("leaderboard.html", board=board, tables=tables, figures=drawn, title=title, labels=labels)
 
 
 def cnop_page(result: xr.Dataset) -> str:

@@ -118,7 +118,9 @@ def verification(forecasts: Forecasts, data: Data, target: str | None = None) ->
         past = xr.concat(
             [past, extra], "model", data_vars="all", coords="minimal", join="override", compat="override"
         )
-    truth = dataclasses.replace(task, targets=(_truth_of(inputs, name, window),)).observed(inputs, inits)
+    asked = known.name if known else name
+    truth = dataclasses.replace(task, targets=(_truth_of(inputs, asked, window),)).observed(inputs, inits)
+    past = past.assign_coords(target=asked)
     is_made = past["forecast"].notnull().any("lead")
     if unshared := int((is_made.any("model") & ~is_made.all("model")).sum()):
         past = _with_note(

@@ -93,12 +93,17 @@ def _leads(lead: xr.DataArray) -> np.ndarray:
     return np.floor(values).astype(int)
 
 
+def _index_of(name: str, array: xr.DataArray) -> str:
+    """By its name, or by its description. Some files hold the observations too."""
+    described = str(array.attrs.get("long_name", ""))
+    known = indices.index_named(name) or indices.index_mentioned(described)
+    return known.name if known and not re.search(r"\bobs", f"{name} {described}", re.IGNORECASE) else ""
+
+
 def _chosen(dataset: xr.Dataset, index: str) -> xr.DataArray:
     """The variable that is named as the index, with members if there is a choice; or else the only one."""
     forecasts = {str(name): array for name, array in dataset.items() if {"init", "lead"} <= set(array.dims)}
-    is_named = {
-        name: (known := indices.index_named(name)) is not None and known.name == index for name in forecasts
-    }
+    is_named = {name: _index_of(name, array) == index for name, array in forecasts.items()}
     fields = [
         name
         for name, array in forecasts.items()
@@ -107,7 +112,7 @@ def _chosen(dataset: xr.Dataset, index: str) -> xr.DataArray:
     lone = [
         name
         for name, array in forecasts.items()
-        if len(forecasts) == 1 and not indices.index_named(name) and "lat" not in array.dims
+        if len(forecasts) == 1 and not _index_of(name, array) and "lat" not in array.dims
     ]
     choices = (
         [name for name in forecasts if is_named[name]]

@@ -1,0 +1,58 @@
+"""Past forecasts that Tradewind did not make: IRI's, CPC's, NMME's, XRO's and users' own."""
+
+import re
+from pathlib import Path
+
+from tradewind import timeline
+from tradewind.data import cells, files
+from tradewind.data.archives import centres, table
+from tradewind.data.archives.entries import HINDCAST, Archive, Entry, with_members
+from tradewind.data.archives.netcdf import read_hindcasts
+from tradewind.errors import InputError
+from tradewind.indices import monthly_name
+
+__all__ = ["Archive", "Entry", "read_archive", "read_hindcasts"]
+
+
+def read_archive(path: str | Path, index: str = "nino34") -> Archive:
+    """A file's forecasters. From netCDF, those of ``index``."""
+    path = Path(path)
+    if path.is_file() and files.is_netcdf(path):
+        return _ensemble(path, monthly_name(index))
+    with files.blamed_on(str(path)):
+        content = files.table_bytes(path)
+        if files.is_workbook(content):
+            return _tables(list(cells.workbook_sheets(content)), path.stem)
+        text = content.decode("utf-8-sig", errors="replace")
+        if text.lstrip().startswith(("{", "[")):
+            return centres.from_json(text)
+        if re.search(r"<table\b", text, re.IGNORECASE):
+            return centres.from_page(text)
+        if centres.PLUME_ROW.search(text):
+            return centres.from_plume_text(text)
+        return _tables([cells.text_sheet(content)], path.stem)
+
+
+def _tables(sheets: list[cells.Sheet], stem: str) -> Archive:
+    words = [stem, *(row.text for sheet in sheets for row in [*sheet.rows[:3], *sheet.comments])]
+    mentions_xro = any(re.search("(?<![a-z])xro(?![a-z])", text.lower()) for text in words)
+    parts, failure = [], InputError("it has no sheet.")
+    for sheet in sheets:
+        try:
+            parts.append(table.from_sheet(sheet, stem, mentions_xro))
+        except table.NoForecastsError as error:
+            failure = error
+    if not parts:
+        raise failure
+    return Archive([entry for part in parts for entry in part.entries], parts[0].notes)
+
+
+def _ensemble(path: Path, index: str) -> Archive:
+    found = read_hindcasts(path, index)
+    found = found.assign_coords(init=timeline.months_of(found["init"].values))
+    models = {str(name): with_members(found.sel(model=name, drop=True)) for name in found["model"].values}
+    entries = [Entry(name, index, HINDCAST, values, 1, len(models) > 1) for name, values in models.items()]
+    if len(models) > 1:
+        mean = found.mean("member").mean("model").to_dataset(name="forecast")
+        entries.insert(0, Entry("multi-model mean", index, HINDCAST, mean, 1))
+    return Archive(entries, ["Its anomalies may be from a model climate that includes the years scored."])

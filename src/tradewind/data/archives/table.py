@@ -1,0 +1,180 @@
+"""Reads anyone's past forecasts from a table: a row for each forecast, or a column for each lead."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from tradewind import indices, timeline
+from tradewind.data import cells, dates
+from tradewind.data.archives.entries import UNSTATED, Archive, Entry, gridded
+from tradewind.data.cells import Row, Sheet
+from tradewind.data.codes import without_codes
+from tradewind.errors import InputError
+from tradewind.forecast import MAX_LEAD
+
+_COLUMNS = {
+    "init": r"(?:init|start|issued?)(?: (?:time|date|month|lead))?",
+    "lead": r"lead(?: time| months?)*",
+    "valid": r"valid(?: time)?",
+    "season": r"(?:target )?season",
+    "forecast": r"(?:forecast|mean|value|prediction)(?: mean| k| c| deg ?c)?",
+    "below": r"below|la ?nina",
+    "above": r"above|el ?nino",
+    "model": r"model|forecaster",
+    "member": r"member",
+    "target": r"target|index",
+    "window": r"window",
+}
+_LEAD_HEADING = re.compile(r"(?:lead|l)?[ _]?(-?\d{1,3})(?:[.,]0)?", re.IGNORECASE)
+
+
+class NoForecastsError(InputError):
+    """A sheet of notes, perhaps."""
+
+
+def from_sheet(sheet: Sheet, stem: str, mentions_xro: bool) -> Archive:
+    """XRO's own tables have monthly values, and give lead 0 to the last month observed."""
+    header, columns = _header(sheet)
+    body = [row for row in sheet.rows if row.line > header.line and row.cells != header.cells]
+    while body and sum(map(bool, body[-1].cells)) == 1:  # a remark below the table
+        body.pop()
+    if not body:
+        raise InputError(f"line {header.line}: no forecast follows the header.")
+    for row in body:
+        if any(row.cells[len(header.cells) :]) or (sheet.spaced and len(row.cells) < len(header.cells)):
+            raise InputError(
+                f"line {row.line}: it has {len(row.cells)} cells, and the header {len(header.cells)}."
+            )
+    is_xro = "lead" in header.cell(columns["init"]).lower()
+    if is_xro and not mentions_xro:
+        raise InputError(
+            "it is laid out as XRO's tables are, whose lead 0 is a month observed. If it is one, put XRO "
+            "in the "
+            "file's name. If not, head the first column init."
+        )
+    rows = pd.DataFrame({"init": _months(body, columns["init"])})
+    for name in {"model", "member", "target"} & set(columns):
+        rows[name] = [row.cell(columns[name]) for row in body]
+    rows["window"] = _whole(body, columns["window"], 1, 12) if "window" in columns else 1 if is_xro else 3
+    rows = (
+        _long(rows, body, columns)
+        if {"lead", "valid", "season"} & set(columns)
+        else _wide(rows, body, header)
+    )
+    if is_xro:
+        rows = rows.assign(init=rows["init"] + 1, lead=rows["lead"] - 1)
+    if not rows["lead"].between(-1, MAX_LEAD).all():
+        raise InputError(
+            f"its leads run from {rows['lead'].min()} to {rows['lead'].max()}, not within −1 to {MAX_LEAD}."
+        )
+
+    named = next(filter(None, (indices.index_named(text) for text in (sheet.name, *header.cells))), None)
+    named = named or indices.index_mentioned(stem)
+    index = named.name if named else ("rnino34" if "rel" in stem.lower() else "nino34") if is_xro else ""
+    rows = rows.assign(model=rows.get("model", "XRO" if is_xro else stem), target=rows.get("target", index))
+    entries = [
+        Entry(
+            model or stem,
+            known.name if (known := indices.index_named(target)) else target,
+            UNSTATED,
+            gridded(own),
+            window,
+        )
+        for (model, target, window), own in rows.groupby(["model", "target", "window"], sort=False)
+    ]
+    note = "Its values are taken as three-month means, and init as the first month not observed."
+    return Archive(entries, [note] * (not is_xro and "window" not in columns))
+
+
+def _header(sheet: Sheet) -> tuple[Row, dict[str, int]]:
+    for row in sheet.rows[:50]:
+        words = [indices.plain(cell) for cell in row.cells]
+        found = {
+            name: [k for k, word in enumerate(words) if re.fullmatch(pattern, word)]
+            for name, pattern in _COLUMNS.items()
+        }
+        found["forecast"] = found["forecast"] or [
+            k for k, cell in enumerate(row.cells) if indices.index_named(cell)
+        ]
+        if found["init"] and sum(map(bool, row.cells)) > 1:
+            if twice := [name for name, places in found.items() if len(places) > 1]:
+                raise InputError(f"line {row.line}: two columns could hold the {twice[0]}. Keep one.")
+            return row, {name: places[0] for name, places in found.items() if places}
+    raise NoForecastsError("it has no column named init. A table of forecasts needs init, lead and forecast.")
+
+
+def _long(rows: pd.DataFrame, body: list[Row], columns: dict[str, int]) -> pd.DataFrame:
+    """Where the period is given as well as the lead, they must agree: conventions of lead differ."""
+    leads = []
+    if "lead" in columns:
+        leads.append(_whole(body, columns["lead"], -1, MAX_LEAD))
+    if "valid" in columns:
+        leads.append(_months(body, columns["valid"]) - rows["init"].to_numpy())
+    if "season" in columns and re.search(r"\d{4}", body[0].cell(columns["season"])):
+        leads.append(_months(body, columns["season"]) - rows["init"].to_numpy())
+    elif "season" in columns:
+        openings = {timeline.season_name(first): first for first in range(12)}
+        if strange := [row for row in body if row.cell(columns["season"]).upper() not in openings]:
+            raise InputError(f"line {strange[0].line}: its season is not one such as DJF or DJF 2016.")
+        ahead = (
+            np.array([openings[row.cell(columns["season"]).upper()] for row in body])
+            - rows["init"].to_numpy()
+            + 1
+        ) % 12 - 1
+        leads.append(ahead + 12 * ((leads[0] + 1) // 12 if leads else 0))
+    if len(differ := np.flatnonzero(np.ptp(leads, axis=0))):
+        raise InputError(
+            f"line {body[differ[0]].line}: its lead does not match its period. Count from the first month "
+            "not "
+            "observed to the period's first month, or leave the lead out."
+        )
+    rows = rows.assign(lead=leads[0])
+    if "forecast" in columns:
+        rows["forecast"] = _numbers(body, columns["forecast"])
+    if {"below", "above"} <= set(columns) and "member" not in columns:
+        odds = np.array([_numbers(body, columns[side]) for side in ("below", "above")])
+        odds /= 100 if (odds > 1).any() else 1
+        if len(wrong := np.flatnonzero((odds < 0).any(axis=0) | (odds.sum(axis=0) > 1.02))):
+            raise InputError(
+                f"line {body[wrong[0]].line}: its odds are negative, or add up to more than 100%."
+            )
+        rows["below"], rows["above"] = odds
+    elif "forecast" not in columns:
+        raise InputError("it has no column named forecast, nor a pair named below and above.")
+    return rows
+
+
+def _wide(rows: pd.DataFrame, body: list[Row], header: Row) -> pd.DataFrame:
+    leads = {
+        k: int(found[1]) for k, cell in enumerate(header.cells) if (found := _LEAD_HEADING.fullmatch(cell))
+    }
+    if not leads:
+        raise InputError("it has no column named lead, nor columns headed by whole leads such as 0, 1 and 2.")
+    return pd.concat([rows.assign(lead=lead, forecast=_numbers(body, k)) for k, lead in leads.items()])
+
+
+def _months(body: list[Row], column: int) -> np.ndarray:
+    """Of a season, the first month."""
+    stamps = dates.from_cells([row.cell(column) for row in body], [row.line for row in body])
+    return stamps.months - stamps.window // 2
+
+
+def _numbers(body: list[Row], column: int) -> np.ndarray:
+    found = [cells.to_number(row.cell(column).removesuffix("%").strip()) for row in body]
+    if None in found:
+        row = body[found.index(None)]
+        raise InputError(
+            f"line {row.line}: {row.cell(column)!r} is not a number. Write NaN if there is none."
+        )
+    return without_codes(np.array(found, float))
+
+
+def _whole(body: list[Row], column: int, least: int, most: int) -> np.ndarray:
+    found = _numbers(body, column)
+    if len(wrong := np.flatnonzero(~np.isin(found, np.arange(least, most + 1)))):
+        row = body[wrong[0]]
+        raise InputError(
+            f"line {row.line}: {row.cell(column)!r} is not a whole number of months from {least} to {most}."
+        )
+    return found.astype(int)
