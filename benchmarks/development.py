@@ -25,6 +25,19 @@ NOAA = [
         "psl/dmi.had.long.data",
     )
 ]
+# NOAA's monthly indices: those that begin by 1951, and then the subsurface and the winds too.
+LONG_NOAA = [
+    DATA / "indices" / file
+    for file in (
+        "cpc/ersst5.nino.mth.91-20.ascii",
+        "psl/dmi.had.long.data",
+        "psl/tna.data",
+        "psl/tsa.data",
+        "cpc/soi",
+        "ncei/ersst.v5.pdo.dat",
+    )
+]
+ALL_NOAA = [*LONG_NOAA, DATA / "indices/compiled/nino_ml.csv"]
 CMIP6 = DATA / "indices/xro/CROdata_timeseries_CMIP6.nc"
 BEFORE_TEST = {"time": slice(None, "2001-12")}
 BOXES = {  # south, north, west, east
@@ -60,10 +73,14 @@ def cases():
     sample, modes = tw.read("sample").sel(BEFORE_TEST), ersst_modes()
     noaa = tw.read(NOAA).sel(BEFORE_TEST)
     cmip = tw.read(CMIP6).sel(time=slice("1900", "1945"))
+    depths = tw.read(DATA / "indices/xro/CROdata_timeseries_oras5.nc").sel(BEFORE_TEST)
+    like_noaa = tw.read(LONG_NOAA).sel(time=slice("1958", "2001")).assign(wwv=depths.Hm, wwv_w=depths.Hw)
     simulations = [cmip.isel(model=k, drop=True) for k in range(0, 48, 3)]
     groups = {
         "sample": [(sample, "nino34", "1979-06", tw.Blocked(2, gap=0))],
         "noaa": [(noaa, "rnino34", "1982-06", tw.Blocked(1, gap=0))],
+        "all noaa": [(tw.read(ALL_NOAA).sel(BEFORE_TEST), "nino34", "1982-06", tw.Blocked(1, gap=0))],
+        "like noaa": [(like_noaa, "nino34", "1978-01", tw.Causal())],
         "ersst causal": [(modes, "nino34", "1978-01", tw.Causal())],
         "ersst blocked": [(modes, "nino34", "1958-06", tw.Blocked(4, gap=0))],
         "ersst dipole": [(modes, "dmi", "1958-06", tw.Blocked(4, gap=0))],
@@ -91,4 +108,5 @@ def score(model):
 
 
 if __name__ == "__main__":
-    print(pd.concat({name: score(model()) for name, model in tw.models.MODELS.items()}).round(3).to_string())
+    names = ("blend", "oscillator", "reservoir", "linear")
+    print(pd.concat({name: score(tw.models.MODELS[name]()) for name in names}).round(3).to_string())

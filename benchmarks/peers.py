@@ -10,7 +10,7 @@ import tradewind as tw
 XRO_NAMES = {"nino34": "Nino34", "wwv": "WWV", "dmi": "IOD"}
 
 
-def xro_hindcast(data, start="2002-01", members=100):
+def xro_hindcast(data, start="2002-01", members=100, target="nino34"):
     """XRO refitted each January, as a Tradewind hindcast. With one member it runs without noise."""
     from XRO import XRO
 
@@ -26,11 +26,12 @@ def xro_hindcast(data, start="2002-01", members=100):
         )
         latest = data.isel(time=np.isin(months + 1, inits[inits // 12 == year]))
         noise = {"noise_type": "red", "seed": int(year)} if members > 1 else {"noise_type": "zero"}
-        run = model.reforecast(fit_ds=fitted, init_ds=latest, n_month=21, ncopy=members, **noise)["Nino34"]
+        run = model.reforecast(fit_ds=fitted, init_ds=latest, n_month=21, ncopy=members, **noise)
+        run = run[XRO_NAMES[target]]
         run = run if "member" in run.dims else run.expand_dims("member")
         paths.append(run.transpose("lead", "init", "member").values[1:])
     seasons = tw.timeline.period_means(np.concatenate(paths, axis=1), 3, 1).swapaxes(0, 1)
-    forecast = tw.Task(("nino34",)).forecast(inits, members=seasons[:, None])
+    forecast = tw.Task((target,)).forecast(inits, members=seasons[:, None])
     return (
         xr.concat([forecast.to_dataset()], "model").assign_coords(model=["xro"]).assign_attrs(scheme="causal")
     )

@@ -2,7 +2,7 @@
 
 import pandas as pd
 import xarray as xr
-from development import CMIP6, NOAA
+from development import ALL_NOAA, CMIP6, DATA, NOAA
 from peers import xro_hindcast
 
 import tradewind as tw
@@ -11,20 +11,22 @@ LEADS = [0, 3, 6, 9, 12, 15, 18]
 SCORES = ["correlation", "rmse", "crps", "coverage_80"]
 
 
-def both(data, start, models="blend"):
+def both(data, start, models="blend", target="nino34"):
     """Ours, XRO without noise, and the mean of 100 XRO members."""
-    noisy = xro_hindcast(data, start).assign_coords(model=["xro-100"])
-    return [tw.hindcast(models, data, start=start), xro_hindcast(data, start, members=1), noisy]
+    noisy = xro_hindcast(data, start, target=target).assign_coords(model=["xro-100"])
+    return [tw.hindcast(models, data, target, start=start), xro_hindcast(data, start, 1, target), noisy]
 
 
 def means(skill):
     return skill[SCORES].mean("lead").to_pandas()[SCORES]
 
 
-def report_pairs(forecasts, data):
+def report_pairs(forecasts, data, first=0, last=18):
+    forecasts = [each.sel(lead=slice(first, last)) for each in forecasts]
+    print(f"\nleads {first}–{last}\n{means(tw.verify(forecasts, data, resamples=0)).round(3)}")
     for rival in ("xro", "xro-100"):
         paired = tw.compare(forecasts, data, "blend", rival).sel(score=SCORES[:3])
-        print(f"\nblend less {rival}, mean over leads 0–18\n{paired.to_pandas().round(3)}")
+        print(f"blend less {rival}\n{paired.to_pandas().round(3)}")
 
 
 def on_the_sample():
@@ -35,10 +37,26 @@ def on_the_sample():
     for score in SCORES:
         table = skill[score].to_pandas()
         print(f"\n{score}\n{table[LEADS].assign(mean=table.mean(axis=1)).round(3)}")
+    shortfall = (skill.correlation.sel(model="blend") - skill.correlation.sel(model="xro")).min()
+    bands = skill.coverage_80.sel(model="blend").groupby_bins("lead", [-1, 5, 11, 18]).mean()
+    print(f"\nworst lead against xro {shortfall:+.3f}; coverage at 0–5, 6–11, 12–18: {bands.values.round(3)}")
     report_pairs(forecasts, data)
+    report_pairs(forecasts, data, 6)
     runs = [tw.hindcast("blend", data, start="2002-01", seed=seed) for seed in range(10)]
     seeds = pd.DataFrame([means(tw.verify(run, data, resamples=0)).loc["blend"] for run in runs])
     print(f"\nblend over ten seeds\n{seeds.agg(['min', 'mean', 'max']).round(3)}")
+    print("\nThe dipole")
+    report_pairs(both(data, "2002-01", target="dmi"), data, 0, 9)
+
+
+def against_the_plume():
+    """The ONI only scores the forecasts, since its base periods use later data."""
+    past = tw.hindcast("blend", ALL_NOAA, start="2002-02", end="2024-09", leads=range(9))
+    truth = [*ALL_NOAA, DATA / "indices/cpc/vintages/oni.ascii.2026-07.txt"]
+    board = tw.leaderboard([past, DATA / "operational/iri/enso_plumes.json"], truth, target="oni")
+    board = board.isel(archive=0).sel(model=["blend", "IRI mean", "IRI statistical mean"])
+    for name in ("correlation", "rmse", "correlation_difference_low", "correlation_difference_high"):
+        print(f"\n{name}\n{board[name].to_pandas().assign(mean=board[f'mean_{name}']).round(3)}")
 
 
 def on_the_providers_files():
@@ -48,7 +66,7 @@ def on_the_providers_files():
     )
     data["wwv"], data["wwv_w"] = data.wwv / 1e14, data.wwv_w / 1e14
     forecasts = both(data, "2002-01")
-    print(f"\nNOAA's files\n{means(tw.verify(forecasts, data)).round(3)}")
+    print("\nNOAA's files")
     report_pairs(forecasts, data)
 
 
@@ -68,4 +86,5 @@ if __name__ == "__main__":
     on_the_sample()
     if CMIP6.exists():
         on_the_providers_files()
+        against_the_plume()
         on_simulations()

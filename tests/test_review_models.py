@@ -1,6 +1,7 @@
 """The review's forecasters, and the blend's parts that learn from other records."""
 
 import warnings
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -163,8 +164,19 @@ def test_the_early_record_never_stands_in_for_years_that_are_held_out(sample, mo
 
 def test_the_blend_takes_only_the_parts_that_suit_the_data(sample):
     early = sample.sel(time=slice(None, "1992"))
-    assert tw.fit("blend", early).names == ("oscillator", "reservoir", "extended", "prior")
-    assert tw.fit("blend", early, "dmi").names == ("oscillator", "reservoir", "extended")
+    assert tw.fit("blend", early).names == (
+        "oscillator",
+        "reservoir",
+        "extended",
+        "extended-oscillator",
+        "prior",
+    )
+    assert "prior" not in tw.fit("blend", early, "dmi").names
+    young = sample.assign(wwv=sample.wwv.sel(time=slice("2000", None)))
+    longest = dict(zip(*attrgetter("names", "parts")(tw.fit("blend", young, leads=[0])), strict=True))[
+        "longest"
+    ]
+    assert set(longest.frame.names) == set(sample) - {"wwv"}
     assert tw.fit("blend", early[["nino34"]]).names == ("oscillator", "reservoir", "prior")
     assert tw.fit("blend", early[["tna"]], "tna").names == ("oscillator", "reservoir")
 

@@ -14,8 +14,9 @@ from typer import Option
 from tradewind.errors import InputError
 
 MODEL_HELP = (
-    "blend, oscillator, reservoir, extended, prior, deep-ensemble, hybrid, eof-network, classifier, mtl-net, "
-    "cnn, ridge, tropical-ridge, linear, damped-persistence, persistence, climatology or module:Class."
+    "blend, oscillator, reservoir, extended, longest, prior, deep-ensemble, hybrid, eof-network, classifier, "
+    "mtl-net, cnn, ridge, tropical-ridge, linear, damped-persistence, persistence, climatology or "
+    "module:Class."
 )
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the models that have it.")

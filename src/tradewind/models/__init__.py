@@ -7,6 +7,7 @@ from tradewind.models.deep_ensemble import DeepEnsemble, EofNetwork
 from tradewind.models.extended import Extended
 from tradewind.models.hybrid import Hybrid
 from tradewind.models.linear import Linear
+from tradewind.models.longest import Longest
 from tradewind.models.oscillator import Oscillator, Penalty
 from tradewind.models.prior import Prior
 from tradewind.models.references import Climatology, DampedPersistence, Persistence
@@ -16,7 +17,7 @@ from tradewind.models.ridge import Ridge, TropicalRidge
 from tradewind.models.scikit import Sklearn
 
 __all__ = [
-    "MODELS", "Blend", "Classifier", "Climatology", "Cnn", "DampedPersistence", "DeepEnsemble",
-    "EofNetwork", "Extended", "Hybrid", "Linear", "MtlNet", "Oscillator", "Penalty", "Persistence", "Prior",
+    "MODELS", "Blend", "Classifier", "Climatology", "Cnn", "DampedPersistence", "DeepEnsemble", "EofNetwork",
+    "Extended", "Hybrid", "Linear", "Longest", "MtlNet", "Oscillator", "Penalty", "Persistence", "Prior",
     "Reservoir", "Ridge", "Sklearn", "TropicalRidge",
 ]  # fmt: skip

@@ -15,6 +15,7 @@ from tradewind.inputs import Inputs
 from tradewind.models.convolutional import MtlNet
 from tradewind.models.extended import Extended
 from tradewind.models.frame import Batched, Frame
+from tradewind.models.longest import Longest
 from tradewind.models.map_blend import with_maps
 from tradewind.models.oscillator import Oscillator
 from tradewind.models.prior import Prior
@@ -24,6 +25,14 @@ from tradewind.timeline import Floats, Months
 
 LEAD_POOLING = 3.0  # months over which neighbouring leads share their evidence
 SPREAD_PRIOR = 24  # starts' worth of belief that the parts' own spread is right
+PARTS = (
+    Oscillator(),
+    Reservoir(),
+    Extended(),
+    Extended(Oscillator(), "extended-oscillator"),
+    Longest(),
+    Prior(),
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,7 @@ class Blend:
     """
 
     name: ClassVar[str] = "blend"
-    parts: tuple[Model, ...] = (Oscillator(), Reservoir(), Extended(), Prior())
+    parts: tuple[Model, ...] = PARTS
     caution: float = 1000.0
     ridge: TropicalRidge | None = TropicalRidge()
     network: MtlNet | None = MtlNet(members=5)

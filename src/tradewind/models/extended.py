@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 
@@ -36,8 +35,8 @@ class Extended:
     The early record is standardised apart, ends where the user's begins, and loses any years held out.
     """
 
-    name: ClassVar[str] = "extended"
     model: Model = Reservoir()
+    name: str = "extended"
 
     def suits(self, history: Inputs, task: Task) -> bool:
         if len(task.targets) > 1:
@@ -54,8 +53,7 @@ class Extended:
     def fit(self, history: Inputs, task: Task) -> FittedExtended:
         if not self.suits(history, task):
             raise ShortRecordError(
-                "extended needs a monthly Niño 3.4 and ten years of heat content that begin after 1966, "
-                "and one "
+                "extended needs a monthly Niño 3.4, ten years of heat content that begin after 1966, and one "
                 "standard index as its target. Choose another model."
             )
         frame, (known, early) = Frame.learn(history, task), _early()

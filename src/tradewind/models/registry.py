@@ -14,6 +14,7 @@ from tradewind.models.deep_ensemble import DeepEnsemble, EofNetwork
 from tradewind.models.extended import Extended
 from tradewind.models.hybrid import Hybrid
 from tradewind.models.linear import Linear
+from tradewind.models.longest import Longest
 from tradewind.models.oscillator import Oscillator
 from tradewind.models.prior import Prior
 from tradewind.models.references import Climatology, DampedPersistence, Persistence
@@ -30,6 +31,7 @@ MODELS: dict[str, type[Model]] = {
     "eof-network": EofNetwork,
     "classifier": Classifier,
     "extended": Extended,
+    "longest": Longest,
     "prior": Prior,
     "mtl-net": MtlNet,
     "cnn": Cnn,
