@@ -56,7 +56,7 @@ def against_the_plume():
     board = tw.leaderboard([past, DATA / "operational/iri/enso_plumes.json"], truth, target="oni")
     board = board.isel(archive=0).sel(model=["blend", "IRI mean", "IRI statistical mean"])
     for name in ("correlation", "rmse", "correlation_difference_low", "correlation_difference_high"):
-        print(f"\n{name}\n{board[name].to_pandas().assign(mean=board[f'mean_{name}']).round(3)}")
+        print(f"\n{name}\n{board[name].to_pandas().assign(mean=board[f'mean_{name}']).round(3).to_string()}")
 
 
 def on_the_providers_files():

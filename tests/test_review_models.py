@@ -194,3 +194,17 @@ def test_the_blend_takes_only_the_parts_that_suit_the_data(sample):
 def test_impossible_ensembles_say_why(sample, options, message):
     with pytest.raises(tw.InputError, match=message):
         tw.fit(DeepEnsemble(**options), sample)
+
+
+def test_the_study_shows_a_random_split_inventing_skill_with_no_other_data(tmp_path):
+    claims = tw.study("review", tmp_path / "out", data=tmp_path, quick=True)
+    (measured,) = [claim.measured for claim in claims if claim.verdict != "no data"]
+    shuffled, honest = map(float, measured.split("red noise: ")[1].split(" against "))
+    assert shuffled > honest + 0.1
+
+
+def test_the_study_on_the_real_records(real, tmp_path):
+    claims = tw.study("review", tmp_path, data=real.parent, quick=True)
+    assert [claim.verdict for claim in claims].count("no data") == 1
+    assert next(claim for claim in claims if "UBC" in claim.claim).verdict == "reproduced"
+    assert (tmp_path / "index.html").read_text().count("<img") == 11

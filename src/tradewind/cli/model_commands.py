@@ -162,7 +162,7 @@ def predict(
 
 @app.command()
 def study(
-    name: Annotated[str, Argument(help="reservoir, precursors, teleconnections or dipole")],
+    name: Annotated[str, Argument(help="reservoir, review, precursors, teleconnections or dipole")],
     out: Out,
     data: Annotated[Path | None, Option(metavar="DIR", help="A folder of the study's inputs.")] = None,
     quick: Annotated[

@@ -7,7 +7,8 @@ from tradewind.errors import InputError
 from tradewind.parallel import Progress
 from tradewind.studies.claims import Claim
 
-STUDIES = ("reservoir", "precursors", "teleconnections", "dipole")
+STUDIES = ("reservoir", "review", "precursors", "teleconnections", "dipole")
+_SEARCHABLE = ("reservoir", "teleconnections")
 
 
 def study(
@@ -30,5 +31,8 @@ def study(
         raise InputError(f"{name!r} is not a study. Choose from {', '.join(STUDIES)}.")
     if data is not None and not Path(data).is_dir():
         raise InputError(f"{data} is not a folder. Give the folder of a study's inputs, or leave --data out.")
+    if search and name.lower() not in _SEARCHABLE:
+        raise InputError("This study has no settings to search. Leave out --search.")
     module = import_module(f"tradewind.studies.{name.lower()}")
-    return module.run(Path(out), None if data is None else Path(data), quick, search, seed, progress)
+    options = {"trials": search} if search else {}
+    return module.run(Path(out), None if data is None else Path(data), quick, seed, progress, **options)

@@ -32,7 +32,7 @@ class Case(NamedTuple):
 
 
 def run(
-    out: Path, data: Path | None, quick: bool, trials: int, seed: int, progress: Progress | None
+    out: Path, data: Path | None, quick: bool, seed: int, progress: Progress | None, trials: int = 0
 ) -> list[Claim]:
     shared: dict[str, Any] = {"models": ["network", "ridge"], "seed": seed}
     shared |= {"search": {"trials": trials, "space": SEARCH_SPACE}} if trials else {}

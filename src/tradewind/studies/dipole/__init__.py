@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from tradewind.errors import InputError
 from tradewind.parallel import Progress, reporting
 from tradewind.report import dipole_sections
 from tradewind.report.pages import study_page
@@ -12,11 +11,7 @@ from tradewind.studies.dipole.observed import Observed
 from tradewind.studies.shelf import Shelf
 
 
-def run(
-    out: Path, data: Path | None, quick: bool, trials: int, seed: int, progress: Progress | None
-) -> list[Claim]:
-    if trials:
-        raise InputError("This study has no settings to search. Leave out --search.")
+def run(out: Path, data: Path | None, quick: bool, seed: int, progress: Progress | None) -> list[Claim]:
     shelf = Shelf(data)
     effort = {"checkpoints": out / "checkpoints", **({"members": 2, "epochs": 3} if quick else {})}
     with reporting(progress):

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from tradewind.errors import InputError
 from tradewind.parallel import Progress
 from tradewind.report import precursor_sections
 from tradewind.report.pages import study_page
@@ -12,11 +11,7 @@ from tradewind.studies.precursors.experiments import Experiments
 from tradewind.studies.shelf import Shelf
 
 
-def run(
-    out: Path, data: Path | None, quick: bool, trials: int, seed: int, progress: Progress | None
-) -> list[Claim]:
-    if trials:
-        raise InputError("This study has no settings to search. Leave out --search.")
+def run(out: Path, data: Path | None, quick: bool, seed: int, progress: Progress | None) -> list[Claim]:
     shelf = Shelf(data)
     results = Experiments(shelf, quick, seed, progress).results()
     claims, about = verdicts.claims(results), {"quick": quick, "notes": shelf.notes}

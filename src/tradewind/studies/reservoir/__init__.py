@@ -16,7 +16,7 @@ from tradewind.zebiak_cane import background
 
 
 def run(
-    out: Path, data: Path | None, quick: bool, trials: int, seed: int, progress: Progress | None
+    out: Path, data: Path | None, quick: bool, seed: int, progress: Progress | None, trials: int = 0
 ) -> list[Claim]:
     plan = Plan.choose(data, quick, seed)
     inputs = store.checksums(background=background.load(plan.background))

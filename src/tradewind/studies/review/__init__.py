@@ -1,0 +1,21 @@
+"""Dijkstra et al.: what have neural networks added to forecasts of El Niño?"""
+
+from pathlib import Path
+
+from tradewind.parallel import Progress
+from tradewind.report import review_sections
+from tradewind.report.pages import study_page
+from tradewind.studies.claims import Claim, write_study
+from tradewind.studies.review import verdicts
+from tradewind.studies.review.experiments import Experiments
+from tradewind.studies.shelf import Shelf
+
+
+def run(out: Path, data: Path | None, quick: bool, seed: int, progress: Progress | None) -> list[Claim]:
+    shelf = Shelf(data)
+    results = Experiments(shelf, quick, seed).results(progress)
+    claims, about = verdicts.claims(results), {"quick": quick, "notes": shelf.notes}
+    write_study(
+        out, study_page("review_study.html", review_sections.sections(results), claims, about=about), claims
+    )
+    return claims

@@ -1,0 +1,46 @@
+"""How much skill a random split into training and test samples invents."""
+
+import numpy as np
+
+from tradewind.forecast import Task
+from tradewind.inputs import Inputs, Table
+from tradewind.models import attributes
+from tradewind.models.neural.plans import TRAINING, VALIDATION, Plan, segment_roles
+from tradewind.timeline import Floats
+
+LEADS = (3, 6, 9, 12, 15, 18)
+FOLDS, WIDTH = 5, 32
+
+
+def skill_by_split(data: Inputs, seed: int) -> dict[str, Floats]:
+    """One network's correlation by lead, on five runs of years and on five folds drawn at random."""
+    from tradewind.models.neural.small import train_all
+
+    task, random = Task(("nino34",), LEADS), np.random.default_rng(seed)
+    inputs = attributes.Lagged(attributes.frame_of(data, task, ["wwv"], "The study"), 12)
+    inits = inputs.starts(data)
+    x, y = inputs.of(data, inits), inputs.frame.outcomes(data, inits)[:, 0].T
+    is_drawn = random.permutation(len(inits)) % FOLDS == np.arange(FOLDS)[:, None]
+    splits = {
+        "random months": np.tile(np.where(is_drawn, VALIDATION, TRAINING), (len(LEADS), 1, 1)),
+        "runs of years": segment_roles(inits, y, FOLDS, np.array(LEADS) + task.window),
+    }
+    found, masks = {}, (np.ones(x.shape[1], bool), np.ones(WIDTH, bool))
+    for name, roles in splits.items():
+        # The fold held out also decides when to stop, which flatters both splits.
+        flat = roles.reshape(-1, len(inits))
+        made = train_all(Plan(activation="relu"), x, y.repeat(FOLDS, axis=0), flat, masks, seed)(x)
+        tested = (made.reshape(roles.shape) * (roles == VALIDATION)).sum(axis=1)
+        found[name] = np.array(
+            [np.corrcoef(f[np.isfinite(o)], o[np.isfinite(o)])[0, 1] for f, o in zip(tested, y, strict=True)]
+        )
+    return found
+
+
+def red_noise(like: Inputs, seed: int) -> Inputs:
+    """Two unrelated series as long as those. The best correlation at lead 12 is about 0.9 ** 14, or 0.2."""
+    from scipy.signal import lfilter
+
+    table = like.table(["wwv"])
+    noise = lfilter([1], [1, -0.9], np.random.default_rng(seed).normal(size=(len(table.values), 2)), axis=0)
+    return Inputs.of_table(["nino34", "wwv"], Table(table.first, noise))
