@@ -25,6 +25,7 @@ from tradewind.timeline import Floats, Months
 
 LEAD_POOLING = 3.0  # months over which neighbouring leads share their evidence
 SPREAD_PRIOR = 24  # starts' worth of belief that the parts' own spread is right
+EVENING = 0.4  # the share of the spread's swings, on a logarithmic scale, that is taken out
 PARTS = (
     Oscillator(),
     Reservoir(),
@@ -83,22 +84,25 @@ class Blend:
         errors = ((signals * weights).sum(axis=-1) - outcomes) * frame.target_scale
         spreads = np.ma.masked_invalid([record.spread for record in records]).mean(axis=0).filled(0)
         seen &= spreads > 0
+        usual = np.sqrt((spreads**2 * seen).sum(axis=0) / np.maximum(seen.sum(axis=0), 1))
+        spreads = spreads * _evening(spreads, usual)
         surprise = np.divide(errors, spreads, out=np.zeros_like(errors), where=seen) ** 2
         stretch = (surprise.sum(axis=0) @ pooling + SPREAD_PRIOR) / (
             seen.sum(axis=0) @ pooling + SPREAD_PRIOR
         )
-        return FittedBlend(frame, tuple(map(name_of, parts)), fitted, weights, np.sqrt(stretch))
+        return FittedBlend(frame, tuple(map(name_of, parts)), fitted, weights, np.sqrt(stretch), usual)
 
 
 @dataclass(frozen=True)
 class FittedBlend(Batched):
-    """``weights`` is ``(target, lead, part)``, and ``stretch`` is ``(target, lead)``."""
+    """``weights`` is ``(target, lead, part)``; ``stretch`` and ``usual`` are ``(target, lead)``."""
 
     frame: Frame
     names: tuple[str, ...]
     parts: tuple[Fitted, ...]
     weights: Floats
     stretch: Floats
+    usual: Floats
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         forecasts = [running.predict(part, history, inits) for part in self.parts]
@@ -111,8 +115,14 @@ class FittedBlend(Batched):
         if not ranked:
             return self.frame.task.forecast(inits, mean)
         shape = np.mean(ranked, axis=0)
-        scatter = (shape - shape.mean(axis=-1, keepdims=True)) * self.stretch[..., None]
+        factor = self.stretch * _evening(shape.std(axis=-1), self.usual)
+        scatter = (shape - shape.mean(axis=-1, keepdims=True)) * factor[..., None]
         return self.frame.task.forecast(inits, mean, members=mean[..., None] + scatter)
+
+
+def _evening(spreads: Floats, usual: Floats) -> Floats:
+    """Draws a spread toward its lead's usual one: the parts' noise is seasonal, and their faults are not."""
+    return np.divide(usual, spreads, out=np.ones_like(spreads), where=(spreads > 0) & (usual > 0)) ** EVENING
 
 
 def _weights(signals: Floats, outcomes: Floats, pooling: Floats, caution: float) -> Floats:

@@ -26,7 +26,7 @@ _COLUMNS = {
     "target": r"target|index",
     "window": r"window",
 }
-_LEAD_HEADING = re.compile(r"(?:lead|l)?[ _]?(-?\d{1,3})(?:[.,]0)?", re.IGNORECASE)
+_LEAD_PREFIX = re.compile(r"^l(?:ead)?[ _]?", re.IGNORECASE)
 
 
 class NoForecastsError(InputError):
@@ -146,10 +146,13 @@ def _long(rows: pd.DataFrame, body: list[Row], columns: dict[str, int]) -> pd.Da
 
 
 def _wide(rows: pd.DataFrame, body: list[Row], header: Row) -> pd.DataFrame:
+    headings = [cells.to_number(_LEAD_PREFIX.sub("", cell)) for cell in header.cells]
     leads = {
-        k: int(found[1]) for k, cell in enumerate(header.cells) if (found := _LEAD_HEADING.fullmatch(cell))
+        k: int(lead)
+        for k, lead in enumerate(headings)
+        if lead is not None and lead.is_integer() and abs(lead) < 1e4
     }
-    if not leads:
+    if not leads or any(lead and lead % 1 > 0 for lead in headings):
         raise InputError("it has no column named lead, nor columns headed by whole leads such as 0, 1 and 2.")
     return pd.concat([rows.assign(lead=lead, forecast=_numbers(body, k)) for k, lead in leads.items()])
 
