@@ -1,7 +1,8 @@
-"""Many small dense networks, trained side by side as one batch."""
+"""Many small dense networks, trained as one batch in one compiled call."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -26,26 +27,35 @@ class _Network(eqx.Module):
     plan: Plan = eqx.field(static=True)
 
     def __call__(self, x: Array, key: Array | None) -> Array:
-        plan = self.plan
-        keys = [] if key is None else list(jax.random.split(key, len(self.layers)))
-        if keys and plan.noise:
-            # Uniform noise of that deviation, which is several times cheaper to draw than Gaussian.
-            x = x + plan.noise * jax.random.uniform(keys[0], x.shape, x.dtype, -(3**0.5), 3**0.5)
-        values = x * self.masks[0]
-        for depth, (layer, mask) in enumerate(zip(self.layers, self.masks[1:], strict=False)):
-            hidden = ACTIVATIONS[plan.activation](values @ layer[:-1] + layer[-1]) * mask
-            if keys and plan.dropout:
-                hidden = (
-                    hidden
-                    * jax.random.bernoulli(keys[depth + 1], 1 - plan.dropout, hidden.shape)
-                    / (1 - plan.dropout)
-                )
+        # Samples run along the last axis, which fills the vector units where a few hidden units would not.
+        plan, values = self.plan, x.T
+        if key is not None and plan.noise:
+            values = values + plan.noise * 12**0.5 * (_uniform(key, 0, values.shape) - 0.5)
+        layers = (self.layers[0] * jnp.append(self.masks[0], True)[:, None], *self.layers[1:])
+        for depth, (layer, mask) in enumerate(zip(layers, self.masks[1:], strict=False)):
+            hidden = ACTIVATIONS[plan.activation](_through(layer, values)) * mask[:, None]
+            if key is not None and plan.dropout:
+                hidden *= (_uniform(key, depth + 1, hidden.shape) >= plan.dropout) / (1 - plan.dropout)
             values = jnp.where(mask.any(), hidden, values) if depth else hidden
-        return _headed(values @ self.layers[-1][:-1] + self.layers[-1][-1], plan.head)
+        return _headed(_through(layers[-1], values).T, plan.head)
 
     def penalty(self) -> Array:
         first = self.layers[0][:-1]
         return self.plan.l1 * abs(first).sum() + self.plan.l2 * (first**2).sum()
+
+
+def _through(layer: Array, values: Array) -> Array:
+    return layer[:-1].T @ values + layer[-1][:, None]
+
+
+def _uniform(key: Array, stream: int, shape: tuple[int, ...]) -> Array:
+    """From a hash of a counter. JAX's own generator would take longer than the rest of the step."""
+    bits = (
+        jnp.arange(math.prod(shape), dtype=jnp.uint32) + np.uint32(stream << 28) + jax.random.key_data(key)[0]
+    )
+    for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B)):
+        bits = (bits ^ (bits >> shift)) * np.uint32(factor)
+    return (bits >> 8).astype(jnp.int32).astype(jnp.float32).reshape(shape) / 2**24
 
 
 def _headed(raw: Array, head: str) -> Array:
@@ -82,11 +92,15 @@ _HEADS: dict[str, tuple[int, Any]] = {
 def _train_all(
     networks: _Network, x: Any, y: Any, roles: Any, emphasis: Any, schedule: Any, key: Array
 ) -> Any:
-    def one(network: _Network, y: Any, roles: Any, emphasis: Any) -> Any:
-        # Members see the same noise, so that it is drawn once and their first layers make one matrix product.
+    def one(own: tuple) -> Any:
+        network, y, roles, emphasis, key = own
         return training.train(network, x, y[:, None], roles, schedule, key, emphasis[:, None])[0].layers
 
-    return jax.vmap(one)(networks, y, roles, emphasis)
+    # A GPU steps them all at once. On a CPU they go in turn, so that none waits for the last to stop.
+    together = None if jax.default_backend() == "cpu" else len(y)
+    return jax.lax.map(
+        one, (networks, y, roles, emphasis, jax.random.split(key, len(y))), batch_size=together
+    )
 
 
 def train_all(
