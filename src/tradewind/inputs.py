@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
-import uuid
+import zlib
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -47,7 +46,7 @@ class _Series:
     coords: dict[Hashable, xr.Variable]
     attrs: dict[str, Any]
     is_index: bool
-    identity: bytes = b""  # of a field, which is too large to sum again for every fold
+    digests: np.ndarray  # of all the rows up to each
 
     @classmethod
     def of(cls, name: str, array: xr.DataArray) -> _Series:
@@ -68,7 +67,7 @@ class _Series:
             {key: coord.variable for key, coord in array.coords.items() if "time" not in coord.dims},
             array.attrs | {"window": window},
             is_index=values.ndim == 1 and bool(np.all(np.diff(months) > 0)),
-            identity=uuid.uuid4().bytes * (values.ndim > 1),
+            digests=_digests(values, months + timeline.months_after_stamp(window)),
         )
         present = np.flatnonzero(np.isfinite(values).any(axis=tuple(range(1, values.ndim))))
         return series.part(present[0], present[-1] + 1) if len(present) else series.part(0, 0)
@@ -77,8 +76,26 @@ class _Series:
         rows = slice(start, stop)
         return _Series(
             self.values[rows], self.times[rows], self.known_by[rows],
-            self.dims, self.coords, self.attrs, self.is_index, self.identity,
+            self.dims, self.coords, self.attrs, self.is_index, self.digests[rows],
         )  # fmt: skip
+
+
+def _digests(values: Floats, months: Months) -> np.ndarray:
+    """Running sums of a hash of each row and its date, so that cutting a series needs no new one."""
+    if values.ndim == 1:
+        bits = values.astype(float).view(np.uint64)
+    else:
+        bits = np.array([zlib.crc32(row.tobytes()) for row in values], np.uint64)
+    return _mixed(
+        bits + _mixed(months.astype(np.uint64) + _mixed(np.arange(len(bits), dtype=np.uint64)))
+    ).cumsum()
+
+
+def _mixed(bits: np.ndarray) -> np.ndarray:
+    """SplitMix64's finaliser."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return bits ^ (bits >> np.uint64(31))
 
 
 class Inputs(Mapping[str, xr.DataArray]):
@@ -98,7 +115,14 @@ class Inputs(Mapping[str, xr.DataArray]):
         months, series = table.months, {}
         for name, values in zip(names, table.values.T, strict=True):
             series[name] = _Series(
-                values, timeline.first_days(months), months, ("time",), {}, {"window": 1}, True
+                values,
+                timeline.first_days(months),
+                months,
+                ("time",),
+                {},
+                {"window": 1},
+                True,
+                _digests(values, months),
             )
         return cls._with(series, table.first + len(months))
 
@@ -149,7 +173,7 @@ class Inputs(Mapping[str, xr.DataArray]):
         for name, series in self._series.items():
             values = series.values.copy()
             values[(series.known_by >= first) & (series.known_by - self.window(name) + 1 < stop)] = np.nan
-            kept[name] = replace(series, values=values, identity=series.identity and uuid.uuid4().bytes)
+            kept[name] = replace(series, values=values, digests=_digests(values, series.known_by))
         return self._with(kept, self.end)
 
     def table(self, names: Sequence[str], first: int | None = None) -> Table:
@@ -163,14 +187,11 @@ class Inputs(Mapping[str, xr.DataArray]):
             values[series.known_by[skip:] - first, column] = series.values[skip:]
         return Table(first, values)
 
-    def fingerprint(self) -> str:
-        """Equal only where every date and value is."""
-        digest = hashlib.sha256(str(self.end).encode())
-        for name, series in self._series.items():
-            digest.update(
-                name.encode() + series.known_by.tobytes() + (series.identity or series.values.tobytes())
-            )
-        return digest.hexdigest()
+    def fingerprint(self, before: int | None = None) -> Hashable:
+        """Equal only where every name, date and value is; of all the data, or of those ``before`` a month."""
+        end = self.end if before is None else int(before)
+        counts = ((s, s.known_by.searchsorted(end)) for s in self._series.values())
+        return end, *self._series, *(int(s.digests[count - 1]) if count else 0 for s, count in counts)
 
     @staticmethod
     def _with(series: dict[str, _Series], end: int) -> Inputs:

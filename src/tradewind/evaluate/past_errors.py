@@ -10,7 +10,6 @@ import numpy as np
 
 from tradewind.errors import ShortRecordError
 from tradewind.evaluate import running
-from tradewind.evaluate.splits import Fold
 from tradewind.forecast import Forecast, Model, Task
 from tradewind.inputs import Inputs
 from tradewind.prepare.selection import SHORTEST_RECORD
@@ -44,18 +43,17 @@ def earlier_forecasts(model: Model, history: Inputs, task: Task, inits: Months) 
     blocks = inits // 12 // running.refit_interval(model)
     for block in np.unique(blocks):
         starts = inits[blocks == block]
-        fold = Fold(history.before(starts[0]), starts)
-        seen = history.before(fold.inits[-1])
-        work = partial(_summary, model, fold, seen, task)
-        record.mean[blocks == block], record.spread[blocks == block] = running.remembered(
-            model, seen, (task, fold.inits.tobytes()), work
-        )
+        detail = history.fingerprint(starts[-1]), task, starts.tobytes()
+        work = partial(_summary, model, history, starts, task)
+        record.mean[blocks == block], record.spread[blocks == block] = running.remembered(model, detail, work)
     return record
 
 
-def _summary(model: Model, fold: Fold, seen: Inputs, task: Task) -> tuple[Floats | float, Floats | float]:
+def _summary(
+    model: Model, history: Inputs, starts: Months, task: Task
+) -> tuple[Floats | float, Floats | float]:
     try:
-        forecast = running.predict(running.fit_once(model, fold.training, task), seen, fold.inits)
+        forecast = running.predict(running.fit_once(model, history.before(starts[0]), task), history, starts)
     except ShortRecordError:
         return np.nan, np.nan
     return forecast.mean, np.nan if forecast.members is None else forecast.members.std(axis=-1)

@@ -16,25 +16,26 @@ from tradewind.inputs import Inputs
 from tradewind.timeline import Months
 
 Result = TypeVar("Result")
-FITS_KEPT = 12  # a fold's fits are needed again by the next fold, and can be large
+KEPT = 16  # a fold's fits and forecasts are needed again by the next fold, and can be large
 
 
 @dataclass
-class _Memory:
+class Memory:
     fits: dict[Hashable, Any] = field(default_factory=dict)
+    forecasts: dict[Hashable, Any] = field(default_factory=dict)
     summaries: dict[Hashable, Any] = field(default_factory=dict)
 
 
-_memory: ContextVar[_Memory | None] = ContextVar("memory", default=None)
+_memory: ContextVar[Memory | None] = ContextVar("memory", default=None)
 
 
 @contextmanager
-def one_job() -> Iterator[None]:
+def one_job(memory: Memory | None = None) -> Iterator[None]:
     """Inside, work on identical data is done once, and on one BLAS thread, since the matrices are small."""
     if _memory.get() is not None:
         yield
         return
-    token = _memory.set(_Memory())
+    token = _memory.set(memory or Memory())
     try:
         with threadpool_limits(1, "blas"):
             yield
@@ -43,22 +44,24 @@ def one_job() -> Iterator[None]:
 
 
 def fit_once(model: Model, training: Inputs, task: Task) -> Fitted:
-    fits = (_memory.get() or _Memory()).fits
-    fitted = _recall(fits, model, (training.fingerprint(), task), lambda: model.fit(training, task))
-    for stale in list(fits)[:-FITS_KEPT]:
-        del fits[stale]
-    return fitted
+    fits = (_memory.get() or Memory()).fits
+    return _recall(fits, model, (training.fingerprint(), task), lambda: model.fit(training, task), KEPT)
 
 
-def remembered(model: Model, data: Inputs, detail: Hashable, work: Callable[[], Result]) -> Result:
-    """The small result of ``work``, reused only for the same model on exactly the same data."""
-    return _recall((_memory.get() or _Memory()).summaries, model, (data.fingerprint(), detail), work)
+def remembered(model: Model, detail: Hashable, work: Callable[[], Result]) -> Result:
+    """The small result of ``work``. ``detail`` is all else that it depends on, data included."""
+    return _recall((_memory.get() or Memory()).summaries, model, detail, work)
 
 
-def _recall(store: dict[Hashable, Any], model: Model, detail: Hashable, work: Callable[[], Result]) -> Result:
-    if (id(model), detail) not in store:
-        store[id(model), detail] = (work(), model)  # holding the model keeps its id its own
-    return store[id(model), detail][0]
+def _recall(
+    store: dict[Hashable, Any], owner: object, detail: Hashable, work: Callable[[], Result], most: int = 0
+) -> Result:
+    key = id(owner), detail
+    if key not in store:
+        store[key] = (work(), owner)  # holding the owner keeps its id its own
+        for stale in list(store)[:-most] if most else ():
+            del store[stale]
+    return store[key][0]
 
 
 def refit_interval(model: Model) -> int:
@@ -72,9 +75,14 @@ def refit_interval(model: Model) -> int:
 
 def predict(fitted: Fitted, data: Inputs, inits: Months) -> Forecast:
     """Forecasts from each start, in one batch if the model offers that."""
-    if hasattr(fitted, "predict_many"):
-        return _checked(fitted.predict_many(data.before(inits[-1]), inits), inits, fitted)
-    return Forecast.join([predict_one(fitted, data, init) for init in inits])
+
+    def work() -> Forecast:
+        if hasattr(fitted, "predict_many"):
+            return _checked(fitted.predict_many(data.before(inits[-1]), inits), inits, fitted)
+        return Forecast.join([predict_one(fitted, data, init) for init in inits])
+
+    detail = data.fingerprint(inits[-1]), inits.tobytes()
+    return _recall((_memory.get() or Memory()).forecasts, fitted, detail, work, KEPT)
 
 
 def predict_one(fitted: Fitted, data: Inputs, init: int) -> Forecast:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tradewind.models.penalised import solve_ridge
 from tradewind.parallel import aligned_zeros
 from tradewind.timeline import Floats
 
@@ -74,11 +75,10 @@ class EchoState:
         nodes = states[:, : len(self.weights)].astype(float)
         centre, level = nodes.mean(axis=0), outputs.mean(axis=0, dtype=float)
         nodes -= centre
-        inverse = np.linalg.inv(nodes.T @ nodes + ridge * np.eye(len(centre)))
-        weights = inverse @ (nodes.T @ outputs)
+        weights, parameters = solve_ridge(nodes.T @ nodes, nodes.T @ outputs, np.full(len(centre), ridge))
         readout = np.zeros((outputs.shape[1], states.shape[1]), np.float32)
         readout[:, : len(centre)], readout[:, -1] = weights.T, level - centre @ weights
-        return replace(self, readout=readout, parameters=1 + len(centre) - ridge * float(np.trace(inverse)))
+        return replace(self, readout=readout, parameters=1 + parameters)
 
     def forecast(self, states: Floats, outside: Floats, noise: Floats | None = None) -> Floats:
         """Feed the outputs back from each of the ``(run, width)`` states, all in one batch.

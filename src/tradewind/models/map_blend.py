@@ -56,7 +56,7 @@ def _fitted(model: Model, history: Inputs, task: Task, least_years: int) -> Fitt
         months = timeline.months_of(next(iter(fields))["time"].values) if fields else np.arange(0)
         if len(np.intersect1d(months, training.months_known("dmi"))) < 12 * least_years:
             return None
-        return running.remembered(model, training, task, lambda: model.fit(training, task))
+        return running.remembered(model, (training.fingerprint(), task), lambda: model.fit(training, task))
     except ShortRecordError:
         return None
 

@@ -14,6 +14,7 @@ from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
 from tradewind.models.frame import Batched, Frame, Propagator, complete_rows
 from tradewind.models.noise import seasonal_noise
+from tradewind.models.penalised import solve_ridge
 from tradewind.timeline import Floats, Months
 
 SATURATION = 3.0  # standard deviations, past which the quadratic terms stop growing
@@ -193,7 +194,7 @@ def _ridge_each(design: Floats, outcomes: Floats, penalties: Floats) -> tuple[Fl
     weights, parameters = np.zeros(penalties.shape), np.zeros(len(penalties))
     for series, penalty in enumerate(penalties):
         free = np.flatnonzero(np.isfinite(penalty))
-        inverse = np.linalg.inv(gram[free[:, None], free] + np.diag(penalty[free]))
-        weights[series, free] = inverse @ moments[free, series]
-        parameters[series] = len(free) - penalty[free] @ inverse.diagonal()
+        weights[series, free], parameters[series] = solve_ridge(
+            gram[free][:, free], moments[free, series], penalty[free]
+        )
     return weights, parameters
