@@ -50,6 +50,7 @@ def step():
     import jax
     import numpy as np
 
+    from tradewind.data.checkpoints import Checkpoints
     from tradewind.models.neural import map_networks, members, training
     from tradewind.models.neural.design import Design
 
@@ -62,15 +63,15 @@ def step():
     schedule = training.Schedule(1e-3, 4, 4, 64, piece=members.piece_size(32, 64))
     watched, stamps = jax.tree.map(lambda values: values[: schedule.piece], rows), []
     rows = jax.device_put(rows)
-    with tempfile.TemporaryDirectory() as folder:
-        training.train_in_rounds(
-            map_networks.untrained(design, random),
-            lambda _: stamps.append(time.perf_counter()) or rows,
-            watched,
-            schedule,
-            jax.random.key(0),
-            Path(folder, "state"),
-        )
+    training.train_in_rounds(
+        map_networks.untrained(design, random),
+        lambda _: stamps.append(time.perf_counter()) or rows,
+        watched,
+        schedule,
+        jax.random.key(0),
+        Checkpoints(),
+        0,
+    )
     return 1000 * min(np.diff(stamps)) / steps
 
 

@@ -61,6 +61,12 @@ def ersst(fields):
 
 
 @pytest.fixture
+def resuming(tmp_path):
+    with tw.resumable(tmp_path / "checkpoints"):
+        yield
+
+
+@pytest.fixture
 def read_text(tmp_path):
     def read(text, name="table.txt", **options):
         path = tmp_path / name
@@ -92,6 +98,9 @@ def server():
             requests.append(self.path)
             usual = (200, files[self.path]) if self.path in files else (404, "")
             status, body = faults[self.path].pop(0) if faults[self.path] else usual
+            if status == "silent":
+                self.rfile.read(1)  # until the client gives up
+                return
             modified = str(hash(body))
             if self.headers["If-Modified-Since"] == modified:
                 status, body = 304, ""

@@ -11,7 +11,7 @@ import pytest
 from synthetic import cpc_monthly, psl
 
 import tradewind as tw
-from tradewind.data import catalogue, live
+from tradewind.data import catalogue, download, live
 
 RONI, DIPOLE = "/cpc/Rnino34.ascii.txt", "/psl/dmi.had.long.data"
 ERROR_PAGE = "<html><body>We have moved. 2026 12 0.5</body></html>"
@@ -50,12 +50,23 @@ def test_each_revision_is_kept_and_a_repeat_is_not(provider):
         tw.read("rnino34@2026-02-28", mirror=provider.url)
 
 
-@pytest.mark.parametrize("status", [500, 429, "cut", 200])
-def test_a_passing_fault_is_retried(provider, status):
+@pytest.mark.parametrize("status", [500, 503, 429, "cut", "silent", 200])
+def test_a_passing_fault_is_retried(provider, status, monkeypatch):
+    monkeypatch.setattr(download, "TIMEOUT", (10, 0.5 if status == "silent" else 30))
     provider.faults[RONI] += [(status, ERROR_PAGE if status == 200 else provider.files[RONI])] * 2
     vintage = tw.data.fetch("rnino34", mirror=provider.url)
     assert (vintage.problem, vintage.path.read_text()) == ("", provider.files[RONI])
     assert provider.requests == [RONI] * 3
+
+
+@pytest.mark.parametrize(
+    ("status", "cause"), [(404, "not found"), (429, "429"), (503, "503"), ("cut", "no whole answer")]
+)
+def test_a_lasting_fault_falls_back_on_the_cache(provider, status, cause):
+    good = tw.data.fetch("rnino34", mirror=provider.url)
+    provider.faults[RONI] += [(status, provider.files[RONI])] * 3
+    again = tw.data.fetch("rnino34", mirror=provider.url)
+    assert (again.path, cause in again.problem) == (good.path, True)
 
 
 @pytest.mark.parametrize(

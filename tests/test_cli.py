@@ -90,7 +90,7 @@ def test_data_show_and_convert(command, tmp_path):
         (["outlook", "--data", "absent.csv"], "absent.csv does not exist"),
         (["outlook", "--data", "sample", "--as-of", "March"], "YYYY-MM"),
         (["data", "fetch", "weather"], "not in the catalogue"),
-        (["verify", ROOT / "README.md", "--data", "sample"], "could not be opened"),
+        (["verify", ROOT / "README.md", "--data", "sample"], "README.md: it has no column named init"),
     ],
 )
 def test_bad_input_exits_with_two_and_one_message(command, arguments, message):

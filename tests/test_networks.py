@@ -125,8 +125,8 @@ def test_a_reconstruction_is_cut_at_the_start_and_a_free_run_is_not(world, tmp_p
     assert not np.isin(blocked.inits // 12, range(1921, 1930)).any()
 
 
-def test_an_interrupted_training_resumes_to_the_same_weights(world, trained, tmp_path, monkeypatch):
-    model, past, rounds = dataclasses.replace(SMALL, checkpoints=tmp_path), world.sel(time=slice("1959")), []
+def test_an_interrupted_training_resumes_to_the_same_weights(world, trained, resuming, monkeypatch):
+    model, past, rounds = SMALL, world.sel(time=slice("1959")), []
     original = training._epoch
 
     def failing(*given):

@@ -72,7 +72,7 @@ def test_the_study_resumes_after_an_interruption_and_writes_its_verdicts(command
     monkeypatch.setattr(experiments, "_optima", interrupted)
     with pytest.raises(KeyboardInterrupt):
         tw.study("reservoir", tmp_path, search=3)
-    finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("checkpoints/*")}
+    finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("checkpoints/*/*")}
     assert {path.name.split("-")[0] for path in finished} == {"run", "trial", "skill"}
 
     monkeypatch.setattr(experiments, "_optima", optima)

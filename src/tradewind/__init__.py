@@ -7,6 +7,7 @@ from tradewind._version import __version__
 
 if TYPE_CHECKING:
     from tradewind import data, models, precursors, prepare, timeline, zebiak_cane
+    from tradewind.data.checkpoints import resumable
     from tradewind.data.sources import read
     from tradewind.errors import ContractError, InputError
     from tradewind.evaluate.splits import Blocked, Causal, LeaveOneOut
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `tradewind --help` does not wait for NumPy and xarray.
 _HOMES = {
+    "data.checkpoints": ["resumable"],
     "data.sources": ["read"],
     "errors": ["ContractError", "InputError"],
     "evaluate.splits": ["Blocked", "Causal", "LeaveOneOut"],
@@ -59,8 +61,8 @@ __all__ = [
     "LeaveOneOut", "Model", "Outlook", "Task", "Teleconnection", "Tuned", "Tuning", "__version__", "annual",
     "check_model", "cnop", "compare", "data", "fit", "fit_noise", "hindcast", "interpret", "leaderboard",
     "load_model", "models", "outlook", "precursors", "predict", "prepare", "read", "reliability",
-    "save_model", "simulate", "study", "teleconnect", "timeline", "to_climpred", "tune", "verify",
-    "write_scorecard", "zebiak_cane",
+    "resumable", "save_model", "simulate", "study", "teleconnect", "timeline", "to_climpred", "tune",
+    "verify", "write_scorecard", "zebiak_cane",
 ]  # fmt: skip
 
 

@@ -178,6 +178,11 @@ def suits(model: Model, history: Inputs, task: Task) -> bool:
     return not hasattr(model, "suits") or model.suits(history, task)
 
 
+def spreads(model: Model, history: Inputs, task: Task) -> bool:
+    """A model that uses every core and keeps its own checkpoints says so. Its folds then go in turn."""
+    return hasattr(model, "spreads") and model.spreads(history, task)
+
+
 def member_levels(count: int) -> Floats:
     """The quantile levels at which ``count`` equally likely members stand."""
     return (np.arange(count) + 0.5) / count

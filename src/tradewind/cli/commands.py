@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option, Typer
 import tradewind as tw
 from tradewind.cli import data_commands, display, model_commands, network_commands, precursor_commands
 from tradewind.cli.model_options import MODEL_HELP, Pretrain, Settings, configured
-from tradewind.cli.options import DATA_HELP, Base, Data, Mirror, Out, Seed
+from tradewind.cli.options import DATA_HELP, Base, Data, Mirror, Out, Scheduler, Seed
 from tradewind.errors import InputError
 
 app = Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -52,22 +52,23 @@ def outlook(
     base: Base = None,
     mirror: Mirror = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Issue the monthly outlook, with odds and a track record."""
     if base and not data:
         raise InputError("--base applies to totals in your own files. Give them with --data.")
     record = tw.data.history.opened(data, mirror=mirror, base=base) if data else None
-    with configured([model], settings, pretrain) as models:
-        issued = tw.outlook(
-            record,
-            as_of=as_of,
-            target=target,
-            model=models[0],
-            mirror=mirror,
-            seed=seed,
-            progress=display.progress,
-        )
-        page = issued.write(out or f"outlook-{issued.summary['init']}")
+    models = configured([model], settings, pretrain)
+    issued = tw.outlook(
+        record,
+        as_of=as_of,
+        target=target,
+        model=models[0],
+        mirror=mirror,
+        seed=seed,
+        progress=display.progress,
+    )
+    page = issued.write(out or f"outlook-{issued.summary['init']}")
     display.notes(issued.summary["notes"])
     print(f"{issued.headline}\nWrote {page}")
 
@@ -106,9 +107,11 @@ def annual(
     base: Base = None,
     mirror: Mirror = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Give the odds of El Niño and La Niña for the winter a year ahead."""
-    issued = tw.annual(**locals(), progress=display.progress)
+    options = {name: value for name, value in locals().items() if name != "scheduler"}
+    issued = tw.annual(**options, progress=display.progress)
     page = out / "index.html" if out else issued.write(f"annual-{issued.summary['year'] + 1}")
     display.notes(issued.summary["notes"])
     print(f"{issued.headline}\nWrote {page}")
@@ -130,15 +133,16 @@ def hindcast(
     base: Base = None,
     mirror: Mirror = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Forecast from every past month, and score the forecasts."""
     record = tw.data.history.opened(data, mirror=mirror, base=base)
-    with configured(model or ["blend"], settings, pretrain) as models:
-        past = tw.hindcast(
-            models, record, target, start=start, end=end, scheme=scheme, window=window, members=members,
-            seed=seed, progress=display.progress,
-        )  # fmt: skip
-        display.skill(tw.write_scorecard(past, record, out, keep_hindcast=True))
+    models = configured(model or ["blend"], settings, pretrain)
+    past = tw.hindcast(
+        models, record, target, start=start, end=end, scheme=scheme, window=window, members=members,
+        seed=seed, progress=display.progress,
+    )  # fmt: skip
+    display.skill(tw.write_scorecard(past, record, out, keep_hindcast=True))
     print(f"\nWrote {out / 'index.html'}")
 
 
@@ -155,6 +159,7 @@ def verify(
     out: Out = Path("verification"),
     base: Base = None,
     mirror: Mirror = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Rank hindcasts, issued outlooks and other centres' forecasts on their common starts."""
     from tradewind.data.results import is_result

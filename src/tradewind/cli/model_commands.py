@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import tradewind as tw
 from tradewind.cli import display
-from tradewind.cli.options import DATA_HELP, Mirror, Out, Seed, numbers
+from tradewind.cli.options import DATA_HELP, Mirror, Out, Scheduler, Seed, numbers
 from tradewind.errors import InputError
 
 app = Typer()
@@ -34,6 +34,7 @@ def simulate(
     float64: Annotated[bool, Option("--float64", help="Double precision.")] = False,
     restart: Annotated[Path | None, Option(metavar="FILE", help="An earlier run to continue.")] = None,
     seed: Annotated[int | None, Option(help="The seed of the noise. Default: 0.")] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Run the Zebiak–Cane model."""
     pairs = [text.partition("=")[::2] for text in setting or []] + ([("drag", drag)] if drag else [])
@@ -105,6 +106,7 @@ def cnop(
     vary: Annotated[list[str] | None, Option(metavar="NAME", help="With --data, a series to nudge.")] = None,
     mirror: Mirror = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find the small perturbation that grows most."""
     result = tw.cnop(
@@ -136,6 +138,7 @@ def teleconnect(
     ] = None,
     predictand: Annotated[str | None, Option(metavar="SOURCE", help="In place of the file's.")] = None,
     out: Out = Path("teleconnection"),
+    scheduler: Scheduler = None,
 ) -> None:
     """Forecast one seasonal field from others, and explain it."""
     result = tw.teleconnect(
@@ -172,6 +175,7 @@ def study(
         int, Option(metavar="TRIALS", help="Search settings anew, in place of the published ones.")
     ] = 0,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Repeat a paper's experiments, and judge its claims."""
     for claim in tw.study(

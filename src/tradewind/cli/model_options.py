@@ -1,12 +1,7 @@
 """Turns ``--model``, ``--set`` and ``--pretrain`` into models."""
 
-import hashlib
-import shutil
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import reduce
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -18,6 +13,7 @@ MODEL_HELP = (
     "mtl-net, cnn, ridge, tropical-ridge, linear, damped-persistence, persistence, climatology or "
     "module:Class."
 )
+_ABSENT = object()
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the models that have it.")
 ]
@@ -26,12 +22,9 @@ Pretrain = Annotated[
 ]
 
 
-@contextmanager
 def configured(
     names: Sequence[str], settings: Sequence[str] | None, pretrain: Sequence[str] | None
-) -> Iterator[list[Any]]:
-    """The models. Networks keep checkpoints in the cache until the command has succeeded."""
-    from tradewind.data.cache import cache_folder
+) -> list[Any]:
     from tradewind.data.sources import open_source
     from tradewind.models.registry import as_model
 
@@ -45,20 +38,7 @@ def configured(
         for source in pretrain:
             open_source(source, None, [])  # so that a wrong name shows before any training
         models = _with(models, ["pretrain", "network.pretrain"], tuple(pretrain), "--pretrain")
-    folder = (
-        cache_folder()
-        / "checkpoints"
-        / hashlib.sha256(repr([Path.cwd(), sys.argv[1:]]).encode()).hexdigest()[:16]
-    )
-    unset = [any(_setting(model, name) is None for name in _CHECKPOINTS) for model in models]
-    yield [
-        _with([model], _CHECKPOINTS, folder, "")[0] if is_unset else model
-        for model, is_unset in zip(models, unset, strict=True)
-    ]
-    shutil.rmtree(folder, ignore_errors=True)
-
-
-_CHECKPOINTS, _ABSENT = ["checkpoints", "network.checkpoints"], object()
+    return models
 
 
 def _setting(model: Any, name: str) -> Any:
@@ -79,13 +59,7 @@ def _with(models: list[Any], names: Sequence[str], value: Any, option: str) -> l
     for model, name in zip(models, found, strict=True):
         usual = _setting(model, name) if name else None
         own = (value,) if isinstance(usual, tuple) and not isinstance(value, tuple | None) else value
-        own = (
-            ()
-            if own is None and str(name).endswith(("tasks", "helpers"))
-            else str(own)
-            if name in _CHECKPOINTS
-            else own
-        )
+        own = () if own is None and str(name).endswith("tasks") else own
         try:
             if isinstance(usual, int | float) and not isinstance(own, int | type(usual)):
                 raise TypeError(f"it takes a value like {usual}")

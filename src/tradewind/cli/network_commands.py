@@ -8,7 +8,7 @@ from typer import Option, Typer
 import tradewind as tw
 from tradewind.cli import display
 from tradewind.cli.model_options import MODEL_HELP, Pretrain, Settings, configured
-from tradewind.cli.options import Base, Data, Mirror, Out, Seed
+from tradewind.cli.options import Base, Data, Mirror, Out, Scheduler, Seed
 
 app = Typer()
 Target = Annotated[str, Option(metavar="NAME", help="The index to forecast.")]
@@ -25,12 +25,13 @@ def fit(
     base: Base = None,
     mirror: Mirror = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Train a model on all the data, and save it."""
     tw.data.store.check_not_read(out, [*data, *(pretrain or ())])
     record = tw.data.history.opened(data, mirror=mirror, base=base)
-    with configured([model], settings, pretrain) as models:
-        tw.fit(models[0], record, target, seed=seed, out=out, progress=display.progress)
+    models = configured([model], settings, pretrain)
+    tw.fit(models[0], record, target, seed=seed, out=out, progress=display.progress)
     print(f"Wrote {out}")
 
 
@@ -49,13 +50,14 @@ def interpret(
     pretrain: Pretrain = None,
     mirror: Mirror = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Show where a network looks before strong events, and what its forecasts come from."""
     record = tw.data.history.opened(data, mirror=mirror)
-    with configured([model], settings, pretrain) as models:
-        result = tw.interpret(
-            models[0], record, target, start=start, season=season, leads=lead or (1, 10), out=out, seed=seed,
-            progress=display.progress,
-        )  # fmt: skip
+    models = configured([model], settings, pretrain)
+    result = tw.interpret(
+        models[0], record, target, start=start, season=season, leads=lead or (1, 10), out=out, seed=seed,
+        progress=display.progress,
+    )  # fmt: skip
     display.notes(result.attrs["notes"].splitlines())
     print(f"Wrote {out / 'index.html'}")

@@ -3,9 +3,21 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
+from tradewind.cli import display
 from tradewind.errors import InputError
+
+
+def _prepare_long_job(context: Context, address: str | None) -> None:
+    """Every command that takes a scheduler may run long, so it also keeps checkpoints."""
+    from tradewind.data.checkpoints import resumable
+    from tradewind.parallel.cluster import connect
+
+    context.with_resource(resumable())
+    if address and not context.with_resource(connect(address)).nthreads():
+        display.notes([f"{address} has no workers yet. The job waits for them."])
+
 
 DATA_HELP = "A file, NAME=FILE, a catalogue name or 'sample'. Give it once for each source."
 
@@ -18,6 +30,15 @@ Mirror = Annotated[
     ),
 ]
 Base = Annotated[str | None, Option(metavar="YYYY-YYYY", help="Turn totals into anomalies from this period.")]
+Scheduler = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS",
+        envvar="TRADEWIND_SCHEDULER",
+        callback=_prepare_long_job,
+        help="A Dask scheduler. Default: the local cores.",
+    ),
+]
 Seed = Annotated[int, Option(help="The seed of all random numbers.")]
 Years = Annotated[str | None, Option(help="Only these years, as in 1980-2020.")]
 

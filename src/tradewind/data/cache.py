@@ -3,17 +3,16 @@
 import datetime as dt
 import filecmp
 import hashlib
-import os
 import tempfile
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 import xarray as xr
 
 from tradewind import timeline
+from tradewind.caches import cache_folder
 from tradewind.data import era5
 from tradewind.data.catalogue import CDS, Source, source_named
 from tradewind.data.download import AbsentError, download, is_server
@@ -48,10 +47,6 @@ class Vintage:
     def age(self) -> str:
         days = (dt.datetime.now(dt.UTC) - self.last_seen).days
         return f"{days} day{'s' * (days != 1)} old" if days else "less than a day old"
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("TRADEWIND_CACHE") or platformdirs.user_cache_dir("tradewind"))
 
 
 def vintages(name: str, *, mirror: str | Path | None = None) -> list[Vintage]:

@@ -1,6 +1,7 @@
 """Copies one file from a provider, a mirror server or a mirror folder."""
 
 import gzip
+import time
 import zlib
 from collections.abc import Iterable
 from functools import partial
@@ -11,6 +12,7 @@ from tradewind.errors import InputError
 
 MAX_FIELD_BYTES = 20 * 2**30
 TIMEOUT = (10.0, 30.0)  # to connect, and between bytes
+LONGEST_WAIT = 30  # seconds, where a busy server asks for a pause
 _PIECE = 2**20
 
 
@@ -62,6 +64,8 @@ def _from_server(address: str, path: Path, since: str, limit: int) -> str | None
             if status == 304 and since:
                 return since
             if not response.ok:
+                if (wait := response.headers.get("Retry-After", "")).isdecimal():
+                    time.sleep(min(int(wait), LONGEST_WAIT))
                 failure = InputError if status in (408, 429) or status >= 500 else AbsentError
                 raise failure(f"{address} answered {status} {response.reason}")
             _write(response.iter_content(_PIECE), path, limit, address)

@@ -1,11 +1,13 @@
 """Writes results whole or not at all, with a record of what made them."""
 
+import glob
 import hashlib
 import json
 import os
+import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,23 +19,43 @@ from tradewind.errors import InputError
 from tradewind.inputs import Inputs
 
 FORMAT_VERSION = 1
+ABANDONED_AFTER = 3600  # seconds without a write, after which a scratch file is a killed run's
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, keep_if_interrupted: bool = False) -> Iterator[Path]:
     """A scratch path that takes the place of ``path`` if the block succeeds."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    prefix = f".{path.name[:100]}."
+    scratch, is_kept = path.with_name(f"{prefix}{uuid.uuid4().hex}.part"), False
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
+            _flush(scratch)
             scratch.replace(path)
+        except KeyboardInterrupt:
+            is_kept = keep_if_interrupted
+            raise
         finally:
-            scratch.unlink(missing_ok=True)
-    except OSError as error:
+            if not is_kept:
+                scratch.unlink(missing_ok=True)
+    except (OSError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not str(error).startswith("NetCDF"):
+            raise
+        cause = getattr(error, "strerror", None) or error
         raise InputError(
-            f"{path} could not be written ({error.strerror or error}). Choose another place."
+            f"{path} could not be written ({cause}). Make room, or choose another place."
         ) from error
+    with suppress(OSError):
+        for left in path.parent.glob(f"{glob.escape(prefix)}{'?' * 32}.part"):
+            if time.time() - left.stat().st_mtime > ABANDONED_AFTER:
+                left.unlink()
+
+
+def _flush(path: Path) -> None:
+    """Some file systems report a full disk only now."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def check_not_read(out: str | Path | None, sources: Iterable[object]) -> None:
@@ -53,7 +75,9 @@ def write_files(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -
     """Write every file, and only then let them replace the earlier ones."""
     with ExitStack() as stack:
         for name, write in writers.items():
-            write(stack.enter_context(replacing(folder / name)))
+            scratch = stack.enter_context(replacing(folder / name))
+            write(scratch)
+            _flush(scratch)
 
 
 def text_writer(text: str) -> Callable[[Path], object]:

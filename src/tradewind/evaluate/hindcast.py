@@ -1,16 +1,21 @@
 """The hindcast loop."""
 
+from dataclasses import dataclass, field
+from typing import Any
+
 import numpy as np
 
 from tradewind import timeline
+from tradewind.data.checkpoints import Checkpoints, is_known_code
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.evaluate.past_errors import Probabilistic
 from tradewind.evaluate.splits import Scheme
-from tradewind.forecast import Forecast, Model, Task, name_of
+from tradewind.forecast import Forecast, Model, Task, name_of, spreads
 from tradewind.inputs import Inputs
-from tradewind.parallel import Progress, reporting, tracked
+from tradewind.parallel import Crew
 from tradewind.prepare.selection import check_record, check_target
+from tradewind.progress import Progress, reporting
 from tradewind.timeline import Months
 
 MOST_VALUES = 500_000_000
@@ -26,19 +31,44 @@ def run(
         raise InputError(
             f"This hindcast has more than {MOST_VALUES:,} values. Ask for fewer starts or members."
         )
-    folds = list(scheme.folds(data, inits, task.horizon, running.refit_interval(model)))
-    checked = {0, len(folds) // 2, len(folds) - 1}
-    parts = []
+    folds = scheme.folds(inits, running.refit_interval(model))
+    checked = frozenset(int(folds[k][0]) for k in (0, len(folds) // 2, -1))
+    is_whole = not spreads(model, data, task)
+    crew = Crew(_Fold(model, data, task, scheme, checked), is_compiled=False, may_travel=is_whole)
+    kept = (
+        Checkpoints.of(model, data, task, inits, scheme)
+        if is_whole and is_known_code(model)
+        else Checkpoints()
+    )
     with running.one_job(), reporting(progress):
-        for number, fold in enumerate(tracked(folds, f"Hindcast of {name_of(model)}", progress)):
-            for target in task.targets:
-                check_record(fold.training, target, is_held_out=fold.training.end > fold.inits[0])
-            trained = Probabilistic(model, fold.training, task)
-            batch = running.predict(trained.fitted, data, fold.inits)
-            if number in checked:
-                running.spot_check(model, trained.fitted, data, batch)
-            parts.append(trained.complete(batch))
-    return Forecast.join(parts)
+        parts = kept.map(crew, folds, f"Hindcast of {name_of(model)}", progress)
+    return Forecast(
+        task, inits, *(np.concatenate([part[name] for part in parts]) for name in ("mean", "members"))
+    )
+
+
+@dataclass(frozen=True)
+class _Fold:
+    """Trains for some starts, and forecasts from them. A worker keeps its own ``memory`` between folds."""
+
+    model: Model
+    data: Inputs
+    task: Task
+    scheme: Scheme
+    checked: frozenset[int]
+    memory: running.Memory = field(default_factory=running.Memory)
+
+    def __call__(self, inits: Months) -> dict[str, Any]:
+        training = self.scheme.training(self.data, inits, self.task.horizon)
+        for target in self.task.targets:
+            check_record(training, target, is_held_out=training.end > inits[0])
+        with running.one_job(self.memory):
+            trained = Probabilistic(self.model, training, self.task)
+            batch = running.predict(trained.fitted, self.data, inits)
+            if inits[0] in self.checked:
+                running.spot_check(self.model, trained.fitted, self.data, batch)
+            forecast = trained.complete(batch)
+        return {"mean": forecast.mean, "members": forecast.members}
 
 
 def starts_between(data: Inputs, target: str, first: int, last: int | None = None) -> Months:

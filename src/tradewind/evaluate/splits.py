@@ -1,19 +1,13 @@
 """Schemes that decide what a model may train on for each start."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
 from tradewind.errors import InputError
 from tradewind.inputs import Inputs
 from tradewind.timeline import Months
-
-
-class Fold(NamedTuple):
-    training: Inputs
-    inits: Months
 
 
 def _in_years(inits: Months, years: int) -> list[Months]:
@@ -27,9 +21,11 @@ class Causal:
 
     name: ClassVar[str] = "causal"
 
-    def folds(self, data: Inputs, inits: Months, horizon: int, refit_every: int) -> Iterator[Fold]:
-        for block in _in_years(inits, refit_every):
-            yield Fold(data.before(block[0]), block)
+    def folds(self, inits: Months, refit_every: int) -> list[Months]:
+        return _in_years(inits, refit_every)
+
+    def training(self, data: Inputs, fold: Months, horizon: int) -> Inputs:
+        return data.before(fold[0])
 
 
 @dataclass(frozen=True)
@@ -47,9 +43,11 @@ class Blocked:
         if self.years < 1 or self.gap < 0:
             raise InputError(f"{self} needs at least one year, and a gap of zero months or more.")
 
-    def folds(self, data: Inputs, inits: Months, horizon: int, refit_every: int) -> Iterator[Fold]:
-        for block in _in_years(inits, self.years):
-            yield Fold(data.without(block[0] - self.gap, block[-1] + horizon + self.gap), block)
+    def folds(self, inits: Months, refit_every: int) -> list[Months]:
+        return _in_years(inits, self.years)
+
+    def training(self, data: Inputs, fold: Months, horizon: int) -> Inputs:
+        return data.without(fold[0] - self.gap, fold[-1] + horizon + self.gap)
 
 
 @dataclass(frozen=True)
@@ -59,8 +57,11 @@ class LeaveOneOut:
     name: ClassVar[str] = "leave-one-out"
     gap: int = 12
 
-    def folds(self, data: Inputs, inits: Months, horizon: int, refit_every: int) -> Iterator[Fold]:
-        return Blocked(1, self.gap).folds(data, inits, horizon, refit_every)
+    def folds(self, inits: Months, refit_every: int) -> list[Months]:
+        return _in_years(inits, 1)
+
+    def training(self, data: Inputs, fold: Months, horizon: int) -> Inputs:
+        return Blocked(1, self.gap).training(data, fold, horizon)
 
 
 Scheme = Causal | Blocked | LeaveOneOut

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,13 @@ from tradewind.evaluate import hindcast
 from tradewind.evaluate.splits import Causal
 from tradewind.forecast import Model, Task
 from tradewind.inputs import Inputs
-from tradewind.parallel import Progress, tracked
+from tradewind.parallel import Crew
+from tradewind.progress import Progress, tracked
 
 # For each setting: (low, high), (low, high, "log"), or a list of choices.
 Space = Mapping[str, Sequence[Any]]
+# Batches are of a fixed size, so that the number of workers cannot change what is tried.
+RANDOM_TRIALS, TRIALS_AT_ONCE = 10, 4
 
 
 class Tuning(NamedTuple):
@@ -41,13 +45,15 @@ def search(
     if not space or not 1 <= trials <= 10_000:
         raise InputError("A search needs at least one setting, and 1 to 10,000 trials.")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
-    tried = []
-    for _ in tracked(range(trials), "Searching settings", progress):
-        trial = study.ask()
-        settings = {name: _suggest(trial, name, choices) for name, choices in space.items()}
-        tried.append((float(np.nan_to_num(error_of(settings), nan=np.inf, posinf=np.inf)), settings))
-        study.tell(trial, tried[-1][0])
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS))
+    crew, tried = Crew(error_of, is_compiled=False), []
+    edges = sorted({0, *range(RANDOM_TRIALS, trials, TRIALS_AT_ONCE), trials})
+    for first, stop in tracked(list(pairwise(edges)), "Searching settings", progress):
+        asked = [study.ask() for _ in range(first, stop)]
+        batch = [{name: _suggest(trial, name, choices) for name, choices in space.items()} for trial in asked]
+        for trial, settings, error in zip(asked, batch, crew.map(batch), strict=True):
+            tried.append((float(np.nan_to_num(error, nan=np.inf, posinf=np.inf)), settings))
+            study.tell(trial, tried[-1][0])
     return sorted(tried, key=lambda pair: pair[0])
 
 

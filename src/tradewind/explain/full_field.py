@@ -4,13 +4,12 @@ The model's step has switches, so a gradient only proposes a move. The real mode
 and a move is kept only if it grows more.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from tradewind.explain.search import distance, unperturbed
 from tradewind.explain.systems import DEPTH_WEIGHT, SST_WEIGHT
-from tradewind.parallel import Progress, tracked
 from tradewind.timeline import Floats
 
 if TYPE_CHECKING:
@@ -25,18 +24,11 @@ class FieldOptimum(NamedTuple):
 
     fields: Floats
     path: Floats
-    growth: float
-    box_growth: float
+    growth: Any
+    box_growth: Any
 
 
-def optimise(
-    system: "Perturbed",
-    lead: int,
-    size: float,
-    box_nudge: Floats,
-    seed: int,
-    progress: Progress | None = None,
-) -> FieldOptimum:
+def optimise(system: "Perturbed", lead: int, size: float, box_nudge: Floats, seed: int) -> FieldOptimum:
     """Climb from the three-box optimum, from its opposite, and from random smooth fields."""
     from scipy.ndimage import gaussian_filter
 
@@ -50,7 +42,7 @@ def optimise(
     paths = system.run_fields(points * _WEIGHTS, lead)
     growth = distance(paths, reference)
     box_growth, strides = float(growth[0]), np.ones(CLIMBERS)
-    for _ in tracked(range(MOVES), f"Full field, {lead} months", progress):
+    for _ in range(MOVES):
         uphill = np.nan_to_num(system.gradient(points * _WEIGHTS, reference)) * _WEIGHTS
         proposals = on_sphere(points + strides * on_sphere(uphill))
         their_paths = system.run_fields(proposals * _WEIGHTS, lead)

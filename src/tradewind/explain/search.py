@@ -5,11 +5,13 @@ in units of the system's weights, so that the constraint is a ball.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tradewind.explain.systems import Perturbable
+from tradewind.parallel import Crew
 from tradewind.timeline import Floats
 
 LATTICE, CAP_POINTS, ROUNDS = 255, 16, 4
@@ -77,10 +79,8 @@ def cobyla(system: Perturbable, lead: int, size: float, seed: int, starts: int =
     guesses = size * random_directions(random, starts, len(weights)) * random.uniform(0.2, 1, (starts, 1))
     inside = {"type": "ineq", "fun": lambda nudge: size - np.linalg.norm(nudge)}
     options = {"rhobeg": size / 2, "tol": size / 500, "catol": size * 1e-6}
-    results = [
-        minimize(lambda x: -growth(x), x, method="COBYLA", constraints=inside, options=options)
-        for x in guesses
-    ]
+    climb = partial(minimize, lambda x: -growth(x), method="COBYLA", constraints=inside, options=options)
+    results = Crew(climb, is_compiled=False).map(list(guesses))
     # The method may end just outside the ball, where growth is unfairly large.
     ends = [result.x * min(1, size / np.linalg.norm(result.x)) for result in results]
     growths = [growth(end) for end in ends]

@@ -10,13 +10,13 @@ import numpy as np
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.evaluate.past_errors import earlier_forecasts, earlier_starts
-from tradewind.forecast import Fitted, Forecast, Model, Task, name_of, suits
+from tradewind.forecast import Fitted, Forecast, Model, Task, name_of, spreads, suits
 from tradewind.inputs import Inputs
 from tradewind.models.convolutional import MtlNet
 from tradewind.models.extended import Extended
 from tradewind.models.frame import Batched, Frame
 from tradewind.models.longest import Longest
-from tradewind.models.map_blend import with_maps
+from tradewind.models.map_blend import takes_maps, with_maps
 from tradewind.models.oscillator import Oscillator
 from tradewind.models.prior import Prior
 from tradewind.models.reservoir import Reservoir
@@ -61,6 +61,10 @@ class Blend:
     def fit(self, history: Inputs, task: Task) -> Fitted:
         with running.one_job():
             return with_maps(self._from_indices(history, task), self.ridge, self.network, history, task)
+
+    def spreads(self, history: Inputs, task: Task) -> bool:
+        has_network = self.network is not None and takes_maps(history, task)
+        return has_network or any(spreads(part, history, task) for part in self.parts)
 
     def parts_for(self, history: Inputs, task: Task) -> list[Model]:
         """A part with a ``suits`` method is left out where that says no, unless it is the only one."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -21,6 +21,7 @@ from tradewind.models.map_frame import DIPOLE_TASKS, MapFrame
 from tradewind.models.neural.design import MONTHS, Design
 from tradewind.models.neural.samples import Samples, on_disk
 from tradewind.prepare.series import season_months
+from tradewind.progress import reported
 from tradewind.timeline import Floats, Months
 
 BLOCKS = 5  # of the training years; each member stops early on one
@@ -39,7 +40,7 @@ class Cnn:
     season has its own, as in the papers, and other seasons get their normal.
 
     ``pretrain`` lists runs of climate models or reconstructions to learn from first, each a source or a list
-    of them. With a folder for ``checkpoints``, an interrupted training goes on from where it stopped.
+    of them.
     """
 
     name: ClassVar[str] = "cnn"
@@ -49,7 +50,6 @@ class Cnn:
     channels: tuple[str, ...] | None = None
     box: tuple[float, ...] | None = (-20, 20, 0, 360)
     pretrain: tuple[Any, ...] = ()
-    checkpoints: str | Path | None = field(default=None, repr=False)
     refit_every: int = 10
     kernels: tuple[tuple[int, ...], ...] = ((4, 8), (2, 4), (2, 4))
     filters: int = 8
@@ -75,6 +75,9 @@ class Cnn:
                 raise InputError(f"{name} is {value}, but must be from {least:g} to {most:g}.")
         if np.shape(self.kernels) != (3, 2) or not 1 <= np.min(self.kernels) <= np.max(self.kernels) <= 9:
             raise InputError("kernels are three pairs of sizes from 1 to 9, in latitude and longitude.")
+
+    def spreads(self, history: Inputs, task: Task) -> bool:
+        return True
 
     def _helpers(self) -> tuple[str, ...]:
         return ()
@@ -111,13 +114,12 @@ class Cnn:
         with tempfile.TemporaryDirectory() as scratch:
             runs = [
                 on_disk(source, frame, history, Path(scratch, f"{number}.npy"))
-                for number, source in enumerate(parallel.reported(self.pretrain, "Reading runs"))
+                for number, source in enumerate(reported(self.pretrain, "Reading runs"))
             ]
-            unrelated = ("pretrain", "checkpoints", "members", "refit_every")
+            unrelated = ("pretrain", "members", "refit_every")
             settings = [getattr(self, each.name) for each in fields(self) if each.name not in unrelated]
-            folder = Path(self.checkpoints or scratch)
             digests = [self.name, settings, task.seed, design, [run.digest() for run in runs]]
-            shelves = Checkpoints(folder, digests), Checkpoints(folder, [digests, record.digest()])
+            shelves = Checkpoints.of(digests), Checkpoints.of(digests, record.digest())
 
             def trained(job: tuple[int, int]) -> tuple[Floats, Months, Floats]:
                 columns = groups[job[0]]
@@ -139,7 +141,7 @@ class Cnn:
                 return member.train(*stages, *shelves)
 
             jobs = [(group, number) for group in range(len(groups)) for number in range(self.members)]
-            results = parallel.in_threads(trained, jobs, f"Training {self.name}", parallel.reported)
+            results = parallel.spread(trained, jobs, f"Training {self.name}", reported)
 
         count = len(task.targets)
         errors = np.full((len(record.inits), count, len(task.leads)), np.nan)

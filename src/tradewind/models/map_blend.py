@@ -21,6 +21,10 @@ NETWORK_LEADS = (-1, 3)  # its share grows between these, since a coarse map blu
 NETWORK_YEARS = 40
 
 
+def takes_maps(history: Inputs, task: Task) -> bool:
+    return task.targets == ("dmi",) and bool(usable_channels(history))
+
+
 def with_maps(
     from_indices: Fitted, ridge: Model | None, network: Model | None, history: Inputs, task: Task
 ) -> Fitted:
@@ -28,7 +32,7 @@ def with_maps(
 
     The shares are fixed: a few decades of dipoles are too few to learn them from.
     """
-    if task.targets != ("dmi",) or not usable_channels(history):
+    if not takes_maps(history, task):
         return from_indices
     parts, shares = {"indices": from_indices}, [np.full(len(task.leads), INDEX_SHARE)]
     for model, share in (

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from tradewind.errors import InputError
 from tradewind.forecast import Model
 from tradewind.models.blend import Blend
@@ -73,7 +75,10 @@ def _imported(path: str) -> Any:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # a command, unlike a script, does not look beside the user
     try:
-        return getattr(importlib.import_module(module.removesuffix(".py")), attribute)
+        found = importlib.import_module(module.removesuffix(".py"))
+        if Path(found.__file__ or "/").parent == Path.cwd():
+            cloudpickle.register_pickle_by_value(found)  # a cluster's workers do not have this file
+        return getattr(found, attribute)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(
             f"{path} could not be loaded ({error}). Run from the folder that holds it."

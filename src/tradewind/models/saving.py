@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,18 @@ from tradewind.models.ridge import FittedRidge
 from tradewind.prepare.baseline import Baseline
 
 MAX_UNPACKED_BYTES = 2**31
+_DAMAGE = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    EOFError,
+    MemoryError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 # Loading builds these and nothing else. The keys and the classes' fields are the file format.
 _KINDS: dict[str, type] = {
@@ -128,7 +141,7 @@ def read_archive(path: str | Path, kinds: dict[str, type]) -> Any:
             return _build(manifest["model"], arrays, kinds)
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path} is not a saved model ({error}). Give its .npz file.") from error
 
 

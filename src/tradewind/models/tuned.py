@@ -28,6 +28,9 @@ class Tuned:
     def needs_maps(self) -> bool:
         return getattr(as_model(self.model), "needs_maps", False)
 
+    def spreads(self, history: Inputs, task: Task) -> bool:
+        return True
+
     def fit(self, history: Inputs, task: Task) -> Fitted:
         check_record(history, task.targets[0], SHORTEST_RECORD + 12 * self.years)
         first = int(history.months_known(task.targets[0])[-12 * self.years :][0])

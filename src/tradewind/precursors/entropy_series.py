@@ -6,10 +6,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from tradewind import parallel, timeline
+from tradewind import timeline
 from tradewind.data import store
 from tradewind.errors import InputError
-from tradewind.parallel import Progress
 from tradewind.precursors import nodes, sample_entropy
 from tradewind.precursors.job import TEMPERATURES, Job, Sources
 from tradewind.precursors.nodes import GLOBE, Layout, Region
@@ -17,6 +16,7 @@ from tradewind.precursors.record import DEVIATION_SPIN_UP, Record, phase_shifted
 from tradewind.precursors.sample_entropy import Pieces
 from tradewind.prepare import Box, regions
 from tradewind.prepare.series import Years
+from tradewind.progress import Progress, tracked
 from tradewind.timeline import Floats
 
 NINO34 = Box(-5, 5, 190, 240)
@@ -121,7 +121,7 @@ def entropy_tests(
                 f"No year has two nodes with enough values for the {name} test. Give fuller data."
             )
         pairs = []
-        for drawn in parallel.tracked(random.integers(len(windows), size=trials).tolist(), name, progress):
+        for drawn in tracked(random.integers(len(windows), size=trials).tolist(), name, progress):
             year, kept = windows[drawn]
             systems = trial(year, record.lat[kept], record.lon[kept], random)
             pairs.append([sample_entropy.entropies(system, pieces, gammas.tolist()) for system in systems])

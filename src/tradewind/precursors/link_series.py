@@ -8,7 +8,6 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from tradewind.errors import InputError
-from tradewind.parallel import Progress
 from tradewind.precursors import link_strength, nodes
 from tradewind.precursors.job import TEMPERATURES, Job, Sources
 from tradewind.precursors.link_strength import Windows
@@ -16,6 +15,7 @@ from tradewind.precursors.nodes import Layout, Region
 from tradewind.precursors.record import MEAN_SPIN_UP, Record
 from tradewind.prepare import Box
 from tradewind.prepare.series import Years
+from tradewind.progress import Progress
 from tradewind.timeline import Floats
 
 PACIFIC, EQUATOR = Box(-30, 30, 120, 285), Box(-2, 2, 195, 280)

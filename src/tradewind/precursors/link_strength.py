@@ -6,10 +6,11 @@ import numpy as np
 
 from tradewind import parallel
 from tradewind.errors import InputError
-from tradewind.parallel import Progress, aligned_zeros
+from tradewind.parallel import aligned_zeros
 from tradewind.precursors import link_kernel
 from tradewind.precursors.lanes import LANES
 from tradewind.precursors.record import phase_shifted
+from tradewind.progress import Progress, tracked
 from tradewind.timeline import Floats
 
 STATISTICS = {
@@ -107,7 +108,7 @@ def uncoupled_strength(
         window = phase_shifted(values[number * windows.every :][: windows.span, nodes], turns[:, nodes])
         return link_means(window, is_basin[nodes], np.ones((1, len(nodes)), bool), alone)[0, 0]
 
-    return np.array([strength(n) for n in parallel.tracked(range(len(counted)), "Uncoupled nodes", progress)])
+    return np.array([strength(n) for n in tracked(range(len(counted)), "Uncoupled nodes", progress)])
 
 
 def _with_moments(values: Floats, windows: Windows) -> Floats:

@@ -10,13 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from tradewind import parallel
 from tradewind.errors import InputError
-from tradewind.parallel import Progress
 from tradewind.precursors import clusters, nodes
 from tradewind.precursors.job import TEMPERATURES, Job, Sources
 from tradewind.precursors.nodes import GLOBE, Layout, Region
 from tradewind.precursors.record import DEVIATION_SPIN_UP, MEAN_SPIN_UP
 from tradewind.prepare import Box
 from tradewind.prepare.series import Years
+from tradewind.progress import Progress
 from tradewind.timeline import Floats
 
 SEA_LEVEL_BOX = Box(-20, 20, 140, 280)

@@ -3,8 +3,9 @@
 from importlib import import_module
 from pathlib import Path
 
+from tradewind.data.checkpoints import resumable
 from tradewind.errors import InputError
-from tradewind.parallel import Progress
+from tradewind.progress import Progress
 from tradewind.studies.claims import Claim
 
 STUDIES = ("reservoir", "review", "precursors", "teleconnections", "dipole")
@@ -35,4 +36,5 @@ def study(
         raise InputError("This study has no settings to search. Leave out --search.")
     module = import_module(f"tradewind.studies.{name.lower()}")
     options = {"trials": search} if search else {}
-    return module.run(Path(out), None if data is None else Path(data), quick, seed, progress, **options)
+    with resumable(Path(out, "checkpoints"), keep=True):
+        return module.run(Path(out), None if data is None else Path(data), quick, seed, progress, **options)

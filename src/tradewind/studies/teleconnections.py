@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import prepare
-from tradewind.parallel import Progress
+from tradewind.progress import Progress
 from tradewind.report.pages import teleconnection_study_page
 from tradewind.studies.claims import Claim, judged, no_data, write_study
 from tradewind.studies.shelf import Shelf

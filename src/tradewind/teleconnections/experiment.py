@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from tradewind.data.checkpoints import Checkpoints
 from tradewind.errors import InputError
 from tradewind.evaluate.tuning import search
-from tradewind.parallel import Progress, in_threads
+from tradewind.parallel import Crew
+from tradewind.progress import Progress
 from tradewind.teleconnections import folds, networks, regressions
 from tradewind.teleconnections.folds import Climate, Fold
 from tradewind.teleconnections.regressions import FieldModel, Problem
@@ -111,7 +113,7 @@ class Experiment:
     def hindcast(self, targets: Sequence[Floats] = (), progress: Progress | None = None) -> Hindcast:
         """``targets`` are weights of the predictand's cells, whose sums are attributed."""
 
-        def one(fold: Fold) -> Hindcast:
+        def one(fold: Fold) -> dict[str, Any]:
             ready = self.prepared(fold)
             x, scale, observed = ready.x[fold.test], ready.climate.scale, ready.anomalies[fold.test]
             models = [self.fit(name, ready.problem) for name in self.settings.models]
@@ -134,10 +136,15 @@ class Experiment:
                 np.array(odds, np.float32),
                 parts,
                 at_zero[..., None],
-            )
+            )._asdict()
 
-        done = in_threads(one, folds.folds_of(self.years, self.settings.scheme), "Folds", progress)
-        joined = Hindcast(*(np.concatenate(parts, axis=-2) for parts in zip(*done, strict=True)))
+        kept = Checkpoints.of(self, targets) if self.architecture is None else Checkpoints()
+        done = kept.map(
+            Crew(one, is_compiled=True), folds.folds_of(self.years, self.settings.scheme), "Folds", progress
+        )
+        joined = Hindcast(
+            *(np.concatenate([part[name] for part in done], axis=-2) for name in Hindcast._fields)
+        )
         return joined._replace(years=joined.years[:, 0], baseline=joined.baseline[..., 0])
 
     def by_ridge(self, **changes: Any) -> Hindcast:

@@ -1,6 +1,7 @@
 """Reads a settings file, Tradewind's own or NN4CAST's."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from tradewind.errors import InputError
 from tradewind.prepare.series import parse_years, season_months
 from tradewind.teleconnections.settings import Settings, validated
 
-MAX_BYTES = 2**20
+MAX_BYTES, MAX_DEPTH, MAX_VALUES = 2**20, 20, 20_000
 _IDLE = {
     r"outputs_path": "results go to --out",
     r"years(_finally.*)?|(overlapping|rename|lat_regrid)_[xy]|1output|replace_nans_.*": "the data decide",
@@ -26,8 +27,8 @@ class _Inert(yaml.SafeLoader):
     """Python tags become plain data. Nothing is imported or called."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        keys = [str(key.value) for key, _ in node.value]
-        if twice := {key for key in keys if keys.count(key) > 1}:
+        counts = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+        if twice := [key for key, count in counts.items() if count > 1]:
             raise InputError(f"line {node.start_mark.line + 1}: {min(twice)} is given twice")
         return super().construct_mapping(node, deep)
 
@@ -41,6 +42,34 @@ def _as_data(loader: _Inert, tag: str, node: Any) -> Any:
 _Inert.add_multi_constructor("tag:yaml.org,2002:python/", _as_data)
 
 
+def _check_size(content: bytes) -> None:
+    """From the parser's events, before anything is built. An alias counts as all that it stands for."""
+    count, opened, anchors = 0, list[list[Any]](), dict[str | None, tuple[int, int]]()
+    for event in yaml.parse(content, _Inert):
+        height = 0
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in anchors:
+                raise InputError(f"the alias *{event.anchor} is not defined above it, or holds itself")
+            size, height = anchors[event.anchor]
+            count += size
+        elif isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor] = (size := 1 + len(event.value) // 100), 0
+            count += size
+        elif isinstance(event, yaml.CollectionStartEvent):
+            anchors.pop(event.anchor, None)
+            opened.append([event.anchor, count, 0])
+            count += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before, inner = opened.pop()
+            anchors[anchor] = count - before, (height := inner + 1)
+        if opened:
+            opened[-1][2] = max(opened[-1][2], height)
+        if len(opened) + height > MAX_DEPTH or count > MAX_VALUES:
+            raise InputError(
+                f"with its aliases, it nests past {MAX_DEPTH} levels or has over {MAX_VALUES:,} values"
+            )
+
+
 def load(source: str | Path | Mapping[str, Any]) -> tuple[Settings, list[str]]:
     """The settings, with notes on how they were read."""
     if isinstance(source, Mapping):
@@ -50,8 +79,9 @@ def load(source: str | Path | Mapping[str, Any]) -> tuple[Settings, list[str]]:
         try:
             if Path(source).stat().st_size > MAX_BYTES:
                 raise InputError("it is larger than 1 MB")
-            given = yaml.load(Path(source).read_bytes(), _Inert)
-        except (OSError, ValueError, yaml.YAMLError) as error:
+            _check_size(content := Path(source).read_bytes())
+            given = yaml.load(content, _Inert)
+        except (OSError, ValueError, AttributeError, LookupError, yaml.YAMLError) as error:
             raise InputError(f"{label} could not be read as YAML: {' '.join(str(error).split())}.") from error
     if not isinstance(given, dict):
         raise InputError(f"{label} holds no settings. See docs/teleconnections.md.")

@@ -20,12 +20,12 @@ from tradewind.evaluate.past_errors import Probabilistic
 from tradewind.forecast import Task, category_odds, check_seed
 from tradewind.inputs import Inputs
 from tradewind.models.blend import Blend
-from tradewind.parallel import Progress
 from tradewind.precursors import alarms
 from tradewind.precursors.odds import Evidence
 from tradewind.precursors.replay import Replay
 from tradewind.prepare.episodes import WARM, Seasons
 from tradewind.prepare.series import Years, parse_years
+from tradewind.progress import Progress
 from tradewind.report import annual_wording
 from tradewind.timeline import Floats, When
 from tradewind.workflows import annual_digest, hindcasting

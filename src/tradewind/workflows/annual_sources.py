@@ -15,12 +15,12 @@ from tradewind.data.files import Arrays
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.indices import index_named, plain
-from tradewind.parallel import Progress
 from tradewind.precursors.alarms import usual_step
 from tradewind.precursors.entropy_series import entropy_choices
 from tradewind.precursors.job import TEMPERATURES
 from tradewind.precursors.percolation_series import SEA_LEVELS
 from tradewind.precursors.record import LONGEST_STEP
+from tradewind.progress import Progress
 
 # For each kind, the names that its series goes by, best first.
 _NAMES = {

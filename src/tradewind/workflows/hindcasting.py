@@ -24,8 +24,8 @@ from tradewind.inputs import Inputs
 from tradewind.models import saving
 from tradewind.models.blend import Blend
 from tradewind.models.registry import as_model
-from tradewind.parallel import Progress, reporting
 from tradewind.prepare.selection import check_record, check_target, find_series
+from tradewind.progress import Progress, reporting
 from tradewind.timeline import When
 
 LEADS = range(19)

@@ -18,8 +18,8 @@ from tradewind.models.convolutional import Cnn, FittedNetworks
 from tradewind.models.map_frame import MapFrame, channels_of
 from tradewind.models.neural.design import MONTHS
 from tradewind.models.registry import as_model
-from tradewind.parallel import Progress, tracked
 from tradewind.prepare.series import season_months
+from tradewind.progress import Progress, tracked
 from tradewind.timeline import When
 from tradewind.workflows import hindcasting
 

@@ -11,19 +11,21 @@ import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.data import store
+from tradewind.data.checkpoints import is_known_code
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.live import read_live
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.past_errors import Probabilistic
-from tradewind.forecast import Model, Task, name_of
+from tradewind.forecast import Model, Task, name_of, spreads
 from tradewind.inputs import Inputs
 from tradewind.models.blend import Blend
 from tradewind.models.map_frame import usable_channels
 from tradewind.models.registry import REFERENCES, as_model
-from tradewind.parallel import Progress, reporting
+from tradewind.parallel import spread
 from tradewind.prepare import maps, selection
+from tradewind.progress import Progress, reporting
 from tradewind.report import wording
 from tradewind.timeline import When
 from tradewind.workflows import digest, hindcasting, scoring
@@ -101,21 +103,7 @@ def outlook(
             notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
             del targets[label]
 
-    forecasts = []
-
-    def section(label: str, series: str) -> dict[str, Any]:
-        track = _track_record(model, history, series, seed, progress)
-        forecasts.append(_forecast(model, history, Task((series,), seed=seed, members=MEMBERS), label))
-        found = digest.section(forecasts[-1].isel(target=0, init=0), track, history, series)
-        poles = [name for name in POLES if label == "dmi" and name in history.indices and name not in targets]
-        channels = usable_channels(history) if hindcasting.wants_maps([model], [label]) else {}
-        return found | {
-            "poles": [section(name, name) for name in poles if not _obstacle(history, name)],
-            "maps": [maps.CHANNELS[channel] for channel in channels],
-        }
-
-    with running.one_job(), reporting(progress):
-        sections = [section(label, series) for label, series in targets.items()]
+    forecasts, sections = _sections(model, history, targets, seed, progress)
 
     sources = digest.sources(history, inputs if asked is None else history, list(targets.values()))
     status = status_of(init, asked)
@@ -164,6 +152,37 @@ def outlook(
     if out is not None:
         issued.write(out)
     return issued
+
+
+def _sections(
+    model: Model, history: Inputs, targets: dict[str, str], seed: int, progress: Progress | None
+) -> tuple[list[xr.Dataset], list[dict[str, Any]]]:
+    """Each target's forecast and its part of the page. The dipole's part also holds its poles'."""
+    poles = [name for name in POLES if "dmi" in targets and name in history.indices and name not in targets]
+    poles = [name for name in poles if not _obstacle(history, name)]
+    jobs = [*targets.items(), *((name, name) for name in poles)]
+
+    def one(job: tuple[str, str], progress: Progress | None = None) -> tuple[xr.Dataset, dict[str, Any]]:
+        label, series = job
+        with running.one_job(), reporting(progress):
+            track = _track_record(model, history, series, seed, progress)
+            forecast = _forecast(model, history, Task((series,), seed=seed, members=MEMBERS), label)
+        channels = usable_channels(history) if hindcasting.wants_maps([model], [label]) else {}
+        found = digest.section(forecast.isel(target=0, init=0), track, history, series)
+        return forecast, found | {"poles": [], "maps": [maps.CHANNELS[channel] for channel in channels]}
+
+    # The blend's time goes into compiled code, so its targets can share the cores as threads.
+    is_light = isinstance(model, Blend) and is_known_code(model)
+    together = [job for job in jobs if is_light and not spreads(model, history, Task(job[1:]))]
+    with running.one_job():
+        done = dict(
+            zip(together, spread(one, together, "Forecasts and track records", progress), strict=True)
+        )
+        done |= {job: one(job, progress) for job in jobs if job not in done}
+    parts = {label: done[label, series][1] for label, series in jobs}
+    if poles:
+        parts["dmi"]["poles"] = [parts.pop(name) for name in poles]
+    return [done[job][0] for job in jobs], list(parts.values())
 
 
 def status_of(init: int, asked: int | None) -> str:

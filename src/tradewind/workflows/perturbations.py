@@ -10,6 +10,7 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.data import store
+from tradewind.data.checkpoints import Checkpoints
 from tradewind.data.history import Data, as_inputs
 from tradewind.errors import InputError
 from tradewind.evaluate import running
@@ -17,8 +18,9 @@ from tradewind.explain import full_field, search
 from tradewind.explain.systems import IndexSystem
 from tradewind.forecast import Task, name_of
 from tradewind.models.registry import as_model
-from tradewind.parallel import Progress, tracked
+from tradewind.parallel import Crew
 from tradewind.prepare.selection import check_record
+from tradewind.progress import Progress, tracked
 from tradewind.timeline import When
 from tradewind.workflows import hindcasting
 
@@ -78,10 +80,17 @@ def cnop(
     result = _labelled(system, months, optima)
     result["random_growth"] = (("lead", "trial"), search.random_growth(system, months, size, random, seed))
     if field_size is not None:
-        fields = [
-            full_field.optimise(system, lead, field_size, o.nudge, seed, progress)
-            for lead, o in zip(months, optima, strict=True)
-        ]
+        jobs = [(lead, optimum.nudge) for lead, optimum in zip(months, optima, strict=True)]
+        climb: Crew = Crew(
+            lambda job: full_field.optimise(system, job[0], field_size, job[1], seed)._asdict(),
+            is_compiled=True,
+        )
+        kept = (
+            Checkpoints.of(about, system.state, jobs, field_size, seed)
+            if hasattr(system, "state")
+            else Checkpoints()
+        )
+        fields = [full_field.FieldOptimum(**each) for each in kept.map(climb, jobs, "Full field", progress)]
         result = result.assign(_field_variables(fields, months[-1])).assign_coords(system.coords)
     settings = {"size": size, "field_size": field_size, "method": method.lower(), "seed": seed}
     result.attrs = store.stamp(settings | about.pop("settings", {}), about.pop("inputs", {})) | about

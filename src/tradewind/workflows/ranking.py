@@ -19,8 +19,8 @@ from tradewind.evaluate import pairing
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.verify import Verification
 from tradewind.indices import monthly_name
-from tradewind.parallel import Progress, tracked
 from tradewind.prepare.selection import SHORTEST_RECORD, find_series
+from tradewind.progress import Progress, tracked
 from tradewind.workflows import hindcasting, scoring
 
 

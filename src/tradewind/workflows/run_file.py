@@ -1,6 +1,7 @@
 """Streams a run of the Zebiak–Cane model into CF netCDF, with the state at its end."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,9 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from tradewind import parallel
-from tradewind.data import store
-from tradewind.parallel import Progress
+from tradewind.data import checkpoints, store
+from tradewind.data.checkpoints import Checkpoints
+from tradewind.progress import Progress, tracked
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import Ensemble, describe_settings, grid
 from tradewind.zebiak_cane import restart as restarts
@@ -28,7 +29,12 @@ def open_run(path: str | Path) -> Ensemble:
 
 
 def write_run(
-    ensemble: Ensemble, steps: int, fields: list[str], path: Path, progress: Progress | None
+    ensemble: Ensemble,
+    steps: int,
+    fields: list[str],
+    path: Path,
+    progress: Progress | None,
+    kept: Checkpoints,
 ) -> None:
     first, last, room = (
         ensemble.step + (ensemble.step > 0),
@@ -41,8 +47,8 @@ def write_run(
     with netCDF4.Dataset(path, "a") as file:
         file.set_fill_off()
         file.createDimension("time", last + 1 - first)
-        time, step = file.createVariable("time", "f8", "time"), file.createVariable("step", "i4", "time")
-        time.setncatts({"units": "days since 0001-01-01", "calendar": "360_day", "standard_name": "time"})
+        days, step = file.createVariable("time", "f8", "time"), file.createVariable("step", "i4", "time")
+        days.setncatts({"units": "days since 0001-01-01", "calendar": "360_day", "standard_name": "time"})
         for name, values in opening.items():
             dims = ("time", "member", "lat", "lon")[: values.ndim]
             described = {
@@ -55,20 +61,56 @@ def write_run(
         def append(records: Mapping[str, Floats]) -> None:
             numbers = np.arange(ensemble.step - len(records["nino3"]), ensemble.step) + 1
             rows = slice(numbers[0] - first, numbers[-1] + 1 - first)
-            step[rows], time[rows] = numbers, 15 + 10 * numbers
+            step[rows], days[rows] = numbers, 15 + 10 * numbers
             for name, values in records.items():
-                file[name][rows] = values.transpose(0, *range(values.ndim - 1, 0, -1))
+                file[name][rows] = _members_last(values)
             spells.add(records["nino3"])
 
         if first == 0:
             append(opening)
-        for begun in parallel.tracked(range(ensemble.step, last, room), "Simulating", progress):
+        for records in _replayed(ensemble, kept, first, room, list(opening)):
+            append(records)
+        saved_at = time.monotonic()
+        for begun in tracked(range(ensemble.step, last, room), "Simulating", progress):
             append(ensemble.advance(min(room, last - begun), fields))
+            if kept.folder and time.monotonic() - saved_at >= checkpoints.SECONDS_BETWEEN_SAVES:
+                file.sync()
+                kept.save(
+                    restarts.state_of(ensemble) | {"step": ensemble.step, "rows": str(path.resolve())},
+                    "state",
+                )
+                saved_at = time.monotonic()
         file["warm_spell"][:], file["cold_spell"][:] = spells.longest
         file["stuck"][:] = (spells.longest.max(axis=0) >= STUCK_YEARS) * np.sign(
             spells.longest[0] - spells.longest[1] + 0.5
         )
     restarts.save(ensemble, path)
+
+
+def _replayed(
+    ensemble: Ensemble, kept: Checkpoints, first: int, room: int, names: list[str]
+) -> Iterator[dict[str, Floats]]:
+    """The output of an interrupted run, as `Ensemble.advance` gave it. The ensemble moves along with it."""
+    if (saved := kept.load("state")) is None:
+        return
+    rows, reached = Path(str(saved["rows"])), int(saved["step"])
+    try:
+        earlier = netCDF4.Dataset(rows)
+    except OSError:  # it is gone, or another run is still writing it
+        return
+    with earlier:
+        earlier.set_auto_mask(False)
+        for begun in range(ensemble.step, reached, room):
+            ensemble.step = min(begun + room, reached)
+            parts = {name: earlier[name][begun + 1 - first : ensemble.step + 1 - first] for name in names}
+            yield {name: _members_last(values) for name, values in parts.items()}
+    restarts.place(ensemble, saved)
+    rows.unlink(missing_ok=True)
+
+
+def _members_last(values: Floats) -> Floats:
+    """Or first again: the file has the axes after time in the other order."""
+    return values.transpose(0, *range(values.ndim - 1, 0, -1))
 
 
 def _skeleton(ensemble: Ensemble) -> xr.Dataset:

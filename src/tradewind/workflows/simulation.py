@@ -10,8 +10,9 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from tradewind.data import store
+from tradewind.data.checkpoints import Checkpoints
 from tradewind.errors import InputError
-from tradewind.parallel import Progress
+from tradewind.progress import Progress
 from tradewind.workflows.run_file import open_run, write_run
 from tradewind.zebiak_cane import Ensemble, Noise, grid
 from tradewind.zebiak_cane.settings import check_names, checked
@@ -68,15 +69,24 @@ def simulate(
         ensemble = _continued(Path(restart), settings)
     steps, fields = round(years * grid.STEPS_PER_YEAR), [fields] if isinstance(fields, str) else list(fields)
     if out is not None:
-        with store.replacing(Path(out)) as path:
-            write_run(ensemble, steps, fields, path, progress)
+        start = (
+            ensemble.state,
+            ensemble.amplitudes,
+            ensemble.settings,
+            ensemble.noise,
+            ensemble.step,
+            ensemble.seed,
+        )
+        kept = Checkpoints.of(start, store.checksum(ensemble.background), steps, fields, Path(out).resolve())
+        with store.replacing(Path(out), keep_if_interrupted=kept.folder is not None) as path:
+            write_run(ensemble, steps, fields, path, progress, kept)
         return xr.open_dataset(out, engine="netcdf4", decode_times=decode_times)
     if steps * sum(values.nbytes for values in ensemble.now(fields).values()) > MAX_BYTES_IN_MEMORY:
         raise InputError(
             f"This run holds more than {MAX_BYTES_IN_MEMORY >> 30} GB. Give it a file with out=."
         )
     with tempfile.TemporaryDirectory() as folder:
-        write_run(ensemble, steps, fields, Path(folder, "run.nc"), progress)
+        write_run(ensemble, steps, fields, Path(folder, "run.nc"), progress, Checkpoints())
         return xr.load_dataset(Path(folder, "run.nc"), engine="netcdf4", decode_times=decode_times)
 
 

@@ -18,7 +18,7 @@ from tradewind.data.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.evaluate import running
-from tradewind.parallel import Progress, tracked
+from tradewind.progress import Progress, tracked
 from tradewind.teleconnections import chance, diagnostics, folds, samples, settings_file, skill
 from tradewind.teleconnections.experiment import Experiment, Hindcast
 from tradewind.teleconnections.networks import Architecture

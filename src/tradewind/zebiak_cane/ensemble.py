@@ -6,6 +6,7 @@ import copy
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -145,15 +146,9 @@ class Ensemble:
         return {name: np.concatenate([piece[name] for piece in pieces]) for name in names}
 
     def _advance(self, steps: int, room: int, names: tuple[str, ...]) -> dict[str, Floats]:
-        def run(k: int) -> tuple[stepping.Block, dict[str, Floats]]:
-            with self.precision():
-                counters = (np.int32(number) for number in (self.seed, self.step, steps))
-                block, records = stepping.run(
-                    self._blocks[k], self._worlds[k], self.typed(self.noise), *counters, room, names
-                )
-                return block, {name: np.asarray(values)[:steps] for name, values in records.items()}
-
-        blocks, parts = zip(*parallel.in_threads(run, range(len(self._blocks))), strict=True)
+        counters = tuple(np.int32(number) for number in (self.seed, self.step, steps))
+        run = partial(_advanced, self._worlds, self.typed(self.noise), counters, room, names)
+        blocks, parts = zip(*parallel.spread(run, list(enumerate(self._blocks))), strict=True)
         records = {name: self._gathered([part[name] for part in parts]) for name in parts[0]}
         self._check(records)
         self._blocks, self.step = list(blocks), self.step + steps
@@ -178,6 +173,22 @@ class Ensemble:
                 f"Member {member} blew up at step {step} (year {step // grid.STEPS_PER_YEAR + 1}): {cause}. "
                 f"Its settings were {changed or 'the defaults'}. Weaken the drag, heating or noise."
             )
+
+
+def _advanced(
+    worlds: Sequence[model.World],
+    noise: Any,
+    counters: tuple,
+    room: int,
+    names: tuple[str, ...],
+    job: tuple[int, stepping.Block],
+) -> tuple[stepping.Block, dict[str, Floats]]:
+    """``counters`` are the seed, the step reached and the steps to take."""
+    with jax.enable_x64(job[1].amplitudes.dtype == np.float64):
+        block, records = stepping.run(job[1], worlds[job[0]], noise, *counters, room, names)
+        return jax.device_get(block), {
+            name: np.asarray(values)[: counters[2]] for name, values in records.items()
+        }
 
 
 def _names(fields: Sequence[str]) -> tuple[str, ...]:

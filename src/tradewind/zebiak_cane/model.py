@@ -32,6 +32,10 @@ class World(NamedTuple):
     air: atmosphere.Operators
     ocean: ocean_operators.Operators
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As NumPy's arrays: another process would cut JAX's own to single precision."""
+        return World, jax.device_get(tuple(self))
+
 
 def world_of(background: Phase, settings: Settings, dtype: Any) -> World:
     world = World(

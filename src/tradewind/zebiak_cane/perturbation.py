@@ -100,7 +100,7 @@ class Perturbed:
                     _run_boxes(*self._given(block.T), self.starts.boxes, np.int32(months)), float
                 )
 
-        return np.concatenate(parallel.in_threads(run, list(padded)), axis=1)[:months, : len(nudges)].T
+        return np.concatenate(parallel.spread(run, list(padded)), axis=1)[:months, : len(nudges)].T
 
     def run_fields(self, fields: Floats, months: int) -> Floats:
         """With nudges in every cell, given as ``(SST or depth, lon, lat, run)``."""

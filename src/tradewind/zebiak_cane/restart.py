@@ -1,6 +1,7 @@
 """An ensemble as labelled data, from which it can go on exactly as if unbroken."""
 
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -16,10 +17,21 @@ _PATHS, _SHAPE = jax.tree.flatten_with_path(model.MEMBER_AXES)
 _NAMES = ["_".join(key.name for key in path) for path, _ in _PATHS]
 
 
+def state_of(ensemble: Ensemble) -> dict[str, Any]:
+    return dict(zip(_NAMES, jax.tree.leaves(ensemble.state), strict=True)) | {
+        "amplitudes": ensemble.amplitudes
+    }
+
+
+def place(ensemble: Ensemble, arrays: Any) -> None:
+    """The reverse of `state_of`."""
+    state = jax.tree.unflatten(_SHAPE, [np.asarray(arrays[name]) for name in _NAMES])
+    ensemble.place(state, np.asarray(arrays["amplitudes"]))
+
+
 def save(ensemble: Ensemble, path: Path) -> None:
     """Add the state, with its background and noise, to a netCDF file as groups."""
-    arrays = dict(zip(_NAMES, jax.tree.leaves(ensemble.state), strict=True))
-    arrays |= {"amplitudes": ensemble.amplitudes, "settings": np.array(ensemble.settings)}
+    arrays = state_of(ensemble) | {"settings": np.array(ensemble.settings)}
     variables = {
         name: ([f"axis_{size}_{k}" for k, size in enumerate(a.shape)], a) for name, a in arrays.items()
     }
@@ -40,15 +52,13 @@ def load(path: str | Path) -> Ensemble:
 
     try:
         saved = group("restart")
-        amplitudes, state = (
-            saved["amplitudes"].values,
-            jax.tree.unflatten(_SHAPE, [saved[n].values for n in _NAMES]),
-        )
+        saved = saved[[*_NAMES, "amplitudes", "settings"]]
+        amplitudes = saved["amplitudes"]
         ensemble = Ensemble(
             members=amplitudes.shape[1],
             noise=Noise.load(group("noise")) if len(amplitudes) else None,
             background=group("background"),
-            float64=state.sst.dtype == np.float64,
+            float64=saved["sst"].dtype == np.float64,
             seed=int(saved.attrs["seed"]),
         )
     except (OSError, KeyError) as error:
@@ -57,5 +67,5 @@ def load(path: str | Path) -> Ensemble:
         ) from error
     settings = dict(zip(saved.attrs["setting_names"].split(), saved["settings"].values, strict=True))
     ensemble.settings, ensemble.step = ensemble.settings._replace(**settings), int(saved.attrs["step"])
-    ensemble.place(state, amplitudes)
+    place(ensemble, saved)
     return ensemble

@@ -63,7 +63,7 @@ def gridded(rows: pd.DataFrame) -> xr.Dataset:
         )
     held = [name for name in ("forecast", "below", "above") if name in rows and rows[name].notna().any()]
     values = rows.set_index(keys)[held].sort_index().to_xarray()
-    return with_members(values["forecast"]) if "member" in keys else values
+    return with_members(values["forecast"]) if "member" in keys and held else values
 
 
 def with_members(members: xr.DataArray) -> xr.Dataset:

@@ -67,9 +67,8 @@ class Member:
 
         checked = rows(watched, size if rounds > 1 else size // 2 + piece, 0)
         key = jax.random.key(np.random.default_rng(self.seed).integers(2**31))
-        path = shelf.path("member", self.seed, ending=".npz")
         return training.train_in_rounds(
-            network, lambda number: rows(taught, size, 1, number), checked, schedule, key, path
+            network, lambda number: rows(taught, size, 1, number), checked, schedule, key, shelf, self.seed
         )
 
 

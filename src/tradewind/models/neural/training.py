@@ -8,7 +8,6 @@ returns a copy with statistics of the training set, as batch normalisation needs
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -18,8 +17,11 @@ import numpy as np
 import optax
 from jax import Array
 
-from tradewind.data import store
+from tradewind.caches import keep_compiled_code
+from tradewind.data.checkpoints import Checkpoints
 from tradewind.models.neural.plans import TRAINING, VALIDATION
+
+keep_compiled_code()
 
 PATH_POINTS = 96
 SECONDS_BETWEEN_SAVES = 10.0
@@ -167,24 +169,24 @@ def train_in_rounds(
     watched: Rows,
     schedule: Schedule,
     key: Array,
-    checkpoint: Path,
+    shelf: Checkpoints,
+    label: Any,
 ) -> Any:
     """As `train`, with each epoch on rows drawn afresh, so that the data need not fit in memory.
 
-    The state is saved as it goes, and a later call with the same ``checkpoint`` goes on from there.
+    The state is saved as it goes, and a later call with the same ``shelf`` and ``label`` goes on from there.
     """
     start, fixed = eqx.partition(network, eqx.is_inexact_array)
     watched = jax.device_put(watched._replace(roles=np.full(len(watched.y), VALIDATION)))
     # The limits on epochs matter only out here, and would each compile anew.
     loop = _Loop(fixed, watched, watched, schedule._replace(epochs=0, patience=0))
     state, saved_at = _begun(loop, start), time.monotonic()
-    if checkpoint.exists():
-        state = eqx.tree_deserialise_leaves(checkpoint, state)
+    if saved := shelf.load("member", label):
+        state = jax.tree.unflatten(jax.tree.structure(state), list(map(jnp.asarray, saved.values())))
     while _goes_on(schedule, state):
         state = _epoch(loop._replace(rows=rows_of(int(state.done))), state, key)
         if time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES or not _goes_on(schedule, state):
-            with store.replacing(checkpoint) as scratch, scratch.open("wb") as file:
-                eqx.tree_serialise_leaves(file, state)
+            shelf.save({str(k): leaf for k, leaf in enumerate(jax.tree.leaves(state))}, "member", label)
             saved_at = time.monotonic()
     return eqx.combine(state.best, fixed)
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tradewind.parallel import Progress, reporting
+from tradewind.progress import Progress, reporting
 from tradewind.report import dipole_sections
 from tradewind.report.pages import study_page
 from tradewind.studies.claims import Claim, write_study
@@ -13,7 +13,7 @@ from tradewind.studies.shelf import Shelf
 
 def run(out: Path, data: Path | None, quick: bool, seed: int, progress: Progress | None) -> list[Claim]:
     shelf = Shelf(data)
-    effort = {"checkpoints": out / "checkpoints", **({"members": 2, "epochs": 3} if quick else {})}
+    effort = {"members": 2, "epochs": 3} if quick else {}
     with reporting(progress):
         observed = Observed.of(shelf, effort, quick, seed)
         results = (observed.results() if observed else {}) | (

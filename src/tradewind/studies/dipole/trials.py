@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind import parallel
 from tradewind.evaluate import hindcast, running
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.splits import Causal
 from tradewind.evaluate.verify import Verification
 from tradewind.forecast import Fitted, Model, Task
 from tradewind.inputs import Inputs
+from tradewind.progress import current_progress
 from tradewind.timeline import Floats, Months
 
 PAPER_OFFSET = 2  # the paper counts from the last month seen to the season's middle
@@ -46,7 +46,7 @@ class Trials:
 
     def refitted(self, name: str, model: Model, data: Inputs | None = None) -> None:
         self.means[name] = hindcast.run(
-            model, data or self.data, self.task(), self.inits, Causal(), parallel.current_progress()
+            model, data or self.data, self.task(), self.inits, Causal(), current_progress()
         ).mean[:, 0]
 
     @property

@@ -12,12 +12,12 @@ from tradewind import precursors, timeline
 from tradewind.data import daily
 from tradewind.data.history import as_inputs
 from tradewind.inputs import Inputs
-from tradewind.parallel import Progress
 from tradewind.precursors import alarms, link_series, nodes, odds
 from tradewind.precursors.link_strength import Windows, link_means
 from tradewind.precursors.replay import Replay
 from tradewind.precursors.significance import Tally
 from tradewind.prepare.episodes import Seasons
+from tradewind.progress import Progress
 from tradewind.studies.shelf import Shelf
 from tradewind.workflows import annual_digest
 from tradewind.workflows.annual import OUTCOMES

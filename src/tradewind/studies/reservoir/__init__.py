@@ -6,7 +6,7 @@ from pathlib import Path
 from tradewind.data import store
 from tradewind.data.checkpoints import Checkpoints
 from tradewind.evaluate import running
-from tradewind.parallel import Progress
+from tradewind.progress import Progress
 from tradewind.report.pages import reservoir_study_page
 from tradewind.studies.claims import Claim, write_study
 from tradewind.studies.reservoir import verdicts
@@ -22,9 +22,7 @@ def run(
     inputs = store.checksums(background=background.load(plan.background))
     protocol = dataclasses.asdict(plan) | {"background": "Lamont" if plan.background else "shipped"}
     with running.one_job():  # the jobs fill the cores, so each keeps to one BLAS thread
-        experiments = Experiments(
-            plan, Checkpoints(out / "checkpoints", [protocol, inputs]), trials, progress
-        )
+        experiments = Experiments(plan, Checkpoints.of(protocol, inputs), trials, progress)
         results = verdicts.with_summaries(experiments.results())
     claims = verdicts.claims(results)
 

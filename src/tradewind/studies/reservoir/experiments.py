@@ -9,7 +9,8 @@ import xarray as xr
 from tradewind.data.checkpoints import Checkpoints
 from tradewind.evaluate import tuning
 from tradewind.explain import search
-from tradewind.parallel import Progress, in_threads, tracked
+from tradewind.parallel import in_threads
+from tradewind.progress import Progress, tracked
 from tradewind.studies.reservoir import runs as running
 from tradewind.studies.reservoir import skill
 from tradewind.studies.reservoir.plan import (

@@ -9,7 +9,7 @@ import xarray as xr
 
 from tradewind.data.checkpoints import Checkpoints
 from tradewind.errors import InputError
-from tradewind.parallel import Progress
+from tradewind.progress import Progress
 from tradewind.studies.reservoir.plan import SCREEN_LIMIT, SCREEN_YEARS, Plan
 from tradewind.timeline import Floats
 from tradewind.workflows.simulation import simulate

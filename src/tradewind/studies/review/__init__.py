@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tradewind.parallel import Progress
+from tradewind.progress import Progress
 from tradewind.report import review_sections
 from tradewind.report.pages import study_page
 from tradewind.studies.claims import Claim, write_study

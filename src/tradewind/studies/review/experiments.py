@@ -17,8 +17,8 @@ from tradewind.inputs import Inputs
 from tradewind.models import Classifier, DeepEnsemble, EofNetwork, Hybrid
 from tradewind.models.classifier import filtered
 from tradewind.models.hybrid import ARCHITECTURES
-from tradewind.parallel import Progress, tracked
 from tradewind.prepare.episodes import Seasons
+from tradewind.progress import Progress, tracked
 from tradewind.studies.review import splitting
 from tradewind.studies.shelf import Shelf
 from tradewind.timeline import Floats, Months

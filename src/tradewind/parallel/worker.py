@@ -1,0 +1,65 @@
+"""What runs on a worker, be it a thread, a local process or a machine of a cluster."""
+
+import pickle
+import threading
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import lru_cache
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from tradewind._version import __version__
+from tradewind.errors import InputError
+
+# A worker has one core's share, so what it calls must not spread again.
+is_working: ContextVar[bool] = ContextVar("is_working", default=False)
+_one_at_a_time = threading.Lock()
+
+
+class TransferError(InputError):
+    """Work that cannot be taken to another process."""
+
+
+def run(work: Callable[[Any], Any], item: Any) -> Any:
+    token = is_working.set(True)
+    try:
+        return work(item)
+    finally:
+        is_working.reset(token)
+
+
+def packed(work: Callable[[Any], Any]) -> bytes:
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps((__version__, work))
+    except Exception as error:
+        raise TransferError(
+            f"The job cannot be sent to the workers ({error}). Keep open files and locks out of the model."
+        ) from error
+
+
+def run_packed(parcel: bytes, item: Any, is_compiled: bool) -> Any:
+    """Python's code runs one job at a time, since users' models may share state such as a random seed."""
+    if is_compiled:
+        return run(_unpacked(parcel), item)
+    with _one_at_a_time:
+        return run(_unpacked(parcel), item)
+
+
+@lru_cache(maxsize=1)
+def _unpacked(parcel: bytes) -> Callable[[Any], Any]:
+    """Once for all the items of a job, so that the work can remember what they share."""
+    try:
+        version, work = pickle.loads(parcel)
+    except Exception as error:
+        raise TransferError(
+            f"A worker could not load the job ({error}). Install the same packages and modules there."
+        ) from error
+    if version != __version__:
+        raise TransferError(
+            f"A worker has Tradewind {__version__}, and this is {version}. Install the same one."
+        )
+    threadpool_limits(1)
+    return work
