@@ -172,10 +172,13 @@ def test_scores_use_the_base_period_of_the_forecasts(tmp_path):
 
 def test_an_outlook_from_real_fields(fields, ersst, command, tmp_path):
     level = fields / "godas_ssh_1deg_198001-202012.nc"
-    done = command("outlook", "--data", ersst, "--data", level, "--as-of", "2015-07", "--out", tmp_path)
+    brief = ["--set", "network.members=1", "--set", "network.epochs=1"]
+    done = command(
+        "outlook", "--data", ersst, "--data", level, "--as-of", "2015-07", "--out", tmp_path, *brief
+    )
     assert done.status == 0
     forecast = xr.load_dataset(tmp_path / "forecast.nc").forecast.isel(model=0).squeeze("init")
-    assert forecast.target.values.tolist() == ["roni", "nino34", "dmi"]
+    assert forecast.target.values.tolist() == ["roni", "nino34", "dmi", "dmi_west", "dmi_east"]
     assert forecast.sel(target="nino34", lead=3) > 1
     assert "Equatorial sea level" in (tmp_path / "index.html").read_text()
 

@@ -6,6 +6,7 @@ A checkpoint only saves time. One that cannot be written or read is done without
 from __future__ import annotations
 
 import io
+import os
 import pickle
 import shutil
 import time
@@ -27,12 +28,12 @@ from tradewind.parallel import Crew
 from tradewind.progress import Progress, tracked
 
 SECONDS_BETWEEN_SAVES = 2.0
-DAYS_KEPT = 30
+DAYS_KEPT = 100  # without use
 Arrays = dict[str, np.ndarray]
 _KNOWN_CODE = {"tradewind", "sklearn", "numpy", "builtins", "copyreg"}
 
 
-@dataclass
+@dataclass(eq=False)
 class _Shelf:
     folder: Path
     used: set[Path] = field(default_factory=set)
@@ -59,7 +60,7 @@ def resumable(folder: str | Path | None = None, *, keep: bool = False) -> Iterat
         abandoned = (
             [] if folder else [path for path in shelf.folder.iterdir() if path.stat().st_mtime < oldest]
         )
-        for path in [] if keep else [*shelf.used, *abandoned]:
+        for path in {*abandoned} - shelf.used if keep else {*abandoned, *shelf.used}:
             shutil.rmtree(path, ignore_errors=True)
 
 
@@ -77,6 +78,8 @@ class Checkpoints:
 
         folder = _shelves[-1].folder / joblib.hash((_code(), dependencies), "sha1")
         _shelves[-1].used.add(folder)
+        with suppress(OSError):
+            os.utime(folder)
         return cls(folder)
 
     def path(self, *piece: Any, ending: str = ".npz") -> Path:

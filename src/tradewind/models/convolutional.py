@@ -121,7 +121,7 @@ class Cnn:
             digests = [self.name, settings, task.seed, design, [run.digest() for run in runs]]
             shelves = Checkpoints.of(digests), Checkpoints.of(digests, record.digest())
 
-            def trained(job: tuple[int, int]) -> tuple[Floats, Months, Floats]:
+            def trained(job: tuple[int, int]) -> dict[str, np.ndarray]:
                 columns = groups[job[0]]
                 own = design if first is None else design.for_one_lead()
 
@@ -138,22 +138,21 @@ class Cnn:
                     raise ShortRecordError(
                         "The fields and the target share too few years to train on. Give longer records."
                     )
-                return member.train(*stages, *shelves)
+                return shelves[1].arrays(partial(member.train, *stages, *shelves), "trained", job)
 
             jobs = [(group, number) for group in range(len(groups)) for number in range(self.members)]
             results = parallel.spread(trained, jobs, f"Training {self.name}", reported)
 
         count = len(task.targets)
         errors = np.full((len(record.inits), count, len(task.leads)), np.nan)
-        for (group, _), (_, inits, misses) in zip(jobs, results, strict=True):
-            errors[np.ix_(record.inits.searchsorted(inits), np.arange(count), groups[group])] = misses[
-                :, :count
-            ]
+        for (group, _), result in zip(jobs, results, strict=True):
+            cells = np.ix_(record.inits.searchsorted(result["inits"]), np.arange(count), groups[group])
+            errors[cells] = result["errors"][:, :count]
         spread = seasonal_spread(errors, record.inits)
         if first is not None:
             is_off = (np.arange(12)[:, None, None] + np.array(task.leads)) % 12 != first
             spread = np.where(is_off, seasonal_spread(record.outcomes[:, :count], record.inits), spread)
-        vectors = np.array([vector for vector, _, _ in results]).reshape(len(groups), self.members, -1)
+        vectors = np.array([result["weights"] for result in results]).reshape(len(groups), self.members, -1)
         return FittedNetworks(frame, design, first, vectors, np.nan_to_num(spread, nan=1.0))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class EchoState:
     ) -> EchoState:
         """An untrained network with uniform weights."""
         recurrent = random.uniform(-1, 1, (size, size)) * (random.random((size, size)) < density)
-        recurrent *= spectral_radius / (np.abs(np.linalg.eigvals(recurrent)).max() or 1)
+        recurrent *= spectral_radius / _radius(recurrent.tobytes(), size)
         scales = np.append(np.broadcast_to(input_scale, inputs), bias_scale)
         weights = np.hstack([recurrent, random.uniform(-1, 1, (size, inputs + 1)) * scales])
         return cls(weights.astype(np.float32), leak, np.zeros((inputs, size + inputs + 1), np.float32))
@@ -138,6 +138,12 @@ class EchoState:
         for panel, first in zip(panels, range(0, size, LANES), strict=True):
             panel[:, : size - first] = self.weights[first : first + LANES].T
         return panels
+
+
+@lru_cache(maxsize=10)
+def _radius(matrix: bytes, size: int) -> float:
+    """An ensemble draws the same recurrent weights whatever its inputs, and eigenvalues are slow to find."""
+    return float(np.abs(np.linalg.eigvals(np.frombuffer(matrix).reshape(size, size))).max()) or 1.0
 
 
 def _single(values: Floats) -> Floats:

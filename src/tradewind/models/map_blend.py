@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tradewind import timeline
+from tradewind.data.checkpoints import resumable
 from tradewind.errors import ShortRecordError
 from tradewind.evaluate import running
 from tradewind.forecast import Fitted, Forecast, Model, Task, name_of, resample
@@ -60,7 +61,10 @@ def _fitted(model: Model, history: Inputs, task: Task, least_years: int) -> Fitt
         months = timeline.months_of(next(iter(fields))["time"].values) if fields else np.arange(0)
         if len(np.intersect1d(months, training.months_known("dmi"))) < 12 * least_years:
             return None
-        return running.remembered(model, (training.fingerprint(), task), lambda: model.fit(training, task))
+        with resumable(keep=True):  # next month's outlook needs the same networks
+            return running.remembered(
+                model, (training.fingerprint(), task), lambda: model.fit(training, task)
+            )
     except ShortRecordError:
         return None
 

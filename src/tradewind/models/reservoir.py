@@ -129,7 +129,7 @@ def _with_season(anomalies: Floats, months: Months) -> Floats:
 
 @lru_cache(maxsize=16)
 def _untrained(model: Reservoir, is_core: tuple[bool, ...], seed: int) -> list[EchoState]:
-    """Every fold of a hindcast draws the same networks, and their eigenvalues are slow to find."""
+    """Every fold of a hindcast draws the same networks."""
     scales = np.append([model.season_scale] * 2, np.where(is_core, model.input_scale, model.remote_scale))
     return [
         EchoState.draw(

@@ -36,7 +36,7 @@ class Member:
 
     def train(
         self, runs: Sequence[Split], record: Split, pretrained: Checkpoints, tuned: Checkpoints
-    ) -> tuple[Floats, Months, Floats]:
+    ) -> dict[str, Any]:
         """The weights; and the starts that it stopped on, with its errors from them."""
         network = untrained(self.design, np.random.default_rng(self.seed))
         if runs:
@@ -44,7 +44,7 @@ class Member:
         network, held = self._stage(network, [record], FINE_TUNING if runs else 1.0, tuned), record[1]
         made = forecasts(network, held.stacks(np.arange(len(held.inits))), held.inits)
         vector = np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(network)])
-        return vector, held.inits, made - held.outcomes
+        return {"weights": vector, "inits": held.inits, "errors": made - held.outcomes}
 
     def _stage(
         self, network: MapNetwork, splits: Sequence[Split], pace: float, shelf: Checkpoints
