@@ -19,9 +19,6 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/zebiak_cane.py
-	$(BIN)/python benchmarks/fields.py
-	$(BIN)/python benchmarks/precursors.py
 
 skill: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/skill.py

@@ -1,19 +1,11 @@
-"""The map networks: a training step beside PyTorch's, and whole trainings.
-
-PyTorch is not among the pinned tools. Give the Python of an environment that has it as the argument.
-"""
+"""A training step of MTL-NET beside PyTorch's."""
 
 import os
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
-from development import DATA
-from speed import command
+from timing import compared, output
 
-# Three 3 × 3 convolutions of 32 filters and an LSTM; 3 × 4 × 24 × 72, in batches of 64.
+# Three 3 × 3 convolutions of 32 filters with attention and an LSTM; 3 × 4 × 24 × 72, in batches of 64.
 PYTORCH = """
 import time, torch
 from torch import nn
@@ -32,15 +24,14 @@ def attended():
     own = torch.tanh(across(trunk(x * gates[..., None, None]).reshape(64, 3, 32, 6, 18).transpose(1, 2)))
     return (own * torch.sigmoid(spatial(torch.stack([own.mean(1), own.amax(1)], 1)))).transpose(1, 2)
 
-for label, features in (("plain", lambda: trunk(x)), ("with attention", attended)):
-    times = []
-    for _ in range(12):
-        began = time.perf_counter()
-        optimiser.zero_grad()
-        ((output(lstm(features().reshape(64, 3, -1))[0][:, -1]) - y) ** 2).mean().backward()
-        optimiser.step()
-        times.append(time.perf_counter() - began)
-    print(f"{label}: {1000 * sorted(times)[6]:.0f} ms;", end=" ")
+times = []
+for _ in range(12):
+    began = time.perf_counter()
+    optimiser.zero_grad()
+    ((output(lstm(attended().reshape(64, 3, -1))[0][:, -1]) - y) ** 2).mean().backward()
+    optimiser.step()
+    times.append(time.perf_counter() - began)
+print(sorted(times)[6])
 """
 UNTRIMMED = {"MALLOC_MMAP_THRESHOLD_": str(2**31 - 1), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 
@@ -72,30 +63,13 @@ def step():
         Checkpoints(),
         0,
     )
-    return 1000 * min(np.diff(stamps)) / steps
+    return float(min(np.diff(stamps)) / steps)
 
 
-if __name__ == "__main__":
-    ersst = ["--data", DATA / "fields/ersstv5_sst_2deg_185401-202012.nc", "--target", "dmi"]
-    with tempfile.TemporaryDirectory() as folder:
-        saved = ["--out", Path(folder, "model.npz")]
-        for model in ("mtl-net", "cnn"):
-            command(f"fit {model}, ten members, ERSSTv5", "fit", *ersst, "--model", model, *saved)
-        command("predict with it", "predict", saved[1], *ersst[:2], "--out", Path(folder, "forecast.nc"))
-        command("outlook from ERSSTv5", "outlook", *ersst[:2], "--out", folder)
-        command(
-            "the same without the network", "outlook", *ersst[:2], "--set", "network=none", "--out", folder
-        )
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    print(f"a training step: {step():.0f} ms")
-    for label, environment in (
-        ("PyTorch", {}),
-        ("PyTorch, with malloc kept from returning memory", UNTRIMMED),
-    ):
-        for python in sys.argv[1:]:
-            print(
-                label,
-                subprocess.check_output(
-                    [python, "-c", PYTORCH], env=os.environ | environment, text=True
-                ).strip(),
-            )
+def run():
+    job, ours = ("MTL-NET: a training step", "64 × 3 × 4 × 24 × 72"), step()
+    if not (python := os.environ.get("TORCH_PYTHON")):
+        return compared(*job, ours, "", "")
+    for label, environment in (("PyTorch", {}), ("PyTorch, with malloc tuned", UNTRIMMED)):
+        compared(*job, ours, label, float(output(["-c", PYTORCH], python, env=os.environ | environment)))
+    return None

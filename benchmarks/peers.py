@@ -1,5 +1,6 @@
 """The peers, called as their own documentation shows."""
 
+import importlib
 import warnings
 
 import numpy as np
@@ -16,7 +17,9 @@ def xro_hindcast(data, start="2002-01", members=100, target="nino34"):
 
     warnings.simplefilter("ignore")  # it prints thousands, which would also count toward its time
     data = data.rename({ours: theirs for ours, theirs in XRO_NAMES.items() if ours in data})
-    data = data.assign_coords(time=data.time.astype("datetime64[ns]"))
+    data = data.assign_coords(
+        time=data.time.astype("datetime64[ns]" if len(data.time) < 4000 else "datetime64[s]")
+    )
     months = tw.timeline.months_of(data.time.values)
     inits = np.arange(tw.timeline.parse_month(start), months[-1] + 1)
     model, paths = XRO(ncycle=12, ac_order=2), []
@@ -81,3 +84,47 @@ def reservoirpy_jax_workload(network, inputs, train, starts, steps, ridge):
     seasons = inputs[starts[:, None] + 1 + np.arange(steps), :1]
     batch = jax.jit(jax.vmap(run)).lower(states[starts], seasons).compile()
     return lambda: np.asarray(batch(states[starts], seasons)).transpose(1, 2, 0)
+
+
+def pyunicorn_c2(values):
+    from pyunicorn.climate import ClimateNetwork
+    from pyunicorn.core import GeoGrid
+
+    grid = GeoGrid(
+        np.arange(52), np.repeat(np.arange(27.0), 32), np.tile(np.arange(32.0), 27), silence_level=3
+    )
+    networks = (
+        ClimateNetwork(grid, np.abs(np.corrcoef(values[end - 52 : end].T)), threshold=0.9, silence_level=3)
+        for end in range(52, len(values) + 1, 4)
+    )
+    return [2 * network.graph.connected_components().sizes().count(2) / 864 for network in networks]
+
+
+def climpred_scores(hindcast, data):
+    """Three of the fifteen scores, for the one model, without references or intervals."""
+    ensemble = tw.to_climpred(hindcast, data)
+    options = {"alignment": "maximize", "dim": "init", "comparison": "e2o"}
+    members = options | {"dim": ["init", "member"], "comparison": "m2o"}
+    return [
+        *(ensemble.verify(metric=name, **options) for name in ("acc", "rmse")),
+        ensemble.verify(metric="crps", **members),
+    ]
+
+
+def xarray_indices(path):
+    """Each standard box's anomaly, all in one pass."""
+    from tradewind.prepare.ocean_indices import SST_BOXES
+
+    sst = xr.open_dataset(path, decode_times=False, chunks={"time": 12}).sst
+    means = {}
+    for name, (south, north, west, east) in SST_BOXES.items():
+        rows = sst.sel(lat=slice(north, south))
+        box = rows.isel(lon=(sst.lon - west) % 360 <= ((east - west) % 360 or 360))
+        means[name] = box.weighted(np.cos(np.radians(box.lat))).mean(["lat", "lon"])
+    series = xr.Dataset(means).compute().assign_coords(month=sst.time % 12)
+    return series.groupby("month") - series.groupby("month").mean()
+
+
+def load():
+    for name in ("XRO", "climpred", "pyunicorn.climate", "dask.array", "tradewind.workflows.scoring"):
+        importlib.import_module(name)

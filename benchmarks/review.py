@@ -1,17 +1,12 @@
-"""The review's small networks, beside the same members fitted one at a time in PyTorch.
-
-PyTorch is not among the pinned tools. Give the Python of an environment that has it as the argument.
-"""
+"""The review's small networks, beside the same members fitted one at a time in PyTorch."""
 
 import os
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from speed import command, compared, cpu
+from timing import compared, cpu, output, record
 
 import tradewind as tw
 from tradewind.models import DeepEnsemble, Hybrid
@@ -58,34 +53,23 @@ print(time.process_time() - began)
 """
 
 
-def ensemble(label, history, task):
+def ensemble(size, history, task):
     ours, fitted = cpu(partial(DeepEnsemble().fit, history, task))
     inits = fitted.inputs.starts(history)
     y = fitted.inputs.frame.outcomes(history, inits)[:, 0].T
     roles = segment_roles(inits, y, 5, np.array(task.leads) + task.window)
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder, "samples.npz"), x=fitted.inputs.of(history, inits), y=y, roles=roles)
-        for python in sys.argv[1:]:
-            compared(label, ours, "PyTorch", float(subprocess.check_output([python, "-c", PYTORCH, path])))
-    if not sys.argv[1:]:
-        print(f"{label}: {ours:.2f} s")
+        python = os.environ.get("TORCH_PYTHON")
+        peer = (
+            ("PyTorch, one at a time", float(output(["-c", PYTORCH, path], python))) if python else ("", "")
+        )
+    compared("Deep ensemble: 95 members", size, ours, *peer)
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        for model in ("deep-ensemble", "hybrid"):
-            command(
-                f"fit {model}, 19 leads",
-                "fit",
-                "--data=sample",
-                "--model",
-                model,
-                "--out",
-                Path(folder, "m.npz"),
-            )
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+def run():
     sample = tw.Inputs(tw.read("sample"))
-    ensemble("deep ensemble, 95 members, 23 years", sample.before(12 * 2002), tw.Task(("nino34",)))
-    ensemble("deep ensemble, 95 members, 46 years", sample, tw.Task(("nino34",)))
+    ensemble("23 years", sample.before(12 * 2002), tw.Task(("nino34",)))
+    ensemble("46 years", sample, tw.Task(("nino34",)))
     search = partial(Hybrid().search, sample, tw.Task(("nino34",), (6,)))
-    print(f"84 architectures, one lead: {cpu(search, 1)[0]:.2f} s at first, then {cpu(search)[0]:.2f} s")
+    record("Hybrid: 84 architectures", "one lead", python=(cpu(search, 1)[0], cpu(search)[0]))

@@ -1,136 +1,86 @@
-"""Time and memory beside the peers, in one run. Python jobs are CPU seconds on one core."""
+"""Times every job, beside its peers in the same run, and rewrites the table in docs/speed.md.
 
+Words on the command line pick some jobs, which are then only printed. PyTorch is not among the pinned tools:
+to time it too, name a Python that has it in TORCH_PYTHON.
+"""
+
+import json
 import os
-import subprocess
+import re
+import shutil
 import sys
 import tempfile
-import time
-from functools import partial
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-import peers
-from development import CMIP6, NOAA
-from scipy.signal import lfilter
-from threadpoolctl import threadpool_limits
+import inputs
+import timing
+import zebiak_cane
+from jobs import JOBS
 
+HERE = Path(__file__).resolve().parent
+PAGE = HERE.parent / "docs/speed.md"
+TWICE = """
+import tempfile, time
+began = time.perf_counter()
 import tradewind as tw
-from tradewind.models.echo_state import EchoState
-
-COMMAND = str(Path(sys.executable).with_name("tradewind"))
-
-
-def cpu(job, repeats=3):
-    """The best of a few runs, so that imports and compilation do not count, and the last result."""
-    times = []
-    for _ in range(repeats):
-        began = time.process_time()
-        result = job()
-        times.append(time.process_time() - began)
-    return min(times), result
+{imports}
+for _ in range({count}):
+    {call}
+    print(time.perf_counter() - began)
+    began = time.perf_counter()
+"""
+INNER_LOOPS = ("reservoir", "precursors", "review", "networks")
 
 
-def compared(job, ours, peer, theirs):
-    print(f"{job}: {ours:.2f} s; {peer} {theirs:.2f} s; {theirs / ours:.1f} times faster", flush=True)
+def time_job(job, size, scale, folder):
+    values = {"scale": scale, "first": 2025 - 23 * scale, "members": 32 * scale}
+    command = job.command.format(**values)
+    for name, make in inputs.MAKERS.items():
+        is_needed = name in command or ("settings" in command and name == "sst.nc")
+        if is_needed and not (folder / name).exists():
+            make(folder / name, scale)
+    with tempfile.TemporaryDirectory() as cache:
+        caches = dict.fromkeys(["TRADEWIND_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR"], cache)
+        options = {"cwd": folder, "env": os.environ | caches | {"PYTHONPATH": str(HERE)}}
+
+        def run_command():
+            shutil.rmtree(folder / "out", ignore_errors=True)
+            return timing.process([Path(sys.executable).with_name("tradewind"), *command.split()], **options)
+
+        def run_python(call, imports="", count=2):
+            code = TWICE.format(call=call.format(**values), imports=imports, count=count)
+            return [float(line) for line in timing.output(["-c", code], **options).splitlines()[-count:]]
+
+        cold, warm, python = run_command(), run_command(), run_python(job.python)
+        # A peer's imports do not count, and one that compiles nothing need not run twice.
+        imports = "import peers, xarray as xr; peers.load(); began = time.perf_counter()"
+        peer = (job.peer[0], run_python(job.peer[1], imports, 1)[0]) if job.peer else ()
+    name = re.sub(r" --(?!model|full|noise|quick)[a-z-]+(=\S+| [^-]\S*)?| (?!forecasts)\S+\.\w+", "", command)
+    timing.record(f"`{name}`", size, (cold[0], *warm), python, *peer)
 
 
-def command(label, *arguments, **environment):
-    # A child inherits its parent's peak memory, so a small go-between starts it.
-    timer = (
-        "import resource, subprocess, sys, time; began = time.perf_counter();"
-        "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
-        "print(f'{time.perf_counter() - began:.2f} s,',"
-        "resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024, 'MB')"
-    )
-    line = [sys.executable, "-c", timer, COMMAND, *map(str, arguments)]
-    print(
-        f"{label}: {subprocess.check_output(line, env=os.environ | environment, text=True).strip()}",
-        flush=True,
-    )
+def main(words):
+    def is_wanted(name):
+        return not words or any(word in name for word in words)
 
-
-def commands():
     with tempfile.TemporaryDirectory() as folder:
-        sample, out = ["--data", "sample"], ["--out", folder]
-        command("--help", "--help")
-        command(
-            "outlook, sample, first run",
-            "outlook",
-            *sample,
-            *out,
-            NUMBA_CACHE_DIR=folder,
-            MPLCONFIGDIR=folder,
-        )
-        command("outlook, sample", "outlook", *sample, *out, NUMBA_CACHE_DIR=folder, MPLCONFIGDIR=folder)
-        command("outlook, four provider files", "outlook", *(f"--data={f}" for f in NOAA), *out)
-        for model in ("oscillator", "blend"):
-            command(f"hindcast, {model}", "hindcast", *sample, "--start", "2002-01", "--model", model, *out)
-        table = Path(folder, "daily.csv")
-        days = pd.date_range("1900-01-01", "2019-12-31", name="date")
-        pd.DataFrame(np.random.default_rng(0).normal(size=(len(days), 20)), days).add_prefix("s").round(
-            3
-        ).to_csv(table)
-        command("data show, 120 years of 20 daily series", "data", "show", table)
-
-
-def hindcasts():
-    sample = tw.read("sample")
-    simulation = tw.read(CMIP6).isel(model=1, drop=True)
-    for label, data, start in (
-        ("sample", sample, "2002-01"),
-        ("CMIP6 run", simulation[["nino34", "Hm", "Hw"]], "1940-01"),
-    ):
-        theirs, _ = cpu(partial(peers.xro_hindcast, data, start), 1)
-        for model in ("oscillator", "blend"):
-            ours, _ = cpu(partial(tw.hindcast, model, data, start=start))
-            compared(f"hindcast, {label} from {start}, {model}", ours, "XRO", theirs)
-
-
-def reservoirs():
-    """391 nodes; 300 years of ten-day steps to train on; 54 steps from each of 7200 starts."""
-    random = np.random.default_rng(0)
-    step = np.arange(18_060)
-    noise = lfilter([1], [1, -1.94, 0.9424], random.normal(size=(len(step), 4)), axis=0)
-    inputs = np.column_stack([np.sin(2 * np.pi * (0.5 + step / 3) / 12), 0.25 * noise / noise.std(axis=0)])
-    settings = {
-        "size": 391,
-        "density": 0.1586,
-        "spectral_radius": 0.8376,
-        "input_scale": 0.7831,
-        "leak": 0.5679,
-    }
-    network = EchoState.draw(random, 5, **settings)
-    job = (network, inputs, np.arange(180, 10_800), np.arange(10_800, 18_000), 54, 0.0816)
-
-    def train(network, inputs, rows, starts, steps, ridge):
-        states = network.drive(inputs[: starts[-1] + 1])
-        trained = network.trained(states[rows], inputs[rows + 1, 1:], ridge)
-        seasons = inputs[starts + 1 + np.arange(steps)[:, None], :1].swapaxes(1, 2)
-        return partial(trained.forecast, states[starts], seasons)
-
-    training, forecast = cpu(partial(train, *job))
-    forecasting, paths = cpu(forecast)
-    theirs, their_paths = cpu(partial(peers.reservoirpy_workload, *job), 1)
-    compared("reservoir, training and forecasts", training + forecasting, "reservoirpy", theirs)
-    print(f"  largest difference in any forecast: {np.abs(paths - their_paths).max():.1e}")
-    their_training, their_forecast = cpu(partial(peers.reservoirpy_jax_workload, *job))
-    theirs, their_paths = cpu(their_forecast)
-    compared(
-        "reservoir, training and forecasts", training + forecasting, "its JAX nodes", their_training + theirs
-    )
-    compared("reservoir, forecasts alone", forecasting, "its JAX nodes, compiled", theirs)
-    print(f"  largest difference in any forecast: {np.abs(paths - their_paths).max():.1e}")
+        for job in filter(lambda job: is_wanted(job.command), JOBS):
+            for size, scale in zip(job.sizes, (1, 10), strict=False):
+                Path(folder, str(scale)).mkdir(exist_ok=True)
+                time_job(job, size, scale, Path(folder, str(scale)))
+    if is_wanted("zebiak_cane.py"):
+        zebiak_cane.run()
+    for module in INNER_LOOPS:
+        if is_wanted(module + ".py"):
+            # In a new process, since JAX sizes its threads when it starts.
+            with timing.one_core():
+                code = f"import json, timing, {module} as m; m.run(); print(json.dumps(timing.rows))"
+                *lines, found = timing.output(["-c", code], cwd=HERE).splitlines()
+            print(*lines, sep="\n")
+            timing.rows += json.loads(found)
+    if not words:
+        PAGE.write_text(re.sub(r"(?m)^\| Job .*\n(\|.*\n)*", lambda _: timing.table(), PAGE.read_text()))
 
 
 if __name__ == "__main__":
-    jobs = {"commands": commands, "hindcasts": hindcasts, "reservoirs": reservoirs}
-    for name in sys.argv[1:] or jobs:
-        if name == "commands":
-            commands()
-            continue
-        cores = os.sched_getaffinity(0)
-        os.sched_setaffinity(0, {min(cores)})
-        with threadpool_limits(1):
-            jobs[name]()
-        os.sched_setaffinity(0, cores)
+    main(sys.argv[1:])

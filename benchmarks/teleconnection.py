@@ -4,12 +4,10 @@ python benchmarks/teleconnection.py ERSSTV5.nc
 """
 
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from speed import command
 
 import tradewind as tw
 from tradewind.evaluate import running
@@ -21,8 +19,6 @@ SHUFFLES = 200
 
 
 def whole_run():
-    with tempfile.TemporaryDirectory() as out:
-        command("teleconnect", "teleconnect", SETTINGS, "--predictor", SST, "--predictand", SST, "--out", out)
     began = time.perf_counter()
     scores = tw.teleconnect(SETTINGS, predictor=SST, predictand=SST).skill
     print(f"In Python, without the page: {time.perf_counter() - began:.1f} s")

@@ -1,17 +1,14 @@
-"""The Zebiak–Cane model and the CNOP searches: speed, memory, and agreement with the original program."""
+"""The Zebiak–Cane model and the CNOP searches: speed; and, as a script, agreement with the original."""
 
-import sys
-import tempfile
 import time
 from functools import partial
-from pathlib import Path
 
 import jax
 import numpy as np
 import xarray as xr
 from development import DATA
 from scipy import signal, stats
-from speed import command, cpu
+from timing import compared, cpu
 
 import tradewind as tw
 from tradewind.data.history import as_inputs
@@ -30,38 +27,21 @@ def model_speed():
     for members, years, float64 in cases + [(4096, 100, False)] * (jax.default_backend() != "cpu"):
         ensemble = Ensemble(members=members, noise=Noise.substitute(), float64=float64)
         ensemble.advance(10 * grid.STEPS_PER_YEAR)
-        began = time.perf_counter()
         seconds, _ = cpu(partial(ensemble.advance, years * grid.STEPS_PER_YEAR), 1)
-        wall, per = time.perf_counter() - began, 1000 / (members * years)
-        print(
-            f"{members} members, float64={float64}: {seconds * per:.3g} CPU s, "
-            f"{wall * per:.3g} wall s per 1000 member-years"
-        )
-
-
-def commands():
-    with tempfile.TemporaryDirectory() as folder:
-        out = ["--out", Path(folder, "run.nc")]
-        for options in ("--years 10", "--years 1000", "--years 10000", "--years 1000 --members 32 --noise"):
-            command(f"simulate {options}", "simulate", *options.split(), *out)
-        for years in (100, 1000):
-            command(
-                f"simulate --years {years} --field sst", "simulate", "--years", years, "--field", "sst", *out
-            )
-        for options in ("", "--full-field", "--model reservoir --data sample"):
-            command(f"cnop {options}", "cnop", *options.split(), "--out", folder)
-        command("study reservoir --quick", "study", "reservoir", "--quick", "--out", folder)
+        per = 1000 / (members * years)
+        size = f"1,000 years of one in {members}, {'double' if float64 else 'single'} precision"
+        compared("Zebiak–Cane, CPU time", size, seconds * per, "", "")
 
 
 def agreement():
     reference = xr.load_dataset(DATA / "zc/reference_indices.nc")
-    run = tw.simulate(1100, drag=reference.drag_factor.values, background=LAMONT, float64=True).nino3
+    nino3 = tw.simulate(1100, drag=reference.drag_factor.values, background=LAMONT, float64=True).nino3
     print(
         "largest Niño3 difference in ten years:",
-        np.abs(run.values[:361].T - reference.nino3.values[:, :361]).max(axis=1),
+        np.abs(nino3.values[:361].T - reference.nino3.values[:, :361]).max(axis=1),
     )
-    for member in run.member.values:
-        series = run[3600:, member]
+    for member in nino3.member.values:
+        series = nino3[3600:, member]
         frequency, power = signal.welch(series.values, fs=36, nperseg=3600)
         by_month = series.groupby("time.month").std()
         print(
@@ -109,14 +89,17 @@ def searches():
             slow, cobyla = timed(partial(search.cobyla, system, 9, 0.05, seed))
             ratios.append(batched.growth / cobyla.growth)
             ours, theirs, count = ours + fast / STARTS, theirs + slow / STARTS, count + cobyla.runs / STARTS
+        compared("CNOP search, wall time", name, float(ours[1]), "SciPy's COBYLA", float(theirs[1]))
         print(
-            f"{name}: CPU and wall {ours.round(4)} s; COBYLA {theirs.round(2)} s in {count:.0f} runs; "
-            f"{(theirs / ours).round(1)} times faster; "
-            f"growth ratio {np.median(ratios):.4f} ({min(ratios):.4f} to {max(ratios):.4f})",
-            flush=True,
+            f"  {theirs[0] / ours[0]:.1f} times faster in CPU time; COBYLA takes {count:.0f} runs; "
+            f"growth ratio {np.median(ratios):.4f} ({min(ratios):.4f} to {max(ratios):.4f})"
         )
 
 
+def run():
+    model_speed()
+    searches()
+
+
 if __name__ == "__main__":
-    for job in sys.argv[1:] or ["model_speed", "commands", "searches"] + ["agreement"] * LAMONT.exists():
-        globals()[job]()
+    agreement()
