@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench skill lock
+.PHONY: demo test lint site packaged bench skill lock
 
 demo: $(VENV)/.installed
 	$(BIN)/tradewind outlook --data sample --out out/demo
@@ -16,6 +16,12 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+site: $(VENV)/.installed-dev
+	$(BIN)/mkdocs build --quiet
+
+packaged: $(VENV)/.installed-dev
+	PATH="$(abspath $(BIN)):$$PATH" .ci/packaged
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression, Ridge
@@ -147,12 +145,6 @@ def test_the_kernel_follows_the_equations(size, runs):
         output = reference.predict(x) + noise[step].T
         np.testing.assert_allclose(paths[step].T, output, atol=2e-4)
         x = advance(x, np.hstack([season[step].T, output]))
-
-
-def test_a_model_saved_in_format_one_still_predicts_the_same(sample):
-    stored = Path(__file__).with_name("stored")
-    forecast = tw.load_model(stored / "model-1.npz").predict(tw.Inputs(sample))
-    np.testing.assert_allclose(forecast.mean.ravel(), np.loadtxt(stored / "model-1.txt"), atol=1e-4)
 
 
 def test_loading_refuses_other_files_and_saving_other_models(sample, tmp_path):

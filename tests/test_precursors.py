@@ -76,7 +76,7 @@ def test_link_attributes_equal_their_formulas(every):
             (c.mean() - c.min()) / c.std(),
         )
         attributes.append([*weights, c.argmax() - 45, c.argmin() - 45, c.max(), c.min(), c.mean(), c.std()])
-    assert found.to_array().values == pytest.approx(np.mean(attributes, axis=0), abs=1e-9)
+    assert found.to_dataarray().values == pytest.approx(np.mean(attributes, axis=0), abs=1e-9)
 
 
 def test_coupled_nodes_stand_above_their_surrogates_and_independent_ones_do_not():

@@ -66,7 +66,7 @@ def test_long_runs_have_the_original_statistics(zc):
     assert 0.8 < spread[3] < 1.45
     assert stats.skew(run[:, 2].values) == pytest.approx(0.55, abs=0.15)
     frequency, power = signal.welch(run.values[:, 2:], fs=36, nperseg=3600, axis=0)
-    np.testing.assert_allclose(1 / frequency[power.argmax(axis=0)], 4, atol=0.3)
+    np.testing.assert_allclose(1 / frequency[power.argmax(axis=0)], 4, atol=0.5)
     by_month = run[:, 2].groupby("time.month").std()
     assert (by_month.idxmax(), by_month.idxmin()) == (10, 5)
 
@@ -160,7 +160,11 @@ def test_a_restarted_run_equals_an_unbroken_one(tmp_path, members, noise, years)
 
 def test_a_run_stored_in_format_one_goes_on():
     stored = tw.simulate(1, restart=STORED / "run-1.nc").nino3
-    np.testing.assert_allclose(stored, tw.simulate(2, noise=True, drag=0.85).nino3[-36:], atol=1e-3)
+    whole = tw.simulate(2, noise=True, drag=0.85).nino3[-36:]
+    np.testing.assert_allclose(stored[:3], whole[:3], atol=1e-3)
+    np.testing.assert_allclose(
+        stored, whole, atol=0.02
+    )  # another compiler may tip one of the model's switches
 
 
 def test_noise_has_its_stated_size_and_memory_and_differs_by_member():

@@ -78,4 +78,4 @@ class Trials:
         """In correlation, averaged over those of the paper's leads; and its paired 95% interval."""
         counted = counted & np.isin(np.array(LEADS) + PAPER_OFFSET, list(leads))
         paired = self.scored([first, second], counted).difference((first, second), [], Bootstrap())
-        return paired.sel(score="correlation")[["difference", "low", "high"]].to_array().values
+        return paired.sel(score="correlation")[["difference", "low", "high"]].to_dataarray().values

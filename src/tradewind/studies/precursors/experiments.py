@@ -237,7 +237,7 @@ class Experiments:
             paired = compare(
                 [forecasts(name), alone], Inputs({"nino3": record["nino3"]}), name, "alone", block=48
             )
-            gains[name] = paired.sel(score="correlation")[["difference", "low", "high"]].to_array().values
+            gains[name] = paired.sel(score="correlation")[["difference", "low", "high"]].to_dataarray().values
         levels, field = 1 - np.geomspace(1e-4, 0.2, 24), run["thermocline"].isel(time=slice(-36 * 30, None))
         sweep = [precursors.percolation(field, threshold=level, every=365).mean() for level in levels]
         return {

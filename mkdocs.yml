@@ -1,0 +1,57 @@
+site_name: Tradewind
+site_description: Forecasts of El Niño and the Indian Ocean Dipole that say how far to trust them
+strict: true
+use_directory_urls: false
+validation:
+  anchors: warn
+  omitted_files: warn
+theme:
+  name: readthedocs
+  highlightjs: false
+extra_css: [style.css]
+markdown_extensions:
+  - pymdownx.superfences
+  - pymdownx.snippets: {check_paths: true, base_path: !relative $config_dir}
+  - toc: {permalink: true, toc_depth: 3}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            separate_signature: true
+            heading_level: 3
+            merge_init_into_class: true
+            members: false
+nav:
+  - Start: index.md
+  - Forecast:
+      - outlook.md
+      - annual.md
+      - teleconnections.md
+      - operations.md
+  - Bring your data:
+      - data.md
+      - fields.md
+      - precursors.md
+  - Compare models:
+      - evaluation.md
+      - own-model.md
+      - leaderboard.md
+      - models.md
+      - networks.md
+  - Research:
+      - zebiak-cane.md
+      - perturbations.md
+      - studies.md
+  - Look up:
+      - reference.md
+      - benchmarks.md
+      - speed.md
+      - limits.md
+      - contributing.md

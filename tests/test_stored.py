@@ -1,0 +1,46 @@
+"""Files of every stored format, which all later releases must open. Never rewrite one: add another."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from synthetic import planted
+
+import tradewind as tw
+from tradewind.models import saving
+
+STORED = Path(__file__).with_name("stored")
+MEANS = json.loads((STORED / "models-1/means.json").read_text())
+
+
+def record(sample):
+    maps = planted(46, first=1979).assign_coords(lon=lambda data: data.lon + 100)
+    return tw.Inputs(maps.assign(sample[["nino34", "wwv"]]))
+
+
+@pytest.mark.parametrize("name", MEANS)
+def test_a_model_predicts_as_it_did(sample, name):
+    forecast = tw.load_model(STORED / f"models-1/{name}.npz").predict(record(sample))
+    np.testing.assert_allclose(forecast.mean.ravel(), MEANS[name], atol=2e-3)
+
+
+def test_every_kind_of_model_has_a_stored_file():
+    kinds = set()
+    for path in STORED.glob("models-*/*.npz"):
+        with np.load(path) as saved:
+            kinds |= set(re.findall(r'"kind": "([\w-]+)"', str(saved["manifest"])))
+    assert kinds == set(saving._KINDS)
+
+
+def test_an_issued_outlook_can_be_verified(sample):
+    skill = tw.verify(STORED / "outlook-1.nc", sample, target="nino34").sel(lead=0)
+    came = sample.nino34.sel(time=slice("2015-04", "2015-06")).mean()
+    assert skill.bias.sel(model="persistence") == pytest.approx(
+        sample.nino34.sel(time="2015-03").item() - came
+    )
+
+
+def test_fitted_noise_drives_a_run():
+    assert 0 < abs(tw.simulate(1, noise=STORED / "noise-1.nc").nino3).max() < 5
