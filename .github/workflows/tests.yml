@@ -7,7 +7,6 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
-        with: {fetch-depth: 0}
       - uses: actions/setup-python@v6
         with: {python-version: "3.11"}
       - run: .ci/run
