@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -13,7 +14,7 @@ from tradewind.data.dates import Stamps
 from tradewind.errors import InputError
 from tradewind.prepare import regions, series
 
-CHUNK_BYTES = 2**25
+CHUNK_BYTES = 2**24
 _AXES = {
     "lat": (r"(nav_|t)?lat(itude)?|y", r"degrees?_?n(orth)?"),
     "lon": (r"(nav_|t)?lon(gitude|g)?|x", r"degrees?_?e(ast)?"),
@@ -127,7 +128,11 @@ def joined(parts: list[xr.DataArray]) -> xr.DataArray:
 
 
 def _as_slice(rows: np.ndarray) -> slice | np.ndarray:
-    return slice(rows[0], rows[-1] + 1) if len(rows) and rows[-1] - rows[0] + 1 == len(rows) else rows
+    """Where the rows are consecutive, since a slice is read without a copy."""
+    for step in (1, -1):
+        if len(rows) and np.all(np.diff(rows) == step):
+            return slice(rows[0], None if rows[-1] + step < 0 else rows[-1] + step, step)
+    return rows
 
 
 def _coordinate(dataset: xr.Dataset, axis: str) -> str | None:
@@ -164,10 +169,7 @@ def _tidied(field: xr.DataArray) -> xr.DataArray:
         if gaps.max() > 1.5 * np.median(gaps) and (first := int(gaps.argmax())):
             lon, columns = np.concatenate([lon[first:] - 360, lon[:first]]), np.roll(columns, -first)
         rows = np.argsort(lat)
-        field, lat = (
-            field.isel(lat=_as_slice(rows) if np.all(np.diff(rows) == 1) else rows, lon=columns),
-            lat[rows],
-        )
+        field, lat = field.isel(lat=_as_slice(rows), lon=_as_slice(columns)), lat[rows]
     coords = {
         "lat": (field["lat"].dims, lat, {"units": "degrees_north"}),
         "lon": (field["lon"].dims, lon, {"units": "degrees_east"}),
@@ -204,12 +206,20 @@ def _cleaned(field: xr.DataArray) -> xr.DataArray:
         or _KELVIN.fullmatch(units)
         or (not units and str(field.name).lower() in ("sst", "tos"))
     )
-    # HadISST marks sea ice with −1000, which is not its fill value.
-    is_flag = field <= -99 if is_temperature or units.startswith("mm") else field.isin([-999, -9999, -99999])
-    attrs, field = dict(field.attrs), field.where(~is_flag & (abs(field) < 1e19))
+    attrs, has_floor = dict(field.attrs), bool(is_temperature) or units.startswith("mm")
+    is_kelvin = bool(is_temperature and np.any(_without_flags(field[:1].values, True, 0) > 150))
     if is_temperature:
-        first = field.isel(time=slice(1)).values
-        is_kelvin = bool(np.any(first > 150))
-        field = field - 273.15 if is_kelvin else field
         attrs["units"] = "K" if _KELVIN.fullmatch(units) and not is_kelvin else "degC"
-    return field.assign_attrs(attrs)
+    clean = partial(_without_flags, has_floor=has_floor, offset=273.15 * is_kelvin)
+    return field.copy(
+        data=field.data.map_blocks(clean, meta=clean(np.empty((0,) * field.ndim, field.dtype)))
+    ).assign_attrs(attrs)
+
+
+def _without_flags(values: np.ndarray, has_floor: bool, offset: float) -> np.ndarray:
+    """HadISST marks sea ice with −1000, which is not its fill value."""
+    cleaned = np.subtract(values, offset, dtype=np.result_type(values, np.float32), order="C")
+    if values.size and not -99 < np.fmin.reduce(values, None) <= np.fmax.reduce(values, None) < 1e19:
+        is_flag = values <= -99 if has_floor else np.isin(values, [-999, -9999, -99999])
+        cleaned[is_flag | (np.abs(values) >= 1e19)] = np.nan
+    return cleaned

@@ -7,6 +7,7 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.evaluate.bootstrap import Bootstrap
+from tradewind.evaluate.scores import SCORES
 from tradewind.evaluate.verify import Verification
 from tradewind.forecast import member_levels
 from tradewind.timeline import Floats
@@ -33,25 +34,24 @@ def paired(values: xr.Dataset, scored: Verification, cells: np.ndarray, bootstra
     """Each score by lead and as ``mean_<score>``, with its ``_difference`` from the first model's."""
     rows, columns = np.flatnonzero(cells.any(axis=1)), np.flatnonzero(cells.any(axis=0))
     values = _aligned(values, scored).isel(init=rows, lead=columns)
-    others = [0, *(k for k, name in enumerate(scored.models) if k and name == "climatology")]
-    ours = scored.hindcast.isel(model=others, init=rows, lead=columns)
+    lacking = [score for score, needs in NEEDS.items() if not needs & set(values)]
+    ours = scored.hindcast.isel(init=rows, lead=columns)
+    if "rpss" in lacking:  # a mean alone needs neither members nor a climate
+        ours = ours.isel(model=[0], member=[0])
+    else:
+        ours = ours.isel(model=[0, *(k for k, name in enumerate(scored.models) if name == "climatology")])
     truth = np.where(cells, scored.truth, np.nan)[np.ix_(rows, columns)]
     mean = values["forecast"].values if "forecast" in values else np.zeros(truth.shape)
-
-    def judged(members: Floats) -> xr.Dataset:
-        both = {
-            "forecast": (ours["forecast"].dims, np.concatenate([mean[None], ours["forecast"].values])),
-            "members": (ours["members"].dims, np.concatenate([members[None], ours["members"].values])),
-        }
-        coords: dict[str, Any] = {"model": ["entry", "yardstick", "climatology"][: len(others) + 1]}
-        coords |= {name: ours[name] for name in ("init", "lead", "target")}
-        return _scores(Verification(xr.Dataset(both, coords, ours.attrs), truth), bootstrap)
-
-    found = judged(_members(values, mean, ours.sizes["member"]))
-    lacking = [score for score, needs in NEEDS.items() if not needs & set(values)]
-    return found.assign(
-        {name: found[name] * np.nan for name in found if any(score in str(name) for score in lacking)}
-    )
+    entry = {"forecast": mean, "members": _members(values, mean, ours.sizes["member"])}
+    both = xr.Dataset(
+        {
+            name: (ours[name].dims, np.concatenate([own[None], ours[name].values]))
+            for name, own in entry.items()
+        },
+        {name: ours[name] for name in ("init", "lead", "target")},
+        ours.attrs,
+    ).assign_coords(model=["entry", "yardstick", "climatology"][: ours.sizes["model"] + 1])
+    return _scores(Verification(both, truth), bootstrap, lacking)
 
 
 def _aligned(values: xr.Dataset, scored: Verification) -> xr.Dataset:
@@ -73,20 +73,20 @@ def _members(values: xr.Dataset, mean: Floats, count: int) -> Floats:
     return np.repeat(mean[..., None], count, axis=-1)
 
 
-def _scores(both: Verification, bootstrap: Bootstrap) -> xr.Dataset:
-    skill = both.skill(["lead"], Bootstrap(resamples=0)).sel(model="entry", drop=True)
-    gains = {
-        prefix: both.difference(("entry", "yardstick"), by, bootstrap)
-        for prefix, by in (("", ["lead"]), ("mean_", []))
-    }
-    found = {"count": skill["count"]}
+def _scores(both: Verification, bootstrap: Bootstrap, lacking: list[str]) -> xr.Dataset:
+    skill = both.skill(["lead"], Bootstrap(resamples=0))
+    by_lead, overall = (both.difference(("entry", "yardstick"), by, bootstrap) for by in (["lead"], []))
+    found: dict[str, Any] = {"count": ("lead", skill["count"].values)}
     for score in NEEDS:
-        found |= {score: skill[score], f"mean_{score}": skill[score].mean()}
-        for prefix, gain in gains.items():
-            for suffix, name in (("", "difference"), ("_low", "low"), ("_high", "high")):
-                found[f"{prefix}{score}_difference{suffix}"] = gain[name].sel(score=score, drop=True)
-    starts = {
-        "first_start": timeline.first_days(both.inits[0]),
-        "last_start": timeline.first_days(both.inits[-1]),
-    }
-    return xr.Dataset(found | starts | {"starts": len(both.inits)}).drop_vars("target")
+        row, blank = list(SCORES).index(score), np.nan if score in lacking else 0.0
+        own = skill[score].values[0] + blank
+        found |= {
+            score: ("lead", own),
+            f"mean_{score}": np.ma.masked_invalid(own).mean(keepdims=True).filled(np.nan)[0],
+        }
+        for suffix, name in (("", "difference"), ("_low", "low"), ("_high", "high")):
+            found[f"{score}_difference{suffix}"] = "lead", by_lead[name].values[row] + blank
+            found[f"mean_{score}_difference{suffix}"] = overall[name].values[row] + blank
+    first, last = timeline.first_days(both.inits[[0, -1]])
+    found |= {"first_start": first, "last_start": last, "starts": len(both.inits)}
+    return xr.Dataset(found, {"lead": skill["lead"].values})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -106,21 +107,30 @@ def _box_totals(
         raise InputError(
             f"{field.name} also runs along {', '.join(map(str, extra))}. Select one value of it."
         )
-    weights = xr.concat(list(masks.values()), "box") * regions.areas(field)
-    space = regions.space_dims(field)
-    used = {dim: np.flatnonzero(weights.sum([d for d in weights.dims if d != dim])) for dim in space}
-    used_span = {dim: slice(at[0], at[-1] + 1) for dim, at in used.items()}
-    matrix = weights.isel(used_span).transpose(*space, "box").values.reshape(-1, len(masks))
+    space, areas = regions.space_dims(field), regions.areas(field).values
+    windows = [_window(mask.values) for mask in masks.values()]
+    weights = [
+        areas[window] * mask.values[window] for window, mask in zip(windows, masks.values(), strict=True)
+    ]
+
+    def mean(part: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        # einsum, since BLAS would start threads of its own inside each of Dask's.
+        flat, weights = part.reshape(*part.shape[: -len(space)], -1), weights.ravel()
+        is_present = np.isfinite(flat)
+        if is_present.all():
+            return np.einsum("...c,c", flat, weights) / weights.sum()
+        covered = np.einsum("...c,c", is_present, weights)
+        return np.einsum("...c,c", np.where(is_present, flat, 0), weights) / np.where(
+            covered > 0, covered, np.nan
+        )
 
     def means(values: np.ndarray) -> np.ndarray:
-        flat = values.reshape(*values.shape[: -len(space)], -1)
-        covered = np.isfinite(flat) @ matrix
-        return np.nan_to_num(flat) @ matrix / np.where(covered > 0, covered, np.nan)
+        return np.stack([mean(values[at], own) for at, own in zip(windows, weights, strict=True)], axis=-1)
 
     options = {"output_sizes": {"box": len(masks)}, "allow_rechunk": True}
     found = xr.apply_ufunc(
         means,
-        field.isel(used_span).drop_vars(["lat", "lon"]),
+        field.drop_vars(["lat", "lon"]),
         input_core_dims=[space],
         output_core_dims=[["box"]],
         dask="parallelized",
@@ -129,6 +139,10 @@ def _box_totals(
     ).compute()
     totals = {name: found.isel(box=k).rename(name).assign_attrs(field.attrs) for k, name in enumerate(masks)}
     return {name: total for name, total in totals.items() if total.notnull().any()}
+
+
+def _window(mask: np.ndarray) -> Any:
+    return ..., *(slice(at.min(), at.max() + 1) for at in np.nonzero(mask))
 
 
 def base_of(field: xr.DataArray, base: series.Years | None, before: int | None) -> tuple[int, int]:
