@@ -1,6 +1,5 @@
 """Opens one daily or weekly variable, on a grid or at stations."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from tradewind.data import sources
 from tradewind.data.dated import place_in
 from tradewind.data.fields import Selection
 from tradewind.data.files import Arrays, is_field, join_files
-from tradewind.data.sources import Origin
+from tradewind.data.sources import Origin, label_of
 from tradewind.errors import InputError
 from tradewind.prepare.series import Years
 
@@ -19,10 +18,6 @@ def open_dated(
     source: Origin, mirror: str | Path | None, notes: list[str], years: Years | None = None
 ) -> Arrays:
     return sources.open_source(source, mirror, notes, Selection(years=years, as_dated=True))
-
-
-def label_of(source: Origin) -> str:
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else "The data in memory"
 
 
 def open_variable(
@@ -68,7 +63,7 @@ def _chosen(
     if "time" not in field.dims:
         raise InputError(f"{label} has one value a year. Give daily or weekly data.")
     if "member" in field.dims:
-        notes.append("The data hold several members, and the first is used.")
+        notes.append(sources.FIRST_MEMBER_NOTE)
         field = field.isel(member=0, drop=True)
     field = field.transpose("time", ...)
     if not is_field(field):

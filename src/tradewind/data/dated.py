@@ -72,8 +72,4 @@ def _at_stations(column: Column, lat: np.ndarray, lon: np.ndarray) -> xr.DataArr
 def _refuse_repeats(column: Column, order: np.ndarray, repeats: np.ndarray) -> None:
     if repeats.any():
         rows = order[repeats.argmax() :][:2]
-        lines = " and ".join(str(column.lines[row]) for row in rows if len(column.lines))
-        when = str(column.stamps.take(rows).times()[0])[:10]
-        raise InputError(
-            f"{f'lines {lines}: ' * bool(lines)}{when} appears twice. Keep one of the duplicates."
-        )
+        raise column.repeat_error(rows, str(column.stamps.take(rows).times()[0])[:10])

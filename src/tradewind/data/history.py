@@ -39,7 +39,7 @@ def as_inputs(
         if ensembles := {
             name: array.isel(member=0) for name, array in arrays.items() if "member" in array.dims
         }:
-            notes.append("The data hold several members, and the first is used.")
+            notes.append(sources.FIRST_MEMBER_NOTE)
         parts.append(with_field_indices(arrays | ensembles, notes, before, with_maps))
     if not (arrays := sources.first_wins(parts, notes)):
         raise InputError(f"The data give no index. {' '.join(notes)}")

@@ -38,6 +38,10 @@ class Column:
         lines = np.asarray(self.lines)[rows].tolist()
         return replace(self, label=label, values=self.values[rows], stamps=stamps, lines=lines, titles=[])
 
+    def repeat_error(self, rows: np.ndarray, when: str) -> InputError:
+        place = f"lines {' and '.join(str(self.lines[row]) for row in rows)}: " if len(self.lines) else ""
+        return InputError(f"{place}{when} appears twice. Keep one of the duplicates.")
+
 
 def monthly(column: Column) -> tuple[Months, Floats]:
     """Consecutive months and their values. Finer data give the means of complete months only."""
@@ -53,10 +57,7 @@ def monthly(column: Column) -> tuple[Months, Floats]:
     if len(repeats := np.flatnonzero(np.diff(months) == 0 if is_monthly else steps == 0)):
         at = repeats[0]
         when = timeline.iso(months[at]) + ("" if is_monthly else f"-{int(days[at]) + 1:02d}")
-        lines = " and ".join(str(column.lines[row]) for row in rows[at : at + 2] if column.lines)
-        raise InputError(
-            f"{f'lines {lines}: ' * bool(lines)}{when} appears twice. Keep one of the duplicates."
-        )
+        raise column.repeat_error(rows[at : at + 2], when)
     if step > 45 and column.stamps.window == 1 and len(months) > 4:
         raise InputError(f"its values are {round(step / 30.4)} months apart. Give one for every month.")
     if step <= 20 and np.sum((steps > 27) & (steps < 32)) > 12:

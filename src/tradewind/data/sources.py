@@ -36,6 +36,7 @@ SAMPLE_CAVEAT = (
     "The sample's makers removed each index's mean and quadratic trend over all of 1979–2024. "
     "Its anomalies therefore use later data, and skill on it may be higher than in real time."
 )
+FIRST_MEMBER_NOTE = "The data hold several members, and the first is used."
 MOST_LOADED_BYTES = 500 * 2**20
 
 
@@ -86,17 +87,20 @@ def flat(sources: Iterable[Any]) -> list[Origin]:
     return items
 
 
+def label_of(source: Origin) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "The data in memory"
+
+
 def open_source(
     source: Origin, mirror: str | Path | None, notes: list[str], selection: Selection = EVERYTHING
 ) -> Arrays:
     """Its series, and its fields unloaded."""
-    is_named = isinstance(source, str | os.PathLike)
     arrays = (
         _from_name(os.fspath(source), mirror, notes, selection)
         if isinstance(source, str | os.PathLike)
         else _from_memory(labelled.as_dataset(source), selection)
     )
-    label = source if is_named else "The data in memory"
+    label = label_of(source)
     if absent := [name for name in selection.variables or () if name.lower() not in map(str.lower, arrays)]:
         notes.append(f"{label} holds no {', '.join(absent)}.")
     wanted = {name: array for name, array in arrays.items() if selection.wants(name)}
@@ -104,14 +108,8 @@ def open_source(
         if not is_field(array):
             wanted[name] = array = array.isel(time=selection.rows(timeline.months_of(array["time"].values)))
         if not (array.size if is_field(array) else array.count()):
-            where = (
-                "in the years asked for. Choose years in its record"
-                if selection.years
-                else "Give whole months"
-            )
-            raise InputError(
-                f"{label}: {name} has no complete month{' ' if selection.years else '. '}{where}."
-            )
+            remedy = " in the years asked for. Choose years in its record." if selection.years else ""
+            raise InputError(f"{label}: {name} has no complete month{remedy or '. Give whole months.'}")
     return wanted
 
 

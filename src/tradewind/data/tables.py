@@ -1,6 +1,5 @@
 """The data commands: summaries, the catalogue's list, indices of fields, and conversion between formats."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -106,7 +105,7 @@ def indices(
                 }
             )
         if not parts[-1]:
-            label = origin if isinstance(origin, str | os.PathLike) else "The data in memory"
+            label = sources.label_of(origin)
             if not fields:
                 raise InputError(f"{label} holds no monthly field. Give data on a grid.")
             raise InputError(

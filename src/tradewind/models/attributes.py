@@ -11,7 +11,7 @@ from tradewind import timeline
 from tradewind.errors import InputError
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs
-from tradewind.models.frame import Frame
+from tradewind.models.frame import Frame, unbroken
 from tradewind.models.map_frame import MapFrame
 from tradewind.prepare.eofs import principal_components
 from tradewind.prepare.selection import find_series
@@ -42,10 +42,7 @@ def frame_of(history: Inputs, task: Task, predictors: Sequence[str], model: str)
 
 def training_starts(frame: Frame, history: Inputs, months: int) -> Months:
     inputs = frame.training(history)[1]
-    is_whole = (
-        np.convolve(np.isfinite(inputs.values).all(axis=1), np.ones(months))[: len(inputs.values)] == months
-    )
-    return inputs.months[is_whole] + 1
+    return inputs.months[unbroken(inputs.values, months)] + 1
 
 
 @dataclass(frozen=True)
@@ -90,9 +87,8 @@ class Patterns:
         return cls(frame, maps, patterns if is_extended else np.kron(np.eye(SEASONS), patterns))
 
     def starts(self, history: Inputs) -> Months:
-        held = self.maps.starts(
-            history, self.maps.maps(history, int(history.months_known(self.frame.names[0])[0])), 3 * SEASONS
-        )
+        first = int(history.months_known(self.frame.names[0])[0])
+        held = self.maps.starts(history, self.maps.maps(history, first), 3 * SEASONS)
         return np.intersect1d(held, training_starts(self.frame, history, 1))
 
     def of(self, history: Inputs, inits: Months) -> Floats:

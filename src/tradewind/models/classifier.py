@@ -15,7 +15,7 @@ from tradewind.models import attributes
 from tradewind.models.attributes import Lagged
 from tradewind.models.frame import Batched
 from tradewind.models.neural.plans import Plan, Trained, segment_roles
-from tradewind.prepare.episodes import Seasons
+from tradewind.prepare.episodes import Seasons, spells
 from tradewind.timeline import Floats, Months
 
 LINK_ATTRIBUTES = (
@@ -65,12 +65,8 @@ class Classifier:
         masks = is_seen, *(np.ones(size, bool) for size in LAYERS)
         plan = Plan("class", l2=0.002, learning_rate=0.03, epochs=self.epochs)
         networks = train_all(plan, x, y.repeat(SEGMENTS, axis=0), roles, masks, task.seed)
-        return FittedClassifier(
-            inputs,
-            networks,
-            np.sort(seasons.values[is_event]),
-            np.sort(seasons.values[seasons.phases.values < 1]),
-        )
+        otherwise = seasons.values[seasons.phases.values < 1]
+        return FittedClassifier(inputs, networks, np.sort(seasons.values[is_event]), np.sort(otherwise))
 
 
 @dataclass(frozen=True)
@@ -90,10 +86,8 @@ class FittedClassifier(Batched):
         return (0.5 + 0.5 * np.tanh(logits / 2)).mean(axis=1).T
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        chance, levels = (
-            self.chances(history, inits).clip(1e-6, 1 - 1e-6)[:, None, :, None],
-            member_levels(self.task.members),
-        )
+        chance = self.chances(history, inits).clip(1e-6, 1 - 1e-6)[:, None, :, None]
+        levels = member_levels(self.task.members)
         # From 0 to 1 through the other times, and from 1 to 2 through the events.
         position = np.where(levels < 1 - chance, levels / (1 - chance), 2 - (1 - levels) / chance)
         knots = np.concatenate([member_levels(len(self.otherwise)), 1 + member_levels(len(self.in_events))])
@@ -110,7 +104,7 @@ def filtered(predicted: np.ndarray, step: float) -> tuple[np.ndarray, Floats]:
     off its lead.
     """
     kept, waited = np.zeros(len(predicted), bool), np.zeros(len(predicted))
-    runs = np.flatnonzero(np.diff(predicted, prepend=False, append=False)).reshape(-1, 2).tolist()
+    runs = spells(predicted).tolist()
     enough, too_wide = (int(np.ceil(years / step - 1e-9)) for years in (SHORTEST_EVENT, LONGEST_GAP))
     while runs:
         start, stop = runs.pop(0)

@@ -133,3 +133,8 @@ def complete_rows(*arrays: Floats) -> np.ndarray:
             f"{FEWEST_SAMPLES} are needed. Give longer records, or leave out the series with gaps."
         )
     return rows
+
+
+def unbroken(values: Floats, months: int) -> np.ndarray:
+    """Which rows of ``(month, series)`` end a run of so many months with nothing missing."""
+    return np.convolve(np.isfinite(values).all(axis=1), np.ones(months))[: len(values)] == months

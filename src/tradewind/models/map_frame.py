@@ -12,6 +12,7 @@ from tradewind import indices, timeline
 from tradewind.errors import InputError, ShortRecordError
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
+from tradewind.models.frame import unbroken
 from tradewind.prepare import Box, maps
 from tradewind.prepare.selection import SHORTEST_RECORD
 from tradewind.timeline import Floats, Months
@@ -52,9 +53,8 @@ def _grid_in(field: xr.DataArray, box: Sequence[float] | str | None) -> tuple[Fl
         return lat, lon
     region = Box.of(box)
     east = region.eastward(lon)
-    return lat[(lat >= region.south) & (lat <= region.north)], lon[np.argsort(east)][
-        np.sort(east) <= region.width
-    ]
+    columns = np.argsort(east)[np.sort(east) <= region.width]
+    return lat[(lat >= region.south) & (lat <= region.north)], lon[columns]
 
 
 @dataclass(frozen=True)
@@ -99,31 +99,22 @@ class MapFrame:
             )
             raise (ShortRecordError if channels_of(history) else InputError)(
                 f"This model needs a monthly field of {absent}, with {SHORTEST_RECORD // 12} years up to "
-                f"{timeline.iso(history.end - 1)}. It must reach into the model's box, {box}. Give one with "
-                "--data; name an unusual one as in sst=FILE."
+                f"{timeline.iso(history.end - 1)}. It must reach into the model's box, {box}. "
+                "Give one with --data; name an unusual one as in sst=FILE."
             )
         lat, lon = _grid_in(fields[wanted[0]], box)
         if min(len(lat), len(lon)) < 2:
             raise InputError(
-                f"The field of {maps.CHANNELS[wanted[0]]} hardly reaches into the model's box, {box}. Set "
-                "another box."
+                f"The field of {maps.CHANNELS[wanted[0]]} hardly reaches into the model's box, {box}. "
+                "Set another box."
             )
         helpful = [
             name for name in helpers if name in history.indices and history.window(name) in (1, task.window)
         ]
         series = tuple(dict.fromkeys([*task.targets, *helpful]))
         everywhere = np.ones((len(wanted), len(lat), len(lon)), bool)
-        frame = cls(
-            task,
-            series,
-            tuple(map(history.window, series)),
-            wanted,
-            lat,
-            lon,
-            everywhere,
-            np.ones(len(wanted)),
-            np.ones(len(series)),
-        )
+        windows, unscaled = tuple(map(history.window, series)), (np.ones(len(wanted)), np.ones(len(series)))
+        frame = cls(task, series, windows, wanted, lat, lon, everywhere, *unscaled)
         raw = frame._departures(fields, history.end)
         seen = np.isfinite(raw.values).sum(axis=0)
         units = tuple(str(fields[name].attrs.get("units", "")) for name in wanted)
@@ -237,9 +228,8 @@ class MapFrame:
         found = self.maps(history, int(inits.min()) - months).at(inits[:, None] + np.arange(-months, 0))
         if (is_blind := np.isnan(found[:, -1, 0, 0, 0])).any():
             raise ShortRecordError(
-                f"The fields have no values in the months before {timeline.iso(inits[is_blind][0])}. Give "
-                "fields "
-                "that reach each start, or end the hindcast earlier."
+                f"The fields have no values in the months before {timeline.iso(inits[is_blind][0])}. "
+                "Give fields that reach each start, or end the hindcast earlier."
             )
         return np.nan_to_num(found, copy=False)
 
@@ -277,19 +267,14 @@ class MapFrame:
         """Those to train on: with a map for each of so many months before them, and some outcome after."""
         if not len(table.values):
             return table.months
-        whole = (
-            np.convolve(np.isfinite(table.values[:, 0, 0, 0]), np.ones(months))[: len(table.values)] == months
-        )
+        whole = unbroken(table.values[:, :1, 0, 0], months)
         inits = table.months[whole & (table.months >= table.first + SETTLING)] + 1
         return inits[np.isfinite(self.outcomes(history, inits)[:, : len(self.task.targets)]).any(axis=(1, 2))]
 
     def forecast(self, history: Inputs, inits: Months, anomalies: Floats, spread: Floats) -> Forecast:
         """Back to the targets' own units and base period. ``spread`` is by calendar month of the start."""
         count = len(self.task.targets)
-        normal, scale = (
-            self.normals(history, inits)[:, :count],
-            self.series_scale[:count, None],
-        )
+        normal, scale = self.normals(history, inits)[:, :count], self.series_scale[:count, None]
         return self.task.forecast(
             inits, np.nan_to_num(normal) + scale * anomalies, spread=scale * spread[inits % 12]
         )

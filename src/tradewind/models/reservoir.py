@@ -13,7 +13,7 @@ from tradewind.errors import InputError
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.echo_state import EchoState
-from tradewind.models.frame import Batched, Frame, Propagator, complete_rows
+from tradewind.models.frame import Batched, Frame, Propagator, complete_rows, unbroken
 from tradewind.models.noise import seasonal_noise
 from tradewind.timeline import Floats, Months
 
@@ -57,8 +57,7 @@ class Reservoir:
     def fit(self, history: Inputs, task: Task) -> FittedReservoir:
         frame = Frame.learn(history, task)
         observed, inputs = frame.training(history)
-        complete = np.isfinite(inputs.values).all(axis=1)
-        warm = np.convolve(complete, np.ones(WARM_UP))[: len(inputs.values) - 1] == WARM_UP
+        warm = unbroken(inputs.values, WARM_UP)[:-1]
         rows = complete_rows(np.where(warm, observed.values[1:, 0], np.nan), inputs.values[1:])
         change = (inputs.values[1:] - frame.baseline.memory * inputs.values[:-1])[rows]
         signal = _with_season(np.nan_to_num(inputs.values), inputs.months)

@@ -11,7 +11,7 @@ from tradewind import timeline
 from tradewind.data.dates import Stamps
 from tradewind.errors import InputError
 from tradewind.precursors.replay import Replay
-from tradewind.prepare.episodes import WARM
+from tradewind.prepare.episodes import WARM, spells
 from tradewind.timeline import Floats
 
 RULES = ("i", "ii")
@@ -150,12 +150,11 @@ def rates(outcomes: Floats, alarms: Floats, weights: Floats | float = 1.0) -> tu
 def best_intervals(outcomes: Floats, alarms: Floats, grid: Floats, weights: Floats | float = 1.0) -> Floats:
     """For each row of outcomes, the widest run of thresholds with the most hit rate less false-alarm rate."""
     intervals = np.full((len(outcomes), 2), np.nan)
-    is_enough = (np.isfinite(outcomes).sum(axis=1) >= FEWEST_YEARS) & (
-        (outcomes == 1).sum(axis=1) >= FEWEST_ONSETS
-    )
+    years, onsets = np.isfinite(outcomes).sum(axis=1), (outcomes == 1).sum(axis=1)
+    is_enough = (years >= FEWEST_YEARS) & (onsets >= FEWEST_ONSETS)
     scores = np.subtract(*rates(outcomes, alarms, weights))
     for row in np.flatnonzero(is_enough & (scores.max(axis=1) > 1e-9)):
-        runs = np.flatnonzero(np.diff(scores[row] > scores[row].max() - 1e-9, prepend=False, append=False))
-        start, stop = runs.reshape(-1, 2)[np.argmax(runs[1::2] - runs[::2])]
+        runs = spells(scores[row] > scores[row].max() - 1e-9)
+        start, stop = runs[np.diff(runs).argmax()]
         intervals[row] = grid[start], grid[stop - 1]
     return intervals

@@ -15,11 +15,12 @@ from tradewind.precursors.nodes import GLOBE, Layout, Region
 from tradewind.precursors.record import DEVIATION_SPIN_UP, Record, phase_shifted
 from tradewind.precursors.sample_entropy import Pieces
 from tradewind.prepare import Box, regions
+from tradewind.prepare.ocean_indices import SST_BOXES
 from tradewind.prepare.series import Years
 from tradewind.progress import Progress, tracked
 from tradewind.timeline import Floats
 
-NINO34 = Box(-5, 5, 190, 240)
+NINO34 = SST_BOXES["nino34"]
 # What a year-ahead outlook chooses among. The paper's own setting comes first.
 SHAPES, GAMMAS = ((30, 30), (60, 15), (60, 30), (30, 15)), (8, 6, 7, 9, 10, 11, 12)
 
@@ -159,9 +160,8 @@ def entropy_choices(field: xr.DataArray, month: int, seed: int) -> xr.Dataset:
     for number, (year, kept) in enumerate(_years_to(record, ends, False)):
         for kind, system in enumerate((year, phase_shifted(year, turns[:, kept])) if kept.sum() > 1 else ()):
             for shape, (m, p) in enumerate(SHAPES):
-                found[kind, number, shape] = sample_entropy.entropies(
-                    system, Pieces.of(record, m, p), GAMMAS
-                )[-1]
+                pieces = Pieces.of(record, m, p)
+                found[kind, number, shape] = sample_entropy.entropies(system, pieces, GAMMAS)[-1]
     settings = [f"m = {m}, p = {p}, γ = {gamma}" for m, p in SHAPES for gamma in GAMMAS]
     coupled, uncoupled = ((("time", "setting"), part.reshape(len(ends), len(settings))) for part in found)
     return xr.Dataset(

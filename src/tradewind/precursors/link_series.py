@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from tradewind.errors import InputError
-from tradewind.precursors import link_strength, nodes
+from tradewind.precursors import link_strength
 from tradewind.precursors.job import TEMPERATURES, Job, Sources
 from tradewind.precursors.link_strength import Windows
 from tradewind.precursors.nodes import Layout, Region
@@ -85,7 +85,7 @@ def links(
 
 
 def in_papers_basin(lat: Floats, lon: Floats) -> np.ndarray:
-    return nodes.are_inside(lat, lon, EQUATOR) | ((lat == -7.5) & np.isin(lon % 360, SOUTHERN_BASIN))
+    return EQUATOR.holds(lat, lon) | ((lat == -7.5) & np.isin(lon % 360, SOUTHERN_BASIN))
 
 
 def _basin(record: Record, basin: Region | Sequence[str] | None) -> np.ndarray:
@@ -99,7 +99,7 @@ def _basin(record: Record, basin: Region | Sequence[str] | None) -> np.ndarray:
     elif basin is None:
         is_basin = in_papers_basin(record.lat, record.lon)
     else:
-        is_basin = nodes.are_inside(record.lat, record.lon, Box.of(",".join(names)))
+        is_basin = Box.of(",".join(names)).holds(record.lat, record.lon)
     if is_basin.all() or not is_basin.any():
         raise InputError(
             f"{'Every' if is_basin.any() else 'No'} node lies in the basin, and links need both sides. Give "

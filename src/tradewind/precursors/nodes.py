@@ -72,11 +72,7 @@ def even_globe(spacing: float = 7.5) -> Floats:
 
 
 def place(lat: float, lon: float) -> str:
-    return f"{abs(lat):g}°{'NS'[int(lat < 0)]} {min(lon % 360, -lon % 360):g}°{'EW'[int(lon % 360 > 180)]}"
-
-
-def are_inside(lat: Floats, lon: Floats, box: Box) -> np.ndarray:
-    return (lat >= box.south - 1e-4) & (lat <= box.north + 1e-4) & (box.eastward(lon) <= box.width + 1e-4)
+    return f"{regions.latitude_label(lat)} {regions.longitude_label(lon)}"
 
 
 def at_nodes(field: xr.DataArray, layout: Layout, notes: list[str]) -> xr.DataArray:
@@ -94,9 +90,9 @@ def at_nodes(field: xr.DataArray, layout: Layout, notes: list[str]) -> xr.DataAr
         cells, points = _cells_of(field, lat, lon, layout, notes)
     if len(cells) > MOST_NODES or len(cells) * field.sizes["time"] > MOST_VALUES:
         raise InputError(
-            f"{len(cells):,} nodes over {field.sizes['time']:,} steps are past the limit of {MOST_NODES:,} "
-            "nodes "
-            f"and {MOST_VALUES:,} values. Choose a smaller box, a wider spacing or fewer years."
+            f"{len(cells):,} nodes over {field.sizes['time']:,} steps are past the limit of "
+            f"{MOST_NODES:,} nodes and {MOST_VALUES:,} values. "
+            "Choose a smaller box, a wider spacing or fewer years."
         )
     used, columns = np.unique(np.concatenate(cells), return_inverse=True)
     members = sparse.csr_array((np.ones(len(columns)), columns, np.cumsum([0, *map(len, cells)])))
@@ -135,7 +131,7 @@ def _own_points(field: xr.DataArray, lat: Floats, lon: Floats, box: Box) -> np.n
         raise InputError(
             f"The station {name} has no position, unlike others. Name it as 0n140w, or leave it out."
         )
-    if not len(inside := np.flatnonzero(are_inside(lat, lon, box))):
+    if not len(inside := np.flatnonzero(box.holds(lat, lon))):
         raise InputError(f"{field.name} has no point in {box}. Choose another --box.")
     return inside
 
@@ -156,10 +152,10 @@ def _cells_of(
     offsets = np.abs((np.column_stack([lat, lon])[nearest] - points + 180) % 360 - 180)
     if (is_outside := (offsets > 0.75 * sizes).any(axis=1)).any():
         raise InputError(
-            f"{is_outside.sum()} of {len(points)} nodes, such as {place(*points[is_outside][0])}, are "
-            "outside the "
-            f"grid of {field.name}, which has latitudes {lat.min():g} to {lat.max():g} and longitudes "
-            f"{lon.min():g} to {lon.max():g}. Give a wider field, another --box, or --own-nodes."
+            f"{is_outside.sum()} of {len(points)} nodes, such as {place(*points[is_outside][0])}, "
+            f"are outside the grid of {field.name}, which has latitudes {lat.min():g} to {lat.max():g} "
+            f"and longitudes {lon.min():g} to {lon.max():g}. "
+            "Give a wider field, another --box, or --own-nodes."
         )
     order = np.argsort(away, kind="stable")
     kept = np.sort(order[np.unique(nearest[order], return_index=True)[1]])

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tradewind import timeline
 from tradewind.indices import ENSO
@@ -93,3 +94,8 @@ class Seasons:
     def winters(self, years: np.ndarray) -> Floats:
         """The phase in November–January from each year."""
         return self.phases.at(12 * years + 11)
+
+
+def spells(flags: ArrayLike) -> np.ndarray:
+    """Where each run of true values starts and stops, as ``(run, 2)``."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)

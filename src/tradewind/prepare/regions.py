@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +46,33 @@ class Box(NamedTuple):
         """Degrees east of the western edge."""
         return (lon - self.west + _EDGE) % 360 - _EDGE
 
+    def holds(self, lat: Floats, lon: Floats) -> np.ndarray:
+        is_between = (lat >= self.south - _EDGE) & (lat <= self.north + _EDGE)
+        return is_between & (self.eastward(lon) <= self.width + _EDGE)
+
     def __str__(self) -> str:
-        west, east = (f"{min(x % 360, -x % 360):g}°{'EW'[x % 360 > 180]}" for x in (self.west, self.east))
-        south, north = (f"{abs(y):g}°{'NS'[y < 0]}" for y in (self.south, self.north))
+        west, east = map(longitude_label, (self.west, self.east))
+        south, north = map(latitude_label, (self.south, self.north))
         return f"{south}–{north}, {'all longitudes' if self.width == 360 else f'{west}–{east}'}"
+
+
+def latitude_label(lat: float) -> str:
+    return f"{abs(lat):g}°{'NS'[int(lat < 0)]}"
+
+
+def longitude_label(lon: float) -> str:
+    return f"{min(lon % 360, -lon % 360):g}°{'EW'[int(lon % 360 > 180)]}"
+
+
+def on_sphere(lat: Floats, lon: Floats) -> Floats:
+    """Unit vectors, on a new last axis."""
+    phi, lam = np.radians(lat), np.radians(lon)
+    return np.stack([np.cos(phi) * np.cos(lam), np.cos(phi) * np.sin(lam), np.sin(phi)], axis=-1)
+
+
+def occupied(weights: xr.DataArray) -> dict[Hashable, np.ndarray]:
+    """Along each dimension, the positions that have any weight."""
+    return {dim: np.flatnonzero(weights.sum([d for d in weights.dims if d != dim])) for dim in weights.dims}
 
 
 def space_dims(field: xr.DataArray) -> list[str]:
@@ -77,16 +100,14 @@ def areas(field: xr.DataArray) -> xr.DataArray:
         coord.transpose(*dims)
         for coord in xr.broadcast(field["lat"].astype(float), field["lon"].astype(float))
     )
-    phi, lam = np.radians(lat.values), np.radians(lon.values)
     if is_regular(field):
         height, width = (
             xr.DataArray(np.abs(np.diff(edges(field[dim].values))), dims=dim) for dim in ("lat", "lon")
         )
-        return (lat.copy(data=np.cos(phi)) * height * width).rename("area")
+        return (lat.copy(data=np.cos(np.radians(lat.values))) * height * width).rename("area")
     if len(dims) == 1 or min(lat.shape) < 2:
         return xr.ones_like(lat)
-    places = np.stack([np.cos(phi) * np.cos(lam), np.cos(phi) * np.sin(lam), np.sin(phi)], axis=-1)
-    sides = np.gradient(places, axis=(0, 1))
+    sides = np.gradient(on_sphere(lat.values, lon.values), axis=(0, 1))
     return lat.copy(data=np.linalg.norm(np.cross(sides[0], sides[1]), axis=-1))
 
 
@@ -126,7 +147,7 @@ def cut(field: xr.DataArray, box: Sequence[float] | str) -> xr.DataArray:
     """The part in a box. On a regular grid its longitudes rise without a break from the western edge."""
     region = Box.of(box)
     chosen = inside(field, region)
-    kept = {dim: np.flatnonzero(chosen.any([d for d in chosen.dims if d != dim])) for dim in chosen.dims}
+    kept = occupied(chosen)
     if not is_regular(field):
         return field.isel(kept).where(chosen.isel(kept))
     west = region.west - 360 * (region.west + region.width > 360 > region.west > 180)
@@ -141,8 +162,6 @@ def box_mean(field: xr.DataArray, box: Sequence[float] | str | None = None) -> x
     """The area-weighted mean of the cells that have values, edges included. Land counts for nothing."""
     weights = areas(field) if box is None else areas(field) * inside(field, Box.of(box))
     if box is not None:
-        used = {
-            dim: np.flatnonzero(weights.sum([d for d in weights.dims if d != dim])) for dim in weights.dims
-        }
+        used = occupied(weights)
         field, weights = field.isel(used), weights.isel(used)
     return field.weighted(weights).mean(space_dims(field), keep_attrs=True)

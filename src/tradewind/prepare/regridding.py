@@ -79,13 +79,9 @@ def _by_centres(field: xr.DataArray, lat: Floats, lon: Floats) -> Any:
     from scipy import sparse
     from scipy.spatial import KDTree
 
-    def on_sphere(lat: Floats, lon: Floats) -> Floats:
-        phi, lam = np.radians(lat.ravel()), np.radians(lon.ravel())
-        return np.column_stack([np.cos(phi) * np.cos(lam), np.cos(phi) * np.sin(lam), np.sin(phi)])
-
     area = regions.areas(field)
-    old = on_sphere(*(field[name].transpose(*area.dims).values for name in ("lat", "lon")))
-    new = on_sphere(*np.meshgrid(lat, lon, indexing="ij"))
+    old = regions.on_sphere(*(field[name].transpose(*area.dims).values.ravel() for name in ("lat", "lon")))
+    new = regions.on_sphere(*np.meshgrid(lat, lon, indexing="ij")).reshape(-1, 3)
     size = np.radians(np.hypot(*(np.abs(np.diff(regions.edges(axis))).max() for axis in (lat, lon)))) / 2
     away, home = KDTree(new).query(old)
     held = np.flatnonzero(away <= size)

@@ -1,16 +1,16 @@
 """The figures of the year-ahead outlook, which the study of its paper shares."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from tradewind.prepare.episodes import spells
 from tradewind.report.annual_wording import OUTCOMES
 from tradewind.report.figures import BAND, COLD, INK, MUTED, RULE, WARM
+from tradewind.report.sections import Digest
 
-Digest = Mapping[str, Any]
 HIT, PALE_WARM, PALE_COLD = "#1d6b34", "#f6b9a4", "#a9cdea"
 _BY_PHASE = {-1: COLD, 0: MUTED, 1: WARM}
 
@@ -38,15 +38,13 @@ def odds(summary: Digest, axes: Axes, other: str = "blend") -> None:
 
 
 def _shade_el_ninos(observed: Digest, axes: Axes) -> None:
-    edges = np.flatnonzero(np.diff(_numbers(observed["phases"]) == 1, prepend=False, append=False))
-    for start, stop in (edges.reshape(-1, 2) + observed["first_season"]) / 12:
+    for start, stop in (spells(_numbers(observed["phases"]) == 1) + observed["first_season"]) / 12:
         axes.axvspan(start, stop, ymax=0.88, color=PALE_WARM, alpha=0.55, linewidth=0)
 
 
 def _missed(method: Digest, observed: Digest) -> np.ndarray:
-    return _numbers(observed["years"])[
-        (_numbers(method["signals"]) == 0) & (_numbers(observed["onsets"]) == 1)
-    ]
+    is_missed = (_numbers(method["signals"]) == 0) & (_numbers(observed["onsets"]) == 1)
+    return _numbers(observed["years"])[is_missed]
 
 
 def alarms(method: Digest, observed: Digest, axes: Axes, since: float = -np.inf) -> None:
@@ -77,11 +75,13 @@ def alarms(method: Digest, observed: Digest, axes: Axes, since: float = -np.inf)
     )
 
 
+def _threshold(method: Digest) -> float:
+    return method["threshold"] or np.mean(method["fragility"]["best"])
+
+
 def roc(method: Digest, axes: Axes) -> None:
     fragility = method["fragility"]
-    chosen = np.argmin(
-        np.abs(_numbers(fragility["candidates"]) - (method["threshold"] or np.mean(fragility["best"])))
-    )
+    chosen = np.argmin(np.abs(_numbers(fragility["candidates"]) - _threshold(method)))
     axes.plot([0, 1], [0, 1], color=RULE, linewidth=0.8)
     for (name, curve), colour in zip(fragility["roc"].items(), (BAND, WARM), strict=False):
         x, y = curve["false_alarm_rate"], curve["hit_rate"]
@@ -95,7 +95,7 @@ def threshold_scores(method: Digest, axes: Axes) -> None:
     fragility = method["fragility"]
     axes.axvspan(*fragility["resampled"], color=BAND, alpha=0.14, linewidth=0)
     axes.axhline(0, color=RULE, linewidth=0.8)
-    axes.axvline(method["threshold"] or np.mean(fragility["best"]), color=INK, linewidth=0.9)
+    axes.axvline(_threshold(method), color=INK, linewidth=0.9)
     for curve, colour in zip(fragility["roc"].values(), (BAND, WARM), strict=False):
         score = _numbers(curve["hit_rate"]) - _numbers(curve["false_alarm_rate"])
         axes.plot(fragility["candidates"], score, color=colour, linewidth=0.9)

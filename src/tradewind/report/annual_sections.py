@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from tradewind.report import annual_figures as draw
-from tradewind.report.annual_figures import Digest
-from tradewind.report.sections import Panel, Section
+from tradewind.report.sections import Digest, Panel, Section
 from tradewind.report.wording import percent
 
 

@@ -4,34 +4,28 @@ from collections.abc import Mapping
 from typing import Any
 
 from tradewind import timeline
-from tradewind.report.wording import percent
+from tradewind.report.wording import percent, staleness
 
 TITLES = {"links": "Link strength", "entropy": "Entropy", "percolation": "Percolation"}
 OUTCOMES = {"la_nina": "La Niña", "neutral": "Neutral", "el_nino": "El Niño"}
 TOO_LITTLE = (
-    "it has gaps this year, or its earlier years give no threshold that beats chance (15 years and 3 onsets "
-    "are needed)",
+    "it has gaps this year, or its earlier years give no threshold that beats chance "
+    "(15 years and 3 onsets are needed)",
     "it has no value for this year, or its earlier El Niños give no rising line (3 are needed)",
 )
 
 
 def in_words(summary: Mapping[str, Any]) -> dict[str, str]:
-    last, through = (
-        timeline.in_words(timeline.parse_month(summary[key]) - (key == "init"))
-        for key in ("init", "data_through")
-    )
-    opening = {
-        "old": f"Not current: the data end in {last}. ",
-        "reissued": f"Reissued from data through {last}. ",
-    }
+    init, through = (timeline.parse_month(summary[key]) for key in ("init", "data_through"))
     words = f"For {summary['winter']}: {_listed(summary['odds'])}."
-    if last != through:
+    if through != init - 1:
         words = (
-            f"For {summary['winter']}, as it looked after {through}: {_listed(summary['odds'])}. "
-            f"After {last}, the blend gives {_listed(summary['blend']['odds'])}."
+            f"For {summary['winter']}, as it looked after {timeline.in_words(through)}: "
+            f"{_listed(summary['odds'])}. "
+            f"After {timeline.in_words(init - 1)}, the blend gives {_listed(summary['blend']['odds'])}."
         )
     return {
-        "headline": opening.get(summary["status"], "") + words,
+        "headline": staleness(init, summary["status"]) + words,
         "odds_in_words": words,
         "reason": _reason(summary),
     }
@@ -56,13 +50,11 @@ def _reason(summary: Mapping[str, Any]) -> str:
     }
     return {
         "under way": f"An El Niño is under way or near, with {title} at {summary['index']['newest']:+.1f}, "
-        "so no "
-        "alarm counts. The odds are those of the winters after earlier such years.",
+        "so no alarm counts. The odds are those of the winters after earlier such years.",
         "index alone": f"No precursor has both a forecast and a record, so the odds rest on {title} alone.",
         "alarm": f"There is an alarm from {said['alarm']}. The odds are those that followed earlier alarms.",
-        "no alarm": f"There is no alarm from {said['no alarm']}. The odds are those that followed earlier "
-        "years "
-        "without one.",
+        "no alarm": f"There is no alarm from {said['no alarm']}. "
+        "The odds are those that followed earlier years without one.",
         "disagreement": f"The precursors disagree: there is an alarm from {said['alarm']}, and none from "
         f"{said['no alarm']}. The odds are the mean of their records, and the ranges take in each.",
     }[case]

@@ -11,7 +11,7 @@ from tradewind.report import figures, interpretation_sections
 from tradewind.report.figures import BAND, MUTED
 from tradewind.report.sections import Panel, Section
 
-PAPER_OFFSET = 2
+PAPER_OFFSET = 2  # the paper counts from the last month seen to the season's middle
 _LABELS = {"correlation": "Correlation", "rmse": "RMS error (K)"}
 
 
@@ -22,8 +22,8 @@ def sections(results: Mapping[str, Any]) -> Iterator[Section]:
         skill = found["skill"]
         yield Section(
             "On the Zebiak–Cane model",
-            "Niño 3.4 from four channels, in 100 test years. The models train on 200 years, or on the last "
-            "20. "
+            "Niño 3.4 from four channels, in 100 test years. "
+            "The models train on 200 years, or on the last 20. "
             "Pre-training is on 100 years each of two runs with another drag.",
             [
                 _panel("Trained on 200 years", skill, list(skill["model"].values[:3])),
@@ -52,9 +52,8 @@ def _observed(results: Mapping[str, Any]) -> Iterator[Section]:
         "Skill by lead", "Fig. 2 and Supp. Fig. 2. The band is the first model’s 95% interval.", panels
     )
     others = {f"{name}, on its own starts": found for name, found in results["dynamical"].items()}
-    others |= (
-        {"The network, given another product’s SST": results["second_data"]} if results["second_data"] else {}
-    )
+    if results["second_data"]:
+        others["The network, given another product’s SST"] = results["second_data"]
     panels = [
         _panel(caption, found["skill"], list(found["skill"]["model"].values))
         for caption, found in others.items()

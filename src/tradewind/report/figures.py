@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tradewind import timeline
+from tradewind.prepare.episodes import spells
 
 INK, MUTED, WARM, COLD, BAND = "#1b2733", "#5b6876", "#c0392b", "#2166ac", "#1f6f78"
 RULE = "#c5ccd4"
@@ -185,8 +186,7 @@ def _lines(axes: Axes, x: Sequence[int], lines: Mapping[str, Any], hidden: str =
 
 
 def _hatch(axes: Axes, x: Sequence[int], marked: Sequence[bool]) -> None:
-    edges = np.flatnonzero(np.diff([False, *marked, False]))
-    for first, stop in edges.reshape(-1, 2):
+    for first, stop in spells(marked):
         axes.axvspan(
             x[first] - 0.5, x[stop - 1] + 0.5, facecolor="none", edgecolor="#cfd5dc", hatch="///", linewidth=0
         )

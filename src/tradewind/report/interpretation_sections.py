@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from tradewind.prepare.maps import CHANNELS
 from tradewind.report import figures, maps
 from tradewind.report.figures import INK
-from tradewind.report.sections import Panel, Section
+from tradewind.report.sections import Panel, Section, map_panel
 
 SIGNIFICANCE = 0.1
 
@@ -60,20 +60,11 @@ def channel_importance(
     result: xr.Dataset, lead_offset: int = 0, title: str = "Which field matters"
 ) -> Section:
     labels = {"channel_attention": "Channel attention", "channel_attribution": "Share of the attribution"}
-    panels = [
-        Panel(
-            label,
-            partial(
-                figures.curves,
-                result["lead"] + lead_offset,
-                {CHANNELS[c]: result[name].sel(channel=c) for c in result["channel"].values},
-                "Lead (months)",
-                label,
-            ),
-        )
-        for name, label in labels.items()
-        if name in result
-    ]
+    panels, leads = [], result["lead"] + lead_offset
+    for name, label in labels.items():
+        if name in result:
+            lines = {CHANNELS[c]: result[name].sel(channel=c) for c in result["channel"].values}
+            panels.append(Panel(label, partial(figures.curves, leads, lines, "Lead (months)", label)))
     return Section(title, "Means over the strong events, by lead.", panels)
 
 
@@ -90,20 +81,11 @@ def _cropped(field: xr.DataArray, p_value: xr.DataArray) -> tuple[xr.DataArray, 
 
 def _pair(field: xr.DataArray, p_value: xr.DataArray, words: str, colours: str = "RdBu_r") -> list[Panel]:
     field, p_value = _cropped(field, p_value)
-    limit = float(np.quantile(np.nan_to_num(np.abs(field.values)), 0.995))
+    dots = (p_value < SIGNIFICANCE) & field.notnull()
+    scale = {"limit": maps.colour_limit(field), "colours": colours}
     return [
-        Panel(
-            f"{phase} events: {words}",
-            partial(
-                maps.draw,
-                own,
-                limit=limit,
-                colours=colours,
-                dots=(p_value.sel(phase=phase) < SIGNIFICANCE) & own.notnull(),
-            ),
-            maps.height(own),
-        )
-        for phase, own in ((phase, field.sel(phase=phase)) for phase in field["phase"].values)
+        map_panel(f"{phase} events: {words}", field.sel(phase=phase), dots=dots.sel(phase=phase), **scale)
+        for phase in field["phase"].values
     ]
 
 

@@ -11,6 +11,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from tradewind.prepare import Box
+from tradewind.prepare.regions import latitude_label, longitude_label
 from tradewind.report.figures import INK, MUTED
 
 WIDTH = 4.6  # inches
@@ -31,6 +32,11 @@ def height(field: xr.DataArray) -> float:
     return float(np.clip(0.62 + 2.95 * _aspect(field) * tall / wide, 1.7, 3.5))
 
 
+def colour_limit(field: xr.DataArray) -> float:
+    """Short of the largest values, which would wash out the rest."""
+    return float(np.quantile(np.nan_to_num(np.abs(field.values)), 0.995))
+
+
 def draw(
     field: xr.DataArray,
     axes: Axes,
@@ -42,7 +48,7 @@ def draw(
 ) -> None:
     """A diverging scale runs to ``±limit``; any other starts at zero."""
     lat, lon = field["lat"].values, field["lon"].values
-    limit = limit or float(np.quantile(np.nan_to_num(np.abs(field.values)), 0.995)) or 1.0
+    limit = limit or colour_limit(field) or 1.0
     scale: dict[str, Any] = {"cmap": colours, "vmin": -limit if colours == "RdBu_r" else 0, "vmax": limit}
     if field.ndim == 1:
         lon = (lon - lon[0] + 180) % 360 - 180 + lon[0]
@@ -60,7 +66,7 @@ def draw(
 
 
 def longitude(x: float, _: object) -> str:
-    return f"{min(x % 360, -x % 360):g}°" + "EW"[int(x % 360 > 180)] * bool(x % 180)
+    return longitude_label(x) if x % 180 else longitude_label(x)[:-1]
 
 
 def frame(axes: Axes, aspect: float, box: Box | None = None) -> None:
@@ -71,19 +77,11 @@ def frame(axes: Axes, aspect: float, box: Box | None = None) -> None:
         is_near = (x > west - 15) & (x < east + 15) & (y > south - 15) & (y < north + 15)
         axes.plot(np.where(is_near, x, np.nan), y, color=INK, linewidth=0.5)
         if box:
-            axes.add_patch(
-                Rectangle(
-                    (box.west + turn, box.south),
-                    box.width,
-                    box.north - box.south,
-                    fill=False,
-                    edgecolor="#7b2d8e",
-                    linewidth=1.2,
-                )
-            )
+            corner, tall = (box.west + turn, box.south), box.north - box.south
+            axes.add_patch(Rectangle(corner, box.width, tall, fill=False, edgecolor="#7b2d8e", linewidth=1.2))
     axes.set(xlim=(west, east), ylim=(south, north), aspect=aspect)
     for axis, count in ((axes.xaxis, 5), (axes.yaxis, 4)):
         axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 3, 5, 6, 10]))
     axes.xaxis.set_major_formatter(longitude)
-    axes.yaxis.set_major_formatter(lambda y, _: f"{abs(y):g}°" + "NS"[int(y < 0)] * bool(y))
+    axes.yaxis.set_major_formatter(lambda y, _: latitude_label(y) if y else "0°")
     axes.spines[["top", "right"]].set_visible(True)

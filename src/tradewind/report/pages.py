@@ -73,18 +73,15 @@ def cnop_page(result: xr.Dataset) -> str:
 
 
 def reservoir_study_page(results: xr.Dataset, claims: Sequence[Any], about: Mapping[str, Any]) -> str:
-    drawn = [
-        (section, [(caption, _image(draw, *_HALF), False) for caption, draw in section.panels])
-        for section in reservoir_sections.sections(results, about)
-    ]
+    sections = reservoir_sections.sections(results, about)
     labels = reservoir_figures.LABELS
     key = [(labels[model], colour) for model, colour in reservoir_figures.COLOURS.items()]
-    return _render(
+    return study_page(
         "reservoir_study.html",
+        sections,
+        claims,
         results=results,
-        claims=claims,
         about=about,
-        figures=drawn,
         model_key=key,
         model_labels=labels,
     )
@@ -134,11 +131,8 @@ def study_page(template: str, sections: Iterable[Section], claims: Sequence[Any]
 
 def _drawn(sections: Iterable[Section]) -> list[tuple[Section, list[tuple[str, str, bool]]]]:
     def drawn(panel: Panel) -> tuple[str, str, bool]:
-        return (
-            panel.caption,
-            _image(panel.draw, 9.6 if panel.is_wide else maps.WIDTH, panel.height),
-            panel.is_wide,
-        )
+        width = 9.6 if panel.is_wide else maps.WIDTH
+        return panel.caption, _image(panel.draw, width, panel.height), panel.is_wide
 
     return [(section, list(map(drawn, section.panels))) for section in sections]
 

@@ -8,9 +8,8 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from tradewind.report import annual_figures, annual_sections, figures, maps
-from tradewind.report.annual_figures import Digest
 from tradewind.report.figures import COLD, INK, RULE, WARM
-from tradewind.report.sections import Panel, Section
+from tradewind.report.sections import Digest, Panel, Section
 
 
 def sections(results: Digest) -> Iterator[Section]:

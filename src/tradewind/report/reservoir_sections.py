@@ -2,22 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import xarray as xr
-from matplotlib.axes import Axes
 
 from tradewind.report import cnop_figures
 from tradewind.report import reservoir_figures as draw
+from tradewind.report.sections import Panel, Section
 
-Panel = tuple[str, Callable[[Axes], None]]
-
-
-class Section(NamedTuple):
-    title: str
-    caption: str
-    panels: list[Panel]
-    has_model_key: bool = False
+_panel = partial(Panel, height=2.9)
 
 
 def sections(results: xr.Dataset, about: Mapping[str, Any]) -> list[Section]:
@@ -25,13 +18,14 @@ def sections(results: xr.Dataset, about: Mapping[str, Any]) -> list[Section]:
 
     def both(panel: Callable[..., None], *options: Any, what: str = "") -> list[Panel]:
         return [
-            (f"{what}{name}, drag {float(own['drag']):g}", partial(panel, *options, own))
+            _panel(f"{what}{name}, drag {float(own['drag']):g}", partial(panel, *options, own))
             for name, own in regimes.items()
         ]
 
     def whole(caption: str, panel: Callable[..., None], *options: Any) -> Panel:
-        return caption, partial(panel, *options, results)
+        return _panel(caption, partial(panel, *options, results))
 
+    noise = partial(cnop_figures.field_map, results["noise_pattern"])
     errors = [
         both(draw.seasonal_error, inputs, what=f"{inputs}, ")[k]
         for k, inputs in enumerate(("no wind", "wind"))
@@ -63,12 +57,7 @@ def sections(results: xr.Dataset, about: Mapping[str, Any]) -> list[Section]:
         Section(
             "Fig. A1. The wind noise",
             "A calibrated substitute: the paper's own pattern and coefficients are not published.",
-            [
-                (
-                    "zonal stress at one standard deviation (dyn/cm²)",
-                    partial(cnop_figures.field_map, results["noise_pattern"]),
-                )
-            ],
+            [_panel("zonal stress at one standard deviation (dyn/cm²)", noise)],
         ),
         Section(
             "Fig. A2. The model without noise",

@@ -1,17 +1,15 @@
 """The figures of the review's study."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from tradewind import timeline
 from tradewind.report.figures import BAND, INK, RULE, WARM, curves
-from tradewind.report.sections import Panel, Section
+from tradewind.report.sections import Digest, Panel, Section
 
-Digest = Mapping[str, Any]
 _SEASONS = [timeline.season_name(centre - 1) for centre in range(12)]
 
 

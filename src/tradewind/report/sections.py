@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
 from tradewind.report import maps
 
 CHART_HEIGHT = 2.6  # inches
+Digest = Mapping[str, Any]
 
 
 class Panel(NamedTuple):
@@ -24,6 +24,7 @@ class Section(NamedTuple):
     title: str
     caption: str
     panels: list[Panel]
+    has_model_key: bool = False
 
 
 def map_panel(caption: str, field: xr.DataArray, **options: Any) -> Panel:
@@ -32,5 +33,5 @@ def map_panel(caption: str, field: xr.DataArray, **options: Any) -> Panel:
 
 def alike_maps(fields: Mapping[str, xr.DataArray], **options: Any) -> list[Panel]:
     """Maps on one scale."""
-    limit = max(float(np.quantile(np.nan_to_num(np.abs(field.values)), 0.995)) for field in fields.values())
+    limit = max(map(maps.colour_limit, fields.values()))
     return [map_panel(caption, field, limit=limit, **options) for caption, field in fields.items()]

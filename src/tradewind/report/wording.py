@@ -17,10 +17,15 @@ def percent(chance: float) -> str:
 
 
 def headline(section: Section, init: int, status: str) -> str:
+    return staleness(init, status) + section["headline"]
+
+
+def staleness(init: int, status: str) -> str:
+    """What opens the headline of an outlook that is not current."""
     if status == "current":
-        return section["headline"]
+        return ""
     opening = "Not current: the data end in" if status == "old" else "Reissued from data through"
-    return f"{opening} {timeline.in_words(init - 1)}. {section['headline']}"
+    return f"{opening} {timeline.in_words(init - 1)}. "
 
 
 def odds_in_words(section: Section) -> str:

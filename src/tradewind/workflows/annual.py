@@ -29,12 +29,11 @@ from tradewind.progress import Progress
 from tradewind.report import annual_wording
 from tradewind.timeline import Floats, When
 from tradewind.workflows import annual_digest, hindcasting
-from tradewind.workflows.annual_digest import FEWEST_WINTERS, Digest
+from tradewind.workflows.annual_digest import FEWEST_WINTERS, Digest, by_outcome
 from tradewind.workflows.annual_sources import Finder, Precursor
 from tradewind.workflows.digest import plain
 from tradewind.workflows.issue import MEMBERS, check_bases, start_of, status_of
 
-OUTCOMES = ("la_nina", "neutral", "el_nino")
 EARLIEST = 9  # from October on, the outlook turns to the winter after next
 MOST_YEARS = 2000
 
@@ -167,9 +166,8 @@ def _default_target(data: Inputs) -> str:
     held = [name for name in ("oni", "nino34", "roni", "rnino34", "nino34_total") if name in data]
     if not held:
         raise InputError(
-            f"The data hold no ONI, RONI or Niño 3.4, only {', '.join(data)}. Add one, or say what a file "
-            "holds, "
-            "as in --data oni=FILE."
+            f"The data hold no ONI, RONI or Niño 3.4, only {', '.join(data)}. "
+            "Add one, or say what a file holds, as in --data oni=FILE."
         )
     return {"rnino34": "roni", "nino34_total": "nino34"}.get(held[0], held[0])
 
@@ -180,8 +178,7 @@ def _replay(known: Inputs, series: str) -> Replay:
     if not 12 * (FEWEST_WINTERS + 2) <= len(months) <= 12 * MOST_YEARS:
         raise ShortRecordError(
             f"{series} has {len(months) // 12} years before {timeline.iso(known.end)}, and the odds need "
-            "from "
-            f"{FEWEST_WINTERS + 2} to {MOST_YEARS}. Give another record, such as the ONI from 1950."
+            f"from {FEWEST_WINTERS + 2} to {MOST_YEARS}. Give another record, such as the ONI from 1950."
         )
     cut = min(known.end - 12 * (year + 1), 1)
     replay = Replay(
@@ -236,10 +233,9 @@ def _check_learning(rule: alarms.Crossing, values: Floats, title: str) -> None:
     lessons = rule.lessons(values)[-1]
     if np.isfinite(lessons).sum() < alarms.FEWEST_YEARS or np.nansum(lessons) < alarms.FEWEST_ONSETS:
         raise ShortRecordError(
-            f"{title} has too little to learn from in {'–'.join(map(str, rule.learning or ()))}. Choose a "
-            "period that "
-            f"ends before {rule.replay.years[-1]}, with {alarms.FEWEST_YEARS} of its years and "
-            f"{alarms.FEWEST_ONSETS} onsets."
+            f"{title} has too little to learn from in {'–'.join(map(str, rule.learning or ()))}. "
+            f"Choose a period that ends before {rule.replay.years[-1]}, "
+            f"with {alarms.FEWEST_YEARS} of its years and {alarms.FEWEST_ONSETS} onsets."
         )
 
 
@@ -248,23 +244,17 @@ def _odds(replay: Replay, signals: Mapping[str, Floats], methods: Mapping[str, D
     said = {methods[kind]["signal"] for kind in evidence.same_signal}
     together = np.all([evidence.is_alike, *evidence.same_signal.values()], axis=0)
 
-    def named(values: Any) -> dict[str, Any]:
-        return dict(zip(OUTCOMES, values, strict=True))
-
     def basis(years: np.ndarray) -> Digest:
-        return named(evidence.counts(years).tolist())
+        return by_outcome(evidence.counts(years).tolist())
 
+    case = "disagreement" if len(said) > 1 else next(iter(said), "index alone")
     return {
-        "case": "under way"
-        if not evidence.is_quiet
-        else "disagreement"
-        if len(said) > 1
-        else next(iter(said), "index alone"),
-        "odds": named(plain(evidence.odds())),
-        "intervals": named(annual_digest.interval(evidence.draws(seed))),
+        "case": case if evidence.is_quiet else "under way",
+        "odds": by_outcome(plain(evidence.odds())),
+        "intervals": by_outcome(annual_digest.interval(evidence.draws(seed))),
         "level": annual_digest.LEVEL,
-        "climatology": named(plain(evidence.climatology())),
-        "index_alone": named(plain(evidence.without_precursors().odds())),
+        "climatology": by_outcome(plain(evidence.climatology())),
+        "index_alone": by_outcome(plain(evidence.without_precursors().odds())),
         "earlier_winters": {
             "index_alone": basis(evidence.is_alike),
             **{kind: basis(years) for kind, years in evidence.same_signal.items()},
@@ -276,7 +266,7 @@ def _odds(replay: Replay, signals: Mapping[str, Floats], methods: Mapping[str, D
 
 def _blend(known: Inputs, label: str, year: int, seed: int) -> Digest:
     """From the monthly index where it is as recent, since a season's mean hides its last month."""
-    monthly = {"oni": "nino34", "roni": "rnino34"}.get(label, label)
+    monthly = indices.monthly_name(label)
     is_current = monthly in known.indices and known.end - 1 in known.months_known(monthly)
     series, lead = monthly if is_current else label, 12 * year + 10 - known.end
     task = Task((series,), seed=seed, members=MEMBERS)
@@ -290,7 +280,7 @@ def _blend(known: Inputs, label: str, year: int, seed: int) -> Digest:
         "lead": lead,
         "mean": plain(forecast.mean[0, 0, lead]),
         "interval": annual_digest.interval(members),
-        "odds": dict(zip(OUTCOMES, plain([below, 1 - below - above, above]), strict=True)),
+        "odds": by_outcome(plain([below, 1 - below - above, above])),
     }
 
 

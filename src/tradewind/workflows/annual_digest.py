@@ -14,6 +14,7 @@ from tradewind.precursors.magnitude import Regression
 from tradewind.precursors.replay import Replay
 from tradewind.precursors.significance import Tally, surrogate_p
 from tradewind.prepare.episodes import Seasons
+from tradewind.report.annual_wording import OUTCOMES
 from tradewind.timeline import Floats
 from tradewind.workflows.digest import plain
 
@@ -100,10 +101,8 @@ def _yearly(replay: Replay, entropy: xr.DataArray | None) -> Floats | None:
     """As ``(year, setting)``: the value for the last month of each year that its issue could see."""
     if entropy is None:
         return None
-    months, wanted = (
-        timeline.months_of(entropy["time"].values),
-        np.minimum(replay.inits, 12 * replay.years + 12) - 1,
-    )
+    months = timeline.months_of(entropy["time"].values)
+    wanted = np.minimum(replay.inits, 12 * replay.years + 12) - 1
     rows = months.searchsorted(wanted, side="right") - 1
     return np.where((months[rows] == wanted)[:, None], entropy.values.reshape(len(months), -1)[rows], np.nan)
 
@@ -130,10 +129,8 @@ def _record(
     def score(series: Floats) -> float:
         return Tally.of(np.nan_to_num(signals_of(series)), when_quiet).score
 
-    scored, both = (
-        replay.years[np.isfinite(onsets)],
-        np.isfinite(values + (np.nan if uncoupled is None else uncoupled)),
-    )
+    scored = replay.years[np.isfinite(onsets)]
+    both = np.isfinite(values + (np.nan if uncoupled is None else uncoupled))
     return {
         "signal": {1.0: "alarm", 0.0: "no alarm"}.get(signals[-1]),
         "signals": plain(signals),
@@ -214,6 +211,10 @@ def track_record(replay: Replay, signals: Mapping[str, Floats], seed: int) -> Di
             for k, name in enumerate(("outlook", "oni_alone", "gain"))
         },
     }
+
+
+def by_outcome(values: Any) -> Digest:
+    return dict(zip(OUTCOMES, values, strict=True))
 
 
 def interval(draws: Floats) -> list[Any]:

@@ -12,7 +12,7 @@ from tradewind import precursors, timeline
 from tradewind.data import daily
 from tradewind.data.dates import Stamps
 from tradewind.data.files import Arrays
-from tradewind.data.sources import Origin
+from tradewind.data.sources import Origin, label_of
 from tradewind.errors import InputError
 from tradewind.indices import index_named, plain
 from tradewind.precursors.alarms import usual_step
@@ -78,11 +78,8 @@ class Finder(NamedTuple):
 
         def rank(offer: tuple[Origin, Arrays, bool]) -> tuple[bool, bool, bool]:
             name = _ready(kind, offer[1])
-            return (
-                not offer[2],
-                bool(name) and timeline.months_of(_dates(offer[1][str(name)]))[-1] < month,
-                not name,
-            )
+            is_stale = name is not None and timeline.months_of(_dates(offer[1][name]))[-1] < month
+            return not offer[2], is_stale, not name
 
         ranked = sorted(offers, key=rank)
         for number, (source, arrays, is_named) in enumerate(ranked, 1):
@@ -91,10 +88,10 @@ class Finder(NamedTuple):
             except InputError as error:
                 if is_named:
                     raise
-                self.notes.append(f"{daily.label_of(source)} gives no {kind}: {error}")
+                self.notes.append(f"{label_of(source)} gives no {kind}: {error}")
                 continue
             self.notes.extend(
-                f"For {kind}, {daily.label_of(source)} is used and {daily.label_of(other)} is not."
+                f"For {kind}, {label_of(source)} is used and {label_of(other)} is not."
                 for other, *_ in ranked[number:]
             )
             return found
@@ -111,7 +108,7 @@ class Finder(NamedTuple):
         elif not _ready(kind, arrays) and (
             index_named(name) or any(_ready(other, arrays) for other in _NAMES)
         ):
-            raise InputError(f"{daily.label_of(source)} holds {name}, not {kind}. Give it with --data.")
+            raise InputError(f"{label_of(source)} holds {name}, not {kind}. Give it with --data.")
         uncoupled = arrays.get(f"uncoupled_{name}")
         return Precursor(_dated(arrays[name]), None if uncoupled is None else _dated(uncoupled), origin)
 
@@ -144,9 +141,8 @@ def _is_frequent(array: xr.DataArray) -> bool:
 
 def _dates(array: xr.DataArray) -> np.ndarray:
     stamps = Stamps.of(array["time"].values)
-    return timeline.first_days(stamps.months) + np.minimum(
-        stamps.days, 27 if array["time"].dtype == "O" else 31
-    ).astype("timedelta64[D]")
+    days = np.minimum(stamps.days, 27 if array["time"].dtype == "O" else 31)
+    return timeline.first_days(stamps.months) + days.astype("timedelta64[D]")
 
 
 def _dated(series: xr.DataArray) -> xr.DataArray:

@@ -16,7 +16,7 @@ from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.explain import full_field, search
 from tradewind.explain.systems import IndexSystem
-from tradewind.forecast import Task, name_of
+from tradewind.forecast import Task, check_seed, name_of
 from tradewind.models.registry import as_model
 from tradewind.parallel import Crew
 from tradewind.prepare.selection import check_record
@@ -65,8 +65,7 @@ def cnop(
         raise InputError("A perturbation's size must be above 0 and at most 10.")
     if method.lower() not in METHODS:
         raise InputError(f"{method!r} is not a method. Choose from {', '.join(METHODS)}.")
-    if not 0 <= seed < 2**31:
-        raise InputError(f"The seed is {seed}. Give one from 0 to 2³¹ − 1.")
+    check_seed(seed)
     variables = [variables] if isinstance(variables, str) else variables
     first = None if start is None else timeline.parse_month(start)
     system, about = _system(model, data, first, target, variables, seed)

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 
 from tradewind import parallel
 from tradewind.errors import InputError
+from tradewind.forecast import check_seed
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import background as backgrounds
 from tradewind.zebiak_cane import grid, model, stepping, surface
@@ -56,10 +57,9 @@ class Ensemble:
             for name, values in (settings or {}).items()
         }
         size = members * math.prod(map(len, lists.values()))
-        if not 1 <= size <= MAX_MEMBERS or not 0 <= seed < 2**31:
-            raise InputError(
-                f"A run has 1 to {MAX_MEMBERS:,} members and a seed below 2³¹, not {size:,} and {seed}."
-            )
+        if not 1 <= size <= MAX_MEMBERS:
+            raise InputError(f"A run has 1 to {MAX_MEMBERS:,} members, not {size:,}.")
+        check_seed(seed)
         sweep = [
             checked(dict(zip(lists, values, strict=True))) for values in itertools.product(*lists.values())
         ]
@@ -88,11 +88,8 @@ class Ensemble:
                 numbers = np.resize(kin[first : first + width], width)  # the last block is filled by repeats
                 members = self.typed(model.members_of(state, numbers))
                 settings = self.typed(Settings(*(values[numbers] for values in self.settings)))
-                self._blocks.append(
-                    stepping.Block(
-                        members, self.typed(amplitudes[:, numbers]), settings, numbers.astype(np.int32)
-                    )
-                )
+                own = self.typed(amplitudes[:, numbers])
+                self._blocks.append(stepping.Block(members, own, settings, numbers.astype(np.int32)))
                 self._worlds.append(world)
         numbers = np.concatenate([block.numbers for block in self._blocks])
         self._order = np.unique(numbers, return_index=True)[1]
@@ -186,9 +183,8 @@ def _advanced(
     """``counters`` are the seed, the step reached and the steps to take."""
     with jax.enable_x64(job[1].amplitudes.dtype == np.float64):
         block, records = stepping.run(job[1], worlds[job[0]], noise, *counters, room, names)
-        return jax.device_get(block), {
-            name: np.asarray(values)[: counters[2]] for name, values in records.items()
-        }
+        taken = {name: np.asarray(values)[: counters[2]] for name, values in records.items()}
+        return jax.device_get(block), taken
 
 
 def _names(fields: Sequence[str]) -> tuple[str, ...]:

@@ -18,10 +18,11 @@ from tradewind.explain.composites import strong_events
 from tradewind.inputs import Inputs
 from tradewind.models import Blend, Cnn, MtlNet, Oscillator, Persistence, Ridge, TropicalRidge
 from tradewind.models.map_frame import MapFrame
-from tradewind.studies.dipole.trials import LEADS, PAPER_OFFSET, Trials
+from tradewind.report.dipole_sections import PAPER_OFFSET
+from tradewind.studies.dipole.trials import Trials
 from tradewind.studies.shelf import Shelf
 from tradewind.timeline import Floats
-from tradewind.workflows.interpretation import interpret
+from tradewind.workflows.interpretation import LEADS, interpret
 
 FIRST_YEAR, LAST_YEAR = 1983, 2019
 FIRST_START = 12 * FIRST_YEAR + 8 - max(LEADS)
@@ -125,21 +126,15 @@ class Observed:
         trials, as_primary = self.trials, {}
         trials.means["the dipole from its poles"] = poles[:, 1] - poles[:, 2]
         for name, changes in ABLATIONS.items():
-            as_primary[changes.get("primary")] = trials.trained_once(
-                name, replace(network, **changes), *DIPOLE
-            )[1]
+            variant = replace(network, **changes)
+            as_primary[changes.get("primary")] = trials.trained_once(name, variant, *DIPOLE)[1]
         trials.trained_once("a single task", replace(network, tasks=()))
         recent = Inputs({name: array.sel(time=slice("1940", None)) for name, array in trials.data.items()})
         trials.trained_once("trained from 1940", network, *DIPOLE, training=recent)
         gains = {}
         for k, pole in enumerate(DIPOLE[1:], 1):
-            own = Trials(
-                trials.data,
-                pole,
-                trials.inits,
-                trials.seed,
-                means={"primary": as_primary[pole][:, k], "secondary": poles[:, k]},
-            )
+            means = {"primary": as_primary[pole][:, k], "secondary": poles[:, k]}
+            own = replace(trials, target=pole, means=means)
             own.normal = _normal(own)
             gains[pole] = own.gain("primary", "secondary", self.season())
         return {"pole_gains": gains}
@@ -150,7 +145,7 @@ class Observed:
         def compared(source: str) -> dict[str, Any]:
             other = as_inputs(source, with_maps=True)[0]["sst_map"]
             first = max(timeline.months_of(other["time"].values)[0], 12 * (FIRST_YEAR - 30))
-            own = Trials(self.trials.data, "dmi", self.trials.inits, self.trials.seed, self.trials.normal)
+            own = replace(self.trials, means={})
             fitted = replace(network, box=HADISST_BOX).fit(own.data.before(FIRST_START), own.task(*DIPOLE))
             rows = own.inits >= first + 36
             for name, maps in (("ERSSTv5", own.data["sst_map"]), ("HadISST", other)):
@@ -184,18 +179,11 @@ class Observed:
                     .mean("member")
                     .reindex(init=timeline.first_days(trials.inits), lead=np.arange(max(LEADS) + 3))
                 )
-                seen = (
-                    MapFrame.of_series(trials.data, trials.task()).anomalies(trials.data).at(trials.inits - 1)
-                )
+                frame = MapFrame.of_series(trials.data, trials.task())
+                seen = frame.anomalies(trials.data).at(trials.inits - 1)
                 means = trials.task().periods(np.vstack([seen.T, months.values.T])[..., None], (1,))[:, 0]
-                own = Trials(
-                    trials.data,
-                    "dmi",
-                    trials.inits,
-                    trials.seed,
-                    trials.normal,
-                    {"mtl-net": trials.means["mtl-net"], name: means + trials.normal},
-                )
+                pair = {"mtl-net": trials.means["mtl-net"], name: means + trials.normal}
+                own = replace(trials, means=pair)
                 if (np.isfinite(means) & self.season()).sum() >= 10:
                     found[name.removesuffix("_fc_dmi")] = {
                         "skill": own.skill(list(own.means), self.season()),

@@ -13,10 +13,10 @@ from tradewind.evaluate.verify import Verification
 from tradewind.forecast import Fitted, Model, Task
 from tradewind.inputs import Inputs
 from tradewind.progress import current_progress
+from tradewind.report.dipole_sections import PAPER_OFFSET
+from tradewind.studies.measures import correlation_gain
 from tradewind.timeline import Floats, Months
-
-PAPER_OFFSET = 2  # the paper counts from the last month seen to the season's middle
-LEADS = tuple(range(-1, 14))
+from tradewind.workflows.interpretation import LEADS
 
 
 @dataclass
@@ -60,12 +60,8 @@ class Trials:
         parts = []
         for name in names:
             anomalies = (self.means[name] - self.normal)[:, None, is_used]
-            parts.append(
-                task.forecast(self.inits, anomalies, spread=0)
-                .to_dataset()
-                .isel(target=0)
-                .drop_vars("valid_time")
-            )
+            labelled = task.forecast(self.inits, anomalies, spread=0).to_dataset()
+            parts.append(labelled.isel(target=0).drop_vars("valid_time"))
         joined = xr.concat(parts, "model", data_vars="all", coords="minimal").assign_coords(model=list(names))
         return Verification(joined, np.where(counted, self.truth, np.nan)[:, is_used])
 
@@ -78,4 +74,4 @@ class Trials:
         """In correlation, averaged over those of the paper's leads; and its paired 95% interval."""
         counted = counted & np.isin(np.array(LEADS) + PAPER_OFFSET, list(leads))
         paired = self.scored([first, second], counted).difference((first, second), [], Bootstrap())
-        return paired.sel(score="correlation")[["difference", "low", "high"]].to_dataarray().values
+        return correlation_gain(paired)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -18,14 +17,14 @@ from tradewind.precursors.replay import Replay
 from tradewind.precursors.significance import Tally
 from tradewind.prepare.episodes import Seasons
 from tradewind.progress import Progress
+from tradewind.studies.measures import correlation, correlation_gain
 from tradewind.studies.shelf import Shelf
 from tradewind.workflows import annual_digest
-from tradewind.workflows.annual import OUTCOMES
+from tradewind.workflows.annual_digest import Digest, by_outcome
 from tradewind.workflows.hindcasting import hindcast
 from tradewind.workflows.scoring import compare
 from tradewind.workflows.simulation import simulate
 
-Digest = dict[str, Any]
 # Inputs from the paper, which cannot be recomputed without the reanalyses.
 THRESHOLD, AUTUMN_2024, NO_ONSET_RIGHT = 2.82, -0.4, (31 / 34, 11 / 12)
 CPC_JANUARY_2025 = (0.35, 0.44, 0.21)
@@ -104,12 +103,8 @@ class Experiments:
         found: Digest = {"source": series.attrs["source"], "observed": annual_digest.observed(replay)}
         named = {"title": "Link strength", "name": "S", "source": found["source"]}
         for rule in alarms.RULES:
-            found[rule] = (
-                annual_digest.crossing(
-                    alarms.Crossing(replay, dates, rule, fixed=THRESHOLD), values, None, self.seed
-                )[1]
-                | named
-            )
+            whole = alarms.Crossing(replay, dates, rule, fixed=THRESHOLD)
+            found[rule] = annual_digest.crossing(whole, values, None, self.seed)[1] | named
             later = alarms.Crossing(replay, dates, rule, (1950, 1980), THRESHOLD)
             found[f"later_{rule}"] = annual_digest.crossing(later, values, None, self.seed)[1] | named
         grid, found["learned"] = later.candidates(values), {}
@@ -161,9 +156,9 @@ class Experiments:
             "vintage": name,
             "cooling": annual_digest.cooling(replay, evidence, self.seed),
             "by_vintage": {name: float(fitted.chance(AUTUMN_2024)) for name, fitted in by_vintage.items()},
-            "odds": dict(zip(OUTCOMES, combined, strict=True)),
-            "climatology": dict(zip(OUTCOMES, evidence.climatology(), strict=True)),
-            "CPC, for ASO": {"odds": dict(zip(OUTCOMES, CPC_JANUARY_2025, strict=True))},
+            "odds": by_outcome(combined),
+            "climatology": by_outcome(evidence.climatology()),
+            "CPC, for ASO": {"odds": by_outcome(CPC_JANUARY_2025)},
             "outcome": list(self.vintages.values())[-1].winters(np.array([2025]))[0],
         }
 
@@ -177,7 +172,7 @@ class Experiments:
             if volume is not None and (series := self.shelf.first([source], lambda name: as_inputs(name)[0])):
                 months = np.intersect1d(series.months_known("c2"), volume.months_known("wwv"))
                 found[Path(source).stem] = {
-                    name: _lagged(held.table([name]).at(months)[:, 0], self.oni.at(months + LAGS[:, None]))
+                    name: correlation(held.table([name]).at(months), self.oni.at(months[:, None] + LAGS))
                     for name, held in (("c2", series), ("wwv", volume))
                 }
         return found or None
@@ -196,10 +191,8 @@ class Experiments:
         """S of independent first-order autoregressions."""
         from scipy.signal import lfilter
 
-        memories, noise = (
-            [0, 0.5, 0.8, 0.9, 0.95, 0.98],
-            np.random.default_rng(self.seed).normal(size=(4715, 207)),
-        )
+        memories = [0, 0.5, 0.8, 0.9, 0.95, 0.98]
+        noise = np.random.default_rng(self.seed).normal(size=(4715, 207))
         is_basin, counted = np.arange(207) < 14, np.ones((11, 207), bool)
         strengths = [
             link_means(
@@ -237,7 +230,7 @@ class Experiments:
             paired = compare(
                 [forecasts(name), alone], Inputs({"nino3": record["nino3"]}), name, "alone", block=48
             )
-            gains[name] = paired.sel(score="correlation")[["difference", "low", "high"]].to_dataarray().values
+            gains[name] = correlation_gain(paired)
         levels, field = 1 - np.geomspace(1e-4, 0.2, 24), run["thermocline"].isel(time=slice(-36 * 30, None))
         sweep = [precursors.percolation(field, threshold=level, every=365).mean() for level in levels]
         return {
@@ -246,9 +239,3 @@ class Experiments:
             "record": xr.Dataset(dict(record)).isel(time=slice(-12 * 25, None)),
             "sweep": xr.concat(sweep, "threshold").assign_coords(threshold=levels),
         }
-
-
-def _lagged(values: np.ndarray, later: np.ndarray) -> np.ndarray:
-    return xr.corr(
-        xr.DataArray(values, dims="month"), xr.DataArray(later, dims=("lag", "month")), "month"
-    ).values

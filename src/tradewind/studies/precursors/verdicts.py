@@ -7,6 +7,7 @@ import numpy as np
 
 from tradewind.precursors.significance import Tally
 from tradewind.studies.claims import Claim, judged, no_data
+from tradewind.studies.measures import correlation
 
 Digest = dict[str, Any]
 
@@ -123,7 +124,7 @@ def _entropy(found: Digest | None) -> Iterator[Claim]:
         yield from (no_data(*claim) for claim in (match, latest, quiet))
         return
     entropy, peaks, signals = (np.array(found[key], dtype=float) for key in ("entropy", "peaks", "signals"))
-    r = np.corrcoef(np.array([entropy, peaks])[:, np.isfinite(entropy + peaks)])[0, 1]
+    r = correlation(entropy, peaks)
     yield judged(*match, f"{r:.2f}", r >= 0.8)
     pair = entropy[-1], found["line"]["threshold"]
     yield judged(*latest, "{:.2f}; {:.2f}".format(*pair), np.allclose(pair, (0.79, 1.31), rtol=0, atol=0.15))
@@ -139,8 +140,8 @@ def _odds(found: Digest | None) -> Iterator[Claim]:
     cooling, odds = found["cooling"], found["odds"]
     rule = cooling["laplace"]
     yield judged(
-        "Fig. 6: neutral years were followed by neutral ones and never by La Niña, so Laplace’s rule gives "
-        "0.90",
+        "Fig. 6: neutral years were followed by neutral ones and never by La Niña, "
+        "so Laplace’s rule gives 0.90",
         "8 of 8",
         f"{rule['neutral']} of {rule['cases']}; {1 - rule['la_nina']:.2f}",
         rule["neutral"] == rule["cases"] == 8,
@@ -161,8 +162,8 @@ def _odds(found: Digest | None) -> Iterator[Claim]:
         )
     ordered = [odds[name] for name in ("el_nino", "neutral", "la_nina")]
     yield judged(
-        "Fig. 8: El Niño, neutral and La Niña in 2025, with the paper’s 31/34 and 11/12 as inputs (within "
-        "0.1 point)",
+        "Fig. 8: El Niño, neutral and La Niña in 2025, with the paper’s 31/34 and 11/12 as inputs "
+        "(within 0.1 point)",
         "8.6%, 69.6%, 21.8%",
         ", ".join(f"{chance:.1%}" for chance in ordered),
         np.allclose(ordered, (0.086, 0.696, 0.218), rtol=0, atol=0.001),
@@ -195,8 +196,8 @@ def _percolation(c2: Digest | None, simulation: Digest) -> Iterator[Claim]:
     for name in ("c2", "largest_jump", "zonal_skewness", "cross_clustering", "connectivity"):
         gain, low, high = simulation["gains"][name]
         yield judged(
-            f"Review, 3.3: on Zebiak–Cane, {name} adds to a linear forecast a year ahead (interval above "
-            "zero)",
+            f"Review, 3.3: on Zebiak–Cane, {name} adds to a linear forecast a year ahead "
+            "(interval above zero)",
             "good prediction properties",
             f"{gain:+.3f} ({low:+.3f} to {high:+.3f})",
             low > 0,

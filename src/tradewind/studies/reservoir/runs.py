@@ -9,7 +9,9 @@ import xarray as xr
 
 from tradewind.data.checkpoints import Checkpoints
 from tradewind.errors import InputError
+from tradewind.prepare.episodes import spells
 from tradewind.progress import Progress
+from tradewind.studies.measures import correlation
 from tradewind.studies.reservoir.plan import SCREEN_LIMIT, SCREEN_YEARS, Plan
 from tradewind.timeline import Floats
 from tradewind.workflows.simulation import simulate
@@ -17,23 +19,8 @@ from tradewind.zebiak_cane import grid
 
 SERIES = ("nino3", "h_east", "h_west", "u_central")
 BIFURCATION_DRAGS = (
-    0.66,
-    0.68,
-    0.7,
-    0.72,
-    0.74,
-    0.76,
-    0.77,
-    0.78,
-    0.79,
-    0.8,
-    0.82,
-    0.85,
-    0.88,
-    0.9,
-    0.95,
-    1.0,
-)
+    0.66, 0.68, 0.7, 0.72, 0.74, 0.76, 0.77, 0.78, 0.79, 0.8, 0.82, 0.85, 0.88, 0.9, 0.95, 1.0,
+)  # fmt: skip
 
 
 def first_step(year: int) -> int:
@@ -96,21 +83,15 @@ def peak_months(monthly: Floats) -> Floats:
     """How many warm and cold events peak in each calendar month. An event passes one standard deviation."""
     counts = np.zeros((2, 12))
     for side, series in enumerate((monthly - monthly.mean(), monthly.mean() - monthly)):
-        edges = np.flatnonzero(np.diff(series > monthly.std(), prepend=False, append=False))
-        for first, stop in edges.reshape(-1, 2):
+        for first, stop in spells(series > monthly.std()):
             counts[side, (first + series[first:stop].argmax()) % 12] += 1
     return counts
 
 
 def autocorrelation(monthly: Floats) -> Floats:
     """As ``(start month, lag)``, for lags of 0 to 12 months."""
-    starts = np.arange(0, len(monthly) - 24, 12)
-    return np.array(
-        [
-            [np.corrcoef(monthly[starts + m], monthly[starts + m + lag])[0, 1] for lag in range(13)]
-            for m in range(12)
-        ]
-    )
+    starts = np.arange(0, len(monthly) - 24, 12)[:, None, None] + np.arange(12)[:, None]
+    return correlation(monthly[starts], monthly[starts + np.arange(13)])
 
 
 def barrier_months(correlations: Floats) -> np.ndarray:

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from tradewind import timeline
@@ -19,6 +18,7 @@ from tradewind.models.classifier import filtered
 from tradewind.models.hybrid import ARCHITECTURES
 from tradewind.prepare.episodes import Seasons
 from tradewind.progress import Progress, tracked
+from tradewind.studies.measures import correlation
 from tradewind.studies.review import splitting
 from tradewind.studies.shelf import Shelf
 from tradewind.timeline import Floats, Months
@@ -28,14 +28,13 @@ LAGS = np.arange(13)
 FEWEST_ISSUES = 60  # of a model in the plume, at a lead
 
 
-def correlation(forecast: Floats, truth: Floats) -> Floats:
-    """For each column, over the rows that both have."""
-    return pd.DataFrame(forecast).corrwith(pd.DataFrame(truth)).to_numpy()
-
-
 def nrmse(forecast: Floats, truth: Floats) -> float:
     pair = np.stack([forecast, truth])[:, np.isfinite(forecast + truth)]
     return float(np.sqrt(np.mean((pair[0] - pair[1]) ** 2)) / np.ptp(pair))
+
+
+def nrmse_by_lead(forecasts: Floats, truths: Floats) -> list[float]:
+    return list(map(nrmse, forecasts.T, truths.T))
 
 
 def months(first_year: int, last_year: int) -> Months:
@@ -95,7 +94,7 @@ class Experiments:
             return None
         centres, table = months(1980, 2018).reshape(-1, 12).T, data.table(["oni"])
         later = table.at(centres[..., None] + 1 + LAGS)[..., 0]
-        found = np.array([correlation(np.repeat(each[:, :1], len(LAGS), axis=1), each) for each in later])
+        found = np.array([correlation(each[:, :1], each) for each in later])
         return {"correlation": found, "lasting": (found > 0.5).cumprod(axis=1).sum(axis=1) - 1}
 
     @cached_property
@@ -105,12 +104,10 @@ class Experiments:
         )
 
     def _issued(self, name: str, inits: Months, leads: Any) -> Floats | None:
-        entry = next(
-            (each for each in (self.archive.entries if self.archive else ()) if each.name == name), None
-        )
-        return (
-            None if entry is None else entry.values["forecast"].reindex(init=inits, lead=list(leads)).values
-        )
+        for entry in self.archive.entries if self.archive else ():
+            if entry.name == name:
+                return entry.values["forecast"].reindex(init=inits, lead=list(leads)).values
+        return None
 
     def plume(self) -> Digest | None:
         """As Barnston et al. had it: seasons up to JFM 2011."""
@@ -122,9 +119,7 @@ class Experiments:
 
         def skill(forecast: Any, rows: Any = slice(None), fewest: int = FEWEST_ISSUES) -> Floats:
             is_enough = np.isfinite(forecast + truth)[rows].sum(axis=0) >= fewest
-            return np.where(
-                is_enough, correlation(np.where(is_enough, forecast, np.nan)[rows], truth[rows]), np.nan
-            )
+            return np.where(is_enough, correlation(forecast[rows], truth[rows]), np.nan)
 
         found = {each.name: skill(self._issued(each.name, inits, leads)) for each in self.archive.entries}
         models = {each.name: found[each.name] for each in self.archive.entries if each.is_minor}
@@ -144,12 +139,8 @@ class Experiments:
         )
         if field is None or "nino34" not in self.series:
             return None
-        data = Inputs(
-            {
-                "nino34": self.series["nino34"],
-                **{name: field[name].sel(time=slice("1951", None)) for name in field},
-            }
-        )
+        recent = {name: field[name].sel(time=slice("1951", None)) for name in field}
+        data = Inputs({"nino34": self.series["nino34"], **recent})
         task, inits = self._task(0, 3, 6, 9, 12, 15), months(1982, 1996)
         truth, found = task.observed(data, inits)[:, 0], {}
         for name, is_extended in (("extended EOFs", True), ("EOFs", False)):
@@ -168,10 +159,8 @@ class Experiments:
         task, inits = self._task(10), np.arange(12 * 2000 + 6, 12 * 2013 + 4)
         fitted = Classifier(months=12, **self._effort).fit(data.before(inits[0]), task)
         chances, phases = fitted.chances(data, inits)[:, 0], Seasons.of(data, "nino34").phases
-        happened, usual = (
-            phases.at(inits + 11) == 1,
-            np.mean(phases.at(np.arange(phases.first, inits[0] - 6)) == 1),
-        )
+        happened = phases.at(inits + 11) == 1
+        usual = np.mean(phases.at(np.arange(phases.first, inits[0] - 6)) == 1)
         return {
             "years": (inits + 11.5) / 12,
             "chances": chances,
@@ -197,9 +186,7 @@ class Experiments:
             made["with c2"] = (
                 model.fit(with_c2.before(inits[0]), task).predict_many(with_c2, inits).mean[:, 0]
             )
-        scores = {
-            name: [nrmse(f, o) for f, o in zip(each.T, truth.T, strict=True)] for name, each in made.items()
-        }
+        scores = {name: nrmse_by_lead(each, truth) for name, each in made.items()}
         extra = (
             tried(fitted.attributes(data, inits))
             .reshape(len(leads), len(ARCHITECTURES), -1)
@@ -225,10 +212,7 @@ class Experiments:
             return None
         truth = np.where(np.isfinite(theirs), task.observed(data, inits)[:, 0], np.nan)
         ours = model.fit(data.before(inits[0]), task).predict_many(data, inits).mean[:, 0]
-        return {
-            name: [nrmse(f, o) for f, o in zip(each.T, truth.T, strict=True)]
-            for name, each in (("hybrid", ours), ("CFSv2", theirs))
-        }
+        return {"hybrid": nrmse_by_lead(ours, truth), "CFSv2": nrmse_by_lead(theirs, truth)}
 
     def ensemble(self) -> Digest | None:
         if (data := self._inputs("nino34", "wwv")) is None:
@@ -236,21 +220,18 @@ class Experiments:
         task, inits = replace(self._task(3), members=1000), months(2002, 2018)[:-5]
         forecast = DeepEnsemble(**self._effort).fit(data.before(inits[0]), task).predict_many(data, inits)
         assert forecast.members is not None
-        mean, truth, spread = (
-            forecast.mean.ravel(),
-            task.observed(data, inits).ravel(),
-            forecast.members.std(axis=-1).ravel(),
-        )
+        mean, spread = forecast.mean.ravel(), forecast.members.std(axis=-1).ravel()
+        truth = task.observed(data, inits).ravel()
         by_season = [(inits + 4) % 12 == centre for centre in range(12)]
         return {
             "years": (inits + 4.5) / 12,
             "mean": mean,
             "spread": spread,
             "truth": truth,
-            "correlation": correlation(mean, truth)[0],
+            "correlation": correlation(mean, truth),
             "rmse": np.sqrt(np.mean((mean - truth) ** 2)),
             "inside": [np.mean(abs(mean - truth) <= count * spread) for count in (1, 2)],
-            "season_skill": np.array([correlation(mean[rows], truth[rows])[0] for rows in by_season]),
+            "season_skill": np.array([correlation(mean[rows], truth[rows]) for rows in by_season]),
             "season_spread": np.array([spread[rows].mean() for rows in by_season]),
         }
 

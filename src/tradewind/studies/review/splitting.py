@@ -6,6 +6,7 @@ from tradewind.forecast import Task
 from tradewind.inputs import Inputs, Table
 from tradewind.models import attributes
 from tradewind.models.neural.plans import TRAINING, VALIDATION, Plan, segment_roles
+from tradewind.studies.measures import correlation
 from tradewind.timeline import Floats
 
 LEADS = (3, 6, 9, 12, 15, 18)
@@ -31,9 +32,7 @@ def skill_by_split(data: Inputs, seed: int) -> dict[str, Floats]:
         flat = roles.reshape(-1, len(inits))
         made = train_all(Plan(activation="relu"), x, y.repeat(FOLDS, axis=0), flat, masks, seed)(x)
         tested = (made.reshape(roles.shape) * (roles == VALIDATION)).sum(axis=1)
-        found[name] = np.array(
-            [np.corrcoef(f[np.isfinite(o)], o[np.isfinite(o)])[0, 1] for f, o in zip(tested, y, strict=True)]
-        )
+        found[name] = correlation(tested.T, y.T)
     return found
 
 
