@@ -76,10 +76,8 @@ def workbook_sheets(content: bytes) -> Iterator[Sheet]:
     import openpyxl
 
     try:
-        if (
-            sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
-            > MAX_UNPACKED_BYTES
-        ):
+        parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
             raise InputError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB. Keep only the table.")
         for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True):
             sheet.reset_dimensions()

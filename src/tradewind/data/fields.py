@@ -81,12 +81,8 @@ def fields_of(dataset: xr.Dataset, selection: Selection) -> dict[str, xr.DataArr
     fields = {}
     for name in names:
         field = dataset.set_coords(list(axes))[name].isel({time: _as_slice(rows)})
-        spare = [
-            coord
-            for coord in field.coords
-            if coord not in axes and (coord not in field.dims or coord == time)
-        ]
-        spare = [coord for coord in spare if coord not in ("start", "station_name")]
+        kept = {*axes, *field.dims, "start", "station_name"} - {time}
+        spare = [coord for coord in field.coords if coord not in kept]
         field = _tidied(field.drop_vars(spare).rename({time: "time", **axes}))
         if selection.box is not None:
             field = regions.cut(field, selection.box)

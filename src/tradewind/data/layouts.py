@@ -99,9 +99,8 @@ def _stamps(block: Block, header: Header, month: int | None) -> tuple[Stamps, se
             return stamps.midway_to(dates.from_cells(following, block.lines)), {clock, clock + 1}
         return stamps, {clock}
     day = header.find(headers.DAY)
-    months_repeat = 2 * len(set(zip(block.cells(clock), block.cells(month), strict=True))) <= len(
-        block.records
-    )
+    months = set(zip(block.cells(clock), block.cells(month), strict=True))
+    months_repeat = 2 * len(months) <= len(block.records)
     if not header.names and months_repeat:
         day = month - 1 if month < clock else month + 1
     days = [] if day is None else block.cells(day)

@@ -156,9 +156,8 @@ def _kind_by_values(series: _Named, index: Index) -> Kind:
     if not index.has_totals:
         return ""
     far_from_zero = len(values) > 5 and abs(values.mean()) > values.std() * (1 if len(values) >= 120 else 5)
-    is_called_total = series.kind == "total" and "volume" not in plain(
-        f"{series.label} {series.column.titles}"
-    )
+    words = plain(f"{series.label} {series.column.titles}")
+    is_called_total = series.kind == "total" and "volume" not in words
     return "total" if far_from_zero or is_called_total else ""
 
 

@@ -1,1 +1,1 @@
-"""Where a forecast is sensitive: optimal perturbations."""
+"""Where a forecast comes from: optimal perturbations, attention, attributions and composites."""

@@ -23,9 +23,8 @@ class _OfMaps(eqx.Module):
 
     def __call__(self, rows: Any, key: None) -> Any:
         maps = rows.reshape(len(rows), -1, *self.network.design.shape)
-        return self.network(Batch(maps, self.start.repeat(len(rows)), self.focus.repeat(len(rows))), key)[
-            :, 0
-        ]
+        batch = Batch(maps, self.start.repeat(len(rows)), self.focus.repeat(len(rows)))
+        return self.network(batch, key)[:, 0]
 
 
 def attributions(fitted: FittedNetworks, maps: Floats, inits: Months, lead: int) -> Floats:

@@ -54,9 +54,8 @@ def batched(system: Perturbable, leads: Sequence[int], size: float) -> list[Opti
         centres, highest = lattice[pair], growth[pair]
         for number in range(rounds):
             tries = np.stack([_cap(centre, first_cap * shrink**number, number) for centre in centres])
-            grown = distance(
-                system.run(tries.reshape(-1, len(scale)) * scale, lead), paths[0, :lead]
-            ).reshape(2, -1)
+            tried = system.run(tries.reshape(-1, len(scale)) * scale, lead)
+            grown = distance(tried, paths[0, :lead]).reshape(2, -1)
             improved = grown.max(axis=1) > highest
             centres[improved] = tries[[0, 1], grown.argmax(axis=1)][improved]
             highest = np.maximum(highest, grown.max(axis=1))

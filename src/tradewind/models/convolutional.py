@@ -86,16 +86,8 @@ class Cnn:
         if len(frame.series) > 1 and type(self) is Cnn:
             raise InputError("cnn has a single task. Give it one target at a time, or use mtl-net.")
         kernels = tuple(map(tuple, self.kernels))
-        return Design(
-            frame.is_used.shape,
-            frame.wraps,
-            len(frame.series),
-            frame.task.leads,
-            kernels,
-            self.filters,
-            self.width,
-            self.dropout,
-        )
+        sizes = self.filters, self.width, self.dropout
+        return Design(frame.is_used.shape, frame.wraps, len(frame.series), frame.task.leads, kernels, *sizes)
 
     def _task_weights(self, frame: MapFrame) -> Floats:
         return np.ones((1, len(frame.task.leads)))
@@ -104,13 +96,10 @@ class Cnn:
         from tradewind.models.neural.members import Member
 
         frame, maps = MapFrame.learn(history, task, self._helpers(), self.channels, self.box)
-        design, weights, record = (
-            self._design(frame),
-            self._task_weights(frame),
-            Samples.of(frame, history, maps),
-        )
+        design, weights = self._design(frame), self._task_weights(frame)
+        record = Samples.of(frame, history, maps)
         first = None if self.season is None else _first_month(self.season, task)
-        groups = [np.arange(len(task.leads))] if first is None else np.arange(len(task.leads))[:, None]
+        groups = _lead_groups(task, first)
         with tempfile.TemporaryDirectory() as scratch:
             runs = [
                 on_disk(source, frame, history, Path(scratch, f"{number}.npy"))
@@ -189,16 +178,9 @@ class MtlNet(Cnn):
             raise InputError(f"The primary task, {self.primary}, is not among {', '.join(frame.series)}.")
         primary, ones = [self.primary] if self.primary else frame.task.targets, np.ones(len(frame.task.leads))
         enso = np.interp(frame.task.leads, (-1, 13), self.enso_weight)
-        return np.array(
-            [
-                self.primary_weight * ones
-                if name in primary
-                else enso
-                if name in indices.ENSO_TEMPERATURES
-                else ones
-                for name in frame.series
-            ]
-        )
+        weights = dict.fromkeys(indices.ENSO_TEMPERATURES, enso)
+        weights |= dict.fromkeys(primary, self.primary_weight * ones)
+        return np.array([weights.get(name, ones) for name in frame.series])
 
 
 @dataclass(frozen=True)
@@ -227,20 +209,21 @@ class FittedNetworks(Batched):
 
         maps, task = self.frame.latest(history, inits, MONTHS), self.frame.task
         anomalies = np.zeros((len(inits), len(task.targets), len(task.leads)))
-        for columns in (
-            [np.arange(len(task.leads))] if self.season is None else np.arange(len(task.leads))[:, None]
-        ):
+        count = len(task.targets)
+        for columns in _lead_groups(task, self.season):
             lead = task.leads[columns[0]]
             rows = np.flatnonzero((self.season is None) | ((inits + lead) % 12 == self.season))
             if len(rows):
-                each = parallel.in_threads(
-                    partial(forecasts, maps=maps[rows], inits=inits[rows]),
-                    self.networks(lead),
-                )
-                anomalies[np.ix_(rows, np.arange(len(task.targets)), columns)] = np.mean(each, axis=0)[
-                    :, : len(task.targets)
-                ]
+                run = partial(forecasts, maps=maps[rows], inits=inits[rows])
+                mean = np.mean(parallel.in_threads(run, self.networks(lead)), axis=0)
+                anomalies[np.ix_(rows, np.arange(count), columns)] = mean[:, :count]
         return self.frame.forecast(history, inits, anomalies, self.spread)
+
+
+def _lead_groups(task: Task, season: int | None) -> np.ndarray:
+    """The leads that share a network: all of them, or for one season each alone."""
+    columns = np.arange(len(task.leads))
+    return columns[None] if season is None else columns[:, None]
 
 
 def _first_month(season: str, task: Task) -> int:

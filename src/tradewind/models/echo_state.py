@@ -88,10 +88,8 @@ class EchoState:
         """
         from tradewind.models import echo_kernel
 
-        if states.shape[1] != self.weights.shape[1] or outside.shape[1:] != (
-            self.inputs - len(self.readout),
-            len(states),
-        ):
+        forced = self.inputs - len(self.readout)
+        if states.shape[1] != self.weights.shape[1] or outside.shape[1:] != (forced, len(states)):
             raise ValueError(
                 f"States of {states.shape} and outside inputs of {outside.shape} do not fit the network."
             )

@@ -61,10 +61,8 @@ class Extended:
         names, columns = tuple(pairs), np.array([frame.names.index(name) for name in pairs.values()])
         begins = max(int(history.months_known(name)[0]) for name in pairs.values())
         months = np.arange(early.first, begins)
-        before, target = (
-            early.at(months)[:, [known.index(name) for name in names]],
-            history.table(task.targets),
-        )
+        before = early.at(months)[:, [known.index(name) for name in names]]
+        target = history.table(task.targets)
         before[(months >= target.first) & np.isnan(target.at(months)[:, 0])] = np.nan
         # A gap at the join keeps the model from learning the jump between two products.
         before[-1] = np.nan

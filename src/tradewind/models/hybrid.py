@@ -114,8 +114,7 @@ class FittedHybrid(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         assert self.networks is not None
-        anomalies = self.linear(history, inits) + self.networks(self.attributes(history, inits)).transpose(
-            1, 2, 0
-        )
+        residuals = self.networks(self.attributes(history, inits)).transpose(1, 2, 0)
+        anomalies = self.linear(history, inits) + residuals
         spread = self.spread[inits % 12] * self.frame.target_scale
         return self.frame.task.forecast(inits, self.frame.restore(inits, anomalies), spread=spread)

@@ -45,8 +45,8 @@ class Prior:
     def fit(self, history: Inputs, task: Task) -> FittedPrior:
         if not self.suits(history, task):
             raise InputError(
-                f"prior forecasts one of the monthly {', '.join(TARGETS)}, with real dates. Choose another "
-                "model."
+                f"prior forecasts one of the monthly {', '.join(TARGETS)}, with real dates. "
+                "Choose another model."
             )
         return FittedPrior(Frame.learn(history, task), _shipped())
 

@@ -41,11 +41,14 @@ class Ridge:
     penalty: float | None = None
 
     def __post_init__(self) -> None:
-        is_sound = 1 <= len(self.months) <= 24 and min(*self.months, self.index_weight) >= 0 < max(
-            self.months
+        is_sound = (
+            1 <= len(self.months) <= 24
+            and min(*self.months, self.index_weight) >= 0 <= 24
+            and min(*self.months, self.index_weight) >= 0 < max(self.months)
         )
         if not (
             is_sound
+            and max(self.months) > 0
             and self.taper > 0
             and 0 < (1 if self.penalty is None else self.penalty) < np.inf
             and np.isfinite(self.months).all()
@@ -63,9 +66,8 @@ class Ridge:
         emphasis = np.exp(-0.5 * (frame.lat / self.taper) ** 2)[:, None] * frame.is_used
         is_kept = emphasis > 0.02
         cells = np.nan_to_num(maps.values[:, is_kept]) * emphasis[is_kept].astype(np.float32)
-        by_month = np.sqrt(np.array(self.months) / sum(self.months) / (cells**2).sum(axis=1).mean()).astype(
-            np.float32
-        )
+        variance = (cells**2).sum(axis=1).mean()
+        by_month = np.sqrt(np.array(self.months) / sum(self.months) / variance).astype(np.float32)
         by_index = np.sqrt(self.index_weight * INDEX_MONTHS / INDEX_MONTHS.sum() / len(frame.series))[:, None]
         indices = (_recent_indices(frame, history, inits) * by_index).reshape(len(inits), -1)
 
@@ -75,9 +77,8 @@ class Ridge:
         errors = np.full_like(outcomes, np.nan)
         for month in range(12):
             rows = np.flatnonzero(inits % 12 == month)
-            x = (
-                cells[inits[rows, None] - maps.first + np.arange(-len(self.months), 0)] * by_month[:, None]
-            ).reshape(len(rows), -1)
+            seen = inits[rows, None] - maps.first + np.arange(-len(self.months), 0)
+            x = (cells[seen] * by_month[:, None]).reshape(len(rows), -1)
             gram = (x @ x.T).astype(float) + indices[rows] @ indices[rows].T
             duals, constant[month], errors[rows] = _solve(gram, outcomes[rows], self.penalty)
             on_maps[month] = (duals.astype(np.float32) @ x).reshape(on_maps.shape[1:]) * by_month[:, None]
@@ -128,11 +129,8 @@ def _recent_indices(frame: MapFrame, history: Inputs, inits: Months) -> Floats:
 def _solve(gram: Floats, outcomes: Floats, penalty: float | None) -> tuple[Floats, Floats, Floats]:
     """Each year's weight in the solution as ``(target, lead, year)``, the constants, and left-out errors."""
     columns = outcomes.reshape(len(outcomes), -1)
-    duals, constants, errors = (
-        np.zeros(columns.T.shape),
-        np.zeros(columns.shape[1]),
-        np.full(columns.shape, np.nan),
-    )
+    duals, constants = np.zeros(columns.T.shape), np.zeros(columns.shape[1])
+    errors = np.full(columns.shape, np.nan)
     penalties = PENALTIES if penalty is None else np.array([penalty])
     # Leads that have come due in the same years share one decomposition.
     patterns, group = np.unique(np.isfinite(columns), axis=1, return_inverse=True)
@@ -148,10 +146,8 @@ def _solve(gram: Floats, outcomes: Floats, penalty: float | None) -> tuple[Float
         trials = vectors @ (inverse[..., None] * (vectors.T @ centring @ y))
         left_out = trials / (inverse @ vectors.T**2 - 1 / years / penalties[:, None])[..., None]
         best, each = (left_out**2).sum(axis=1).argmin(axis=0), np.arange(len(own))
-        duals[np.ix_(own, is_seen)], errors[np.ix_(is_seen, own)] = (
-            trials[best, :, each],
-            left_out[best, :, each].T,
-        )
+        duals[np.ix_(own, is_seen)] = trials[best, :, each]
+        errors[np.ix_(is_seen, own)] = left_out[best, :, each].T
         constants[own] = y.mean(axis=0) - trials[best, :, each] @ seen.mean(axis=0)
     return (
         duals.reshape(*outcomes.shape[1:], -1),

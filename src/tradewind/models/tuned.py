@@ -34,6 +34,5 @@ class Tuned:
     def fit(self, history: Inputs, task: Task) -> Fitted:
         check_record(history, task.targets[0], SHORTEST_RECORD + 12 * self.years)
         first = int(history.months_known(task.targets[0])[-12 * self.years :][0])
-        return tune(as_model(self.model), self.space, history, task, first, self.trials).model.fit(
-            history, task
-        )
+        best = tune(as_model(self.model), self.space, history, task, first, self.trials).model
+        return best.fit(history, task)

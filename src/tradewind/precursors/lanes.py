@@ -66,9 +66,10 @@ def where_greater(_: Any, left: Any, right: Any, chosen: Any, otherwise: Any) ->
 def _define(symbol: Callable[..., Any], instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
-        return _lanes(_lanes, _lanes), lambda _, builder, __, args: getattr(builder, instruction)(
-            *args, flags=_FAST
-        )
+        def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+            return getattr(builder, instruction)(*args, flags=_FAST)
+
+        return _lanes(_lanes, _lanes), emit
 
     @overload(symbol)
     def choose(left, right):  # type: ignore[no-untyped-def]  # numba matches it to the lambda's

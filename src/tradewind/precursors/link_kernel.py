@@ -90,10 +90,8 @@ def running_moments(table: np.ndarray, window: int, is_scaled: bool) -> None:
             total[node] += new - old
             squares[node] += new * new - old * old
             spread = squares[node] - total[node] ** 2 / window if is_scaled else window
-            table[1, step, node], table[2, step, node] = (
-                total[node] / window,
-                1 / np.sqrt(max(spread, 1e-100)),
-            )
+            table[1, step, node] = total[node] / window
+            table[2, step, node] = 1 / np.sqrt(max(spread, 1e-100))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

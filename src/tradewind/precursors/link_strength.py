@@ -65,10 +65,8 @@ def link_means(
         scratch = aligned_zeros(
             windows.length // windows.every + 2, link_kernel.LAGS_AT_ONCE, LANES, dtype=float
         )
-        found, totals = (
-            aligned_zeros(len(counted), 7, LANES, dtype=float),
-            np.zeros((len(counted), len(STATISTICS))),
-        )
+        found = aligned_zeros(len(counted), 7, LANES, dtype=float)
+        totals = np.zeros((len(counted), len(STATISTICS)))
         for node, source in zip(basin, sources, strict=True):
             link_kernel.over_lags(
                 source, block, windows.span - 1, windows.every, windows.length, windows.lags,

@@ -45,9 +45,8 @@ class Regression:
         for issue, peaks in enumerate(self.replay.known_peaks):
             events = np.flatnonzero(np.isfinite(peaks + entropy[:, 0]))
             line = _line(entropy, peaks, events, events[~was_missed[events]], issue)
-            was_missed[issue] = line is not None and not (
-                line.magnitude > WARM and self.replay.is_quiet[issue]
-            )
+            if line is not None:
+                was_missed[issue] = not (line.magnitude > WARM and self.replay.is_quiet[issue])
             lines.append(line)
         return lines
 

@@ -102,9 +102,8 @@ class Evidence:
             return np.array([[warm + 1, sum(others) + 1]])
         base = laplace(warm, warm + sum(others))
         counts = np.array([self.counts(years) for years in self.same_signal.values()])
-        return np.column_stack([counts[:, 2], counts[:, :2].sum(axis=1)]) + PRIOR_YEARS * np.array(
-            [base, 1 - base]
-        )
+        prior = PRIOR_YEARS * np.array([base, 1 - base])
+        return np.column_stack([counts[:, 2], counts[:, :2].sum(axis=1)]) + prior
 
     def odds(self) -> Floats:
         """The precursors are averaged, as in the paper, and not multiplied: they are not independent."""

@@ -60,14 +60,8 @@ def percolation(
     """
     layout = Layout.of(Box.of(box), spacing, points, own_nodes)
     if globe:
-        layout, window, sample, every, lags, detrend = (
-            Layout(GLOBE, nodes.even_globe()),
-            365,
-            1,
-            365,
-            200,
-            False,
-        )
+        layout, detrend = Layout(GLOBE, nodes.even_globe()), False
+        window, sample, every, lags = 365, 1, 365, 200
     if not (0 < min(threshold, skewness_threshold) <= max(threshold, skewness_threshold) < 1):
         raise InputError("A threshold is the size of a correlation, so it must lie between 0 and 1.")
     if not (1 <= sample <= window / 5 and window <= 3650 and 0 <= lags <= 1000 and 1 <= every <= 365):
@@ -95,9 +89,8 @@ def percolation(
     first = max(length + behind, record.steps(365 * spin_up))
     record.check_length(first, "percolation")
     # Values 30 days apart would pass for monthly ones, and then fall twice into some months.
-    apart = record.steps(every) - (
-        record.step * record.steps(every) == 30 != every and record.year_length == 365
-    )
+    looks_monthly = record.step * record.steps(every) == 30 != every and record.year_length == 365
+    apart = record.steps(every) - looks_monthly
     ends = job.wanted(record, np.arange(first - 1, len(record.values), max(apart, 1)))
     values = record.anomalies(spin_up, standardise=globe) if spin_up else record.values
     counted = record.counted(values, ends, length, behind)

@@ -89,8 +89,7 @@ class Record:
         if len(self.values) < needed:
             raise ShortRecordError(
                 f"The record has {len(self.values) * self.step} days, and {purpose} needs "
-                f"{needed * self.step}. "
-                "Give more years."
+                f"{needed * self.step}. Give more years."
             )
 
     def anomalies(self, spin_up: int, *, standardise: bool = False) -> Floats:
@@ -135,10 +134,8 @@ class Record:
         early = spread[: spin_up * year].reshape(spin_up, year, -1).sum(axis=0)
         if reach:
             box = np.ones(2 * (reach // slot) + 1)
-            spread, early = (
-                convolve1d(spread, box, 0, mode="constant"),
-                convolve1d(early, box, 0, mode="wrap"),
-            )
+            spread = convolve1d(spread, box, 0, mode="constant")
+            early = convolve1d(early, box, 0, mode="wrap")
         sums = spread.reshape(-1, year, terms.shape[1])
         for number in range(1, len(sums)):
             sums[number] += sums[number - 1]
@@ -168,12 +165,11 @@ class Record:
             is_flat = counted[:, suspects] & (_window_sums(changes[:, suspects], stops, window - 1) == 0)
             if is_flat.any():
                 shift, end, node = np.argwhere(is_flat)[0]
+                last = str(self.dates(stops[shift, end]))[:10]
                 raise InputError(
                     f"The node {self.names[suspects[node]]} is constant, apart from any seasonal cycle, "
-                    "through the "
-                    f"window that ends on {str(self.dates(stops[shift, end]))[:10]}. Mark those values as "
-                    "missing, "
-                    "or leave the node out."
+                    f"through the window that ends on {last}. "
+                    "Mark those values as missing, or leave the node out."
                 )
         return counted
 

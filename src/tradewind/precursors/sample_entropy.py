@@ -55,12 +55,8 @@ def match_counts(year: Floats, pieces: Pieces, tolerances: Sequence[float]) -> n
     table[:-1, : nodes * count] = year[steps].reshape(short + added, -1)
     table[-1, : nodes * count] = np.tile(year.var(axis=0), count)
     blocks = np.ascontiguousarray(table.reshape(len(table), -1, LANES).swapaxes(0, 1))
-    return (
-        _matches(blocks, nodes, count, short, np.square(tolerances) / weight)
-        .sum(axis=-1)
-        .cumsum(axis=1)
-        .astype(int)
-    )
+    matches = _matches(blocks, nodes, count, short, np.square(tolerances) / weight)
+    return matches.sum(axis=-1).cumsum(axis=1).astype(int)
 
 
 @njit(cache=True, nogil=True)
@@ -86,11 +82,8 @@ def _matches(blocks: Floats, nodes: int, count: int, short: int, limits: Floats)
                     squares = squares + apart * apart
                 tally = counts[form, piece // nodes]
                 for k, limit in enumerate(limits):
-                    store(
-                        tally,
-                        k,
-                        load(tally, k) + where_greater(repeated(limit) * variance, squares, is_earlier, zero),
-                    )
+                    is_match = where_greater(repeated(limit) * variance, squares, is_earlier, zero)
+                    store(tally, k, load(tally, k) + is_match)
     return counts
 
 
@@ -105,9 +98,8 @@ def spatial_trial(
 ) -> tuple[Floats, Floats]:
     """Series from neighbouring nodes, and from anywhere: the second should be the more disordered."""
     phi, lam, centre = np.radians(lat), np.radians(lon), random.integers(len(lat))
-    nearness = np.sin(phi) * np.sin(phi[centre]) + np.cos(phi) * np.cos(phi[centre]) * np.cos(
-        lam - lam[centre]
-    )
+    across = np.cos(lam - lam[centre])
+    nearness = np.sin(phi) * np.sin(phi[centre]) + np.cos(phi) * np.cos(phi[centre]) * across
     neighbours = np.argsort(-nearness, kind="stable")[:TEST_NODES]
     return year[:, random.choice(neighbours, TEST_NODES)], year[:, random.choice(len(lat), TEST_NODES)]
 

@@ -55,9 +55,8 @@ class Saved(NamedTuple):
         if len(revised := saved["time"].values[differs.values]):
             if pd.Timedelta(last - revised[0]).days > REVISED_DAYS:
                 raise InputError(
-                    f"These data differ from those behind {self.path} on {str(revised[0])[:10]}, and "
-                    "sources are "
-                    f"never spliced. {_AFRESH}."
+                    f"These data differ from those behind {self.path} on {str(revised[0])[:10]}, "
+                    f"and sources are never spliced. {_AFRESH}."
                 )
             notes.append(f"The provider has revised {len(revised)} dates. The saved values are kept.")
         new = new.isel(time=new["time"].values > last)
@@ -81,16 +80,14 @@ class Saved(NamedTuple):
         if self.nodes is None:
             names = [name for name in new if name in self.series]
             again = new.reindex(time=[last])
-            is_same = set(self.series) == {
-                name for name in new if name in names or new[name].count()
-            } and all(
+            held = {name for name in new if name in names or new[name].count()}
+            is_same = set(self.series) == held and all(
                 np.allclose(self.series[name][-1], again[name], rtol=1e-4, equal_nan=True) for name in names
             )
             if not is_same:
                 raise InputError(
-                    f"These data and settings do not give the last row of {self.path}. A CSV file is "
-                    "extended "
-                    f"from the whole record, with the same settings. {_AFRESH}."
+                    f"These data and settings do not give the last row of {self.path}. "
+                    f"A CSV file is extended from the whole record, with the same settings. {_AFRESH}."
                 )
         parts = [self.series, new.isel(time=new["time"].values > last)]
         return xr.concat(parts, "time", data_vars="all").assign_attrs(new.attrs)

@@ -69,8 +69,8 @@ def upper_mean(field: xr.DataArray, depth: float = UPPER_OCEAN) -> xr.DataArray:
     edges = np.append(0, regions.edges(levels)[1:])
     if edges[-1] < depth or levels[0] > 50:
         raise InputError(
-            f"{field.name} has levels from {levels[0]:g} to {levels[-1]:g} m. Give those from the surface "
-            f"to {depth:g} m."
+            f"{field.name} has levels from {levels[0]:g} to {levels[-1]:g} m. "
+            f"Give those from the surface to {depth:g} m."
         )
     thickness = np.diff(np.minimum(edges, depth))
     upper = field.isel({axes[0]: slice(np.count_nonzero(thickness))})

@@ -17,24 +17,18 @@ def of_precursors(summary: Digest) -> Iterator[Section]:
 def crossing(title: str, method: Digest, observed: Digest) -> Section:
     lapse = ", and it lapses if the index reaches 0.5 K later that year" * (method["rule"] == "ii")
     caption = (
-        f"From {method['source']}. An alarm forecasts an onset in the next year. It is a rise through the "
-        "threshold "
-        f"while the newest season is under 0.5 K{lapse} (rule {method['rule']})."
+        f"From {method['source']}. An alarm forecasts an onset in the next year. "
+        f"It is a rise through the threshold while the newest season is under 0.5 K{lapse} "
+        f"(rule {method['rule']})."
     )
-    panels = [
-        Panel(
-            "The series and its alarms. El Niños are shaded.",
-            partial(draw.alarms, method, observed),
-            2.7,
-            True,
-        )
-    ]
+    words = "The series and its alarms. El Niños are shaded."
+    panels = [Panel(words, partial(draw.alarms, method, observed), 2.7, True)]
     if method["threshold"] is not None:
         caption += f" The threshold is {method['threshold']:.3f}."
     if fragility := method["fragility"]:
         caption += (
-            " In {}–{}, the best ones run from {:.3f} to {:.3f}. Other draws of those years give {:.2f} to "
-            "{:.2f}"
+            " In {}–{}, the best ones run from {:.3f} to {:.3f}. "
+            "Other draws of those years give {:.2f} to {:.2f}"
         ).format(*fragility["learning_years"], *fragility["best"], *fragility["resampled"])
         share = (
             f", and {percent(fragility['share_with_alarm'])} of them would raise an alarm in the last year"
@@ -54,10 +48,8 @@ def crossing(title: str, method: Digest, observed: Digest) -> Section:
 
 
 def entropy(title: str, method: Digest, observed: Digest) -> Section:
-    caption, panels = (
-        f"From {method['source']}. A line through earlier El Niños gives the peak from the entropy.",
-        [],
-    )
+    caption = f"From {method['source']}. A line through earlier El Niños gives the peak from the entropy."
+    panels = []
     if any(value is not None for value in method["magnitudes"]):
         words = "Each bar stands in the year of its forecast. El Niños are shaded."
         panels.append(Panel(words, partial(draw.magnitudes, method, observed), 2.7, True))
@@ -87,9 +79,8 @@ def cooling(found: Digest, title: str = "La Niña or neutral") -> Section:
         rule = found["laplace"]
         caption += (
             f" With {found['season']} at {found['autumn']:+z.1f} K, {method} gives La Niña "
-            f"{percent(found['la_nina'])} "
-            f"if no El Niño comes. After autumns in the same phase, {rule['neutral']} of {rule['cases']} "
-            "were neutral, "
+            f"{percent(found['la_nina'])} if no El Niño comes. "
+            f"After autumns in the same phase, {rule['neutral']} of {rule['cases']} were neutral, "
             f"so Laplace’s rule gives {percent(rule['la_nina'])}."
         ).replace(" -", " −")
     else:

@@ -13,17 +13,10 @@ from tradewind.report.sections import Digest, Panel, Section
 
 
 def sections(results: Digest) -> Iterator[Section]:
+    words = "The basin (red), the other nodes (blue) and the entropy’s (black)."
+    panels = [Panel(words, partial(_nodes, results["nodes"]), 3.2, True)]
     yield Section(
-        "The nodes",
-        "Figs. 1 and 4. Each basin node is linked to each node outside the basin.",
-        [
-            Panel(
-                "The basin (red), the other nodes (blue) and the entropy’s (black).",
-                partial(_nodes, results["nodes"]),
-                3.2,
-                True,
-            )
-        ],
+        "The nodes", "Figs. 1 and 4. Each basin node is linked to each node outside the basin.", panels
     )
     if links := results["links"]:
         yield from _network(links)
@@ -37,17 +30,9 @@ def sections(results: Digest) -> Iterator[Section]:
             panels=[*section.panels, Panel(words, partial(annual_figures.odds, odds, other="CPC, for ASO"))]
         )
     if c2 := results["c2"]:
+        labels = "Months later", "Correlation with the ONI"
         panels = [
-            Panel(
-                name,
-                partial(
-                    figures.curves,
-                    np.arange(len(each["c2"])),
-                    each,
-                    "Months later",
-                    "Correlation with the ONI",
-                ),
-            )
+            Panel(name, partial(figures.curves, np.arange(len(each["c2"])), each, *labels))
             for name, each in c2.items()
         ]
         words = "Series by Nooteboom et al. (2018), who detrended sea level over the whole record."
@@ -110,9 +95,8 @@ def _simulation(found: Digest) -> Section:
     return Section(
         "Attributes of the Zebiak–Cane model",
         f"A noisy run of {found['years']} years. c2, the jump and the skewness are of the thermocline, "
-        "linked at 0.99, "
-        "0.99 and 0.6. The two attributes of SST and wind are linked at 0.8. The second half is forecast "
-        "causally.",
+        "linked at 0.99, 0.99 and 0.6. The two attributes of SST and wind are linked at 0.8. "
+        "The second half is forecast causally.",
         [
             Panel(
                 "The last years.", partial(figures.curves, years, scaled, "Years", "Standardised"), 2.5, True

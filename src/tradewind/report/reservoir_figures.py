@@ -31,20 +31,11 @@ def record(edges: Sequence[int], results: xr.Dataset, axes: Axes) -> None:
 def correlation(results: xr.Dataset, axes: Axes) -> None:
     for inputs in results["inputs"].values:
         own = results.sel(inputs=inputs).isel(run=0)
-        mean, spread, colour = (
-            own["correlation"].sel(forecaster="reservoir"),
-            own["correlation_spread"],
-            COLOURS[inputs],
-        )
+        mean, linear = (own["correlation"].sel(forecaster=name) for name in ("reservoir", "linear"))
+        spread, colour = own["correlation_spread"], COLOURS[inputs]
         axes.fill_between(own["lead"], mean - spread, mean + spread, color=colour, alpha=0.2, linewidth=0)
         axes.plot(own["lead"], mean, color=colour, label=LABELS[inputs])
-        axes.plot(
-            own["lead"],
-            own["correlation"].sel(forecaster="linear"),
-            color=colour,
-            linestyle="--",
-            label=f"linear, {inputs}",
-        )
+        axes.plot(own["lead"], linear, color=colour, linestyle="--", label=f"linear, {inputs}")
     axes.set(xlabel="Lead (months)", ylabel="Correlation", xticks=range(3, 19, 3))
     axes.legend()
 
@@ -156,14 +147,8 @@ def peaks(results: xr.Dataset, axes: Axes) -> None:
 def autocorrelation(results: xr.Dataset, axes: Axes) -> None:
     values, months = results["autocorrelation"], results["month"]
     mesh = axes.pcolormesh(np.arange(13), months, values, cmap="BrBG", vmin=-1, vmax=1, rasterized=True)
-    axes.scatter(
-        (results["barrier"] - months - 1) % 12 + 1,
-        months,
-        12,
-        color="black",
-        edgecolor="white",
-        linewidth=0.5,
-    )
+    fastest = (results["barrier"] - months - 1) % 12 + 1
+    axes.scatter(fastest, months, 12, color="black", edgecolor="white", linewidth=0.5)
     axes.set_yticks(months, _INITIALS)
     axes.set(xlabel="Lag (months)", ylabel="Start month")
     axes.figure.colorbar(mesh, ax=axes, pad=0.03, ticks=[-1, 0, 1])

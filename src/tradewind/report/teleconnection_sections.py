@@ -36,6 +36,10 @@ def _lines(series: Mapping[str, xr.DataArray], label: str, axes: Axes, level: fl
         axes.legend(ncols=2, loc="upper left")
 
 
+def _chart(caption: str, series: Mapping[str, xr.DataArray], label: str, level: float = np.nan) -> Panel:
+    return Panel(caption, partial(_lines, series, label, level=level))
+
+
 def _reliability(scores: xr.Dataset, axes: Axes) -> None:
     axes.plot([0, 1], [0, 1], color=RULE, linewidth=0.8)
     for category, colour in (("below", COLD), ("normal", MUTED), ("above", WARM)):
@@ -99,12 +103,8 @@ def sections(result: Any) -> Iterator[Section]:
                 dots=scores["false_discovery_rate"] <= settings.significance,
             ),
             map_panel(with_units("RMS error"), scores["rmse"], colours="Oranges"),
-            Panel(
-                "Correlation across each year’s map", partial(_lines, by_year("acc_by_year"), "Correlation")
-            ),
-            Panel(
-                "Error of each year’s map", partial(_lines, by_year("rmse_by_year"), with_units("RMS error"))
-            ),
+            _chart("Correlation across each year’s map", by_year("acc_by_year"), "Correlation"),
+            _chart("Error of each year’s map", by_year("rmse_by_year"), with_units("RMS error")),
             map_panel("Ranked probability skill, against equal odds", scores["rpss"], limit=0.5),
             Panel("Reliability. A larger dot is a commoner forecast.", partial(_reliability, scores)),
         ],
@@ -115,12 +115,8 @@ def sections(result: Any) -> Iterator[Section]:
             Panel("Each predictor alone, and all together", partial(_bars, scores["acc_by_predictor"]))
         )
     if "acc_by_lag" in scores:
-        compared.append(
-            Panel(
-                "With the predictors’ seasons moved back",
-                partial(_lines, {"ridge": scores["acc_by_lag"]}, "Mean correlation"),
-            )
-        )
+        by_lag = {"ridge": scores["acc_by_lag"]}
+        compared.append(_chart("With the predictors’ seasons moved back", by_lag, "Mean correlation"))
     if compared:
         yield Section(
             "Other predictors and lags", "These use ridge regression, under the same scheme.", compared
@@ -137,16 +133,8 @@ def _target(result: Any, target: str, with_units: Callable[[str], str]) -> Secti
     settings, found = result.settings, result.diagnostics.sel(target=target)
     fields = {name: each.sel(target=target) for name, each in result.maps.items()}
     own = fields.pop("predictand")
-    panels = [
-        Panel(
-            "The box’s mean",
-            partial(
-                _lines,
-                {"forecast": found["index_forecast"], "observed": found["index_observed"]},
-                with_units("Anomaly"),
-            ),
-        )
-    ]
+    means = {"forecast": found["index_forecast"], "observed": found["index_observed"]}
+    panels = [_chart("The box’s mean", means, with_units("Anomaly"))]
     words = (
         f"High and low years are the {' and '.join(map(str, own['events'].values))} whose forecast lies "
         "beyond half a standard deviation. "
@@ -155,13 +143,10 @@ def _target(result: Any, target: str, with_units: Callable[[str], str]) -> Secti
     )
     if found["running_correlation"].notnull().any():
         level, best = float(found["opportunity_level"]), found["year"].values[found["is_opportunity"].values]
-        panels.append(
-            Panel(
-                f"Correlation over {settings.running_years} years. Steady skill seldom passes the dashed "
-                "line.",
-                partial(_lines, {"": found["running_correlation"]}, "Correlation", level=level),
-            )
+        caption = (
+            f"Correlation over {settings.running_years} years. Steady skill seldom passes the dashed line."
         )
+        panels.append(_chart(caption, {"": found["running_correlation"]}, "Correlation", level))
         words += (
             f" Windows of opportunity are centred on {', '.join(map(str, best))}."
             if len(best)
@@ -174,16 +159,13 @@ def _target(result: Any, target: str, with_units: Callable[[str], str]) -> Secti
         }
         panels += alike_maps(pair, box=settings.targets.get(target))
     for name, each in fields.items():
-        label, its_units = (
-            f"{each.attrs['season']} {name}",
-            partial(figures.with_units, units=each.attrs["units"]),
-        )
+        label = f"{each.attrs['season']} {name}"
+        its_units = partial(figures.with_units, units=each.attrs["units"])
         if "attribution" in each:
+            parts, caption = each["attribution_composite"], f"Attribution to each cell of {label}"
             panels += alike_maps(
                 {
-                    with_units(f"Attribution to each cell of {label}, in {phase} years"): each[
-                        "attribution_composite"
-                    ].sel(phase=phase)
+                    with_units(f"{caption}, in {phase} years"): parts.sel(phase=phase)
                     for phase in own["phase"].values
                 }
             )
@@ -233,23 +215,11 @@ def _modes(found: xr.Dataset, with_units: Callable[[str], str], window: int) -> 
                 + f": {float(own['variance_share'].sel(source=source)):.0%} of the variance{match}"
             )
             panels.append(map_panel(caption, own["pattern"].sel(source=source)))
-    panels.append(
-        Panel(
-            "The first mode’s components",
-            partial(
-                _lines,
-                {name: found["component"].sel(source=name, mode=1) for name in ("forecast", "observed")},
-                "Standard deviations",
-            ),
-        )
-    )
+    components = {name: found["component"].sel(source=name, mode=1) for name in ("forecast", "observed")}
+    panels.append(_chart("The first mode’s components", components, "Standard deviations"))
     if "mode_running_correlation" in found and found["mode_running_correlation"].notnull().any():
-        panels.append(
-            Panel(
-                f"Their correlation over {window} years, at periods under seven years",
-                partial(_lines, {"": found["mode_running_correlation"]}, "Correlation"),
-            )
-        )
+        caption = f"Their correlation over {window} years, at periods under seven years"
+        panels.append(_chart(caption, {"": found["mode_running_correlation"]}, "Correlation"))
     yield Section(
         "Modes of variability",
         "Each observed EOF stands beside the forecasts’ most similar one. Forecasts are made of observed "
@@ -257,13 +227,10 @@ def _modes(found: xr.Dataset, with_units: Callable[[str], str], window: int) -> 
         panels,
     )
     seen, made = found["regime_of_year"].values
-    regimes = {
-        with_units(f"Regime {k}")
-        + f": {np.mean(seen == k):.0%} of years, forecast in {np.mean(made == k):.0%}": found[
-            "regime_pattern"
-        ].sel(regime=k)
-        for k in found["regime"].values
-    }
+    regimes = {}
+    for k in found["regime"].values:
+        shares = f"{np.mean(seen == k):.0%} of years, forecast in {np.mean(made == k):.0%}"
+        regimes[with_units(f"Regime {k}") + f": {shares}"] = found["regime_pattern"].sel(regime=k)
     words = (
         "Clusters of the observed modes, by k-means. The forecast has the right one in "
         f"{np.mean(seen == made):.0%} of years; always naming the commonest gives {np.mean(seen == 1):.0%}."
@@ -279,32 +246,14 @@ def with_and_without_leak(title: str, paper: Any, leak_free: Any) -> Section:
         for name, own in scores.items()
     ]
     for name, result in runs.items():
-        panels.append(
-            Panel(
-                f"The predictand’s mean, {name}",
-                partial(
-                    _lines,
-                    {
-                        kind: prepare.box_mean(result.hindcast[kind].isel(model=0, missing_dims="ignore"))
-                        for kind in ("forecast", "observed")
-                    },
-                    "Anomaly",
-                ),
-            )
-        )
-    panels.append(
-        Panel(
-            "Correlation across each year’s map",
-            partial(_lines, {name: own["acc_by_year"] for name, own in scores.items()}, "Correlation"),
-        )
-    )
+        hindcast = result.hindcast.isel(model=0, missing_dims="ignore")
+        means = {kind: prepare.box_mean(hindcast[kind]) for kind in ("forecast", "observed")}
+        panels.append(_chart(f"The predictand’s mean, {name}", means, "Anomaly"))
+    by_year = {name: own["acc_by_year"] for name, own in scores.items()}
+    panels.append(_chart("Correlation across each year’s map", by_year, "Correlation"))
     parts = paper.maps["Pacific"]["attribution_composite"].isel(target=0).sel(phase="high")
-    panels.append(
-        map_panel(
-            f"Attribution for the target “{parts['target'].item()}” in high years, the paper’s detrending",
-            parts,
-        )
-    )
+    caption = f"Attribution for the target “{parts['target'].item()}” in high years, the paper’s detrending"
+    panels.append(map_panel(caption, parts))
     panels += [
         map_panel(f"The first EOF, {source}", paper.diagnostics["pattern"].sel(mode=1, source=source))
         for source in ("observed", "forecast")

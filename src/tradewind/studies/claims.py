@@ -28,6 +28,10 @@ def no_data(claim: str, published: str) -> Claim:
     return Claim(claim, published, "", "no data")
 
 
+def judged_if(has_data: object, claim: str, published: str, measured: str, holds: object) -> Claim:
+    return judged(claim, published, measured, holds) if has_data else no_data(claim, published)
+
+
 def write_study(out: Path, page: str, claims: Sequence[Claim], results: xr.Dataset | None = None) -> None:
     listed = json.dumps([claim._asdict() for claim in claims], indent=1, ensure_ascii=False)
     writers = {"index.html": store.text_writer(page), "claims.json": store.text_writer(listed)}

@@ -11,7 +11,7 @@ import xarray as xr
 from tradewind import prepare
 from tradewind.progress import Progress
 from tradewind.report.pages import teleconnection_study_page
-from tradewind.studies.claims import Claim, judged, no_data, write_study
+from tradewind.studies.claims import Claim, judged, judged_if, no_data, write_study
 from tradewind.studies.shelf import Shelf
 from tradewind.teleconnections import samples
 from tradewind.teleconnections.settings import Seasonal
@@ -141,8 +141,8 @@ def _atlantic_claims(case: Case | None) -> Iterator[Claim]:
         parts = case.paper.maps["Pacific"]["attribution_composite"].sel(target=target, phase="high")
         share = float(prepare.cut(parts, CENTRAL_PACIFIC).sum() / parts.sum())
         yield judged(
-            f"Fig. 4: 170°E–150°W is a major source for the {target}ern box, the paper’s detrending (more "
-            "than its 24% of the longitudes)",
+            f"Fig. 4: 170°E–150°W is a major source for the {target}ern box, the paper’s detrending "
+            "(more than its 24% of the longitudes)",
             "a major contributor",
             f"{share:.0%} of the warm composite",
             share > 0.24,
@@ -156,8 +156,8 @@ def _rain_claims(case: Case | None) -> Iterator[Claim]:
     own, modes = case.paper.skill.isel(model=0), case.paper.diagnostics.sel(mode=1)
     share = float((own["p_value"] < 0.05).sum() / own["p_value"].count())
     yield judged(
-        "Fig. 5a: only parts of Europe have significant skill (more than chance’s 5% of cells, and under "
-        "half)",
+        "Fig. 5a: only parts of Europe have significant skill "
+        "(more than chance’s 5% of cells, and under half)",
         "three regions",
         f"{share:.0%} of cells",
         0.05 < share < 0.5,
@@ -166,16 +166,10 @@ def _rain_claims(case: Case | None) -> Iterator[Claim]:
         (1950, 1979, "above 0.4", 0.4, 1),
         (2000, 2009, "about 0", -0.15, 0.15),
     ):
-        claim, values = (
-            f"Fig. 5b: the mean map correlation in {first}–{last} ({low} to {high})",
-            own["acc_by_year"].sel(year=slice(first, last)),
-        )
+        claim = f"Fig. 5b: the mean map correlation in {first}–{last} ({low} to {high})"
+        values = own["acc_by_year"].sel(year=slice(first, last))
         mean = float(values.mean()) if values.size > last - first else np.nan
-        yield (
-            no_data(claim, published)
-            if np.isnan(mean)
-            else judged(claim, published, f"{mean:.2f}", low <= mean <= high)
-        )
+        yield judged_if(not np.isnan(mean), claim, published, f"{mean:.2f}", low <= mean <= high)
     shares, match = modes["variance_share"].values, float(modes["pattern_match"])
     yield judged(
         "Fig. 6: the first EOF’s share of the variance, observed and forecast (within 10 points)",
@@ -184,13 +178,7 @@ def _rain_claims(case: Case | None) -> Iterator[Claim]:
         np.all(np.abs(shares - [0.3, 0.44]) <= 0.1),
     )
     yield judged("Fig. 6: their patterns match (above 0.9)", "0.98", f"{match:.2f}", match > 0.9)
-    claim, running = (
-        "Fig. 6c: their components’ running correlation in 1940–1969",
-        modes["mode_running_correlation"].sel(year=slice(1940, 1969)),
-    )
+    claim = "Fig. 6c: their components’ running correlation in 1940–1969"
+    running = modes["mode_running_correlation"].sel(year=slice(1940, 1969))
     mean = float(running.mean()) if running.count() == 30 else np.nan
-    yield (
-        no_data(claim, "0.4 to 0.7")
-        if np.isnan(mean)
-        else judged(claim, "0.4 to 0.7", f"{mean:.2f}", 0.4 <= mean <= 0.7)
-    )
+    yield judged_if(not np.isnan(mean), claim, "0.4 to 0.7", f"{mean:.2f}", 0.4 <= mean <= 0.7)

@@ -78,13 +78,10 @@ def interpret(
     openings = np.arange(first + max(task.leads), inputs.end - task.window + 1)
     openings = openings[openings % 12 == months[0] - 1]
     came = fitted.frame.outcomes(inputs, openings - task.leads[0])[:, 0, 0] if len(openings) else np.array([])
-    phases = (
-        {phase: sorted(map(int, years)) for phase, years in events.items()}
-        if events
-        else strong_events(openings // 12, came)
-        if np.isfinite(came).sum() > 1
-        else {}
-    )
+    if events:
+        phases = {phase: sorted(map(int, years)) for phase, years in events.items()}
+    else:
+        phases = strong_events(openings // 12, came) if np.isfinite(came).sum() > 1 else {}
     years = np.unique([year for each in phases.values() for year in each]).astype(int)
     if min(map(len, phases.values()), default=0) < FEWEST_EVENTS or not np.isin(years, openings // 12).all():
         raise InputError(
@@ -143,11 +140,9 @@ def _of_network(
     # What a channel's cells add up to, since noise in single cells would flatter a channel that cancels out.
     sizes = abs(by_lead["attribution"].sum(["lat", "lon"])).mean("year")
     importance = xr.Dataset({"channel_attribution": sizes / sizes.sum("channel")})
-    yield (
-        importance.assign(by_lead[["channel_attention"]].mean("year"))
-        if fitted.design.has_attention
-        else importance
-    )
+    if fitted.design.has_attention:
+        importance = importance.assign(by_lead[["channel_attention"]].mean("year"))
+    yield importance
     for name in {"attribution", "attention"} & set(by_lead):
         yield composite(by_lead[name].sel(lead=list(drawn)).rename(lead="map_lead"), phases)
 

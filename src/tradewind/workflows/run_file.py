@@ -36,12 +36,8 @@ def write_run(
     progress: Progress | None,
     kept: Checkpoints,
 ) -> None:
-    first, last, room = (
-        ensemble.step + (ensemble.step > 0),
-        ensemble.step + steps,
-        ensemble.steps_at_once(fields),
-    )
-    opening = ensemble.now(fields)
+    first, last = ensemble.step + (ensemble.step > 0), ensemble.step + steps
+    room, opening = ensemble.steps_at_once(fields), ensemble.now(fields)
     spells = _Spells(len(ensemble))
     _skeleton(ensemble).to_netcdf(path, engine="netcdf4")
     with netCDF4.Dataset(path, "a") as file:
@@ -75,15 +71,12 @@ def write_run(
             append(ensemble.advance(min(room, last - begun), fields))
             if kept.folder and time.monotonic() - saved_at >= checkpoints.SECONDS_BETWEEN_SAVES:
                 file.sync()
-                kept.save(
-                    restarts.state_of(ensemble) | {"step": ensemble.step, "rows": str(path.resolve())},
-                    "state",
-                )
+                place = {"step": ensemble.step, "rows": str(path.resolve())}
+                kept.save(restarts.state_of(ensemble) | place, "state")
                 saved_at = time.monotonic()
-        file["warm_spell"][:], file["cold_spell"][:] = spells.longest
-        file["stuck"][:] = (spells.longest.max(axis=0) >= STUCK_YEARS) * np.sign(
-            spells.longest[0] - spells.longest[1] + 0.5
-        )
+        warm, cold = spells.longest
+        file["warm_spell"][:], file["cold_spell"][:] = warm, cold
+        file["stuck"][:] = (np.maximum(warm, cold) >= STUCK_YEARS) * np.sign(warm - cold + 0.5)
     restarts.save(ensemble, path)
 
 

@@ -86,10 +86,8 @@ def advance(old: Atmosphere, sst: Any, background: Any, settings: Settings, ops:
         return waves, respond(ops.divergence, waves)
 
     def with_feedback(divergence: Any) -> tuple[Any, Any]:
-        return solve(
-            change
-            + settings.convergence * (jnp.maximum(converging - divergence, 0) - jnp.maximum(converging, 0))
-        )
+        moisture = jnp.maximum(converging - divergence, 0) - jnp.maximum(converging, 0)
+        return solve(change + settings.convergence * moisture)
 
     def once_more() -> tuple[Any, Any]:
         return jax.tree.map(
@@ -112,6 +110,5 @@ def stress(air: Atmosphere, background: Any, drag: Any) -> tuple[Any, Any]:
     # Written so that calm anomalies give exactly zero, and small ones keep their digits.
     gain = (air.u * (u + background.u_wind) + air.v * (v + background.v_wind)) / (speed + background.speed)
     factor = BULK * drag
-    return factor * (speed * air.u + gain * background.u_wind), factor * (
-        speed * air.v + gain * background.v_wind
-    )
+    tau_x = factor * (speed * air.u + gain * background.u_wind)
+    return tau_x, factor * (speed * air.v + gain * background.v_wind)

@@ -18,9 +18,8 @@ _NAMES = ["_".join(key.name for key in path) for path, _ in _PATHS]
 
 
 def state_of(ensemble: Ensemble) -> dict[str, Any]:
-    return dict(zip(_NAMES, jax.tree.leaves(ensemble.state), strict=True)) | {
-        "amplitudes": ensemble.amplitudes
-    }
+    arrays = dict(zip(_NAMES, jax.tree.leaves(ensemble.state), strict=True))
+    return arrays | {"amplitudes": ensemble.amplitudes}
 
 
 def place(ensemble: Ensemble, arrays: Any) -> None:

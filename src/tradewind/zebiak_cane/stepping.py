@@ -45,9 +45,8 @@ def run(
     """
     dtype = block.state.sst.dtype
     if noise is not None:
-        shocks = _shocks(seed, done + 1 + jnp.arange(room), block.numbers, len(noise.persistence)).astype(
-            dtype
-        )
+        steps = done + 1 + jnp.arange(room)
+        shocks = _shocks(seed, steps, block.numbers, len(noise.persistence)).astype(dtype)
 
     def record(state: State, substeps: Any) -> dict[str, Any]:
         return {"substeps": substeps, **{name: OUTPUTS[name].read(state) for name in names}}
@@ -62,11 +61,8 @@ def run(
             scaled = block.settings.noise_factor * amplitudes
             stress = sum(pattern[..., None] * scaled[mode] for mode, pattern in enumerate(noise.patterns))
         state, substeps = model.step(state, done + 1 + k, stress, block.settings, world)
-        return (
-            state,
-            amplitudes,
-            jax.tree.map(lambda all_, new: all_.at[k].set(new), records, record(state, substeps)),
-        )
+        records = jax.tree.map(lambda all_, new: all_.at[k].set(new), records, record(state, substeps))
+        return state, amplitudes, records
 
     empty = jax.tree.map(lambda one: jnp.zeros((room, *one.shape), dtype), record(block.state, block.numbers))
     state, amplitudes, records = jax.lax.fori_loop(0, count, advance, (block.state, block.amplitudes, empty))

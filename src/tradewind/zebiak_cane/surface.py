@@ -57,9 +57,8 @@ def neighbours(padded: Any) -> tuple[Any, ...]:
 
 def substeps(now: Flow) -> Any:
     """A Courant limit on the anomalous currents."""
-    courant = jnp.maximum(876000 * jnp.abs(now.u) / 6.24375e7, 876000 * jnp.abs(now.v[:, 1:-1]) / 2.22e7).max(
-        axis=(0, 1)
-    )
+    zonal, meridional = 876000 * jnp.abs(now.u) / 6.24375e7, 876000 * jnp.abs(now.v[:, 1:-1]) / 2.22e7
+    courant = jnp.maximum(zonal, meridional).max(axis=(0, 1))
     return jnp.maximum(2, 1 + jnp.floor(jax.lax.stop_gradient(courant)))
 
 
@@ -91,10 +90,8 @@ def advance(
     count = jnp.minimum(count, fixed or MOST_SUBSTEPS)
 
     def substep(done: Any, sst: Any) -> Any:
-        inflow = sum(
-            rate * other
-            for rate, other in zip(rates, neighbours(jnp.pad(sst, ((1, 1), (1, 1), (0, 0)))), strict=True)
-        )
+        around = neighbours(jnp.pad(sst, ((1, 1), (1, 1), (0, 0))))
+        inflow = sum(rate * other for rate, other in zip(rates, around, strict=True))
         stepped = jnp.minimum(sst + (source + inflow - loss * sst) / count, settings.sst_cap - background.sst)
         return jnp.where(done < count, stepped, sst)
 

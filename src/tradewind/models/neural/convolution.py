@@ -14,10 +14,8 @@ from jax import Array
 
 def patches(images: Array, kernel: tuple[int, ...], wraps: bool, is_flipped: bool = False) -> Array:
     """As ``(offset, channel, lat, lon, image)``. Past the edge lie zeros, or the globe's other side."""
-    (_, height, width, _), lat, lon = (
-        images.shape,
-        *(((k - 1 + is_flipped) // 2, (k - is_flipped) // 2) for k in kernel[:2]),
-    )
+    _, height, width, _ = images.shape
+    lat, lon = (((k - 1 + is_flipped) // 2, (k - is_flipped) // 2) for k in kernel[:2])
     padded = jnp.pad(images, [(0, 0), (0, 0), lon, (0, 0)], mode="wrap" if wraps else "constant")
     # Without the barrier, the padding is done again for each offset.
     padded = jax.lax.optimization_barrier(jnp.pad(padded, [(0, 0), lat, (0, 0), (0, 0)]))
@@ -38,10 +36,8 @@ def convolved(images: Array, weights: Array, wraps: bool) -> Array:
 def _convolution_gradients(wraps: bool, saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
     """Both come from one set of the gradient's patches, where autodiff would scatter and add each offset."""
     images, weights = saved
-    shifted, flipped = (
-        patches(gradient, weights.shape, wraps, is_flipped=True),
-        weights[::-1, ::-1].swapaxes(2, 3),
-    )
+    shifted = patches(gradient, weights.shape, wraps, is_flipped=True)
+    flipped = weights[::-1, ::-1].swapaxes(2, 3)
     change = shifted.reshape(flipped[..., 0].size, -1) @ images.reshape(len(images), -1).T
     return applied(flipped, shifted), change.reshape(flipped.shape)[::-1, ::-1].swapaxes(2, 3)
 

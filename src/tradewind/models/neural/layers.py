@@ -130,14 +130,8 @@ def perceptron(
 
     def layer(rows: int, columns: int, activation: str, is_normed: bool, has_skip: bool) -> Layer:
         gain, moments = (zeros(columns) + 1, zeros(2, columns)) if is_normed else (None, None)
-        return Layer(
-            drawn(rows, columns),
-            zeros(columns),
-            gain,
-            moments,
-            zeros(rows, columns) if has_skip else None,
-            activation,
-        )
+        bypass = zeros(rows, columns) if has_skip else None
+        return Layer(drawn(rows, columns), zeros(columns), gain, moments, bypass, activation)
 
     blocks = tuple(
         layer(9 * (FILTERS if k else 1), FILTERS, "relu", True, False) for k in range(convolutions)

@@ -56,9 +56,8 @@ class MapNetwork(eqx.Module):
         context = jnp.tanh(
             jnp.concatenate(cues, axis=1).astype(maps.dtype) @ w["context"] + w["context_bias"]
         )
-        hidden, attention = (self._multi_task if design.has_attention else self._single_task)(
-            maps, context, key
-        )
+        body = self._multi_task if design.has_attention else self._single_task
+        hidden, attention = body(maps, context, key)
         # Neighbouring leads and seasons share most of their read-out.
         leads = np.array(design.leads)
         curves = np.exp(-0.5 * ((leads[:, None] - design.knots(LEAD_SPACING)) / (0.7 * LEAD_SPACING)) ** 2)
@@ -78,20 +77,15 @@ class MapNetwork(eqx.Module):
 
     def _dropped(self, values: Array, key: Array | None) -> Array:
         kept = 1 - self.design.dropout
-        return (
-            values
-            if key is None or kept == 1
-            else values * jax.random.bernoulli(key, kept, values.shape) / kept
-        )
+        if key is None or kept == 1:
+            return values
+        return values * jax.random.bernoulli(key, kept, values.shape) / kept
 
     def _single_task(self, maps: Array, context: Array, key: Array | None) -> tuple[Array, dict[str, Array]]:
         w, (rows, _, _, height, width) = self.weights, maps.shape
-        features = self._trunk(maps.reshape(rows, -1, height, width).transpose(1, 2, 3, 0), 1.0).reshape(
-            -1, rows
-        )
-        return jnp.tanh(self._dropped(features, key).T @ w["dense"] + context @ w["dense_context"])[
-            :, None
-        ], {}
+        images = maps.reshape(rows, -1, height, width).transpose(1, 2, 3, 0)
+        features = self._dropped(self._trunk(images, 1.0).reshape(-1, rows), key)
+        return jnp.tanh(features.T @ w["dense"] + context @ w["dense_context"])[:, None], {}
 
     def _multi_task(self, maps: Array, context: Array, key: Array | None) -> tuple[Array, dict[str, Array]]:
         w, (rows, _, channels, height, width), tasks = self.weights, maps.shape, self.design.tasks

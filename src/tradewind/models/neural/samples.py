@@ -91,8 +91,8 @@ def on_disk(source: Any, frame: MapFrame, history: Inputs, path: Path) -> Sample
     if len(samples.inits) < SHORTEST_RECORD // 2:
         raise InputError(
             f"{label} has under {SHORTEST_RECORD // 24} years to learn from before "
-            f"{timeline.iso(history.end)}, with "
-            f"maps of {' or '.join(frame.channels)}. Give a longer run, or leave it out."
+            f"{timeline.iso(history.end)}, with maps of {' or '.join(frame.channels)}. "
+            "Give a longer run, or leave it out."
         )
     np.save(path, maps.values.astype(np.float16))
     return replace(samples, maps=Table(maps.first, np.load(path, mmap_mode="r")))

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 
 from tradewind.prepare import box_mean
-from tradewind.studies.claims import Claim, judged, no_data
+from tradewind.studies.claims import Claim, judged, judged_if, no_data
 from tradewind.studies.dipole.observed import EVENTS
 
 Results = dict[str, Any]
+_PRIMARY = "Supp. Fig. 11: the dipole is better as the primary task than under the {} pole"
 _BETTER = {
     "cnn": "Supp. Fig. 1: it beats the single-task CNN",
     "no LSTM": "Supp. Fig. 1: the LSTM helps",
     "a single task": "Supp. Fig. 1: the other tasks help",
     "trained from 1940": "Supp. Fig. 1: more training data help",
-    "western pole primary": "Supp. Fig. 11: the dipole is better as the primary task than under the "
-    "western pole",
-    "eastern pole primary": "Supp. Fig. 11: the dipole is better as the primary task than under the "
-    "eastern pole",
+    "western pole primary": _PRIMARY.format("western"),
+    "eastern pole primary": _PRIMARY.format("eastern"),
     "the dipole from its poles": "Supp. Fig. 11: it is better than the difference of the poles’ forecasts",
     "constant weights": "Supp. Fig. 12: a rising ENSO weight beats a constant one",
     "falling ENSO weight": "Supp. Fig. 12: a rising ENSO weight beats a falling one",
@@ -92,7 +91,7 @@ def _ablations(results: Results) -> Iterator[Claim]:
         gains[f"Supp. Fig. 3: the {side} pole is better as the primary task"] = results["pole_gains"][pole]
     for claim, gain in gains.items():
         stated = f"{claim} (interval above zero)", "higher skill"
-        yield no_data(*stated) if np.isnan(gain[0]) else judged(*stated, _with_interval(*gain), gain[1] > 0)
+        yield judged_if(not np.isnan(gain[0]), *stated, _with_interval(*gain), gain[1] > 0)
 
 
 def _attention(results: Results) -> Iterator[Claim]:
@@ -113,8 +112,8 @@ def _attention(results: Results) -> Iterator[Claim]:
     ):
         mean = float(box_mean(attention.sel(phase=phase, map_lead=lead - 2), box))
         claim = (
-            f"Fig. {figure}: attention at lead {lead} before {phase} events is on {where} (0.5 deviations "
-            "or more)",
+            f"Fig. {figure}: attention at lead {lead} before {phase} events is on {where} "
+            "(0.5 deviations or more)",
             "a key region",
         )
-        yield no_data(*claim) if np.isnan(mean) else judged(*claim, f"{mean:+.2f}", mean >= 0.5)
+        yield judged_if(not np.isnan(mean), *claim, f"{mean:+.2f}", mean >= 0.5)

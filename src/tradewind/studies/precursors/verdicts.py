@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tradewind.precursors.significance import Tally
-from tradewind.studies.claims import Claim, judged, no_data
+from tradewind.studies.claims import Claim, judged, judged_if, no_data
 from tradewind.studies.measures import correlation
 
 Digest = dict[str, Any]
@@ -80,11 +80,8 @@ def _network(links: Digest | None) -> Iterator[Claim]:
     tally = links["real_time"]
     right = tally.years - tally.false_alarms - (tally.onsets - tally.hits)
     is_quiet = links["ii"]["signal"] == "no alarm"
-    yield (
-        no_data(*real_time)
-        if tally.years < 12
-        else judged(*real_time, f"{right} of {tally.years}", tally.years - right <= 1 and is_quiet)
-    )
+    holds = tally.years - right <= 1 and is_quiet
+    yield judged_if(tally.years >= 12, *real_time, f"{right} of {tally.years}", holds)
 
 
 def _p_values() -> Iterator[Claim]:

@@ -51,10 +51,8 @@ class Experiments:
         found = xr.concat(regimes, "regime", join="outer", data_vars="all").assign_coords(
             regime=list(REGIMES)
         )
-        calm = self.kept.arrays(partial(running.bifurcation, self.plan, self.progress), "bifurcation")[
-            "nino3"
-        ]
-        found["calm_nino3"] = (("calm_step", "calm_drag"), calm)
+        calm = self.kept.arrays(partial(running.bifurcation, self.plan, self.progress), "bifurcation")
+        found["calm_nino3"] = (("calm_step", "calm_drag"), calm["nino3"])
         found["noise_pattern"] = Noise.substitute().to_dataset()["pattern"].isel(mode=0).T
         return found.assign_coords(
             calm_drag=list(running.BIFURCATION_DRAGS), drag=("regime", list(self.plan.drags.values()))
@@ -178,13 +176,8 @@ class Experiments:
             for step in year_steps.tolist():
                 ensemble.advance(step - ensemble.step)
                 models.append(starts.at(ensemble))
-            return dict(
-                zip(
-                    ("nudge", "growth", "random"),
-                    map(np.array, zip(*in_threads(optimise, models), strict=True)),
-                    strict=True,
-                )
-            )
+            nudge, growth, random = map(np.array, zip(*in_threads(optimise, models), strict=True))
+            return {"nudge": nudge, "growth": growth, "random": random}
 
         years = [
             self.kept.arrays(partial(one_year, year_steps), "cnop", regime, settings, int(year_steps[0]))

@@ -24,14 +24,13 @@ def with_summaries(results: xr.Dataset) -> xr.Dataset:
     quartiles = [
         results["growth"].isel(start=seasons == name).quantile([0.25, 0.5, 0.75], "start") for name in SEASONS
     ]
+    ending = results["calm_nino3"].isel(calm_step=slice(-results.sizes["calm_step"] // 10, None))
     return results.assign(
         growth_quartiles=xr.concat(quartiles, "season"),
         sst=nudge.sel(series="nino3", drop=True),
         depth=nudge.sel(series=["h_east", "h_west"]).sum("series"),
         phase=np.sign(results["initial_nino3"]) * (abs(results["initial_nino3"]) > limit),
-        calm_std=results["calm_nino3"]
-        .isel(calm_step=slice(-results.sizes["calm_step"] // 10, None))
-        .std("calm_step"),
+        calm_std=ending.std("calm_step"),
     ).assign_coords(start_season=("start", seasons))
 
 
@@ -72,8 +71,11 @@ def _model(r: xr.Dataset) -> Iterator[Claim]:
         f"final standard deviations {_listed(ends, 3)} K",
         ends[0] < 0.02 < 0.1 < ends[1],
     )
-    winter = r["peaks"].sel(month=[10, 11, 12, 1, 2]).sum(["event", "month"]) / r["peaks"].sum(
-        ["event", "month"]
+    peaks = r["peaks"].sum("event")
+    winter = (
+        peaks.sel(month=[10, 11, 12, 1, 2]).sum("month")
+        / peaks.sum("month")
+        / r["peaks"].sum(["event", "month"])
     )
     yield judged(
         "Fig. A3: events peak in winter, in both regimes (most in October–February)",
@@ -123,9 +125,9 @@ def _skill(r: xr.Dataset) -> Iterator[Claim]:
     wind = (reservoir.sel(inputs="wind") - reservoir.sel(inputs="no wind")).median("run")
     for regime, leads, sign in ((SUPER, SHORT + LONG, 1), (SUB, SHORT, 1), (SUB, LONG, -1)):
         effect = wind.sel(regime=regime, lead=leads)
+        verb, months = "helps" if sign > 0 else "hurts", ", ".join(map(str, leads))
         yield judged(
-            f"Fig. 2: wind {'helps' if sign > 0 else 'hurts'} at {', '.join(map(str, leads))} months, "
-            f"{regime}",
+            f"Fig. 2: wind {verb} at {months} months, {regime}",
             "at each",
             f"change in correlation {_listed(effect, 3)}",
             (sign * effect > 0).all(),

@@ -121,16 +121,14 @@ def _over_cfs(found: Digest) -> Outcome:
 
 @_claim("hybrid", "At lead 12, c2 gives a lower NRMSE than warm water volume", "Lower")
 def _c2(found: Digest) -> Outcome:
-    return found["nrmse"].get("with c2") and _lower(
-        found["nrmse"]["with c2"][2:], found["nrmse"]["hybrid"][2:]
-    )
+    scores = found["nrmse"]
+    return scores.get("with c2") and _lower(scores["with c2"][2:], scores["hybrid"][2:])
 
 
 @_claim("hybrid", "With c2, lead 12 has a lower NRMSE than lead 6", "Lower")
 def _longer(found: Digest) -> Outcome:
-    return found["nrmse"].get("with c2") and _lower(
-        found["nrmse"]["with c2"][2:], found["nrmse"]["hybrid"][1:2]
-    )
+    scores = found["nrmse"]
+    return scores.get("with c2") and _lower(scores["with c2"][2:], scores["hybrid"][1:2])
 
 
 @_claim("hybrid", "The best of 84 on the test years scores as a fair choice does, to 10%", "Best shown")
