@@ -41,11 +41,7 @@ class Ridge:
     penalty: float | None = None
 
     def __post_init__(self) -> None:
-        is_sound = (
-            1 <= len(self.months) <= 24
-            and min(*self.months, self.index_weight) >= 0 <= 24
-            and min(*self.months, self.index_weight) >= 0 < max(self.months)
-        )
+        is_sound = 1 <= len(self.months) <= 24 and min(*self.months, self.index_weight) >= 0
         if not (
             is_sound
             and max(self.months) > 0

@@ -72,11 +72,7 @@ def _model(r: xr.Dataset) -> Iterator[Claim]:
         ends[0] < 0.02 < 0.1 < ends[1],
     )
     peaks = r["peaks"].sum("event")
-    winter = (
-        peaks.sel(month=[10, 11, 12, 1, 2]).sum("month")
-        / peaks.sum("month")
-        / r["peaks"].sum(["event", "month"])
-    )
+    winter = peaks.sel(month=[10, 11, 12, 1, 2]).sum("month") / peaks.sum("month")
     yield judged(
         "Fig. A3: events peak in winter, in both regimes (most in October–February)",
         "winter",
