@@ -94,6 +94,7 @@ def test_tables_as_people_write_them(archive, text):
         ("init,lead,season,forecast\n2015-03,2,MAM,0.5\n", "line 2: its lead does not match"),
         ("init,lead,forecast\n2015-03,0,warm\n", "line 2: 'warm' is not a number"),
         ("init,lead,below,above\n2015-03,0,70,60\n", "more than 100%"),
+        ("init,lead,below,neutral,above\n2015-03,0,10,10,10\n", "less than 100%"),
         ("Init/Lead,0,1\n2015-03,0.5,0.6\n", "put XRO in the file's name"),
         ('{"headline": "El Niño"}', "give forecast.nc"),
         ("<html><table></table></html>", "without CPC's table"),
@@ -137,7 +138,7 @@ def test_cpcs_first_season_has_begun_and_its_index_changes_in_2026(archive):
 
 def test_forecasts_of_another_index_are_refused(past, sample, tmp_path):
     rows_of(past).rename(columns={"forecast": "RONI"}).to_csv(tmp_path / "mine.csv", index=False)
-    with pytest.raises(tw.InputError, match=r"forecasts of RONI by mine, not of Niño 3\.4"):
+    with pytest.raises(tw.InputError, match=r"no forecasts of Niño 3\.4. It has forecasts of RONI by mine"):
         tw.leaderboard([past, tmp_path / "mine.csv"], sample)
 
 
@@ -184,3 +185,32 @@ def test_the_other_archives(archives):
     with xr.open_dataset(path, decode_timedelta=False) as given:
         np.testing.assert_allclose(cfs.values.forecast, given.n34a.sel(model=cfs.name), atol=1e-6)
     assert "members" in cfs.values
+
+
+@pytest.mark.parametrize(("factor", "offset"), [(1, 27), (1, 300), (100, 0)])
+def test_totals_and_other_units_are_refused(past, sample, tmp_path, factor, offset):
+    rows_of(past).eval(f"forecast = {factor} * forecast + {offset}").to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(tw.InputError, match="may be totals, or in other units"):
+        tw.leaderboard([past, tmp_path / "a.csv"], sample)
+
+
+def test_single_months_are_ranked_as_single_months(past, sample, tmp_path):
+    rows = pd.DataFrame({"init": pd.date_range("2022-01", "2023-12", freq="MS"), "lead": 3, "window": 1})
+    rows["forecast"] = sample.nino34.shift(time=-3).sel(time=rows.init.values)
+    rows.to_csv(tmp_path / "months.csv", index=False)
+    assert tw.leaderboard(tmp_path / "months.csv", sample).rmse.sel(model="months").item() < 1e-9
+    with pytest.raises(tw.InputError, match=r"3 months in a row.*--window 1"):
+        tw.leaderboard([past, tmp_path / "months.csv"], sample)
+
+
+def test_members_may_stand_in_columns(archive):
+    (entry,) = archive("init,lead,variable,mean,ens_1,ens_2\n2015-03,0,Niño 3,0.6,0.5,0.7\n").entries
+    assert (entry.index, entry.values.members.values.tolist()) == ("nino3", [[[0.5, 0.7]]])
+
+
+def test_sheets_name_their_forecasters(tmp_path):
+    with pd.ExcelWriter(tmp_path / "ours.xlsx") as workbook:
+        for name in ("old", "new", "newest"):
+            rows = pd.DataFrame({"init": ["2015-03"], "lead": 0, "forecast": 0.5})
+            rows.to_excel(workbook, sheet_name=name, index=False)
+    assert [entry.name for entry in read_archive(tmp_path / "ours.xlsx").entries] == ["old", "new", "newest"]

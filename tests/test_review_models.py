@@ -48,6 +48,13 @@ def test_arima_forecasts_as_statsmodels_does(carry):
     )
 
 
+def test_arima_stays_sane_on_a_series_that_needed_no_differencing():
+    values = lfilter([1], [1, -0.7], np.random.default_rng(2).normal(size=3000))
+    windows = np.lib.stride_tricks.sliding_window_view(values, MEMORY + 12)
+    paths = Arima.fit(values, 12, True).paths(windows[:, MEMORY - 1 :: -1], 12)
+    assert np.std(paths[-1] - windows[:, -1]) < 1.15 * values.std()
+
+
 def test_the_gaussian_head_learns_a_spread_that_depends_on_the_input():
     made = one_network("gaussian", X[:, 0] ** 2 + (0.5 + 0.3 * X[:, 0]) * NOISE)(PROBES)[0]
     np.testing.assert_allclose(made, [[1, 0.2], [0, 0.5], [1, 0.8]], atol=0.06, rtol=0.2)

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import equinox as eqx
@@ -277,6 +278,39 @@ def test_the_atlantic_case(ersst):
     scores = tw.teleconnect(EXAMPLES / "atlantic.yaml", predictor=ersst, predictand=ersst).skill
     assert scores.mean_acc[0] >= 0.33
     assert scores.gain_low.sel(model="ridge") > 0
+
+
+def test_east_africas_rains_reach_cpt(real, command, tmp_path):
+    sst, rain = (next(real.parent.glob(f"fields/{name}*")) for name in ("ersstv5_sst_2deg", "gpcp_v23"))
+    result = tw.teleconnect(EXAMPLES / "east-africa.yaml", predictor=sst, predictand=rain, out=tmp_path)
+    assert result.skill.mean_acc_low[0] > 0
+    assert (
+        command("predict", tmp_path / "model.npz", "--data", sst, "--out", tmp_path / "ond.tsv").status == 0
+    )
+    assert "cpt:ncats=3\ncpt:field=precip, cpt:T=2020-10/12" in (tmp_path / "ond.tsv").read_text()
+
+
+def test_an_interrupted_run_takes_up_its_finished_folds(tmp_path, monkeypatch):
+    whole, lengths = run(models="ridge"), []
+
+    def interrupted(items, description):
+        if description == "Folds":
+            lengths.append(len(items))
+        for number, item in enumerate(items):
+            if lengths == [5] and number == 3:
+                raise KeyboardInterrupt
+            yield item
+
+    monkeypatch.setattr("tradewind.data.checkpoints.SECONDS_BETWEEN_SAVES", 0)
+    x, y = planted()
+    again = partial(
+        tw.teleconnect, BASE | {"models": "ridge"}, predictor=x, predictand=y, progress=interrupted
+    )
+    with pytest.raises(KeyboardInterrupt), tw.resumable(tmp_path):
+        again()
+    with tw.resumable(tmp_path):
+        xr.testing.assert_equal(again().hindcast, whole.hindcast)
+    assert lengths == [5, 2]
 
 
 def test_the_study_says_when_it_has_no_data(tmp_path):

@@ -37,21 +37,24 @@ def leaderboard(board: Any) -> None:
 
     for archive in board["archive"].values.tolist():
         found = ranked(board, archive)
-        columns = {
-            "issued": "issued",
-            "starts": "starts",
-            **{f"mean_{name}": name for name in found["scores"]},
-        }
         print(f"\n{archive}: means over the leads, against {board.attrs['target']}")
-        for rows in (found["main"], found["minor"]):
-            if 0 < rows.sizes["model"] < 12 or rows is found["main"]:
-                table(rows[list(columns)].to_pandas().rename(columns=columns).round(2).reset_index())
+        _ranks(found["main"], {f"mean_{name}": name for name in found["scores"]})
+        if 0 < found["minor"].sizes["model"] < 12:
+            print(f"Each on its own starts, less {board.attrs['yardstick']}'s score on those:")
+            _ranks(found["minor"], {f"mean_{name}_difference": name for name in found["scores"]})
     notes(board.attrs["notes"].splitlines())
+
+
+def _ranks(rows: Any, scores: dict[str, str]) -> None:
+    table(rows[["issued", "starts", *scores]].to_pandas().rename(columns=scores).round(2).reset_index())
 
 
 def skill(scores: Any) -> None:
     shown = scores.isel(lead=slice(None, None, max(scores.sizes["lead"] // 6, 1)))
     for name in ("correlation", "rmse"):
+        if not scores[name].count():
+            print(f"\nThere are too few starts for a {name}.")
+            continue
         by_lead = shown[name].to_pandas().assign(mean=scores[name].mean("lead"))
         print(f"\n{name} by lead ({scores.attrs['scheme']})")
         print(by_lead.rename_axis(index=None, columns=None).to_string(float_format="{:.2f}".format))

@@ -9,8 +9,8 @@ from tradewind import timeline
 from tradewind.data.checkpoints import Checkpoints, is_known_code
 from tradewind.errors import InputError
 from tradewind.evaluate import running
-from tradewind.evaluate.past_errors import Probabilistic
-from tradewind.evaluate.splits import Scheme
+from tradewind.evaluate.past_errors import Probabilistic, spreads_of_folds
+from tradewind.evaluate.splits import Causal, Scheme
 from tradewind.forecast import Forecast, Model, Task, name_of, spreads
 from tradewind.inputs import Inputs
 from tradewind.parallel import Crew
@@ -42,6 +42,11 @@ def run(
     )
     with running.one_job(), reporting(progress):
         parts = kept.map(crew, folds, f"Hindcast of {name_of(model)}", progress)
+        if any("members" not in part for part in parts):
+            means = [part["mean"] for part in parts]
+            by_month = spreads_of_folds(model, data, task, folds, means)
+            spread = np.concatenate([each[fold % 12] for each, fold in zip(by_month, folds, strict=True)])
+            return task.forecast(inits, np.concatenate(means), spread=spread)
     return Forecast(
         task, inits, *(np.concatenate([part[name] for part in parts]) for name in ("mean", "members"))
     )
@@ -67,6 +72,8 @@ class _Fold:
             batch = running.predict(trained.fitted, self.data, inits)
             if inits[0] in self.checked:
                 running.spot_check(self.model, trained.fitted, self.data, batch)
+            if batch.members is None and isinstance(self.scheme, Causal):
+                return {"mean": batch.mean}
             forecast = trained.complete(batch)
         return {"mean": forecast.mean, "members": forecast.members}
 

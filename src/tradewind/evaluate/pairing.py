@@ -30,6 +30,14 @@ def covered(values: xr.Dataset, scored: Verification) -> np.ndarray:
     return scored.counted & np.all([np.isfinite(array.values) for array in held.values()], axis=0)
 
 
+def typical_error(values: xr.Dataset, scored: Verification, cells: np.ndarray) -> float:
+    """The median size of the mean's errors; zero for odds alone."""
+    if "forecast" not in values:
+        return 0.0
+    errors = _aligned(values[["forecast"]], scored)["forecast"].values - scored.truth
+    return float(np.median(np.abs(errors[cells])))
+
+
 def paired(values: xr.Dataset, scored: Verification, cells: np.ndarray, bootstrap: Bootstrap) -> xr.Dataset:
     """Each score by lead and as ``mean_<score>``, with its ``_difference`` from the first model's."""
     rows, columns = np.flatnonzero(cells.any(axis=1)), np.flatnonzero(cells.any(axis=0))

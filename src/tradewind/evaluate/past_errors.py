@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from tradewind.errors import ShortRecordError
 from tradewind.evaluate import running
 from tradewind.forecast import Forecast, Model, Task
 from tradewind.inputs import Inputs
+from tradewind.parallel import Crew
 from tradewind.prepare.selection import SHORTEST_RECORD
 from tradewind.timeline import Floats, Months
 
@@ -40,17 +42,45 @@ def earlier_forecasts(model: Model, history: Inputs, task: Task, inits: Months) 
     task = replace(task, members=Task.members)
     shape = (len(inits), len(task.targets), len(task.leads))
     record = Record(np.full(shape, np.nan), np.full(shape, np.nan))
-    blocks = inits // 12 // running.refit_interval(model)
-    for block in np.unique(blocks):
-        starts = inits[blocks == block]
-        detail = history.fingerprint(starts[-1]), task, starts.tobytes()
-        work = partial(_summary, model, history, starts, task)
-        record.mean[blocks == block], record.spread[blocks == block] = running.remembered(model, detail, work)
+    for starts in _blocks(model, inits):
+        work, rows = partial(_summary, model, history, task, starts), np.isin(inits, starts)
+        record.mean[rows], record.spread[rows] = running.remembered(model, _key(history, task, starts), work)
     return record
 
 
+def spreads_of_folds(
+    model: Model, data: Inputs, task: Task, folds: Sequence[Months], means: Sequence[Floats]
+) -> list[Floats]:
+    """`spread_from_errors` for each fold of a causal hindcast, whose own ``means`` are most of the record.
+
+    A fold that worked out its record alone would repeat every earlier fold, and more workers would not help.
+    """
+    plain = replace(task, members=Task.members)
+    trainings = [data.before(fold[0]) for fold in folds]
+    found: dict[Hashable, Any] = {
+        _key(data, plain, fold): (mean, np.nan) for fold, mean in zip(folds, means, strict=True)
+    }
+    needed = (starts for training in trainings for starts in _blocks(model, earlier_starts(training, task)))
+    lacking = {key: starts for starts in needed if (key := _key(data, plain, starts)) not in found}
+    crew = Crew(partial(_summary, model, data, plain), is_compiled=False)
+    found |= zip(lacking, crew.map(list(lacking.values())), strict=True)
+    for key in found:
+        running.remembered(model, key, partial(found.get, key))
+    return [spread_from_errors(model, training, task) for training in trainings]
+
+
+def _blocks(model: Model, inits: Months) -> list[Months]:
+    """The starts that share one fit."""
+    numbers = inits // 12 // running.refit_interval(model)
+    return [inits[numbers == number] for number in np.unique(numbers)]
+
+
+def _key(history: Inputs, task: Task, starts: Months) -> Hashable:
+    return history.fingerprint(starts[-1]), task, starts.tobytes()
+
+
 def _summary(
-    model: Model, history: Inputs, starts: Months, task: Task
+    model: Model, history: Inputs, task: Task, starts: Months
 ) -> tuple[Floats | float, Floats | float]:
     try:
         forecast = running.predict(running.fit_once(model, history.before(starts[0]), task), history, starts)

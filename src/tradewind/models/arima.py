@@ -11,6 +11,7 @@ from tradewind.models.frame import complete_rows
 from tradewind.timeline import Floats
 
 MEMORY = 48  # months of history from which the latest shock is found
+LARGEST_CARRY = 0.9  # so that the unknown shock before those months has died away
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ class Arima:
 
         carry = 0.0
         if has_moving_average:
-            nearest = min(np.linspace(-0.95, 0.95, 20), key=lambda each: solved(each)[1])
-            bounds = max(nearest - 0.1, -0.99), min(nearest + 0.1, 0.99)
+            nearest = min(np.linspace(-LARGEST_CARRY, LARGEST_CARRY, 19), key=lambda each: solved(each)[1])
+            bounds = max(nearest - 0.1, -LARGEST_CARRY), min(nearest + 0.1, LARGEST_CARRY)
             carry = float(minimize_scalar(lambda each: solved(each)[1], bounds=bounds).x)
         return cls(solved(carry)[0], carry)
 
@@ -46,9 +47,8 @@ class Arima:
         changes, order = -np.diff(past, axis=1), len(self.weights)
         shock = np.zeros(len(past))
         for back in reversed(range(changes.shape[1] - order)):
-            shock = (
-                changes[:, back] - changes[:, back + 1 : back + 1 + order] @ self.weights - self.carry * shock
-            )
+            expected = changes[:, back + 1 : back + 1 + order] @ self.weights + self.carry * shock
+            shock = changes[:, back] - expected
         ahead = []
         for step in range(months):
             ahead.append(changes[:, :order] @ self.weights + self.carry * shock * (step == 0))

@@ -18,6 +18,7 @@ from tradewind.prepare.selection import find_series
 from tradewind.timeline import Floats, Months
 
 PACIFIC = (-20, 20, 120, 290)
+MOST_MONTHS = 60
 SEASONS = 4
 
 
@@ -51,6 +52,10 @@ class Lagged:
 
     frame: Frame
     months: int
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.months <= MOST_MONTHS:
+            raise InputError(f"months is {self.months}, but must be from 1 to {MOST_MONTHS}.")
 
     def starts(self, history: Inputs) -> Months:
         return training_starts(self.frame, history, self.months)

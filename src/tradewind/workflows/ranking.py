@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,13 @@ from tradewind.evaluate import pairing
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.verify import Verification
 from tradewind.indices import monthly_name
+from tradewind.inputs import Inputs
 from tradewind.prepare.selection import SHORTEST_RECORD, find_series
 from tradewind.progress import Progress, tracked
+from tradewind.timeline import Months
 from tradewind.workflows import hindcasting, scoring
+
+WILDEST_ERROR = 5  # standard deviations of the target, as the median of a forecaster's errors
 
 
 def leaderboard(
@@ -54,19 +59,19 @@ def leaderboard(
     archives = {
         path.name if is_clear else str(path): read_archive(path, target or "nino34") for path in paths
     }
+    inputs = as_inputs(data)[0]
+    entries = [entry for archive in archives.values() for entry in archive.entries]
+    target = target or _default_target(entries, inputs)
+    series = monthly_name(target) if monthly_name(target) in inputs else find_series(inputs, target)
     if past is None:
-        target = target or _default_target(archives, data)
-        past = _default_hindcast(archives, data, target, progress)
-    assert target is not None
+        past = _default_hindcast(entries, data, series, inputs.months_known(series), progress)
     scored = scoring.verification(past, data, target)
-    boards = [_board(name, archive, scored, target, progress) for name, archive in archives.items()]
+    usual = float(np.nanstd(inputs.table([series]).values))
+    boards = [_board(name, archive, scored, usual, progress) for name, archive in archives.items()]
     order = list(dict.fromkeys(name for board in boards for name in board["model"].values))
-    board = xr.concat(
-        boards,
-        "archive",
-        join="outer",
-        fill_value={"issued": "", "is_minor": False, "is_ours": False, "count": 0, "starts": 0},
-    )
+    blanks = {"issued": "", "is_minor": False, "is_ours": False, "count": 0, "starts": 0}
+    board = xr.concat(boards, "archive", join="outer", fill_value=blanks)
+    checksums = store.checksums(**dict(zip(archives, dict.fromkeys(paths), strict=True)))
     board = board.sel(model=order).assign_attrs(
         target=target,
         yardstick=scored.models[0],
@@ -74,45 +79,40 @@ def leaderboard(
         window=int(past.attrs["window"]),
         units=past["forecast"].attrs.get("units", ""),
         notes=scored.hindcast.attrs.get("notes", ""),
-        **store.stamp(
-            {"target": target},
-            json.loads(past.attrs.get("inputs", "{}"))
-            | store.checksums(**dict(zip(archives, dict.fromkeys(paths), strict=True))),
-        ),
+        **store.stamp({"target": target}, json.loads(past.attrs.get("inputs", "{}")) | checksums),
     )
     if out is not None:
         _write(board, Path(out))
     return board
 
 
-def _default_target(archives: dict[str, Archive], data: Data) -> str:
+def _default_target(entries: list[Entry], inputs: Inputs) -> str:
     """The first archive's index; as a seasonal one, if the data hold that."""
-    held, index = (
-        as_inputs(data)[0],
-        next((e.index for a in archives.values() for e in a.entries if e.index), "nino34"),
-    )
-    family = [
-        name for name in ("oni", "roni", monthly_name(index)) if monthly_name(name) == monthly_name(index)
-    ]
-    return next((name for name in family if name in held), index)
+    index = next((entry.index for entry in entries if entry.index), "nino34")
+    monthly = monthly_name(index)
+    family = [name for name in ("oni", "roni", monthly) if monthly_name(name) == monthly]
+    family = family if _window(entries) == 3 else [monthly]
+    return next((name for name in family if name in inputs), index)
+
+
+def _window(entries: list[Entry]) -> int:
+    """Three months, unless the archives agree on another length from which those cannot be made."""
+    windows = {entry.window for entry in entries}
+    if windows == {1} and any("below" not in entry.values and entry.over(3).is_filled for entry in entries):
+        return 3
+    return windows.pop() if len(windows) == 1 else 3
 
 
 def _default_hindcast(
-    archives: dict[str, Archive], data: Data, target: str, progress: Progress | None
+    entries: list[Entry], data: Data, series: str, known: Months, progress: Progress | None
 ) -> xr.Dataset:
-    inputs = as_inputs(data)[0]
-    series = monthly_name(target) if monthly_name(target) in inputs else find_series(inputs, target)
-    entries = [entry.values for archive in archives.values() for entry in archive.entries]
-    inits, leads = (np.concatenate([each[dim].values for each in entries]) for dim in ("init", "lead"))
-    known = inputs.months_known(series)
+    inits, leads = (np.concatenate([each.values[dim].values for each in entries]) for dim in ("init", "lead"))
     first = max(inits.min(), known[:SHORTEST_RECORD][-1] + 1)
     if first > min(inits.max(), known[-1]):
         raise InputError(
-            f"The forecasts start from {timeline.iso(inits.min())} to {timeline.iso(inits.max())}, and "
-            f"{series} "
-            f"runs from {timeline.iso(known[0])} to {timeline.iso(known[-1])}. Give data from ten years "
-            "before a "
-            "start until after it."
+            f"The forecasts start from {timeline.iso(inits.min())} to {timeline.iso(inits.max())}, "
+            f"and {series} runs from {timeline.iso(known[0])} to {timeline.iso(known[-1])}. "
+            "Give data from ten years before a start until after it."
         )
     return hindcasting.hindcast(
         "blend",
@@ -121,51 +121,68 @@ def _default_hindcast(
         start=timeline.iso(first),
         end=timeline.iso(inits.max()),
         leads=np.unique(leads),
+        window=_window(entries),
         progress=progress,
     )
 
 
+def _scorable(
+    name: str, archive: Archive, scored: Verification, notes: list[str]
+) -> list[tuple[Entry, np.ndarray]]:
+    """The entries that forecast the target, each with the starts and leads on which it can be scored."""
+    window, target = int(scored.hindcast.attrs["window"]), monthly_name(scored.target)
+    alike = [each.over(window) for each in archive.entries if monthly_name(each.index or target) == target]
+    others = [each for each in archive.entries if monthly_name(each.index or target) != target]
+    covered = [(entry, pairing.covered(entry.values, scored)) for entry in alike if entry.is_filled]
+    found = [(entry, cells) for entry, cells in covered if cells.any()]
+    advice = ""
+    if others:
+        what = f"forecasts of {indices.title_of(others[0].index)} by {others[0].name}"
+        notes.append(f"The {what} are left out.")
+        advice = (
+            f" It has {what}: for those, choose that index with --target, and give a hindcast of it or none."
+        )
+    if found:
+        return found
+    if not alike:
+        raise InputError(f"{name} has no forecasts of {indices.title_of(scored.target)}.{advice}")
+    if not covered:
+        raise InputError(
+            f"{name} has no forecasts for {window} months in a row, which {scored.models[0]}'s periods need. "
+            "Give a hindcast with --window 1, or none."
+        )
+    raise InputError(
+        f"{name} has no forecast of {indices.title_of(scored.target)} that can be scored: it needs a start "
+        f"and a lead that {scored.models[0]} has too "
+        f"({timeline.iso(scored.inits[0])} to {timeline.iso(scored.inits[-1])}), and data for that "
+        f"period.{advice}"
+    )
+
+
 def _board(
-    name: str, archive: Archive, scored: Verification, target: str, progress: Progress | None
+    name: str, archive: Archive, scored: Verification, usual: float, progress: Progress | None
 ) -> xr.Dataset:
     """The archive's main entries and our models on what they all cover; each minor entry on its own share."""
-    window, notes = int(scored.hindcast.attrs["window"]), list(archive.notes)
-    alike = [
-        entry for entry in archive.entries if monthly_name(entry.index or target) == monthly_name(target)
-    ]
-    if others := [entry for entry in archive.entries if not any(entry is each for each in alike)]:
-        what = f"forecasts of {indices.title_of(others[0].index)} by {others[0].name}"
-        if not alike:
+    notes = list(archive.notes)
+    found = _scorable(name, archive, scored, notes)
+    for entry, cells in found:
+        if (error := pairing.typical_error(entry.values, scored, cells)) > WILDEST_ERROR * usual:
             raise InputError(
-                f"{name} has {what}, not of {indices.title_of(target)}. Choose that with --target."
+                f"{name}: the forecasts by {entry.name} are typically {error:.3g} from {scored.target}, "
+                "which "
+                f"varies by {usual:.2g}. They may be totals, or in other units. Give them as the data have "
+                "it."
             )
-        notes.append(f"The {what} are left out.")
-    found = [
-        (entry, pairing.covered(entry.values, scored))
-        for entry in (each.over(window) for each in alike)
-        if entry.values
-    ]
-    found = [(entry, cells) for entry, cells in found if cells.any()]
-    if not found:
-        raise InputError(
-            f"{name} has no forecast that can be scored: it needs a start and a lead that "
-            f"{scored.models[0]} has "
-            f"too ({timeline.iso(scored.inits[0])} to {timeline.iso(scored.inits[-1])}), and data for that "
-            "period."
-        )
     main = [cells for entry, cells in found if not entry.is_minor] or [cells for _, cells in found]
     shared = np.all(main, axis=0)
     if shared.sum() < np.any(main, axis=0).sum() / 2:  # they cover different years, so each is paired alone
-        found, shared = (
-            [(replace(entry, is_minor=True), cells) for entry, cells in found],
-            np.any(main, axis=0),
-        )
+        found = [(replace(entry, is_minor=True), cells) for entry, cells in found]
+        shared = np.any(main, axis=0)
     rows = {entry.name: (entry, shared) for entry in _own_entries(scored)}
     for entry, cells in found:
-        rows[f"{entry.name} ({name})" if entry.name in rows else entry.name] = (
-            entry,
-            cells if entry.is_minor else shared,
-        )
+        labels = chain([entry.name, f"{entry.name} ({name})"], (f"{entry.name} ({k})" for k in count(2)))
+        label = next(each for each in labels if each not in rows)
+        rows[label] = entry, cells if entry.is_minor else shared
     parts = [
         pairing.paired(entry.values, scored, cells, Bootstrap()).assign(
             issued=entry.issued, is_minor=entry.is_minor
@@ -194,19 +211,14 @@ def _own_entries(scored: Verification) -> list[Entry]:
 def _write(board: xr.Dataset, out: Path) -> None:
     from tradewind.report.pages import leaderboard_page
 
-    by_lead = board[[name for name in board if "lead" in board[name].dims]].to_dataframe(
-        ["archive", "model", "lead"]
+    names = [name for name in board if "lead" in board[name].dims]
+    by_lead = board[names].to_dataframe(["archive", "model", "lead"]).query("count > 0")
+    overall = (
+        board.drop_dims("lead").drop_vars("notes").to_dataframe(["archive", "model"]).query("starts > 0")
     )
-    overall = board.drop_dims("lead").drop_vars("notes").to_dataframe(["archive", "model"])
-    store.write_files(
-        out,
-        {
-            "index.html": store.text_writer(leaderboard_page(board)),
-            "leaderboard.csv": lambda path: store.write_csv(
-                overall[overall["starts"] > 0].reset_index(), path, "%.5g"
-            ),
-            "skill.csv": lambda path: store.write_csv(
-                by_lead[by_lead["count"] > 0].reset_index(), path, "%.5g"
-            ),
-        },
-    )
+    writers = {
+        "index.html": store.text_writer(leaderboard_page(board)),
+        "leaderboard.csv": lambda path: store.write_csv(overall.reset_index(), path, "%.5g"),
+        "skill.csv": lambda path: store.write_csv(by_lead.reset_index(), path, "%.5g"),
+    }
+    store.write_files(out, writers)

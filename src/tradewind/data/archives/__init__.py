@@ -1,6 +1,8 @@
 """Past forecasts that Tradewind did not make: IRI's, CPC's, NMME's, XRO's and users' own."""
 
 import re
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from tradewind import timeline
@@ -36,15 +38,23 @@ def read_archive(path: str | Path, index: str = "nino34") -> Archive:
 def _tables(sheets: list[cells.Sheet], stem: str) -> Archive:
     words = [stem, *(row.text for sheet in sheets for row in [*sheet.rows[:3], *sheet.comments])]
     mentions_xro = any(re.search("(?<![a-z])xro(?![a-z])", text.lower()) for text in words)
-    parts, failure = [], InputError("it has no sheet.")
+    parts, failure = {}, InputError("it has no sheet.")
     for sheet in sheets:
         try:
-            parts.append(table.from_sheet(sheet, stem, mentions_xro))
+            parts[sheet.name] = table.from_sheet(sheet, stem, mentions_xro)
         except table.NoForecastsError as error:
             failure = error
     if not parts:
         raise failure
-    return Archive([entry for part in parts for entry in part.entries], parts[0].notes)
+    named = [(name, entry) for name, part in parts.items() for entry in part.entries]
+    counts = Counter((entry.name, entry.index) for _, entry in named)
+    entries = [
+        replace(entry, name=name if entry.name == stem else f"{entry.name} ({name})")
+        if counts[entry.name, entry.index] > 1 and len(parts) > 1
+        else entry
+        for name, entry in named
+    ]
+    return Archive(entries, next(iter(parts.values())).notes)
 
 
 def _ensemble(path: Path, index: str) -> Archive:

@@ -29,14 +29,18 @@ class Entry:
     window: int = 3
     is_minor: bool = False
 
+    @property
+    def is_filled(self) -> bool:
+        return any(array.count() for array in self.values.values())
+
     def over(self, window: int) -> Entry:
         """As means of ``window`` months, which only monthly values can become."""
         if window == self.window:
             return self
         if self.window != 1 or "below" in self.values:
             raise InputError(
-                f"{self.name} forecasts {self.window}-month periods, and cannot be scored on {window}-month "
-                "ones."
+                f"{self.name} forecasts {self.window}-month periods, "
+                f"and cannot be scored on {window}-month ones."
             )
         leads = self.values["lead"].values
         months = self.values.reindex(lead=np.arange(leads.min(), leads.max() + 1))

@@ -20,13 +20,15 @@ _COLUMNS = {
     "season": r"(?:target )?season",
     "forecast": r"(?:forecast|mean|value|prediction)(?: mean| k| c| deg ?c)?",
     "below": r"below|la ?nina",
+    "neutral": r"neutral|normal",
     "above": r"above|el ?nino",
     "model": r"model|forecaster",
     "member": r"member",
-    "target": r"target|index",
+    "target": r"target|index|variable",
     "window": r"window",
 }
 _LEAD_PREFIX = re.compile(r"^l(?:ead)?[ _]?", re.IGNORECASE)
+_MEMBER = re.compile(r"(?:m|mem|member|e|ens|r) ?\d+")
 
 
 class NoForecastsError(InputError):
@@ -34,7 +36,10 @@ class NoForecastsError(InputError):
 
 
 def from_sheet(sheet: Sheet, stem: str, mentions_xro: bool) -> Archive:
-    """XRO's own tables have monthly values, and give lead 0 to the last month observed."""
+    """A forecaster with no name is called ``stem``.
+
+    XRO's own tables have monthly values, and give lead 0 to the last month observed.
+    """
     header, columns = _header(sheet)
     body = [row for row in sheet.rows if row.line > header.line and row.cells != header.cells]
     while body and sum(map(bool, body[-1].cells)) == 1:  # a remark below the table
@@ -49,19 +54,17 @@ def from_sheet(sheet: Sheet, stem: str, mentions_xro: bool) -> Archive:
     is_xro = "lead" in header.cell(columns["init"]).lower()
     if is_xro and not mentions_xro:
         raise InputError(
-            "it is laid out as XRO's tables are, whose lead 0 is a month observed. If it is one, put XRO "
-            "in the "
-            "file's name. If not, head the first column init."
+            "it is laid out as XRO's tables are, whose lead 0 is a month observed. If it is one, "
+            "put XRO in the file's name. If not, head the first column init."
         )
     rows = pd.DataFrame({"init": _months(body, columns["init"])})
     for name in {"model", "member", "target"} & set(columns):
         rows[name] = [row.cell(columns[name]) for row in body]
     rows["window"] = _whole(body, columns["window"], 1, 12) if "window" in columns else 1 if is_xro else 3
-    rows = (
-        _long(rows, body, columns)
-        if {"lead", "valid", "season"} & set(columns)
-        else _wide(rows, body, header)
-    )
+    if {"lead", "valid", "season"} & set(columns):
+        rows = _long(rows.assign(lead=_leads(rows["init"].to_numpy(), body, columns)), body, header, columns)
+    else:
+        rows = _wide(rows, body, header)
     if is_xro:
         rows = rows.assign(init=rows["init"] + 1, lead=rows["lead"] - 1)
     if not rows["lead"].between(-1, MAX_LEAD).all():
@@ -73,16 +76,10 @@ def from_sheet(sheet: Sheet, stem: str, mentions_xro: bool) -> Archive:
     named = named or indices.index_mentioned(stem)
     index = named.name if named else ("rnino34" if "rel" in stem.lower() else "nino34") if is_xro else ""
     rows = rows.assign(model=rows.get("model", "XRO" if is_xro else stem), target=rows.get("target", index))
-    entries = [
-        Entry(
-            model or stem,
-            known.name if (known := indices.index_named(target)) else target,
-            UNSTATED,
-            gridded(own),
-            window,
-        )
-        for (model, target, window), own in rows.groupby(["model", "target", "window"], sort=False)
-    ]
+    entries = []
+    for (model, target, window), own in rows.groupby(["model", "target", "window"], sort=False):
+        known = indices.index_named(target)
+        entries.append(Entry(model or stem, known.name if known else target, UNSTATED, gridded(own), window))
     note = "Its values are taken as three-month means, and init as the first month not observed."
     return Archive(entries, [note] * (not is_xro and "window" not in columns))
 
@@ -104,45 +101,56 @@ def _header(sheet: Sheet) -> tuple[Row, dict[str, int]]:
     raise NoForecastsError("it has no column named init. A table of forecasts needs init, lead and forecast.")
 
 
-def _long(rows: pd.DataFrame, body: list[Row], columns: dict[str, int]) -> pd.DataFrame:
+def _leads(inits: np.ndarray, body: list[Row], columns: dict[str, int]) -> np.ndarray:
     """Where the period is given as well as the lead, they must agree: conventions of lead differ."""
     leads = []
     if "lead" in columns:
         leads.append(_whole(body, columns["lead"], -1, MAX_LEAD))
     if "valid" in columns:
-        leads.append(_months(body, columns["valid"]) - rows["init"].to_numpy())
+        leads.append(_months(body, columns["valid"]) - inits)
     if "season" in columns and re.search(r"\d{4}", body[0].cell(columns["season"])):
-        leads.append(_months(body, columns["season"]) - rows["init"].to_numpy())
+        leads.append(_months(body, columns["season"]) - inits)
     elif "season" in columns:
         openings = {timeline.season_name(first): first for first in range(12)}
-        if strange := [row for row in body if row.cell(columns["season"]).upper() not in openings]:
-            raise InputError(f"line {strange[0].line}: its season is not one such as DJF or DJF 2016.")
-        ahead = (
-            np.array([openings[row.cell(columns["season"]).upper()] for row in body])
-            - rows["init"].to_numpy()
-            + 1
-        ) % 12 - 1
+        firsts = [openings.get(row.cell(columns["season"]).upper()) for row in body]
+        if None in firsts:
+            line = body[firsts.index(None)].line
+            raise InputError(f"line {line}: its season is not one such as DJF or DJF 2016.")
+        ahead = (np.array(firsts) - inits + 1) % 12 - 1
         leads.append(ahead + 12 * ((leads[0] + 1) // 12 if leads else 0))
     if len(differ := np.flatnonzero(np.ptp(leads, axis=0))):
         raise InputError(
-            f"line {body[differ[0]].line}: its lead does not match its period. Count from the first month "
-            "not "
-            "observed to the period's first month, or leave the lead out."
+            f"line {body[differ[0]].line}: its lead does not match its period. "
+            "Count from the first month not observed to the period's first month, or leave the lead out."
         )
-    rows = rows.assign(lead=leads[0])
+    return leads[0]
+
+
+def _long(rows: pd.DataFrame, body: list[Row], header: Row, columns: dict[str, int]) -> pd.DataFrame:
+    members = [k for k, cell in enumerate(header.cells) if _MEMBER.fullmatch(indices.plain(cell))]
+    has_odds = {"below", "above"} <= set(columns) and "member" not in columns
+    if len(members) > 1 and "member" not in columns and not has_odds:
+        return pd.concat([rows.assign(member=k, forecast=_numbers(body, k)) for k in members])
     if "forecast" in columns:
         rows["forecast"] = _numbers(body, columns["forecast"])
-    if {"below", "above"} <= set(columns) and "member" not in columns:
-        odds = np.array([_numbers(body, columns[side]) for side in ("below", "above")])
-        odds /= 100 if (odds > 1).any() else 1
-        if len(wrong := np.flatnonzero((odds < 0).any(axis=0) | (odds.sum(axis=0) > 1.02))):
-            raise InputError(
-                f"line {body[wrong[0]].line}: its odds are negative, or add up to more than 100%."
-            )
-        rows["below"], rows["above"] = odds
-    elif "forecast" not in columns:
+    elif not has_odds:
         raise InputError("it has no column named forecast, nor a pair named below and above.")
-    return rows
+    return rows.assign(**_odds(body, columns)) if has_odds else rows
+
+
+def _odds(body: list[Row], columns: dict[str, int]) -> dict[str, np.ndarray]:
+    sides = [side for side in ("below", "above", "neutral") if side in columns]
+    odds = np.array([_numbers(body, columns[side]) for side in sides])
+    odds /= 100 if (odds > 1).any() else 1
+    total = odds.sum(axis=0)
+    for is_wrong, fault in (
+        ((odds < 0).any(axis=0), "are negative"),
+        (total > 1.025, "add up to more than 100%"),
+        ((total < 0.975) & ("neutral" in sides), "add up to less than 100%"),
+    ):
+        if is_wrong.any():
+            raise InputError(f"line {body[is_wrong.argmax()].line}: its odds {fault}.")
+    return {"below": odds[0], "above": odds[1]}
 
 
 def _wide(rows: pd.DataFrame, body: list[Row], header: Row) -> pd.DataFrame:
