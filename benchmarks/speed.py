@@ -30,6 +30,7 @@ for _ in range({count}):
     began = time.perf_counter()
 """
 INNER_LOOPS = ("reservoir", "precursors", "review", "networks")
+peer_times = {}
 
 
 def time_job(job, size, scale, folder):
@@ -54,7 +55,9 @@ def time_job(job, size, scale, folder):
         cold, warm, python = run_command(), run_command(), run_python(job.python)
         # A peer's imports do not count, and one that compiles nothing need not run twice.
         imports = "import peers, xarray as xr; peers.load(); began = time.perf_counter()"
-        peer = (job.peer[0], run_python(job.peer[1], imports, 1)[0]) if job.peer else ()
+        if job.peer and (job.peer, scale) not in peer_times:
+            peer_times[job.peer, scale] = run_python(job.peer[1], imports, 1)[0]
+        peer = (job.peer[0], peer_times[job.peer, scale]) if job.peer else ()
     name = re.sub(r" --(?!model|full|noise|quick)[a-z-]+(=\S+| [^-]\S*)?| (?!forecasts)\S+\.\w+", "", command)
     timing.record(f"`{name}`", size, (cold[0], *warm), python, *peer)
 

@@ -179,6 +179,8 @@ def test_the_blend_takes_only_the_parts_that_suit_the_data(sample):
         "prior",
     )
     assert "prior" not in tw.fit("blend", early, "dmi").names
+    simulated = early.assign_coords(time=xr.date_range("1790", periods=early.sizes["time"], freq="MS"))
+    assert "prior" not in tw.fit("blend", simulated).names
     young = sample.assign(wwv=sample.wwv.sel(time=slice("2000", None)))
     longest = dict(zip(*attrgetter("names", "parts")(tw.fit("blend", young, leads=[0])), strict=True))[
         "longest"

@@ -52,8 +52,8 @@ def _with(models: list[Any], names: Sequence[str], value: Any, option: str) -> l
     found = [next((name for name in names if _setting(model, name) is not _ABSENT), None) for model in models]
     if not any(found):
         raise InputError(
-            f"{option}: no model that was named has that setting. One inside a blend is named as in "
-            "network.members."
+            f"{option}: no model that was named has that setting. "
+            "One inside a blend is named as in network.members."
         )
     changed = []
     for model, name in zip(models, found, strict=True):

@@ -95,9 +95,8 @@ def _array(block: _Block) -> xr.DataArray:
             f"line {block.line}: the block promises {tags['nrow']} rows of {tags['ncol']}, but has "
             f"{max(len(rows) - 1, 0)} of {len(columns)}. Is the file cut short?"
         )
-    values = np.array([_numbers(cells[1:], len(columns), line) for line, cells in rows[1:]]).reshape(
-        -1, len(columns)
-    )
+    numbers = [_numbers(cells[1:], len(columns), line) for line, cells in rows[1:]]
+    values = np.reshape(numbers, (-1, len(columns)))
     values[np.isclose(values, to_number(tags.get("missing", "")) or np.nan, rtol=1e-9, atol=0)] = np.nan
     kind = (tags["row"].lower(), tags["col"].lower())
     if kind == ("y", "x"):
@@ -105,11 +104,8 @@ def _array(block: _Block) -> xr.DataArray:
         coords: dict[str, Any] = {"lat": lat, "lon": _numbers(columns, len(columns), rows[0][0])}
         periods, values, dims = [_period(tags.get("t", ""), block.line)], values[None], ["time", "lat", "lon"]
     elif kind in (("t", "station"), ("t", "index")) and rows[1:]:
-        periods, dims, coords = (
-            [_period(cells[0], line) for line, cells in rows[1:]],
-            ["time", kind[1]],
-            {kind[1]: columns},
-        )
+        periods = [_period(cells[0], line) for line, cells in rows[1:]]
+        dims, coords = ["time", kind[1]], {kind[1]: columns}
         for key, (line, cells) in labels.items():
             if key in _LABELS:
                 known = (

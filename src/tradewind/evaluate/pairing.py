@@ -63,9 +63,8 @@ def paired(values: xr.Dataset, scored: Verification, cells: np.ndarray, bootstra
 
 
 def _aligned(values: xr.Dataset, scored: Verification) -> xr.Dataset:
-    return values.reindex(init=scored.inits, lead=scored.hindcast["lead"].values).transpose(
-        "init", "lead", ...
-    )
+    leads = scored.hindcast["lead"].values
+    return values.reindex(init=scored.inits, lead=leads).transpose("init", "lead", ...)
 
 
 def _members(values: xr.Dataset, mean: Floats, count: int) -> Floats:

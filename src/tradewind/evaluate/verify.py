@@ -54,7 +54,7 @@ class Verification:
         variables: dict[str, Any] = {
             name: (("model", *by), np.stack(values)) for name, values in columns.items()
         }
-        variables["count"] = (tuple(by), groups.sizes.sum(axis=0).astype(int).reshape(groups.shape))
+        variables["count"] = (tuple(by), groups.sizes.reshape(groups.shape))
         return xr.Dataset(
             variables,
             {"model": self.models, "target": self.target, **groups.labels},
@@ -115,26 +115,22 @@ class Verification:
         """Each score as ``(resample, group)``."""
         own = self._statistics[model]
         climate = self._statistics.get("climatology", {name: value * np.nan for name, value in own.items()})
-        sums = [
-            {name: groups.sums(values) for name, values in own.items()},
-            {name: groups.sums(climate[name]) for name in ("crps", "brier_below", "brier_above")},
-        ]
+        of_climate = ("crps", "brier_below", "brier_above")
+        stacked = np.stack(
+            [np.ones(self.truth.shape), *own.values(), *(climate[name] for name in of_climate)], axis=1
+        )
+        by_start = groups.by_start(stacked)
         extent = groups.extent(np.stack([self.mean[self.models.index(model)], self.truth]))
         parts = []
-        with np.errstate(invalid="ignore", divide="ignore"):
-            for chunk in np.array_split(
-                counts, 1 + len(counts) * groups.count * len(own) // _RESAMPLED_AT_ONCE
-            ):
-                sizes = chunk @ groups.sizes
-                means, reference = (
-                    {name: chunk @ total / sizes for name, total in part.items()} for part in sums
-                )
-                parts.append(
-                    [
-                        score(means | {"range": extent, "count": sizes}, reference)
-                        for score in scores.SCORES.values()
-                    ]
-                )
+        for chunk in np.array_split(counts, 1 + len(counts) * groups.count * len(own) // _RESAMPLED_AT_ONCE):
+            sizes, *sums = groups.resampled(by_start, chunk)
+            with np.errstate(invalid="ignore", divide="ignore"):
+                means = {name: total / sizes for name, total in zip(own, sums, strict=False)}
+                means |= {"range": extent, "count": sizes}
+                reference = {
+                    name: total / sizes for name, total in zip(of_climate, sums[len(own) :], strict=True)
+                }
+                parts.append([score(means, reference) for score in scores.SCORES.values()])
         draws = np.concatenate(parts, axis=1)
         return dict(zip(scores.SCORES, np.where(np.isfinite(draws), draws, np.nan), strict=True))
 
@@ -171,15 +167,31 @@ class _Groups:
         self.count = int(np.prod(self.shape))
         self._counted = verification.counted
         self._group = group[self._counted]
-        self._slot = np.nonzero(self._counted)[0] * self.count + self._group
-        self.sizes = self.sums(np.ones(periods.shape))
+        self.sizes = np.bincount(self._group, minlength=self.count)
         # What counts toward an interval is the years of starts, however many starts each year has.
-        self.months = 12.0 * np.array([len(np.unique(inits[present] // 12)) for present in self.sizes.T > 0])
+        years = np.broadcast_to(inits[:, None] // 12, periods.shape)[self._counted]
+        present = np.unique((years - years.min()) * self.count + self._group) % self.count
+        self.months = 12.0 * np.bincount(present, minlength=self.count)
+        # A start reaches only a few groups, and all the starts of one kind reach the same ones.
+        kinds, kind = np.unique(group, axis=0, return_inverse=True)
+        self._kinds = [(np.flatnonzero(kind.ravel() == k), reached) for k, reached in enumerate(kinds)]
 
-    def sums(self, values: Floats) -> Floats:
-        """As ``(init, group)``."""
-        sums = np.bincount(self._slot, values[self._counted], len(self._counted) * self.count)
-        return sums.astype(float).reshape(-1, self.count)
+    def by_start(self, values: Floats) -> list[Floats]:
+        """From ``(init, statistic, lead)``: for each kind of start, ``(init, statistic, group reached)``."""
+        values = np.where(self._counted[:, None], values, 0)
+        found = []
+        for rows, reached in self._kinds:
+            order = np.argsort(reached, kind="stable")
+            firsts = np.unique(reached[order], return_index=True)[1]
+            found.append(np.add.reduceat(values[rows][..., order], firsts, axis=-1))
+        return found
+
+    def resampled(self, by_start: list[Floats], counts: Floats) -> Floats:
+        """Sums as ``(statistic, resample, group)``, with each start counted so many times."""
+        totals = np.zeros((by_start[0].shape[1], self.count, len(counts)))
+        for (rows, reached), own in zip(self._kinds, by_start, strict=True):
+            totals[:, np.unique(reached)] += np.tensordot(own, counts[:, rows], (0, 1))
+        return totals.swapaxes(1, 2)
 
     def extent(self, stacked: Floats) -> Floats:
         """Each group's highest value less its lowest."""

@@ -67,8 +67,8 @@ class DeepEnsemble:
             or self.extreme_weight < 0
         ):
             raise InputError(
-                "It needs 1 to 60 months, 2 segments or more, a positive repeats and width, and no "
-                "negative weight."
+                "It needs 1 to 60 months, 2 segments or more, a positive repeats and width, "
+                "and no negative weight."
             )
 
     def _inputs(self, history: Inputs, task: Task) -> Lagged | Patterns:

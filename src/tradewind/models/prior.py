@@ -21,7 +21,7 @@ WEIGHTS = Path(__file__).with_name("prior.npz")
 TARGETS = ("nino34", "rnino34", "nino3")
 SPANS = (0, 1, 2, 3, 5, 7, 9, 12, 15, 18, 24, 30, 36, 48)  # months back; older ones are averaged more widely
 MONTHS_AHEAD = 24
-FIRST_YEAR = 1800  # a record dated earlier is a simple model's, with other dynamics
+FIRST_YEAR = 1800  # a record that begins earlier is a simple model's, with other dynamics
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Prior:
             task.targets == (name,)
             and name in TARGETS
             and history.window(name) == 1
-            and history.end > 12 * FIRST_YEAR
+            and history.table([name]).first >= 12 * FIRST_YEAR
         )
 
     def fit(self, history: Inputs, task: Task) -> FittedPrior:

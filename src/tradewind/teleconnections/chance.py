@@ -27,10 +27,8 @@ def null_correlations(experiment: Experiment) -> Floats:
 
     def weights_of(fold: folds.Fold) -> tuple[Floats, list[tuple[Floats, Floats]]]:
         """Of years in the observed anomalies; and of settings in each shuffle, and years in each setting."""
-        ready, detrended = (
-            experiment.prepared(fold),
-            folds.anomalies(np.eye(count), years, fold.train, table.spec)[0],
-        )
+        ready = experiment.prepared(fold)
+        detrended = folds.anomalies(np.eye(count), years, fold.train, table.spec)[0]
         problem, inputs, known = ready.problem, ready.problem.inputs, detrended[fold.train].astype(np.float32)
         modes, tested = inputs.vectors.T @ known, ready.x[fold.test] @ inputs.patterns.T / inputs.sizes
 

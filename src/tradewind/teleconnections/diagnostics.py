@@ -9,6 +9,7 @@ from tradewind import prepare
 from tradewind.teleconnections import folds, skill
 from tradewind.teleconnections.experiment import Experiment, Hindcast
 from tradewind.teleconnections.samples import Table
+from tradewind.teleconnections.settings import Settings
 from tradewind.timeline import Floats
 
 EVENT = 0.5  # standard deviations of the forecast index
@@ -20,15 +21,9 @@ def indices(experiment: Experiment, hindcast: Hindcast, targets: dict[str, Float
     """Each target's forecast and observed mean, and how their correlation comes and goes."""
     settings, weights = experiment.settings, np.array(list(targets.values()))
     made = weights @ hindcast.forecast[0].T
-    seen = (
-        weights
-        @ np.nan_to_num(hindcast.observed).T
-        / np.maximum(weights @ np.isfinite(hindcast.observed).T, 1e-12)
-    )
-    running = [
-        _running(*pair, settings.running_years, settings.significance, settings.seed)
-        for pair in zip(made, seen, strict=True)
-    ]
+    covered = np.maximum(weights @ np.isfinite(hindcast.observed).T, 1e-12)
+    seen = weights @ np.nan_to_num(hindcast.observed).T / covered
+    running = [_running(made_one, seen_one, settings) for made_one, seen_one in zip(made, seen, strict=True)]
     along = ("target", "year")
     variables = {
         "index_forecast": (along, made),
@@ -41,19 +36,19 @@ def indices(experiment: Experiment, hindcast: Hindcast, targets: dict[str, Float
     return found.assign(is_opportunity=found["running_correlation"] > found["opportunity_level"])
 
 
-def _running(made: Floats, seen: Floats, window: int, significance: float, seed: int) -> tuple[Floats, float]:
+def _running(made: Floats, seen: Floats, settings: Settings) -> tuple[Floats, float]:
     """Centred; and the level that the best window seldom passes when the same pairs come in random order."""
-    count = len(made)
+    count, window = len(made), settings.running_years
     if count < window + 5:
         return np.full(count, np.nan), np.nan
-    orders = np.random.default_rng(seed).permuted(np.tile(np.arange(count), (1000, 1)), axis=1)
+    orders = np.random.default_rng(settings.seed).permuted(np.tile(np.arange(count), (1000, 1)), axis=1)
     orders[0] = np.arange(count)
     first, second = (
         sliding_window_view(series[orders], window, axis=1).reshape(-1, window).T for series in (made, seen)
     )
     values = skill.acc(first, second).reshape(len(orders), -1)
     padded = np.pad(values[0], (window // 2, (window - 1) // 2), constant_values=np.nan)
-    return padded, float(np.quantile(values[1:].max(axis=1), 1 - significance))
+    return padded, float(np.quantile(values[1:].max(axis=1), 1 - settings.significance))
 
 
 def maps(
@@ -83,17 +78,12 @@ def maps(
             result[f"{name}_by_period"] = table.cells.mapped(each, period=list(periods), **axes, phase=PHASES)
         return result
 
-    def described(table: Table, own_years: np.ndarray) -> xr.Dataset:
-        values = folds.anomalies(
-            table.values, own_years, np.isfinite(table.values).sum(axis=1) > 0, table.spec
-        )[0][np.isin(own_years, years)]
-        present = np.isfinite(values)
-        slopes = (
-            seen
-            @ np.nan_to_num(values)
-            / np.maximum(seen**2 @ present, 1e-30)
-            * seen.std(axis=1, keepdims=True)
-        )
+    def described(table: Table) -> xr.Dataset:
+        has_values = np.isfinite(table.values).sum(axis=1) > 0
+        values = folds.anomalies(table.values, experiment.years, has_values, table.spec)[0]
+        values = values[np.isin(experiment.years, years)]
+        squares = np.maximum(seen**2 @ np.isfinite(values), 1e-30)
+        slopes = seen @ np.nan_to_num(values) / squares * seen.std(axis=1, keepdims=True)
         return xr.Dataset(
             {"regression": table.cells.mapped(slopes, **axes), **composites(table, "composite", values)},
             attrs=_about(table),
@@ -106,11 +96,10 @@ def maps(
             "attribution": table.cells.mapped(parts, **axes, year=years),
             **composites(table, "attribution_composite", parts),
         }
-        result[table.name] = described(table, experiment.years).assign(own)
-    result |= {table.name: described(table, experiment.years) for table in others}
-    own = composites(predictand, "forecast_composite", hindcast.forecast[0]) | composites(
-        predictand, "composite", hindcast.observed
-    )
+        result[table.name] = described(table).assign(own)
+    result |= {table.name: described(table) for table in others}
+    own = composites(predictand, "forecast_composite", hindcast.forecast[0])
+    own |= composites(predictand, "composite", hindcast.observed)
     own["events"] = xr.DataArray(events.sum(axis=2), axes | {"phase": PHASES})
     if periods:
         each = [skill.acc(hindcast.forecast[0][rows], hindcast.observed[rows]) for rows in periods.values()]
@@ -126,11 +115,8 @@ def modes(experiment: Experiment, hindcast: Hindcast) -> xr.Dataset:
     """EOFs of the observations, each with the forecasts' most similar one; and regimes in their space."""
     from sklearn.cluster import KMeans
 
-    settings, cells, area = (
-        experiment.settings,
-        experiment.predictand.cells,
-        experiment.predictand.cells.weights(),
-    )
+    settings, cells = experiment.settings, experiment.predictand.cells
+    area = cells.weights()
     tables = [
         table - table.mean(axis=0) for table in (np.nan_to_num(hindcast.observed), hindcast.forecast[0])
     ]
@@ -151,15 +137,11 @@ def modes(experiment: Experiment, hindcast: Hindcast) -> xr.Dataset:
     leading = both["component"].isel(mode=0, drop=True)
     if len(hindcast.years) > 2 * FILTER_YEARS and np.all(np.diff(hindcast.years) == 1):
         fast = prepare.butterworth(leading, FILTER_YEARS).values
-        both["mode_running_correlation"] = (
-            "year",
-            _running(fast[0], fast[1], settings.running_years, settings.significance, settings.seed)[0],
-        )
+        both["mode_running_correlation"] = "year", _running(fast[0], fast[1], settings)[0]
 
     points = [(table * area) @ units[0].T for table in tables]
-    clusters = KMeans(min(settings.regimes, len(points[0]) // 2), n_init=10, random_state=settings.seed).fit(
-        points[0]
-    )
+    regimes = min(settings.regimes, len(points[0]) // 2)
+    clusters = KMeans(regimes, n_init=10, random_state=settings.seed).fit(points[0])
     rank = np.argsort(np.argsort(-np.bincount(clusters.labels_), kind="stable")) + 1
     labels = rank[[clusters.predict(each) for each in points]]
     names = np.arange(1, len(rank) + 1)

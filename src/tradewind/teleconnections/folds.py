@@ -47,9 +47,8 @@ def folds_of(years: np.ndarray, scheme: Scheme) -> list[Fold]:
         train = allowed & (before if is_forward else before | after)
         if (train & ~stopping).sum() < FEWEST_YEARS:
             raise InputError(
-                f"Only {(train & ~stopping).sum()} years are left to train for {years[rows[0]]}, and "
-                f"{FEWEST_YEARS} are "
-                "needed. Give a longer record, or test fewer years at once."
+                f"Only {(train & ~stopping).sum()} years are left to train for {years[rows[0]]}, "
+                f"and {FEWEST_YEARS} are needed. Give a longer record, or test fewer years at once."
             )
         folds.append(Fold(train, np.isin(np.arange(len(years)), rows), stopping & train))
     return folds

@@ -86,11 +86,8 @@ def corrected(problem: Problem, settings: Network) -> Corrected:
 
 def encoder_decoder(problem: Problem, settings: Paper, architecture: Architecture | None) -> OnCells:
     """Stopped on the validation years, or else on a seeded tenth of the training years."""
-    random, (count, inputs), outputs = (
-        np.random.default_rng(problem.seed),
-        problem.x.shape,
-        problem.y.shape[1],
-    )
+    random = np.random.default_rng(problem.seed)
+    (count, inputs), outputs = problem.x.shape, problem.y.shape[1]
     sizes = [inputs, *settings.layers, outputs]
     if architecture:
         network = architecture(inputs, outputs, jax.random.key(problem.seed))

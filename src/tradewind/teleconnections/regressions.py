@@ -128,9 +128,8 @@ def blend(problem: Problem) -> tuple[Linear, Floats]:
     def averaged(shares: Floats) -> Floats:
         return belief((problem.left_out(shares) ** 2).sum(axis=(1, 2)) + 1e-30, len(problem.x)) @ shares
 
-    kept = RIDGE_SHARE * averaged(problem.ridge_shares(MILD)) + (1 - RIDGE_SHARE) * averaged(
-        problem.pcr_shares()
-    )
+    by_ridge, by_pcr = averaged(problem.ridge_shares(MILD)), averaged(problem.pcr_shares())
+    kept = RIDGE_SHARE * by_ridge + (1 - RIDGE_SHARE) * by_pcr
     sizes = problem.outputs.sizes
     targets, dampings = problem.outputs.vectors * sizes, (sizes / sizes[0]) ** np.array([[0], [0.25], [0.5]])
     errors = targets - (targets - problem.left_out(kept[None])) * dampings[:, None]

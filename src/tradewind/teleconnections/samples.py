@@ -36,8 +36,7 @@ class Cells:
         if not 0 < used.sum() <= MOST_CELLS:
             raise InputError(
                 f"{field.name} has {used.sum():,} cells with values in {LEAST_PRESENT:.0%} of the years, "
-                "and needs "
-                f"1 to {MOST_CELLS:,}. Change its box, grid or years."
+                f"and needs 1 to {MOST_CELLS:,}. Change its box, grid or years."
             )
         stations = None if regions.is_regular(field) else field[field.dims[1]].values.astype(str)
         return cls(field["lat"].values, field["lon"].values, stations, used)

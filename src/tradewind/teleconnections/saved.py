@@ -76,8 +76,8 @@ class Trained:
         if not len(years) or (year is not None and year not in years):
             wanted = f"{target.season_name} {year}" if year else f"any {target.season_name}"
             raise InputError(
-                f"The data hold no whole season from which to forecast {wanted} after {self.last_year}, the "
-                "last training year. Give later data."
+                f"The data hold no whole season from which to forecast {wanted} after {self.last_year}, "
+                "the last training year. Give later data."
             )
         when = np.array([year or years[-1]])
         x = np.hstack([self._input(k, field.sel(year=when), when) for k, field in enumerate(predictors)])
@@ -113,13 +113,13 @@ class Trained:
         x = (field.values[:, cells.used] - climate.at(when)) / climate.scale
         if (missing := np.isnan(x[0]) @ cells.weights()) > MOST_MISSING:
             raise InputError(
-                f"{field.name} lacks {missing:.0%} of the area that the model was trained on. Give the "
-                "whole field."
+                f"{field.name} lacks {missing:.0%} of the area that the model was trained on. "
+                "Give the whole field."
             )
         if np.nanmedian(np.abs(x)) > 8:
             raise InputError(
-                f"{field.name} is far from every training year. Check its units, and whether it holds "
-                "totals or anomalies."
+                f"{field.name} is far from every training year. "
+                "Check its units, and whether it holds totals or anomalies."
             )
         return np.nan_to_num(x)
 

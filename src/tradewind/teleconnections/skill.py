@@ -22,12 +22,8 @@ def correlations(made: Floats, seen: Floats, counts: Floats) -> Floats:
     present = np.isfinite(seen)
     made, seen, total = made * present, np.where(present, seen, 0), np.maximum(counts @ present, 1e-300)
     f, o, ff, oo, fo = (counts @ table / total for table in (made, seen, made**2, seen**2, made * seen))
-    return (
-        (fo - f * o)
-        / np.sqrt(np.maximum((ff - f**2) * (oo - o**2), 1e-60))
-        * (ff - f**2 > 1e-24)
-        * (oo - o**2 > 1e-24)
-    )
+    varies = (ff - f**2 > 1e-24) & (oo - o**2 > 1e-24)
+    return (fo - f * o) / np.sqrt(np.maximum((ff - f**2) * (oo - o**2), 1e-60)) * varies
 
 
 def acc(made: Floats, seen: Floats) -> Floats:
@@ -94,10 +90,8 @@ def _reliability(odds: Floats, outcome: Floats, area: Floats) -> dict[str, Any]:
     tables = np.empty((3, len(odds), 3, RELIABILITY_BINS))
     for model, category in np.ndindex(len(odds), 3):
         stated, came = odds[model, category], outcome[category]
-        bins, weights = (
-            np.minimum(stated * RELIABILITY_BINS, RELIABILITY_BINS - 1).astype(int),
-            np.isfinite(came) * area,
-        )
+        bins = np.minimum(stated * RELIABILITY_BINS, RELIABILITY_BINS - 1).astype(int)
+        weights = np.isfinite(came) * area
         used, *sums = (
             np.bincount(bins.ravel(), (weights * values).ravel(), RELIABILITY_BINS)
             for values in (1, stated, np.nan_to_num(came))

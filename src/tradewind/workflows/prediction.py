@@ -46,8 +46,8 @@ def predict(
             frame.check_suited(inputs.before(init))
     if trained and init < trained - 1:
         notes.append(
-            f"The model was trained through {timeline.in_words(trained - 1)}, so it has seen what it "
-            "forecasts."
+            f"The model was trained through {timeline.in_words(trained - 1)}, "
+            "so it has seen what it forecasts."
         )
     result = labelled({Path(model).stem: running.predict_one(fitted, inputs, init)}, inputs, task.targets)
     result.attrs |= store.provenance(inputs, {"model": store.checksum(model)})

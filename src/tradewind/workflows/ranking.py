@@ -154,8 +154,8 @@ def _scorable(
     raise InputError(
         f"{name} has no forecast of {indices.title_of(scored.target)} that can be scored: it needs a start "
         f"and a lead that {scored.models[0]} has too "
-        f"({timeline.iso(scored.inits[0])} to {timeline.iso(scored.inits[-1])}), and data for that "
-        f"period.{advice}"
+        f"({timeline.iso(scored.inits[0])} to {timeline.iso(scored.inits[-1])}), "
+        f"and data for that period.{advice}"
     )
 
 
@@ -169,9 +169,8 @@ def _board(
         if (error := pairing.typical_error(entry.values, scored, cells)) > WILDEST_ERROR * usual:
             raise InputError(
                 f"{name}: the forecasts by {entry.name} are typically {error:.3g} from {scored.target}, "
-                "which "
-                f"varies by {usual:.2g}. They may be totals, or in other units. Give them as the data have "
-                "it."
+                f"which varies by {usual:.2g}. They may be totals, or in other units. "
+                "Give anomalies in the units of the data."
             )
     main = [cells for entry, cells in found if not entry.is_minor] or [cells for _, cells in found]
     shared = np.all(main, axis=0)

@@ -131,16 +131,14 @@ def teleconnect(
     )
     experiment = Experiment(chosen, years, tuple(read[:count]), read[count], architecture)
     cells = experiment.predictand.cells
-    targets = {name: cells.weights(box) for name, box in chosen.targets.items()} or {
-        "area mean": cells.weights()
-    }
+    targets = {name: cells.weights(box) for name, box in chosen.targets.items()}
+    targets = targets or {"area mean": cells.weights()}
     _check_periods(chosen, years)
 
     with running.one_job():
         hindcast = experiment.hindcast(list(targets.values()), progress)
-        scores = skill.scores(hindcast, chance.null_correlations(experiment), cells, chosen).assign(
-            _alternatives(experiment, fields[:count], progress)
-        )
+        scores = skill.scores(hindcast, chance.null_correlations(experiment), cells, chosen)
+        scores = scores.assign(_alternatives(experiment, fields[:count], progress))
         found = diagnostics.indices(experiment, hindcast, targets)
         maps = diagnostics.maps(experiment, hindcast, found, read[count + 1 :])
         found = xr.merge([found, diagnostics.modes(experiment, hindcast)], compat="override", join="exact")
@@ -156,16 +154,9 @@ def teleconnect(
     }
     notes = list(dict.fromkeys(notes))
     scores.attrs = store.stamp(chosen.model_dump(mode="json"), inputs) | {"notes": "\n".join(notes)}
-    is_savable = not (architecture and chosen.models[0] == "paper")
+    savable = None if architecture and chosen.models[0] == "paper" else trained
     result = Teleconnection(
-        chosen,
-        scores,
-        _labelled(experiment, hindcast),
-        found,
-        maps,
-        forecast,
-        trained if is_savable else None,
-        notes,
+        chosen, scores, _labelled(experiment, hindcast), found, maps, forecast, savable, notes
     )
     if out is not None:
         result.write(out)
@@ -184,17 +175,15 @@ def predict_field(
         field = samples.monthly(spec.model_copy(update={"variable": variable}), origin, notes)
         seasons.append(samples.yearly(field, spec, settings.predictand.season[-1]))
     result = trained.forecast(seasons, year)
-    result.attrs |= store.stamp(settings.model_dump(mode="json"), store.checksums(model=model)) | {
-        "notes": "\n".join(notes)
-    }
+    result.attrs |= store.stamp(settings.model_dump(mode="json"), store.checksums(model=model))
+    result.attrs["notes"] = "\n".join(notes)
     if out is not None and Path(out).suffix.lower() == ".csv":
         wide = result.drop_dims("category").assign(result["probability"].to_dataset("category"))
         with store.replacing(Path(out)) as path:
             store.write_csv(wide.to_dataframe().dropna(subset="anomaly").reset_index(), path)
     elif out is not None:
-        tables.write(
-            result if Path(out).suffix.lower() == ".nc" else result["probability"].rename(trained.name), out
-        )
+        odds = result["probability"].rename(trained.name)
+        tables.write(result if Path(out).suffix.lower() == ".nc" else odds, out)
     return result
 
 
@@ -203,8 +192,8 @@ def _for_each(given: Origin | Sequence[Origin] | None, settings: Settings) -> li
     origins = list(given) if isinstance(given, list | tuple) else [given]
     if len(origins) not in (1, len(settings.predictors)):
         raise InputError(
-            f"There are {len(settings.predictors)} predictors and {len(origins)} sources. Give one, or one "
-            "for each."
+            f"There are {len(settings.predictors)} predictors and {len(origins)} sources. "
+            "Give one, or one for each."
         )
     return origins * (len(settings.predictors) // len(origins))
 
@@ -226,8 +215,8 @@ def _shared_years(seasons: list[xr.DataArray], settings: Settings, notes: list[s
             notes.append(f"Of {first}–{last}, the data hold {len(years)} years.")
     if len(years) < folds.FEWEST_YEARS + folds.FEWEST_TESTED:
         raise InputError(
-            f"The fields share {len(years)} years, and {folds.FEWEST_YEARS + folds.FEWEST_TESTED} are "
-            "needed. Give longer records."
+            f"The fields share {len(years)} years, "
+            f"and {folds.FEWEST_YEARS + folds.FEWEST_TESTED} are needed. Give longer records."
         )
     if len(years) > MOST_YEARS:
         raise InputError(
@@ -263,9 +252,8 @@ def _alternatives(
     """Ridge's skill from each predictor alone and from all; and from earlier seasons, on shared years."""
     settings, area, found = experiment.settings, experiment.predictand.cells.weights(), {}
     if len(experiment.predictors) > 1:
-        choices = {table.name: (table,) for table in experiment.predictors} | {
-            "all together": experiment.predictors
-        }
+        choices: dict[str, tuple[Table, ...]] = {table.name: (table,) for table in experiment.predictors}
+        choices["all together"] = experiment.predictors
         values = [skill.mean_acc(experiment.by_ridge(predictors=choice), area) for choice in choices.values()]
         found["acc_by_predictor"] = xr.DataArray(values, {"predictor": list(choices)})
     if settings.lags:
@@ -283,11 +271,8 @@ def _alternatives(
             predictors = tuple(
                 Table.of(field, spec, years) for field, spec in zip(each, settings.predictors, strict=True)
             )
-            values.append(
-                skill.mean_acc(
-                    experiment.by_ridge(years=years, predictors=predictors, predictand=predictand), area
-                )
-            )
+            earlier = experiment.by_ridge(years=years, predictors=predictors, predictand=predictand)
+            values.append(skill.mean_acc(earlier, area))
         found["acc_by_lag"] = xr.DataArray(values, {"months_earlier": lags})
     return found
 
@@ -295,14 +280,11 @@ def _alternatives(
 def _labelled(experiment: Experiment, hindcast: Hindcast) -> xr.Dataset:
     table, models = experiment.predictand, list(experiment.settings.models)
     units = {"units": str(table.attrs.get("units", ""))}
-    return xr.Dataset(
-        {
-            "forecast": table.cells.mapped(hindcast.forecast, model=models, year=hindcast.years).assign_attrs(
-                units
-            ),
-            "observed": table.cells.mapped(hindcast.observed, year=hindcast.years).assign_attrs(units),
-            "probability": table.cells.mapped(
-                100 * hindcast.odds, model=models, category=skill.CATEGORIES, year=hindcast.years
-            ).assign_attrs(units="probability (%)"),
-        }
-    ).astype(np.float32, keep_attrs=True)
+    mapped, years = table.cells.mapped, hindcast.years
+    odds = mapped(100 * hindcast.odds, model=models, category=skill.CATEGORIES, year=years)
+    variables = {
+        "forecast": mapped(hindcast.forecast, model=models, year=years).assign_attrs(units),
+        "observed": mapped(hindcast.observed, year=years).assign_attrs(units),
+        "probability": odds.assign_attrs(units="probability (%)"),
+    }
+    return xr.Dataset(variables).astype(np.float32, keep_attrs=True)

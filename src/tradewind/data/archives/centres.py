@@ -55,8 +55,8 @@ def from_json(text: str) -> Archive:
         raise
     except (ValueError, LookupError, TypeError, RecursionError, OverflowError) as error:
         raise InputError(
-            f"it is not IRI's JSON of the plume or of probabilities ({error!r}). Of an outlook, give "
-            "forecast.nc."
+            f"it is not IRI's JSON of the plume or of probabilities ({error!r}). "
+            "Of an outlook, give forecast.nc."
         ) from error
 
 
@@ -145,9 +145,8 @@ def _odds(listed: list[Odds]) -> Archive:
         & ~is_repeat
         & (rows[["below", "neutral", "above"]] >= 0).all(axis=1)
     )
-    rows = rows.assign(below=rows["below"] / total, above=rows["above"] / total)[is_sound].astype(
-        {"lead": int}
-    )
+    rows = rows.assign(below=rows["below"] / total, above=rows["above"] / total)
+    rows = rows[is_sound].astype({"lead": int})
     if rows.empty:
         raise InputError("it has no probabilities that add up to 100. Download it again.")
     centre = "CPC" if (rows["lead"] == -1).any() else "IRI"

@@ -69,8 +69,8 @@ def _tidied(dataset: xr.Dataset, index: str, stem: str) -> xr.DataArray:
     if is_total or float(values.mean()) > indices.LARGEST_SST_ANOMALY:
         if len(np.unique(starts // 12)) < 10:
             raise InputError(
-                "it has totals for under ten years, too few to give the model's own climate. Give its "
-                "hindcasts too."
+                "it has totals for under ten years, too few to give the model's own climate. "
+                "Give its hindcasts too."
             )
         month = xr.DataArray(starts % 12, dims="init", name="month")
         values = values - values.groupby(month).mean(["init", "member"]).sel(month=month).drop_vars("month")

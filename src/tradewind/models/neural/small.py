@@ -1,4 +1,4 @@
-"""Many small dense networks, trained as one batch in one compiled call."""
+"""Many small dense networks, trained in one compiled call on each core."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tradewind import parallel
 from tradewind.models.neural import training
 from tradewind.models.neural.layers import ACTIVATIONS
 from tradewind.models.neural.plans import LEVELS, ROWS_AT_A_TIME, UNUSED, Plan, Trained
@@ -89,18 +90,27 @@ _HEADS: dict[str, tuple[int, Any]] = {
 
 
 @eqx.filter_jit
-def _train_all(
-    networks: _Network, x: Any, y: Any, roles: Any, emphasis: Any, schedule: Any, key: Array
-) -> Any:
-    def one(own: tuple) -> Any:
-        network, y, roles, emphasis, key = own
+def _train_each(x: Any, schedule: training.Schedule, jobs: tuple) -> Any:
+    def one(job: tuple) -> Any:
+        network, y, roles, emphasis, key = job
+        key = jax.random.wrap_key_data(key)
         return training.train(network, x, y[:, None], roles, schedule, key, emphasis[:, None])[0].layers
 
     # A GPU steps them all at once. On a CPU they go in turn, so that none waits for the last to stop.
-    together = None if jax.default_backend() == "cpu" else len(y)
-    return jax.lax.map(
-        one, (networks, y, roles, emphasis, jax.random.split(key, len(y))), batch_size=together
-    )
+    return jax.lax.map(one, jobs, batch_size=None if jax.default_backend() == "cpu" else len(jobs[1]))
+
+
+def _train_on_cores(x: np.ndarray, schedule: training.Schedule, jobs: tuple) -> tuple[np.ndarray, ...]:
+    """The networks are dealt out in shares of one size, so that one compilation serves them all."""
+    count = len(jobs[1])
+    hands = min(parallel.cores(), count) if jax.default_backend() == "cpu" else 1
+    shares = np.resize(np.arange(count), (-(-count // hands), hands)).T
+
+    def train(share: np.ndarray) -> Any:
+        return jax.device_get(_train_each(x, schedule, jax.tree.map(lambda each: each[share], jobs)))
+
+    by_layer = zip(*parallel.in_threads(train, list(shares)), strict=True)
+    return tuple(np.stack(parts, axis=1).reshape(-1, *parts[0].shape[1:])[:count] for parts in by_layer)
 
 
 def train_all(
@@ -129,16 +139,14 @@ def train_all(
         return np.pad(np.broadcast_to(values, y.shape), [(0, 0), (0, -len(x) % ROWS_AT_A_TIME)]).astype(kind)
 
     schedule = training.Schedule(plan.learning_rate, plan.epochs, plan.patience, loss=loss)
-    trained = _train_all(
+    jobs = (
         _Network(tuple(layers), masks, plan),  # type: ignore[arg-type]
-        _whole_blocks(x),
         padded(np.nan_to_num(y), np.float32),
         padded(np.where(np.isfinite(y), roles, UNUSED), int),
         padded(emphasis, np.float32),
-        schedule,
-        jax.random.key(seed),
+        np.asarray(jax.random.key_data(jax.random.split(jax.random.key(seed), count))),
     )
-    return Trained(plan, tuple(map(np.asarray, trained)), tuple(map(np.array, masks)))
+    return Trained(plan, _train_on_cores(_whole_blocks(x), schedule, jobs), tuple(map(np.array, masks)))
 
 
 def outputs(trained: Trained, x: Floats) -> Floats:

@@ -48,9 +48,8 @@ class Experiments:
 
     def results(self) -> xr.Dataset:
         regimes = [xr.merge([self._record(r), self._skill(r), self._perturbations(r)]) for r in REGIMES]
-        found = xr.concat(regimes, "regime", join="outer", data_vars="all").assign_coords(
-            regime=list(REGIMES)
-        )
+        found = xr.concat(regimes, "regime", join="outer", data_vars="all")
+        found = found.assign_coords(regime=list(REGIMES))
         calm = self.kept.arrays(partial(running.bifurcation, self.plan, self.progress), "bifurcation")
         found["calm_nino3"] = (("calm_step", "calm_drag"), calm["nino3"])
         found["noise_pattern"] = Noise.substitute().to_dataset()["pattern"].isel(mode=0).T
