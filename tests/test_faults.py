@@ -1,5 +1,6 @@
 """Killed commands, full disks and shared caches."""
 
+import hashlib
 import os
 import signal
 import subprocess
@@ -16,7 +17,7 @@ from sklearn.preprocessing import FunctionTransformer
 from synthetic import cpc_monthly
 
 import tradewind as tw
-from tradewind.data import checkpoints
+from tradewind.data import checkpoints, store
 from tradewind.evaluate import hindcast
 from tradewind.zebiak_cane import Ensemble
 
@@ -177,3 +178,14 @@ def test_scratch_files_of_killed_runs_are_cleared_once_they_are_old(sample):
     os.utime(old, (0, 0))
     tw.data.write(sample, "sample.csv")
     assert (old.exists(), live.exists()) == (False, True)
+
+
+def test_only_a_huge_input_has_a_sampled_checksum(monkeypatch):
+    content = np.random.default_rng(0).bytes(2**20)
+    for name, own in {"a": content, "b": content[:-1] + b"!", "store/a": content, "store/b": b""}.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_bytes(own)
+    assert store.source_checksum(Path("a")) == hashlib.sha256(content).hexdigest()
+    monkeypatch.setattr(store, "MOST_CHECKED_BYTES", 2**19)
+    found = {store.source_checksum(Path(name)) for name in ("a", "b", "store")}
+    assert [each[:8] for each in found] == ["sampled:"] * 3

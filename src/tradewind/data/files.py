@@ -26,7 +26,7 @@ def read_file(path: Path, name: str = "", shown_as: str = "", selection: Selecti
     shown_as = shown_as or str(path)
     with blamed_on(shown_as):
         arrays = _arrays(path, Path(shown_as).name, name, selection)
-        described = {"source": Path(shown_as).name, "sha256": store.checksum(path)}
+        described = {"source": Path(shown_as).name, "sha256": store.source_checksum(path)}
     return {key: array.assign_attrs(described) for key, array in arrays.items()}
 
 

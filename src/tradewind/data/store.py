@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -20,6 +21,7 @@ from tradewind.inputs import Inputs
 
 FORMAT_VERSION = 1
 ABANDONED_AFTER = 3600  # seconds without a write, after which a scratch file is a killed run's
+MOST_CHECKED_BYTES, PIECES, PIECE_BYTES = 2**29, 512, 2**16
 
 
 @contextmanager
@@ -96,11 +98,8 @@ def write_csv(table: pd.DataFrame, path: Path, float_format: str | None = None) 
     """Labels that a spreadsheet would run as formulas get a leading apostrophe."""
 
     def inert(cell: Any) -> Any:
-        return (
-            f"'{cell}"
-            if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-            else cell
-        )
+        is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+        return f"'{cell}" if is_formula else cell
 
     labels = {name: table[name].map(inert) for name in table.select_dtypes(exclude="number")}
     table.assign(**labels).rename(columns=inert).to_csv(path, index=False, float_format=float_format)
@@ -133,6 +132,24 @@ def checksum(source: str | Path | xr.Dataset | xr.DataArray) -> str:
         return joint_checksum(checksum(path) for path in sorted(Path(source).rglob("*")) if path.is_file())
     with Path(source).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def source_checksum(path: Path) -> str:
+    """For the record of an input. Reading all of a huge one would take longer than the job that needs a part.
+
+    So its checksum begins with ``sampled:``, and covers its size and evenly spaced pieces.
+    """
+    files = sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
+    ends = np.cumsum([each.stat().st_size for each in files])
+    if ends[-1] <= MOST_CHECKED_BYTES:
+        return checksum(path)
+    digest = hashlib.sha256(ends.tobytes())
+    for place in np.linspace(0, ends[-1] - PIECE_BYTES, PIECES, dtype=int):
+        number = ends.searchsorted(place, side="right")
+        with files[number].open("rb") as file:
+            file.seek(place - ends[number], os.SEEK_END)
+            digest.update(file.read(PIECE_BYTES))
+    return f"sampled:{digest.hexdigest()}"
 
 
 def joint_checksum(parts: Iterable[str]) -> str:

@@ -120,9 +120,8 @@ def _box_totals(
         if is_present.all():
             return np.einsum("...c,c", flat, weights) / weights.sum()
         covered = np.einsum("...c,c", is_present, weights)
-        return np.einsum("...c,c", np.where(is_present, flat, 0), weights) / np.where(
-            covered > 0, covered, np.nan
-        )
+        total = np.einsum("...c,c", np.where(is_present, flat, 0), weights)
+        return total / np.where(covered > 0, covered, np.nan)
 
     def means(values: np.ndarray) -> np.ndarray:
         return np.stack([mean(values[at], own) for at, own in zip(windows, weights, strict=True)], axis=-1)
