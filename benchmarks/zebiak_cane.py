@@ -29,7 +29,7 @@ def model_speed():
         ensemble.advance(10 * grid.STEPS_PER_YEAR)
         seconds, _ = cpu(partial(ensemble.advance, years * grid.STEPS_PER_YEAR), 1)
         per = 1000 / (members * years)
-        size = f"1,000 years of one in {members}, {'double' if float64 else 'single'} precision"
+        size = f"1,000 years, per member of {members}, {'double' if float64 else 'single'} precision"
         compared("Zebiak–Cane, CPU time", size, seconds * per, "", "")
 
 
