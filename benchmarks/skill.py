@@ -57,6 +57,16 @@ def against_the_plume():
     board = board.isel(archive=0).sel(model=["blend", "IRI mean", "IRI statistical mean"])
     for name in ("correlation", "rmse", "correlation_difference_low", "correlation_difference_high"):
         print(f"\n{name}\n{board[name].to_pandas().assign(mean=board[f'mean_{name}']).round(3).to_string()}")
+    few = [DATA / "indices/cpc/ersst5.nino.mth.91-20.ascii", DATA / "indices/compiled/wwv_monthly.csv"]
+    for label, own in {
+        "From 2010": past.sel(init=slice("2010", None)),
+        "With only the Niño regions and heat content": tw.hindcast(
+            "blend", few, start="2002-02", end="2024-09", leads=range(9)
+        ),
+    }.items():
+        board = tw.leaderboard([own, DATA / "operational/iri/enso_plumes.json"], truth, target="oni")
+        means = board["mean_correlation"].isel(archive=0).sel(model=["blend", "IRI statistical mean"])
+        print(f"\n{label}\n{means.to_pandas().round(3).to_string()}")
 
 
 def on_the_providers_files():

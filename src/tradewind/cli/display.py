@@ -46,7 +46,8 @@ def leaderboard(board: Any) -> None:
 
 
 def _ranks(rows: Any, scores: dict[str, str]) -> None:
-    table(rows[["issued", "starts", *scores]].to_pandas().rename(columns=scores).round(2).reset_index())
+    frame = rows[["issued", "starts", *scores]].reset_coords(drop=True).to_pandas()
+    table(frame.rename(columns=scores).round(2).reset_index())
 
 
 def skill(scores: Any) -> None:
