@@ -53,10 +53,11 @@ def time_job(job, size, scale, folder):
             return [float(line) for line in timing.output(["-c", code], **options).splitlines()[-count:]]
 
         cold, warm, python = run_command(), run_command(), run_python(job.python)
-        # A peer's imports do not count, and one that compiles nothing need not run twice.
+        # A peer's imports do not count. Nor does its warming up, which matters only in a short job.
         imports = "import peers, xarray as xr; peers.load(); began = time.perf_counter()"
         if job.peer and (job.peer, scale) not in peer_times:
-            peer_times[job.peer, scale] = run_python(job.peer[1], imports, 1)[0]
+            once = run_python(job.peer[1], imports, 1)[0]
+            peer_times[job.peer, scale] = once if once > 10 else run_python(job.peer[1], imports)[1]
         peer = (job.peer[0], peer_times[job.peer, scale]) if job.peer else ()
     name = re.sub(r" --(?!model|full|noise|quick)[a-z-]+(=\S+| [^-]\S*)?| (?!forecasts)\S+\.\w+", "", command)
     timing.record(f"`{name}`", size, (cold[0], *warm), python, *peer)
@@ -82,7 +83,8 @@ def main(words):
             print(*lines, sep="\n")
             timing.rows += json.loads(found)
     if not words:
-        PAGE.write_text(re.sub(r"(?m)^\| Job .*\n(\|.*\n)*", lambda _: timing.table(), PAGE.read_text()))
+        table = re.compile(r"^\| Job \| Size .*\n(\|.*\n)*", re.MULTILINE)
+        PAGE.write_text(table.sub(lambda _: timing.table(), PAGE.read_text()))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
+from sklearn.linear_model import Ridge
 from synthetic import planted
 
 import tradewind as tw
@@ -39,6 +40,7 @@ class Fitted:
 """
 JOBS = {
     "folds": lambda: tw.hindcast("blend", "sample", start="2019-01", leads=[0, 6]).members,
+    "means": lambda: tw.hindcast(Ridge(50), "sample", start="2019-06", leads=[0, 6]).members,
     "trials": lambda: tw.tune(
         "reservoir",
         {"leak": (0.2, 1.0), "networks": [1]},
