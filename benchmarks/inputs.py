@@ -85,7 +85,7 @@ def _settings(path, _):
 
 def _hindcast(path, scale):
     past = tw.hindcast("oscillator", indices(46 * scale), start=f"{2025 - 23 * scale}-01")
-    tw.data.store.write_netcdf(past, path)
+    tw.data.write(past, path)
 
 
 def _forecasts(path, scale):

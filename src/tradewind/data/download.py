@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from tradewind.data.files import MAX_TABLE_BYTES
+from tradewind.data.table_file import MAX_TABLE_BYTES
 from tradewind.errors import InputError
 
 MAX_FIELD_BYTES = 20 * 2**30

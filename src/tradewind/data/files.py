@@ -7,15 +7,11 @@ from pathlib import Path
 
 import xarray as xr
 
-from tradewind.data import cells, cpt, fields, labelled, layouts, store
-from tradewind.data.blocks import NoTableError
-from tradewind.data.dated import dated_columns
+from tradewind.data import cpt, fields, labelled, store
 from tradewind.data.fields import Selection
-from tradewind.data.naming import name_columns
-from tradewind.data.records import Column
+from tradewind.data.table_file import MAX_TABLE_BYTES, named_series, read_table, table_bytes
 from tradewind.errors import InputError
 
-MAX_TABLE_BYTES = 50 * 2**20
 MAX_CPT_BYTES = 500 * 2**20
 EVERYTHING = Selection()
 Arrays = dict[str, xr.DataArray]
@@ -41,21 +37,6 @@ def blamed_on(shown_as: str) -> Iterator[None]:
         raise InputError(
             f"{shown_as}: {error.strerror or error}. Give the path of a readable file."
         ) from error
-
-
-def table_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
-    if path.stat().st_size > limit:
-        raise InputError(f"it is larger than {limit >> 20} MB. Keep fewer columns, or use netCDF.")
-    content = path.read_bytes()
-    if content.startswith(b"\x1f\x8b"):
-        raise InputError("it is packed with gzip. Unpack it first, as with gunzip.")
-    if not content.strip():
-        raise InputError("it is empty. Export or download it again.")
-    return content
-
-
-def is_workbook(content: bytes) -> bool:
-    return content.startswith(b"PK\x03\x04")
 
 
 def join_files(files: Sequence[Arrays], shown_as: str) -> Arrays:
@@ -109,7 +90,7 @@ def split_dataset(dataset: xr.Dataset, file_name: str, name: str, selection: Sel
         ]
     )
     columns = labelled.columns_of(rest) if labelled.time_axis(dataset) in rest.dims else []
-    return (_named(columns, file_name, name, selection) if columns or not gridded else {}) | arrays
+    return (named_series(columns, file_name, name, selection) if columns or not gridded else {}) | arrays
 
 
 def _arrays(path: Path, file_name: str, name: str, selection: Selection) -> Arrays:
@@ -122,28 +103,4 @@ def _arrays(path: Path, file_name: str, name: str, selection: Selection) -> Arra
         return split_dataset(
             cpt.parse(content.decode("utf-8-sig", errors="replace")), file_name, name, selection
         )
-    columns = (
-        _workbook_columns(content, selection.as_dated)
-        if is_workbook(content)
-        else layouts.columns_of(cells.text_sheet(content), selection.as_dated)
-    )
-    return _named(columns, file_name, name, selection)
-
-
-def _named(columns: list[Column], file_name: str, name: str, selection: Selection) -> Arrays:
-    return dated_columns(columns, name) if selection.as_dated else name_columns(columns, file_name, name)
-
-
-def _workbook_columns(content: bytes, may_be_yearly: bool) -> list[Column]:
-    """The series of every sheet that has a table. Sheets of notes are passed over."""
-    columns = []
-    for sheet in cells.workbook_sheets(content):
-        try:
-            columns += layouts.columns_of(sheet, may_be_yearly)
-        except NoTableError:
-            continue
-        except InputError as error:
-            raise InputError(f"sheet {sheet.name!r}, {error}") from error
-    if not columns:
-        raise InputError("no sheet has rows with a date and a value. Add a column of dates.")
-    return columns
+    return read_table(content, file_name, name, selection)

@@ -86,14 +86,6 @@ def text_writer(text: str) -> Callable[[Path], object]:
     return lambda path: path.write_text(text, encoding="utf-8")
 
 
-def write_netcdf(dataset: xr.Dataset, path: Path) -> None:
-    days = {"units": "days since 1950-01-01", "calendar": "proleptic_gregorian"}
-    encoding = {
-        name: dict(days) for name, variable in dataset.variables.items() if variable.dtype.kind == "M"
-    }
-    dataset.to_netcdf(path, engine="netcdf4", encoding=encoding)
-
-
 def write_csv(table: pd.DataFrame, path: Path, float_format: str | None = None) -> None:
     """Labels that a spreadsheet would run as formulas get a leading apostrophe."""
 

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import cache, cpt, labelled, sources, store
+from tradewind.data import cache, cf, cpt, labelled, sources, store
 from tradewind.data.catalogue import CATALOGUE
 from tradewind.data.files import is_field
 from tradewind.data.history import as_inputs
@@ -158,7 +158,7 @@ def write(data: xr.Dataset | xr.DataArray, out: str | Path) -> None:
                 raise InputError(
                     f"netCDF does not allow the name {illegal[0]!r}. Rename that column, or write .csv."
                 )
-            store.write_netcdf(data, path)
+            cf.write_netcdf(data, path)
         elif out.suffix.lower() == ".csv":
             store.write_csv(_as_table(data), path)
         else:

@@ -7,7 +7,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from tradewind import timeline
-from tradewind.data import store
+from tradewind.data import cf, store
 from tradewind.errors import InputError
 from tradewind.precursors import nodes, sample_entropy
 from tradewind.precursors.job import TEMPERATURES, Job, Sources
@@ -144,7 +144,7 @@ def entropy_tests(
     if out is not None:
         with store.replacing(Path(out)) as path:
             if Path(out).suffix.lower() == ".nc":
-                store.write_netcdf(scores, path)
+                cf.write_netcdf(scores, path)
             else:
                 store.write_csv(scores.to_dataframe().reset_index(), path)
     return scores

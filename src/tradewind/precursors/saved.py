@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tradewind.data import daily, store, tables
+from tradewind.data import cf, daily, store, tables
 from tradewind.errors import InputError
 
 REVISED_DAYS = 120  # providers replace their newest months with final values
@@ -97,7 +97,7 @@ def write(series: xr.Dataset, nodes: xr.DataArray, out: Path) -> None:
     if out.suffix.lower() == ".csv":
         return tables.write(series, out)
     with store.replacing(out) as path:
-        store.write_netcdf(series, path)
+        cf.write_netcdf(series, path)
         kept = nodes.astype(np.float32).drop_attrs().drop_encoding().to_dataset(name="values")
         kept.to_netcdf(path, mode="a", group="nodes", engine="netcdf4")
     return None

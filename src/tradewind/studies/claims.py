@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import xarray as xr
 
-from tradewind.data import store
+from tradewind.data import cf, store
 
 
 class Claim(NamedTuple):
@@ -36,5 +36,5 @@ def write_study(out: Path, page: str, claims: Sequence[Claim], results: xr.Datas
     listed = json.dumps([claim._asdict() for claim in claims], indent=1, ensure_ascii=False)
     writers = {"index.html": store.text_writer(page), "claims.json": store.text_writer(listed)}
     store.write_files(
-        out, writers if results is None else writers | {"results.nc": partial(store.write_netcdf, results)}
+        out, writers if results is None else writers | {"results.nc": partial(cf.write_netcdf, results)}
     )

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import store
+from tradewind.data import cf, store
 from tradewind.data.history import Data, as_inputs
 from tradewind.errors import InputError
 from tradewind.explain.composites import FEWEST_EVENTS, composite, strong_events
@@ -105,7 +105,7 @@ def interpret(
         page = store.text_writer(interpretation_page(result))
         store.write_files(
             Path(out),
-            {"index.html": page, "interpretation.nc": lambda path: store.write_netcdf(result, path)},
+            {"index.html": page, "interpretation.nc": lambda path: cf.write_netcdf(result, path)},
         )
     return result
 

@@ -10,7 +10,7 @@ from typing import Any
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import store
+from tradewind.data import cf, store
 from tradewind.data.checkpoints import is_known_code
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.live import read_live
@@ -58,7 +58,7 @@ class Outlook:
 
         writers = {
             "index.html": store.text_writer(outlook_page(self.summary)),
-            "forecast.nc": lambda path: store.write_netcdf(self.forecast, path),
+            "forecast.nc": lambda path: cf.write_netcdf(self.forecast, path),
             "outlook.json": store.text_writer(
                 json.dumps(self.summary, indent=1, ensure_ascii=False, allow_nan=False)
             ),

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import store
+from tradewind.data import cf, store
 from tradewind.data.checkpoints import Checkpoints
 from tradewind.data.history import Data, as_inputs
 from tradewind.errors import InputError
@@ -104,7 +104,7 @@ def cnop(
 
         writers = {
             "index.html": store.text_writer(cnop_page(result)),
-            "cnop.nc": lambda path: store.write_netcdf(result, path),
+            "cnop.nc": lambda path: cf.write_netcdf(result, path),
         }
         store.write_files(Path(out), writers)
     return result

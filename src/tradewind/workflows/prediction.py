@@ -5,7 +5,7 @@ from pathlib import Path
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import sources, store
+from tradewind.data import cf, sources, store
 from tradewind.data.history import Data, as_inputs
 from tradewind.errors import InputError
 from tradewind.evaluate import running
@@ -59,7 +59,7 @@ def predict(
     if out is not None:
         with store.replacing(Path(out)) as path:
             if Path(out).suffix.lower() == ".nc":
-                store.write_netcdf(result, path)
+                cf.write_netcdf(result, path)
             else:
                 ranges = {
                     f"quantile_{level}": result["members"].quantile(level, "member").drop_vars("quantile")

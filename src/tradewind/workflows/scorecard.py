@@ -6,7 +6,7 @@ from typing import Any
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import store
+from tradewind.data import cf, store
 from tradewind.data.history import Data
 from tradewind.data.results import Forecasts
 from tradewind.evaluate.bootstrap import Bootstrap
@@ -56,6 +56,6 @@ def write_scorecard(
         )
         writers[f"skill{suffix}.csv"] = lambda path, frame=frame: store.write_csv(frame, path, "%.5g")
     if keep_hindcast and isinstance(forecasts, xr.Dataset):
-        writers["hindcast.nc"] = lambda path: store.write_netcdf(forecasts, path)
+        writers["hindcast.nc"] = lambda path: cf.write_netcdf(forecasts, path)
     store.write_files(Path(out), writers)
     return skill

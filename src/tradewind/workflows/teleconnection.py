@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data import store, tables
+from tradewind.data import cf, store, tables
 from tradewind.data.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
@@ -59,14 +59,14 @@ class Teleconnection:
             for name, maps in self.maps.items()
         }
         writers: dict[str, Any] = {
-            f"{name}.nc": partial(store.write_netcdf, data.assign_attrs(self.skill.attrs))
+            f"{name}.nc": partial(cf.write_netcdf, data.assign_attrs(self.skill.attrs))
             for name, data in files.items()
             if data is not None
         }
         if self.trained:
             writers["model.npz"] = self.trained.save
         stale = set(_files_of_earlier_run(Path(folder))) - set(writers)
-        writers["skill.nc"] = partial(store.write_netcdf, self.skill.assign_attrs(files=" ".join(writers)))
+        writers["skill.nc"] = partial(cf.write_netcdf, self.skill.assign_attrs(files=" ".join(writers)))
         store.write_files(
             Path(folder), writers | {"index.html": store.text_writer(teleconnection_page(self))}
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from tradewind.data import store
+from tradewind.data import cf, store
 from tradewind.data.files import Arrays
 from tradewind.data.sources import Origin, open_fields
 from tradewind.errors import InputError
@@ -40,7 +40,7 @@ def fit_noise(
     result.attrs["notes"] = f"The stress is {described}. It covers {covered:.0%} of the model's cells."
     if out is not None:
         with store.replacing(Path(out)) as path:
-            store.write_netcdf(result, path)
+            cf.write_netcdf(result, path)
     return result
 
 

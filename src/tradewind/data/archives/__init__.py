@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tradewind import timeline
-from tradewind.data import cells, files
+from tradewind.data import cells, files, table_file
 from tradewind.data.archives import centres, table
 from tradewind.data.archives.entries import HINDCAST, Archive, Entry, with_members
 from tradewind.data.archives.netcdf import read_hindcasts
@@ -22,8 +22,8 @@ def read_archive(path: str | Path, index: str = "nino34") -> Archive:
     if path.is_file() and files.is_netcdf(path):
         return _ensemble(path, monthly_name(index))
     with files.blamed_on(str(path)):
-        content = files.table_bytes(path)
-        if files.is_workbook(content):
+        content = table_file.table_bytes(path)
+        if table_file.is_workbook(content):
             return _tables(list(cells.workbook_sheets(content)), path.stem)
         text = content.decode("utf-8-sig", errors="replace")
         if text.lstrip().startswith(("{", "[")):

@@ -1,0 +1,60 @@
+"""Reads the series in a text table or a workbook."""
+
+from pathlib import Path
+
+import xarray as xr
+
+from tradewind.data import cells, layouts
+from tradewind.data.blocks import NoTableError
+from tradewind.data.dated import dated_columns
+from tradewind.data.fields import Selection
+from tradewind.data.naming import name_columns
+from tradewind.data.records import Column
+from tradewind.errors import InputError
+
+MAX_TABLE_BYTES = 50 * 2**20
+
+
+def table_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
+    if path.stat().st_size > limit:
+        raise InputError(f"it is larger than {limit >> 20} MB. Keep fewer columns, or use netCDF.")
+    content = path.read_bytes()
+    if content.startswith(b"\x1f\x8b"):
+        raise InputError("it is packed with gzip. Unpack it first, as with gunzip.")
+    if not content.strip():
+        raise InputError("it is empty. Export or download it again.")
+    return content
+
+
+def is_workbook(content: bytes) -> bool:
+    return content.startswith(b"PK\x03\x04")
+
+
+def read_table(content: bytes, file_name: str, name: str, selection: Selection) -> dict[str, xr.DataArray]:
+    columns = (
+        _workbook_columns(content, selection.as_dated)
+        if is_workbook(content)
+        else layouts.columns_of(cells.text_sheet(content), selection.as_dated)
+    )
+    return named_series(columns, file_name, name, selection)
+
+
+def named_series(
+    columns: list[Column], file_name: str, name: str, selection: Selection
+) -> dict[str, xr.DataArray]:
+    return dated_columns(columns, name) if selection.as_dated else name_columns(columns, file_name, name)
+
+
+def _workbook_columns(content: bytes, may_be_yearly: bool) -> list[Column]:
+    """The series of every sheet that has a table. Sheets of notes are passed over."""
+    columns = []
+    for sheet in cells.workbook_sheets(content):
+        try:
+            columns += layouts.columns_of(sheet, may_be_yearly)
+        except NoTableError:
+            continue
+        except InputError as error:
+            raise InputError(f"sheet {sheet.name!r}, {error}") from error
+    if not columns:
+        raise InputError("no sheet has rows with a date and a value. Add a column of dates.")
+    return columns
