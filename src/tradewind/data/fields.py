@@ -30,6 +30,7 @@ _KEPT_ATTRS = (
     "source",
     "sha256",
     "downloaded",
+    "simulated",
 )
 _CELSIUS = re.compile(r"(deg(rees?)?[ _]?|°)?c(elsius)?", re.IGNORECASE)
 _KELVIN = re.compile(r"(deg(rees?)?[ _]?)?k(elvin)?", re.IGNORECASE)

@@ -9,6 +9,7 @@ import xarray as xr
 
 from tradewind.data import cpt, fields, labelled, store
 from tradewind.data.fields import Selection
+from tradewind.data.simulated import is_simulation
 from tradewind.data.table_file import MAX_TABLE_BYTES, named_series, read_table, table_bytes
 from tradewind.errors import InputError
 
@@ -75,7 +76,9 @@ def is_netcdf(path: Path) -> bool:
 
 
 def split_dataset(dataset: xr.Dataset, file_name: str, name: str, selection: Selection) -> Arrays:
-    """Its fields, and its series under their known names."""
+    """Its fields, and its series under their known names. A model's output is marked ``simulated``."""
+    if is_simulation(dataset):
+        dataset = dataset.assign({key: array.assign_attrs(simulated=1) for key, array in dataset.items()})
     gridded = fields.gridded_names(dataset)
     arrays = fields.fields_of(dataset, selection)
     if name and len(arrays) == 1:

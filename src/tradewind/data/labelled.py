@@ -15,7 +15,7 @@ from tradewind.data.records import Column
 from tradewind.errors import InputError
 
 MAX_VALUES = 50_000_000
-KEPT_ATTRS = ("base_period", "base_end", "caveat", "credit")
+KEPT_ATTRS = ("base_period", "base_end", "caveat", "credit", "simulated")
 
 
 def open_lazily(path: Path) -> xr.Dataset:

@@ -11,6 +11,7 @@ import xarray as xr
 
 from tradewind.data import checkpoints, store
 from tradewind.data.checkpoints import Checkpoints
+from tradewind.data.simulated import RUN_TITLE
 from tradewind.progress import Progress, tracked
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import Ensemble, describe_settings, grid
@@ -51,6 +52,7 @@ def write_run(
                 "units": OUTPUTS[name].units,
                 "long_name": OUTPUTS[name].long_name,
                 "coordinates": "step",
+                "simulated": np.int32(1),
             }
             file.createVariable(name, ensemble.dtype.str[1:], dims, contiguous=True).setncatts(described)
 
@@ -132,9 +134,7 @@ def _skeleton(ensemble: Ensemble) -> xr.Dataset:
         "seed": ensemble.seed,
     }
     attrs = store.stamp(settings, store.checksums(background=ensemble.background))
-    return xr.Dataset(
-        reports, coords, {"Conventions": "CF-1.10", "title": "A run of the Zebiak–Cane model", **attrs}
-    )
+    return xr.Dataset(reports, coords, {"Conventions": "CF-1.10", "title": RUN_TITLE, **attrs})
 
 
 class _Spells:
