@@ -291,7 +291,7 @@ def test_any_long_table_is_read_back(hundredths, year, separator):
     values = np.array(hundredths) / 100
     lines = [f"{year + k // 12}{separator}{k % 12 + 1}{separator}{value}" for k, value in enumerate(values)]
     text = separator.join(["year", "month", "x"]) + "\n" + "\n".join(lines)
-    (column,) = layouts.columns_of(cells.text_sheet(text.encode()))
+    (column,) = layouts.columns_of(cells.text_sheet(text))
     assert column.values.tolist() == values.tolist()
     assert column.stamps.months.tolist() == list(range(12 * year, 12 * year + len(values)))
 

@@ -1,18 +1,15 @@
-"""From a text file or a workbook to rows of cells, and from a cell to a number."""
+"""From text to rows of cells, and from a cell to a number."""
 
 import csv
-import datetime as dt
 import io
 import math
 import re
 import unicodedata
-import zipfile
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from tradewind.errors import InputError
 
-MAX_UNPACKED_BYTES = 200 * 2**20
 MAX_CELLS = 10_000_000
 
 NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eEdD][-+]?\d+)?")
@@ -54,56 +51,30 @@ def to_number(cell: str) -> float | None:
     return math.nan if is_blank(cell) else None
 
 
-def text_sheet(content: bytes) -> Sheet:
-    text = unicodedata.normalize("NFKC", content.decode("utf-8-sig", errors="replace")).translate(_DASHES)
-    if "\0" in text:
-        raise InputError("it is not UTF-8 text, an .xlsx workbook or netCDF. Save it as one of those.")
+def normalised(text: str) -> str:
+    """With plain digits, spaces and minus signs."""
+    return unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°")).translate(_DASHES)
+
+
+def text_sheet(text: str) -> Sheet:
+    text = normalised(text)
     if re.search(r"<(!doctype html|html|body)\b", text[:2000], re.IGNORECASE):
         raise InputError("it is a web page, not a table. Download the data file itself.")
     # NumPy's savetxt writes even years and months as 1.990000000000000000e+03.
     text = re.sub(r"\d\.\d{18}e[-+]\d\d", lambda number: repr(float(number[0])), text)
     lines = io.StringIO(text, newline=None).read().split("\n")
     separator = _separator(lines)
-    _refuse_past_limit(len(lines) + (text.count(separator) if separator else len(text.split())))
-    comments = [Row(n, [line.strip("# \t")]) for n, line in enumerate(lines, 1) if _is_comment(line)]
+    if len(lines) + (text.count(separator) if separator else len(text.split())) > MAX_CELLS:
+        raise InputError(f"it has more than {MAX_CELLS:,} cells. Split it into several files, or use netCDF.")
+    comments = [Row(n, [line.strip("#% \t")]) for n, line in enumerate(lines, 1) if _is_comment(line)]
     lines = ["" if _is_comment(line) else line for line in lines]
     rows = _delimited(lines, separator) if separator else _spaced(lines)
     sheet = Sheet("", [row for row in rows if any(row.cells)], comments, spaced=not separator)
     return _with_commented_header(sheet, separator)
 
 
-def workbook_sheets(content: bytes) -> Iterator[Sheet]:
-    import openpyxl
-
-    try:
-        parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
-        if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
-            raise InputError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB. Keep only the table.")
-        for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True):
-            sheet.reset_dimensions()
-            rows, count = [], 0
-            for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-                count += len(values)
-                _refuse_past_limit(count)
-                rows.append(Row(line, [_as_text(value) for value in values]))
-            yield Sheet(sheet.title, [row for row in rows if any(row.cells)], [])
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
-        raise InputError(f"it is not a sound .xlsx workbook ({error}). Save it again, or as CSV.") from error
-
-
-def _refuse_past_limit(cells: int) -> None:
-    if cells > MAX_CELLS:
-        raise InputError(f"it has more than {MAX_CELLS:,} cells. Keep fewer columns, or use netCDF.")
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, dt.datetime):
-        return value.isoformat()
-    return "" if value is None else unicodedata.normalize("NFKC", str(value)).translate(_DASHES).strip()
-
-
 def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(("#", "```")) and not line.lstrip().startswith("#N/A")
+    return line.lstrip().startswith(("#", "%", "```")) and not line.lstrip().startswith("#N/A")
 
 
 def _separator(lines: list[str]) -> str | None:

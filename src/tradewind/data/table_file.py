@@ -4,9 +4,10 @@ from pathlib import Path
 
 import xarray as xr
 
-from tradewind.data import cells, layouts
+from tradewind.data import cells, layouts, workbooks
 from tradewind.data.blocks import NoTableError
 from tradewind.data.dated import dated_columns
+from tradewind.data.encoding import decode
 from tradewind.data.fields import Selection
 from tradewind.data.naming import name_columns
 from tradewind.data.records import Column
@@ -17,7 +18,7 @@ MAX_TABLE_BYTES = 50 * 2**20
 
 def table_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
     if path.stat().st_size > limit:
-        raise InputError(f"it is larger than {limit >> 20} MB. Keep fewer columns, or use netCDF.")
+        raise InputError(f"it is larger than {limit >> 20} MB. Split it into several files, or use netCDF.")
     content = path.read_bytes()
     if content.startswith(b"\x1f\x8b"):
         raise InputError("it is packed with gzip. Unpack it first, as with gunzip.")
@@ -26,15 +27,11 @@ def table_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
     return content
 
 
-def is_workbook(content: bytes) -> bool:
-    return content.startswith(b"PK\x03\x04")
-
-
 def read_table(content: bytes, file_name: str, name: str, selection: Selection) -> dict[str, xr.DataArray]:
     columns = (
         _workbook_columns(content, selection.as_dated)
-        if is_workbook(content)
-        else layouts.columns_of(cells.text_sheet(content), selection.as_dated)
+        if workbooks.is_workbook(content)
+        else layouts.columns_of(cells.text_sheet(decode(content)), selection.as_dated)
     )
     return named_series(columns, file_name, name, selection)
 
@@ -48,7 +45,7 @@ def named_series(
 def _workbook_columns(content: bytes, may_be_yearly: bool) -> list[Column]:
     """The series of every sheet that has a table. Sheets of notes are passed over."""
     columns = []
-    for sheet in cells.workbook_sheets(content):
+    for sheet in workbooks.sheets_of(content):
         try:
             columns += layouts.columns_of(sheet, may_be_yearly)
         except NoTableError:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from tradewind import timeline
-from tradewind.data import cells, files, table_file
+from tradewind.data import cells, files, table_file, workbooks
 from tradewind.data.archives import centres, table
 from tradewind.data.archives.entries import HINDCAST, Archive, Entry, with_members
 from tradewind.data.archives.netcdf import read_hindcasts
+from tradewind.data.encoding import decode
 from tradewind.errors import InputError
 from tradewind.indices import monthly_name
 
@@ -23,16 +24,16 @@ def read_archive(path: str | Path, index: str = "nino34") -> Archive:
         return _ensemble(path, monthly_name(index))
     with files.blamed_on(str(path)):
         content = table_file.table_bytes(path)
-        if table_file.is_workbook(content):
-            return _tables(list(cells.workbook_sheets(content)), path.stem)
-        text = content.decode("utf-8-sig", errors="replace")
+        if workbooks.is_workbook(content):
+            return _tables(list(workbooks.sheets_of(content)), path.stem)
+        text = decode(content)
         if text.lstrip().startswith(("{", "[")):
             return centres.from_json(text)
         if re.search(r"<table\b", text, re.IGNORECASE):
             return centres.from_page(text)
         if centres.PLUME_ROW.search(text):
             return centres.from_plume_text(text)
-        return _tables([cells.text_sheet(content)], path.stem)
+        return _tables([cells.text_sheet(text)], path.stem)
 
 
 def _tables(sheets: list[cells.Sheet], stem: str) -> Archive:
