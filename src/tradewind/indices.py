@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from math import inf
 
 LARGEST_SST_ANOMALY = 15.0  # kelvin; a tropical total is larger in any unit
 
@@ -25,7 +26,10 @@ DIPOLE = Events(0.4, "negative dipole", "positive dipole")
 
 @dataclass(frozen=True)
 class Index:
-    """``pattern`` matches the index's names once `plain` has simplified them."""
+    """``pattern`` matches the index's names once `plain` has simplified them.
+
+    A long record holds totals if its mean is more than ``totals_beyond`` standard deviations from zero.
+    """
 
     name: str
     title: str
@@ -34,7 +38,7 @@ class Index:
     window: int = 1
     events: Events | None = None
     is_sst: bool = False
-    has_totals: bool = True
+    totals_beyond: float = 1
 
 
 def _sst(name: str, title: str, pattern: str, window: int = 1, events: Events | None = None) -> Index:
@@ -62,8 +66,9 @@ def _nino_indices() -> list[Index]:
 
 
 _TABLE = [
-    _sst("roni", "RONI", "roni|rel(?:ative)? (?:oni|oceanic ni.o)", 3, ENSO),
-    _sst("oni", "ONI", "oni|oceanic ni.o", 3, ENSO),
+    _sst("roni", "RONI", "roni(?: 3 ?4)?|rel(?:ative)? (?:oni|oceanic ni.o)", 3, ENSO),
+    _sst("oni", "ONI", "oni(?: (?:ni.o ?)?3 ?4)?|oceanic ni.o", 3, ENSO),
+    _sst("icen", "Coastal El Niño Index", "icen|indice costero(?: el ni.o)?|coastal el ni.o", 3),
     *_nino_indices(),
     _sst("dmi_west", "Dipole, western pole", "dmi ?west|wtio"),
     _sst("dmi_east", "Dipole, eastern pole", "dmi ?east|setio"),
@@ -85,19 +90,19 @@ _TABLE = [
     Index("heat_content", "Heat content, 130°E–80°W", "heat content|130e 80w", "K"),
     Index("heat_content_160e", "Heat content, 160°E–80°W", "heat content 160e|160e 80w", "K"),
     Index("heat_content_180w", "Heat content, 180–100°W", "heat content 180w|180w 100w", "K"),
-    Index("ssh_w", "Equatorial sea level, west", "ssh w(?:est)?", has_totals=False),
-    Index("ssh_e", "Equatorial sea level, east", "ssh e(?:ast)?", has_totals=False),
-    Index("ssh_eq", "Equatorial sea level", "ssh eq", has_totals=False),
-    Index("heat_w", "Equatorial heat content, west", "heat w", has_totals=False),
-    Index("heat_e", "Equatorial heat content, east", "heat e", has_totals=False),
-    Index("heat_eq", "Equatorial heat content", "heat eq", has_totals=False),
+    Index("ssh_w", "Equatorial sea level, west", "ssh w(?:est)?", totals_beyond=5),
+    Index("ssh_e", "Equatorial sea level, east", "ssh e(?:ast)?", totals_beyond=5),
+    Index("ssh_eq", "Equatorial sea level", "ssh eq", totals_beyond=5),
+    Index("heat_w", "Equatorial heat content, west", "heat w", totals_beyond=5),
+    Index("heat_e", "Equatorial heat content, east", "heat e", totals_beyond=5),
+    Index("heat_eq", "Equatorial heat content", "heat eq", totals_beyond=5),
     Index("u850_w", "Trade wind, west Pacific", "u850 w|wpac850|trade wind .*west pacific", "m s-1"),
     Index("u850_c", "Trade wind, central Pacific", "u850 c|cpac850|trade wind .*central pacific", "m s-1"),
     Index("u850_e", "Trade wind, east Pacific", "u850 e|epac850|trade wind .*east pacific", "m s-1"),
     Index("olr", "Outgoing long-wave radiation", "olr|outgoing long ?wave radiation", "W m-2"),
-    Index("soi", "Southern Oscillation Index", "soi|southern oscillation|tahiti .*darwin", has_totals=False),
-    Index("mei", "Multivariate ENSO Index", "mei(?: ?v2)?|multivariate enso", window=2, has_totals=False),
-    Index("pdo", "Pacific Decadal Oscillation", "pdo|pacific decadal oscillation", has_totals=False),
+    Index("soi", "Southern Oscillation Index", "soi|southern oscillation|tahiti .*darwin", totals_beyond=inf),
+    Index("mei", "Multivariate ENSO Index", "mei(?: ?v2)?|multivariate enso", window=2, totals_beyond=inf),
+    Index("pdo", "Pacific Decadal Oscillation", "pdo|pacific decadal oscillation", totals_beyond=inf),
 ]
 KNOWN = {index.name: index for index in _TABLE}
 
@@ -113,11 +118,21 @@ _FILLER = re.compile(
     r"|(?<!water )volume)\b"
 )
 
+# Words that say who made an index, or that it is no anomaly. Only they may tell two columns apart.
+_ASIDE = re.compile(
+    r"\b(?:noaa|cpc|psl|ncei|ncep|bom|jma|(?:ersst|oisst|hadisst) ?v?\d?|indice|obs|observed|abs|absolute|raw"
+    r"|actual|full|totals|temp|temperatures?|sea surface)\b"
+)
+
+
+def unaccented(text: str) -> str:
+    """In lower case and without accents."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).lower()
+
 
 def plain(text: str) -> str:
     """Lower-case words without accents or punctuation: ``"Niño-3.4"`` gives ``"nino 3 4"``."""
-    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).lower()
-    return " ".join(re.findall(r"(?:[^\W_]|\ufffd)+", letters))
+    return " ".join(re.findall(r"(?:[^\W_]|\ufffd)+", unaccented(text)))
 
 
 def _essence(text: str) -> str:
@@ -128,6 +143,11 @@ def index_named(label: str) -> Index | None:
     """The index that a whole label names. ``nino34_lag3`` is not Niño 3.4."""
     words = re.sub(r"(?<=\d)(?:anom|ssta)$", "", _essence(label))
     return next((index for index in _TABLE if re.fullmatch(index.pattern, words)), None)
+
+
+def index_described(label: str) -> Index | None:
+    """The index that a label names, perhaps beside its provider or a word such as "absolute"."""
+    return index_named(label) or index_named(_ASIDE.sub(" ", plain(label)))
 
 
 def index_mentioned(text: str) -> Index | None:

@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tradewind.data import dates, headers, wide
-from tradewind.data.cells import NUMBER, Row, is_blank
+from tradewind.data.cells import NUMBER, Row, is_blank, to_number
 from tradewind.errors import InputError
 from tradewind.indices import plain
 
 _SUMMARY = re.compile(
     r"(?:grand )?(?:total|sum|mean|average|avg|min|max|std|stdev|sd|median|count|n|clim\w*)\b.*"
 )
+
+
+ACROSS = -1  # the clock of a table whose dates are in its header
 
 
 class NoTableError(InputError):
@@ -43,6 +46,8 @@ class Block:
 def find_blocks(rows: list[Row]) -> tuple[list[Block], list[Row]]:
     """The tables, and the notes under the last. A row that fits nowhere is an error, never dropped."""
     rows = _with_years_repeated(wide.upright(rows))
+    if across := _dated_across(rows):
+        return across
     clock, stamp = _time_column(rows)
     width = _usual_width(rows)
     blocks: list[Block] = []
@@ -61,10 +66,27 @@ def find_blocks(rows: list[Row]) -> tuple[list[Block], list[Row]]:
         blocks[-1].records.append(row)
     if not blocks:
         raise NoTableError("it has dates but no values beside them. Add a column of numbers.")
-    for row in blocks[0].above[-1:] + pending[:1]:
+    above = [] if headers.has_places(blocks[0].above) else blocks[0].above[-1:]
+    for row in above + pending[:1]:
         if _is_undated_record(row, blocks[0].width):
             raise _stray(row)
     return blocks, pending
+
+
+def _dated_across(rows: list[Row]) -> tuple[list[Block], list[Row]] | None:
+    """The table, if it has a row for each station or series and a column for each date."""
+    for at, row in enumerate(rows[:50][:-1]):
+        if not (dated := wide.date_columns(row.cells)):
+            continue
+        below = [rows[at + 1].cell(k) for k in dated]
+        if all(to_number(cell) is not None for cell in below) and not wide.date_columns(["", *below]):
+            end = (
+                max(k for k, line in enumerate(rows) if len(line.cells) > 1 and line.text != line.cells[0])
+                + 1
+            )
+            records = [line for line in rows[at + 1 : end] if not _SUMMARY.fullmatch(plain(line.cells[0]))]
+            return ([Block(ACROSS, rows[: at + 1], records)], rows[end:]) if records else None
+    return None
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
@@ -93,7 +115,10 @@ def _time_column(rows: list[Row]) -> tuple[int, re.Pattern[str]]:
     for column in range(_usual_width(sample)):
         names = {plain(row.cell(column)[:30]) for row in rows[:60]}
         is_year, is_date = (any(map(name.fullmatch, names)) for name in (headers.YEAR, headers.DATE))
-        spellings = [dates.WRITTEN_DATE.pattern, f"{dates.YEAR.pattern}|{dates.NUMERIC_DATE.pattern}"]
+        spellings = [
+            f"{dates.WRITTEN_DATE.pattern}|{dates.YEAR_SPAN.pattern}",
+            f"{dates.YEAR.pattern}|{dates.NUMERIC_DATE.pattern}",
+        ]
         if is_year or is_date:  # model years and spreadsheet day numbers look like any other figure
             spellings.append(r"\d{1,4}(?:\.\d+)?" if is_year else r"\d{5}(?:\.\d+)?")
         for spelling in spellings:
@@ -103,8 +128,9 @@ def _time_column(rows: list[Row]) -> tuple[int, re.Pattern[str]]:
                 len(name) > 1 and (headers.YEAR.fullmatch(name) or headers.DATE.fullmatch(name))
                 for name in names
             )
-            doubt = (not is_named, spelling != spellings[0], not (is_year or is_date), column, -count)
-            candidates.append((count, doubt, column, stamp))
+            is_recent = any(row.cell(column).startswith(("19", "20")) for row in sample)  # unlike a height
+            doubt = (not is_named, spelling != spellings[0], not (is_year or is_date), not is_recent, column)
+            candidates.append((count, (*doubt, -count), column, stamp))
     most = max((count for count, *_ in candidates), default=0)
     if not most:
         raise NoTableError("it has no rows with a date. Give each row a date, or a year and a month.")
@@ -130,7 +156,7 @@ def _is_undated_record(row: Row, width: int) -> bool:
         len(row.cells) == width
         and figures >= max(width - 2, 1)
         and not NUMBER.fullmatch(row.text)
-        and not wide.month_columns(row.cells)
+        and not (wide.month_columns(row.cells) or wide.day_columns(row.cells))
         and not any(_SUMMARY.fullmatch(plain(cell)) for cell in row.cells)
         and row.cells[1:] != [str(k) for k in range(width - 1)]  # pandas numbers unnamed columns
     )
@@ -138,5 +164,6 @@ def _is_undated_record(row: Row, width: int) -> bool:
 
 def _stray(row: Row) -> InputError:
     return InputError(
-        f"line {row.line}: {row.text[:60]!r} has no date like the other rows. Correct it or delete the row."
+        f"line {row.line}: {row.text[:60]!r} has no date like the other rows. Give it one or, if it is a "
+        "remark, begin it with #."
     )

@@ -2,13 +2,17 @@
 
 import csv
 import io
+import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from tradewind.errors import InputError
+from tradewind.indices import index_named
 
 MAX_CELLS = 10_000_000
 
@@ -49,6 +53,11 @@ def to_number(cell: str) -> float | None:
         number = float(cell.replace(",", ".").lower().replace("d", "e"))
         return number if math.isfinite(number) else None
     return math.nan if is_blank(cell) else None
+
+
+def carried_down(cells: Sequence[str]) -> np.ndarray:
+    """People and merged cells give a name once, and leave the cells after it empty."""
+    return np.array(list(itertools.accumulate(cells, lambda above, cell: cell or above)), dtype=object)
 
 
 def normalised(text: str) -> str:
@@ -105,7 +114,7 @@ def _spaced(lines: list[str]) -> Iterator[Row]:
         # Fortran's fixed widths fuse a negative number to its neighbour, as in "20.6-0.1".
         line = re.sub(r"(?<=\d)-(?=\d*\.\d)", " -", line)
         line = re.sub(r"(?<=\d) (?=\d\d:\d\d)", "T", line)
-        cells = [cell.strip('"') for cell in line.split()]
+        cells = [cell.strip('"') for cell in re.findall(r'"[^"]*"(?!\S)|\S+', line)]
         is_short_year = 1 < len(cells) < len(before.split()) == 13 and all(map(NUMBER.fullmatch, cells))
         if is_short_year and _widest_gap(line) > _widest_gap(before) + 3:
             raise InputError(f"line {number}: it has a hole among its months. Write NaN for a missing value.")
@@ -122,7 +131,10 @@ def _with_commented_header(sheet: Sheet, separator: str | None) -> Sheet:
     above = [row for row in sheet.comments if sheet.rows and row.line < sheet.rows[0].line]
     if above and any(map(NUMBER.fullmatch, sheet.rows[0].cells)):
         names = [cell.strip() for cell in above[-1].text.split(separator)]
-        if len(names) == len(sheet.rows[0].cells) and re.match("year|yr|date|time", names[0], re.IGNORECASE):
+        are_names = re.match("year|yr|yy|date|time", names[0], re.IGNORECASE) or any(
+            map(index_named, names[1:])
+        )
+        if len(names) == len(sheet.rows[0].cells) and are_names:
             comments = [row for row in sheet.comments if row is not above[-1]]
             return sheet._replace(rows=[Row(above[-1].line, names), *sheet.rows], comments=comments)
     return sheet

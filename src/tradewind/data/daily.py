@@ -71,5 +71,7 @@ def _chosen(
         lat, lon = zip(*places, strict=True)
         field = field.assign_coords(lat=(field.dims[-1], list(lat)), lon=(field.dims[-1], list(lon)))
     if extra := set(field.dims) - {"time", *field["lat"].dims, *field["lon"].dims}:
-        raise InputError(f"{label}: {field.name} has several values along {extra.pop()}. Keep only one.")
+        raise InputError(
+            f"{label}: {field.name} has several values along {extra.pop()}. Give a file with one of them."
+        )
     return field

@@ -18,15 +18,22 @@ _SEASONS = {
     for window in (2, 3, 4, 5)
     for first in range(12)
 }
+_MONTHS = {
+    name[:length].lower(): month
+    for month, name in enumerate(timeline.MONTH_NAMES)
+    for length in range(3, len(name) + 1)
+}
 _SEASON = "|".join(_SEASONS)
 
 YEAR = re.compile(r"[12]\d{3}(?:\.0)?")
 WHOLE_YEAR = re.compile(r"\d{1,4}(?:\.0)?")
-NUMERIC_DATE = re.compile(r"[12]\d{3}(?:[.,]\d+|(?:0[1-9]|1[0-2])(?:[0-3]\d)?(?:\.0)?)")
+YEAR_SPAN = re.compile(r"[12]\d{3} ?[-/_] ?(?:[12]\d)?\d\d")
+PACKED_DATE = re.compile(r"[12]\d{3}(?:0[1-9]|1[0-2])(?:[0-3]\d|[1-6])?(?:\.0)?")
+NUMERIC_DATE = re.compile(rf"[12]\d{{3}}[.,]\d+|{PACKED_DATE.pattern}")
 WRITTEN_DATE = re.compile(
     rf"\d{{4}}(?:[-/_m]\d\d?|([-/.])\d\d?\1\d\d?){_CLOCK}|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}{_CLOCK}"
     rf"|\d\d?[-/]\d{{4}}|\d\d/\d\d"
-    rf"|(?:\d\d?[-/. ]*)?{_NAME}[-/., ]*(?:\d\d?,? )?(?:\d\d){{1,2}}|\d{{4}}[-/ ]?{_NAME}"
+    rf"|(?:\d\d?[-/. ]*)?{_NAME}[-/., ]*(?:\d\d?,? )?(?:\d\d){{1,2}}|\d{{4}}[-/ ]?{_NAME}(?:[-/ ]\d\d?)?"
     rf"|(?:{_SEASON})[-_ ]?\d{{4}}|\d{{4}}[-_ ]?(?:{_SEASON})",
     re.IGNORECASE,
 )
@@ -62,13 +69,19 @@ class Stamps(NamedTuple):
             return cftime.num2date(30 * (self.months - 12) + self.days, "days since 0001-01-01", "360_day")
         return timeline.first_days(self.months) + np.round(86400 * self.days).astype("timedelta64[s]")
 
-    def take(self, rows: np.ndarray) -> "Stamps":
+    def take(self, rows: np.ndarray | slice) -> "Stamps":
         return Stamps(self.months[rows], self.days[rows], self.month_lengths[rows], self.window)
+
+    def days_until(self, ends: "Stamps") -> Floats:
+        return (ends._midnights() - self._midnights()) / np.timedelta64(1, "D")
+
+    def _midnights(self) -> np.ndarray:
+        return timeline.first_days(self.months) + self.days.astype("timedelta64[D]")
 
     def midway_to(self, ends: "Stamps") -> "Stamps":
         """The middles of periods that are given by their first and last day."""
-        first, last = (timeline.first_days(s.months) + s.days.astype("timedelta64[D]") for s in (self, ends))
-        window = round(float(np.median((last - first) / np.timedelta64(1, "D"))) / 30.4)
+        first, last = self._midnights(), ends._midnights()
+        window = round(float(np.median(self.days_until(ends))) / 30.4)
         if window > 1:
             return Stamps.monthly(timeline.stamp_of(self.months, window), window)
         return Stamps.of(first + (last - first) / 2)
@@ -89,11 +102,19 @@ def period_of(cell: str) -> tuple[int, int] | None:
     """The stamp month (0–11) and window of a month's or a season's name."""
     if cell.upper() in _SEASONS:
         return _SEASONS[cell.upper()]
-    word = cell.lower().rstrip(".")
-    names = enumerate(timeline.MONTH_NAMES)
-    return next(
-        ((month, 1) for month, name in names if len(word) > 2 and name.lower().startswith(word)), None
-    )
+    months = [_MONTHS.get(word) for word in re.split(r"[-/. ]+", cell.lower().rstrip("."), maxsplit=5)]
+    first, last = months[0], months[-1]
+    if first is None or last is None or None in months:
+        return None
+    window = (last - first) % 12 + 1  # as in Oct-Dec
+    return timeline.stamp_of(first, window) % 12, window
+
+
+def days_of_parts(numbers: np.ndarray) -> np.ndarray:
+    """A day within each dekad (1–3) or pentad (1–6) of a month. They may also count through the year."""
+    if 3 < numbers.max() <= 6 or numbers.max() > 36:
+        return 5 * ((numbers - 1) % 6) + 3
+    return 10 * ((numbers - 1) % 3) + 1
 
 
 def from_parts(
@@ -144,12 +165,20 @@ def from_decimal_years(years: Floats) -> Stamps:
 
 def from_cells(cells: Sequence[str], lines: Sequence[int]) -> Stamps:
     """From one column of dates, all spelled the same way."""
+    codes, distinct = pd.factorize(np.array(cells, dtype=object))
+    if len(distinct) < len(cells):  # a table of stations repeats each date
+        return from_cells(
+            list(distinct), np.asarray(lines)[np.unique(codes, return_index=True)[1]].tolist()
+        ).take(codes)
     text = pd.Series(cells, dtype=object)
     if text.str.fullmatch(r"\d{1,4}([.,]\d+)?").all():
         return _from_numbers(cells)
     if text.str.fullmatch(r"\d{5}(\.\d+)?").all():
         days = np.array(cells, dtype=float).astype("timedelta64[D]")
         return Stamps.of(np.datetime64("1899-12-30") + days)  # a spreadsheet's day numbers
+    if text.str.fullmatch(r"\d{6}[1-6]").all():  # CDT's dekads and pentads
+        days = days_of_parts(np.array([int(cell[6]) for cell in cells]))
+        return from_cells([f"{cell[:6]}{day:02d}" for cell, day in zip(cells, days, strict=True)], lines)
     seasons = text.str.upper().str.extract(rf"^(?:\d{{4}}[-_ ]?)?({_SEASON})(?:[-_ ]?\d{{4}})?$")[0]
     if pd.notna(seasons[0]):
         years = text.str.extract(r"(\d{4})")[0]
@@ -228,4 +257,4 @@ def _most_regular(readings: list[np.ndarray], cell: str, line: int) -> np.ndarra
 
 
 def _not_a_date(cell: str, line: int) -> InputError:
-    return InputError(f"line {line}: {cell!r} is not a date like the others. Correct it or delete the row.")
+    return InputError(f"line {line}: {cell!r} is not a date like the others. Correct it.")

@@ -8,7 +8,7 @@ from tradewind.errors import InputError
 # Spreadsheets save these. Rarer code pages would outscore them by chance, since a table has few letters.
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 _PAGES = [*(f"cp{page}" for page in (874, 932, 949, 950, *range(1250, 1258))), "gb18030", "euc_jp", "koi8_r"]
-_WESTERN, _TIE = "cp1252", 0.02
+_WESTERN, _TIE = "cp1252", 0.01
 _FIGURES = re.compile(rb"[-\d.,;\t\r\n ]{8,}")
 
 
@@ -24,5 +24,6 @@ def decode(content: bytes) -> str:
     if (best := matches.best()) is None:
         raise InputError("it is not text, a workbook or netCDF. Save it as one of those.")
     # A lone "ñ" or "°" fits many code pages equally well, and the Western one is the likeliest.
-    ties = (m for m in matches if _WESTERN in m.could_be_from_charset and m.coherence > best.coherence - _TIE)
+    western = [match for match in matches if _WESTERN in match.could_be_from_charset]
+    ties = (m for m in western if m.coherence > best.coherence - _TIE and m.chaos < best.chaos + _TIE)
     return content.decode(next(ties, best).encoding, errors="replace").removeprefix("\ufeff")

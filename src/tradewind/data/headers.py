@@ -8,15 +8,27 @@ from tradewind.data.cells import Row
 from tradewind.data.wide import month_columns
 from tradewind.indices import index_named, plain
 
-YEAR = re.compile(r"y|yrs?|years?|yyyy")
+YEAR = re.compile(r"y|yy|yrs?|years?|yyyy")
 MONTH = re.compile(r"m|mm|mo|mon|mth|months?")
 SEASON = re.compile(r"seas|season")
 DAY = re.compile(r"d|dd|dy|day")
+DAY_OF_YEAR = re.compile(r"d|dy|days?|doy|j(?:ulian)? ?day|day of (?:the )?year|yday")
+PART_OF_MONTH = re.compile(r"dek|de[kc]ada?|dekade|pentad")
+STATION = re.compile(
+    r"(?:station|stn|sta|site|gauge|wmo|location|place|city|town|buoy)s?"
+    r"(?: ?(?:id|name|no|number|code))?|id|code"
+)
+LAT = re.compile(r"(?:\w+ )?lat(?:it\w*|s)?(?: (?:deg\w*|dd|n|s|north))*")
+LON = re.compile(r"(?:\w+ )?lon(?:g|git\w*|s)?(?: (?:deg\w*|dd|e|east))*")
+HEIGHT = re.compile(r"(?:\w+ )?(?:elev\w*|alt|altit\w*)(?: m)?")
+# CDT labels such rows LAT or DAILY/LAT, and CPT labels them LAT or cpt:Y.
+PLACE_ROWS = (re.compile(f"{LAT.pattern}|(?:cpt )?y"), re.compile(f"{LON.pattern}|(?:cpt )?x"))
 DATE = re.compile(
     r"(?:date|time|datetime|week|period|decimal|dec ?year|yyyymm)\b.*|t|month|season|year month"
 )
 UNITS = re.compile(
     r"units?|[°o\ufffd]? ?c|k|deg(?:rees?)?[ _.]*(?:c|k|celsius)?|celsius|kelvin|c?m|mm\b.*|hpa|mb|%|-|"
+    r"[°o\ufffd]? ?f|deg(?:rees?)?[ _.]*(?:f|fahrenheit|kelvin)|fahrenheit|in|inch(?:es)?|"
     r"|(?:1[0e]\S* ?)?m\W*3|m ?/ ?s|m s-1|w ?/? ?m\W*2",
     re.IGNORECASE,
 )
@@ -40,15 +52,31 @@ class Header:
     @property
     def time_columns(self) -> set[int]:
         """Columns that only repeat the time. One letter is too little to go by."""
-        patterns = (YEAR, MONTH, SEASON, DAY, DATE)
-        words = enumerate(map(plain, self.names))
-        return {at for at, word in words if len(word) > 1 and any(p.fullmatch(word) for p in patterns)}
+        return {at for at, name in enumerate(self.names) if _is_time(name)}
+
+
+def _is_time(name: str) -> bool:
+    word = plain(name)
+    return len(word) > 1 and any(p.fullmatch(word) for p in (YEAR, MONTH, SEASON, DAY, PART_OF_MONTH, DATE))
+
+
+def has_places(lines: Sequence[Row]) -> bool:
+    """Whether rows above a table give each column's latitude and longitude."""
+    labels = [plain(next((cell for cell in row.cells if cell), "")[:30]) for row in lines[-20:]]
+    return all(any(map(axis.fullmatch, labels)) for axis in PLACE_ROWS)
 
 
 def read_header(lines: Sequence[Row], width: int, clock: int, spaced: bool) -> Header:
     """Read upward from a table ``width`` cells wide, whose dates are in column ``clock``."""
     above = [row for row in lines if not re.fullmatch(r"[-=:_ ]+", row.text)]
-    if len(above) > 1 and len(above[-1].cells) == 1 and DATE.fullmatch(plain(above[-1].text)):
+    if has_places(above):  # of the many rows of headings, only one that names the time is of use here
+        timed = [row for row in above if any(YEAR.fullmatch(plain(cell)) for cell in row.cells[: clock + 1])]
+        names = timed[-1].cells[: clock + 3] if timed else []
+        return Header([], [name if _is_time(name) else "" for name in names], [])
+    is_alone = len(above) > 1 and (
+        len(above[-1].cells) == 1 or (len(above[-2].cells) == width and all(above[-2].cells[clock + 1 :]))
+    )
+    if is_alone and above[-1].text == above[-1].cell(clock) and DATE.fullmatch(plain(above[-1].text)):
         above.pop()  # pandas prints the index's name on a line of its own
     units = [cell.strip("[]()") for cell in above.pop().cells] if _ends_with_units(above, clock) else []
     names = _names(above[-1], width, clock, spaced) if above else []

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tradewind import indices
+from tradewind import indices, units
 from tradewind.data.headers import UNITS
 from tradewind.indices import Index, plain
 
+_TEMPERATURE = r"(?:° ?|deg(?:rees?)?[ _.]*)(?:c|f|k|celsius|fahrenheit)|celsius|fahrenheit|kelvin"
 _LENGTHS = {"two": 2, "three": 3, "five": 5}
 _LENGTH, _SLIDING = r"(\d\d?|two|three|five) ?(?:months?|mon|mo|m)", "(?:running|rolling|moving)"
 _WINDOW = re.compile(
@@ -16,9 +17,9 @@ _WINDOW = re.compile(
 )
 # Words that make a series something other than the index that they stand beside.
 _ALTERED = re.compile(rf"\b(?:f|degf|lag\w*|lead|shift\w*|t \d|smooth\w*|filter\w*|{_SLIDING}|forecast\w*)\b")
-_UNRELATED = re.compile(
-    r"\b(?:rain\w*|precip\w*|\w*flow|runoff|discharge|yields?|vs|versus|against|lag\d*)\b"
-)
+_OTHER_SUBJECT = re.compile(r"\b(?:rain\w*|precip\w*|\w*flow|runoff|discharge|yields?)\b")
+_UNRELATED = re.compile(rf"{_OTHER_SUBJECT.pattern}|\b(?:vs|versus|against|lag\d*)\b")
+NAMELESS = re.compile(r"(?:(?:anom\w*|ssta?|total|climadjust|volume|values?|index|data|mean) ?)*")
 _BASE = re.compile(r"(?:based? (?:on|period)|normali[sz]ed to|climatology)\D{0,20}(\d{4}) ?- ?(\d{4})", re.I)
 
 
@@ -34,8 +35,10 @@ def parse_label(label: str) -> Label:
     window = window_in([label])
     if bracket := re.search(r"\s*[\[(]([^\[(]+)[\])]\s*$", label):
         name, inside = label[: bracket.start()], bracket[1].strip()
-        if window or UNITS.fullmatch(inside):
+        if window or UNITS.fullmatch(inside) or units.temperature_scale(inside):
             return Label(name, "" if window else inside, window)
+        if unit := re.search(rf"[ ,;]({_TEMPERATURE})$", inside, re.IGNORECASE):  # "(anomaly, °F)"
+            return Label(parse_label(f"{name} ({inside[: unit.start()].strip(', ')})").name, unit[1])
         # "ONI (CPC)" is the ONI, but "ONI (lag 3)" is not, and "Rain (Nairobi)" is not just rain.
         if (
             indices.index_named(name)
@@ -43,8 +46,10 @@ def parse_label(label: str) -> Label:
             and not _ALTERED.search(plain(inside))
         ):
             return Label(name)
-    elif ending := re.search(r"[_ ]((?:1e\d+[_ ])?m3|degc|k)$", label, re.IGNORECASE):
+    elif ending := re.search(rf"(?:,? in |[_ ,]+)((?:1e\d+[_ ])?m3|{_TEMPERATURE}|k)$", label, re.IGNORECASE):
         return Label(label[: ending.start()], ending[1].replace("_", " ").lower(), window)
+    elif re.search("[_ ]F$", label) and indices.index_named(label[:-2]):
+        return Label(label[:-2], "degF", window)
     return Label(label, "", window)
 
 
@@ -73,6 +78,12 @@ def subject_of(lines: Sequence[str]) -> Index | None:
         if index := indices.index_mentioned(line[:300]):
             return index
     return None
+
+
+def other_subject(lines: Sequence[str]) -> str:
+    """What titles are about if no known index measures it, such as ``"rainfall"``."""
+    match = _OTHER_SUBJECT.search(plain(" ".join(line[:300] for line in lines)))
+    return match[0] if match and not any(indices.index_mentioned(line[:300]) for line in lines) else ""
 
 
 def is_relative(index: Index, lines: Sequence[str]) -> bool:

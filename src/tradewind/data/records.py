@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 
 from tradewind import timeline
 from tradewind.data.codes import without_codes
@@ -12,13 +13,23 @@ from tradewind.data.dates import Stamps
 from tradewind.errors import InputError
 from tradewind.timeline import Floats, Months
 
+_DEGREES = {"lat": "degrees_north", "lon": "degrees_east"}
+
+
+class Places(NamedTuple):
+    """Stations' names, with their ``lat`` and ``lon`` if the file gives them."""
+
+    names: list[str]
+    coords: dict[str, Floats]
+
 
 @dataclass
 class Column:
     """A series as a file gives it.
 
     ``titles`` are the lines above its table and ``notes`` the file's other remarks. ``missing`` are the
-    codes that the file declares, and ``axes`` any dimensions after time.
+    codes that the file declares, and ``axes`` any dimensions after time. With ``places``, the values are
+    ``(time, station)``.
     """
 
     label: str
@@ -32,15 +43,29 @@ class Column:
     missing: Sequence[float] = ()
     axes: dict[str, np.ndarray] = field(default_factory=dict)
     attrs: dict[str, Any] = field(default_factory=dict)
+    sheet: str = ""
+    places: Places | None = None
+    is_yearly: bool = False
+
+    def as_array(self, values: Floats, axis: str, steps: np.ndarray) -> xr.DataArray:
+        """Values at the ``steps`` of a time axis, with the column's other dimensions."""
+        axes = {axis: steps, **({"station": self.places.names} if self.places else self.axes)}
+        array = xr.DataArray(values, axes, list(axes))
+        for name, degrees in self.places.coords.items() if self.places else ():
+            array.coords[name] = ("station", degrees, {"units": _DEGREES[name]})
+        return array
 
     def subset(self, rows: np.ndarray, label: str) -> "Column":
         stamps = self.stamps.take(rows)
-        lines = np.asarray(self.lines)[rows].tolist()
+        lines = [self.lines[row] for row in rows]
         return replace(self, label=label, values=self.values[rows], stamps=stamps, lines=lines, titles=[])
 
     def repeat_error(self, rows: np.ndarray, when: str) -> InputError:
         place = f"lines {' and '.join(str(self.lines[row]) for row in rows)}: " if len(self.lines) else ""
-        return InputError(f"{place}{when} appears twice. Keep one of the duplicates.")
+        return InputError(
+            f"{place}{when} appears twice. Correct the date or, if the rows belong to different stations or "
+            "series, name them in a column headed station or series."
+        )
 
 
 def monthly(column: Column) -> tuple[Months, Floats]:
@@ -61,7 +86,9 @@ def monthly(column: Column) -> tuple[Months, Floats]:
     if step > 45 and column.stamps.window == 1 and len(months) > 4:
         raise InputError(f"its values are {round(step / 30.4)} months apart. Give one for every month.")
     if step <= 20 and np.sum((steps > 27) & (steps < 32)) > 12:
-        raise InputError("it mixes monthly rows with daily or weekly ones. Keep one kind in each table.")
+        raise InputError(
+            "it mixes monthly rows with daily or weekly ones. Give each kind a table of its own."
+        )
     span = np.arange(months[0], months[-1] + 1)
     record = np.full((len(span), *values.shape[1:]), np.nan)
     found, means = (months, values[rows]) if is_monthly else _month_means(stamps, values[rows], step)

@@ -4,14 +4,16 @@ from pathlib import Path
 
 import xarray as xr
 
-from tradewind.data import cells, layouts, workbooks
+from tradewind import timeline
+from tradewind.data import cells, layouts, station_columns, workbooks
 from tradewind.data.blocks import NoTableError
 from tradewind.data.dated import dated_columns
 from tradewind.data.encoding import decode
 from tradewind.data.fields import Selection
-from tradewind.data.naming import name_columns
+from tradewind.data.naming import name_at_stations, name_columns
 from tradewind.data.records import Column
 from tradewind.errors import InputError
+from tradewind.prepare import regions
 
 MAX_TABLE_BYTES = 50 * 2**20
 
@@ -33,13 +35,28 @@ def read_table(content: bytes, file_name: str, name: str, selection: Selection) 
         if workbooks.is_workbook(content)
         else layouts.columns_of(cells.text_sheet(decode(content)), selection.as_dated)
     )
-    return named_series(columns, file_name, name, selection)
+    arrays = named_series(columns, file_name, name, selection)
+    return {key: _selected(array, selection) for key, array in arrays.items()}
 
 
 def named_series(
     columns: list[Column], file_name: str, name: str, selection: Selection
 ) -> dict[str, xr.DataArray]:
-    return dated_columns(columns, name) if selection.as_dated else name_columns(columns, file_name, name)
+    if selection.as_dated:
+        return dated_columns(columns, name)
+    series, placed = [c for c in columns if not c.places], [c for c in columns if c.places]
+    arrays = name_columns(series, file_name, name) if series or not placed else {}
+    return arrays | name_at_stations(placed, file_name, name)
+
+
+def _selected(array: xr.DataArray, selection: Selection) -> xr.DataArray:
+    """Stations with places are a field, of which only a part may be wanted."""
+    if "lat" not in array.coords:
+        return array
+    axis = array.dims[0]
+    months = 12 * array[axis].values if axis == "year" else timeline.months_of(array[axis].values)
+    array = array.isel({axis: selection.rows(months)})
+    return array if selection.box is None else regions.cut(array, selection.box)
 
 
 def _workbook_columns(content: bytes, may_be_yearly: bool) -> list[Column]:
@@ -54,4 +71,4 @@ def _workbook_columns(content: bytes, may_be_yearly: bool) -> list[Column]:
             raise InputError(f"sheet {sheet.name!r}, {error}") from error
     if not columns:
         raise InputError("no sheet has rows with a date and a value. Add a column of dates.")
-    return columns
+    return station_columns.from_sheets(columns)

@@ -1,14 +1,20 @@
-"""Tables with a row for each year and a column for each month, or the other way round."""
+"""Headers that run through the months, days or dates, and tables with a column for each year."""
 
 import re
+from collections import defaultdict
 
 import numpy as np
 
 from tradewind.data import dates
-from tradewind.data.cells import Row
+from tradewind.data.cells import NUMBER, Row
 from tradewind.errors import InputError
+from tradewind.indices import plain
 
 Periods = dict[int, tuple[int, int]]  # by column: the stamp month (0–11) and the window
+
+# What programs write over a column that has no name.
+PLACEHOLDER = re.compile(r"(?:(?:v|col|column|unnamed|field|var) ?)?\d{0,2}")
+_NUMBERED = re.compile(r"(\D{0,12}?)(\d\d?)(?:\.0)?(\D{0,3})")
 
 
 def month_columns(names: list[str]) -> Periods:
@@ -20,8 +26,45 @@ def month_columns(names: list[str]) -> Periods:
     initials = "".join(name.upper() if len(name) == 1 else "?" for name in names).find("JFMAMJJASOND")
     if initials >= 0:
         return {initials + month: (month, 1) for month in range(12)}
-    numbered = {at: period for at, name in enumerate(names) if (period := dates.month_number(name))}
-    return numbered if sorted(month for month, _ in numbered.values()) == list(range(12)) else {}
+    for word, numbers in _numbered(names).items():
+        months = {at: (number - 1, 1) for at, number in numbers.items() if number != 13}  # 13 is the year
+        if re.fullmatch("|x|m|mo|mon|month", word) and sorted(m for m, _ in months.values()) == [*range(12)]:
+            return months
+    return {}
+
+
+def day_columns(names: list[str]) -> dict[int, int]:
+    """Where a header has each day of the month, as in ``Day1 … Day31``; empty for any other row."""
+    runs = (numbers for numbers in _numbered(names).values() if list(numbers.values()) == [*range(1, 32)])
+    return next(runs, {})
+
+
+def date_columns(names: list[str]) -> dict[int, str]:
+    """Where a header has each date, after the columns that name the rows; empty for any other row."""
+    cells = [re.sub(r"^X(\d{4})\.(?=\d\d)", r"\1-", name).removeprefix("X") for name in names]  # as R writes
+    cells = [re.sub(r"^(\d{4}-\d\d)\.", r"\1-", cell) for cell in cells]
+    for spelling in (dates.WRITTEN_DATE, dates.PACKED_DATE, dates.YEAR):
+        dated = {at: cell for at, cell in enumerate(cells) if spelling.fullmatch(cell)}
+        is_header = len(set(dated.values())) == len(dated) > 2 and min(dated) > 0
+        if is_header and spelling is dates.YEAR:  # unlike heights or codes, years follow one another
+            is_header = np.median(np.abs(np.diff([float(cell) for cell in dated.values()]))) == 1
+        if is_header and not any(NUMBER.fullmatch(cells[at]) for at in range(len(cells)) if at not in dated):
+            return dated
+    return {}
+
+
+def names_some_months(names: list[str]) -> bool:
+    """Whether a row has the English names of several months or seasons, but not of all twelve."""
+    return 3 < len({dates.period_of(name) for name in names[:60]} - {None}) < 12
+
+
+def _numbered(names: list[str]) -> dict[str, dict[int, int]]:
+    """The headings that hold a number, by the word beside it and then by column."""
+    groups: dict[str, dict[int, int]] = defaultdict(dict)
+    for at, name in enumerate(names):
+        if match := _NUMBERED.fullmatch(name):
+            groups[plain(match[1] + match[3])][at] = int(match[2])
+    return groups
 
 
 def _with_misspelt(named: Periods, names: list[str]) -> Periods:
@@ -30,22 +73,24 @@ def _with_misspelt(named: Periods, names: list[str]) -> Periods:
     january, window = min(offsets), next(iter(named.values()))[1]
     others = [at for at in range(january, january + 12) if at not in named]
     is_year_long = len(offsets) == 1 and january >= 0 and january + 12 <= len(names)
-    if is_year_long and not any(re.match("year|yr|ann|mean|total|av|$", names[at], re.I) for at in others):
+    if is_year_long and not any(
+        re.match("year|yr|ann|mean|total|av[eg]|$", names[at], re.I) for at in others
+    ):
         return {january + month: (month, window) for month in range(12)}
     return named
 
 
-def check_order(periods: Periods, names: list[str], line: int) -> None:
+def check_order(periods: Periods, names: list[str], line: int, may_cross: bool) -> None:
     for at in range(min(periods), max(periods)):
         if at not in periods and names[at] and not dates.period_of(names[at]):
             raise InputError(
                 f"line {line}: {names[at]!r} stands among the months but is not one. Correct it."
             )
     steps = np.diff([month for month, _ in periods.values()])
-    if np.sum(steps < 0) == 1 and np.all(steps % 12 <= 3):
+    if not may_cross and np.sum(steps < 0) == 1 and np.all(steps % 12 <= 3):
         raise InputError(
             f"line {line}: the months run across New Year, so the year of each is unclear. "
-            "Put January first, or give each value a row with its own date."
+            "Write each row's years as 2001-2002, or give each value a row with its own date."
         )
 
 

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tradewind import timeline
-from tradewind.data import cells, files, table_file, workbooks
+from tradewind.data import cells, files, languages, table_file, workbooks
 from tradewind.data.archives import centres, table
 from tradewind.data.archives.entries import HINDCAST, Archive, Entry, with_members
 from tradewind.data.archives.netcdf import read_hindcasts
@@ -42,7 +43,9 @@ def _tables(sheets: list[cells.Sheet], stem: str) -> Archive:
     parts, failure = {}, InputError("it has no sheet.")
     for sheet in sheets:
         try:
-            parts[sheet.name] = table.from_sheet(sheet, stem, mentions_xro)
+            parts[sheet.name] = languages.read_in_english(
+                sheet, partial(table.from_sheet, stem=stem, mentions_xro=mentions_xro)
+            )
         except table.NoForecastsError as error:
             failure = error
     if not parts:

@@ -58,7 +58,9 @@ def gridded(rows: pd.DataFrame) -> xr.Dataset:
     """From rows with ``init``, ``lead`` and perhaps ``member``, each combination once."""
     keys = [key for key in ("init", "lead", "member") if key in rows]
     if np.prod([float(rows[key].nunique()) for key in keys]) > MOST_VALUES:
-        raise InputError(f"its starts, leads and members make more than {MOST_VALUES:,} values. Keep fewer.")
+        raise InputError(
+            f"its starts, leads and members make more than {MOST_VALUES:,} values. Split the file."
+        )
     if (twice := rows.duplicated(keys)).any():
         init, lead = rows[twice][["init", "lead"]].iloc[0]
         raise InputError(

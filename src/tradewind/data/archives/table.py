@@ -81,7 +81,7 @@ def from_sheet(sheet: Sheet, stem: str, mentions_xro: bool) -> Archive:
         known = indices.index_named(target)
         entries.append(Entry(model or stem, known.name if known else target, UNSTATED, gridded(own), window))
     note = "Its values are taken as three-month means, and init as the first month not observed."
-    return Archive(entries, [note] * (not is_xro and "window" not in columns))
+    return Archive(entries, [] if is_xro or "window" in columns else [note])
 
 
 def _header(sheet: Sheet) -> tuple[Row, dict[str, int]]:
@@ -96,7 +96,7 @@ def _header(sheet: Sheet) -> tuple[Row, dict[str, int]]:
         ]
         if found["init"] and sum(map(bool, row.cells)) > 1:
             if twice := [name for name, places in found.items() if len(places) > 1]:
-                raise InputError(f"line {row.line}: two columns could hold the {twice[0]}. Keep one.")
+                raise InputError(f"line {row.line}: two columns could hold the {twice[0]}. Rename one.")
             return row, {name: places[0] for name, places in found.items() if places}
     raise NoForecastsError("it has no column named init. A table of forecasts needs init, lead and forecast.")
 
