@@ -33,7 +33,7 @@ class Saved(NamedTuple):
             series = xr.load_dataset(path, engine="netcdf4", decode_times=coder, decode_timedelta=False)
             store.check_format(int(series.attrs["format_version"]), path)
             nodes = xr.load_dataset(path, engine="netcdf4", group="nodes", decode_times=coder)["values"]
-        except (OSError, KeyError) as error:
+        except (OSError, KeyError, RuntimeError) as error:
             raise InputError(f"{path} is not a series that Tradewind saved. {_AFRESH}.") from error
         then, now = json.loads(series.attrs["settings"]), json.loads(json.dumps(settings))
         if changed := [f"{key} = {then.get(key)}" for key in now if then.get(key) != now[key]]:

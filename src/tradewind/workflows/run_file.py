@@ -9,7 +9,7 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from tradewind.data import checkpoints, store
+from tradewind.data import cf, checkpoints, store
 from tradewind.data.checkpoints import Checkpoints
 from tradewind.data.simulated import RUN_TITLE
 from tradewind.progress import Progress, tracked
@@ -40,21 +40,29 @@ def write_run(
     first, last = ensemble.step + (ensemble.step > 0), ensemble.step + steps
     room, opening = ensemble.steps_at_once(fields), ensemble.now(fields)
     spells = _Spells(len(ensemble))
-    _skeleton(ensemble).to_netcdf(path, engine="netcdf4")
+    cf.write_netcdf(_skeleton(ensemble), path)
     with netCDF4.Dataset(path, "a") as file:
         file.set_fill_off()
-        file.createDimension("time", last + 1 - first)
-        days, step = file.createVariable("time", "f8", "time"), file.createVariable("step", "i4", "time")
-        days.setncatts({"units": "days since 0001-01-01", "calendar": "360_day", "standard_name": "time"})
+        # CF wants members before time, unless time is the record dimension.
+        file.createDimension("time", None)
+        count = last + 1 - first
+
+        def create(name: str, kind: str, shape: tuple[int, ...], **attrs: Any) -> netCDF4.Variable:
+            dims = ("time", "member", "lat", "lon")[: 1 + len(shape)]
+            chunks = cf.chunk_sizes((count, *shape), np.dtype(kind).itemsize)
+            variable = file.createVariable(name, kind, dims, chunksizes=chunks)
+            variable.set_var_chunk_cache(size=4 * cf.CHUNK_BYTES)
+            variable.setncatts(cf.described(name, attrs, np.dtype(kind), is_coordinate=not shape))
+            return variable
+
+        days = create("time", "f8", (), units="days since 0001-01-01", calendar="360_day")
+        step = create("step", "i4", (), long_name="ten-day steps since the run began")
         for name, values in opening.items():
-            dims = ("time", "member", "lat", "lon")[: values.ndim]
-            described = {
-                "units": OUTPUTS[name].units,
-                "long_name": OUTPUTS[name].long_name,
-                "coordinates": "step",
-                "simulated": np.int32(1),
-            }
-            file.createVariable(name, ensemble.dtype.str[1:], dims, contiguous=True).setncatts(described)
+            described = {"units": OUTPUTS[name].units, "long_name": OUTPUTS[name].long_name}
+            shape = _members_last(values).shape[1:]
+            create(
+                name, ensemble.dtype.str[1:], shape, **described, coordinates="step", simulated=np.int32(1)
+            )
 
         def append(records: Mapping[str, Floats]) -> None:
             numbers = np.arange(ensemble.step - len(records["nino3"]), ensemble.step) + 1
@@ -134,7 +142,7 @@ def _skeleton(ensemble: Ensemble) -> xr.Dataset:
         "seed": ensemble.seed,
     }
     attrs = store.stamp(settings, store.checksums(background=ensemble.background))
-    return xr.Dataset(reports, coords, {"Conventions": "CF-1.10", "title": RUN_TITLE, **attrs})
+    return xr.Dataset(reports, coords, {"title": RUN_TITLE, **attrs})
 
 
 class _Spells:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import netCDF4
 import numpy as np
 import xarray as xr
 
@@ -29,17 +30,17 @@ def place(ensemble: Ensemble, arrays: Any) -> None:
 
 
 def save(ensemble: Ensemble, path: Path) -> None:
-    """Add the state, with its background and noise, to a netCDF file as groups."""
+    """Add the state, with its background and noise, to a netCDF file as the group ``restart``."""
     arrays = state_of(ensemble) | {"settings": np.array(ensemble.settings)}
     variables = {
         name: ([f"axis_{size}_{k}" for k, size in enumerate(a.shape)], a) for name, a in arrays.items()
     }
     attrs = {"step": ensemble.step, "seed": ensemble.seed, "setting_names": " ".join(Settings._fields)}
-    groups = {"restart": xr.Dataset(variables, attrs=attrs), "background": ensemble.background}
+    groups = {"restart": xr.Dataset(variables, attrs=attrs), "restart/background": ensemble.background}
     if ensemble.noise is not None:
-        groups["noise"] = ensemble.noise.to_dataset()
+        groups["restart/noise"] = ensemble.noise.to_dataset()
     for group, dataset in groups.items():
-        packed = {name: {"zlib": True, "complevel": 1} for name in dataset if group == "background"}
+        packed = {name: {"zlib": True, "complevel": 1} for name in dataset if group == "restart/background"}
         dataset.drop_encoding().to_netcdf(path, "a", group=group, engine="netcdf4", encoding=packed)
 
 
@@ -47,7 +48,10 @@ def load(path: str | Path) -> Ensemble:
     """The ensemble as it stood at the end of a saved run."""
 
     def group(name: str) -> xr.Dataset:
-        return xr.load_dataset(path, group=name, engine="netcdf4")
+        with netCDF4.Dataset(path) as file:
+            # Earlier files have the background and noise beside the state, not inside it.
+            place = name if name in file.groups else f"restart/{name}"
+        return xr.load_dataset(path, group=place, engine="netcdf4")
 
     try:
         saved = group("restart")
@@ -60,7 +64,7 @@ def load(path: str | Path) -> Ensemble:
             float64=saved["sst"].dtype == np.float64,
             seed=int(saved.attrs["seed"]),
         )
-    except (OSError, KeyError) as error:
+    except (OSError, KeyError, RuntimeError) as error:
         raise InputError(
             f"{path} holds no saved state ({error}). Give a file from `tradewind simulate`."
         ) from error
