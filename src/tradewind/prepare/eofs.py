@@ -7,6 +7,10 @@ from tradewind.errors import InputError
 from tradewind.prepare import regions
 from tradewind.timeline import Floats
 
+MAX_VALUES = 250_000_000
+LEAST_SHARE = 0.5  # of the times, for a cell to be used
+FILLING_ROUNDS = 5
+
 
 def principal_components(anomalies: Floats, count: int) -> tuple[Floats, Floats]:
     """Of ``(sample, cell)``: the leading series, with unit variance, and their shares of the variance."""
@@ -18,10 +22,22 @@ def principal_components(anomalies: Floats, count: int) -> tuple[Floats, Floats]
 
 
 def eofs(field: xr.DataArray, modes: int = 4) -> xr.Dataset:
-    """The area-weighted EOFs of anomalies, over the cells that have no gap.
+    """Find the area-weighted EOFs of a field's anomalies.
 
+    A cell is used if it has at least half its values. Its gaps are filled from the leading modes.
+
+    Parameters
+    ----------
+    field
+        Values on one axis, such as time, besides space.
+    modes
+        How many EOFs to find.
+
+    Returns
+    -------
     Each ``component`` has unit variance, and its ``pattern`` is the field's regression on it, in the
-    field's units. The sign makes each pattern's mean positive.
+    field's units. The sign makes each pattern's mean positive. ``variance_share`` is what each explains,
+    and the attribute ``notes`` says what was filled or left out.
     """
     space = regions.space_dims(field)
     samples = [dim for dim in field.dims if dim not in space]
@@ -29,24 +45,52 @@ def eofs(field: xr.DataArray, modes: int = 4) -> xr.Dataset:
         raise InputError(
             f"EOFs need one axis besides space, but {field.name} has {samples}. Select one member."
         )
+    if field.size > MAX_VALUES:
+        raise InputError(f"{field.name} has more than {MAX_VALUES:,} values. Regrid it, or cut out a box.")
     field = field.transpose(*samples, *space).compute()
-    values = field.values.reshape(len(field), -1).astype(float)
-    whole = np.isfinite(values).all(axis=0)
-    if not 1 <= modes <= min(len(values) - 1, whole.sum()):
+    values = field.values.reshape(len(field), -1)
+    is_known = np.isfinite(values)
+    times = is_known.any(axis=1)
+    counts = is_known.sum(axis=0)
+    cells = counts >= max(LEAST_SHARE * times.sum(), 1)
+    if not 1 <= modes <= min(times.sum() - 1, cells.sum()):
         raise InputError(
-            f"{field.name} has {len(values)} times and {whole.sum()} whole cells, too few for {modes} EOFs."
+            f"{field.name} has {times.sum()} times and {cells.sum()} cells with at least half their values, "
+            f"too few for {modes} EOFs."
         )
-    values, area = values - values.mean(axis=0), regions.areas(field).values.ravel()[whole]
-    series, shares = principal_components(values[:, whole] * np.sqrt(area), modes)
-    patterns = series.T @ values / len(values)
-    signs = np.where(patterns[:, whole] @ area < 0, -1, 1)
+    used, area = values[np.ix_(times, cells)].astype(float), regions.areas(field).values.ravel()[cells]
+    gaps = ~np.isfinite(used)
+    used = _filled(used, gaps, np.sqrt(area), modes)
+    series, shares = principal_components(used * np.sqrt(area), modes)
+    regressions = series.T @ used / len(used)
+    signs = np.where(regressions @ area < 0, -1, 1)
+    patterns, components = np.full((modes, len(cells)), np.nan), np.full((len(times), modes), np.nan)
+    patterns[:, cells], components[times] = signs[:, None] * regressions, signs * series
+    counted = {
+        "Missing values filled from the leading modes": gaps.sum(),
+        "Cells left out, since they lack over half their values": (~cells & (counts > 0)).sum(),
+        "Times left out, since they have no values": (~times).sum(),
+    }
+    notes = [f"{what}: {count:,}." for what, count in counted.items() if count]
     variables = {
         "pattern": (
             ("mode", *space),
-            (signs[:, None] * patterns).reshape(modes, *field.shape[1:]),
+            patterns.reshape(modes, *field.shape[1:]),
             {"units": field.attrs.get("units", "")},
         ),
-        "component": ((*samples, "mode"), signs * series),
+        "component": ((*samples, "mode"), components),
         "variance_share": ("mode", shares),
     }
-    return xr.Dataset(variables, {**field.coords, "mode": np.arange(1, modes + 1)})
+    return xr.Dataset(
+        variables, {**field.coords, "mode": np.arange(1, modes + 1)}, {"notes": "\n".join(notes)}
+    )
+
+
+def _filled(values: Floats, gaps: np.ndarray, weights: Floats, modes: int) -> Floats:
+    """Anomalies, with the gaps at first zero and then what the leading modes give there."""
+    anomalies = np.where(gaps, 0, values - values.mean(axis=0, where=~gaps))
+    for _ in range(FILLING_ROUNDS if gaps.any() else 0):
+        series, _ = principal_components(anomalies * weights, modes)
+        anomalies[gaps] = (series @ (series.T @ anomalies / len(series)))[gaps]
+        anomalies -= anomalies.mean(axis=0)
+    return anomalies
