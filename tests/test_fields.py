@@ -223,10 +223,10 @@ def test_real_cpt_files_survive_a_round_trip(real, tmp_path):
     paths = list((real.parent / "cpt").glob("*.t*"))
     assert len(paths) == 6
     for path in paths:
-        first = tw.read(path).drop_vars("station_name", errors="ignore")
+        first = tw.read(path)
         tw.data.write(first, tmp_path / "copy.tsv")
         second = tw.read(tmp_path / "copy.tsv")
-        xr.testing.assert_allclose(first, second.drop_vars("station_name", errors="ignore"))
+        xr.testing.assert_allclose(first, second)
         assert [array.window for array in first.values()] == [array.window for array in second.values()]
         if "category" in first.dims:
             np.testing.assert_allclose(next(iter(first.values())).sum("category", skipna=False).mean(), 100)

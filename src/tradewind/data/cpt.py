@@ -17,7 +17,11 @@ from tradewind.prepare import regions
 FIRST_LINE = "xmlns:cpt=http://iri.columbia.edu/CPT/v10/"
 CATEGORIES = ("below", "normal", "above")
 MISSING = -999
-_DATE = re.compile(r"(\d{4})-(\d\d)(?:-\d\d)?(?:T[\d:]+)?(?:/(?:(\d{4})-)?(\d\d)(?:-\d\d)?(?:T[\d:]+)?)?")
+MAX_BYTES = 500 * 2**20
+LONGEST_NAME = 16
+_BYTES_A_VALUE = 8
+_CLOCK = r"(?:[T ][\d:.]+)?"
+_DATE = re.compile(rf"(\d{{4}})-(\d\d?)(-\d\d?)?{_CLOCK}(?:/(?:(\d{{4}})-)?(\d\d?)(-\d\d?)?{_CLOCK})?")
 _LABELS = {"x": "lon", "y": "lat", "name": "station_name"}
 
 
@@ -97,7 +101,7 @@ def _array(block: _Block) -> xr.DataArray:
         )
     numbers = [_numbers(cells[1:], len(columns), line) for line, cells in rows[1:]]
     values = np.reshape(numbers, (-1, len(columns)))
-    values[np.isclose(values, to_number(tags.get("missing", "")) or np.nan, rtol=1e-9, atol=0)] = np.nan
+    values[np.isclose(values, to_number(tags.get("missing", "")) or np.nan, rtol=1e-7, atol=0)] = np.nan
     kind = (tags["row"].lower(), tags["col"].lower())
     if kind == ("y", "x"):
         lat = [_numbers(cells[:1], 1, line)[0] for line, cells in rows[1:]]
@@ -114,6 +118,8 @@ def _array(block: _Block) -> xr.DataArray:
                     else _numbers(cells, len(columns), line)
                 )
                 coords[_LABELS[key]] = (kind[1], known)
+        if "station_name" in coords and _short_names(coords["station_name"][1]) == columns:
+            coords[kind[1]] = coords.pop("station_name")[1]
     else:
         raise InputError(
             f"line {block.line}: rows of {kind[0]} and columns of {kind[1]} are not a known layout."
@@ -123,8 +129,10 @@ def _array(block: _Block) -> xr.DataArray:
             f"line {block.line}: the block has periods of different lengths. Keep one season in it."
         )
     coords["time"] = timeline.first_days([timeline.stamp_of(*period) for period in periods])
-    if "s" in tags and len(periods) == 1:
-        coords["start"] = ("time", timeline.first_days([_period(tags["s"], block.line)[0]]))
+    if "s" in tags:  # of the first row
+        firsts = np.array([first for first, _ in periods])
+        starts = _period(tags["s"], block.line)[0] + firsts - firsts[0]
+        coords["start"] = ("time", timeline.first_days(starts))
     array = xr.DataArray(
         values, coords, dims, attrs={"units": tags.get("units", ""), "window": periods[0][1]}
     )
@@ -144,14 +152,15 @@ def _numbers(cells: list[str], count: int, line: int) -> list[float]:
 def _period(text: str, line: int) -> tuple[int, int]:
     """The first month and the length of ``1960-06``, ``1980-06/09`` or ``1982-12/1983-02``."""
     match = _DATE.fullmatch(text)
-    if not match or not all(1 <= int(month or 1) <= 12 for month in (match[2], match[4])):
-        raise InputError(
-            f"line {line}: {text!r} is not a CPT date such as 1980-06 or 1980-06/09. Correct it."
-        )
-    if match[4] and text.count("-") == 2 and not match[3] and text.index("/") > 7:  # days of one month
-        return timeline.parse_month(text[:7]), 1
-    first = timeline.parse_month(text[:7])
-    return first, (int(match[4] or match[2]) - int(match[2])) % 12 + 1
+    if match:
+        year, month, day, last_year, last_month, last_day = match.groups()
+        if not last_month or (day and not last_day and not last_year):  # one month, or some of its days
+            last_month = month
+        window = int(last_month) - int(month) + 1
+        window = window + 12 * (int(last_year) - int(year)) if last_year else (window - 1) % 12 + 1
+        if 1 <= int(month) <= 12 and 1 <= int(last_month) <= 12 and window > 0:
+            return 12 * int(year) + int(month) - 1, window
+    raise InputError(f"line {line}: {text!r} is not a CPT date such as 1980-06 or 1980-06/09. Correct it.")
 
 
 def _assembled(parts: list[xr.DataArray], dims: list[str], name: str) -> xr.DataArray:
@@ -175,6 +184,8 @@ def as_text(data: xr.Dataset) -> str:
         raise InputError(
             "CPT needs the months of every value, and these data have no 'time' axis. Write .nc."
         )
+    if _BYTES_A_VALUE * sum(array.size for array in data.values()) > MAX_BYTES:
+        raise InputError(f"As CPT text, these data pass {MAX_BYTES >> 20} MB. Choose a box, or write .nc.")
     arrays = {str(name): array for name, array in data.data_vars.items() if array.ndim > 1}
     if indices := [name for name in data if data[name].dims == ("time",)]:
         if len({data[name].attrs.get("window", 1) for name in indices}) > 1:
@@ -182,17 +193,18 @@ def as_text(data: xr.Dataset) -> str:
                 "A CPT file holds one length of period, but these indices differ. Write them apart."
             )
         window = data[indices[0]].attrs.get("window", 1)
-        arrays["index"] = (
-            data[indices].to_dataarray("index").drop_attrs(deep=False).assign_attrs(window=window)
-        )
-    categories = f"cpt:ncats={data.sizes['category']}" if "category" in data.dims else ""
-    lines = [
-        FIRST_LINE,
-        *([f"cpt:nfields={len(arrays)}"] * (len(arrays) > 1 or not categories)),
-        *filter(None, [categories]),
-    ]
+        units = {data[name].attrs.get("units", "") for name in indices}
+        table = data[indices].to_dataarray("index").drop_attrs(deep=False)
+        arrays["index"] = table.assign_attrs(window=window, units=units.pop() if len(units) == 1 else "")
+    lines = [FIRST_LINE]
+    if len(arrays) > 1 or "category" not in data.dims:
+        lines.append(f"cpt:nfields={len(arrays)}")
+    if "category" in data.dims:
+        lines.append(f"cpt:ncats={data.sizes['category']}")
     for name, array in arrays.items():
-        lines += _field_lines(_word(name), array.dropna("time", how="all"), {})
+        # PyCPT takes a field that is named like a dimension for that dimension, and finds no data.
+        label = f"{name}_values" if name in ("index", "station", "T", "X", "Y", "M", "C") else _word(name)
+        lines += _field_lines(label, array.compute().dropna("time", how="all"), {})
     return "\n".join(lines) + "\n"
 
 
@@ -213,7 +225,6 @@ def _field_lines(name: str, array: xr.DataArray, tags: dict[str, Any]) -> Iterat
             )
             if outer[0] == "time":
                 own = {"T": _date(part["time"].values, window)}
-                own |= {"S": f"{_date(part['start'].values, 1)}-01T00:00"} if "start" in part.coords else {}
             yield from _field_lines(name, part, tags | own)
         return
     table = (
@@ -224,6 +235,7 @@ def _field_lines(name: str, array: xr.DataArray, tags: dict[str, Any]) -> Iterat
     described = {
         "field": name,
         **tags,
+        **_start_tags(table, window),
         "nrow": table.shape[0],
         "ncol": table.shape[1],
         "row": "Y" if is_grid else "T",
@@ -234,7 +246,13 @@ def _field_lines(name: str, array: xr.DataArray, tags: dict[str, Any]) -> Iterat
     if is_grid:
         yield _line("", table["lon"].values)
     else:
-        yield "\t" + "\t".join(_word(label)[:16] for label in table[across].values)
+        labels = [" ".join(str(label).split()) for label in table[across].values]
+        heads = _short_names(labels) if across == "station" else [_word(label) for label in labels]
+        yield "\t".join(["", *heads])
+        if "station_name" in table.coords:
+            labels = [" ".join(str(label).split()) for label in table["station_name"].values]
+        if across == "station" and labels != heads:
+            yield "\t".join(["cpt:Name", *labels])
         yield from (
             _line(f"cpt:{key}", table[axis].values)
             for key, axis in (("X", "lon"), ("Y", "lat"))
@@ -242,6 +260,24 @@ def _field_lines(name: str, array: xr.DataArray, tags: dict[str, Any]) -> Iterat
         )
     for label, values in zip(table[table.dims[0]].values, table.fillna(MISSING).values, strict=True):
         yield _line(f"{label:.9g}" if is_grid else _date(label, window), values)
+
+
+def _start_tags(table: xr.DataArray, window: int) -> dict[str, str]:
+    """CPT's lead runs from the start to the middle of the period."""
+    if "start" not in table.coords or not table["start"].size or table["start"].isnull().any():
+        return {}
+    starts, times = (timeline.months_of(np.atleast_1d(table[name].values)) for name in ("start", "time"))
+    if len(leads := np.unique(times - timeline.stamp_of(starts, window))) > 1:
+        return {}
+    return {"S": f"{timeline.iso(starts[0])}-01T00:00", "L": f"{leads[0] + window / 2:.1f} months"}
+
+
+def _short_names(names: list[str]) -> list[str]:
+    """As CPT takes them: short, without spaces, and numbered if they would then repeat."""
+    short = [_word(name)[:LONGEST_NAME] for name in names]
+    if len(set(short)) == len(short):
+        return short
+    return [f"{number}_{name}"[:LONGEST_NAME] for number, name in enumerate(short, 1)]
 
 
 def _line(label: str, values: np.ndarray) -> str:

@@ -1,30 +1,35 @@
 """Opens gridded data as providers serve them, lazily, so that a file larger than memory works."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import labelled, records
+from tradewind.data import field_values, records
 from tradewind.data.dates import Stamps
+from tradewind.data.leads import with_lead
+from tradewind.data.time_axis import Timed, positions, time_axis
 from tradewind.errors import InputError
 from tradewind.prepare import regions, series
 
 CHUNK_BYTES = 2**24
+MAX_CELLS, MAX_STEP_BYTES = 10**9, 2**31
 _AXES = {
     "lat": (r"(nav_|t)?lat(itude)?|y", r"degrees?_?n(orth)?"),
     "lon": (r"(nav_|t)?lon(gitude|g)?|x", r"degrees?_?e(ast)?"),
 }
+_STANDARD_NAMES = {"lat": "latitude", "lon": "longitude"}
 _MEMBER = re.compile(r"number|realization|member_id|ens|ensemble|m", re.IGNORECASE)
 _KEPT_ATTRS = (
     "long_name",
     "standard_name",
     "units",
     "window",
+    "lead",
     "base_period",
     "credit",
     "source",
@@ -32,8 +37,6 @@ _KEPT_ATTRS = (
     "downloaded",
     "simulated",
 )
-_CELSIUS = re.compile(r"(deg(rees?)?[ _]?|°)?c(elsius)?", re.IGNORECASE)
-_KELVIN = re.compile(r"(deg(rees?)?[ _]?)?k(elvin)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,31 +56,31 @@ class Selection:
         return not self.variables or str(name).lower() in [wanted.lower() for wanted in self.variables]
 
 
-def gridded_names(dataset: xr.Dataset) -> list[str]:
+def gridded_names(dataset: xr.Dataset, time: str = "") -> list[str]:
     """The variables that vary in time and have a latitude and a longitude."""
     lat, lon = (_coordinate(dataset, axis) for axis in _AXES)
-    if lat is None or lon is None or dataset[lat].size * dataset[lon].size == 1:
+    if lat is None or lon is None:
         return []
-    needed = {labelled.time_axis(dataset), *dataset[lat].dims, *dataset[lon].dims}
+    if dataset[lat].size * dataset[lon].size == 1 and dataset[lat].dims != ("station",):
+        return []
+    needed = {time or time_axis(dataset), *dataset[lat].dims, *dataset[lon].dims} & set(dataset.dims)
     return [
         str(name)
         for name, array in dataset.data_vars.items()
-        if needed <= set(array.dims) and array.dtype.kind in "fiu"
+        if needed <= set(array.dims) and array.dtype.kind in "fiu" and name not in (lat, lon)
     ]
 
 
-def fields_of(dataset: xr.Dataset, selection: Selection) -> dict[str, xr.DataArray]:
+def fields_of(timed: Timed, selection: Selection) -> dict[str, xr.DataArray]:
     """Each as monthly ``(time, ..., lat, lon)``, with latitude rising and temperatures in °C."""
-    names = [name for name in gridded_names(dataset) if selection.wants(name)]
+    dataset, time, stamps = timed.dataset, timed.axis, timed.stamps
+    names = [name for name in gridded_names(dataset, time) if selection.wants(name)]
     if not names:
         return {}
-    time, axes = labelled.time_axis(dataset), {_coordinate(dataset, axis): axis for axis in _AXES}
-    is_yearly = labelled.holds_years(dataset[time])
-    stamps = (
-        Stamps.monthly(12 * dataset[time].values.astype(int))
-        if is_yearly
-        else labelled.stamps_of(dataset, time)
-    )
+    axes = {_coordinate(dataset, axis): axis for axis in _AXES}
+    cells = math.prod(dataset.sizes[dim] for dim in {dim for axis in axes for dim in dataset[axis].dims})
+    if cells > MAX_CELLS:
+        raise InputError(f"its grid has more than {MAX_CELLS:,} cells. Give a coarser one.")
     rows = selection.rows(stamps.months)
     fields = {}
     for name in names:
@@ -88,7 +91,13 @@ def fields_of(dataset: xr.Dataset, selection: Selection) -> dict[str, xr.DataArr
         if selection.box is not None:
             field = regions.cut(field, selection.box)
         per_step = max(field.nbytes // max(field.sizes["time"], 1), 1)
-        field = _cleaned(
+        if per_step > MAX_STEP_BYTES:
+            raise InputError(
+                f"{name} holds more than {MAX_STEP_BYTES >> 30} GB at each time. Choose a box or a level."
+            )
+        if stamps.window > 1:
+            field.attrs.setdefault("window", stamps.window)
+        field = field_values.cleaned(
             field.chunk(dict.fromkeys(field.dims, -1) | {"time": max(CHUNK_BYTES // per_step, 1)})
         )
         # ERA5 keeps final and preliminary months in separate layers, each NaN where the other has values.
@@ -96,7 +105,7 @@ def fields_of(dataset: xr.Dataset, selection: Selection) -> dict[str, xr.DataArr
         field = (_dated if selection.as_dated else _monthly)(field, stamps.take(rows))
         fields[name] = (
             field.rename(time="year").assign_coords(year=np.sort(stamps.months[rows]) // 12)
-            if is_yearly
+            if timed.is_yearly
             else field
         )
     return fields
@@ -112,6 +121,8 @@ def joined(parts: list[xr.DataArray]) -> xr.DataArray:
             f"its files give {parts[0].name} by year, and only months are joined. Read them apart."
         )
     first = parts[0]
+    if any(part.attrs.get("window", 1) != first.attrs.get("window", 1) for part in parts):
+        raise InputError(f"its files give {first.name} over periods of different lengths. Read them apart.")
     if any(part.attrs.get("units") != first.attrs.get("units") for part in parts):
         raise InputError(f"its files give {first.name} in different units. Read them apart.")
     try:
@@ -121,7 +132,9 @@ def joined(parts: list[xr.DataArray]) -> xr.DataArray:
     if len(twice := whole["time"].values[whole.indexes["time"].duplicated()]):
         when = timeline.iso(timeline.months_of(twice)[0])
         raise InputError(f"{when} is in two of its files. Sources are never spliced, so keep one of them.")
-    return whole
+    notes = dict.fromkeys(note for part in parts for note in part.attrs.get("notes", "").splitlines())
+    whole.attrs = {key: value for key, value in whole.attrs.items() if key != "lead"}
+    return with_lead(whole.assign_attrs(notes="\n".join(notes)) if notes else whole)
 
 
 def _as_slice(rows: np.ndarray) -> slice | np.ndarray:
@@ -139,13 +152,21 @@ def _coordinate(dataset: xr.Dataset, axis: str) -> str | None:
     for name, variable in dataset.variables.items():
         has_units = re.fullmatch(unit_pattern, str(variable.attrs.get("units", "")), re.IGNORECASE)
         is_named = re.fullmatch(name_pattern, str(name), re.IGNORECASE) and len(str(name)) > 1
+        is_standard = variable.attrs.get("standard_name") == _STANDARD_NAMES[axis]
         if (
-            (has_units or is_named)
+            (has_units or is_named or is_standard)
             and variable.ndim in (1, 2)
             and not re.search("bnds|bounds|vert", str(name))
         ):
             found.append((not is_named, name not in dataset.coords, str(name)))
-    return min(found)[2] if found else None
+    if found:
+        return min(found)[2]
+    # PyCPT and the IRI Data Library call them X and Y, at times with no units.
+    plain = [dataset.coords.get(name) for name in ("Y", "X")]
+    if all(coord is not None and coord.ndim == 1 and "units" not in coord.attrs for coord in plain):
+        is_on_globe = abs(dataset["Y"]).max() <= 90 and abs(dataset["X"]).max() <= 360
+        return {"lat": "Y", "lon": "X"}[axis] if is_on_globe else None
+    return None
 
 
 def _tidied(field: xr.DataArray) -> xr.DataArray:
@@ -188,35 +209,13 @@ def _dated(field: xr.DataArray, stamps: Stamps) -> xr.DataArray:
 
 def _monthly(field: xr.DataArray, stamps: Stamps) -> xr.DataArray:
     """On the first of each month. Finer data give the means of complete months."""
-    if len(np.unique(stamps.months)) == len(stamps.months):
+    steps = np.abs(np.diff(positions(stamps)))
+    if len(np.unique(stamps.months)) == len(stamps.months) and (not len(steps) or steps.max() > 0.5):
         field = field.assign_coords(time=timeline.first_days(stamps.months))
         return field if np.all(np.diff(stamps.months) > 0) else field.sortby("time")
     used = records.averaged_rows(stamps)
-    field = field.isel(time=_as_slice(used)).assign_coords(time=timeline.first_days(stamps.months[used]))
+    if not len(used):
+        raise InputError(f"{field.name} has no complete month. Give whole months.")
+    field = field.isel(time=_as_slice(used)).drop_vars("start", errors="ignore")
+    field = field.assign_coords(time=timeline.first_days(stamps.months[used]))
     return field.groupby("time").mean(skipna=False, keep_attrs=True)
-
-
-def _cleaned(field: xr.DataArray) -> xr.DataArray:
-    units = str(field.attrs.get("units", "")).strip()
-    is_temperature = (
-        _CELSIUS.fullmatch(units)
-        or _KELVIN.fullmatch(units)
-        or (not units and str(field.name).lower() in ("sst", "tos"))
-    )
-    attrs, has_floor = dict(field.attrs), bool(is_temperature) or units.startswith("mm")
-    is_kelvin = bool(is_temperature and np.any(_without_flags(field[:1].values, True, 0) > 150))
-    if is_temperature:
-        attrs["units"] = "K" if _KELVIN.fullmatch(units) and not is_kelvin else "degC"
-    clean = partial(_without_flags, has_floor=has_floor, offset=273.15 * is_kelvin)
-    return field.copy(
-        data=field.data.map_blocks(clean, meta=clean(np.empty((0,) * field.ndim, field.dtype)))
-    ).assign_attrs(attrs)
-
-
-def _without_flags(values: np.ndarray, has_floor: bool, offset: float) -> np.ndarray:
-    """HadISST marks sea ice with −1000, which is not its fill value."""
-    cleaned = np.subtract(values, offset, dtype=np.result_type(values, np.float32), order="C")
-    if values.size and not -99 < np.fmin.reduce(values, None) <= np.fmax.reduce(values, None) < 1e19:
-        is_flag = values <= -99 if has_floor else np.isin(values, [-999, -9999, -99999])
-        cleaned[is_flag | (np.abs(values) >= 1e19)] = np.nan
-    return cleaned

@@ -3,17 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
-from tradewind.data import cpt, fields, labelled, store
+from tradewind.data import containers, cpt, fields, labelled, leads, store, time_axis
+from tradewind.data.containers import is_netcdf as is_netcdf
+from tradewind.data.encoding import decode
 from tradewind.data.fields import Selection
 from tradewind.data.simulated import is_simulation
 from tradewind.data.table_file import MAX_TABLE_BYTES, named_series, read_table, table_bytes
+from tradewind.data.time_axis import Timed
 from tradewind.errors import InputError
 
-MAX_CPT_BYTES = 500 * 2**20
+_ONLY_FIELDS = "only fields are joined across files. Name each table by itself."
 EVERYTHING = Selection()
 Arrays = dict[str, xr.DataArray]
 
@@ -22,7 +27,7 @@ def read_file(path: Path, name: str = "", shown_as: str = "", selection: Selecti
     """The series and fields of a file or Zarr store. ``name`` names the series of a file that does not."""
     shown_as = shown_as or str(path)
     with blamed_on(shown_as):
-        arrays = _arrays(path, Path(shown_as).name, name, selection)
+        arrays = _arrays(path, shown_as, name, selection)
         described = {"source": Path(shown_as).name, "sha256": store.source_checksum(path)}
     return {key: array.assign_attrs(described) for key, array in arrays.items()}
 
@@ -32,6 +37,8 @@ def blamed_on(shown_as: str) -> Iterator[None]:
     """Errors inside name that file."""
     try:
         yield
+    except containers.DamagedError:
+        raise
     except InputError as error:
         raise type(error)(f"{shown_as}: {error}") from error
     except OSError as error:
@@ -42,48 +49,56 @@ def blamed_on(shown_as: str) -> Iterator[None]:
 
 def join_files(files: Sequence[Arrays], shown_as: str) -> Arrays:
     """Fields that come as one file for each month or year."""
+    with blamed_on(shown_as):
+        if not all(is_field(array) for arrays in files for array in arrays.values()):
+            raise InputError(_ONLY_FIELDS)
+        return {
+            name: fields.joined(own).assign_attrs(
+                source=Path(shown_as).name, sha256=store.joint_checksum(part.attrs["sha256"] for part in own)
+            )
+            for name, own in _by_name(files).items()
+        }
+
+
+def _by_name(files: Sequence[Arrays]) -> dict[str, list[xr.DataArray]]:
     parts = defaultdict(list)
     for arrays in files:
         for name, array in arrays.items():
-            if not is_field(array):
-                raise InputError(
-                    f"{shown_as}: only fields are joined across files. Name each table by itself."
-                )
             parts[name].append(array)
-    try:
-        checksums = {
-            name: store.joint_checksum(part.attrs["sha256"] for part in own) for name, own in parts.items()
-        }
-        return {
-            name: fields.joined(own).assign_attrs(source=Path(shown_as).name, sha256=checksums[name])
-            for name, own in parts.items()
-        }
-    except InputError as error:
-        raise InputError(f"{shown_as}: {error}") from error
+    return parts
+
+
+def _joined(parts: list[xr.DataArray]) -> xr.DataArray:
+    if parts[1:] and not all(map(is_field, parts)):
+        raise InputError(_ONLY_FIELDS)
+    return fields.joined(parts)
 
 
 def is_field(array: xr.DataArray) -> bool:
     return "lat" in array.coords and array["lat"].ndim > 0
 
 
-def is_zarr(path: Path) -> bool:
-    return any((path / marker).is_file() for marker in ("zarr.json", ".zgroup"))
-
-
-def is_netcdf(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) in (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
-
-
 def split_dataset(dataset: xr.Dataset, file_name: str, name: str, selection: Selection) -> Arrays:
-    """Its fields, and its series under their known names. A model's output is marked ``simulated``."""
-    if is_simulation(dataset):
-        dataset = dataset.assign({key: array.assign_attrs(simulated=1) for key, array in dataset.items()})
-    gridded = fields.gridded_names(dataset)
-    arrays = fields.fields_of(dataset, selection)
-    if name and len(arrays) == 1:
-        return {name: arrays.popitem()[1].rename(name)}
-    rest = dataset.drop_vars(gridded)
+    """Its fields, and its series under their known names.
+
+    A model's output is marked ``simulated``, and any doubt about the dates is in the attribute ``notes``.
+    """
+    marks: dict[str, Any] = {"simulated": 1} if is_simulation(dataset) else {}
+    timed = time_axis.timed(leads.by_target(dataset))
+    if timed.notes:
+        marks["notes"] = "\n".join(f"{file_name or 'The data in memory'}: {note}" for note in timed.notes)
+    arrays = _fields_and_series(timed, file_name, name, selection)
+    return {key: leads.with_lead(array).assign_attrs(marks) for key, array in arrays.items()}
+
+
+def _fields_and_series(timed: Timed, file_name: str, name: str, selection: Selection) -> Arrays:
+    gridded = fields.gridded_names(timed.dataset, timed.axis)
+    if name and len(wanted := [key for key in gridded if selection.wants(key)]) == 1:
+        # The name comes first, since it may be all that says that this is SST.
+        alone = timed.dataset.drop_vars(set(gridded) - set(wanted)).rename({wanted[0]: name})
+        return fields.fields_of(timed._replace(dataset=alone), replace(selection, variables=None))
+    arrays = fields.fields_of(timed, selection)
+    rest = timed.dataset.drop_vars(gridded)
     # Some providers repeat the date as a variable beside their fields, or give bounds that nothing points to.
     rest = rest.drop_vars(
         [
@@ -92,18 +107,23 @@ def split_dataset(dataset: xr.Dataset, file_name: str, name: str, selection: Sel
             if "YYYY" in str(array.attrs.get("units")) or str(key).endswith(("_bnds", "_bounds"))
         ]
     )
-    columns = labelled.columns_of(rest) if labelled.time_axis(dataset) in rest.dims else []
-    return (named_series(columns, file_name, name, selection) if columns or not gridded else {}) | arrays
+    columns = labelled.columns_of(timed._replace(dataset=rest))
+    series = named_series(columns, file_name, name, selection) if columns or not gridded else {}
+    return {key: labelled.with_labels(array, timed) for key, array in series.items()} | arrays
 
 
-def _arrays(path: Path, file_name: str, name: str, selection: Selection) -> Arrays:
-    if is_zarr(path) or is_netcdf(path):
-        return split_dataset(labelled.open_lazily(path), file_name, name, selection)
+def _arrays(path: Path, shown_as: str, name: str, selection: Selection) -> Arrays:
+    file_name = Path(shown_as).name
+    if containers.is_zarr(path) or containers.is_gridded_file(path):
+        datasets = containers.open_datasets(path, shown_as)
+        parts = [split_dataset(dataset, file_name, name, selection) for dataset in datasets]
+        return {key: _joined(own) for key, own in _by_name(parts).items()}
     with path.open("rb") as file:
-        is_cpt = file.read(200).lstrip(b"\xef\xbb\xbf \r\n").startswith(b"xmlns:cpt")
-    content = table_bytes(path, MAX_CPT_BYTES if is_cpt else MAX_TABLE_BYTES)
-    if is_cpt:
-        return split_dataset(
-            cpt.parse(content.decode("utf-8-sig", errors="replace")), file_name, name, selection
+        # Without its zero bytes, the opening reads the same in any encoding.
+        is_cpt = (
+            file.read(200).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").startswith(b"xmlns:cpt")
         )
+    content = table_bytes(path, cpt.MAX_BYTES if is_cpt else MAX_TABLE_BYTES)
+    if is_cpt:
+        return split_dataset(cpt.parse(decode(content)), file_name, name, selection)
     return read_table(content, file_name, name, selection)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data import files, labelled, store
+from tradewind.data import containers, files, store
 from tradewind.errors import InputError
 from tradewind.forecast import resample
 from tradewind.indices import monthly_name
@@ -52,9 +52,9 @@ def is_result(source: object) -> bool:
     if not isinstance(source, str | Path):
         return True
     with files.blamed_on(str(source)):
-        if not files.is_netcdf(Path(source)):
+        if not containers.is_netcdf(Path(source)):
             return False
-        with labelled.open_lazily(Path(source)) as dataset:
+        with containers.open_lazily(Path(source)) as dataset:
             return "tradewind_version" in dataset.attrs or set(dataset.variables) >= _NEEDED
 
 
@@ -66,7 +66,7 @@ def _load(path: Path) -> xr.Dataset:
             decode_timedelta=False,
             decode_times=xr.coders.CFDatetimeCoder(time_unit="s"),
         )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise InputError(
             f"{path} could not be opened ({error}). Give a hindcast.nc or forecast.nc, or rank others' "
             "files with tradewind.leaderboard."

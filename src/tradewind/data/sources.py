@@ -14,13 +14,12 @@ import xarray as xr
 from tradewind import timeline
 from tradewind.data import cache, labelled, store
 from tradewind.data.catalogue import CATALOGUE, source_named
+from tradewind.data.containers import is_gridded_file, is_zarr
 from tradewind.data.fields import Selection
 from tradewind.data.files import (
     EVERYTHING,
     Arrays,
     is_field,
-    is_netcdf,
-    is_zarr,
     join_files,
     read_file,
     split_dataset,
@@ -64,7 +63,10 @@ def read(
     notes: list[str] = []
     selection = Selection(box, years, [variables] if isinstance(variables, str) else variables)
     arrays = first_wins((open_source(source, mirror, notes, selection) for source in flat(sources)), notes)
-    if sum(array.nbytes for array in arrays.values()) <= MOST_LOADED_BYTES:
+    # On a shared axis, a short field grows to the length of a long series.
+    steps = len(_joint_time(arrays))
+    sizes = [a.nbytes * steps / a.sizes["time"] if "time" in a.dims else a.nbytes for a in arrays.values()]
+    if sum(sizes) <= MOST_LOADED_BYTES:
         arrays = {name: array.compute() for name, array in arrays.items()}
     if base:
         arrays = {
@@ -100,7 +102,7 @@ def open_source(
         if isinstance(source, str | os.PathLike)
         else _from_memory(labelled.as_dataset(source), selection)
     )
-    label = label_of(source)
+    arrays, label = _without_notes(arrays, notes), label_of(source)
     if absent := [name for name in selection.variables or () if name.lower() not in map(str.lower, arrays)]:
         notes.append(f"{label} holds no {', '.join(absent)}.")
     wanted = {name: array for name, array in arrays.items() if selection.wants(name)}
@@ -111,6 +113,13 @@ def open_source(
             remedy = " in the years asked for. Choose years in its record." if selection.years else ""
             raise InputError(f"{label}: {name} has no complete month{remedy or '. Give whole months.'}")
     return wanted
+
+
+def _without_notes(arrays: Arrays, notes: list[str]) -> Arrays:
+    """What a reader has to say moves from the arrays to ``notes``."""
+    for array in arrays.values():
+        notes += [note for note in array.attrs.pop("notes", "").splitlines() if note not in notes]
+    return arrays
 
 
 def _from_name(text: str, mirror: str | Path | None, notes: list[str], selection: Selection) -> Arrays:
@@ -135,7 +144,7 @@ def _from_name(text: str, mirror: str | Path | None, notes: list[str], selection
     if named := re.fullmatch(r"([\w.+ -]+)=(.+)", text):
         return read_file(Path(named[2]).expanduser(), named[1], selection=selection)
     matches = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path)))  # noqa: PTH207
-    if paths := sorted(match for match in matches if match.is_file() and is_netcdf(match)):
+    if paths := sorted(match for match in matches if match.is_file() and is_gridded_file(match)):
         return join_files([read_file(match, selection=selection) for match in paths], text)
     cause = "is a folder with no netCDF files" if path.is_dir() else "does not exist"
     raise InputError(f"{text} {cause}. Give a file, 'sample', or a name from `tradewind data list`.")
@@ -162,6 +171,7 @@ def from_vintages(
 ) -> Arrays:
     files, newest = [vintage.read(selection) for vintage in vintages], vintages[-1]
     arrays = files[0] if len(files) == 1 else join_files(files, newest.source.name.partition("/")[0])
+    arrays = _without_notes(arrays, notes)
     if not newest.problem:
         return arrays
     notes.append(f"{newest.source.name} comes from the cache, {newest.age}, because {newest.problem}.")
@@ -193,21 +203,28 @@ def with_anomalies(arrays: Arrays, base: str) -> Arrays:
     return converted
 
 
-def on_one_axis(arrays: Arrays, notes: list[str]) -> xr.Dataset:
+def _joint_time(arrays: Arrays) -> np.ndarray:
     """Series get every month of their joint span. Fields alone keep their own months."""
+    dated = [array for array in arrays.values() if "time" in array.dims]
+    spans = [
+        (array if is_field(array) else array.dropna("time", how="all"))["time"].values for array in dated
+    ]
+    months = np.unique(timeline.months_of(np.concatenate(spans))) if dated else np.empty(0, int)
+    return timeline.first_days(months if all(map(is_field, dated)) else np.arange(months[0], months[-1] + 1))
+
+
+def on_one_axis(arrays: Arrays, notes: list[str]) -> xr.Dataset:
+    """One dataset, with the notes as an attribute."""
     if not arrays:
         raise InputError(f"Nothing is left to read. {' '.join(notes)} See `tradewind data show`.")
-    dated = {name: array for name, array in arrays.items() if "time" in array.dims}
-    spans = [
-        array["time"].values if is_field(array) else array.dropna("time", how="all")["time"].values
-        for array in dated.values()
-    ]
-    if dated:
-        months = np.unique(timeline.months_of(np.concatenate(spans)))
-        time = timeline.first_days(
-            months if all(map(is_field, dated.values())) else np.arange(months[0], months[-1] + 1)
-        )
-        arrays = arrays | {name: array.reindex(time=time) for name, array in dated.items()}
+    time = _joint_time(arrays)
+    arrays = {
+        name: array.reindex(time=time) if "time" in array.dims else array for name, array in arrays.items()
+    }
+    starts = [array["start"].variable for array in arrays.values() if "start" in array.coords]
+    if not all(start.equals(starts[0]) for start in starts):
+        # A dataset has one such coordinate. Each forecast still has its lead.
+        arrays = {name: array.drop_vars("start", errors="ignore") for name, array in arrays.items()}
     if len(gridded := [name for name in arrays if is_field(arrays[name])]) > 1:
         for name in gridded[1:]:
             if not all(

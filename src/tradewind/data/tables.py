@@ -69,10 +69,12 @@ def listing(*, mirror: str | Path | None = None) -> pd.DataFrame:
     )
 
 
-def convert(source: Origin, out: str | Path, **options: Any) -> None:
-    """Read a source, with any of `read`'s options, and `write` it."""
+def convert(source: Origin, out: str | Path, **options: Any) -> xr.Dataset:
+    """Read a source, with any of `read`'s options, and `write` it. Returns what was read, with its notes."""
     _check_destination(Path(out), [source])
-    write(read(source, **options), out)
+    data = read(source, **options)
+    write(data, out)
+    return data
 
 
 def indices(
@@ -172,15 +174,20 @@ def _check_destination(out: Path, origins: Sequence[Origin]) -> None:
 
 
 def _as_table(data: xr.Dataset) -> pd.DataFrame:
+    """A row for each month; or for each station and month."""
+    dims = ["station", "time"] if "station" in data.dims else ["time"]
     if "time" not in data.dims:
         raise InputError("Only monthly series fit a CSV file. Write .nc.")
-    columns: dict[str, object] = {"time": data["time"].values.astype("datetime64[D]").astype(str)}
+    headings = {}
     for name, array in data.data_vars.items():
-        if array.ndim > 1:
+        if set(array.dims) != set(dims):
             raise InputError(
-                f"{name} has more dimensions than time, so it does not fit a CSV file. Write .nc."
+                f"{name} runs along {' and '.join(map(str, array.dims))}, but this CSV file can hold only "
+                f"{' and '.join(dims)}. Write .nc."
             )
         window = array.attrs.get("window", 1)
-        is_implied = window == window_of(str(name))
-        columns[str(name) if is_implied else f"{name} ({window}-month mean)"] = array.values
-    return pd.DataFrame(columns)
+        headings[name] = str(name) if window == window_of(str(name)) else f"{name} ({window}-month mean)"
+    table = data.assign_coords(time=data["time"].values.astype("datetime64[D]").astype(str))
+    table = table.to_dataframe(dims).reset_index()
+    places = [name for name in ("station", "station_name", "lat", "lon") if name in table and dims[1:]]
+    return table[[*places, "time", *headings]].rename(columns=headings)

@@ -7,14 +7,16 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import labelled
+from tradewind.data import containers, field_values, time_axis
+from tradewind.data.files import blamed_on
+from tradewind.data.leads import LEAD_NAME, lead_months
 from tradewind.errors import InputError
 from tradewind.prepare import box_mean
 from tradewind.prepare.ocean_indices import DIFFERENCES, SST_BOXES
 
 _AXES = {
     "init": r"init(_?time)?|s|start(_?date)?|forecast_reference_time|indexing_time|time",
-    "lead": r"lead(_?time)?|l|forecastmonth|forecast_period",
+    "lead": LEAD_NAME,
     "member": r"member|m|number|case|realization|ens(emble)?",
     "model": r"model|system|centre",
     "lat": r"lat(itude)?|y",
@@ -28,11 +30,8 @@ def read_hindcasts(path: str | Path, index: str) -> xr.DataArray:
     A file may hold the index, or fields of SST. Totals lose each model's own mean for that start month and
     lead, over all its years, as the centres' anomalies do.
     """
-    try:
-        with labelled.open_lazily(Path(path)) as dataset:
-            found = _tidied(dataset, index, Path(path).stem)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    with blamed_on(str(path)), containers.open_lazily(Path(path)) as dataset:
+        found = _tidied(dataset, index, Path(path).stem)
     return found.assign_attrs(source=Path(path).name)
 
 
@@ -46,13 +45,21 @@ def _tidied(dataset: xr.Dataset, index: str, stem: str) -> xr.DataArray:
         raise InputError(
             f"it has the dimensions {', '.join(map(str, dataset.dims))}. Name two of them init and lead."
         )
-    starts, leads = labelled.stamps_of(dataset, named["init"]).months, _leads(dataset[named["lead"]])
+    starts = time_axis.stamps_of(dataset[named["init"]]).months
+    leads, window = lead_months(dataset[named["lead"]])
+    if window > 1:
+        raise InputError(
+            f"its forecasts are means over {window} months. Give monthly means, with every lead."
+        )
     if len(np.unique(starts)) < len(starts):
         raise InputError(
             "it has several starts in one month. Join them as members of the next month's first day."
         )
     dataset = dataset.reset_coords(drop=True).rename({dim: axis for axis, dim in named.items()})
     values = _chosen(dataset, index).assign_coords(init=timeline.first_days(starts), lead=leads)
+    if "lat" in values.dims or (index in indices.KNOWN and indices.KNOWN[index].is_sst):
+        values = values.assign_attrs(long_name="sea surface temperature")  # even where it has no units
+    values = field_values.cleaned(values.transpose("init", ...).chunk({"init": "auto"}))
     is_total = "lat" in values.dims
     if is_total:
         poles = [box_mean(values, SST_BOXES[box]) for box in DIFFERENCES.get(index, (index,))]
@@ -65,7 +72,7 @@ def _tidied(dataset: xr.Dataset, index: str, stem: str) -> xr.DataArray:
     values = values.expand_dims(
         {dim: labels for dim, labels in (("model", [stem]), ("member", [0])) if dim not in values.dims}
     )
-    values = values.where(values > -99).astype(float).compute()
+    values = values.astype(float).compute()
     if is_total or float(values.mean()) > indices.LARGEST_SST_ANOMALY:
         if len(np.unique(starts // 12)) < 10:
             raise InputError(
@@ -78,19 +85,6 @@ def _tidied(dataset: xr.Dataset, index: str, stem: str) -> xr.DataArray:
         "member", errors="ignore"
     )
     return values.sortby(["init", "lead"]).transpose("model", "init", "lead", "member").rename(index)
-
-
-def _leads(lead: xr.DataArray) -> np.ndarray:
-    values, units = lead.values.astype(float), str(lead.attrs.get("units", "months"))
-    if str(lead.name).lower() == "forecastmonth":  # C3S counts the first month as 1
-        return values.astype(int) - 1
-    if not units.lower().startswith("month") and units != "1":
-        raise InputError(f"its leads are in {units}. Give monthly means, with leads in months.")
-    if values.min() == 1:
-        raise InputError(
-            "its leads begin at 1, which may be the start month or the next. Number the start month 0 or 0.5."
-        )
-    return np.floor(values).astype(int)
 
 
 def _index_of(name: str, array: xr.DataArray) -> str:

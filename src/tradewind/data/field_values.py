@@ -1,0 +1,106 @@
+"""Cleans the values of a field as they are read: undeclared flags become NaN, and temperatures °C."""
+
+import re
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from tradewind import units
+from tradewind.units import Scale
+
+_FLAGS = np.array([-99, -99.9, -99.99, -999, -999.9, -999.99, -1000, -9999, -9999.9, -32767, -32768, -99999])
+_FILL_BEYOND = 1e19
+_COLDEST = {"degC": -99, "K": -99, "degF": -140}  # HadISST marks sea ice with −1000
+_HOTTEST = 900
+_LEAST_KELVIN = 150
+_WARMEST_SEA = 45  # °C
+_LARGEST_MEAN_ANOMALY = 12  # °F
+_SAMPLE_BYTES = 2**24
+_SST = re.compile(r"^(sst|tos)\b|sea.surface.temp", re.IGNORECASE)
+_ANOMALY = re.compile(r"anom|ssta|departure|difference|sea.level|\bsla\b", re.IGNORECASE)
+
+
+def cleaned(field: xr.DataArray) -> xr.DataArray:
+    """A dask array whose first axis is time, with totals of temperature in °C and °F anomalies in K."""
+    stated = str(field.attrs.get("units", "")).strip()
+    words = " ".join(
+        str(word) for word in (field.name, *map(field.attrs.get, ("long_name", "standard_name")))
+    )
+    scale, is_anomaly = units.temperature_scale(stated), bool(_ANOMALY.search(words))
+    is_sst = bool(_SST.search(words)) and not re.search("err|count|flag|mask|quality", words, re.IGNORECASE)
+    attrs, is_total = dict(field.attrs), False
+    if scale or (is_sst and not stated):
+        scale, is_total = _temperature(field, scale, is_sst, is_anomaly)
+        attrs["units"] = "degC" if is_total or scale == "degC" else "K"
+    is_amount = stated.startswith("mm") and not is_anomaly
+    clean = partial(_converted, scale=scale, is_total=is_total, is_amount=is_amount)
+    meta = clean(np.empty((0,) * field.ndim, field.dtype))
+    return field.copy(data=field.data.map_blocks(clean, meta=meta)).assign_attrs(attrs)
+
+
+def _temperature(
+    field: xr.DataArray, stated: Scale | None, is_sst: bool, is_anomaly: bool
+) -> tuple[Scale, bool]:
+    """The scale, and whether these are totals to convert. The values outrank the labels."""
+    # A mild month in °F may look like anomalies, but a whole year does not.
+    values = _sample(field, 12 if stated == "degF" else 1)
+    middle = np.median(values) if len(values) else 0
+    if middle > _LEAST_KELVIN:
+        return "K", True
+    if is_sst and middle > _WARMEST_SEA:
+        return "degF", True
+    if stated == "degF" and len(values):
+        return stated, bool(np.abs(values).mean() > _LARGEST_MEAN_ANOMALY * (2 if is_anomaly else 1))
+    return stated or "degC", False
+
+
+def _sample(field: xr.DataArray, steps: int) -> np.ndarray:
+    """Some values of the first steps that have any. Land may be filled with zeros."""
+    first, most = 0, max(_SAMPLE_BYTES * len(field) // max(field.nbytes, 1), 1)
+    while first < len(field):
+        values = field.data[first : first + min(steps, most)].compute().ravel()
+        values = values[(values > _COLDEST["degC"]) & (values < _HOTTEST) & (values != 0)]
+        if len(values):
+            return values[:: len(values) // 10_000 + 1]
+        first, steps = first + min(steps, most), 8 * steps
+    return np.empty(0)
+
+
+def _converted(values: np.ndarray, scale: Scale | None, is_total: bool, is_amount: bool) -> np.ndarray:
+    values = np.array(values, np.result_type(values, np.float32), order="C")
+    if not values.size:
+        return values
+    low, high = (_COLDEST[scale], _HOTTEST) if scale else (-_FILL_BEYOND, _FILL_BEYOND)
+    if scale == "K" and is_total:
+        low = 0
+    lowest = np.fmin.reduce(values, None)
+    if lowest <= low or np.fmax.reduce(values, None) >= (high if is_total else _FILL_BEYOND):
+        values[(values <= low) | (values >= (high if is_total else _FILL_BEYOND))] = np.nan
+    if lowest <= _FLAGS[0] and scale in (None, "degF"):
+        values[_flagged(values, is_amount)] = np.nan
+    if scale is None:
+        return values
+    return units.to_celsius(values, scale) if is_total else units.difference_to_kelvin(values, scale)
+
+
+def _flagged(values: np.ndarray, is_amount: bool) -> np.ndarray:
+    """A usual code is a flag only if it stands apart from the real values: −99 mm is a fair anomaly."""
+    is_low = values <= _FLAGS[0]
+    if is_amount and (values >= 0).sum() > 100 and not np.any((values < 0) & ~is_low):
+        return is_low  # of an amount, which is never negative
+    low = values[is_low]
+    codes = _FLAGS.astype(np.float32)
+    single = low.astype(np.float32)
+    is_code = np.isin(single, codes)
+    if not is_code.any():
+        return np.zeros_like(is_low)
+    lowest = low[~is_code].min(initial=np.fmin.reduce(np.where(is_low, np.inf, values), None, initial=np.inf))
+    flags = []
+    for code, count in zip(*np.unique(single[is_code], return_counts=True), strict=True):
+        neighbours = np.count_nonzero(abs(values - code) < -0.05 * code) - count
+        is_outside = code < (2 if code > -100 else 1.2) * lowest
+        if is_outside or count > max(neighbours, 5):
+            flags.append(code)
+    is_low[is_low] = np.isin(single, flags)
+    return is_low
