@@ -1,5 +1,6 @@
 """Regridding by area overlap, which neither spreads missing values nor eats coastlines."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from tradewind.prepare import regions
 from tradewind.timeline import Floats
 
 MOST_CELLS = 30_000_000
+MOST_VALUES = 150_000_000  # in memory at once
 
 
 def regrid(field: xr.DataArray, grid: float | xr.DataArray | xr.Dataset) -> xr.DataArray:
@@ -21,13 +23,14 @@ def regrid(field: xr.DataArray, grid: float | xr.DataArray | xr.Dataset) -> xr.D
     dims = regions.space_dims(field)
     if len(dims) < 2:
         raise InputError(f"{field.name} is at stations, which cannot be regridded. Use them as they are.")
-    if isinstance(grid, xr.DataArray | xr.Dataset):
-        lat, lon = grid["lat"].values.astype(float), grid["lon"].values.astype(float)
-    elif not (grid > 0 and 360 * 180 / grid**2 <= MOST_CELLS):
-        raise InputError(f"A spacing of {grid}° is not possible. Give one of 0.05° or more.")
-    else:
-        lat, lon = _multiples(field["lat"].values, grid), _multiples(field["lon"].values, grid)
-        lon = lon[lon < lon[0] + 360 - 1e-6]
+    lat, lon = axes_of(field, grid)
+    sizes = {dim: max(field.chunksizes.get(dim, [size])) for dim, size in field.sizes.items()}
+    cells, maps = len(lat) * len(lon), math.prod(size for dim, size in sizes.items() if dim not in dims)
+    if cells > MOST_CELLS or cells * maps > max(MOST_VALUES, math.prod(sizes.values())):
+        raise InputError(
+            f"On that grid {field.name} would have {maps:,} maps of {cells:,} cells in memory, past the "
+            f"limit of {MOST_VALUES:,} values. Choose a coarser grid, a smaller box or fewer years."
+        )
     weights = (_by_overlap if regions.is_regular(field) else _by_centres)(field, lat, lon)
 
     def move(values: Floats) -> Floats:
@@ -50,6 +53,16 @@ def regrid(field: xr.DataArray, grid: float | xr.DataArray | xr.Dataset) -> xr.D
     return moved.assign_coords(
         lat=("lat", lat, {"units": "degrees_north"}), lon=("lon", lon, {"units": "degrees_east"})
     )
+
+
+def axes_of(field: xr.DataArray, grid: float | xr.DataArray | xr.Dataset) -> tuple[Floats, Floats]:
+    """The latitudes and longitudes that `regrid` would give."""
+    if isinstance(grid, xr.DataArray | xr.Dataset):
+        return grid["lat"].values.astype(float), grid["lon"].values.astype(float)
+    if not (grid > 0 and 360 * 180 / grid**2 <= MOST_CELLS):
+        raise InputError(f"A spacing of {grid}° is not possible. Give one of 0.05° or more.")
+    lat, lon = _multiples(field["lat"].values, grid), _multiples(field["lon"].values, grid)
+    return lat, lon[lon < lon[0] + 360 - 1e-6]
 
 
 def _multiples(centres: Floats, spacing: float) -> Floats:

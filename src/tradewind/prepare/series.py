@@ -8,6 +8,7 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.errors import InputError
+from tradewind.prepare import amounts
 
 Years = str | Sequence[int]
 
@@ -64,8 +65,19 @@ def season_months(season: str | int | Sequence[int]) -> list[int]:
 def seasonal(data: xr.DataArray, season: str | Sequence[int], how: str = "mean") -> xr.DataArray:
     """One ``mean`` or ``sum`` a year, on a ``year`` axis, from complete seasons only.
 
-    A season takes the year of its last month, so DJF 1998 holds December 1997. A sum adds the monthly
-    values as they are. Data that are already means over that season are picked, not averaged again.
+    Parameters
+    ----------
+    data
+        Monthly values, or values of that season, which are picked and not averaged again.
+    season
+        Consecutive months, as ``"DJF"``, ``"Jun"`` or ``[12, 1, 2]``.
+    how
+        ``"mean"`` or ``"sum"``. The sum of a rate is an amount: each month counts by its length, so that
+        mm/day and kg m-2 s-1 give mm, and m/day gives m. Other values are added as they are.
+
+    Returns
+    -------
+    The seasons, each under the year of its last month, so DJF 1998 holds December 1997.
     """
     if how not in ("mean", "sum"):
         raise InputError(f"{how!r} is not a way to combine months. Choose mean or sum.")
@@ -83,8 +95,15 @@ def seasonal(data: xr.DataArray, season: str | Sequence[int], how: str = "mean")
     order = np.argsort(ends)
     rows = xr.DataArray(order[ends[order].searchsorted(needed)], dims=("year", "part"))
     parts = data.isel(time=rows).drop_vars([coord for coord in data.coords if "time" in data[coord].dims])
-    combined = parts.sum("part", skipna=False) if how == "sum" else parts.mean("part", skipna=False)
     attrs = {key: value for key, value in data.attrs.items() if key != "window"} | {"season": name}
+    if how == "sum" and (rate := amounts.rate_of(attrs.get("units", ""))):
+        periods = rate.periods(needed[..., None] - np.arange(window)).sum(axis=-1)
+        parts = parts * xr.DataArray(periods, dims=("year", "part"))
+        attrs = {key: value for key, value in attrs.items() if key != "standard_name"} | {
+            "units": rate.amount
+        }
+    combined = parts.sum("part", skipna=False) if how == "sum" else parts.mean("part", skipna=False)
+    combined = combined.rename(data.name).drop_attrs(deep=False)
     return combined.assign_coords(year=needed[:, 0] // 12).assign_attrs(attrs)
 
 
