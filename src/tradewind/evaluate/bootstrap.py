@@ -8,6 +8,8 @@ from tradewind.errors import InputError
 from tradewind.timeline import Floats, Months
 
 FEWEST_BLOCKS = 3
+BLOCK_YEARS = 5
+MEAN_MEMORY = 6  # months: the mean lag at which errors of forecasts up to 18 months ahead are correlated
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Bootstrap:
         return np.where(np.isnan(tail), np.nan, low), np.where(np.isnan(tail), np.nan, high)
 
     def p_value(self, draws: Floats, months: Floats) -> Floats:
-        """Two-sided, for a true value of zero; below ``1 - level`` about when `interval` excludes it."""
+        """Two-sided, for a true value of zero. It is a little stricter than `interval`."""
         from scipy.special import ndtri, stdtr
 
         blocks = self._blocks(months)
@@ -65,9 +67,23 @@ class Bootstrap:
         seen = np.ma.masked_invalid(draws)
         beyond = (-np.abs(seen.mean(axis=0)) / np.ma.maximum(seen.std(axis=0), 1e-300)).filled(0)
         score = np.where(tail * (count + 1) < 1.5, np.minimum(score, beyond), score)
+        # Blocks cut the ties between errors on either side of their edges, and so understate the variance.
+        score /= np.sqrt(1 + MEAN_MEMORY / self.block)
         p_value = 2 * stdtr(blocks - 1, score * np.sqrt((blocks - 1) / blocks))
         return np.where(count > 0, p_value, np.nan)
 
     def _blocks(self, months: Floats) -> Floats:
         blocks = np.asarray(months) / self.block
         return np.where(blocks >= FEWEST_BLOCKS, blocks, np.nan)
+
+
+def block_of(years: int) -> int:
+    """How many years stay together when a yearly record is resampled or shuffled."""
+    return min(BLOCK_YEARS, max(years // 6, 1))
+
+
+def block_orders(count: int, shuffles: int, seed: int) -> np.ndarray:
+    """The years in their own order, and then in random ones in which runs of years stay together."""
+    random, blocks = np.random.default_rng(seed), np.arange(count) // block_of(count)
+    orders = np.argsort(random.random((shuffles, count))[:, blocks], axis=1, kind="stable")
+    return np.vstack([np.arange(count), (orders + random.integers(count, size=(shuffles, 1))) % count])

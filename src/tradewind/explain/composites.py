@@ -5,9 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import xarray as xr
 
+from tradewind.evaluate.bootstrap import block_orders
 from tradewind.timeline import Floats
 
 FEWEST_EVENTS = 2
+SHUFFLES = 399
+CELLS_AT_ONCE = 5000
 
 
 def strong_events(years: np.ndarray, values: Floats) -> dict[str, list[int]]:
@@ -17,15 +20,30 @@ def strong_events(years: np.ndarray, values: Floats) -> dict[str, list[int]]:
 
 
 def composite(values: xr.DataArray, events: Mapping[str, list[int]]) -> xr.Dataset:
-    """The mean over each phase's ``year``, and as ``_p`` its p-value against zero by Student's t."""
-    from scipy.special import stdtr
+    """The mean over each phase's ``year``, and as ``_p`` its two-sided p-value.
 
+    That is a permutation test: how often as many other years have a mean as high, or as low.
+    """
+    table = values.transpose("year", ...)
     parts = []
     for years in events.values():
-        chosen = values.sel(year=years)
-        mean, count = chosen.mean("year", keep_attrs=True), chosen.count("year")
-        freedom = (count - 1).where(count >= FEWEST_EVENTS)
-        error = (((chosen - mean) ** 2).sum("year") / freedom / count) ** 0.5
-        p_value = 2 * xr.apply_ufunc(stdtr, freedom, -abs(mean) / error.where(error > 0))
-        parts.append(xr.Dataset({values.name: mean, f"{values.name}_p": p_value.drop_attrs()}))
+        mean = table.sel(year=years).mean("year", keep_attrs=True)
+        p_value = _p_values(table.values.reshape(len(table), -1), np.isin(table["year"], years))
+        tested = mean.copy(data=p_value.reshape(mean.shape)).drop_attrs(deep=False)
+        parts.append(xr.Dataset({values.name: mean, f"{values.name}_p": tested}))
     return xr.concat(parts, "phase").assign_coords(phase=list(events))
+
+
+def _p_values(values: Floats, is_event: np.ndarray) -> Floats:
+    """Of each column of ``(year, cell)``."""
+    chosen = is_event[block_orders(len(values), SHUFFLES, 0)].astype(float)
+    found = []
+    for part in np.array_split(values, 1 + values.shape[1] // CELLS_AT_ONCE, axis=1):
+        counts = chosen @ np.isfinite(part)
+        means = chosen @ np.nan_to_num(part) / np.where(counts >= FEWEST_EVENTS, counts, np.nan)
+        # The same years in another order may differ by round-off, and still count as a tie.
+        slack = 1e-9 * np.abs(means[0])
+        rarer = np.minimum((means >= means[0] - slack).sum(axis=0), (means <= means[0] + slack).sum(axis=0))
+        tried = np.where(np.isfinite(means[0]), np.isfinite(means).sum(axis=0), np.nan)
+        found.append(np.minimum(2 * rarer / tried, 1))
+    return np.concatenate(found)

@@ -33,12 +33,13 @@ class Tally(NamedTuple):
     def guessing_p(self, chance: float | None = None) -> float:
         """The paper's test: that a guesser scores as well, who raises each year's alarm with that ``chance``.
 
-        The default is the share of years with an onset.
+        The default is the share of years that have an alarm. The paper takes the share with an onset, which
+        passes chance too often for a method whose alarms are more frequent than onsets.
         """
         from scipy.stats import binom
 
         others = self.years - self.onsets
-        chance = self.onsets / max(self.years, 1) if chance is None else chance
+        chance = (self.hits + self.false_alarms) / max(self.years, 1) if chance is None else chance
         hits, false = np.arange(self.onsets + 1)[:, None], np.arange(others + 1)
         is_as_good = (hits - self.hits) * others >= (false - self.false_alarms) * self.onsets
         return float(
