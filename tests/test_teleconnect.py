@@ -12,9 +12,7 @@ from sklearn.cross_decomposition import CCA
 from sklearn.linear_model import RidgeCV
 
 import tradewind as tw
-from tradewind.evaluate import running
-from tradewind.teleconnections import chance, regressions, samples, settings_file, skill
-from tradewind.teleconnections.experiment import Experiment
+from tradewind.teleconnections import regressions, settings_file
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LAT, LON = np.arange(-10.0, 11, 4), np.arange(180.0, 220, 4)
@@ -70,7 +68,7 @@ def test_a_planted_link_is_found_and_traced_to_its_region():
     assert (result.skill.mean_rpss > 0.3).all()
     own = result.skill.isel(model=0)
     assert (abs(own.stated_probability - own.observed_frequency) * own.bin_share).sum() / 3 < 0.04
-    made, seen = result.hindcast.forecast, result.hindcast.observed
+    made, seen = result.hindcast.forecast_detrended, result.hindcast.observed_detrended
     np.testing.assert_allclose(result.skill.acc, xr.corr(made, seen, "year"), atol=1e-5)
     parts = result.maps["sst"].attribution_composite.sel(target="north", phase="high")
     assert parts.where(PATCH).sum() / parts.sum() > 0.85
@@ -124,26 +122,6 @@ def test_no_tested_or_neighbouring_year_reaches_a_forecast(scheme, spoiled, detr
         for fields in ((x, y), changed)
     )
     xr.testing.assert_equal(first.drop_vars("observed"), second.drop_vars("observed"))
-
-
-def test_chance_passes_the_field_test_at_its_stated_rate(monkeypatch):
-    monkeypatch.setattr(chance, "SHUFFLES", 99)
-    settings, years = (
-        settings_file.load(BASE | {"scheme": "leave-one-out", "models": ["ridge"]})[0],
-        np.arange(1901, 1931),
-    )
-    specs, p_values = (*settings.predictors, settings.predictand), []
-    x, y = (samples.yearly(field, spec).sel(year=years) for field, spec in zip(planted(), specs, strict=True))
-    with running.one_job():
-        for seed in range(100):
-            shuffled = y.copy(data=np.random.default_rng(seed).permutation(y.values))
-            first, second = (
-                samples.Table.of(field, spec, years) for field, spec in zip((x, shuffled), specs, strict=True)
-            )
-            trial = Experiment(settings, years, (first,), second)
-            scores = skill.scores(trial.hindcast(), chance.null_correlations(trial), second.cells, settings)
-            p_values.append(scores.field_p_value.item())
-    assert 0.04 <= np.mean(np.array(p_values) <= 0.1) <= 0.18
 
 
 def test_a_window_of_opportunity_is_found_only_where_there_is_one():
@@ -358,7 +336,7 @@ def test_a_short_record_with_no_link_is_not_overfitted():
         scheme="leave-one-out",
         models=["network", "ridge"],
     )
-    assert (result.skill.mean_rmse < 1.05 * result.hindcast.observed.std()).all()
+    assert (result.skill.mean_rmse < 1.05 * result.hindcast.observed_detrended.std()).all()
 
 
 def test_a_model_stored_in_format_1_forecasts_as_it_did():

@@ -146,6 +146,9 @@ def teleconnect(
     )
     shown = ["mean_acc", "mean_acc_low", "mean_acc_high", "mean_rmse", "mean_rpss", "field_p_value"]
     display.table(result.skill[shown].to_dataframe().round(4).reset_index())
+    print("Those scores leave the trend out. With the trend as part of the forecast:")
+    with_trend = result.skill[["mean_acc_with_trend", "mean_rpss_with_trend"]]
+    display.table(with_trend.to_dataframe().round(4).reset_index())
     display.notes(result.notes)
     print(f"Wrote {out / 'index.html'}")
 

@@ -6,15 +6,21 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, ListedColormap, Normalize
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from tradewind.prepare import Box
 from tradewind.prepare.regions import latitude_label, longitude_label
-from tradewind.report.figures import INK, MUTED
+from tradewind.report.figures import INK, MUTED, RULE
 
 WIDTH = 4.6  # inches
+WARM_COLD, DRY_WET = "RdBu_r", "BrBG"  # the diverging scales
+DRY, WET = "dry", "wet"  # the halves of the scale for rain
+MASKED = "#d9dde2"
+MOST_NAMES = 30
 
 
 @cache
@@ -23,12 +29,14 @@ def _coasts() -> np.ndarray:
 
 
 def _aspect(field: xr.DataArray) -> float:
-    return float(1 / np.cos(np.radians(np.clip(field["lat"].values.mean(), -65, 65))))
+    return float(1 / np.cos(np.radians(np.clip(np.nanmean(field["lat"].values), -65, 65))))
 
 
 def height(field: xr.DataArray) -> float:
     """In inches, for a map that fills the width."""
-    tall, wide = (max(float(np.ptp(field[axis].values)), 1) for axis in ("lat", "lon"))
+    if "lat" not in field.coords:
+        return 2.6
+    tall, wide = (max(float(field[axis].max() - field[axis].min()), 1) for axis in ("lat", "lon"))
     return float(np.clip(0.62 + 2.95 * _aspect(field) * tall / wide, 1.7, 3.5))
 
 
@@ -37,22 +45,38 @@ def colour_limit(field: xr.DataArray) -> float:
     return float(np.quantile(np.nan_to_num(np.abs(field.values)), 0.995))
 
 
+def _colour_map(name: str) -> Colormap:
+    if name in (DRY, WET):
+        return ListedColormap(colormaps[DRY_WET](np.linspace(0.5, 1 if name == WET else 0, 128)))
+    return colormaps[name]
+
+
 def draw(
     field: xr.DataArray,
     axes: Axes,
     *,
     limit: float | None = None,
-    colours: str = "RdBu_r",
+    colours: str = WARM_COLD,
     dots: xr.DataArray | None = None,
     box: Box | None = None,
+    shades_gaps: bool = False,
 ) -> None:
-    """A diverging scale runs to ``±limit``; any other starts at zero."""
-    lat, lon = field["lat"].values, field["lon"].values
+    """A diverging scale runs to ``±limit``; any other starts at zero. Stations with no places are bars."""
     limit = limit or colour_limit(field) or 1.0
-    scale: dict[str, Any] = {"cmap": colours, "vmin": -limit if colours == "RdBu_r" else 0, "vmax": limit}
+    scale: dict[str, Any] = {
+        "cmap": _colour_map(colours).with_extremes(bad=MASKED if shades_gaps else "none"),
+        "norm": Normalize(-limit if colours in (WARM_COLD, DRY_WET) else 0, limit),
+    }
+    if "lat" not in field.coords:
+        _station_bars(field, axes, scale["cmap"](scale["norm"](field.values)), dots)
+        return
+    lat, lon = field["lat"].values, field["lon"].values
     if field.ndim == 1:
-        lon = (lon - lon[0] + 180) % 360 - 180 + lon[0]
-        shown: Any = axes.scatter(lon, lat, 28, field.values, edgecolors=MUTED, linewidths=0.3, **scale)
+        first = lon[np.isfinite(lon)][0]
+        lon = (lon - first + 180) % 360 - 180 + first
+        shown: Any = axes.scatter(
+            lon, lat, 28, field.values, edgecolors=MUTED, linewidths=0.3, plotnonfinite=shades_gaps, **scale
+        )
     else:
         shown = axes.pcolormesh(lon, lat, field.values, rasterized=True, **scale)
     if dots is not None:
@@ -63,6 +87,18 @@ def draw(
         shown, ax=axes, pad=0.03, fraction=0.17, aspect=14, anchor=(0, 0.5), shrink=0.9
     )
     bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}".replace("-", "−"))
+
+
+def _station_bars(field: xr.DataArray, axes: Axes, colours: np.ndarray, dots: xr.DataArray | None) -> None:
+    places = np.arange(field.size)
+    axes.bar(places, field.values, 0.7, color=colours, edgecolor=MUTED, linewidth=0.3)
+    axes.axhline(0, color=RULE, linewidth=0.8, zorder=0)
+    if dots is not None:
+        axes.scatter(places[dots.values], field.values[dots.values], 8, color=INK, linewidths=0)
+    named = places[:: 1 + field.size // MOST_NAMES]
+    names = [str(name)[:16] for name in field["station"].values[named]]
+    axes.set_xticks(named, names, rotation=90 if len(named) > 6 else 0, parse_math=False)
+    axes.set_xlim(-0.7, field.size - 0.3)
 
 
 def longitude(x: float, _: object) -> str:

@@ -10,9 +10,20 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from tradewind import prepare
-from tradewind.report import figures
+from tradewind.report import figures, maps
 from tradewind.report.figures import BAND, COLD, INK, MUTED, RULE, WARM
 from tradewind.report.sections import Panel, Section, alike_maps, map_panel
+
+BROWN, GREEN = "#8c510a", "#01665e"
+
+
+def _is_rain(field: xr.Dataset) -> bool:
+    return field.attrs["quantity"] == "rain"
+
+
+def _colours(field: xr.Dataset) -> str:
+    """For anomalies of that field. Dry is brown and wet is green."""
+    return maps.DRY_WET if _is_rain(field) else maps.WARM_COLD
 
 
 def _lines(series: Mapping[str, xr.DataArray], label: str, axes: Axes, level: float = np.nan) -> None:
@@ -23,7 +34,7 @@ def _lines(series: Mapping[str, xr.DataArray], label: str, axes: Axes, level: fl
             color=colour,
             linewidth=1.3 if colour == BAND else 0.8,
             label=name,
-            marker="o" * (len(values) < 15),
+            marker="o" if len(values) < 15 else "",
         )
         axes.set_xlabel(str(values.dims[0]).replace("_", " ").capitalize())
     axes.axhline(0, color=RULE, linewidth=0.8, zorder=0)
@@ -40,9 +51,10 @@ def _chart(caption: str, series: Mapping[str, xr.DataArray], label: str, level: 
     return Panel(caption, partial(_lines, series, label, level=level))
 
 
-def _reliability(scores: xr.Dataset, axes: Axes) -> None:
+def _reliability(scores: xr.Dataset, is_rain: bool, axes: Axes) -> None:
     axes.plot([0, 1], [0, 1], color=RULE, linewidth=0.8)
-    for category, colour in (("below", COLD), ("normal", MUTED), ("above", WARM)):
+    low, high = (BROWN, GREEN) if is_rain else (COLD, WARM)
+    for category, colour in (("below", low), ("normal", MUTED), ("above", high)):
         own = scores.sel(category=category)
         own = own.isel(bin=(own["bin_share"] > 0.002).values)
         axes.plot(
@@ -61,29 +73,42 @@ def _bars(values: xr.DataArray, axes: Axes) -> None:
     axes.set_ylabel("Mean correlation")
 
 
+def _forecast(new: xr.Dataset, own: xr.Dataset, with_units: Callable[[str], str]) -> Section:
+    words, scales = ("highest", "lowest"), ("Reds", "Blues")
+    if _is_rain(own):
+        words, scales = ("wettest", "driest"), (maps.WET, maps.DRY)
+    panel = partial(map_panel, shades_gaps=True)
+    odds = [
+        panel(
+            f"Chance of the {word} third (%)",
+            new["probability"].sel(category=name),
+            limit=100,
+            colours=colours,
+        )
+        for name, word, colours in zip(("above", "below"), words, scales, strict=True)
+    ]
+    gaps = (
+        " Grey cells are masked or have no data."
+        if new["anomaly"].isnull().any() and "lat" in new.coords
+        else ""
+    )
+    return Section(
+        f"The forecast for {new.attrs['season']}",
+        f"From the first model, trained on every year. The anomaly and the thirds are against the normal of "
+        f"{new.attrs['normal']}, and the trend is part of the forecast.{gaps}",
+        [
+            panel(with_units("Anomaly"), new["anomaly"], colours=_colours(own)),
+            panel(with_units("Expected error"), new["spread"], colours="Purples"),
+            *odds,
+        ],
+    )
+
+
 def sections(result: Any) -> Iterator[Section]:
     settings, own = result.settings, result.maps["predictand"]
     scores, with_units = result.skill.isel(model=0), partial(figures.with_units, units=own.attrs["units"])
-    if (new := result.forecast) is not None:
-        new = new.isel(time=0)
-        odds = [
-            map_panel(
-                f"Chance of the {word} third (%)",
-                new["probability"].sel(category=name),
-                limit=100,
-                colours=colours,
-            )
-            for name, word, colours in (("above", "highest", "Reds"), ("below", "lowest", "Blues"))
-        ]
-        yield Section(
-            f"The forecast for {new.attrs['season']}",
-            "From the first model, trained on every year.",
-            [
-                map_panel(with_units("Anomaly"), new["anomaly"]),
-                map_panel(with_units("Expected error"), new["spread"], colours="Greys"),
-                *odds,
-            ],
-        )
+    if result.forecast is not None:
+        yield _forecast(result.forecast.isel(time=0), own, with_units)
 
     def by_year(name: str) -> dict[str, xr.DataArray]:
         return {
@@ -94,19 +119,25 @@ def sections(result: Any) -> Iterator[Section]:
     yield Section(
         f"Skill of {settings.models[0]}",
         f"Dots mark cells that are significant with false discoveries held to {settings.significance:.0%}. "
-        "Thirds are those of each fold’s training years.",
+        "Warming makes a field predictable without any teleconnection, so the skill is shown without the "
+        f"trend and with it. With the trend, the normal is {result.skill.attrs['normal']}.",
         [
             map_panel(
-                "Correlation",
+                "Correlation, without the trend",
                 scores["acc"],
                 limit=1,
                 dots=scores["false_discovery_rate"] <= settings.significance,
             ),
-            map_panel(with_units("RMS error"), scores["rmse"], colours="Oranges"),
+            map_panel("Correlation, with the trend", scores["acc_with_trend"], limit=1),
+            map_panel("Ranked probability skill, without the trend", scores["rpss"], limit=0.5),
+            map_panel("Ranked probability skill, with the trend", scores["rpss_with_trend"], limit=0.5),
             _chart("Correlation across each year’s map", by_year("acc_by_year"), "Correlation"),
             _chart("Error of each year’s map", by_year("rmse_by_year"), with_units("RMS error")),
-            map_panel("Ranked probability skill, against equal odds", scores["rpss"], limit=0.5),
-            Panel("Reliability. A larger dot is a commoner forecast.", partial(_reliability, scores)),
+            map_panel(with_units("RMS error"), scores["rmse"], colours="Purples"),
+            Panel(
+                "Reliability. A larger dot is a commoner forecast.",
+                partial(_reliability, scores, _is_rain(own)),
+            ),
         ],
     )
     compared = []
@@ -126,7 +157,7 @@ def sections(result: Any) -> Iterator[Section]:
     if "acc_by_period" in own:
         yield _periods(result)
     if "pattern" in result.diagnostics:
-        yield from _modes(result.diagnostics, with_units, settings.running_years)
+        yield from _modes(result.diagnostics, with_units, settings.running_years, _colours(own))
 
 
 def _target(result: Any, target: str, with_units: Callable[[str], str]) -> Section:
@@ -134,7 +165,7 @@ def _target(result: Any, target: str, with_units: Callable[[str], str]) -> Secti
     fields = {name: each.sel(target=target) for name, each in result.maps.items()}
     own = fields.pop("predictand")
     means = {"forecast": found["index_forecast"], "observed": found["index_observed"]}
-    panels = [_chart("The box’s mean", means, with_units("Anomaly"))]
+    panels = [_chart("The box’s mean", means, with_units("Anomaly from the trend"))]
     words = (
         f"High and low years are the {' and '.join(map(str, own['events'].values))} whose forecast lies "
         "beyond half a standard deviation. "
@@ -157,7 +188,7 @@ def _target(result: Any, target: str, with_units: Callable[[str], str]) -> Secti
             with_units(f"{kind}, in {phase} years"): own[name].sel(phase=phase)
             for kind, name in (("Forecast", "forecast_composite"), ("Observed", "composite"))
         }
-        panels += alike_maps(pair, box=settings.targets.get(target))
+        panels += alike_maps(pair, colours=_colours(own), box=settings.targets.get(target))
     for name, each in fields.items():
         label = f"{each.attrs['season']} {name}"
         its_units = partial(figures.with_units, units=each.attrs["units"])
@@ -167,12 +198,19 @@ def _target(result: Any, target: str, with_units: Callable[[str], str]) -> Secti
                 {
                     with_units(f"{caption}, in {phase} years"): parts.sel(phase=phase)
                     for phase in own["phase"].values
-                }
+                },
+                colours=_colours(own),
             )
         panels += [
-            map_panel(its_units(f"{label}, in high years"), each["composite"].sel(phase="high")),
             map_panel(
-                its_units(f"{label}, regressed on one deviation of the observed mean"), each["regression"]
+                its_units(f"{label}, in high years"),
+                each["composite"].sel(phase="high"),
+                colours=_colours(each),
+            ),
+            map_panel(
+                its_units(f"{label}, regressed on one deviation of the observed mean"),
+                each["regression"],
+                colours=_colours(each),
             ),
         ]
     return Section(f"Where the forecast of {target} comes from", words, panels)
@@ -192,7 +230,8 @@ def _periods(result: Any) -> Section:
                 {
                     f"Attribution to {name} in high years, {period}": high.sel(period=period)
                     for period in (first, second)
-                }
+                },
+                colours=_colours(own),
             )
     panels.append(
         map_panel(f"Correlation, {second} less {first}", skill.diff("period").isel(period=0), limit=1)
@@ -204,17 +243,19 @@ def _periods(result: Any) -> Section:
     )
 
 
-def _modes(found: xr.Dataset, with_units: Callable[[str], str], window: int) -> Iterator[Section]:
+def _modes(
+    found: xr.Dataset, with_units: Callable[[str], str], window: int, colours: str
+) -> Iterator[Section]:
     panels = []
     for mode in found["mode"].values:
         own = found.sel(mode=mode)
         for source in own["source"].values:
-            match = f"; match {float(own['pattern_match']):.2f}" * (source == "forecast")
+            match = f"; match {float(own['pattern_match']):.2f}" if source == "forecast" else ""
             caption = (
                 with_units(f"Mode {mode}, {source}")
                 + f": {float(own['variance_share'].sel(source=source)):.0%} of the variance{match}"
             )
-            panels.append(map_panel(caption, own["pattern"].sel(source=source)))
+            panels.append(map_panel(caption, own["pattern"].sel(source=source), colours=colours))
     components = {name: found["component"].sel(source=name, mode=1) for name in ("forecast", "observed")}
     panels.append(_chart("The first mode’s components", components, "Standard deviations"))
     if "mode_running_correlation" in found and found["mode_running_correlation"].notnull().any():
@@ -235,7 +276,7 @@ def _modes(found: xr.Dataset, with_units: Callable[[str], str], window: int) -> 
         "Clusters of the observed modes, by k-means. The forecast has the right one in "
         f"{np.mean(seen == made):.0%} of years; always naming the commonest gives {np.mean(seen == 1):.0%}."
     )
-    yield Section("Regimes", words, alike_maps(regimes))
+    yield Section("Regimes", words, alike_maps(regimes, colours=colours))
 
 
 def with_and_without_leak(title: str, paper: Any, leak_free: Any) -> Section:
@@ -247,15 +288,20 @@ def with_and_without_leak(title: str, paper: Any, leak_free: Any) -> Section:
     ]
     for name, result in runs.items():
         hindcast = result.hindcast.isel(model=0, missing_dims="ignore")
-        means = {kind: prepare.box_mean(hindcast[kind]) for kind in ("forecast", "observed")}
+        means = {kind: prepare.box_mean(hindcast[f"{kind}_detrended"]) for kind in ("forecast", "observed")}
         panels.append(_chart(f"The predictand’s mean, {name}", means, "Anomaly"))
     by_year = {name: own["acc_by_year"] for name, own in scores.items()}
     panels.append(_chart("Correlation across each year’s map", by_year, "Correlation"))
+    colours = _colours(paper.maps["predictand"])
     parts = paper.maps["Pacific"]["attribution_composite"].isel(target=0).sel(phase="high")
     caption = f"Attribution for the target “{parts['target'].item()}” in high years, the paper’s detrending"
-    panels.append(map_panel(caption, parts))
+    panels.append(map_panel(caption, parts, colours=colours))
     panels += [
-        map_panel(f"The first EOF, {source}", paper.diagnostics["pattern"].sel(mode=1, source=source))
+        map_panel(
+            f"The first EOF, {source}",
+            paper.diagnostics["pattern"].sel(mode=1, source=source),
+            colours=colours,
+        )
         for source in ("observed", "forecast")
     ]
     years, used = leak_free.skill["year"].values, json.loads(leak_free.skill.attrs["inputs"]).values()

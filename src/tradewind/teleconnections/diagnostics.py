@@ -1,11 +1,14 @@
 """Where the first model's forecasts come from, and when they hold."""
 
+import dataclasses
+
 import numpy as np
 import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.optimize import linear_sum_assignment
 
 from tradewind import prepare
+from tradewind.evaluate.bootstrap import block_orders
 from tradewind.teleconnections import folds, skill
 from tradewind.teleconnections.experiment import Experiment, Hindcast
 from tradewind.teleconnections.samples import Table
@@ -37,12 +40,11 @@ def indices(experiment: Experiment, hindcast: Hindcast, targets: dict[str, Float
 
 
 def _running(made: Floats, seen: Floats, settings: Settings) -> tuple[Floats, float]:
-    """Centred; and the level that the best window seldom passes when the same pairs come in random order."""
+    """Centred; and the level that the best window seldom passes when runs of the same years are shuffled."""
     count, window = len(made), settings.running_years
     if count < window + 5:
         return np.full(count, np.nan), np.nan
-    orders = np.random.default_rng(settings.seed).permuted(np.tile(np.arange(count), (1000, 1)), axis=1)
-    orders[0] = np.arange(count)
+    orders = block_orders(count, 999, settings.seed)
     first, second = (
         sliding_window_view(series[orders], window, axis=1).reshape(-1, window).T for series in (made, seen)
     )
@@ -89,7 +91,7 @@ def maps(
             attrs=_about(table),
         )
 
-    predictand, result, first = experiment.predictand, {}, 0
+    predictand, result, first = dataclasses.replace(experiment.predictand, cells=experiment.cells), {}, 0
     for table in experiment.predictors:
         parts = hindcast.attribution[..., first : (first := first + table.values.shape[1])]
         own = {
@@ -108,14 +110,15 @@ def maps(
 
 
 def _about(table: Table) -> dict[str, str]:
-    return {"name": table.name, "season": table.spec.season_name, "units": str(table.attrs.get("units", ""))}
+    about = {"name": table.name, "season": table.spec.season_name, "units": str(table.attrs.get("units", ""))}
+    return about | {"quantity": "rain" if table.is_rain else "other"}
 
 
 def modes(experiment: Experiment, hindcast: Hindcast) -> xr.Dataset:
     """EOFs of the observations, each with the forecasts' most similar one; and regimes in their space."""
     from sklearn.cluster import KMeans
 
-    settings, cells = experiment.settings, experiment.predictand.cells
+    settings, cells = experiment.settings, experiment.cells
     area = cells.weights()
     tables = [
         table - table.mean(axis=0) for table in (np.nan_to_num(hindcast.observed), hindcast.forecast[0])
@@ -123,7 +126,12 @@ def modes(experiment: Experiment, hindcast: Hindcast) -> xr.Dataset:
     count = min(settings.modes, *(int(np.linalg.matrix_rank(table)) for table in tables))
     if not count:
         return xr.Dataset()
-    seen, made = (prepare.eofs(cells.mapped(table, year=hindcast.years), count) for table in tables)
+    # EOFs ask for places, though stations count equally wherever they are.
+    places = {} if cells.has_places else {"lat": ("station", cells.lat), "lon": ("station", cells.lon)}
+    seen, made = (
+        prepare.eofs(cells.mapped(table, year=hindcast.years).assign_coords(places), count).drop_vars(places)
+        for table in tables
+    )
     patterns = [found["pattern"].values[:, cells.used] for found in (seen, made)]
     units = [pattern / np.sqrt(pattern**2 @ area)[:, None] for pattern in patterns]
     likeness = (units[0] * area) @ units[1].T

@@ -5,20 +5,21 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 from tradewind.data.checkpoints import Checkpoints
 from tradewind.errors import InputError
 from tradewind.evaluate.tuning import search
 from tradewind.parallel import Crew
 from tradewind.progress import Progress
-from tradewind.teleconnections import folds, networks, regressions
+from tradewind.teleconnections import folds, networks, normals, odds, regressions
 from tradewind.teleconnections.folds import Climate, Fold
+from tradewind.teleconnections.normals import Normal
 from tradewind.teleconnections.regressions import FieldModel, Problem
-from tradewind.teleconnections.samples import Table
+from tradewind.teleconnections.samples import Cells, Table
 from tradewind.teleconnections.settings import Settings
 from tradewind.timeline import Floats
 
@@ -26,32 +27,39 @@ SEARCH_BLOCKS = 3
 
 
 class Hindcast(NamedTuple):
-    """Anomalies as ``(year, cell)``. Forecasts lead with a model axis, and attributions with a target."""
+    """As ``(year, scored cell)``. Forecasts lead with a model axis, and attributions with a target.
+
+    ``observed`` and ``forecast`` are anomalies from the trend, and the ranked probability scores ``rps`` and
+    ``equal_rps`` (of equal odds) are for their terciles. ``category`` and ``odds`` are against the normal.
+    """
 
     years: np.ndarray
     observed: Floats
-    category: Floats
     forecast: Floats
+    rps: Floats
+    equal_rps: Floats
+    observed_total: Floats
+    total: Floats
+    normal: Floats
+    category: Floats
     odds: Floats
     attribution: Floats
     baseline: Floats
+    is_linear: np.ndarray
 
 
 class Prepared(NamedTuple):
-    """A fold's standardised inputs and the predictand's anomalies, for all years."""
+    """A fold's standardised inputs, and the predictand's anomalies and trend, for all years."""
 
     x: Floats
     anomalies: Floats
+    trend: Floats
     input_climates: tuple[Climate, ...]
     climate: Climate
-    terciles: Floats
+    normal: Normal
+    trend_weight: Floats
+    floor: float | None
     problem: Problem
-
-
-def tercile_odds(forecast: Floats, spread: Floats, terciles: Floats) -> Floats:
-    """Below, normal and above, on a new first axis, for errors that are Gaussian."""
-    low, high = (ndtr((limit - forecast) / np.maximum(spread, 1e-12)) for limit in terciles)
-    return np.stack([low, high - low, 1 - high])
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,49 @@ class Experiment:
     predictors: tuple[Table, ...]
     predictand: Table
     architecture: networks.Architecture | None = None
+
+    @cached_property
+    def normal_period(self) -> tuple[int, int]:
+        return normals.period_of(self.years, self.settings.normal)
+
+    @cached_property
+    def is_scored(self) -> np.ndarray:
+        """The cells that are not masked. Models are fitted on all, so the mask changes no forecast."""
+        rows = normals.training_years(self.years, np.ones(len(self.years), bool), self.normal_period)
+        values, table = self.predictand.values[rows], self.predictand
+        is_scored = (np.isfinite(values).sum(axis=0) >= normals.FEWEST_VALUES) & ~normals.is_tied(values)
+        if to_rate := table.millimetres_a_day():
+            is_scored &= np.ma.masked_invalid(values).mean(axis=0).filled(0) * to_rate >= normals.DRY
+        if not is_scored.any():
+            raise InputError(
+                f"{table.name} has nothing to forecast in {table.spec.season_name}: in every cell "
+                f"{self.mask_rule}. Choose another season or box, or check its units."
+            )
+        return is_scored
+
+    @property
+    def mask_rule(self) -> str:
+        first, last = self.normal_period
+        tied = f"a third of the years {first}–{last} have the same value"
+        if self.predictand.millimetres_a_day():
+            return f"the season is dry, with a normal under {normals.DRY} mm a day, or {tied}"
+        return f"{tied}, as in a dry season" if self.predictand.is_rain else tied
+
+    @property
+    def mask_note(self) -> str:
+        """Empty if no cell is masked."""
+        if self.is_scored.all():
+            return ""
+        places = "cells" if self.predictand.cells.stations is None else "stations"
+        return (
+            f"{np.sum(~self.is_scored):,} of the {len(self.is_scored):,} {places} are masked, because "
+            f"{self.mask_rule}. They have no forecast and no score."
+        )
+
+    @cached_property
+    def cells(self) -> Cells:
+        """Those that are scored."""
+        return self.predictand.cells.only(self.is_scored)
 
     def prepared(self, fold: Fold) -> Prepared:
         inputs, climates = [], []
@@ -72,10 +123,9 @@ class Experiment:
                 dataclasses.replace(climate, scale=climate.scale / np.sqrt(np.maximum(weights, 1e-12)))
             )
             inputs.append(np.nan_to_num(values / climates[-1].scale))
-        anomalies, climate = folds.anomalies(
-            self.predictand.values, self.years, fold.train, self.predictand.spec
-        )
-        x, known = np.hstack(inputs), np.nan_to_num(anomalies[fold.train])
+        trend, climate = folds.trend(self.predictand.values, self.years, fold.train, self.predictand.spec)
+        anomalies = self.predictand.values - trend
+        x, known = np.hstack(inputs), np.nan_to_num(anomalies[fold.train]) / climate.scale
         if min(np.abs(x[fold.train]).max(), np.abs(known).max()) < 1e-8:
             raise InputError("A field does not vary from year to year. Check its variable and box.")
         used = self.predictors[0].cells.used
@@ -87,16 +137,21 @@ class Experiment:
         elapsed = self.years[fold.train] - self.years[fold.train].mean()
         problem = Problem(
             x[fold.train],
-            known / climate.scale,
+            known,
             fold.stopping[fold.train],
             len(self.years),
             self.settings.seed,
             places,
             elapsed**2 / (elapsed @ elapsed) * (self.predictand.spec.detrend == "linear"),
         )
-        return Prepared(
-            x, anomalies, tuple(climates), climate, np.quantile(known, [1 / 3, 2 / 3], axis=0), problem
+        values, rows = (
+            self.predictand.values,
+            normals.training_years(self.years, fold.train, self.normal_period),
         )
+        weight = odds.trend_weight(values[fold.train], anomalies[fold.train])
+        normal = Normal.of(values[rows], trend[rows])
+        floor = self.predictand.floor(fold.train)
+        return Prepared(x, anomalies, trend, tuple(climates), climate, normal, weight, floor, problem)
 
     def fit(self, name: str, problem: Problem) -> FieldModel:
         settings = self.settings
@@ -110,46 +165,68 @@ class Experiment:
             settings = settings.with_choices(tried[0][1])
         return self._fit(name, problem, settings)
 
-    def hindcast(self, targets: Sequence[Floats] = (), progress: Progress | None = None) -> Hindcast:
-        """``targets`` are weights of the predictand's cells, whose sums are attributed."""
+    def hindcast(
+        self,
+        targets: Sequence[Floats] = (),
+        progress: Progress | None = None,
+        splits: list[Fold] | None = None,
+    ) -> Hindcast:
+        """``targets`` are weights of the scored cells, whose sums are attributed.
+
+        ``splits`` take the place of the scheme's folds.
+        """
+        is_scored = self.is_scored
+        sums = np.zeros((len(targets), len(is_scored)))
+        sums[:, is_scored] = np.reshape(targets, (-1, is_scored.sum()))
 
         def one(fold: Fold) -> dict[str, Any]:
             ready = self.prepared(fold)
-            x, scale, observed = ready.x[fold.test], ready.climate.scale, ready.anomalies[fold.test]
+            x, scale, trend = ready.x[fold.test], ready.climate.scale, ready.trend[fold.test]
             models = [self.fit(name, ready.problem) for name in self.settings.models]
             forecast = np.array([model.predict(x) * scale for model in models])
-            odds = [
-                tercile_odds(mean, model.spread * scale, ready.terciles)
-                for mean, model in zip(forecast, models, strict=True)
-            ]
-            parts = np.reshape(
-                [[models[0].attribute(row, weights * scale) for row in x] for weights in targets],
-                (len(targets), *x.shape),
-            )
-            at_zero = np.reshape(targets, (-1, len(scale))) @ (models[0].predict(0 * x) * scale).T
-            category = np.where(np.isnan(observed), np.nan, (observed > ready.terciles[:, None]).sum(axis=0))
-            return Hindcast(
-                self.years[fold.test, None],
-                observed,
-                category,
-                forecast,
-                np.array(odds, np.float32),
-                parts,
-                at_zero[..., None],
-            )._asdict()
 
-        kept = Checkpoints.of(self, targets) if self.architecture is None else Checkpoints()
+            def odds_against(normal: Normal, trend: Floats, weight: Floats) -> Floats:
+                each = [
+                    odds.tercile_odds(mean, model.calibration, scale, normal, trend, weight)
+                    for mean, model in zip(forecast, models, strict=True)
+                ]
+                return np.array(each, np.float32)
+
+            known, nothing = ready.anomalies[fold.train], np.zeros_like(scale)
+            detrended = Normal.of(known, np.zeros_like(known))
+            thirds, values = detrended.category(ready.anomalies[fold.test]), self.predictand.values[fold.test]
+            maps = {
+                "observed": ready.anomalies[fold.test],
+                "forecast": forecast,
+                "rps": odds.ranked_score(odds_against(detrended, nothing, nothing), thirds).astype(
+                    np.float32
+                ),
+                "equal_rps": odds.ranked_score(1 / 3, thirds),
+                "observed_total": values,
+                "total": np.clip(trend + forecast, ready.floor, np.inf),
+                "normal": np.broadcast_to(ready.normal.mean, values.shape),
+                "category": ready.normal.category(values),
+                "odds": odds_against(ready.normal, trend, ready.trend_weight),
+            }
+            parts = [[models[0].attribute(row, weights * scale) for row in x] for weights in sums]
+            return {name: each[..., is_scored] for name, each in maps.items()} | {
+                "years": self.years[fold.test, None],
+                "is_linear": np.array([np.full((len(x), 1), model.is_linear) for model in models]),
+                "attribution": np.reshape(parts, (len(sums), *x.shape)),
+                "baseline": (sums @ (models[0].predict(0 * x) * scale).T)[..., None],
+            }
+
+        kept = Checkpoints.of(self, targets, splits) if self.architecture is None else Checkpoints()
         done = kept.map(
-            Crew(one, is_compiled=True), folds.folds_of(self.years, self.settings.scheme), "Folds", progress
+            Crew(one, is_compiled=True),
+            splits or folds.folds_of(self.years, self.settings.scheme),
+            "Folds",
+            progress,
         )
         joined = Hindcast(
             *(np.concatenate([part[name] for part in done], axis=-2) for name in Hindcast._fields)
         )
         return joined._replace(years=joined.years[:, 0], baseline=joined.baseline[..., 0])
-
-    def by_ridge(self, **changes: Any) -> Hindcast:
-        settings = self.settings.model_copy(update={"models": ("ridge",), "search": None})
-        return dataclasses.replace(self, settings=settings, **changes).hindcast()
 
     def _fit(self, name: str, problem: Problem, settings: Settings) -> FieldModel:
         if name == "network":

@@ -41,10 +41,10 @@ def folds_of(years: np.ndarray, scheme: Scheme) -> list[Fold]:
     for rows in np.array_split(tested, count):
         before, after = years < years[rows[0]] - scheme.gap, years > years[rows[-1]] + scheme.gap
         # A hold-out is a forecast too, unless later years are asked for.
-        is_forward = scheme.name == "causal" or (
+        looks_ahead = scheme.name == "causal" or (
             scheme.name == "hold-out" and not scheme.train and before.sum() >= FEWEST_YEARS
         )
-        train = allowed & (before if is_forward else before | after)
+        train = allowed & (before if looks_ahead else before | after)
         if (train & ~stopping).sum() < FEWEST_YEARS:
             raise InputError(
                 f"Only {(train & ~stopping).sum()} years are left to train for {years[rows[0]]}, "
@@ -52,6 +52,11 @@ def folds_of(years: np.ndarray, scheme: Scheme) -> list[Fold]:
             )
         folds.append(Fold(train, np.isin(np.arange(len(years)), rows), stopping & train))
     return folds
+
+
+def is_forward(splits: list[Fold]) -> bool:
+    """Whether every fold trains on earlier years alone."""
+    return all(np.flatnonzero(fold.train)[-1] < np.flatnonzero(fold.test)[0] for fold in splits)
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,13 @@ class Climate:
 
 
 def anomalies(values: Floats, years: np.ndarray, train: np.ndarray, spec: Seasonal) -> tuple[Floats, Climate]:
-    """Of every year, against what the training years alone lead one to expect."""
+    """Of every year, against `trend`."""
+    slow, climate = trend(values, years, train, spec)
+    return values - slow, climate
+
+
+def trend(values: Floats, years: np.ndarray, train: np.ndarray, spec: Seasonal) -> tuple[Floats, Climate]:
+    """What the training years alone lead one to expect in every year."""
     known, seen = values[train], years[train]
     present = np.isfinite(known)
     mean = np.nansum(known, axis=0) / np.maximum(present.sum(axis=0), 1)
@@ -87,5 +98,6 @@ def anomalies(values: Floats, years: np.ndarray, train: np.ndarray, spec: Season
         slow = level + years[:, None] * slope
     scale = (known - slow[train]).std(axis=0)
     # A cell that hardly varies, as under sea ice, would otherwise turn one odd year into a huge input.
-    floor = 0.1 * np.median(scale[scale > 1e-9]) if np.any(scale > 1e-9) else 1
-    return values - slow, Climate(level, slope, np.maximum(scale, floor))
+    varies = scale > 1e-9 * np.abs(known).max()
+    floor = 0.1 * np.median(scale[varies]) if varies.any() else 1
+    return slow, Climate(level, slope, np.maximum(scale, floor))

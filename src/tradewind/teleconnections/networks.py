@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import numpy as np
@@ -13,6 +13,7 @@ from tradewind.models.neural.layers import perceptron
 from tradewind.models.neural.plans import TRAINING, VALIDATION
 from tradewind.models.neural.training import Schedule
 from tradewind.teleconnections import regressions
+from tradewind.teleconnections.odds import Calibration
 from tradewind.teleconnections.regressions import Linear, Problem, rms
 from tradewind.teleconnections.settings import Network, Paper
 from tradewind.timeline import Floats
@@ -28,6 +29,8 @@ SPARSITY = 0.01  # lets a small network find the one or two input modes that mat
 class OnCells:
     network: Any
     spread: Floats
+    calibration: Calibration | None = None
+    is_linear: ClassVar[bool] = False
 
     def predict(self, x: Floats) -> Floats:
         return np.asarray(training.outputs(self.network, x.astype(np.float32)), float)
@@ -47,6 +50,11 @@ class Corrected:
     members: tuple[Any, ...]
     out_of: Floats
     spread: Floats
+    calibration: Calibration | None = None
+
+    @property
+    def is_linear(self) -> bool:
+        return not self.out_of.any()
 
     def predict(self, x: Floats) -> Floats:
         modes = (x @ self.into).astype(np.float32)
@@ -80,8 +88,8 @@ def corrected(problem: Problem, settings: Network) -> Corrected:
     gains = (y**2 - (y - held_out) ** 2).sum(axis=1)
     is_believed = gains.mean() > CLEAR_GAIN * gains.std() / np.sqrt(count)
     out_of = is_believed * unit * leading(problem.outputs.patterns.T).T
-    spread = rms(errors @ problem.outputs.patterns - held_out @ out_of)
-    return Corrected(linear, into, tuple(members), out_of, spread)
+    left = errors @ problem.outputs.patterns - held_out @ out_of
+    return Corrected(linear, into, tuple(members), out_of, *problem.judged(left))
 
 
 def encoder_decoder(problem: Problem, settings: Paper, architecture: Architecture | None) -> OnCells:
@@ -111,12 +119,14 @@ def encoder_decoder(problem: Problem, settings: Paper, architecture: Architectur
     batch = min(settings.batch, int((~stopping).sum()))
     schedule = Schedule(settings.learning_rate, settings.epochs, settings.patience, batch, 0.0, settings.loss)
     network = _trained(network, problem.x, problem.y, stopping, schedule, problem)
-    errors = rms(
-        np.asarray(training.outputs(network, _padded(problem.x, problem.room)))[:count][stopping]
-        - problem.y[stopping]
+    observed = problem.y[stopping]
+    errors = (
+        observed - np.asarray(training.outputs(network, _padded(problem.x, problem.room)))[:count][stopping]
     )
     # So few years say little about one cell, so each is drawn halfway to the field's mean.
-    return OnCells(network, np.sqrt((errors**2 + (errors**2).mean()) / 2))
+    return OnCells(
+        network, np.sqrt((rms(errors) ** 2 + (errors**2).mean()) / 2), Calibration.of(observed, errors)
+    )
 
 
 def _trained(

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
+from tradewind.teleconnections.odds import Calibration
 from tradewind.timeline import Floats
 
 PENALTIES = np.logspace(-2, 3, 21)  # in units of the mean eigenvalue
 MOST_COMPONENTS = 30
+MOST_CANONICAL = 8  # EOFs of the predictand
 MILD, RIDGE_SHARE = 1.5, 2 / 3  # the blend's power of ridge, and its weight
 
 
@@ -20,6 +22,13 @@ class FieldModel(Protocol):
 
     @property
     def spread(self) -> Floats: ...
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """From the same years. Files of format 1 have none."""
+
+    @property
+    def is_linear(self) -> bool: ...
 
     def predict(self, x: Floats) -> Floats: ...
 
@@ -79,7 +88,13 @@ class Problem:
         """``kept`` is ``(input mode, output mode)``, or broadcasts to that."""
         inputs, outputs = self.inputs, self.outputs
         middle = kept * (inputs.vectors.T @ outputs.vectors) * outputs.sizes / inputs.sizes[:, None]
-        return Linear(inputs.patterns.T, middle @ outputs.patterns, rms(errors @ outputs.patterns))
+        return Linear(inputs.patterns.T, middle @ outputs.patterns, *self.judged(errors @ outputs.patterns))
+
+    def judged(self, errors: Floats) -> tuple[Floats, Calibration]:
+        """A model's spread and calibration, from each cell's errors when each year is left out."""
+        # Leaving a year out also moves the mean and the trend away from it.
+        observed = self.y / np.reshape(1 - 1 / len(self.y) - self.trend_leverage, (-1, 1))
+        return rms(errors), Calibration.of(observed, errors)
 
     def ridge_shares(self, power: float = 2) -> Floats:
         """A ``power`` below 2 is kinder to the weaker modes than plain ridge is."""
@@ -96,6 +111,8 @@ class Linear:
     left: Floats
     right: Floats
     spread: Floats
+    calibration: Calibration | None = None
+    is_linear: ClassVar[bool] = True
 
     def predict(self, x: Floats) -> Floats:
         return x @ self.left @ self.right
@@ -146,27 +163,47 @@ def _best(problem: Problem, shares: Floats) -> Linear:
 def cca(problem: Problem) -> Linear:
     """Between the leading EOFs of each side. Five blocks of years choose how many, and how many pairs."""
     inputs, outputs = problem.inputs, problem.outputs
-    x, y = inputs.vectors, outputs.vectors
-    blocks = np.arange(len(x)) * 5 // len(x)
-    tried = []
+    x, y = inputs.vectors, outputs.vectors * outputs.sizes
+    (left, right, pairs), held_out = (each[0] for each in cca_choices(x, y[None]))
+    middle = _canonical(x[:, :left], y[:, :right])[pairs] / inputs.sizes[:left, None]
+    errors = problem.y - held_out @ outputs.patterns[: held_out.shape[1]]
+    return Linear(
+        inputs.patterns[:left].T,
+        middle @ outputs.patterns[:right],
+        rms(errors),
+        Calibration.of(problem.y, errors),
+    )
+
+
+def cca_choices(x: Floats, y: Floats) -> tuple[np.ndarray, Floats]:
+    """For each table of output modes in ``y``: the best EOFs of each side and last pair, and their forecasts.
+
+    The forecasts are of the leading output modes, each from the other four blocks of years.
+    """
+    blocks, y = np.arange(len(x)) * 5 // len(x), y[..., :MOST_CANONICAL]
+    least, choices, best = np.full(len(y), np.inf), np.zeros((len(y), 3), int), np.zeros_like(y)
     for left in sorted({min(count, x.shape[1], len(x) // 3) for count in (2, 4, 8, 16)}):
-        for right in sorted({min(count, y.shape[1], len(x) // 3) for count in (2, 4, 8)}):
-            errors = np.tile(y, (min(left, right), 1, 1))
+        for right in sorted({min(count, y.shape[2], len(x) // 3) for count in (2, 4, MOST_CANONICAL)}):
+            made = np.zeros((min(left, right), *y.shape))
             for held in (blocks == k for k in range(5)):
-                errors[:, held, :right] -= x[held, :left] @ _canonical(x[~held, :left], y[~held, :right])
-            errors *= outputs.sizes
-            pairs = int((errors**2).sum(axis=(1, 2)).argmin())
-            tried.append(((errors[pairs] ** 2).sum(), left, right, pairs, errors[pairs]))
-    _, left, right, pairs, errors = min(tried, key=lambda trial: trial[0])
-    middle = _canonical(x[:, :left], y[:, :right])[pairs] * outputs.sizes[:right] / inputs.sizes[:left, None]
-    return Linear(inputs.patterns[:left].T, middle @ outputs.patterns[:right], rms(errors @ outputs.patterns))
+                made[:, :, held, :right] = x[held, :left] @ _canonical(x[~held, :left], y[:, ~held, :right])
+            for pairs, squares in enumerate(((y - made) ** 2).sum(axis=(2, 3))):
+                wins = squares < least
+                least[wins], choices[wins], best[wins] = (
+                    squares[wins],
+                    (left, right, pairs),
+                    made[pairs, wins],
+                )
+    return choices, best
 
 
 def _canonical(x: Floats, y: Floats) -> Floats:
-    """The maps from x to y through the first one, two, ... canonical pairs."""
-    x_root, y_root = (np.linalg.cholesky(z.T @ z + 1e-9 * np.eye(z.shape[1])) for z in (x, y))
-    whitened = np.linalg.solve(x_root, np.linalg.solve(y_root, y.T @ x).T)
-    left, correlations, right = np.linalg.svd(whitened, full_matrices=False)
+    """The maps from x to y through the first one, two, ... canonical pairs. ``y`` may be a stack."""
+    x_root, y_root = (np.linalg.cholesky(z.mT @ z + 1e-9 * np.eye(z.shape[-1])) for z in (x, y))
+    to_x = np.linalg.inv(x_root)
+    left, correlations, right = np.linalg.svd(
+        to_x @ np.linalg.solve(y_root, y.mT @ x).mT, full_matrices=False
+    )
     return np.cumsum(
-        np.einsum("ik,k,kj->kij", np.linalg.solve(x_root.T, left), correlations, right @ y_root.T), axis=0
+        np.einsum("...ik,...k,...kj->k...ij", to_x.T @ left, correlations, right @ y_root.mT), axis=0
     )

@@ -123,6 +123,7 @@ class Settings(_Strict):
     predictors: tuple[Seasonal, ...] = Field(min_length=1, max_length=10)
     predictand: Seasonal
     years: Years | None = None
+    normal: Years | None = None
     models: Annotated[tuple[ModelName, ...], Listed] = Field(
         default=("network", "ridge", "pcr", "cca"), min_length=1
     )

@@ -6,15 +6,14 @@ import numpy as np
 import xarray as xr
 from scipy import stats
 
-from tradewind.evaluate.bootstrap import Bootstrap
+from tradewind.evaluate.bootstrap import Bootstrap, block_of
 from tradewind.teleconnections.experiment import Hindcast
+from tradewind.teleconnections.odds import CATEGORIES, ranked_score
 from tradewind.teleconnections.samples import Cells
 from tradewind.teleconnections.settings import Settings
 from tradewind.timeline import Floats
 
-BLOCK_YEARS = 5
 RELIABILITY_BINS = 10
-CATEGORIES = ["below", "normal", "above"]
 
 
 def correlations(made: Floats, seen: Floats, counts: Floats) -> Floats:
@@ -22,43 +21,44 @@ def correlations(made: Floats, seen: Floats, counts: Floats) -> Floats:
     present = np.isfinite(seen)
     made, seen, total = made * present, np.where(present, seen, 0), np.maximum(counts @ present, 1e-300)
     f, o, ff, oo, fo = (counts @ table / total for table in (made, seen, made**2, seen**2, made * seen))
-    varies = (ff - f**2 > 1e-24) & (oo - o**2 > 1e-24)
-    return (fo - f * o) / np.sqrt(np.maximum((ff - f**2) * (oo - o**2), 1e-60)) * varies
+    varies = (ff - f**2 > 1e-13 * ff) & (oo - o**2 > 1e-13 * oo)
+    return np.where(varies, (fo - f * o) / np.sqrt(np.maximum((ff - f**2) * (oo - o**2), 1e-300)), 0)
 
 
 def acc(made: Floats, seen: Floats) -> Floats:
     return correlations(made, seen, np.ones(len(made)))
 
 
-def block_of(years: int) -> int:
-    return min(BLOCK_YEARS, max(years // 6, 1))
-
-
 def mean_acc(hindcast: Hindcast, area: Floats) -> float:
     return float(acc(hindcast.forecast[0], hindcast.observed) @ area)
 
 
-def scores(hindcast: Hindcast, null: Floats, cells: Cells, settings: Settings) -> xr.Dataset:
+def scores(
+    hindcast: Hindcast, p_values: tuple[Floats, Floats], cells: Cells, settings: Settings
+) -> xr.Dataset:
     """Maps, years and area means for each model, and the first model's paired gain over each.
 
-    ``null`` holds the correlations that chance gives, as ``(model, shuffle, cell)``.
+    Scores are of anomalies from the trend, unless their names end in ``_with_trend``.
     """
     seen, area, models = hindcast.observed, cells.weights(), list(settings.models)
-    local = np.array([acc(made, seen) for made in hindcast.forecast])
-    p_values = stats.norm.sf((local - null.mean(axis=1)) / np.maximum(null.std(axis=1), 1e-12))
-    as_good = (null @ area >= (local @ area)[:, None]).sum(axis=1)
+    local_p_values, field_p_values = p_values
     squares = (hindcast.forecast - seen) ** 2
     outcome = np.where(np.isnan(hindcast.category), np.nan, hindcast.category == np.arange(3)[:, None, None])
-    ranked, climate = (
-        np.nanmean((np.cumsum(odds - outcome, axis=-3)[..., :2, :, :] ** 2).sum(axis=-3), axis=-2)
-        for odds in (hindcast.odds, 1 / 3)
-    )
+    pairs = {
+        "rpss": (hindcast.rps, hindcast.equal_rps),
+        "rpss_with_trend": [ranked_score(odds, hindcast.category) for odds in (hindcast.odds, 1 / 3)],
+    }
+    ranked = {name: [_mean_of_years(each) for each in pair] for name, pair in pairs.items()}
+    level = hindcast.normal[-1]
     maps = {
-        "acc": local,
-        "rmse": np.sqrt(np.nanmean(squares, axis=1)),
-        "p_value": p_values,
-        "false_discovery_rate": stats.false_discovery_control(p_values, axis=1),
-        "rpss": 1 - ranked / climate,
+        "acc": np.array([acc(made, seen) for made in hindcast.forecast]),
+        "acc_with_trend": np.array(
+            [acc(made - level, hindcast.observed_total - level) for made in hindcast.total]
+        ),
+        "rmse": np.sqrt(_mean_of_years(squares)),
+        "p_value": local_p_values,
+        "false_discovery_rate": stats.false_discovery_control(local_p_values, axis=1),
+        **{name: 1 - own / np.where(equal > 0, equal, np.nan) for name, (own, equal) in ranked.items()},
     }
     result = xr.Dataset({name: cells.mapped(values, model=models) for name, values in maps.items()})
 
@@ -77,13 +77,22 @@ def scores(hindcast: Hindcast, null: Floats, cells: Cells, settings: Settings) -
         )
     has_area = np.isfinite(seen) @ area
     return result.assign(
-        field_p_value=("model", (1 + as_good) / (1 + null.shape[1])),
-        mean_rmse=("model", np.sqrt(np.nanmean(squares, axis=1) @ area)),
-        mean_rpss=("model", 1 - ranked @ area / (climate @ area)),
+        field_p_value=("model", field_p_values),
+        mean_acc_with_trend=("model", maps["acc_with_trend"] @ area),
+        mean_rmse=("model", np.sqrt(_mean_of_years(squares) @ area)),
+        **{
+            f"mean_{name}": ("model", 1 - own @ area / (equal @ area))
+            for name, (own, equal) in ranked.items()
+        },
         acc_by_year=(("model", "year"), [correlations(made.T, seen.T, area) for made in hindcast.forecast]),
         rmse_by_year=(("model", "year"), np.sqrt(np.nan_to_num(squares) @ area / has_area)),
         **_reliability(hindcast.odds, outcome, area),
     ).assign_coords(year=hindcast.years, category=CATEGORIES)
+
+
+def _mean_of_years(values: Floats) -> Floats:
+    """Zero for a station that has no value in any tested year."""
+    return np.nansum(values, axis=-2) / np.maximum(np.isfinite(values).sum(axis=-2), 1)
 
 
 def _reliability(odds: Floats, outcome: Floats, area: Floats) -> dict[str, Any]:

@@ -19,7 +19,17 @@ from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.progress import Progress, tracked
-from tradewind.teleconnections import chance, diagnostics, folds, samples, settings_file, skill
+from tradewind.teleconnections import (
+    chance,
+    diagnostics,
+    folds,
+    labels,
+    normals,
+    odds,
+    samples,
+    settings_file,
+    skill,
+)
 from tradewind.teleconnections.experiment import Experiment, Hindcast
 from tradewind.teleconnections.networks import Architecture
 from tradewind.teleconnections.samples import Table
@@ -130,14 +140,15 @@ def teleconnect(
         count,
     )
     experiment = Experiment(chosen, years, tuple(read[:count]), read[count], architecture)
-    cells = experiment.predictand.cells
+    cells = experiment.cells
+    notes += _notes_on_predictand(experiment)
     targets = {name: cells.weights(box) for name, box in chosen.targets.items()}
     targets = targets or {"area mean": cells.weights()}
     _check_periods(chosen, years)
 
     with running.one_job():
         hindcast = experiment.hindcast(list(targets.values()), progress)
-        scores = skill.scores(hindcast, chance.null_correlations(experiment), cells, chosen)
+        scores = skill.scores(hindcast, chance.p_values(experiment, hindcast), cells, chosen)
         scores = scores.assign(_alternatives(experiment, fields[:count], progress))
         found = diagnostics.indices(experiment, hindcast, targets)
         maps = diagnostics.maps(experiment, hindcast, found, read[count + 1 :])
@@ -154,9 +165,14 @@ def teleconnect(
     }
     notes = list(dict.fromkeys(notes))
     scores.attrs = store.stamp(chosen.model_dump(mode="json"), inputs) | {"notes": "\n".join(notes)}
+    scores.attrs["normal"], units = trained.normal_period, trained.units
+    maps = {name: labels.described(each, each.attrs["units"], units) for name, each in maps.items()}
+    scores, found, past = (
+        labels.described(each, units) for each in (scores, found, _labelled(experiment, hindcast))
+    )
     savable = None if architecture and chosen.models[0] == "paper" else trained
     result = Teleconnection(
-        chosen, scores, _labelled(experiment, hindcast), found, maps, forecast, savable, notes
+        chosen, scores, past.assign_attrs(normal=trained.normal_period), found, maps, forecast, savable, notes
     )
     if out is not None:
         result.write(out)
@@ -168,12 +184,14 @@ def predict_field(
 ) -> xr.Dataset:
     trained = Trained.load(model)
     settings, seasons = Settings.model_validate_json(trained.settings), []
-    notes: list[str] = []
+    notes = trained.notes
     for spec, variable, origin in zip(
         settings.predictors, trained.variables, _for_each(data, settings), strict=True
     ):
         field = samples.monthly(spec.model_copy(update={"variable": variable}), origin, notes)
-        seasons.append(samples.yearly(field, spec, settings.predictand.season[-1]))
+        seasons.append(
+            samples.yearly(field, spec, settings.predictand.season[-1], adds_plainly=trained.is_format_1)
+        )
     result = trained.forecast(seasons, year)
     result.attrs |= store.stamp(settings.model_dump(mode="json"), store.checksums(model=model))
     result.attrs["notes"] = "\n".join(notes)
@@ -182,8 +200,8 @@ def predict_field(
         with store.replacing(Path(out)) as path:
             store.write_csv(wide.to_dataframe().dropna(subset="anomaly").reset_index(), path)
     elif out is not None:
-        odds = result["probability"].rename(trained.name)
-        tables.write(result if Path(out).suffix.lower() == ".nc" else odds, out)
+        for_cpt = result["probability"].rename(trained.name).assign_attrs(units="probability (%)")
+        tables.write(result if Path(out).suffix.lower() == ".nc" else for_cpt, out)
     return result
 
 
@@ -225,6 +243,33 @@ def _shared_years(seasons: list[xr.DataArray], settings: Settings, notes: list[s
     return years
 
 
+def _notes_on_predictand(experiment: Experiment) -> list[str]:
+    (first, last), wanted, table = experiment.normal_period, experiment.settings.normal, experiment.predictand
+    notes = [f"Anomalies and odds are against the normal of {first}–{last}."]
+    if wanted and wanted != (first, last):
+        notes[0] += f" That is what the record has of {wanted[0]}–{wanted[1]}."
+    splits = folds.folds_of(experiment.years, experiment.settings.scheme)
+    is_normal = (experiment.years >= first) & (experiment.years <= last)
+    if lacking := sum(
+        fold.test.sum() for fold in splits if (fold.train & is_normal).sum() < normals.FEWEST_YEARS
+    ):
+        notes[0] += (
+            f" For {lacking} of the tested years, fewer than {normals.FEWEST_YEARS} of those years train, "
+            "so the nearest training years are their normal."
+        )
+    if table.spec.detrend == "none":
+        notes.append(
+            "The predictand has detrend: none, so every score includes any trend. The p-values do not."
+        )
+    if table.cells.stations is not None and not table.cells.used.all():
+        left_out = table.cells.stations[~table.cells.used]
+        notes.append(
+            f"{len(left_out)} stations lack more than {1 - samples.LEAST_PRESENT:.0%} of the years and are "
+            f"left out: {', '.join(left_out[:10])}{' and others' if len(left_out) > 10 else ''}."
+        )
+    return [*notes, *filter(None, [experiment.mask_note])]
+
+
 def _check_periods(settings: Settings, years: np.ndarray) -> None:
     tested = years[np.any([fold.test for fold in folds.folds_of(years, settings.scheme)], axis=0)]
     for first, last in settings.periods or ():
@@ -250,11 +295,11 @@ def _alternatives(
     experiment: Experiment, monthly: list[xr.DataArray], progress: Progress | None
 ) -> dict[str, xr.DataArray]:
     """Ridge's skill from each predictor alone and from all; and from earlier seasons, on shared years."""
-    settings, area, found = experiment.settings, experiment.predictand.cells.weights(), {}
+    settings, found = experiment.settings, {}
     if len(experiment.predictors) > 1:
         choices: dict[str, tuple[Table, ...]] = {table.name: (table,) for table in experiment.predictors}
         choices["all together"] = experiment.predictors
-        values = [skill.mean_acc(experiment.by_ridge(predictors=choice), area) for choice in choices.values()]
+        values = [_ridge_skill(experiment, predictors=choice) for choice in choices.values()]
         found["acc_by_predictor"] = xr.DataArray(values, {"predictor": list(choices)})
     if settings.lags:
         lags, last_month = sorted({0, *settings.lags}), settings.predictand.season[-1]
@@ -271,20 +316,34 @@ def _alternatives(
             predictors = tuple(
                 Table.of(field, spec, years) for field, spec in zip(each, settings.predictors, strict=True)
             )
-            earlier = experiment.by_ridge(years=years, predictors=predictors, predictand=predictand)
-            values.append(skill.mean_acc(earlier, area))
+            earlier = _ridge_skill(experiment, years=years, predictors=predictors, predictand=predictand)
+            values.append(earlier)
         found["acc_by_lag"] = xr.DataArray(values, {"months_earlier": lags})
     return found
 
 
+def _ridge_skill(experiment: Experiment, **changes: Any) -> float:
+    settings = experiment.settings.model_copy(update={"models": ("ridge",), "search": None})
+    other = dataclasses.replace(experiment, settings=settings, **changes)
+    return skill.mean_acc(other.hindcast(), other.cells.weights())
+
+
 def _labelled(experiment: Experiment, hindcast: Hindcast) -> xr.Dataset:
-    table, models = experiment.predictand, list(experiment.settings.models)
-    units = {"units": str(table.attrs.get("units", ""))}
-    mapped, years = table.cells.mapped, hindcast.years
-    odds = mapped(100 * hindcast.odds, model=models, category=skill.CATEGORIES, year=years)
-    variables = {
-        "forecast": mapped(hindcast.forecast, model=models, year=years).assign_attrs(units),
-        "observed": mapped(hindcast.observed, year=years).assign_attrs(units),
-        "probability": odds.assign_attrs(units="probability (%)"),
+    models, years, mapped = list(experiment.settings.models), hindcast.years, experiment.cells.mapped
+    made = {
+        "forecast": hindcast.total - hindcast.normal,
+        "total": hindcast.total,
+        "forecast_detrended": hindcast.forecast,
     }
-    return xr.Dataset(variables).astype(np.float32, keep_attrs=True)
+    seen = {
+        "observed": hindcast.observed_total - hindcast.normal,
+        "observed_detrended": hindcast.observed,
+        "observed_category": hindcast.category,
+        "normal_mean": hindcast.normal,
+    }
+    variables = {
+        name: mapped(values, model=models, year=years).astype(np.float32) for name, values in made.items()
+    }
+    variables |= {name: mapped(values, year=years).astype(np.float32) for name, values in seen.items()}
+    chances = mapped(100 * hindcast.odds, model=models, category=odds.CATEGORIES, year=years)
+    return xr.Dataset(variables | {"probability": chances.astype(np.float32)})

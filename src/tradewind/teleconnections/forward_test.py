@@ -1,0 +1,83 @@
+"""A test of significance for any model: trained on earlier years, does it follow the later ones?
+
+Without a link, a forecast from the past is independent of what is new in each later year, however the model
+was made. So their products have a mean of zero, and the folds add up as independent evidence.
+"""
+
+import dataclasses
+
+import numpy as np
+from scipy import linalg, special, stats
+
+from tradewind.teleconnections import folds, memory
+from tradewind.teleconnections.experiment import Experiment, Hindcast
+from tradewind.timeline import Floats
+
+FIRST_YEARS = 10  # that train the first fold
+FOLDS = 6
+
+
+def p_values(experiment: Experiment, hindcast: Hindcast, names: list[str]) -> dict[str, tuple[Floats, float]]:
+    """For each model, those of the scored cells and that of the whole field."""
+    settings, years, table = experiment.settings, experiment.years, experiment.predictand
+    splits = folds.folds_of(years, settings.scheme)
+    if folds.is_forward(splits):
+        forecasts = hindcast.forecast[[settings.models.index(name) for name in names]]
+    else:
+        splits = _forward_folds(len(years))
+        search = settings.search if names[0] == settings.models[0] else None
+        own = settings.model_copy(update={"models": tuple(names), "search": search})
+        forecasts = dataclasses.replace(experiment, settings=own).hindcast(splits=splits).forecast
+    anomalies, climate = folds.anomalies(table.values, years, np.ones(len(years), bool), table.spec)
+    news, area = (
+        _innovations(_normal_scores(anomalies[:, experiment.is_scored]), years),
+        experiment.cells.weights(),
+    )
+    ends = np.cumsum([fold.test.sum() for fold in splits])[:-1]
+    # A fold tells more if it tests more years, and if its model has had more years to learn from.
+    weights = np.sqrt([fold.test.sum() * fold.train.sum() for fold in splits])
+    weights /= np.linalg.norm(weights)
+    found = {}
+    for name, forecast in zip(names, forecasts / climate.scale[experiment.is_scored], strict=True):
+        scores = [
+            _scores(made, news, fold, area)
+            for made, fold in zip(np.split(forecast, ends), splits, strict=True)
+        ]
+        local, field = (special.ndtr(-weights @ np.array(each)) for each in zip(*scores, strict=True))
+        found[name] = local, float(field)
+    return found
+
+
+def _forward_folds(count: int) -> list[folds.Fold]:
+    rows, none = np.arange(count), np.zeros(count, bool)
+    blocks = np.array_split(rows[max(FIRST_YEARS, count // (FOLDS + 1)) :], FOLDS)
+    return [folds.Fold(rows < block[0], np.isin(rows, block), none) for block in blocks]
+
+
+def _scores(made: Floats, news: Floats, fold: folds.Fold, area: Floats) -> tuple[Floats, float]:
+    """One fold's sums of products in standard deviations, for each cell and for the field."""
+    own = (made * news[fold.test]).sum(axis=0)
+    # A forecast is made of its training years, so only the others show how well it matches by chance.
+    unseen = news[np.flatnonzero(fold.train)[-1] + 1 :]
+    local = (made**2).sum(axis=0) * (news[2:] ** 2).mean(axis=0)
+    field = (((made * area) @ unseen.T) ** 2).mean(axis=1).sum()
+    return own / np.sqrt(np.maximum(local, 1e-300)), own @ area / np.sqrt(max(field, 1e-300))
+
+
+def _normal_scores(values: Floats) -> Floats:
+    """Ranks as Gaussian deviates, so that one flood cannot decide the test. A gap is zero."""
+    ranks = stats.rankdata(values, axis=0, nan_policy="omit")
+    return np.nan_to_num(special.ndtri(ranks / (np.isfinite(values).sum(axis=0) + 1)))
+
+
+def _innovations(values: Floats, years: np.ndarray) -> Floats:
+    """What is new in each year, given the trend and memory of the years before: its recursive residual."""
+    root = memory.root_of(values, years)
+    white, line = (
+        linalg.solve_triangular(root, each, lower=True) for each in (values, memory.line_of(years))
+    )
+    weights = np.zeros((len(years), len(years)))
+    for row in range(2, len(years)):
+        weights[row, : row + 1] = [*(-line[row] @ np.linalg.pinv(line[:row])), 1]
+        weights[row] /= np.linalg.norm(weights[row])
+    return weights @ white

@@ -1,0 +1,75 @@
+"""The climate normal: the years and the distribution against which anomalies and odds are stated."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tradewind.errors import InputError
+from tradewind.timeline import Floats
+
+NORMAL_YEARS = 30
+FEWEST_YEARS = 10
+FEWEST_VALUES = 5  # of one cell in the normal's years
+DRY = 0.3  # mm a day
+
+
+def period_of(years: np.ndarray, wanted: tuple[int, int] | None) -> tuple[int, int]:
+    """The first and last year of the normal, within the record."""
+    if wanted is None:
+        last = years[-1] // 10 * 10
+        is_held = last - NORMAL_YEARS + 1 >= years[0]
+        wanted = (last - NORMAL_YEARS + 1, last) if is_held else (years[0], years[-1])
+    elif (count := np.sum((years >= wanted[0]) & (years <= wanted[1]))) < FEWEST_YEARS:
+        raise InputError(
+            f"The normal, {wanted[0]}–{wanted[1]}, holds {count} of the years {years[0]}–{years[-1]}, "
+            f"and {FEWEST_YEARS} are needed. Change the normal."
+        )
+    return int(max(wanted[0], years[0])), int(min(wanted[1], years[-1]))
+
+
+def training_years(years: np.ndarray, train: np.ndarray, period: tuple[int, int]) -> np.ndarray:
+    """A mask of a fold's training years in the normal. If they are too few, the nearest ones serve."""
+    distance = np.maximum(np.maximum(period[0] - years, years - period[1]), 0)
+    if np.sum(inside := train & (distance == 0)) >= FEWEST_YEARS:
+        return inside
+    nearest = np.flatnonzero(train)[np.argsort(distance[train], kind="stable")]
+    return np.isin(np.arange(len(years)), nearest[: max(period[1] - period[0] + 1, FEWEST_YEARS)])
+
+
+def terciles_of(values: Floats) -> Floats:
+    """Of each column's finite values, so placed that a new value falls in each third equally often."""
+    ranked, count = np.sort(values, axis=0), np.isfinite(values).sum(axis=0)
+    place = np.clip(np.array([[1 / 3], [2 / 3]]) * (count + 1) - 1, 0, np.maximum(count - 1, 0))
+    low, high = (np.take_along_axis(ranked, rank(place).astype(int), 0) for rank in (np.floor, np.ceil))
+    return low + (place - np.floor(place)) * (high - low)
+
+
+def is_tied(values: Floats) -> np.ndarray:
+    """The columns in which a third of the values are equal, so that they have no distinct thirds."""
+    ranked, count = np.sort(values, axis=0), np.isfinite(values).sum(axis=0)
+    ends = np.arange(len(values))[:, None] + np.ceil(count / 3).astype(int) - 1
+    return (
+        (np.take_along_axis(ranked, np.minimum(ends, len(values) - 1), 0) == ranked) & (ends < count)
+    ).any(0)
+
+
+@dataclass(frozen=True)
+class Normal:
+    """Each cell's mean and terciles. ``trend_variance`` is what the trend adds within the normal's years."""
+
+    mean: Floats
+    terciles: Floats
+    trend_variance: Floats
+
+    @classmethod
+    def of(cls, values: Floats, trend: Floats) -> Normal:
+        """From the values of the normal's years, and the fitted trend in those years."""
+        is_scarce = np.isfinite(values).sum(axis=0) < FEWEST_VALUES
+        values = np.where(np.isnan(values) & is_scarce, trend, values)
+        return cls(np.nanmean(values, axis=0), terciles_of(values), trend.var(axis=0))
+
+    def category(self, values: Floats) -> Floats:
+        """0, 1 or 2 for the lowest, middle or highest third."""
+        return np.where(np.isnan(values), np.nan, (values > self.terciles[:, None]).sum(axis=0))
