@@ -166,6 +166,17 @@ def test_the_dates_are_found(read, kind):
     assert (months(sst)[0], sst.dims, sst.values[0, 0, 0]) == ("2001-01", ("time", "lat", "lon"), 27)
 
 
+def test_cf_stations_keep_their_names(read):
+    variables = {
+        "rain": (("site", "time"), [[1.0, 2], [3, 4]]),
+        "label": ("site", np.array([b"Alpha", b"Beta "]), {"cf_role": "timeseries_id"}),
+        "lat": ("site", [0.0, 5]),
+        "lon": ("site", [30.0, 35]),
+    }
+    rain = read(xr.Dataset(variables, {"time": ("time", [15, 45], {"units": DAYS})})).rain
+    assert rain.sel(station="Beta").values.tolist() == [3, 4]
+
+
 def test_absent_bounds_are_noted(command, tmp_path):
     grid(ENDS[2:6], CESM).to_netcdf(tmp_path / "cut.nc")
     found = tw.read(tmp_path / "cut.nc")

@@ -30,7 +30,7 @@ def complaints(path):
 
 
 def stations(window=1, **coords):
-    time = pd.date_range("2001-02", periods=24, freq="MS" if window == 1 else "12MS")
+    time = pd.date_range("2001-02", periods=24, freq="MS")
     values = 50.0 + np.arange(72).reshape(24, 3)
     values[3, 1] = np.nan
     attrs = {"units": "mm", "window": window}
@@ -81,7 +81,7 @@ def test_a_season_is_written_with_its_bounds(tmp_path):
     assert written[written.time.bounds].dt.strftime("%F")[0].values.tolist() == ["2001-01-01", "2001-04-01"]
 
 
-@pytest.mark.parametrize("suffix", [".nc", ".tsv"])
+@pytest.mark.parametrize("suffix", [".nc", ".tsv", ".csv"])
 @pytest.mark.parametrize("places", [{}, PLACES], ids=["no places", "places"])
 @pytest.mark.parametrize("window", [1, 3])
 def test_stations_read_back_with_their_names(tmp_path, command, suffix, places, window):

@@ -246,11 +246,11 @@ def _field_lines(name: str, array: xr.DataArray, tags: dict[str, Any]) -> Iterat
     if is_grid:
         yield _line("", table["lon"].values)
     else:
-        labels = [" ".join(str(label).split()) for label in table[across].values]
+        labels = [_cell(label) for label in table[across].values]
         heads = _short_names(labels) if across == "station" else [_word(label) for label in labels]
         yield "\t".join(["", *heads])
         if "station_name" in table.coords:
-            labels = [" ".join(str(label).split()) for label in table["station_name"].values]
+            labels = [_cell(label) for label in table["station_name"].values]
         if across == "station" and labels != heads:
             yield "\t".join(["cpt:Name", *labels])
         yield from (
@@ -282,6 +282,10 @@ def _short_names(names: list[str]) -> list[str]:
 
 def _line(label: str, values: np.ndarray) -> str:
     return "\t".join([label, *map("{:.9g}".format, values.tolist())])
+
+
+def _cell(text: object) -> str:
+    return re.sub(r"[\t\r\n]", " ", str(text)).strip()
 
 
 def _word(text: object) -> str:

@@ -1,7 +1,7 @@
 """Cleans the values of a field as they are read: undeclared flags become NaN, and temperatures °C."""
 
 import re
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import xarray as xr
@@ -9,7 +9,7 @@ import xarray as xr
 from tradewind import units
 from tradewind.units import Scale
 
-_FLAGS = np.array([-99, -99.9, -99.99, -999, -999.9, -999.99, -1000, -9999, -9999.9, -32767, -32768, -99999])
+_FLAGS = -np.array([99, 99.9, 99.99, 999, 999.9, 999.99, 1000, 9999, 9999.9, 32767, 32768, 99999], np.float32)
 _FILL_BEYOND = 1e19
 _COLDEST = {"degC": -99, "K": -99, "degF": -140}  # HadISST marks sea ice with −1000
 _HOTTEST = 900
@@ -87,20 +87,19 @@ def _converted(values: np.ndarray, scale: Scale | None, is_total: bool, is_amoun
 def _flagged(values: np.ndarray, is_amount: bool) -> np.ndarray:
     """A usual code is a flag only if it stands apart from the real values: −99 mm is a fair anomaly."""
     is_low = values <= _FLAGS[0]
-    if is_amount and (values >= 0).sum() > 100 and not np.any((values < 0) & ~is_low):
+    low = values[is_low].astype(np.float32, copy=False)
+    if is_amount and np.count_nonzero(values < 0) == len(low) and np.count_nonzero(values >= 0) > 100:
         return is_low  # of an amount, which is never negative
-    low = values[is_low]
-    codes = _FLAGS.astype(np.float32)
-    single = low.astype(np.float32)
-    is_code = np.isin(single, codes)
-    if not is_code.any():
-        return np.zeros_like(is_low)
-    lowest = low[~is_code].min(initial=np.fmin.reduce(np.where(is_low, np.inf, values), None, initial=np.inf))
-    flags = []
-    for code, count in zip(*np.unique(single[is_code], return_counts=True), strict=True):
-        neighbours = np.count_nonzero(abs(values - code) < -0.05 * code) - count
-        is_outside = code < (2 if code > -100 else 1.2) * lowest
-        if is_outside or count > max(neighbours, 5):
-            flags.append(code)
-    is_low[is_low] = np.isin(single, flags)
+    found = {code: low == code for code in _FLAGS[low.min(initial=0) <= _FLAGS]}
+    is_code = reduce(np.logical_or, found.values(), np.zeros(len(low), bool))
+    if is_code.all():
+        lowest = np.fmin.reduce(values, None, where=~is_low, initial=np.inf)
+    else:
+        lowest = np.where(is_code, np.inf, low).min()
+    for code, places in found.items():
+        count, is_outside = np.count_nonzero(places), code < (2 if code > -100 else 1.2) * lowest
+        # Inside the range of the real values, a flag is commoner than all its neighbours together.
+        if not (is_outside or (count > 5 and 2 * count > np.count_nonzero(abs(values - code) < -code / 20))):
+            is_code &= ~places
+    is_low[is_low] = is_code
     return is_low

@@ -84,7 +84,7 @@ def split_dataset(dataset: xr.Dataset, file_name: str, name: str, selection: Sel
     A model's output is marked ``simulated``, and any doubt about the dates is in the attribute ``notes``.
     """
     marks: dict[str, Any] = {"simulated": 1} if is_simulation(dataset) else {}
-    timed = time_axis.timed(leads.by_target(dataset))
+    timed = time_axis.timed(leads.by_target(labelled.with_stations(dataset)))
     if timed.notes:
         marks["notes"] = "\n".join(f"{file_name or 'The data in memory'}: {note}" for note in timed.notes)
     arrays = _fields_and_series(timed, file_name, name, selection)

@@ -28,6 +28,22 @@ def as_dataset(data: xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series) -> xr
     return data.to_dataset(name=data.name or "series") if isinstance(data, xr.DataArray) else data
 
 
+def with_stations(dataset: xr.Dataset) -> xr.Dataset:
+    """CF keeps stations' names in a variable of their own. They become the ``station`` axis's labels."""
+    for key, names in dataset.variables.items():
+        if names.ndim == 1 and (key == "station_name" or names.attrs.get("cf_role") == "timeseries_id"):
+            if "station" in dataset.indexes and key in dataset.coords:
+                break
+            labels = [n.decode(errors="replace") if isinstance(n, bytes) else str(n) for n in names.values]
+            dataset = dataset.drop_vars([key])
+            if names.dims != ("station",):
+                dataset = dataset.rename({names.dims[0]: "station"})
+            is_labelled = "station" in dataset.indexes
+            place = "station_name" if is_labelled else "station"
+            return dataset.assign_coords({place: ("station", [label.strip() for label in labels])})
+    return dataset
+
+
 def columns_of(timed: Timed) -> list[Column]:
     """Every numeric variable that runs along time."""
     dataset, axis, stamps = timed.dataset, timed.axis, timed.stamps
