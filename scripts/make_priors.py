@@ -11,7 +11,7 @@ import numpy as np
 from make_sample import from_pythoncro
 
 import tradewind as tw
-from tradewind.models import extended, prior
+from tradewind.models import early_record, prior
 from tradewind.models.neural import training
 from tradewind.models.neural.layers import perceptron
 
@@ -59,7 +59,7 @@ def make_early_record(ersst):
     depths = from_pythoncro("CROdata_timeseries_oras5.nc").sel(time=slice("1958", "1978"))
     series = {"nino34": modes["nino34"], "wwv": depths["Hm"], "wwv_w": depths["Hw"], **modes[MODES]}
     values = standardised(np.column_stack(list(series.values())), 1).astype(np.float16)
-    np.savez_compressed(extended.EARLY_RECORD, names=list(series), first=12 * 1958, values=values)
+    np.savez_compressed(early_record.PATH, names=list(series), first=12 * 1958, values=values)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from statistics import NormalDist
@@ -101,7 +101,8 @@ class Task:
         if members is not None:
             members = _fitting(members, (*shape, np.shape(members)[-1]))
             mean = members.mean(axis=-1) if mean is None else mean
-            members = resample(members, self.members)
+            if members.shape[-1] != self.members:
+                members = resample(members, self.members)
         if mean is None:
             raise ContractError("A forecast needs a mean, members or quantiles.")
         return Forecast(self, starts, _fitting(mean, shape), members)
@@ -111,13 +112,17 @@ class Task:
 class Forecast:
     """A mean as ``(init, target, lead)``, and equally likely members that give any probability.
 
-    Build one with `Task.forecast`, and label it with `to_dataset`.
+    Build one with `Task.forecast`, and label it with `to_dataset`. ``late_variance`` is the part of the
+    members' variance that comes from late or missing inputs. ``notes`` say what a reader should know of how
+    the forecast was made.
     """
 
     task: Task
     inits: Months
     mean: Floats
     members: Floats | None = None
+    late_variance: Floats | float = 0.0
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def join(cls, parts: Sequence[Forecast]) -> Forecast:
@@ -128,7 +133,25 @@ class Forecast:
             inits=np.concatenate([part.inits for part in parts]),
             mean=np.concatenate([part.mean for part in parts]),
             members=np.concatenate(members) if len(members) == len(parts) else None,
+            late_variance=np.concatenate(
+                [np.broadcast_to(part.late_variance, part.mean.shape) for part in parts]
+            ),
+            notes=notes_of(parts),
         )
+
+    def widened(self, late_variance: Floats | float) -> Forecast:
+        """With that much more variance, as ``(init, target, lead)``, because inputs were late or missing."""
+        if self.members is None or not np.any(late_variance):
+            return replace(self, late_variance=self.late_variance + late_variance)
+        centre, variance = self.members.mean(axis=-1, keepdims=True), self.members.var(axis=-1)
+        factor = np.sqrt(1 + late_variance / np.where(variance > 0, variance, np.inf))
+        members = centre + (self.members - centre) * factor[..., None]
+        return replace(self, members=members, late_variance=self.late_variance + late_variance)
+
+    def with_spread(self, spread: ArrayLike) -> Forecast:
+        """A mean alone, with Gaussian members. ``spread`` is its usual error, when no input is late."""
+        usual = self.task.forecast(self.inits, self.mean, spread=spread)
+        return replace(usual.widened(self.late_variance), notes=self.notes)
 
     def to_dataset(self) -> xr.Dataset:
         """``forecast(target, init, lead)`` and ``members``, with CF coordinates."""
@@ -150,7 +173,7 @@ class Fitted(Protocol):
     """A trained model.
 
     For speed it may add ``predict_many(history, inits)``, which forecasts from several starts at once
-    and must use nothing at or after each start. The referee spot-checks that.
+    and must use nothing at or after each start. The referee checks that at random starts in every fold.
     """
 
     def predict(self, history: Inputs) -> Forecast:
@@ -162,6 +185,10 @@ class Model(Protocol):
     """An immutable description of a method. It may add a ``name``, and ``refit_every`` in years."""
 
     def fit(self, history: Inputs, task: Task) -> Fitted: ...
+
+
+def notes_of(forecasts: Iterable[Forecast]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(note for forecast in forecasts for note in forecast.notes))
 
 
 def check_seed(seed: int) -> None:
@@ -194,10 +221,13 @@ def normal_scores(count: int) -> Floats:
 
 
 def resample(members: Floats, count: int) -> Floats:
-    """The same distribution with ``count`` members on the last axis."""
-    if members.shape[-1] == count:
+    """The same distribution with ``count`` members on the last axis. Absent members, as NaN, are left out."""
+    present = np.isfinite(members).sum(axis=-1, keepdims=True)
+    if members.shape[-1] == count and np.all(present == count):
         return members
-    return np.sort(members, axis=-1)[..., (member_levels(count) * members.shape[-1]).astype(int)]
+    return np.take_along_axis(
+        np.sort(members, axis=-1), (member_levels(count) * present).astype(int), axis=-1
+    )
 
 
 def category_odds(members: Floats, lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:

@@ -48,6 +48,7 @@ def _setting(model: Any, name: str) -> Any:
 def _with(models: list[Any], names: Sequence[str], value: Any, option: str) -> list[Any]:
     """Each model with the first of those settings that it has."""
     from tradewind.evaluate.tuning import with_settings
+    from tradewind.models.registry import as_model
 
     found = [next((name for name in names if _setting(model, name) is not _ABSENT), None) for model in models]
     if not any(found):
@@ -60,6 +61,8 @@ def _with(models: list[Any], names: Sequence[str], value: Any, option: str) -> l
         usual = _setting(model, name) if name else None
         own = (value,) if isinstance(usual, tuple) and not isinstance(value, tuple | None) else value
         own = () if own is None and str(name).endswith("tasks") else own
+        if isinstance(usual, tuple) and usual and hasattr(usual[0], "fit"):
+            own = tuple(as_model(str(part)) for part in own or ())
         try:
             if isinstance(usual, int | float) and not isinstance(own, int | type(usual)):
                 raise TypeError(f"it takes a value like {usual}")

@@ -19,7 +19,7 @@ from tradewind._version import __version__
 from tradewind.errors import InputError
 from tradewind.inputs import Inputs
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ABANDONED_AFTER = 3600  # seconds without a write, after which a scratch file is a killed run's
 MOST_CHECKED_BYTES, PIECES, PIECE_BYTES = 2**29, 512, 2**16
 

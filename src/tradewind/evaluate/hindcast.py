@@ -19,6 +19,7 @@ from tradewind.progress import Progress, reporting
 from tradewind.timeline import Months
 
 MOST_VALUES = 500_000_000
+FEWEST_CHECKS = 12  # of random starts, which are forecast alone as well as in their batch
 
 
 def run(
@@ -32,9 +33,12 @@ def run(
             f"This hindcast has more than {MOST_VALUES:,} values. Ask for fewer starts or members."
         )
     folds = scheme.folds(inits, running.refit_interval(model))
-    checked = frozenset(int(folds[k][0]) for k in (0, len(folds) // 2, -1))
     is_whole = not spreads(model, data, task)
-    crew = Crew(_Fold(model, data, task, scheme, checked), is_compiled=False, may_travel=is_whole)
+    crew = Crew(
+        _Fold(model, data, task, scheme, _checked_starts(folds, task.seed)),
+        is_compiled=False,
+        may_travel=is_whole,
+    )
     kept = (
         Checkpoints.of(model, data, task, inits, scheme)
         if is_whole and is_known_code(model)
@@ -42,14 +46,30 @@ def run(
     )
     with running.one_job(), reporting(progress):
         parts = kept.map(crew, folds, f"Hindcast of {name_of(model)}", progress)
-        if any("members" not in part for part in parts):
-            means = [part["mean"] for part in parts]
-            by_month = spreads_of_folds(model, data, task, folds, means)
-            spread = np.concatenate([each[fold % 12] for each, fold in zip(by_month, folds, strict=True)])
-            return task.forecast(inits, np.concatenate(means), spread=spread)
-    return Forecast(
-        task, inits, *(np.concatenate([part[name] for part in parts]) for name in ("mean", "members"))
-    )
+        notes = tuple(dict.fromkeys(str(note) for part in parts for note in part["notes"]))
+        means = [part["mean"] for part in parts]
+        if all("members" in part for part in parts):
+            members = np.concatenate([part["members"] for part in parts])
+            return Forecast(task, inits, np.concatenate(means), members, notes=notes)
+        by_month = spreads_of_folds(model, data, task, folds, means)
+    spread = np.concatenate([each[fold % 12] for each, fold in zip(by_month, folds, strict=True)])
+    late_variance = np.concatenate([part["late_variance"] for part in parts])
+    return Forecast(task, inits, np.concatenate(means), None, late_variance, notes).with_spread(spread)
+
+
+def _checked_starts(folds: list[Months], seed: int) -> Months:
+    """Random starts in every fold, over as many calendar months as they can; and three folds' first ones."""
+    random, count = np.random.default_rng(seed), -(-FEWEST_CHECKS // len(folds))
+    times_checked, checked = np.zeros(12), [folds[k][0] for k in (0, len(folds) // 2, -1)]
+    for fold in folds:
+        # A batch's history ends at its last start, which so has no future to see.
+        starts = random.permutation(fold[1:-1] if len(fold) > 2 else fold[:-1]).tolist()
+        for _ in range(min(count, len(starts))):
+            start = min(starts, key=lambda start: times_checked[start % 12])
+            times_checked[start % 12] += 1
+            starts.remove(start)
+            checked.append(start)
+    return np.array(checked, dtype=np.int64)
 
 
 @dataclass(frozen=True)
@@ -60,7 +80,7 @@ class _Fold:
     data: Inputs
     task: Task
     scheme: Scheme
-    checked: frozenset[int]
+    checked: Months
     memory: running.Memory = field(default_factory=running.Memory)
 
     def __call__(self, inits: Months) -> dict[str, Any]:
@@ -69,13 +89,16 @@ class _Fold:
             check_record(training, target, is_held_out=training.end > inits[0])
         with running.one_job(self.memory):
             trained = Probabilistic(self.model, training, self.task)
-            batch = running.predict(trained.fitted, self.data, inits)
-            if inits[0] in self.checked:
-                running.spot_check(self.model, trained.fitted, self.data, batch)
-            if batch.members is None and isinstance(self.scheme, Causal):
-                return {"mean": batch.mean}
-            forecast = trained.complete(batch)
-        return {"mean": forecast.mean, "members": forecast.members}
+            checked = np.intersect1d(inits, self.checked)
+            forecast = running.predict_checked(self.model, trained.fitted, self.data, inits, checked)
+            if not isinstance(self.scheme, Causal):
+                forecast = trained.complete(forecast)
+        arrays = {
+            "mean": forecast.mean,
+            "late_variance": np.broadcast_to(forecast.late_variance, forecast.mean.shape),
+            "notes": np.array(forecast.notes, dtype=str),
+        }
+        return arrays if forecast.members is None else arrays | {"members": forecast.members}
 
 
 def starts_between(data: Inputs, target: str, first: int, last: int | None = None) -> Months:

@@ -9,7 +9,7 @@ from tradewind import timeline
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.scores import SCORES
 from tradewind.evaluate.verify import Verification
-from tradewind.forecast import member_levels
+from tradewind.forecast import member_levels, resample
 from tradewind.timeline import Floats
 
 # Each score, and what a forecast must have to be given it: any of these.
@@ -71,9 +71,7 @@ def _members(values: xr.Dataset, mean: Floats, count: int) -> Floats:
     """As many as the yardstick has. Odds become members that fall in the three categories that often."""
     levels = member_levels(count)
     if "members" in values:
-        ranked = np.sort(values["members"].values, axis=-1)
-        present = np.isfinite(ranked).sum(axis=-1, keepdims=True)
-        return np.take_along_axis(ranked, (levels * present).astype(int), axis=-1)
+        return resample(values["members"].values, count)
     if "below" in values:
         below, above = (values[side].values[..., None] for side in ("below", "above"))
         return _FAR * ((levels > 1 - above).astype(float) - (levels < below))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,7 +116,6 @@ class Probabilistic:
     model: Model
     training: Inputs
     task: Task
-    _spread: Floats | None = None
 
     def __post_init__(self) -> None:
         self.fitted = running.fit_once(self.model, self.training, self.task)
@@ -127,7 +126,10 @@ class Probabilistic:
     def complete(self, forecast: Forecast) -> Forecast:
         if forecast.members is not None:
             return forecast
-        if self._spread is None:
-            with running.one_job():
-                self._spread = spread_from_errors(self.model, self.training, self.task)
-        return self.task.forecast(forecast.inits, forecast.mean, spread=self._spread[forecast.inits % 12])
+        return forecast.with_spread(self.spread[forecast.inits % 12])
+
+    @cached_property
+    def spread(self) -> Floats:
+        """The model's earlier errors, as ``(start month, target, lead)``."""
+        with running.one_job():
+            return spread_from_errors(self.model, self.training, self.task)

@@ -1,5 +1,6 @@
 """Calls models, and holds them to the protocol."""
 
+import copy
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,6 +24,7 @@ KEPT = 16  # a fold's fits and forecasts are needed again by the next fold, and 
 class Memory:
     fits: dict[Hashable, Any] = field(default_factory=dict)
     forecasts: dict[Hashable, Any] = field(default_factory=dict)
+    preparations: dict[Hashable, Any] = field(default_factory=dict)
     summaries: dict[Hashable, Any] = field(default_factory=dict)
 
 
@@ -43,14 +45,29 @@ def one_job(memory: Memory | None = None) -> Iterator[None]:
         _memory.reset(token)
 
 
+def fit(model: Model, training: Inputs, task: Task) -> Fitted:
+    """A user's model may train itself in place, so a copy of it is trained. The built-in ones never do."""
+    if not type(model).__module__.startswith("tradewind."):
+        try:
+            model = copy.deepcopy(model)
+        except (TypeError, copy.Error):  # it holds a lock, a module or an open file
+            model = copy.copy(model)
+    return model.fit(training, task)
+
+
 def fit_once(model: Model, training: Inputs, task: Task) -> Fitted:
     fits = (_memory.get() or Memory()).fits
-    return _recall(fits, model, (training.fingerprint(), task), lambda: model.fit(training, task), KEPT)
+    return _recall(fits, model, (training.fingerprint(), task), lambda: fit(model, training, task), KEPT)
 
 
 def remembered(model: Model, detail: Hashable, work: Callable[[], Result]) -> Result:
     """The small result of ``work``. ``detail`` is all else that it depends on, data included."""
     return _recall((_memory.get() or Memory()).summaries, model, detail, work)
+
+
+def recent(owner: object, detail: Hashable, work: Callable[[], Result]) -> Result:
+    """As `remembered`, for a result that is too large to keep for more than a few folds."""
+    return _recall((_memory.get() or Memory()).preparations, owner, detail, work, 4 * KEPT)
 
 
 def _recall(
@@ -89,23 +106,28 @@ def predict_one(fitted: Fitted, data: Inputs, init: int) -> Forecast:
     return _checked(fitted.predict(data.before(init)), np.array([init]), fitted)
 
 
-def spot_check(model: Model, fitted: Fitted, data: Inputs, batch: Forecast) -> None:
-    """A batch's first start, which has the most future to see, must equal the forecast made alone."""
-    if hasattr(fitted, "predict_many") and not agree(predict_one(fitted, data, batch.inits[0]), batch):
-        raise ContractError(
-            f"{name_of(model)} forecasts {timeline.iso(batch.inits[0])} differently in a batch than from the "
-            "history before that start. Its predict_many looks ahead, or draws random numbers that depend "
-            "on the batch."
-        )
+def predict_checked(model: Model, fitted: Fitted, data: Inputs, inits: Months, checked: Months) -> Forecast:
+    """As `predict`. In a batch, the ``checked`` starts must equal the forecasts made from them alone."""
+    # These come first, so that a model cannot remember the batch's later data.
+    alone = [predict_one(fitted, data, init) for init in checked] if hasattr(fitted, "predict_many") else []
+    batch = predict(fitted, data, inits)
+    for forecast in alone:
+        if not agree(forecast, batch):
+            raise ContractError(
+                f"{name_of(model)} forecasts {timeline.iso(forecast.inits[0])} differently in a batch than "
+                "from the history before that start. Its predict_many looks ahead, or draws random numbers "
+                "that depend on the batch."
+            )
+    return batch
 
 
 def agree(first: Forecast, second: Forecast) -> bool:
     """Whether the starts that both have are forecast alike, to single precision."""
-    count = min(len(first.inits), len(second.inits))
+    _, rows, other_rows = np.intersect1d(first.inits, second.inits, return_indices=True)
     for one, other in ((first.mean, second.mean), (first.members, second.members)):
         if one is None or other is None:
             return one is other
-        if not np.allclose(one[:count], other[:count], rtol=0, atol=1e-5 * np.abs(one[:count]).max()):
+        if np.abs(one[rows] - other[other_rows]).max() > 1e-5 * np.abs(other).max():
             return False
     return True
 

@@ -11,7 +11,7 @@ from tradewind import timeline
 from tradewind.errors import InputError
 from tradewind.evaluate import scores
 from tradewind.evaluate.bootstrap import Bootstrap
-from tradewind.forecast import category_odds
+from tradewind.forecast import category_odds, resample
 from tradewind.timeline import Floats
 
 GROUPINGS = ("lead", "start_month", "season", "decade")
@@ -26,8 +26,9 @@ class Verification:
         self.models = [str(name) for name in hindcast["model"].values]
         self.target = str(hindcast["target"].item())
         self.inits = timeline.months_of(hindcast["init"].values)
-        self.mean, self.members = self.hindcast["forecast"].values, self.hindcast["members"].values
-        self.counted = np.isfinite(truth) & np.isfinite(self.mean).all(axis=0)
+        self.mean = self.hindcast["forecast"].values
+        self.members = resample(self.hindcast["members"].values, hindcast.sizes["member"])
+        self.counted = np.isfinite(truth) & np.isfinite(self.mean + self.members[..., 0]).all(axis=0)
         self.truth = np.where(self.counted, truth, np.nan)
         if not self.counted.any():
             raise InputError(

@@ -14,7 +14,7 @@ from tradewind.inputs import Inputs
 from tradewind.models.frame import Frame, unbroken
 from tradewind.models.map_frame import MapFrame
 from tradewind.prepare.eofs import principal_components
-from tradewind.prepare.selection import find_series
+from tradewind.prepare.selection import find_series, series_for
 from tradewind.timeline import Floats, Months
 
 PACIFIC = (-20, 20, 120, 290)
@@ -31,11 +31,12 @@ def named(predictors: Sequence[str] | None, history: Inputs) -> list[str] | None
 
 
 def first_present(choices: Sequence[str], history: Inputs) -> list[str]:
-    return [name for name in choices if name in history.indices][:1]
+    name = series_for(choices, history.indices)
+    return [] if name is None else [name]
 
 
 def frame_of(history: Inputs, task: Task, predictors: Sequence[str], model: str) -> Frame:
-    """With just those predictors, since one that is not used would still cut the training years."""
+    """With just those predictors."""
     if len(task.targets) > 1:
         raise InputError(f"{model} forecasts one target at a time. Give it one.")
     return Frame.learn(history.only([*task.targets, *predictors]), task)

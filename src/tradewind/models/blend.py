@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.evaluate.past_errors import earlier_forecasts, earlier_starts
-from tradewind.forecast import Fitted, Forecast, Model, Task, name_of, spreads, suits
+from tradewind.forecast import Fitted, Forecast, Model, Task, name_of, notes_of, spreads, suits
 from tradewind.inputs import Inputs
 from tradewind.models.convolutional import MtlNet
 from tradewind.models.extended import Extended
@@ -113,15 +113,21 @@ class FittedBlend(Batched):
         expected = self.frame.expected(inits)
         signals = np.stack([forecast.mean - expected for forecast in forecasts], axis=-1)
         mean = expected + (signals * self.weights).sum(axis=-1)
-        ranked = [
-            np.sort(forecast.members, axis=-1) for forecast in forecasts if forecast.members is not None
-        ]
-        if not ranked:
-            return self.frame.task.forecast(inits, mean)
-        shape = np.mean(ranked, axis=0)
-        factor = self.stretch * _evening(shape.std(axis=-1), self.usual)
+        spread_parts = [forecast for forecast in forecasts if forecast.members is not None]
+        made = replace(self.frame.task.forecast(inits, mean), notes=notes_of(forecasts))
+        late = sum(forecast.late_variance for forecast in spread_parts or forecasts) / len(
+            spread_parts or forecasts
+        )
+        if not spread_parts:
+            return made.widened(late)
+        shape = np.mean([np.sort(part.members, axis=-1) for part in spread_parts], axis=0)  # type: ignore[arg-type]
+        # The calibration is for complete inputs, so what lateness adds is set aside and then put back.
+        variance = shape.var(axis=-1)
+        timely = np.sqrt(np.maximum(variance - late, 0.01 * variance))
+        calibrated = self.stretch * _evening(timely, self.usual) * timely
+        factor = calibrated / np.sqrt(np.where(variance > 0, variance, np.inf))
         scatter = (shape - shape.mean(axis=-1, keepdims=True)) * factor[..., None]
-        return self.frame.task.forecast(inits, mean, members=mean[..., None] + scatter)
+        return replace(made, members=mean[..., None] + scatter).widened(late)
 
 
 def _evening(spreads: Floats, usual: Floats) -> Floats:

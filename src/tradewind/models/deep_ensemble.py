@@ -166,12 +166,10 @@ class FittedEnsemble(Batched):
                 level: frame.restore(inits, each.mean(axis=0))
                 for level, each in zip(LEVELS, made, strict=True)
             }
-            return self.task.forecast(inits, quantiles=curves)
+            return self.task.forecast(inits, quantiles=curves).widened(frame.late_variance(history, inits))
         spread = (
             np.sqrt((made[1] ** 2).mean(axis=0) + made[0].var(axis=0))
             if len(made) > 1
             else self.spread[inits % 12]
         )
-        return self.task.forecast(
-            inits, frame.restore(inits, made[0].mean(axis=0)), spread=spread * frame.target_scale
-        )
+        return frame.gaussian(history, inits, made[0].mean(axis=0), spread * frame.target_scale)

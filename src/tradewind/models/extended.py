@@ -3,72 +3,61 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 
-from tradewind import indices
 from tradewind.errors import ShortRecordError
 from tradewind.evaluate import running
 from tradewind.forecast import Fitted, Forecast, Model, Task
 from tradewind.inputs import Inputs, Table
+from tradewind.models import early_record
 from tradewind.models.frame import Batched, Frame
 from tradewind.models.reservoir import Reservoir
 from tradewind.prepare.selection import choose_predictors
 from tradewind.timeline import Months
 
-EARLY_RECORD = Path(__file__).with_name("early_record.npz")
 FEWEST_MONTHS = 108  # that it must add to be worth the time
-# The user's series that can stand for each early one, best first. Other modes go by their own names.
-_STAND_INS = {
-    "nino34": ("nino34", "rnino34"),
-    "wwv": indices.HEAT_CONTENTS,
-    "wwv_w": ("wwv_w", "t300_w", "heat_w", "Hw", "ssh_w"),
-}
+NOTE = "The model also learned from a bundled record of 1958–1978, made from ERSSTv5 and ORAS5."
+
+Pairs = dict[str, tuple[str, int]]  # for each early series, the user's, and the sign that makes them alike
 
 
 @dataclass(frozen=True)
 class Extended:
     """Trains ``model`` on the shipped early record followed by the user's, on the indices that both have.
 
-    The early record is standardised apart, ends where the user's begins, and loses any years held out.
+    The early record is standardised apart, ends where the user's begins, and loses any years held out. It
+    joins only observed series that behave as its own do, and takes their sign.
     """
 
     model: Model = Reservoir()
     name: str = "extended"
 
     def suits(self, history: Inputs, task: Task) -> bool:
-        if len(task.targets) > 1:
-            return False
-        names, early = choose_predictors(history, task.targets)[0], _early()[1]
-        pairs = _pairs(history, names)
-        begins = max((int(history.months_known(name)[0]) for name in pairs.values()), default=0)
-        return (
-            {"nino34", "wwv"} <= set(pairs)
-            and names[0] in pairs.values()
-            and begins >= early.first + FEWEST_MONTHS
-        )
+        return bool(_pairs(history, task))
 
     def fit(self, history: Inputs, task: Task) -> FittedExtended:
-        if not self.suits(history, task):
+        if not (pairs := _pairs(history, task)):
             raise ShortRecordError(
-                "extended needs a monthly Niño 3.4, ten years of heat content that begin after 1966, and one "
-                "standard index as its target. Choose another model."
+                "extended needs observations of a monthly Niño 3.4, ten years of the equatorial Pacific's "
+                "heat content that begin after 1966, and one standard index as its target. "
+                "Choose another model."
             )
-        frame, (known, early) = Frame.learn(history, task), _early()
-        pairs = _pairs(history, frame.names)
-        names, columns = tuple(pairs), np.array([frame.names.index(name) for name in pairs.values()])
-        begins = max(int(history.months_known(name)[0]) for name in pairs.values())
-        months = np.arange(early.first, begins)
-        before = early.at(months)[:, [known.index(name) for name in names]]
+        frame, (known, early) = Frame.learn(history, task), early_record.load()
+        names, (series, signs) = tuple(pairs), zip(*pairs.values(), strict=True)
+        columns = np.array([frame.names.index(name) for name in series])
+        join = min(_first_month(history, pairs), int(early.months[-1]) + 1)
+        months = np.arange(early.first, join)
+        before = early.at(months)[:, [known.index(name) for name in names]] * signs
         target = history.table(task.targets)
         before[(months >= target.first) & np.isnan(target.at(months)[:, 0])] = np.nan
         # A gap at the join keeps the model from learning the jump between two products.
         before[-1] = np.nan
-        own = frame.anomalies(history, begins).values[:, columns]
+        own = frame.anomalies(history, join).values[:, columns]
         inner = replace(task, targets=(names[int(columns.argmin())],))
-        fitted = self.model.fit(Inputs.of_table(names, Table(early.first, np.vstack([before, own]))), inner)
+        fitted = running.fit(
+            self.model, Inputs.of_table(names, Table(early.first, np.vstack([before, own]))), inner
+        )
         return FittedExtended(frame, names, columns, fitted)
 
 
@@ -90,23 +79,34 @@ class FittedExtended(Batched):
             if made.members is None
             else frame.expected(inits)[..., None] + frame.target_scale[..., None] * made.members
         )
-        return frame.task.forecast(inits, frame.restore(inits, made.mean), members=members)
+        restored = frame.task.forecast(inits, frame.restore(inits, made.mean), members=members)
+        return replace(restored, late_variance=made.late_variance * frame.target_scale**2, notes=(NOTE,))
 
 
-def _pairs(history: Inputs, names: tuple[str, ...] | list[str]) -> dict[str, str]:
-    """From each early series to the user's monthly one. The target is tried first."""
-    pairs: dict[str, str] = {}
-    for early in _early()[0]:
-        choices = _STAND_INS.get(early, (early,))
-        ranked = [names[0], *choices] if names[0] in choices else choices
-        if own := next(
-            (n for n in ranked if n in names and history.window(n) == 1 and n not in pairs.values()), None
-        ):
-            pairs[early] = own
-    return pairs
+def _pairs(history: Inputs, task: Task) -> Pairs:
+    """Empty where the early record cannot serve these data."""
+    return running.recent(_pairs, (history.fingerprint(), task.targets), lambda: _matched(history, task))
 
 
-@cache
-def _early() -> tuple[list[str], Table]:
-    with np.load(EARLY_RECORD) as saved:
-        return saved["names"].tolist(), Table(int(saved["first"]), saved["values"].astype(float))
+def _matched(history: Inputs, task: Task) -> Pairs:
+    names, (known, early) = choose_predictors(history, task.targets)[0], early_record.load()
+    temperature = early_record.stand_in("nino34", history, names)
+    if (
+        len(task.targets) > 1
+        or temperature is None
+        or history.end <= early.months[-1]
+        or early_record.is_simulated(history, names)
+    ):
+        return {}
+    pairs = {}
+    for name in known:
+        own = early_record.stand_in(name, history, names)
+        if own and (sign := early_record.sign_of(name, history, temperature, own)):
+            pairs[name] = own, sign
+    is_whole = {"nino34", "wwv"} <= set(pairs) and any(own == names[0] for own, _ in pairs.values())
+    return pairs if is_whole and _first_month(history, pairs) >= early.first + FEWEST_MONTHS else {}
+
+
+def _first_month(history: Inputs, pairs: Pairs) -> int:
+    """From which the user has both Niño 3.4 and heat content."""
+    return max(int(history.months_known(pairs[name][0])[0]) for name in ("nino34", "wwv"))

@@ -10,13 +10,18 @@ import numpy as np
 
 from tradewind import indices
 from tradewind.errors import InputError, ShortRecordError
+from tradewind.evaluate import running
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
-from tradewind.prepare.baseline import Baseline, bridge
-from tradewind.prepare.selection import choose_predictors
+from tradewind.prepare.baseline import LONGEST_BRIDGE, Baseline
+from tradewind.prepare.kalman import KalmanFilter
+from tradewind.prepare.selection import choose_predictors, series_for
 from tradewind.timeline import Floats, Months
 
 FEWEST_SAMPLES = 60
+# Leads, and factors on the variance from late inputs. The filter's autoregression forgets its start too soon:
+# on records before 2002, lateness cost what it says at lead 0, and 2.5 times that a year ahead.
+LATE_INFLATION = ((0, 12), (1.0, 2.5))
 # A model without its noise, from the latest month: standardised nudges as (run, series) and a number of
 # months give standardised anomalies as (month, series, run).
 Propagator = Callable[[Floats, int], Floats]
@@ -35,20 +40,33 @@ class Batched(ABC):
 
 @dataclass(frozen=True)
 class Frame:
-    """The series that a model was trained on, targets first, and their baseline."""
+    """The series that a model was trained on, targets first; their baseline; and a filter for their gaps."""
 
     task: Task
     names: tuple[str, ...]
     windows: tuple[int, ...]
     baseline: Baseline
+    kalman: KalmanFilter
 
     @classmethod
     def learn(cls, history: Inputs, task: Task, *, with_predictors: bool = True) -> Frame:
+        """The parts of a blend all ask for the same one, so it is learned once."""
+        detail = history.fingerprint(), task, with_predictors
+        return running.recent(cls, detail, lambda: cls._learn(history, task, with_predictors))
+
+    @classmethod
+    def _learn(cls, history: Inputs, task: Task, with_predictors: bool) -> Frame:
         names = choose_predictors(history, task.targets)[0] if with_predictors else list(task.targets)
         table = history.table(names)
         stop = np.flatnonzero(np.isfinite(table.values[:, 0]))[-1] + 1
-        baseline = Baseline.learn(Table(table.first, table.values[:stop]))
-        return cls(task, tuple(names), tuple(map(history.window, names)), baseline)
+        table = Table(table.first, table.values[:stop])
+        baseline = Baseline.learn(table)
+        core = [
+            series_for(kind, names) for kind in (names[:1], indices.ENSO_TEMPERATURES, indices.HEAT_CONTENTS)
+        ]
+        is_core = np.array([name in core for name in names])
+        kalman = KalmanFilter.learn(baseline.standardise(table).values, baseline.memory, is_core)
+        return cls(task, tuple(names), tuple(map(history.window, names)), baseline, kalman)
 
     @property
     def temperature(self) -> int:
@@ -61,7 +79,8 @@ class Frame:
 
     def position(self, *wanted: str) -> int | None:
         """Where the first of those series stands, if any is present."""
-        return next((self.names.index(name) for name in wanted if name in self.names), None)
+        name = series_for(wanted, self.names)
+        return None if name is None else self.names.index(name)
 
     def anomalies(self, history: Inputs, first: int | None = None) -> Table:
         """Standardised anomalies, with NaN where nothing was observed."""
@@ -69,18 +88,28 @@ class Frame:
             raise InputError(f"The model was trained with {', '.join(absent)}, which these data lack.")
         return self.baseline.standardise(history.table(self.names, first))
 
-    def training(self, history: Inputs) -> tuple[Table, Table]:
-        """Anomalies as observed, to be predicted; and with short gaps bridged, to predict from.
+    def filled(self, history: Inputs, first: int) -> Table:
+        """Standardised anomalies from the month ``first`` on, with each missing value estimated."""
+        observed = self.anomalies(history)
+        skipped = max(first - observed.first, 0)
+        return Table(observed.first + skipped, self.kalman.estimate(observed.values, skipped)[0][skipped:])
 
-        Both begin when the last series does.
+    def training(self, history: Inputs) -> tuple[Table, Table]:
+        """Anomalies as observed, to be predicted; and `filled` ones, to predict from.
+
+        Both span the first target's record, so a predictor that begins later costs the others no years.
+        The months deep in a gap of the target stay missing.
         """
-        observed = self.anomalies(history, max(history.months_known(name)[0] for name in self.names))
-        return observed, Table(observed.first, bridge(observed.values, self.baseline.memory))
+        observed = self.anomalies(history)
+        has_target = np.convolve(np.isfinite(observed.values[:, 0]), np.ones(1 + LONGEST_BRIDGE)) > 0
+        filled = running.recent(self, history.fingerprint(), lambda: self.filled(history, observed.first))
+        return observed, Table(
+            observed.first, np.where(has_target[:-LONGEST_BRIDGE, None], filled.values, np.nan)
+        )
 
     def latest(self, history: Inputs, inits: Months, lags: int = 1) -> Floats:
-        """The months before each start, as ``(init, lag, series)``. Into a gap, the last value decays."""
-        observed = self.anomalies(history)
-        filled = Table(observed.first, bridge(observed.values, self.baseline.memory, longest=None))
+        """The `filled` months before each start, as ``(init, lag, series)``."""
+        filled = self.filled(history, inits.min() - lags)
         return np.nan_to_num(filled.at(inits[:, None] - 1 - np.arange(lags)))
 
     def periods(self, paths: Floats) -> Floats:
@@ -111,7 +140,25 @@ class Frame:
             observed = self.latest(history, inits).swapaxes(0, 1)[..., None]
             paths = np.concatenate([np.broadcast_to(observed, paths[:1].shape), paths])
         members = self.expected(inits)[..., None] + self.target_scale[..., None] * self.periods(paths)
-        return self.task.forecast(inits, members=members)
+        return self.task.forecast(inits, members=members).widened(self.late_variance(history, inits))
+
+    def gaussian(self, history: Inputs, inits: Months, anomalies: Floats, spread: Floats | None) -> Forecast:
+        """The forecast of standardised anomalies, with any ``spread`` in the targets' own units."""
+        forecast = self.task.forecast(inits, self.restore(inits, anomalies), spread=spread)
+        return forecast.widened(self.late_variance(history, inits))
+
+    def late_variance(self, history: Inputs, inits: Months) -> Floats | float:
+        """What estimating its inputs adds to each forecast's variance, as ``(init, target, lead)``."""
+        observed = self.anomalies(history)
+        rows = (inits - 1 - observed.first).tolist()
+        covariances = self.kalman.estimate(observed.values, min(rows))[1]
+        if not any(row in covariances for row in rows):
+            return 0.0
+        paths = self.kalman.responses(self.task.horizon)[1 + self.task.first_step :, None]
+        responses = self.periods(paths)[0] * self.target_scale[..., None]
+        certain = np.zeros((responses.shape[-1],) * 2)
+        linear = [(responses @ covariances.get(row, certain) * responses).sum(axis=-1) for row in rows]
+        return np.array(linear) * np.interp(self.task.leads, *LATE_INFLATION)
 
     def shocks(self, inits: Months, members: int, stream: int) -> Floats:
         """Standard normal ``(step, init, series, member)``, the same for a start in any batch.

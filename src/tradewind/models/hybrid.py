@@ -117,4 +117,4 @@ class FittedHybrid(Batched):
         residuals = self.networks(self.attributes(history, inits)).transpose(1, 2, 0)
         anomalies = self.linear(history, inits) + residuals
         spread = self.spread[inits % 12] * self.frame.target_scale
-        return self.frame.task.forecast(inits, self.frame.restore(inits, anomalies), spread=spread)
+        return self.frame.gaussian(history, inits, anomalies, spread)

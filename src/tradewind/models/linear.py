@@ -53,8 +53,8 @@ class FittedLinear(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         design = _with_intercept(self.frame.latest(history, inits)[:, 0])
-        mean = self.frame.restore(inits, np.tensordot(design, self.weights, axes=1))
-        return self.frame.task.forecast(inits, mean, spread=self.spread[inits % 12])
+        anomalies = np.tensordot(design, self.weights, axes=1)
+        return self.frame.gaussian(history, inits, anomalies, self.spread[inits % 12])
 
 
 def _with_intercept(values: Floats) -> Floats:

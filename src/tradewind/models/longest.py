@@ -1,10 +1,11 @@
-"""A model of the user's longest records alone, whose early decades a younger predictor would waste."""
+"""A model of the user's longest records alone, which needs no estimate of the younger ones' early decades."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import ClassVar
 
+from tradewind.evaluate import running
 from tradewind.forecast import Fitted, Model, Task
 from tradewind.inputs import Inputs
 from tradewind.models.reservoir import Reservoir
@@ -24,7 +25,7 @@ class Longest:
         return set(task.targets) <= set(_old_series(history, task))
 
     def fit(self, history: Inputs, task: Task) -> Fitted:
-        return self.model.fit(history.only([*task.targets, *_old_series(history, task)]), task)
+        return running.fit(self.model, history.only([*task.targets, *_old_series(history, task)]), task)
 
 
 def _old_series(history: Inputs, task: Task) -> list[str]:

@@ -89,4 +89,5 @@ class FittedMapBlend(Batched):
                 weights[rows] += share
                 mean[rows] += share * forecast.mean
                 members[rows] += share[:, None] * np.sort(resample(forecast.members, members.shape[-1]))
-        return first.task.forecast(inits, mean / weights, members=members / weights[..., None])
+        blended = first.task.forecast(inits, mean / weights, members=members / weights[..., None])
+        return replace(blended, notes=first.notes)

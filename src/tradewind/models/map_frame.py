@@ -20,6 +20,7 @@ from tradewind.timeline import Floats, Months
 DIPOLE_TASKS = ("dmi", "dmi_west", "dmi_east", "nino34")
 MONTHS_LATE = 3  # for so long, a channel's last map stands in for the missing ones
 LEAST_COVER = 0.8
+MAX_SCALE_RATIO = 4.0  # between a year of new anomalies and those in training
 SETTLING = 24  # months at a record's start, whose normal rests on one year or none
 _SCALARS = ("sst", "heat", "ssh")
 
@@ -216,6 +217,13 @@ class MapFrame:
                 raise InputError(
                     f"The field of {title} covers {share:.0%} of the model's grid. Give a wider one."
                 )
+        recent = np.nan_to_num(self.maps(history, history.end - 12).values).swapaxes(0, 1)
+        for channel, values, is_used in zip(self.channels, recent, self.is_used, strict=True):
+            if not 1 / MAX_SCALE_RATIO < (ratio := values[:, is_used].std()) < MAX_SCALE_RATIO:
+                raise InputError(
+                    f"The field of {maps.CHANNELS[channel]} varies {ratio:.2g} times as much as the one that "
+                    "the model was trained on. Check its units, or train the model again on these data."
+                )
 
     def _on_grid(self, field: xr.DataArray) -> Floats:
         return field.assign_coords(lon=field["lon"] % 360).reindex(lat=self.lat, lon=self.lon % 360).values
@@ -275,6 +283,17 @@ class MapFrame:
         """Back to the targets' own units and base period. ``spread`` is by calendar month of the start."""
         count = len(self.task.targets)
         normal, scale = self.normals(history, inits)[:, :count], self.series_scale[:count, None]
-        return self.task.forecast(
-            inits, np.nan_to_num(normal) + scale * anomalies, spread=scale * spread[inits % 12]
-        )
+        spreads, leads = spread[inits % 12], np.array(self.task.leads)
+        for row in np.flatnonzero(late := self._months_late(history, inits)):
+            # Late maps tell no more than they would have from their own month, at so much longer a lead.
+            later = np.abs(leads[:, None] + late[row] - leads).argmin(axis=1)
+            spreads[row] = np.maximum(spreads[row], spread[(inits[row] - late[row]) % 12][:, later])
+        return self.task.forecast(inits, np.nan_to_num(normal) + scale * anomalies, spread=scale * spreads)
+
+    def _months_late(self, history: Inputs, inits: Months) -> Months:
+        """By how much the maps are late at each start, on average over the channels."""
+        fields, late = channels_of(history), np.zeros(len(inits))
+        for channel in self.channels:
+            months = timeline.months_of(fields[channel]["time"].values)
+            late += inits - 1 - months[np.maximum(months.searchsorted(inits) - 1, 0)]
+        return np.ceil(np.maximum(late, 0) / max(len(self.channels), 1)).astype(np.int64)

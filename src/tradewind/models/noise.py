@@ -10,9 +10,11 @@ def seasonal_noise(residuals: Floats, months: Months, freedom: Floats | float) -
     """For each calendar month, the matrix that turns standard normals into noise like the residuals.
 
     The variances follow one annual harmonic; the correlations between series are the same all year.
+    Only months in which every series was observed count.
     ``freedom`` is effective parameters per sample: errors on new data exceed a fit's own residuals.
     """
-    residuals = residuals / (1 - np.minimum(freedom, 0.5))
+    is_whole = np.isfinite(residuals).all(axis=1)
+    residuals, months = residuals[is_whole] / (1 - np.minimum(freedom, 0.5)), months[is_whole]
     variance = (residuals**2).mean(axis=0) + 1e-12
     cycle = timeline.annual_cycle(months)
     swing = np.linalg.lstsq(cycle, residuals**2 / variance - 1, rcond=None)[0]

@@ -15,6 +15,7 @@ from tradewind.inputs import Inputs, Table
 from tradewind.models.frame import Batched, Frame, Propagator, complete_rows
 from tradewind.models.noise import seasonal_noise
 from tradewind.models.penalised import solve_ridge
+from tradewind.prepare.selection import series_for
 from tradewind.timeline import Floats, Months
 
 SATURATION = 3.0  # standard deviations, past which the quadratic terms stop growing
@@ -87,7 +88,8 @@ class Oscillator:
         by_wave = np.zeros(penalties.shape)
         by_wave[:, waves, used] = weights
         operators = persistence + np.einsum("mw,swt->mst", _WAVES, by_wave)
-        noise = seasonal_noise(change - design @ weights.T, months, parameters / len(months))
+        residuals = np.where(np.isfinite(observed.values[2:][rows]), change - design @ weights.T, np.nan)
+        noise = seasonal_noise(residuals, months, parameters / len(months))
         return FittedOscillator(frame, products, operators, noise, members)
 
     def _penalties(self, frame: Frame, products: np.ndarray) -> Floats:
@@ -98,7 +100,7 @@ class Oscillator:
         all_year = np.where(_HARMONIC == 0, 1, np.inf)
         by_season = self.seasonal.core**_HARMONIC
         quadratic = np.full((count, 1, len(products)), np.inf)
-        is_enso = [name in indices.ENSO_TEMPERATURES for name in frame.names]
+        is_enso = [series_for(indices.ENSO_TEMPERATURES, [name]) is not None for name in frame.names]
         for term, (first, _) in enumerate(products):
             quadratic[is_enso if is_enso[first] else first, 0, term] = self.nonlinear
         kinds = [
@@ -122,8 +124,8 @@ class FittedOscillator(Batched):
     members: int
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        observed = self.frame.anomalies(history, inits[0] - SPIN_UP)
-        start = np.stack([_state_after(self.completed(observed, init)) for init in inits], axis=1)
+        filled = self.frame.filled(history, inits[0] - SPIN_UP)
+        start = np.stack([self._state_at(filled, init) for init in inits], axis=1)
         shocks = self.frame.shocks(inits, self.members, stream=0)
         months = (inits + np.arange(len(shocks))[:, None]) % 12
         paths = self._integrate(
@@ -132,9 +134,7 @@ class FittedOscillator(Batched):
         return self.frame.ensemble(history, inits, paths)
 
     def propagator(self, history: Inputs) -> Propagator:
-        start = _state_after(
-            self.completed(self.frame.anomalies(history, history.end - SPIN_UP), history.end)
-        )
+        start = self._state_at(self.frame.filled(history, history.end - SPIN_UP), history.end)
         reach = np.array([1, 0, _SLOW_WEIGHTS[-1]])[:, None, None]
 
         def run(nudges: Floats, months: int) -> Floats:
@@ -153,26 +153,10 @@ class FittedOscillator(Batched):
             now, before, slow = paths[step], now, slow + (paths[step] - slow) / SLOW_MONTHS
         return paths
 
-    def completed(self, observed: Table, init: int) -> Floats:
-        """The months before a start, with late or missing values estimated.
-
-        An estimate is the model's own step, corrected by the surprise in the series that did arrive.
-        """
-        past = observed.at(np.arange(init - SPIN_UP, init))
-        missing = np.isnan(past)
-        past[missing] = 0
-        for row in np.flatnonzero(missing[2:].any(axis=1)) + 2:
-            month, unknown = (init - SPIN_UP + row) % 12, missing[row]
-            now, before, slow = _state_after(past[:row])[..., None]
-            guess = self.operators[month] @ _terms(now, before, slow, self.products)[:, 0]
-            covariance = self.noise[month] @ self.noise[month, ~unknown].T
-            surprise = np.linalg.solve(covariance[~unknown], (past[row] - guess)[~unknown])
-            past[row, unknown] = guess[unknown] + covariance[unknown] @ surprise
-        return past
-
-
-def _state_after(past: Floats) -> Floats:
-    return np.array([past[-1], past[-2], _SLOW_WEIGHTS[-len(past) :] @ past])
+    def _state_at(self, filled: Table, init: int) -> Floats:
+        """The latest month, the one before it, and the slow mean."""
+        past = np.nan_to_num(filled.at(np.arange(init - SPIN_UP, init)))
+        return np.array([past[-1], past[-2], _SLOW_WEIGHTS @ past])
 
 
 def _products(frame: Frame) -> np.ndarray:

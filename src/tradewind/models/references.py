@@ -104,5 +104,5 @@ class FittedDampedPersistence(Batched):
     spread: Floats
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        mean = self.frame.restore(inits, self.damping * self.frame.latest(history, inits).swapaxes(1, 2))
-        return self.frame.task.forecast(inits, mean, spread=self.spread[inits % 12])
+        anomalies = self.damping * self.frame.latest(history, inits).swapaxes(1, 2)
+        return self.frame.gaussian(history, inits, anomalies, self.spread[inits % 12])

@@ -72,7 +72,8 @@ class Reservoir:
             networks.append(network)
         freedom = float(np.mean([network.parameters for network in networks])) / len(change)
         months = np.tile(inputs.months[1:][rows], self.networks)
-        noise = seasonal_noise(np.concatenate(residuals), months, freedom)
+        observed_residuals = np.where(np.isfinite(observed.values[1:][rows]), residuals, np.nan)
+        noise = seasonal_noise(np.concatenate(observed_residuals), months, freedom)
         return FittedReservoir(frame, tuple(networks), noise)
 
 
@@ -113,11 +114,11 @@ class FittedReservoir(Batched):
     def states(self, history: Inputs, inits: Months) -> Floats:
         """As ``(network, init, width)``. Each is driven from a fixed decade, whatever the batch."""
         origins = (inits - RUN_UP) // RUN_UP * RUN_UP
-        found = []
+        filled, found = self.frame.filled(history, origins.min()), []
         for origin in np.unique(origins):
             starts = inits[origins == origin]
-            observed = self.frame.anomalies(history.before(starts[-1]), origin)
-            signal = _with_season(observed.values, observed.months)
+            months = np.arange(origin, starts[-1])
+            signal = _with_season(filled.at(months), months)
             found.append([network.drive(signal)[starts - 1 - origin] for network in self.networks])
         return np.concatenate(found, axis=1)
 

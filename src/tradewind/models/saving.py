@@ -13,6 +13,7 @@ from tradewind._version import __version__
 from tradewind.data import store
 from tradewind.errors import InputError
 from tradewind.forecast import Fitted, Task
+from tradewind.models import migrations
 from tradewind.models.arima import Arima
 from tradewind.models.attributes import Lagged, Patterns
 from tradewind.models.blend import FittedBlend
@@ -33,7 +34,10 @@ from tradewind.models.prior import FittedPrior
 from tradewind.models.references import FittedClimatology, FittedDampedPersistence, FittedPersistence
 from tradewind.models.reservoir import FittedReservoir
 from tradewind.models.ridge import FittedRidge
+from tradewind.models.trained import TrainedModel
+from tradewind.models.training_series import TrainingSeries
 from tradewind.prepare.baseline import Baseline
+from tradewind.prepare.kalman import KalmanFilter
 
 MAX_UNPACKED_BYTES = 2**31
 _DAMAGE = (
@@ -77,6 +81,9 @@ _KINDS: dict[str, type] = {
     "reservoir": FittedReservoir,
     "ridge": FittedRidge,
     "task": Task,
+    "kalman-filter": KalmanFilter,
+    "trained-model": TrainedModel,
+    "training-series": TrainingSeries,
 }
 
 
@@ -91,42 +98,58 @@ class OtherKindError(InputError):
 def save_model(fitted: Fitted, path: str | Path, *, trained_before: int | None = None) -> None:
     """Write a trained built-in model to one ``.npz`` file.
 
-    ``trained_before``, the month at which its data ended, lets `predict` put a field on the same base period.
+    Parameters
+    ----------
+    fitted
+        The result of `fit`, or of a built-in model's own ``fit`` method.
+    path
+        The file to write.
+    trained_before
+        For the second kind, the month at which its data ended, as ``12 * year + month - 1``. It lets
+        `predict` put a field on the same base period.
     """
     if not hasattr(fitted, "predict"):
         raise InputError(
             f"This {type(fitted).__name__} has not been trained. Save the result of tradewind.fit."
         )
-    write_archive(fitted, path, _KINDS, trained_before=trained_before)
+    if not isinstance(fitted, TrainedModel):
+        _describe(fitted, {}, _KINDS)  # which refuses a model that is not built in
+        fitted = TrainedModel.without_data(fitted, trained_before)
+    write_archive(fitted, path, _KINDS)
 
 
-def write_archive(value: Any, path: str | Path, kinds: dict[str, type], **facts: Any) -> None:
+def write_archive(value: Any, path: str | Path, kinds: dict[str, type]) -> None:
     """``value`` is made of arrays, numbers, text, tuples and the dataclasses among ``kinds``."""
     arrays: dict[str, Any] = {}
-    manifest = {"format_version": store.FORMAT_VERSION, "tradewind_version": __version__, **facts}
+    manifest = {"format_version": store.FORMAT_VERSION, "tradewind_version": __version__}
     manifest["model"] = _describe(value, arrays, kinds)
     with store.replacing(Path(path)) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, manifest=json.dumps(manifest), **arrays)
 
 
-def load_model(path: str | Path) -> Fitted:
-    """Read what `save_model` wrote. No code in the file can run."""
-    return read_archive(path, _KINDS)
+def load_model(path: str | Path) -> TrainedModel:
+    """Read what `save_model` wrote. No code in the file can run.
 
+    Parameters
+    ----------
+    path
+        The model's ``.npz`` file.
 
-def trained_before(path: str | Path) -> int | None:
-    with np.load(path, allow_pickle=False) as arrays:
-        return json.loads(str(arrays["manifest"])).get("trained_before")
-
-
-def task_of(fitted: Any) -> Task:
-    """Of a built-in model."""
-    return getattr(fitted, "task", None) or (
-        fitted.frame.task if hasattr(fitted, "frame") else task_of(fitted.parts[0])
-    )
+    Returns
+    -------
+    The trained model. Its ``predict`` refuses inputs whose units, scale or age differ from those in training.
+    """
+    model, manifest = _read(path, _KINDS)
+    if isinstance(model, TrainedModel):
+        return model
+    return TrainedModel.without_data(model, manifest.get("trained_before"))  # format 1
 
 
 def read_archive(path: str | Path, kinds: dict[str, type]) -> Any:
+    return _read(path, kinds)[0]
+
+
+def _read(path: str | Path, kinds: dict[str, type]) -> tuple[Any, dict[str, Any]]:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -138,7 +161,7 @@ def read_archive(path: str | Path, kinds: dict[str, type]) -> Any:
             store.check_format(manifest["format_version"], Path(path))
             if manifest["model"]["kind"] not in kinds:
                 raise OtherKindError(f"{path} holds another kind of model. `predict` takes every kind.")
-            return _build(manifest["model"], arrays, kinds)
+            return _build(manifest["model"], arrays, kinds, manifest["format_version"]), manifest
     except InputError:
         raise
     except _DAMAGE as error:
@@ -165,13 +188,12 @@ def _describe(value: Any, arrays: dict[str, Any], kinds: dict[str, type]) -> Any
     }
 
 
-def _build(value: Any, arrays: Any, kinds: dict[str, type]) -> Any:
+def _build(value: Any, arrays: Any, kinds: dict[str, type], version: int) -> Any:
     if isinstance(value, list):
-        return tuple(_build(item, arrays, kinds) for item in value)
+        return tuple(_build(item, arrays, kinds, version) for item in value)
     if not isinstance(value, dict):
         return value
     if "array" in value:
         return arrays[value["array"]]
-    return kinds[value["kind"]](
-        **{name: _build(item, arrays, kinds) for name, item in value["fields"].items()}
-    )
+    fields = {name: _build(item, arrays, kinds, version) for name, item in value["fields"].items()}
+    return kinds[value["kind"]](**migrations.upgraded(value["kind"], fields, version))

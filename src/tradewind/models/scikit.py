@@ -58,9 +58,7 @@ class FittedSklearn(Batched):
         task = self.frame.task
         features = _features(self.frame.latest(history, inits, self.lags), inits)
         anomalies = np.column_stack([regressor.predict(features) for regressor in self.regressors])
-        return task.forecast(
-            inits, self.frame.restore(inits, anomalies.reshape(len(inits), len(task.targets), -1))
-        )
+        return self.frame.gaussian(history, inits, anomalies.reshape(len(inits), len(task.targets), -1), None)
 
 
 def _features(recent: Floats, inits: Months) -> Floats:

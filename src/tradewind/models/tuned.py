@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from tradewind.evaluate import running
 from tradewind.evaluate.tuning import Space, tune
 from tradewind.forecast import Fitted, Task, name_of
 from tradewind.inputs import Inputs
@@ -35,4 +36,4 @@ class Tuned:
         check_record(history, task.targets[0], SHORTEST_RECORD + 12 * self.years)
         first = int(history.months_known(task.targets[0])[-12 * self.years :][0])
         best = tune(as_model(self.model), self.space, history, task, first, self.trials).model
-        return best.fit(history, task)
+        return running.fit(best, history, task)

@@ -1,6 +1,6 @@
 """Which series can be forecast, and which can help."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -26,6 +26,12 @@ def find_series(data: Inputs, name: str) -> str:
             f"The data hold {wanted} as totals, not anomalies. Give a base period, such as --base 1991-2020."
         )
     raise InputError(f"The data hold no {name}. They have: {', '.join(data)}.")
+
+
+def series_for(wanted: Sequence[str], held: Container[str]) -> str | None:
+    """The first of those indices that is held, in any form: a model's own baseline makes the forms alike."""
+    forms = (name + ending for name in wanted for ending in ("", "_total", "_standardized"))
+    return next((name for name in forms if name in held), None)
 
 
 def check_target(data: Inputs, name: str, window: int) -> None:
@@ -61,7 +67,7 @@ def choose_predictors(history: Inputs, targets: Sequence[str]) -> tuple[list[str
     for target in targets:
         check_record(history, target)
     shared = history.months_known(targets[0])
-    # A young predictor would cut short the years on which everything is trained.
+    # The months that all the series share are those from which a missing one is estimated.
     least = max(SHORTEST_RECORD, min(AMPLE_RECORD, 3 * len(shared) // 4))
     chosen, refused = list(targets), {}
     for name in history:

@@ -56,14 +56,18 @@ def skilful_leads(section: Section) -> int:
     return [*(season["has_skill"] for season in section["seasons"]), False].index(False)
 
 
+def late_note(title: str, months: int, init: int) -> str:
+    return (
+        f"{title} is {months} month{'s' * (months > 1)} late, so the model estimated it for "
+        f"{timeline.period_in_words(init - months, months)} and allowed for that in the spread."
+    )
+
+
 def source_notes(sources: Sequence[Mapping[str, Any]], init: int) -> list[str]:
     notes = []
     for source in sources:
         if late := source["months_late"]:
-            notes.append(
-                f"{source['title']} is {late} month{'s' * (late > 1)} late, so the model estimated it for "
-                f"{timeline.period_in_words(init - late, late)}."
-            )
+            notes.append(late_note(source["title"], late, init))
         elif source["reason"]:
             notes.append(f"{source['title']} is not used as a predictor: {source['reason']}.")
     newest = max(source["last_month"] or "" for source in sources)

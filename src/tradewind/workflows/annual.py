@@ -147,7 +147,7 @@ def annual(
             **_described(known, series),
         },
         **_odds(replay, signals, methods, seed),
-        "blend": _blend(known, label, int(replay.years[-1]) + 1, seed),
+        "blend": _blend(known, label, int(replay.years[-1]) + 1, seed, notes),
         "track_record": annual_digest.track_record(replay, signals, seed),
         "precursors": methods,
         "observed": annual_digest.observed(replay),
@@ -264,7 +264,7 @@ def _odds(replay: Replay, signals: Mapping[str, Floats], methods: Mapping[str, D
     }
 
 
-def _blend(known: Inputs, label: str, year: int, seed: int) -> Digest:
+def _blend(known: Inputs, label: str, year: int, seed: int, notes: list[str]) -> Digest:
     """From the monthly index where it is as recent, since a season's mean hides its last month."""
     monthly = indices.monthly_name(label)
     is_current = monthly in known.indices and known.end - 1 in known.months_known(monthly)
@@ -273,6 +273,7 @@ def _blend(known: Inputs, label: str, year: int, seed: int) -> Digest:
     with running.one_job():
         forecast = Probabilistic(Blend(), known, task).predict(known)
     assert forecast.members is not None
+    notes += [f"blend: {note}" for note in forecast.notes]
     members = forecast.members[0, 0, lead]
     below, above = category_odds(members, -WARM, WARM)
     return {

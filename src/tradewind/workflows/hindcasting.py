@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import store
+from tradewind.data import sources, store
 from tradewind.data.history import Data, as_inputs
 from tradewind.errors import ContractError, InputError
 from tradewind.evaluate import contract, running, tuning
@@ -19,11 +19,12 @@ from tradewind.evaluate.hindcast import run, starts_between
 from tradewind.evaluate.past_errors import Probabilistic
 from tradewind.evaluate.splits import Scheme, as_scheme
 from tradewind.evaluate.tuning import Space, Tuning
-from tradewind.forecast import Fitted, Forecast, Model, Task, name_of, suits
+from tradewind.forecast import Forecast, Model, Task, name_of, suits
 from tradewind.inputs import Inputs
 from tradewind.models import saving
 from tradewind.models.blend import Blend
 from tradewind.models.registry import as_model
+from tradewind.models.trained import TrainedModel
 from tradewind.prepare.selection import check_record, check_target, find_series
 from tradewind.progress import Progress, reporting
 from tradewind.timeline import When
@@ -78,7 +79,7 @@ def hindcast(
         "scheme": scheme.name,
         "seed": seed,
         "base_before": timeline.iso(first),
-        "notes": "\n".join(notes + caveats(inputs)),
+        "notes": "\n".join(notes + result.attrs["notes"].splitlines() + caveats(inputs)),
     }
     return result.isel(target=0) if isinstance(target, str) else result
 
@@ -94,11 +95,13 @@ def fit(
     seed: int = 0,
     out: str | Path | None = None,
     progress: Progress | None = None,
-) -> Fitted:
+) -> TrainedModel:
     """Train on all the data, and save to ``out`` if given, for `predict`.
 
-    ``fitted.predict(tw.Inputs(data))`` forecasts from where data end.
+    ``fitted.predict(tw.Inputs(data))`` forecasts from where data end. It refuses inputs whose units, scale or
+    age differ from those in training.
     """
+    store.check_not_read(out, sources.flat([data]))
     model = as_model(model)
     inputs = as_inputs(data, with_maps=wants_maps([model], listed(target)))[0]
     series = tuple(resolve_target(inputs, name, window)[1] for name in listed(target))
@@ -108,9 +111,12 @@ def fit(
     with running.one_job(), reporting(progress):
         trained = Probabilistic(model, inputs, task)
         known = inputs.before(int(inputs.months_known(series[0])[-1]) + 1)
-        fitted = trained if trained.fitted.predict(known).members is None else trained.fitted
+        spread = (
+            trained.spread if running.predict_one(trained.fitted, known, known.end).members is None else None
+        )
+    fitted = TrainedModel.of(trained.fitted, task, inputs, spread)
     if out is not None:
-        saving.save_model(fitted, out, trained_before=inputs.end)
+        saving.save_model(fitted, out)
     return fitted
 
 
@@ -154,7 +160,7 @@ def check_model(model: Any, data: Data | None = None, target: str | None = None)
     tasks = [Task((resolve_target(inputs, name, 3)[1],)) for name in targets]
     for task in [task for task in tasks if suits(model, inputs, task)] or tasks:
         shown = contract.check(model, inputs, task)
-    fitted = model.fit(inputs, task)
+    fitted = running.fit(model, inputs, task)
     with tempfile.TemporaryDirectory() as folder:
         try:
             saving.save_model(fitted, Path(folder, "model.npz"))
@@ -206,7 +212,10 @@ def labelled(forecasts: Mapping[str, Forecast], data: Inputs, labels: Sequence[s
     units = {str(data.attrs(series).get("units", "")) for series in result["target"].values}
     if len(units) == 1:
         result["forecast"].attrs["units"] = result["members"].attrs["units"] = units.pop()
-    return result.assign_coords(model=list(forecasts), target=list(labels))
+    notes = [f"{name}: {note}" for name, forecast in forecasts.items() for note in forecast.notes]
+    return result.assign_coords(model=list(forecasts), target=list(labels)).assign_attrs(
+        notes="\n".join(notes)
+    )
 
 
 def describe(model: Model) -> str:

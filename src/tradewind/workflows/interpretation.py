@@ -18,6 +18,7 @@ from tradewind.models.convolutional import Cnn, FittedNetworks
 from tradewind.models.map_frame import MapFrame, channels_of
 from tradewind.models.neural.design import MONTHS
 from tradewind.models.registry import as_model
+from tradewind.models.trained import TrainedModel
 from tradewind.prepare.series import season_months
 from tradewind.progress import Progress, tracked
 from tradewind.timeline import When
@@ -51,7 +52,8 @@ def interpret(
     """
     first, months = timeline.parse_month(start), season_months(season)
     inputs, notes = as_inputs(data, before=first, with_maps=True)
-    if not isinstance(fitted := model, FittedNetworks):
+    fitted: Any = model.fitted if isinstance(model, TrainedModel) else model
+    if not isinstance(fitted, FittedNetworks):
         if not isinstance(model := as_model(model), Cnn):
             raise InputError("Only the map networks can be interpreted. Choose mtl-net or cnn.")
         wanted = sorted({*(lead for lead in LEADS if lead >= 0 or len(months) > 1), *leads})
@@ -63,7 +65,7 @@ def interpret(
             window=len(months),
             seed=seed,
             progress=progress,
-        )
+        ).fitted
     task, name = fitted.frame.task, fitted.frame.series[0]
     if (
         not set(leads) <= set(task.leads)

@@ -105,6 +105,7 @@ def outlook(
 
     forecasts, sections = _sections(model, history, targets, seed, progress)
 
+    notes += dict.fromkeys(note for each in forecasts for note in each.attrs["notes"].splitlines())
     sources = digest.sources(history, inputs if asked is None else history, list(targets.values()))
     status = status_of(init, asked)
     settings = {
@@ -224,7 +225,15 @@ def start_of(data: Inputs, series: str, asked: int | None) -> int:
             f"An outlook as of {timeline.iso(asked)} needs {series} through {timeline.in_words(asked - 1)}, "
             f"but it ends in {last_month}. Give newer data, or --as-of {timeline.iso(latest)}."
         )
-    return latest if asked is None else asked
+    if asked is None:
+        return latest
+    earlier = data.before(asked).months_known(series)
+    if len(earlier) and earlier[-1] < asked - 1 - selection.STALE_AFTER:
+        raise InputError(
+            f"{series} has no value from {timeline.in_words(earlier[-1] + 1)} to the start, "
+            f"{timeline.iso(asked)}. Fill that gap, or give --as-of {timeline.iso(earlier[-1] + 1)}."
+        )
+    return asked
 
 
 def _obstacle(history: Inputs, series: str) -> str:
@@ -246,7 +255,8 @@ def _forecast(model: Model, history: Inputs, task: Task, label: str) -> xr.Datas
     for other in others:
         models.setdefault(name_of(other), other)
     forecasts = {name: Probabilistic(each, history, task).predict(history) for name, each in models.items()}
-    return hindcasting.labelled(forecasts, history, [label])
+    notes = "\n".join(forecasts[name_of(model)].notes)
+    return hindcasting.labelled(forecasts, history, [label]).assign_attrs(notes=notes)
 
 
 def _track_record(

@@ -146,7 +146,7 @@ def _index_system(
     history = inputs.before(latest if start is None else start)
     check_record(history, series)
     with running.one_job():
-        system = IndexSystem.of(model.fit(history, Task((series,), seed=seed)), history, variables)
+        system = IndexSystem.of(running.fit(model, history, Task((series,), seed=seed)), history, variables)
     about = {
         "model": name_of(model),
         "start": timeline.iso(history.end),

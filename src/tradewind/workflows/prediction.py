@@ -4,13 +4,12 @@ from pathlib import Path
 
 import xarray as xr
 
-from tradewind import timeline
+from tradewind import indices, timeline
 from tradewind.data import cf, sources, store
 from tradewind.data.history import Data, as_inputs
 from tradewind.errors import InputError
-from tradewind.evaluate import running
 from tradewind.models import saving
-from tradewind.models.map_frame import MapFrame
+from tradewind.report import wording
 from tradewind.workflows.hindcasting import labelled
 
 
@@ -36,23 +35,24 @@ def predict(
         raise InputError(
             "A model of indices forecasts from where the data end, to .nc or .csv. Leave out --year."
         )
-    task, trained = saving.task_of(fitted), saving.trained_before(model)
+    task, trained = fitted.task, fitted.trained_before
     inputs, notes = as_inputs(data, before=trained, with_maps=True)
     if absent := [name for name in task.targets if name not in inputs.indices]:
         raise InputError(f"The model forecasts {', '.join(absent)}, which these data lack.")
     init = int(inputs.months_known(task.targets[0])[-1]) + 1
-    for part in (fitted, *getattr(fitted, "parts", ())):
-        if isinstance(frame := getattr(part, "frame", None), MapFrame):
-            frame.check_suited(inputs.before(init))
+    history = inputs.before(init)
+    result = labelled({Path(model).stem: fitted.predict(history)}, inputs, task.targets)
+    for series in fitted.inputs:
+        if late := init - 1 - int(history.months_known(series.name)[-1]):
+            notes.append(wording.late_note(indices.title_of(series.name), late, init))
     if trained and init < trained - 1:
         notes.append(
             f"The model was trained through {timeline.in_words(trained - 1)}, "
             "so it has seen what it forecasts."
         )
-    result = labelled({Path(model).stem: running.predict_one(fitted, inputs, init)}, inputs, task.targets)
     result.attrs |= store.provenance(inputs, {"model": store.checksum(model)})
     result.attrs |= {
-        "notes": "\n".join(notes),
+        "notes": "\n".join(notes + result.attrs["notes"].splitlines()),
         "season": f"the periods from {timeline.in_words(init)}",
         "base_before": timeline.iso(trained or init),
     }

@@ -1,0 +1,81 @@
+"""The bundled record of 1958–1978, and which of a user's series are the same quantities as its own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from tradewind import timeline
+from tradewind.inputs import Inputs, Table
+from tradewind.prepare.baseline import Baseline
+from tradewind.prepare.selection import series_for
+from tradewind.timeline import Floats
+
+PATH = Path(__file__).with_name("early_record.npz")
+LAGS = np.arange(-12, 13, 3)  # months by which Niño 3.4 follows a series
+# How alike in shape, and how strong, a series' lagged correlations with Niño 3.4 must be beside the record's.
+MIN_LIKENESS, MIN_STRENGTH = 0.55, 0.45
+MAX_OPPOSITION = 0.25  # for modes whose link to El Niño is too weak to confirm them
+
+# The names of the series that can stand for each early one, best first. Other modes go by their own names.
+_STAND_INS = {
+    "nino34": ("nino34", "rnino34"),
+    "wwv": ("wwv", "t300", "heat_eq", "heat_content", "Hm", "ssh_eq", "heat_content_160e"),
+    "wwv_w": ("wwv_w", "t300_w", "heat_w", "Hw", "ssh_w"),
+}
+
+
+@cache
+def load() -> tuple[list[str], Table]:
+    """The names of its series, Niño 3.4 first, and their standardised anomalies."""
+    with np.load(PATH) as saved:
+        return saved["names"].tolist(), Table(int(saved["first"]), saved["values"].astype(float))
+
+
+def is_simulated(history: Inputs, names: Sequence[str]) -> bool:
+    """Whether the files say so, or the record runs into the future."""
+    is_marked = any(history.attrs(name).get("simulated") for name in names)
+    return is_marked or history.months_known(names[0])[-1] > timeline.this_month()
+
+
+def stand_in(early: str, history: Inputs, names: Sequence[str]) -> str | None:
+    """The monthly series among ``names`` that is named as the early one. The first of them is preferred."""
+    choices, monthly = _STAND_INS.get(early, (early,)), [name for name in names if history.window(name) == 1]
+    return series_for(choices, {names[0]} & {*monthly}) or series_for(choices, monthly)
+
+
+def sign_of(early: str, history: Inputs, temperature: str, series: str) -> int:
+    """1 if the series behaves as the early one does, −1 if its negative does, and 0 if neither.
+
+    A name is not enough, since a depth may count up or down and a label may be wrong. So the series' lagged
+    correlations with the El Niño ``temperature`` are compared with those in the early record.
+    """
+    table = history.table([temperature, series])
+    anomalies = Baseline.learn(table).standardise(table).values
+    own, (names, _) = _lagged_correlations(*anomalies.T), load()
+    projections = _early_correlations() @ own
+    sizes = np.linalg.norm(_early_correlations(), axis=1)
+    likeness = dict(zip(names, projections / sizes / max(float(np.linalg.norm(own)), 1e-12), strict=True))
+    strength = abs(projections / sizes**2)[names.index(early)]
+    is_clear = abs(likeness[early]) >= MIN_LIKENESS and strength >= MIN_STRENGTH
+    if early in _STAND_INS:
+        closest = max(_STAND_INS, key=lambda name: abs(likeness[name]))
+        return int(np.sign(likeness[early])) if is_clear and closest == early else 0
+    if is_clear:
+        return int(np.sign(likeness[early]))
+    return 1 if likeness[early] > -MAX_OPPOSITION else 0
+
+
+@cache
+def _early_correlations() -> Floats:
+    values = load()[1].values
+    return np.array([_lagged_correlations(values[:, 0], series) for series in values.T])
+
+
+def _lagged_correlations(temperature: Floats, series: Floats) -> Floats:
+    later = np.pad(temperature, LAGS[-1], constant_values=np.nan)
+    products = series * later[np.arange(len(series)) + LAGS[-1] + LAGS[:, None]]
+    return np.nansum(products, axis=1) / np.maximum(np.isfinite(products).sum(axis=1), 1)

@@ -1,0 +1,22 @@
+"""Brings the parts of a saved model from an earlier format up to the present one."""
+
+from typing import Any
+
+from tradewind.prepare.kalman import KalmanFilter
+
+# The series that format 1 gave to the prior as heat content, best first.
+_HEAT_CONTENTS_1 = (
+    "wwv", "t300", "heat_eq", "heat_content", "Hm", "ssh_eq", "heat_content_160e",
+    "wwv_w", "t300_w", "heat_w", "Hw", "ssh_w", "h_west",
+)  # fmt: skip
+
+
+def upgraded(kind: str, fields: dict[str, Any], version: int) -> dict[str, Any]:
+    """The stored ``fields`` of one part, with those that later formats added."""
+    if version < 2 and kind == "frame":
+        return fields | {"kalman": KalmanFilter.independent(fields["baseline"].memory)}
+    if version < 2 and kind == "prior":
+        names = fields["frame"].names
+        heat = next((names.index(name) for name in _HEAT_CONTENTS_1 if name in names), None)
+        return fields | {"heat": heat or 0, "heat_sign": int(heat is not None)}
+    return fields

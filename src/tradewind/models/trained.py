@@ -1,0 +1,95 @@
+"""A model that was trained once, to forecast from data that come later."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tradewind.evaluate import running
+from tradewind.forecast import Fitted, Forecast, Task
+from tradewind.inputs import Inputs
+from tradewind.models.frame import Frame
+from tradewind.models.map_frame import MapFrame
+from tradewind.models.training_series import TrainingSeries
+from tradewind.timeline import Floats
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """What `fit` returns and `load_model` reads. It also has the attributes of the ``fitted`` model.
+
+    Attributes
+    ----------
+    fitted
+        The result of the model's own ``fit``.
+    task
+        What it forecasts.
+    inputs
+        The series that it was trained on.
+    trained_before
+        The month after the target's last in training, if that is known.
+    spread
+        For a model that gives only a mean, its earlier errors as ``(start month, target, lead)``.
+    """
+
+    fitted: Fitted
+    task: Task
+    inputs: tuple[TrainingSeries, ...]
+    trained_before: int | None = None
+    spread: Floats | None = None
+
+    @classmethod
+    def of(cls, fitted: Fitted, task: Task, history: Inputs, spread: Floats | None) -> TrainedModel:
+        frames = [frame for frame in _parts_of(fitted) if isinstance(frame, Frame)]
+        names = dict.fromkeys([*task.targets, *(name for frame in frames for name in frame.names)])
+        inputs = tuple(TrainingSeries.of(history, name) for name in names)
+        return cls(fitted, task, inputs, int(history.months_known(task.targets[0])[-1]) + 1, spread)
+
+    @classmethod
+    def without_data(cls, fitted: Fitted, trained_before: int | None) -> TrainedModel:
+        """Of a built-in model whose training data are not at hand."""
+        parts = list(_parts_of(fitted))
+        inputs = {
+            name: TrainingSeries.of_frame(frame, column)
+            for frame in parts
+            if isinstance(frame, Frame)
+            for column, name in enumerate(frame.names)
+        }
+        task = next(part for part in parts if isinstance(part, Task))
+        return cls(fitted, task, tuple(inputs.values()), trained_before)
+
+    def predict(self, history: Inputs) -> Forecast:
+        """Forecast from ``history.end``.
+
+        Raises
+        ------
+        InputError
+            If an input is absent, is more than a year late, or differs in its units or scale from training.
+        """
+        history = history if isinstance(history, Inputs) else Inputs(history)
+        for series in self.inputs:
+            series.check(history)
+        for frame in _parts_of(self.fitted):
+            if isinstance(frame, MapFrame) and frame.channels:
+                frame.check_suited(history)
+        forecast = running.predict_one(self.fitted, history, history.end)
+        return forecast if self.spread is None else forecast.with_spread(self.spread[forecast.inits % 12])
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "fitted":  # as asked for while unpickling
+            raise AttributeError(name)
+        return getattr(self.fitted, name)
+
+
+def _parts_of(value: Any) -> Iterator[Any]:
+    """Every dataclass inside a fitted model. An ``inner`` model is passed over: it sees other series."""
+    if isinstance(value, tuple):
+        for item in value:
+            yield from _parts_of(item)
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        yield value
+        for field in dataclasses.fields(value):
+            if field.name != "inner":
+                yield from _parts_of(getattr(value, field.name))
