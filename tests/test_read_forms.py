@@ -43,6 +43,18 @@ def test_dates_as_other_countries_write_them(read_text, locale, form):
     assert_is_the_series(read_text(rows("F;nino34", lambda t, v: f"{format_date(t, form, locale)};{v}")))
 
 
+def test_a_local_abbreviation(read_text):
+    names = [*months_in("id", "abbreviated")[:7], "Agt", "Sep", "Okt", "Nop", "Des"]
+    assert_is_the_series(
+        read_text(rows("Tahun,Bulan,nino34", lambda t, v: f"{t.year},{names[t.month - 1]},{v}"))
+    )
+
+
+def test_a_bad_first_value_does_not_make_its_row_the_header(read_text):
+    with pytest.raises(tw.InputError, match="line 2, column nino34: 'about 0' is not a number"):
+        read_text(CLEAN.replace(",0.0\n", ",about 0\n"))
+
+
 def test_seasons_in_other_languages(read_text):
     initials = "DEFMAMJJASONDE"
     names = months_in("es", "abbreviated") * 2

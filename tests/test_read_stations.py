@@ -91,6 +91,9 @@ PLACED = {
     "a row for each station": PLACES.join(by_date("%Y-%m")).to_csv(),
     "packed dates across": PLACES.join(by_date("%Y%m")).to_csv(sep="\t"),
     "R's dates across": PLACES.join(by_date("X%Y.%m.%d")).to_csv(),
+    "a name in capitals": csv(YEAR_ROWS).replace("Gamma,-3.0,39.0,2002", "GAMMA.,-3.0,39.0,2002"),
+    "a trailing separator": cdt().replace("\n", ",\n"),
+    "dates before the names": by_date("%Y-%m").join(PLACES).assign(name=NAMES).to_csv(index=False),
     "quoted names": csv(LONG, "station", "lat", "lon", "year", "month", "rain", sep=" "),
 }
 UNPLACED = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tradewind.data import dates, headers, wide
-from tradewind.data.cells import NUMBER, Row, is_blank, to_number
+from tradewind.data.cells import NUMBER, Row, is_blank
 from tradewind.errors import InputError
 from tradewind.indices import plain
 
@@ -66,26 +66,33 @@ def find_blocks(rows: list[Row]) -> tuple[list[Block], list[Row]]:
         blocks[-1].records.append(row)
     if not blocks:
         raise NoTableError("it has dates but no values beside them. Add a column of numbers.")
-    above = [] if headers.has_places(blocks[0].above) else blocks[0].above[-1:]
-    for row in above + pending[:1]:
-        if _is_undated_record(row, blocks[0].width):
-            raise _stray(row)
+    above, width = blocks[0].above, blocks[0].width
+    if (
+        len(above) > 1
+        and stamp.fullmatch(above[-1].cell(clock))
+        and {len(row.cells) for row in above[-2:]} == {width}
+        and all(above[-2].cells[clock:])
+    ):
+        blocks[0].records.insert(0, above.pop())  # a first record with a bad value is no header
+    if above and not headers.has_places(above) and _is_undated_record(above[-1], width):
+        raise _stray(above[-1], "Give it one. Rows that give stations' places must begin with LAT and LON.")
+    if pending and _is_undated_record(pending[0], width):
+        raise _stray(pending[0])
     return blocks, pending
 
 
 def _dated_across(rows: list[Row]) -> tuple[list[Block], list[Row]] | None:
     """The table, if it has a row for each station or series and a column for each date."""
-    for at, row in enumerate(rows[:50][:-1]):
-        if not (dated := wide.date_columns(row.cells)):
+    for at, header in enumerate(rows[:50]):
+        if not (dated := wide.date_columns(header.cells)):
             continue
-        below = [rows[at + 1].cell(k) for k in dated]
-        if all(to_number(cell) is not None for cell in below) and not wide.date_columns(["", *below]):
-            end = (
-                max(k for k, line in enumerate(rows) if len(line.cells) > 1 and line.text != line.cells[0])
-                + 1
-            )
-            records = [line for line in rows[at + 1 : end] if not _SUMMARY.fullmatch(plain(line.cells[0]))]
-            return ([Block(ACROSS, rows[: at + 1], records)], rows[end:]) if records else None
+        filled = [k for k in range(at + 1, len(rows)) if any(map(NUMBER.fullmatch, map(rows[k].cell, dated)))]
+        if not filled or filled[0] > at + 2 or wide.date_columns(rows[at + 1].cells):
+            return None
+        records = [
+            row for row in rows[filled[0] : filled[-1] + 1] if not _SUMMARY.fullmatch(plain(row.cells[0]))
+        ]
+        return ([Block(ACROSS, rows[: at + 1], records)], rows[filled[-1] + 1 :]) if records else None
     return None
 
 
@@ -162,8 +169,5 @@ def _is_undated_record(row: Row, width: int) -> bool:
     )
 
 
-def _stray(row: Row) -> InputError:
-    return InputError(
-        f"line {row.line}: {row.text[:60]!r} has no date like the other rows. Give it one or, if it is a "
-        "remark, begin it with #."
-    )
+def _stray(row: Row, remedy: str = "Give it one or, if it is a remark, begin it with #.") -> InputError:
+    return InputError(f"line {row.line}: {row.text[:60]!r} has no date like the other rows. {remedy}")

@@ -6,7 +6,8 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,17 @@ def to_number(cell: str) -> float | None:
 def carried_down(cells: Sequence[str]) -> np.ndarray:
     """People and merged cells give a name once, and leave the cells after it empty."""
     return np.array(list(itertools.accumulate(cells, lambda above, cell: cell or above)), dtype=object)
+
+
+def one_spelling(names: Iterable[str]) -> list[str]:
+    """Names that differ only in case, spacing or a final stop take the commonest of their spellings."""
+    names = list(names)
+    usual: dict[str, str] = {}
+    spelling = {
+        name: usual.setdefault(" ".join(name.casefold().rstrip(".").split()), name)
+        for name, _ in sorted(Counter(names).items(), key=lambda item: (-item[1], len(item[0])))
+    }
+    return [spelling[name] for name in names]
 
 
 def normalised(text: str) -> str:

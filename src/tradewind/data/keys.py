@@ -8,7 +8,7 @@ import pandas as pd
 
 from tradewind.data import dates, headers, stations
 from tradewind.data.blocks import Block
-from tradewind.data.cells import carried_down, is_blank
+from tradewind.data.cells import carried_down, is_blank, one_spelling
 from tradewind.data.dates import Stamps
 from tradewind.data.headers import Header
 from tradewind.data.labels import NAMELESS, parse_label
@@ -36,11 +36,10 @@ def describes_rows(block: Block, header: Header, at: int, times_repeat: bool) ->
         return bool(_axes(header)) or header.find(headers.STATION) is not None
     if holds_words(cells):
         return True
-    if not all(re.fullmatch(r"[\w-]*", cell) for cell in cells[:200]):
-        return False
+    is_code = all(re.fullmatch(r"[\w-]*", cell) for cell in cells[:200])
     if headers.STATION.fullmatch(name):
-        return times_repeat or at < block.clock or len(set(cells)) == 1
-    return times_repeat and at < block.clock and 2 * len(set(cells)) <= len(cells)
+        return times_repeat or (is_code and (at < block.clock or len(set(cells)) == 1))
+    return is_code and times_repeat and at < block.clock and 2 * len(set(cells)) <= len(cells)
 
 
 def repeats(stamps: Stamps, *keys: np.ndarray) -> int:
@@ -58,7 +57,7 @@ def split(
     columns = [column for column in columns if np.isfinite(column.values).any()]
     if not columns or not described:
         return columns
-    cells = {at: carried_down(block.cells(at)) for at in described}
+    cells = {at: carried_down(one_spelling(block.cells(at))) for at in described}
     headings = {at: plain(header.name(at)) for at in described if _may_name(cells[at], header.name(at))}
     axes = [at for at in _axes(header) if at in cells]
     chosen = _keys(columns, {at: cells[at][rows] for at in headings}, headings, axes)

@@ -1,5 +1,6 @@
 """Puts the names of months and seasons into English, from any language that Babel knows."""
 
+import difflib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -95,8 +96,26 @@ def _translation(cells: Iterable[str]) -> dict[str, str]:
             break
     if best is None:
         return {}
+    if 9 <= most < 12:
+        best = _with_respellings(best, runs)
     english = {cell: text for cell, words in split.items() if (text := _translated(words, best))}
     return english if 2 * len(english) > len(split) or most >= 12 else {}
+
+
+def _with_respellings(vocabulary: _Vocabulary, runs: set[Words]) -> _Vocabulary:
+    """The few months that are not found may be spelled in a local way, as Agt is for Agustus."""
+    found = {vocabulary.names[run] for run in runs if run in vocabulary.names}
+    absent = {
+        "".join(words): name
+        for words, name in vocabulary.names.items()
+        if name not in found and name.istitle()
+    }
+    respellings = {
+        run: absent[close[0]]
+        for run in runs
+        if len(run) == 1 and len(run[0]) > 2 and (close := difflib.get_close_matches(run[0], absent, 1))
+    }
+    return vocabulary._replace(names=respellings | vocabulary.names)
 
 
 def _translated(words: Words, vocabulary: _Vocabulary) -> str:

@@ -11,7 +11,7 @@ from tradewind.data.cells import Row, Sheet, to_number
 from tradewind.data.codes import declared_codes
 from tradewind.data.dates import Stamps
 from tradewind.data.headers import Header
-from tradewind.data.numerals import read_numbers
+from tradewind.data.numerals import Numerals
 from tradewind.data.records import Column
 from tradewind.errors import InputError
 from tradewind.indices import index_mentioned, plain
@@ -67,13 +67,13 @@ def _long(block: Block, header: Header, stamps: Stamps | None, used: set[int], s
     for at in others:
         if dates.are_overlapping_seasons(block.cells(at)):
             stamps = stamps.of_seasons(block.cells(at))
-    others = [at for at in others if at not in header.time_columns]
+    others = sorted(set(others) - header.time_columns)
     times_repeat = 3 * keys.repeats(stamps) > len(block.records)
     described = [at for at in others if keys.describes_rows(block, header, at, times_repeat)]
     signature = " ".join(header.names).lower()
-    columns = {}
+    numerals, columns = Numerals(block, header), {}
     for at in sorted(set(others) - set(described)):
-        label, values = header.name(at), read_numbers(block, header, [at])[:, 0]
+        label, values = header.name(at), numerals.read([at])[:, 0]
         if (at > block.clock or not _counts_rows(values, label)) and not (
             len(others) > 1 and clocks.repeats_time(values, stamps)
         ):
@@ -190,7 +190,7 @@ def _unstacked(
 ) -> list[Column]:
     """The series of a table with several values in each row. ``stamps`` run along the rows."""
     rows = np.repeat(np.arange(len(block.records)), len(columns))[kept]
-    values = read_numbers(block, header, columns).ravel()[kept]
+    values = Numerals(block, header).read(columns).ravel()[kept]
     lines = np.asarray(block.lines)[rows].tolist()
     column = Column("", values, stamps.take(kept), lines, header.titles, header.unit(columns[0]))
     others = sorted(set(range(max(block.width, len(header.names)))) - set(columns) - used)

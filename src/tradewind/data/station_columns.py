@@ -35,6 +35,11 @@ def from_header(columns: dict[int, Column], above: list[Row], spaced: bool) -> l
     is_placed = headers.has_places(above)
     if not columns or (spaced and not is_placed):
         return []
+    if spaced:  # no word need stand over the dates
+        above = [
+            row._replace(cells=["", *row.cells]) if len(row.cells) == max(columns) else row for row in above
+        ]
+    columns = {at: column for at, column in columns.items() if any(row.cell(at) for row in above)} or columns
     rows = [row for row in above if len(row.cells) > max(columns) and any(map(row.cell, columns))]
     levels = [_Level(plain(" ".join(row.cells[: min(columns)])), [*map(row.cell, columns)]) for row in rows]
     lat, lon = (_cells_of(axis, levels) for axis in headers.PLACE_ROWS)

@@ -40,12 +40,12 @@ def day_columns(names: list[str]) -> dict[int, int]:
 
 
 def date_columns(names: list[str]) -> dict[int, str]:
-    """Where a header has each date, after the columns that name the rows; empty for any other row."""
+    """Where a header has each date, beside the columns that name the rows; empty for any other row."""
     cells = [re.sub(r"^X(\d{4})\.(?=\d\d)", r"\1-", name).removeprefix("X") for name in names]  # as R writes
     cells = [re.sub(r"^(\d{4}-\d\d)\.", r"\1-", cell) for cell in cells]
     for spelling in (dates.WRITTEN_DATE, dates.PACKED_DATE, dates.YEAR):
         dated = {at: cell for at, cell in enumerate(cells) if spelling.fullmatch(cell)}
-        is_header = len(set(dated.values())) == len(dated) > 2 and min(dated) > 0
+        is_header = len(set(dated.values())) == len(dated) > 2 and len(dated) < len(cells)
         if is_header and spelling is dates.YEAR:  # unlike heights or codes, years follow one another
             is_header = np.median(np.abs(np.diff([float(cell) for cell in dated.values()]))) == 1
         if is_header and not any(NUMBER.fullmatch(cells[at]) for at in range(len(cells)) if at not in dated):

@@ -44,6 +44,12 @@ def from_sheet(sheet: Sheet, stem: str, mentions_xro: bool) -> Archive:
     body = [row for row in sheet.rows if row.line > header.line and row.cells != header.cells]
     while body and sum(map(bool, body[-1].cells)) == 1:  # a remark below the table
         body.pop()
+    if (
+        body
+        and not any(re.match(r"[-+.]*\d", cell) for cell in body[0].cells)
+        and not body[0].cell(columns["init"])
+    ):
+        body.pop(0)  # a row of units
     if not body:
         raise InputError(f"line {header.line}: no forecast follows the header.")
     for row in body:
@@ -59,7 +65,7 @@ def from_sheet(sheet: Sheet, stem: str, mentions_xro: bool) -> Archive:
         )
     rows = pd.DataFrame({"init": _months(body, columns["init"])})
     for name in {"model", "member", "target"} & set(columns):
-        rows[name] = [row.cell(columns[name]) for row in body]
+        rows[name] = cells.one_spelling(row.cell(columns[name]) for row in body)
     rows["window"] = _whole(body, columns["window"], 1, 12) if "window" in columns else 1 if is_xro else 3
     if {"lead", "valid", "season"} & set(columns):
         rows = _long(rows.assign(lead=_leads(rows["init"].to_numpy(), body, columns)), body, header, columns)
