@@ -153,6 +153,10 @@ FORMS = {
     "a header behind %": rows("% Title\n% yy mm nino34", lambda t, v: f"{t.year} {t.month} {v}"),
     "a provider": CLEAN.replace("nino34", "Nino 3.4 NOAA ERSSTv5"),
     "placeholders": wide([f"V{k}" for k in range(2, 14)]),
+    "Mes 1": wide([f"Mes {k}" for k in range(1, 13)]),
+    "months with a word": wide([f"sst_{name}" for name in MONTHS]),
+    "Roman months": wide(["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII"]),
+    "Spanish initials": wide("EFMAMJJASOND"),
     "M01": wide([f"M{k:02d}" for k in range(1, 13)]),
     "a row for each index": SERIES.set_axis(TIMES.strftime("%Y-%m")).to_frame("nino34").T.to_csv(),
 }

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from babel import Locale
 
 import tradewind as tw
 
@@ -26,6 +27,7 @@ YEAR_ROWS = (
     .set_axis(MONTHS, axis=1)
     .reset_index()
 )
+MESES = list(Locale("es").months["format"]["wide"].values())
 CODES = {name: 63700 + k for k, name in enumerate(NAMES)}
 
 
@@ -45,6 +47,7 @@ def by_date(spelling):
 def assert_is_the_rain(data, is_placed=True):
     (rain,) = data.values()
     assert rain.dims == ("time", "station")
+    rain = rain.dropna("time", how="all")
     np.testing.assert_array_equal(rain.time, TIMES)
     np.testing.assert_allclose(rain.sel(station=NAMES), RAIN)
     assert ("lat" in rain.coords) == is_placed
@@ -94,6 +97,19 @@ PLACED = {
     "a name in capitals": csv(YEAR_ROWS).replace("Gamma,-3.0,39.0,2002", "GAMMA.,-3.0,39.0,2002"),
     "a trailing separator": cdt().replace("\n", ",\n"),
     "dates before the names": by_date("%Y-%m").join(PLACES).assign(name=NAMES).to_csv(index=False),
+    "Spanish months": csv(YEAR_ROWS.rename(columns=dict(zip(MONTHS, MESES, strict=True)))),
+    "Spanish months down": csv(
+        LONG.assign(m=np.array(MESES)[LONG.month - 1]), "station", "lat", "lon", "year", "m", "rain"
+    ).replace(",m,", ",Mes,"),
+    "Spanish dates across": PLACES.join(
+        by_date("%m").set_axis([f"{MESES[t.month - 1][:3]}-{t:%y}" for t in TIMES], axis=1)
+    ).to_csv(),
+    "X and Y": csv(LONG.rename(columns={"lat": "Y", "lon": "X"}), "station", "X", "Y", "date", "rain"),
+    "a column for each year": csv(
+        LONG.pivot_table("rain", ["station", "lat", "lon", "month"], "year")
+        .assign(**{"2003": np.nan})
+        .reset_index()
+    ),
     "quoted names": csv(LONG, "station", "lat", "lon", "year", "month", "rain", sep=" "),
 }
 UNPLACED = {

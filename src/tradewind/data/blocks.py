@@ -12,7 +12,7 @@ from tradewind.errors import InputError
 from tradewind.indices import plain
 
 _SUMMARY = re.compile(
-    r"(?:grand )?(?:total|sum|mean|average|avg|min|max|std|stdev|sd|median|count|n|clim\w*)\b.*"
+    r"(?:grand )?(?:total|annual|sum|mean|average|avg|min|max|std|stdev|sd|median|count|n|clim\w*)\b.*"
 )
 
 
@@ -32,7 +32,13 @@ class Block:
     records: list[Row] = field(default_factory=list)
 
     def cells(self, column: int) -> list[str]:
-        return [row.cell(column) for row in self.records]
+        if column not in self._columns:
+            self._columns[column] = [row.cell(column) for row in self.records]
+        return self._columns[column]
+
+    @cached_property
+    def _columns(self) -> dict[int, list[str]]:
+        return {}
 
     @cached_property
     def lines(self) -> list[int]:
@@ -81,6 +87,11 @@ def find_blocks(rows: list[Row]) -> tuple[list[Block], list[Row]]:
     return blocks, pending
 
 
+def is_summary(label: str) -> bool:
+    """Whether it heads a row or column of totals, means and the like."""
+    return bool(_SUMMARY.fullmatch(plain(label)))
+
+
 def _dated_across(rows: list[Row]) -> tuple[list[Block], list[Row]] | None:
     """The table, if it has a row for each station or series and a column for each date."""
     for at, header in enumerate(rows[:50]):
@@ -89,9 +100,7 @@ def _dated_across(rows: list[Row]) -> tuple[list[Block], list[Row]] | None:
         filled = [k for k in range(at + 1, len(rows)) if any(map(NUMBER.fullmatch, map(rows[k].cell, dated)))]
         if not filled or filled[0] > at + 2 or wide.date_columns(rows[at + 1].cells):
             return None
-        records = [
-            row for row in rows[filled[0] : filled[-1] + 1] if not _SUMMARY.fullmatch(plain(row.cells[0]))
-        ]
+        records = [row for row in rows[filled[0] : filled[-1] + 1] if not is_summary(row.cells[0])]
         return ([Block(ACROSS, rows[: at + 1], records)], rows[filled[-1] + 1 :]) if records else None
     return None
 
@@ -164,7 +173,7 @@ def _is_undated_record(row: Row, width: int) -> bool:
         and figures >= max(width - 2, 1)
         and not NUMBER.fullmatch(row.text)
         and not (wide.month_columns(row.cells) or wide.day_columns(row.cells))
-        and not any(_SUMMARY.fullmatch(plain(cell)) for cell in row.cells)
+        and not any(map(is_summary, row.cells))
         and row.cells[1:] != [str(k) for k in range(width - 1)]  # pandas numbers unnamed columns
     )
 

@@ -1,6 +1,7 @@
 """Works out when each row of a long table stands, from whichever columns date it."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -90,25 +91,30 @@ def _check_one_clock(block: Block, header: Header) -> None:
             )
 
 
-def _month_column(block: Block, header: Header) -> int | None:
+def named_months(block: Block, header: Header) -> int | None:
+    """The column that is headed as months or seasons, or that holds their names."""
     for name in (headers.MONTH, headers.SEASON):
         if (named := header.find(name)) is not None:
             return named
-    others = [at for at in range(block.width) if at != block.clock]
-    for at in others:
-        if all(map(dates.period_of, set(block.cells(at)))):
-            return at
-    if 2 * len(set(block.cells(block.clock))) > len(block.records):
-        return None
-    # A few bad cells are let through, so that the error can name their lines.
-    for at in sorted(others, key=lambda at: (abs(at - block.clock), at)):
-        cells = block.cells(at)
-        months = [cell for cell in cells if dates.month_number(cell) or dates.period_of(cell)]
-        is_key = headers.STATION.fullmatch(plain(header.name(at))) or len(set(months)) == 1
-        is_part = any(name.fullmatch(plain(header.name(at))) for name in (headers.DAY, headers.PART_OF_MONTH))
-        if len(months) > 0.9 * len(cells) and not (is_key or is_part):
-            return at
-    return None
+    return next(
+        (at for at in range(block.width) if all(map(dates.period_of, dict.fromkeys(block.cells(at))))), None
+    )
+
+
+def _month_column(block: Block, header: Header) -> int | None:
+    named = named_months(block, header)
+    if named is not None or 2 * len(set(block.cells(block.clock))) > len(block.records):
+        return named
+    found = []
+    for at in set(range(max(block.clock - 3, 0), min(block.clock + 4, block.width))) - {block.clock}:
+        counts = Counter(block.cells(at))
+        months = [cell for cell in counts if dates.month_number(cell) or dates.period_of(cell)]
+        others = (headers.STATION, headers.DAY, headers.PART_OF_MONTH)
+        # A few bad cells are let through, so that the error can name their lines.
+        is_months = len(months) > 1 and sum(map(counts.__getitem__, months)) > 0.9 * len(block.records)
+        if is_months and not any(name.fullmatch(plain(header.name(at))) for name in others):
+            found.append((-len(months), abs(at - block.clock), at))
+    return min(found)[2] if found else None
 
 
 def _from_days_of_year(block: Block, header: Header) -> tuple[Stamps | None, set[int]]:

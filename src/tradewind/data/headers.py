@@ -22,7 +22,7 @@ LAT = re.compile(r"(?:\w+ )?lat(?:it\w*|s)?(?: (?:deg\w*|dd|n|s|north))*")
 LON = re.compile(r"(?:\w+ )?lon(?:g|git\w*|s)?(?: (?:deg\w*|dd|e|east))*")
 HEIGHT = re.compile(r"(?:\w+ )?(?:elev\w*|alt|altit\w*)(?: m)?")
 # CDT labels such rows LAT or DAILY/LAT, and CPT labels them LAT or cpt:Y.
-PLACE_ROWS = (re.compile(f"{LAT.pattern}|(?:cpt )?y"), re.compile(f"{LON.pattern}|(?:cpt )?x"))
+AXES = (re.compile(f"{LAT.pattern}|(?:cpt )?y"), re.compile(f"{LON.pattern}|(?:cpt )?x"))
 DATE = re.compile(
     r"(?:date|time|datetime|week|period|decimal|dec ?year|yyyymm)\b.*|t|month|season|year month"
 )
@@ -63,7 +63,7 @@ def _is_time(name: str) -> bool:
 def has_places(lines: Sequence[Row]) -> bool:
     """Whether rows above a table give each column's latitude and longitude."""
     labels = [plain(next((cell for cell in row.cells if cell), "")[:30]) for row in lines[-20:]]
-    return all(any(map(axis.fullmatch, labels)) for axis in PLACE_ROWS)
+    return all(any(map(axis.fullmatch, labels)) for axis in AXES)
 
 
 def read_header(lines: Sequence[Row], width: int, clock: int, spaced: bool) -> Header:

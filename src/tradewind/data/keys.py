@@ -8,7 +8,7 @@ import pandas as pd
 
 from tradewind.data import dates, headers, stations
 from tradewind.data.blocks import Block
-from tradewind.data.cells import carried_down, is_blank, one_spelling
+from tradewind.data.cells import carried_down, is_blank, one_spelling, to_number
 from tradewind.data.dates import Stamps
 from tradewind.data.headers import Header
 from tradewind.data.labels import NAMELESS, parse_label
@@ -29,17 +29,24 @@ def holds_words(cells: list[str]) -> bool:
     return 10 * figures < len(filled)
 
 
-def describes_rows(block: Block, header: Header, at: int, times_repeat: bool) -> bool:
-    """Whether a column holds names, remarks or a station's particulars, and so no series."""
+def describes_rows(
+    block: Block, header: Header, at: int, times_repeat: bool = False, is_leading: bool = False
+) -> bool:
+    """Whether a column holds names, remarks or a station's particulars, and so no series.
+
+    A leading column stands before one that dates the rows.
+    """
     name, cells = plain(header.name(at)), block.cells(at)
+    if name in ("x", "y"):
+        return holds_words(cells) or at in _axes(block, header)
     if any(pattern.fullmatch(name) for pattern in (headers.LAT, headers.LON, headers.HEIGHT)):
-        return bool(_axes(header)) or header.find(headers.STATION) is not None
+        return bool(_axes(block, header)) or header.find(headers.STATION) is not None
     if holds_words(cells):
         return True
     is_code = all(re.fullmatch(r"[\w-]*", cell) for cell in cells[:200])
     if headers.STATION.fullmatch(name):
-        return times_repeat or (is_code and (at < block.clock or len(set(cells)) == 1))
-    return is_code and times_repeat and at < block.clock and 2 * len(set(cells)) <= len(cells)
+        return times_repeat or (is_code and (is_leading or len(set(cells)) == 1))
+    return is_code and times_repeat and is_leading and 2 * len(set(cells)) <= len(cells)
 
 
 def repeats(stamps: Stamps, *keys: np.ndarray) -> int:
@@ -59,13 +66,12 @@ def split(
         return columns
     cells = {at: carried_down(one_spelling(block.cells(at))) for at in described}
     headings = {at: plain(header.name(at)) for at in described if _may_name(cells[at], header.name(at))}
-    axes = [at for at in _axes(header) if at in cells]
+    axes = [at for at in _axes(block, header) if at in cells]
     chosen = _keys(columns, {at: cells[at][rows] for at in headings}, headings, axes)
     names = [at for at in chosen if at not in axes]
     if not chosen:
         return columns
-    is_wide = len(rows) > len(block.records)
-    if names and not axes and _are_series(cells[names[0]], headings[names[0]], columns, is_wide):
+    if names and not axes and _are_series(cells[names[0]], headings[names[0]], columns):
         return _by_series(columns, _joined([cells[at] for at in names])[rows])
     # A second key that is not the station's code says what was measured.
     elements = [at for at in names[1:] if not headers.STATION.fullmatch(headings[at])]
@@ -85,9 +91,19 @@ def split(
     ]
 
 
-def _axes(header: Header) -> list[int]:
-    lat, lon = header.find(headers.LAT), header.find(headers.LON)
-    return [] if lat is None or lon is None else [lat, lon]
+def _axes(block: Block, header: Header) -> list[int]:
+    """The columns of latitude and longitude. Y and X must repeat as places do, and be degrees."""
+    lat, lon = (header.find(axis) for axis in headers.AXES)
+    if lat is None or lon is None:
+        return []
+    if plain(header.name(lat)) == "y":
+        north = [to_number(cell) for cell in set(block.cells(lat))]
+        has_names = header.find(headers.STATION) is not None
+        if not (has_names or 2 * len(north) <= len(block.records)) or any(
+            y is None or abs(y) > 90 for y in north
+        ):
+            return []
+    return [lat, lon]
 
 
 def _keys(
@@ -101,9 +117,12 @@ def _keys(
     # A remark may set two rows of one month apart, but only a key does so for many of them.
     if 3 * left <= len(stamps.months) and not (left > 12 and 2 * min(alone.values(), default=left) < left):
         return _stated_key(columns, codes, headings, bool(axes))
-    ranked = sorted(
-        cells, key=lambda at: (at in axes, at not in sites, alone[at], not holds_words(list(cells[at][:200])))
-    )
+
+    def rank(at: int) -> tuple[int, ...]:
+        is_name, is_words = "name" in headings[at], holds_words(list(cells[at][:200]))
+        return at in axes, not (at in sites or is_name), alone[at], not is_name, not is_words
+
+    ranked = sorted(cells, key=rank)
     chosen = ranked[:1]
     for at in ranked[1:]:
         before, after = (repeats(stamps, *(codes[k] for k in own)) for own in (chosen, [*chosen, at]))
@@ -134,7 +153,7 @@ def _may_name(cells: np.ndarray, heading: str) -> bool:
     return bool(cells[-1]) and not is_time and not headers.HEIGHT.fullmatch(plain(heading))
 
 
-def _are_series(names: np.ndarray, heading: str, columns: list[Column], is_wide: bool) -> bool:
+def _are_series(names: np.ndarray, heading: str, columns: list[Column]) -> bool:
     """Whether names with no places beside them are those of series, as in a tidy table, or of stations."""
     if any(map(index_named, set(names))) or any(index_named(column.label) for column in columns):
         return True
@@ -142,7 +161,7 @@ def _are_series(names: np.ndarray, heading: str, columns: list[Column], is_wide:
         return True
     if headers.STATION.fullmatch(heading):
         return False
-    return not is_wide and any(NAMELESS.fullmatch(plain(parse_label(c.label).name)) for c in columns)
+    return any(c.label and NAMELESS.fullmatch(plain(parse_label(c.label).name)) for c in columns)
 
 
 def _by_series(columns: list[Column], names: np.ndarray) -> list[Column]:

@@ -1,5 +1,6 @@
 """Puts the names of months and seasons into English, from any language that Babel knows."""
 
+import contextlib
 import difflib
 import re
 from collections import Counter, defaultdict
@@ -31,19 +32,16 @@ class _Vocabulary(NamedTuple):
     fillers: set[str]
 
 
-def read_in_english(sheet: Sheet, read: Callable[[Sheet], Result]) -> Result:
+def read_in_english(
+    sheet: Sheet, read: Callable[[Sheet], Result], is_sure: Callable[[Result], bool] = lambda _: True
+) -> Result:
     """What ``read`` makes of a sheet. Other languages are slow to load, so English is tried first."""
-    failure = None
     # Many languages share some of the English names, so a header with only some of them is suspect.
     if not any(wide.names_some_months(row.cells) for row in sheet.rows[:_HEADER_ROWS]):
-        try:
-            return read(sheet)
-        except InputError as error:
-            failure = error
-    rows = _in_english(sheet.rows)
-    if failure and rows == sheet.rows:
-        raise failure
-    return read(sheet._replace(rows=rows))
+        with contextlib.suppress(InputError):
+            if is_sure(result := read(sheet)):
+                return result
+    return read(sheet._replace(rows=_in_english(sheet.rows)))
 
 
 def _in_english(rows: list[Row]) -> list[Row]:
@@ -52,7 +50,7 @@ def _in_english(rows: list[Row]) -> list[Row]:
     Only a whole run of such names is translated, so a station called Mayo keeps its name.
     """
     worded = (row.cells for row in rows[:_HEADER_ROWS] if sum(to_number(c) is None for c in row.cells) > 3)
-    headers = {tuple(cells): _translation(cells) for cells in worded}
+    headers = {tuple(cells): _translation(cells, is_header=True) for cells in worded}
     columns = defaultdict(list)
     for row in rows:
         for at, cell in enumerate(row.cells):
@@ -75,7 +73,7 @@ def _key(words: Words) -> Words:
     return tuple(word.lstrip("0") for word in words)
 
 
-def _translation(cells: Iterable[str]) -> dict[str, str]:
+def _translation(cells: Iterable[str], is_header: bool = False) -> dict[str, str]:
     """The cells in English, by the language that names the most months among them."""
     split = {cell: _words(cell) for cell in set(cells) if len(cell) < 40}
     split = {cell: words for cell, words in split.items() if not all(map(str.isdigit, words))}
@@ -98,6 +96,11 @@ def _translation(cells: Iterable[str]) -> dict[str, str]:
         return {}
     if 9 <= most < 12:
         best = _with_respellings(best, runs)
+    # A word in every heading, as in "Ene (mm)", is no part of the month.
+    counts = Counter(word for words in split.values() for word in set(words))
+    best = best._replace(
+        fillers=best.fillers | {word for word, count in counts.items() if count >= 12 and is_header}
+    )
     english = {cell: text for cell, words in split.items() if (text := _translated(words, best))}
     return english if 2 * len(english) > len(split) or most >= 12 else {}
 
@@ -154,6 +157,7 @@ def _locales() -> list[str]:
 @cache
 def _vocabulary(locale: str) -> _Vocabulary:
     from babel import Locale
+    from babel.units import format_unit
 
     facts = Locale.parse(locale)
     names: dict[Words, str] = {}
@@ -166,7 +170,12 @@ def _vocabulary(locale: str) -> _Vocabulary:
                     names[words] = english
                 for length in range(3, len(words[0]) if len(words) == 1 else 0):
                     guesses[(words[0][:length],)].add(english)
-    initials = 2 * [unaccented(facts.months["stand-alone"]["wide"][month + 1])[0] for month in range(12)]
+    month = tuple(
+        word for word in _words(format_unit(1, "duration-month", locale=facts)) if not word.isdigit()
+    )
+    for number in range(12):  # as in "Mes 1"
+        guesses[(*month, str(number + 1))].add(timeline.season_name(number, 1))
+    initials = 2 * [unaccented(facts.months["stand-alone"]["wide"][number + 1])[0] for number in range(12)]
     for first in range(12):
         for window in (3, 4):
             guesses[("".join(initials[first : first + window]),)].add(timeline.season_name(first, window))

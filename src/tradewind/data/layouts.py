@@ -6,7 +6,7 @@ import numpy as np
 
 from tradewind import timeline
 from tradewind.data import clocks, dates, headers, keys, languages, station_columns, wide
-from tradewind.data.blocks import ACROSS, Block, find_blocks
+from tradewind.data.blocks import ACROSS, Block, find_blocks, is_summary
 from tradewind.data.cells import Row, Sheet, to_number
 from tradewind.data.codes import declared_codes
 from tradewind.data.dates import Stamps
@@ -20,7 +20,12 @@ from tradewind.timeline import Floats, Months
 
 def columns_of(sheet: Sheet, may_be_yearly: bool = False) -> list[Column]:
     """Every series in a sheet, under the file's own labels. A yearly value stands at 31 December."""
-    return languages.read_in_english(sheet, lambda english: _columns(english, may_be_yearly))
+    # Several yearly variables may be months under names that are not English.
+    return languages.read_in_english(
+        sheet,
+        lambda english: _columns(english, may_be_yearly),
+        is_sure=lambda columns: sum(column.is_yearly for column in columns) < 3,
+    )
 
 
 def _columns(sheet: Sheet, may_be_yearly: bool) -> list[Column]:
@@ -69,7 +74,7 @@ def _long(block: Block, header: Header, stamps: Stamps | None, used: set[int], s
             stamps = stamps.of_seasons(block.cells(at))
     others = sorted(set(others) - header.time_columns)
     times_repeat = 3 * keys.repeats(stamps) > len(block.records)
-    described = [at for at in others if keys.describes_rows(block, header, at, times_repeat)]
+    described = [at for at in others if keys.describes_rows(block, header, at, times_repeat, at < max(used))]
     signature = " ".join(header.names).lower()
     numerals, columns = Numerals(block, header), {}
     for at in sorted(set(others) - set(described)):
@@ -171,12 +176,22 @@ def _by_date(block: Block, spaced: bool) -> list[Column]:
     dated = wide.date_columns(names.cells)
     header = Header([row.text for row in titles], names.cells, [])
     _check_widths(block.records, len(names.cells), exact=spaced)
-    cells = list(dated.values())
-    if is_yearly := all(map(dates.YEAR.fullmatch, cells)):
-        cells = [f"{cell[:4]}-12-31" for cell in cells]
-    stamps = dates.from_cells(cells, [names.line] * len(cells))
+    for at in range(min(dated), max(dated)):
+        if at not in dated and not is_summary(names.cells[at]):
+            raise InputError(
+                f"line {names.line}: {names.cells[at]!r} stands among the dates but is not one. Correct it."
+            )
+    block, cells = replace(block, clock=min(dated) - 1), list(dated.values())
+    is_yearly = all(map(dates.YEAR.fullmatch, cells))
+    if is_yearly and (month := clocks.named_months(block, header)) is not None:
+        periods, lines = (np.repeat(own, len(cells)).tolist() for own in (block.cells(month), block.lines))
+        stamps = dates.from_parts(cells * len(block.records), periods, [], lines)
+        return _unstacked(block, header, list(dated), stamps, {month})
+    stamps = dates.from_cells(
+        [f"{cell[:4]}-12-31" for cell in cells] if is_yearly else cells, [names.line] * len(cells)
+    )
     stamps = stamps.take(np.tile(np.arange(len(cells)), len(block.records)))
-    columns = _unstacked(replace(block, clock=min(dated) - 1), header, list(dated), stamps, set())
+    columns = _unstacked(block, header, list(dated), stamps, set())
     return [replace(column, is_yearly=is_yearly) for column in columns]
 
 
@@ -194,5 +209,5 @@ def _unstacked(
     lines = np.asarray(block.lines)[rows].tolist()
     column = Column("", values, stamps.take(kept), lines, header.titles, header.unit(columns[0]))
     others = sorted(set(range(max(block.width, len(header.names)))) - set(columns) - used)
-    described = [at for at in others if at < min(columns) or keys.describes_rows(block, header, at, False)]
+    described = [at for at in others if at < min(columns) or keys.describes_rows(block, header, at)]
     return keys.split([column], rows, block, header, described) or [column]

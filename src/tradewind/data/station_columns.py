@@ -42,11 +42,11 @@ def from_header(columns: dict[int, Column], above: list[Row], spaced: bool) -> l
     columns = {at: column for at, column in columns.items() if any(row.cell(at) for row in above)} or columns
     rows = [row for row in above if len(row.cells) > max(columns) and any(map(row.cell, columns))]
     levels = [_Level(plain(" ".join(row.cells[: min(columns)])), [*map(row.cell, columns)]) for row in rows]
-    lat, lon = (_cells_of(axis, levels) for axis in headers.PLACE_ROWS)
+    lat, lon = (_cells_of(axis, levels) for axis in headers.AXES)
     levels = [
         _Level(label, list(carried_down(cells)))
         for label, cells in levels
-        if not any(kind.fullmatch(label) for kind in (*headers.PLACE_ROWS, headers.HEIGHT))
+        if not any(kind.fullmatch(label) for kind in (*headers.AXES, headers.HEIGHT))
     ]
     if not is_placed and any(index_named(cell) for level in levels for cell in set(level.cells)):
         return []

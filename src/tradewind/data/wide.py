@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from tradewind import timeline
 from tradewind.data import dates
 from tradewind.data.cells import NUMBER, Row
 from tradewind.errors import InputError
@@ -14,6 +15,7 @@ Periods = dict[int, tuple[int, int]]  # by column: the stamp month (0–11) and 
 
 # What programs write over a column that has no name.
 PLACEHOLDER = re.compile(r"(?:(?:v|col|column|unnamed|field|var) ?)?\d{0,2}")
+_ROMAN = ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII"]
 _NUMBERED = re.compile(r"(\D{0,12}?)(\d\d?)(?:\.0)?(\D{0,3})")
 
 
@@ -23,9 +25,18 @@ def month_columns(names: list[str]) -> Periods:
     if len(named) >= 4:
         # Seasons beside months only sum them up.
         return _with_misspelt({at: p for at, p in named.items() if p[1] == 1} or named, names)
-    initials = "".join(name.upper() if len(name) == 1 else "?" for name in names).find("JFMAMJJASOND")
-    if initials >= 0:
-        return {initials + month: (month, 1) for month in range(12)}
+    letters = {at: name.upper() for at, name in enumerate(names) if len(name) == 1 and name.isalpha()}
+    lettered = list(letters)[-12:]
+    for first in range(12 if len(lettered) == 12 else 0):
+        # Other languages change a few of the initials.
+        if (
+            sum(letters[at] == own for at, own in zip(lettered, timeline.season_name(first, 12), strict=True))
+            > 8
+        ):
+            return {at: ((first + k) % 12, 1) for k, at in enumerate(lettered)}
+    roman = {at: (_ROMAN.index(name), 1) for at, name in enumerate(names) if name in _ROMAN}
+    if len(roman) == 12:
+        return roman
     for word, numbers in _numbered(names).items():
         months = {at: (number - 1, 1) for at, number in numbers.items() if number != 13}  # 13 is the year
         if re.fullmatch("|x|m|mo|mon|month", word) and sorted(m for m, _ in months.values()) == [*range(12)]:
