@@ -157,6 +157,9 @@ FORMS = {
     "months with a word": wide([f"sst_{name}" for name in MONTHS]),
     "Roman months": wide(["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII"]),
     "Spanish initials": wide("EFMAMJJASOND"),
+    "a foreign year written once": rows(
+        "Año,Mes,nino34", lambda t, v: f"{t.year if t.month == 1 else ''},{t.month},{v}"
+    ),
     "M01": wide([f"M{k:02d}" for k in range(1, 13)]),
     "a row for each index": SERIES.set_axis(TIMES.strftime("%Y-%m")).to_frame("nino34").T.to_csv(),
 }

@@ -158,6 +158,11 @@ def test_stations_may_be_numbered_and_need_not_overlap(read_text):
     assert read_text(csv(apart, "station", "date", "rain")).rain.count("time").values.tolist() == [12, 12]
 
 
+def test_a_station_without_a_place_does_not_borrow_one(read_text):
+    rain = read_text(PLACED["long"].replace("Port Said,0.5,-37.5", "Port Said,,")).rain
+    np.testing.assert_array_equal(rain.lat, [-1.5, np.nan, -3])
+
+
 def test_namesakes_in_different_places_stay_apart(read_text):
     rain = read_text(PLACED["long"].replace("Gamma", "Mayo")).rain
     assert rain.station.values.tolist() == ["Mayo", "Port Said", "Mayo (2)"]

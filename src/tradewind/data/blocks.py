@@ -1,5 +1,6 @@
 """Finds the dated rows of a sheet, among its titles, headers and notes."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tradewind.data import dates, headers, wide
-from tradewind.data.cells import NUMBER, Row, is_blank
+from tradewind.data.cells import NUMBER, Row, carried_down, is_blank
 from tradewind.errors import InputError
 from tradewind.indices import plain
 
@@ -112,15 +113,22 @@ def _usual_width(rows: Sequence[Row]) -> int:
 
 def _with_years_repeated(rows: list[Row]) -> list[Row]:
     """People and pandas write a year once, beside its first month."""
-    for at, header in enumerate(rows[:20]):
-        words = [plain(cell[:30]) for cell in header.cells[:2]]
-        if len(words) == 2 and headers.YEAR.fullmatch(words[0]) and headers.MONTH.fullmatch(words[1]):
-            filled, year = rows[: at + 1], ""
-            for row in rows[at + 1 :]:
-                year = row.cells[0] or year
-                is_month = dates.period_of(row.cell(1)) or dates.month_number(row.cell(1))
-                filled.append(Row(row.line, [year, *row.cells[1:]]) if is_month else row)
-            return filled
+
+    def is_month(row: Row) -> bool:
+        return bool(dates.period_of(row.cell(1)) or dates.month_number(row.cell(1)))
+
+    for at, (first, second) in enumerate(itertools.pairwise(rows[:40])):
+        if (
+            dates.WHOLE_YEAR.fullmatch(first.cells[0])
+            and not second.cells[0]
+            and is_month(first)
+            and is_month(second)
+        ):
+            years = carried_down([row.cells[0] for row in rows[at:]])
+            pairs = zip(years, rows[at:], strict=True)
+            return rows[:at] + [
+                Row(row.line, [year, *row.cells[1:]]) if is_month(row) else row for year, row in pairs
+            ]
     return rows
 
 

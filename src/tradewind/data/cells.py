@@ -2,7 +2,6 @@
 
 import csv
 import io
-import itertools
 import math
 import re
 import unicodedata
@@ -58,7 +57,8 @@ def to_number(cell: str) -> float | None:
 
 def carried_down(cells: Sequence[str]) -> np.ndarray:
     """People and merged cells give a name once, and leave the cells after it empty."""
-    return np.array(list(itertools.accumulate(cells, lambda above, cell: cell or above)), dtype=object)
+    given = np.array(cells, dtype=object)
+    return given[np.maximum.accumulate(np.where(given != "", np.arange(len(given)), 0))]
 
 
 def one_spelling(names: Iterable[str]) -> list[str]:

@@ -140,7 +140,7 @@ def _from_dates(block: Block, header: Header) -> tuple[Block, Stamps, set[int]]:
     if not all(map((dates.WRITTEN_DATE if is_named_end else _ISO_DAY).fullmatch, following)):
         return block, starts, {clock}
     ends, used = dates.from_cells(following, block.lines), {clock, clock + 1}
-    length = np.median(starts.days_until(ends))
+    length = float(np.median(starts.days_until(ends)))
     steps = np.diff(np.unique(starts.times())) / np.timedelta64(1, "D")
     if not len(steps) or np.median(steps) > min(length / 1.5, 20):
         return block, starts.midway_to(ends), used

@@ -66,7 +66,8 @@ def split(
         return columns
     cells = {at: carried_down(one_spelling(block.cells(at))) for at in described}
     headings = {at: plain(header.name(at)) for at in described if _may_name(cells[at], header.name(at))}
-    axes = [at for at in _axes(block, header) if at in cells]
+    axes = _axes(block, header)
+    axes = axes if set(axes) <= set(cells) else []
     chosen = _keys(columns, {at: cells[at][rows] for at in headings}, headings, axes)
     names = [at for at in chosen if at not in axes]
     if not chosen:
@@ -77,7 +78,7 @@ def split(
     elements = [at for at in names[1:] if not headers.STATION.fullmatch(headings[at])]
     station = pd.factorize(_joined([cells[at] for at in chosen if at not in elements]))[0]
     firsts = np.unique(station, return_index=True)[1]
-    lat_and_lon = (list(cells[at][firsts]) for at in axes)
+    lat_and_lon = ([block.records[row].cell(at) for row in firsts] for at in axes)
     places = stations.places(list(cells[names[0]][firsts]) if names else [], *lat_and_lon)
     station = station[rows]
     columns = _without_particulars(columns, station)
@@ -98,10 +99,8 @@ def _axes(block: Block, header: Header) -> list[int]:
         return []
     if plain(header.name(lat)) == "y":
         north = [to_number(cell) for cell in set(block.cells(lat))]
-        has_names = header.find(headers.STATION) is not None
-        if not (has_names or 2 * len(north) <= len(block.records)) or any(
-            y is None or abs(y) > 90 for y in north
-        ):
+        is_places = header.find(headers.STATION) is not None or 2 * len(north) <= len(block.records)
+        if not is_places or any(y is None or abs(y) > 90 for y in north):
             return []
     return [lat, lon]
 
@@ -149,13 +148,15 @@ def _joined(keys: list[np.ndarray]) -> np.ndarray:
 
 
 def _may_name(cells: np.ndarray, heading: str) -> bool:
-    is_time = dates.period_of(cells[0]) or dates.WRITTEN_DATE.fullmatch(cells[0])
+    is_time = all(dates.period_of(cell) or dates.WRITTEN_DATE.fullmatch(cell) for cell in set(cells))
     return bool(cells[-1]) and not is_time and not headers.HEIGHT.fullmatch(plain(heading))
 
 
 def _are_series(names: np.ndarray, heading: str, columns: list[Column]) -> bool:
     """Whether names with no places beside them are those of series, as in a tidy table, or of stations."""
-    if any(map(index_named, set(names))) or any(index_named(column.label) for column in columns):
+    # One station may well be called Oni or Mei.
+    some = all if headers.STATION.fullmatch(heading) else any
+    if some(map(index_named, set(names))) or any(index_named(column.label) for column in columns):
         return True
     if _SERIES.fullmatch(heading) and (heading != "name" or len(set(names)) == 1):
         return True

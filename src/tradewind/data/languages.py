@@ -161,7 +161,8 @@ def _vocabulary(locale: str) -> _Vocabulary:
 
     facts = Locale.parse(locale)
     names: dict[Words, str] = {}
-    guesses = defaultdict(set)  # people shorten the months in their own way, and name seasons by initials
+    # People shorten the months in their own way, and name seasons by their initials.
+    guesses: dict[Words, set[str]] = defaultdict(set)
     for context in ("format", "stand-alone"):
         for width in ("wide", "abbreviated"):
             for number, name in facts.months[context][width].items():

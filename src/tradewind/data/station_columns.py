@@ -43,6 +43,8 @@ def from_header(columns: dict[int, Column], above: list[Row], spaced: bool) -> l
     rows = [row for row in above if len(row.cells) > max(columns) and any(map(row.cell, columns))]
     levels = [_Level(plain(" ".join(row.cells[: min(columns)])), [*map(row.cell, columns)]) for row in rows]
     lat, lon = (_cells_of(axis, levels) for axis in headers.AXES)
+    if not (lat and lon):
+        lat = lon = []
     levels = [
         _Level(label, list(carried_down(cells)))
         for label, cells in levels
@@ -51,7 +53,7 @@ def from_header(columns: dict[int, Column], above: list[Row], spaced: bool) -> l
     if not is_placed and any(index_named(cell) for level in levels for cell in set(level.cells)):
         return []
     names = _names(levels, len(columns), is_placed)
-    if not names and not (lat and lon):
+    if not names and not lat:
         return []
     variables, parts = _variables(levels, names, len(columns)), list(columns.values())
     titles = [row.text for row in above if row not in rows]
