@@ -1,10 +1,13 @@
 """How often each p-value passes noise at the 5% level, and the odds that a forecast with no skill gives.
 
-python benchmarks/significance.py [others | kinds | schemes | models | lengths] [TRIALS]
+python benchmarks/significance.py [others | kinds | schemes | models | extras | lengths] [TRIALS]
 """
 
+import dataclasses
 import sys
 
+import equinox as eqx
+import jax
 import noise
 import numpy as np
 import xarray as xr
@@ -21,12 +24,13 @@ LINEAR = ["ridge", "pcr", "cca"]
 SMALL = {"layers": [16, 8], "epochs": 60, "learning_rate": 0.01, "batch": 8}
 
 
-def teleconnection(label, kinds, trials, years=38, **settings):
+def teleconnection(label, kinds, trials, years=38, architecture=None, **settings):
     """Prints a row for each model. The trials take the kinds of noise in turn."""
     random, rows = np.random.default_rng(0), []
     for trial in range(trials):
         pair = noise.pair(kinds[trial % len(kinds)], random, years)
         experiment = noise.experiment(*pair, **{"scheme": "blocked", "models": LINEAR} | settings)
+        experiment = dataclasses.replace(experiment, architecture=architecture)
         hindcast, area = experiment.hindcast(), experiment.cells.weights()
         local, field = chance.p_values(experiment, hindcast)
         window = []
@@ -58,6 +62,28 @@ def schemes(trials=96):
 def models(trials=96):
     for scheme in ("blocked", {"name": "hold-out", "test": "2006-2020"}):
         teleconnection(scheme, noise.KINDS, trials, models=["network", "paper"], paper=SMALL, scheme=scheme)
+
+
+class Dense(eqx.Module):
+    """A user's own architecture, which starts from random weights."""
+
+    layer: eqx.nn.Linear
+
+    def __call__(self, x, key):
+        return jax.vmap(self.layer)(x)
+
+
+def extras(trials=96):
+    def own(inputs, outputs, key):
+        return Dense(eqx.nn.Linear(inputs, outputs, key=key))
+
+    teleconnection("own architecture", noise.KINDS, trials, architecture=own, models=["paper"], paper=SMALL)
+    search = {"trials": 2, "space": {"learning_rate": [0.003, 0.03]}}
+    teleconnection("search", noise.KINDS, trials, models=["paper"], paper=SMALL, search=search)
+    for scheme in ("causal", "leave-one-out"):
+        teleconnection(
+            scheme, noise.KINDS, trials, 30, models=["network", "paper"], paper=SMALL, scheme=scheme
+        )
 
 
 def lengths(trials=96):
@@ -125,7 +151,7 @@ def others(trials=2000):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (others, kinds, schemes, models, lengths)}
+    parts = {part.__name__: part for part in (others, kinds, schemes, models, extras, lengths)}
     print("| Case | Model | Trials | Field | Cells | Window | Below | Normal | Above | RPSS | With trend |")
     with running.one_job():
         for name in sys.argv[1:2] or parts:

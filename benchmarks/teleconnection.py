@@ -1,4 +1,4 @@
-"""Times a teleconnection and the paper's network, and measures how often chance passes for skill.
+"""Scores and times a teleconnection, and times the paper's network.
 
 python benchmarks/teleconnection.py ERSSTV5.nc
 """
@@ -11,52 +11,26 @@ import numpy as np
 
 import tradewind as tw
 from tradewind.evaluate import running
-from tradewind.teleconnections import chance, samples, settings_file, skill
+from tradewind.teleconnections import samples, settings_file
 from tradewind.teleconnections.experiment import Experiment
 
 SETTINGS, SST = Path(__file__).parents[1] / "examples/atlantic.yaml", sys.argv[1]
-SHUFFLES = 200
 
 
 def whole_run():
-    began = time.perf_counter()
+    began = time.process_time()
     scores = tw.teleconnect(SETTINGS, predictor=SST, predictand=SST).skill
-    print(f"In Python, without the page: {time.perf_counter() - began:.1f} s")
-    print(
-        scores[["mean_acc", "gain", "gain_low", "gain_high", "mean_rmse", "mean_rpss", "field_p_value"]]
-        .to_dataframe()
-        .to_string()
-    )
-
-
-def experiment(order=slice(None), **changes):
-    settings = BASE.model_copy(update=changes)
-    shuffled = samples.Table(Y.spec, Y.name, Y.attrs, Y.cells, Y.values[order])
-    return Experiment(settings, YEARS, (X,), shuffled)
+    print(f"In Python, without the page: {time.process_time() - began:.1f} CPU s")
+    shown = ["mean_acc", "gain", "gain_low", "gain_high", "mean_rmse", "mean_rpss", "field_p_value"]
+    print(scores[[*shown, "mean_acc_with_trend", "mean_rpss_with_trend"]].to_dataframe().to_string())
 
 
 def paper_network():
     """Five leave-one-out folds, compilation included."""
     scheme = BASE.scheme.model_copy(update={"test": (1958, 1962)})
     began = time.process_time()
-    experiment(models=("paper",), scheme=scheme).hindcast()
+    Experiment(BASE.model_copy(update={"models": ("paper",), "scheme": scheme}), YEARS, (X,), Y).hindcast()
     print(f"The paper's network: {(time.process_time() - began) / 5:.1f} CPU s a fold")
-
-
-def false_alarms():
-    random, p_values = np.random.default_rng(0), []
-    blocked = BASE.scheme.model_copy(update={"name": "blocked"})
-    for _ in range(SHUFFLES):
-        shuffled = experiment(random.permutation(len(YEARS)), models=("network", "ridge"), scheme=blocked)
-        scores = skill.scores(
-            shuffled.hindcast(), chance.null_correlations(shuffled), Y.cells, shuffled.settings
-        )
-        p_values.append(scores.field_p_value.values)
-    for level in (0.05, 0.1):
-        print(
-            f"Shuffled years pass the {level:.0%} test, network and ridge: "
-            f"{np.mean(np.array(p_values) <= level, axis=0)}"
-        )
 
 
 whole_run()
@@ -67,4 +41,3 @@ X, Y = (
 )
 with running.one_job():
     paper_network()
-    false_alarms()

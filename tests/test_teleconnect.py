@@ -210,6 +210,8 @@ def test_the_command_with_every_comparison(command, tmp_path):
         ({"years": 1950}, "years: 1950 is not a period"),
         ({"predictor": {"season": []}}, "season: .. is not a run of months"),
         ({"predictor": {"season": 6, "window": 10}}, "belongs to detrend: moving"),
+        ({"normal": "1976-2005"}, "holds 5 of the years"),
+        ({"periods": ["1901-1940", "1901-1940"]}, "periods are the same"),
         ({"scheme": "hold-out"}, "needs its test years"),
     ],
 )
@@ -254,7 +256,8 @@ def test_nn4casts_own_file(real):
 
 def test_the_atlantic_case(ersst):
     scores = tw.teleconnect(EXAMPLES / "atlantic.yaml", predictor=ersst, predictand=ersst).skill
-    assert scores.mean_acc[0] >= 0.33
+    assert scores.mean_acc[0] == pytest.approx(0.380, abs=0.005)
+    assert scores.mean_acc_with_trend[0] > scores.mean_acc[0] + 0.1
     assert scores.gain_low.sel(model="ridge") > 0
 
 
@@ -262,6 +265,7 @@ def test_east_africas_rains_reach_cpt(real, command, tmp_path):
     sst, rain = (next(real.parent.glob(f"fields/{name}*")) for name in ("ersstv5_sst_2deg", "gpcp_v23"))
     result = tw.teleconnect(EXAMPLES / "east-africa.yaml", predictor=sst, predictand=rain, out=tmp_path)
     assert result.skill.mean_acc_low[0] > 0
+    np.testing.assert_allclose(result.hindcast.probability.mean(["year", "lat", "lon"]), 100 / 3, atol=3)
     assert (
         command("predict", tmp_path / "model.npz", "--data", sst, "--out", tmp_path / "ond.tsv").status == 0
     )
@@ -342,3 +346,11 @@ def test_a_short_record_with_no_link_is_not_overfitted():
 def test_a_model_stored_in_format_1_forecasts_as_it_did():
     found = tw.predict(Path(__file__).with_name("stored") / "teleconnection-1.npz", planted()[0])
     assert found.anomaly.mean().item() == pytest.approx(-1.0315, abs=1e-4)
+    assert found.probability.sel(category="below").mean().item() == pytest.approx(66.011, abs=1e-3)
+    assert "format 1" in found.notes
+
+
+def test_rain_from_a_model_of_format_1_is_never_negative():
+    sst = planted()[0]
+    cold = sst.where(sst.time.dt.year < 1980, sst - 12 * PATCH)
+    assert tw.predict(Path(__file__).with_name("stored") / "teleconnection-1.npz", cold).total.min() == 0

@@ -105,8 +105,14 @@ class Table:
     def is_rain(self) -> bool:
         names = " ".join(str(self.attrs.get(key, "")) for key in ("variable", "long_name", "standard_name"))
         units = self.attrs.get("monthly_units", "")
-        is_depth = amounts.millimetres(units) == 1 and np.nanmin(self.values) >= 0
-        return bool(is_depth or amounts.is_rain(f"{self.spec.name} {names}", units))
+        if amounts.is_rain(f"{self.spec.name} {names}", units):
+            return True
+        if np.nanmin(self.values) < 0:
+            return False
+        if units:
+            return amounts.millimetres(units) == 1
+        # Gauges often come with no name or units. Rain varies far more about its mean than temperature does.
+        return bool(np.mean(np.nanstd(self.values, axis=0) > 0.08 * np.nanmean(self.values, axis=0)) > 0.5)
 
     def floor(self, rows: np.ndarray | slice = slice(None)) -> float | None:
         """Zero, if those years show a quantity that cannot be negative. Anomalies and temperatures can be."""
@@ -257,5 +263,5 @@ def _check_size(field: xr.DataArray, grid: float | None) -> None:
     if size * field.sizes["year"] > MOST_VALUES:
         raise InputError(
             f"{field.name} has {field.sizes['year']:,} years of {size:,} cells, past the limit of "
-            f"{MOST_VALUES:,} values. Give it a coarser grid, a smaller box or fewer years."
+            f"{MOST_VALUES:,} values. Give it a coarser grid, a smaller box or a shorter record."
         )

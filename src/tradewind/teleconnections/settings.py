@@ -158,6 +158,8 @@ class Settings(_Strict):
     def _consistent(self) -> Self:
         if len(set(self.models)) < len(self.models):
             raise ValueError("a model is named twice")
+        if self.periods and self.periods[0] == self.periods[1]:
+            raise ValueError("the two periods are the same")
         if self.predictand.years_earlier:
             raise ValueError("years_earlier belongs to a predictor")
         for name in ("network", "paper"):

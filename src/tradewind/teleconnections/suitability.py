@@ -57,7 +57,7 @@ def check_values(
         learned_negative is not None
         and learned_negative > 0.3
         and not negative
-        and (years >= 10 or offset > 3)
+        and offset > (1 if years >= 5 else 2)
     ):
         raise InputError(
             f"{name} is never negative, as totals are, but the model learned anomalies. {remedy}"
