@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from sklearn.linear_model import RidgeCV
 
 import tradewind as tw
 from tradewind.teleconnections import regressions, settings_file
+from tradewind.teleconnections.saved import Trained
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LAT, LON = np.arange(-10.0, 11, 4), np.arange(180.0, 220, 4)
@@ -350,7 +352,11 @@ def test_a_model_stored_in_format_1_forecasts_as_it_did():
     assert "format 1" in found.notes
 
 
-def test_rain_from_a_model_of_format_1_is_never_negative():
-    sst = planted()[0]
-    cold = sst.where(sst.time.dt.year < 1980, sst - 12 * PATCH)
-    assert tw.predict(Path(__file__).with_name("stored") / "teleconnection-1.npz", cold).total.min() == 0
+@pytest.mark.parametrize(("last_level", "is_floored"), [(3, True), (0, False)])
+def test_totals_from_a_model_of_format_1_are_never_negative(last_level, is_floored, tmp_path):
+    stored = Trained.load(Path(__file__).with_name("stored") / "teleconnection-1.npz")
+    inputs, rain = stored.climates
+    drying = replace(rain, slope=0 * rain.slope - 0.2, level=0 * rain.level + last_level + 0.2 * 1940)
+    replace(stored, climates=(inputs, drying)).save(tmp_path / "model.npz")
+    total = tw.predict(tmp_path / "model.npz", planted()[0]).total
+    assert (total == 0).all() if is_floored else (total < -5).all()
