@@ -159,7 +159,7 @@ def test_a_box_holds_the_same_cells_in_any_convention(west, width, south, origin
     assert (np.diff(part.lon) == 5).all()
     assert sorted(part.lat) == [y for y in sorted(lat) if south <= y <= south + 15]
     assert (part == 1000 * part.lat + part.lon % 360).all()
-    assert regions.box_mean(field, (south, south + 15, west, east)) == pytest.approx(
+    assert tw.prepare.box_mean(field, (south, south + 15, west, east)) == pytest.approx(
         float(part.weighted(np.cos(np.radians(part.lat))).mean())
     )
 

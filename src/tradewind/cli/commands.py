@@ -55,8 +55,12 @@ def outlook(
     scheduler: Scheduler = None,
 ) -> None:
     """Issue the monthly outlook, with odds and a track record."""
+    from tradewind.data import destinations
+    from tradewind.workflows.issue import check_destination
+
     if base and not data:
         raise InputError("--base applies to totals in your own files. Give them with --data.")
+    check_destination(out, data, as_of)
     record = tw.data.history.opened(data, mirror=mirror, base=base) if data else None
     models = configured([model], settings, pretrain)
     issued = tw.outlook(
@@ -68,7 +72,9 @@ def outlook(
         seed=seed,
         progress=display.progress,
     )
-    page = issued.write(out or f"outlook-{issued.summary['init']}")
+    page = issued.write(
+        out or destinations.default_folder(f"outlook-{issued.summary['init']}", issued.summary)
+    )
     display.notes(issued.summary["notes"])
     print(f"{issued.headline}\nWrote {page}")
 
@@ -111,8 +117,11 @@ def annual(
 ) -> None:
     """Give the odds of El Niño and La Niña for the winter a year ahead."""
     options = {name: value for name, value in locals().items() if name != "scheduler"}
+    from tradewind.data import destinations
+
     issued = tw.annual(**options, progress=display.progress)
-    page = out / "index.html" if out else issued.write(f"annual-{issued.summary['year'] + 1}")
+    usual = f"annual-{issued.summary['year'] + 1}"
+    page = out / "index.html" if out else issued.write(destinations.default_folder(usual, issued.summary))
     display.notes(issued.summary["notes"])
     print(f"{issued.headline}\nWrote {page}")
 
@@ -136,6 +145,10 @@ def hindcast(
     scheduler: Scheduler = None,
 ) -> None:
     """Forecast from every past month, and score the forecasts."""
+    from tradewind.data import destinations
+    from tradewind.workflows import scorecard
+
+    destinations.check_folder(out, [*scorecard.FILES, "hindcast.nc"], [*data, *(pretrain or ())])
     record = tw.data.history.opened(data, mirror=mirror, base=base)
     models = configured(model or ["blend"], settings, pretrain)
     past = tw.hindcast(
@@ -162,10 +175,14 @@ def verify(
     scheduler: Scheduler = None,
 ) -> None:
     """Rank hindcasts, issued outlooks and other centres' forecasts on their common starts."""
+    from tradewind.data import destinations
     from tradewind.data.results import is_result
+    from tradewind.workflows import ranking, scorecard
 
+    are_ours = all(map(is_result, forecasts))
+    destinations.check_folder(out, scorecard.FILES if are_ours else ranking.FILES, data)
     record = tw.data.history.opened(data, mirror=mirror, base=base)
-    if all(map(is_result, forecasts)):
+    if are_ours:
         display.skill(tw.write_scorecard(forecasts, record, out, target=target))
     else:
         display.leaderboard(

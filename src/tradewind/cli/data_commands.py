@@ -60,7 +60,8 @@ def convert(
     mirror: Mirror = None,
 ) -> None:
     """Write a source as tidy monthly CSV, netCDF or CPT text."""
-    tw.data.convert(source, out, mirror=mirror, base=base, box=box, years=years, variables=variables)
+    data = tw.data.convert(source, out, mirror=mirror, base=base, box=box, years=years, variables=variables)
+    display.notes(data.attrs["notes"].splitlines())
     print(f"Wrote {out}")
 
 

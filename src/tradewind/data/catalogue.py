@@ -11,9 +11,11 @@ PSL = "https://psl.noaa.gov/data/correlation"
 PSL_MONTHLY = "https://psl.noaa.gov/data/timeseries/month/data"
 PMEL = "https://www.pmel.noaa.gov/tao/wwv/data"
 PSL_FIELDS = "https://downloads.psl.noaa.gov/Datasets"
+PSL_THREDDS = "https://psl.noaa.gov/thredds/fileServer/Datasets"  # the same fields again
 HADLEY = "https://www.metoffice.gov.uk/hadobs/hadisst/data"
 CDS = "https://cds.climate.copernicus.eu/api"
-CRU = "https://crudata.uea.ac.uk/cru/data/hrg/cru_ts_4.09/cruts.2503051245.v4.09"
+CRU = "https://crudata.uea.ac.uk/cru/data/hrg/cru_ts_4.10/cruts.2604091129.v4.10"
+JMA = "https://ds.data.jma.go.jp/tcc/tcc/products/elnino/index/sstindex/base_period_9120"
 
 _PROVIDERS = {
     CPC: ("cpc", "NOAA Climate Prediction Center"),
@@ -24,6 +26,7 @@ _PROVIDERS = {
     HADLEY: ("hadley", "Met Office Hadley Centre; Crown copyright"),
     CDS: ("cds", "the Copernicus Climate Change Service"),
     CRU: ("cru", "Climatic Research Unit, University of East Anglia"),
+    JMA: ("jma", "Japan Meteorological Agency"),
 }
 
 
@@ -44,6 +47,7 @@ class Source:
     year: int = 0  # of one such file
     is_daily: bool = False
     maker: str = ""
+    name_given: str = ""  # to the series of a file that does not name it
 
     def yearly_files(self) -> dict[int, "Source"]:
         years = range(self.first_year, (self.last_year or timeline.this_month() // 12) + 1)
@@ -58,10 +62,16 @@ class Source:
     def credit(self) -> str:
         return f"{self.maker}, from " * bool(self.maker) + _PROVIDERS[self.server][1]
 
+    @property
+    def is_rate_limited(self) -> bool:
+        """PSL answers a burst of requests with 429."""
+        return self.server in (PSL, PSL_MONTHLY, PSL_FIELDS)
+
     def addresses(self, mirror: str | None) -> list[str]:
         """Where to look. A mirror keeps files in a folder for each provider, or all together."""
         if not mirror:
-            return [f"{self.server}/{self.file}"]
+            servers = (self.server, PSL_THREDDS) if self.server == PSL_FIELDS else (self.server,)
+            return [f"{server}/{self.file}" for server in servers]
         root = mirror.rstrip("/")
         return [f"{root}/{_PROVIDERS[self.server][0]}/{self.file}", f"{root}/{self.file}"]
 
@@ -80,7 +90,7 @@ _SOURCES = [
     Source("rnino34", CPC, "Rnino34.ascii.txt", "rnino34", "Relative Niño 3.4, monthly", True, _RECENT),
     Source("nino34", CPC, "detrend.nino34.ascii.txt", "nino34", "Niño 3.4, monthly", True, _MOVING),
     Source("oisst", CPC, "sstoi.indices", "nino34", "Four Niño regions from OISST", True, _RECENT),
-    Source("nino34-psl", PSL, "nina34.anom.data", "nino34", "Niño 3.4 from ERSSTv5", True),
+    Source("nino34-psl", PSL, "nina34.anom.data", "nino34", "Niño 3.4 from ERSSTv6", True),
     Source("wwv", PMEL, "wwv.dat", "wwv", "Warm water volume", True),
     Source("wwv-west", PMEL, "wwv_west.dat", "wwv_w", "Warm water volume, western half", True),
     Source("wpac850", CPC, "wpac850", "u850_w", "Trade wind, west Pacific", True),
@@ -96,6 +106,8 @@ _SOURCES = [
     Source("wwv-east", PMEL, "wwv_east.dat", "wwv_e", "Warm water volume, eastern half"),
     Source("epac850", CPC, "epac850", "u850_e", "Trade wind, east Pacific"),
     Source("olr", CPC, "olr", "olr", "Outgoing long-wave radiation at the date line"),
+    Source("dmi-jma", JMA, "DMI/anomaly", "dmi", "Dipole Mode Index from JMA, which is sooner out", False,
+           _RECENT, name_given="dmi"),
     Source("nino34-hadisst", PSL_MONTHLY, "nino34.long.anom.data", "nino34", "Niño 3.4 from HadISST"),
     Source("ersst5", CPC, "ersst5.nino.mth.91-20.ascii", "nino34", "Niño regions; frozen at June 2026"),
     _field("ersst-v6", PSL_FIELDS, "noaa.ersst.v6/sst.mnmean.nc", "sst", "NOAA NCEI ERSSTv6",
@@ -121,8 +133,8 @@ _SOURCES = [
     _field("gpcp", PSL_FIELDS, "gpcp/precip.mon.mean.nc", "precip", "GPCP", "GPCP rain, 2.5°"),
     _field("gpcc", PSL_FIELDS, "gpcc/full_v2020/precip.mon.total.2.5x2.5.v2020.nc", "precip",
            "GPCC, Deutscher Wetterdienst", "GPCC rain on land, 2.5°, to 2019"),
-    _field("cru", CRU, "pre/cru_ts4.09.1901.2024.pre.dat.nc.gz", "pre", "CRU TS 4.09",
-           "CRU rain on land, 0.5°, to 2024"),
+    _field("cru", CRU, "pre/cru_ts4.10.1901.2025.pre.dat.nc.gz", "pre", "CRU TS 4.10",
+           "CRU rain on land, 0.5°, to 2025"),
 ]  # fmt: skip
 CATALOGUE = {source.name: source for source in _SOURCES}
 

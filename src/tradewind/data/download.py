@@ -1,7 +1,6 @@
 """Copies one file from a provider, a mirror server or a mirror folder."""
 
 import gzip
-import time
 import zlib
 from collections.abc import Iterable
 from functools import partial
@@ -12,12 +11,17 @@ from tradewind.errors import InputError
 
 MAX_FIELD_BYTES = 20 * 2**30
 TIMEOUT = (10.0, 30.0)  # to connect, and between bytes
-LONGEST_WAIT = 30  # seconds, where a busy server asks for a pause
 _PIECE = 2**20
 
 
 class AbsentError(InputError):
     """A failure that another try cannot mend."""
+
+
+class BusyError(InputError):
+    """A server that wants fewer requests, and perhaps asks for a pause of so many ``seconds``."""
+
+    seconds = 0
 
 
 def is_server(address: str) -> bool:
@@ -64,10 +68,15 @@ def _from_server(address: str, path: Path, since: str, limit: int) -> str | None
             if status == 304 and since:
                 return since
             if not response.ok:
-                if (wait := response.headers.get("Retry-After", "")).isdecimal():
-                    time.sleep(min(int(wait), LONGEST_WAIT))
-                failure = InputError if status in (408, 429) or status >= 500 else AbsentError
-                raise failure(f"{address} answered {status} {response.reason}")
+                answer, wait = (
+                    f"{address} answered {status} {response.reason}",
+                    response.headers.get("Retry-After", ""),
+                )
+                if status == 429 or wait.isdecimal():
+                    busy = BusyError(answer)
+                    busy.seconds = int(wait) if wait.isdecimal() else 0
+                    raise busy
+                raise (InputError if status == 408 or status >= 500 else AbsentError)(answer)
             _write(response.iter_content(_PIECE), path, limit, address)
             return response.headers.get("Last-Modified", "")
     except requests.RequestException as error:

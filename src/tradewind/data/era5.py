@@ -1,5 +1,6 @@
 """Asks the Copernicus Climate Data Store for a year of daily temperature."""
 
+import re
 from pathlib import Path
 
 from tradewind import timeline
@@ -38,6 +39,10 @@ def retrieve(year: int, path: Path, since: str) -> str:
         client = cdsapi.Client(quiet=True, progress=False, retry_max=3, sleep_max=10)
         client.retrieve("reanalysis-era5-pressure-levels", request, str(path))
     except Exception as error:  # cdsapi raises plain Exceptions
+        if re.search(r"queue|too many|temporarily", str(error), re.IGNORECASE):
+            raise AbsentError(
+                "the Climate Data Store's queue is full, which is routine. Run the same command again later"
+            ) from error
         raise AbsentError(
             f"the Climate Data Store gave no file ({error}). Check the key in ~/.cdsapirc, and that you have "
             "accepted ERA5's licence"

@@ -33,7 +33,7 @@ def replacing(path: Path, *, keep_if_interrupted: bool = False) -> Iterator[Path
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
-            _flush(scratch)
+            flush(scratch)
             scratch.replace(path)
         except KeyboardInterrupt:
             is_kept = keep_if_interrupted
@@ -54,7 +54,7 @@ def replacing(path: Path, *, keep_if_interrupted: bool = False) -> Iterator[Path
                 left.unlink()
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     """Some file systems report a full disk only now."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())
@@ -79,7 +79,7 @@ def write_files(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -
         for name, write in writers.items():
             scratch = stack.enter_context(replacing(folder / name))
             write(scratch)
-            _flush(scratch)
+            flush(scratch)
 
 
 def text_writer(text: str) -> Callable[[Path], object]:

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import cache, cf, cpt, labelled, sources, store
+from tradewind.data import cache, cf, cpt, destinations, labelled, sources, store
 from tradewind.data.catalogue import CATALOGUE
 from tradewind.data.files import is_field
 from tradewind.data.history import as_inputs
@@ -71,7 +71,7 @@ def listing(*, mirror: str | Path | None = None) -> pd.DataFrame:
 
 def convert(source: Origin, out: str | Path, **options: Any) -> xr.Dataset:
     """Read a source, with any of `read`'s options, and `write` it. Returns what was read, with its notes."""
-    _check_destination(Path(out), [source])
+    _check_destination(Path(out), [source], options.get("mirror"))
     data = read(source, **options)
     write(data, out)
     return data
@@ -89,7 +89,7 @@ def indices(
     The default ``base`` is the latest 30 years that end a decade. Fields may be larger than memory.
     """
     if out is not None:
-        _check_destination(Path(out), sources.flat(origins))
+        _check_destination(Path(out), sources.flat(origins), mirror)
     parts, notes = [], list[str]()
     for origin in sources.flat(origins):
         fields = {
@@ -129,7 +129,7 @@ def maps(
     It is a small file to train or pre-train on, in place of the full fields.
     """
     if out is not None:
-        _check_destination(Path(out), sources.flat(origins))
+        _check_destination(Path(out), sources.flat(origins), mirror)
     inputs, notes = as_inputs(sources.flat(origins), mirror=mirror, with_maps=True)
     names = [name for name in inputs if is_map(name)]
     if not names:
@@ -167,10 +167,10 @@ def write(data: xr.Dataset | xr.DataArray, out: str | Path) -> None:
             path.write_text(cpt.as_text(data), encoding="utf-8")
 
 
-def _check_destination(out: Path, origins: Sequence[Origin]) -> None:
+def _check_destination(out: Path, origins: Sequence[Origin], mirror: str | Path | None = None) -> None:
     if out.suffix.lower() not in (".csv", ".nc", ".tsv", ".txt"):
         raise InputError(f"{out} must end in .csv, .nc or, for CPT, .tsv. That says how to write it.")
-    store.check_not_read(out, origins)
+    destinations.check_file(out, origins, mirror)
 
 
 def _as_table(data: xr.Dataset) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tradewind._version import __version__
-from tradewind.data import store
+from tradewind.data import destinations, store
 from tradewind.errors import InputError
 from tradewind.forecast import Fitted, Task
 from tradewind.models import migrations
@@ -112,6 +112,7 @@ def save_model(fitted: Fitted, path: str | Path, *, trained_before: int | None =
         raise InputError(
             f"This {type(fitted).__name__} has not been trained. Save the result of tradewind.fit."
         )
+    destinations.check_file(path, [])
     if not isinstance(fitted, TrainedModel):
         _describe(fitted, {}, _KINDS)  # which refuses a model that is not built in
         fitted = TrainedModel.without_data(fitted, trained_before)

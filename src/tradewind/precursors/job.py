@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import xarray as xr
 
-from tradewind.data import daily, sources, store
+from tradewind.data import daily, destinations, sources, store
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.forecast import check_seed
@@ -46,7 +46,7 @@ class Job:
             raise InputError(f"{self.out} must end in .csv or .nc. That says how to write it.")
 
     def open(self, data: Sources, variable: str | None, preferred: Sequence[str]) -> xr.DataArray:
-        store.check_not_read(self.out, sources.flat([data]))
+        destinations.check_file(self.out, sources.flat([data]), self.mirror)
         found = daily.open_variable(
             data, variable, preferred, years=self.years, mirror=self.mirror, notes=self.notes
         )

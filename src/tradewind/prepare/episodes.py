@@ -39,7 +39,7 @@ class Seasons:
     def of(cls, data: Inputs, series: str) -> Seasons:
         table, is_seasonal = data.table([series]), data.window(series) == 3
         means = table.values[:, 0] if is_seasonal else timeline.period_means(table.values[:, 0], 3, 1)
-        rounded = np.sign(means) * np.floor(np.abs(means) * 10 + 0.5 + 1e-5) / 10
+        rounded = np.floor(means * 10 + 0.5 + 1e-5) / 10  # a half goes up, so −0.45 is −0.4
         return cls(table.first + (-1 if is_seasonal else 1), rounded)
 
     def at(self, centres: Months) -> Floats:

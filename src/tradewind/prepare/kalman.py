@@ -65,6 +65,7 @@ class KalmanFilter:
         is_uncertain[: np.flatnonzero(~is_uncertain[: max(first + 1, 0)]).max(initial=0)] = False
         is_new = np.append(True, (is_missing[1:] != is_missing[:-1]).any(axis=1))
         covariances: dict[int, Floats] = {}
+        covariance: Floats
         for row in np.flatnonzero(is_uncertain).tolist():
             if row - 1 not in covariances:
                 state, covariance = filled[row : row + 2][::-1].ravel(), np.zeros((2 * count, 2 * count))

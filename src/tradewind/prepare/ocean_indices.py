@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.errors import InputError
 from tradewind.prepare import regions, series
+from tradewind.prepare.box_means import box_means
 from tradewind.prepare.regions import Box, UncoveredError
+
+MIN_SHARE_OF_BOX = 0.55  # of a standard box, land included; the least sea in any is about 70%
+SCALING_YEARS = (1950, 2020)  # over which CPC gives the relative index the plain one's variance
 
 SST_BOXES = {
     "nino34": Box(-5, 5, 190, 240),
@@ -57,22 +59,21 @@ def indices_of(
     found: dict[str, xr.DataArray] = {}
     for kind, field in chosen_fields(fields).items():
         if kind in ("sst", "ssh", "heat"):
-            found |= _standard_indices(kind, field, base_of(field, base, before))
+            found |= _standard_indices(kind, field, base_of(field, base, before), before)
     return found
 
 
 def box_index(field: xr.DataArray, box: Box, base: series.Years | None) -> xr.DataArray:
     """The anomaly of any field in one box."""
-    totals = _box_totals(field, {"box": box}, skip_uncovered=False)
-    if not totals:
-        raise InputError(f"{field.name} has no values in {box}. Is the box on land?")
     years = base_of(field, base, None)
+    if not (found := _box_anomalies(field, {"box": box}, years, min_share=0)):
+        raise InputError(f"{field.name} has no values in {box} in {years[0]}–{years[1]}. Is the box on land?")
     described = {
         "long_name": f"Anomaly of {field.name} in {box}",
         "base_end": years[1],
         "window": field.attrs.get("window", 1),
     }
-    return series.anomalies(totals["box"].rename(field.name), years).assign_attrs(described)
+    return found["box"].rename(field.name).assign_attrs(described)
 
 
 def chosen_fields(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]:
@@ -90,58 +91,31 @@ def chosen_fields(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]
     return chosen
 
 
-def _box_totals(
-    field: xr.DataArray, boxes: dict[str, Box], *, skip_uncovered: bool
+def _box_anomalies(
+    field: xr.DataArray, boxes: Mapping[str, Box], base: tuple[int, int], min_share: float
 ) -> dict[str, xr.DataArray]:
-    """The mean in each box, from one pass through a field that may be larger than memory."""
-    masks = {}
-    for name, box in boxes.items():
-        try:
-            masks[name] = regions.inside(field, box)
-        except UncoveredError:
-            if not skip_uncovered:
-                raise
-    if not masks:
-        return {}
+    """For each box of which the field has at least ``min_share`` in some months."""
     if extra := set(field.dims) - {"time", "member", *regions.space_dims(field)}:
         raise InputError(
             f"{field.name} also runs along {', '.join(map(str, extra))}. Select one value of it."
         )
-    space, areas = regions.space_dims(field), regions.areas(field).values
-    windows = [_window(mask.values) for mask in masks.values()]
-    weights = [
-        areas[window] * mask.values[window] for window, mask in zip(windows, masks.values(), strict=True)
-    ]
-
-    def mean(part: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        # einsum, since BLAS would start threads of its own inside each of Dask's.
-        flat, weights = part.reshape(*part.shape[: -len(space)], -1), weights.ravel()
-        is_present = np.isfinite(flat)
-        if is_present.all():
-            return np.einsum("...c,c", flat, weights) / weights.sum()
-        covered = np.einsum("...c,c", is_present, weights)
-        total = np.einsum("...c,c", np.where(is_present, flat, 0), weights)
-        return total / np.where(covered > 0, covered, np.nan)
-
-    def means(values: np.ndarray) -> np.ndarray:
-        return np.stack([mean(values[at], own) for at, own in zip(windows, weights, strict=True)], axis=-1)
-
-    options = {"output_sizes": {"box": len(masks)}, "allow_rechunk": True}
-    found = xr.apply_ufunc(
-        means,
-        field.drop_vars(["lat", "lon"]),
-        input_core_dims=[space],
-        output_core_dims=[["box"]],
-        dask="parallelized",
-        output_dtypes=[float],
-        dask_gufunc_kwargs=options,
-    ).compute()
-    totals = {name: found.isel(box=k).rename(name).assign_attrs(field.attrs) for k, name in enumerate(masks)}
-    return {name: total for name, total in totals.items() if total.notnull().any()}
+    # This refuses a base period that the record does not cover.
+    series.anomalies(xr.zeros_like(field["time"], float).rename(field.name), base)
+    found = {}
+    for name, mean in box_means(field, boxes, base, min_share).items():
+        if mean.anomaly.notnull().any():
+            found[name] = mean.anomaly.rename(name).assign_attrs(
+                field.attrs, base_period=f"{base[0]}–{base[1]}"
+            )
+    return found
 
 
-def _window(mask: np.ndarray) -> Any:
-    return ..., *(slice(at.min(), at.max() + 1) for at in np.nonzero(mask))
+def _covers(field: xr.DataArray, box: Box) -> bool:
+    try:
+        regions.inside(field, box)
+    except UncoveredError:
+        return False
+    return True
 
 
 def base_of(field: xr.DataArray, base: series.Years | None, before: int | None) -> tuple[int, int]:
@@ -158,24 +132,26 @@ def base_of(field: xr.DataArray, base: series.Years | None, before: int | None) 
     return max(last - 29, earliest), last
 
 
-def _standard_indices(kind: str, field: xr.DataArray, base: tuple[int, int]) -> dict[str, xr.DataArray]:
+def _standard_indices(
+    kind: str, field: xr.DataArray, base: tuple[int, int], before: int | None
+) -> dict[str, xr.DataArray]:
     """Anomalies of every standard index whose box the field covers."""
     boxes = SST_BOXES if kind == "sst" else {kind + side: box for side, box in _EQUATORIAL.items()}
-    found = {
-        name: series.anomalies(total, base)
-        for name, total in _box_totals(field, boxes, skip_uncovered=True).items()
-    }
+    covered = {name: box for name, box in boxes.items() if _covers(field, box)}
+    found = _box_anomalies(field, covered, base, MIN_SHARE_OF_BOX) if covered else {}
     for name, (plus, minus) in DIFFERENCES.items():
         if plus in found and minus in found:
             found[name] = found[plus] - found[minus]
     if "nino34" in found and "tropics" in found:
-        found["rnino34"] = _rescaled(found["nino34"] - found["tropics"], found["nino34"], base)
+        found["rnino34"] = _rescaled(
+            found["nino34"] - found["tropics"], found["nino34"], _scaling_years(field, base, before)
+        )
     for name, monthly in (("oni", "nino34"), ("roni", "rnino34")):
         if monthly in found and field.attrs.get("window", 1) == 1:
             found[name] = found[monthly].rolling(time=3, center=True).mean()
     shared = {
         key: field.attrs[key]
-        for key in ("source", "sha256", "credit", "downloaded", "cache_age")
+        for key in ("source", "sha256", "credit", "downloaded", "cache_age", "simulated")
         if key in field.attrs
     }
     shared |= {"base_period": f"{base[0]}–{base[1]}", "base_end": base[1]}
@@ -191,8 +167,16 @@ def _standard_indices(kind: str, field: xr.DataArray, base: tuple[int, int]) -> 
     return described
 
 
+def _scaling_years(field: xr.DataArray, base: tuple[int, int], before: int | None) -> tuple[int, int]:
+    """CPC's years, as far as they precede the start; or the base period, if the record has fewer of them."""
+    years = timeline.months_of(field["time"].values) // 12
+    first = max(SCALING_YEARS[0], int(years.min()))
+    last = min(SCALING_YEARS[1], int(years.max()), SCALING_YEARS[1] if before is None else before // 12 - 1)
+    return (first, last) if last - first >= base[1] - base[0] else base
+
+
 def _rescaled(relative: xr.DataArray, plain: xr.DataArray, base: tuple[int, int]) -> xr.DataArray:
-    """With each calendar month stretched to the plain index's variance in the base period."""
+    """With each calendar month stretched to the plain index's variance in those years."""
     months = timeline.months_of(plain["time"].values)
     is_base = (months // 12 >= base[0]) & (months // 12 <= base[1])
     calendar = xr.DataArray(months % 12, dims="time", name="month")

@@ -156,12 +156,3 @@ def cut(field: xr.DataArray, box: Sequence[float] | str) -> xr.DataArray:
     return field.isel(lat=kept["lat"], lon=kept["lon"][order]).assign_coords(
         lon=("lon", lon[order].round(6), field["lon"].attrs)
     )
-
-
-def box_mean(field: xr.DataArray, box: Sequence[float] | str | None = None) -> xr.DataArray:
-    """The area-weighted mean of the cells that have values, edges included. Land counts for nothing."""
-    weights = areas(field) if box is None else areas(field) * inside(field, Box.of(box))
-    if box is not None:
-        used = occupied(weights)
-        field, weights = field.isel(used), weights.isel(used)
-    return field.weighted(weights).mean(space_dims(field), keep_attrs=True)

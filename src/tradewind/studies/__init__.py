@@ -3,6 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
+from tradewind.data import destinations
 from tradewind.data.checkpoints import resumable
 from tradewind.errors import InputError
 from tradewind.progress import Progress
@@ -34,6 +35,7 @@ def study(
         raise InputError(f"{data} is not a folder. Give the folder of a study's inputs, or leave --data out.")
     if search and name.lower() not in _SEARCHABLE:
         raise InputError("This study has no settings to search. Leave out --search.")
+    destinations.check_folder(out, ("index.html", "claims.json", "results.nc"))
     module = import_module(f"tradewind.studies.{name.lower()}")
     options = {"trials": search} if search else {}
     with resumable(Path(out, "checkpoints"), keep=True):

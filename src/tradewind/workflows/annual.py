@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tradewind import indices, timeline
-from tradewind.data import history, sources, store
+from tradewind.data import destinations, history, sources, store
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.live import read_live
 from tradewind.data.sources import Origin
@@ -59,12 +59,10 @@ class AnnualOutlook:
         """Write ``index.html`` and ``annual.json``. Returns the page's path."""
         from tradewind.report.pages import annual_page
 
-        texts = {
-            "index.html": annual_page(self.summary),
-            "annual.json": json.dumps(self.summary, ensure_ascii=False, allow_nan=False),
+        writers = {
+            "annual.json": store.text_writer(json.dumps(self.summary, ensure_ascii=False, allow_nan=False))
         }
-        store.write_files(Path(folder), {name: store.text_writer(text) for name, text in texts.items()})
-        return Path(folder, "index.html")
+        return destinations.write_folder(folder, annual_page(self.summary), writers, outlook=self.summary)
 
 
 def annual(
@@ -95,6 +93,8 @@ def annual(
     if (rule := rule.lower()) not in alarms.RULES:
         raise InputError(f"{rule!r} is not an alarm rule. Choose i or ii.")
     check_seed(seed)
+    named = sources.flat([data, links, entropy, percolation])
+    destinations.check_folder(out, destinations.OUTLOOKS["annual.json"], named, is_reissue=asked is not None)
     finder = Finder(mirror, notes, seed, progress)
     given = [] if data is None or isinstance(data, Inputs) else sources.flat([data])
     rest, offers = finder.sort(given, {"links": links, "entropy": entropy, "percolation": percolation})

@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import sources, store
+from tradewind.data import destinations, sources, store
 from tradewind.data.history import Data, as_inputs
 from tradewind.errors import ContractError, InputError
 from tradewind.evaluate import contract, running, tuning
@@ -101,8 +101,8 @@ def fit(
     ``fitted.predict(tw.Inputs(data))`` forecasts from where data end. It refuses inputs whose units, scale or
     age differ from those in training.
     """
-    store.check_not_read(out, sources.flat([data]))
     model = as_model(model)
+    destinations.check_file(out, sources.flat([data]))
     inputs = as_inputs(data, with_maps=wants_maps([model], listed(target)))[0]
     series = tuple(resolve_target(inputs, name, window)[1] for name in listed(target))
     for name in series:

@@ -8,8 +8,9 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import cf, store
+from tradewind.data import cf, destinations, store
 from tradewind.data.history import Data, as_inputs
+from tradewind.data.sources import flat
 from tradewind.errors import InputError
 from tradewind.explain.composites import FEWEST_EVENTS, composite, strong_events
 from tradewind.forecast import Task
@@ -50,6 +51,7 @@ def interpret(
     Returns each channel's importance by lead; and composites of the attention, the attributions, each field
     and its equatorial section, each with a p-value named as in ``attention_p``.
     """
+    destinations.check_folder(out, ("index.html", "interpretation.nc"), flat([data]))
     first, months = timeline.parse_month(start), season_months(season)
     inputs, notes = as_inputs(data, before=first, with_maps=True)
     fitted: Any = model.fitted if isinstance(model, TrainedModel) else model
@@ -104,11 +106,8 @@ def interpret(
     if out is not None:
         from tradewind.report.pages import interpretation_page
 
-        page = store.text_writer(interpretation_page(result))
-        store.write_files(
-            Path(out),
-            {"index.html": page, "interpretation.nc": lambda path: cf.write_netcdf(result, path)},
-        )
+        writers = {"interpretation.nc": lambda path: cf.write_netcdf(result, path)}
+        destinations.write_folder(out, interpretation_page(result), writers)
     return result
 
 

@@ -10,10 +10,11 @@ from typing import Any
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import cf, store
+from tradewind.data import cf, destinations, store
 from tradewind.data.checkpoints import is_known_code
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.live import read_live
+from tradewind.data.sources import flat
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.evaluate.bootstrap import Bootstrap
@@ -57,14 +58,12 @@ class Outlook:
         from tradewind.report.pages import outlook_page
 
         writers = {
-            "index.html": store.text_writer(outlook_page(self.summary)),
             "forecast.nc": lambda path: cf.write_netcdf(self.forecast, path),
             "outlook.json": store.text_writer(
                 json.dumps(self.summary, indent=1, ensure_ascii=False, allow_nan=False)
             ),
         }
-        store.write_files(Path(folder), writers)
-        return Path(folder, "index.html")
+        return destinations.write_folder(folder, outlook_page(self.summary), writers, outlook=self.summary)
 
 
 def outlook(
@@ -84,6 +83,7 @@ def outlook(
     month, or at ``as_of`` (an ``init``), in which case nothing from that month on is used.
     """
     asked = None if as_of is None else timeline.parse_month(as_of)
+    check_destination(out, data, as_of)
     model = as_model(model)
     inputs, notes = as_inputs(
         read_live(mirror=mirror, before=asked) if data is None else data,
@@ -153,6 +153,11 @@ def outlook(
     if out is not None:
         issued.write(out)
     return issued
+
+
+def check_destination(out: str | Path | None, data: Data | None, as_of: When | None) -> None:
+    names = destinations.OUTLOOKS["outlook.json"]
+    destinations.check_folder(out, names, flat([data]), is_reissue=as_of is not None)
 
 
 def _sections(

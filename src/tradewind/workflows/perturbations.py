@@ -9,9 +9,10 @@ import numpy as np
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import cf, store
+from tradewind.data import cf, destinations, store
 from tradewind.data.checkpoints import Checkpoints
 from tradewind.data.history import Data, as_inputs
+from tradewind.data.sources import flat
 from tradewind.errors import InputError
 from tradewind.evaluate import running
 from tradewind.explain import full_field, search
@@ -66,6 +67,7 @@ def cnop(
     if method.lower() not in METHODS:
         raise InputError(f"{method!r} is not a method. Choose from {', '.join(METHODS)}.")
     check_seed(seed)
+    destinations.check_folder(out, ("index.html", "cnop.nc"), flat([model, data]))
     variables = [variables] if isinstance(variables, str) else variables
     first = None if start is None else timeline.parse_month(start)
     system, about = _system(model, data, first, target, variables, seed)
@@ -102,11 +104,9 @@ def cnop(
     if out is not None:
         from tradewind.report.pages import cnop_page
 
-        writers = {
-            "index.html": store.text_writer(cnop_page(result)),
-            "cnop.nc": lambda path: cf.write_netcdf(result, path),
-        }
-        store.write_files(Path(out), writers)
+        destinations.write_folder(
+            out, cnop_page(result), {"cnop.nc": lambda path: cf.write_netcdf(result, path)}
+        )
     return result
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import cf, sources, store
+from tradewind.data import cf, destinations, sources, store
 from tradewind.data.history import Data, as_inputs
 from tradewind.errors import InputError
 from tradewind.models import saving
@@ -24,7 +24,7 @@ def predict(
 
     ``out`` is netCDF or CSV; or for a teleconnection, CPT text, which holds the probabilities.
     """
-    store.check_not_read(out, [model, *sources.flat([data])])
+    destinations.check_file(out, [model, *sources.flat([data])])
     try:
         fitted = saving.load_model(model)
     except saving.OtherKindError:

@@ -10,11 +10,12 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import results, store
+from tradewind.data import destinations, results, store
 from tradewind.data.archives import Archive, Entry, read_archive
 from tradewind.data.archives.entries import HINDCAST, REAL_TIME
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.results import Forecasts
+from tradewind.data.sources import flat
 from tradewind.errors import InputError
 from tradewind.evaluate import pairing
 from tradewind.evaluate.bootstrap import Bootstrap
@@ -26,6 +27,7 @@ from tradewind.progress import Progress, tracked
 from tradewind.timeline import Months
 from tradewind.workflows import hindcasting, scoring
 
+FILES = ("index.html", "leaderboard.csv", "skill.csv")
 WILDEST_ERROR = 5  # standard deviations of the target, as the median of a forecaster's errors
 
 
@@ -45,6 +47,7 @@ def leaderboard(
     begin with ``mean_`` are over the leads.
     """
     sources: list[Any] = list(forecasts) if isinstance(forecasts, list | tuple) else [forecasts]
+    destinations.check_folder(out, FILES, flat([sources, data]))
     own = [source for source in sources if results.is_result(source)]
     paths = [Path(source) for source in sources if not results.is_result(source)]
     if not paths:
@@ -216,8 +219,7 @@ def _write(board: xr.Dataset, out: Path) -> None:
         board.drop_dims("lead").drop_vars("notes").to_dataframe(["archive", "model"]).query("starts > 0")
     )
     writers = {
-        "index.html": store.text_writer(leaderboard_page(board)),
         "leaderboard.csv": lambda path: store.write_csv(overall.reset_index(), path, "%.5g"),
         "skill.csv": lambda path: store.write_csv(by_lead.reset_index(), path, "%.5g"),
     }
-    store.write_files(out, writers)
+    destinations.write_folder(out, leaderboard_page(board), writers)

@@ -6,13 +6,15 @@ from typing import Any
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import cf, store
+from tradewind.data import cf, destinations, store
 from tradewind.data.history import Data
 from tradewind.data.results import Forecasts
+from tradewind.data.sources import flat
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.workflows import digest, scoring
 
 _BREAKDOWNS = ("start_month", "season", "decade")
+FILES = ("index.html", "skill.csv", *(f"skill_by_{by}.csv" for by in _BREAKDOWNS))
 
 
 def write_scorecard(
@@ -29,6 +31,7 @@ def write_scorecard(
     """
     from tradewind.report.pages import scorecard_page
 
+    destinations.check_folder(out, FILES, flat([forecasts, data]))
     scored, bootstrap = scoring.verification(forecasts, data, target), Bootstrap()
     past = scored.hindcast
     name, first = scored.target, scored.models[0]
@@ -47,7 +50,7 @@ def write_scorecard(
         "reliability": scored.reliability(),
         "pairs": {other: scored.difference((first, other), [], bootstrap) for other in scored.models[1:]},
     }
-    writers: dict[str, Any] = {"index.html": store.text_writer(scorecard_page(results))}
+    writers: dict[str, Any] = {}
     for suffix, table in {"": skill, **{f"_by_{by}": table for by, table in breakdowns.items()}}.items():
         frame = (
             table.to_dataframe(dim_order=list(table["rmse"].dims))
@@ -57,5 +60,5 @@ def write_scorecard(
         writers[f"skill{suffix}.csv"] = lambda path, frame=frame: store.write_csv(frame, path, "%.5g")
     if keep_hindcast and isinstance(forecasts, xr.Dataset):
         writers["hindcast.nc"] = lambda path: cf.write_netcdf(forecasts, path)
-    store.write_files(Path(out), writers)
+    destinations.write_folder(out, scorecard_page(results), writers, inputs=flat([forecasts, data]))
     return skill

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from tradewind.data import store
+from tradewind.data import destinations, store
 from tradewind.data.checkpoints import Checkpoints
 from tradewind.errors import InputError
 from tradewind.progress import Progress
@@ -50,7 +50,7 @@ def simulate(
         raise InputError(f"A run lasts from one step to {MAX_YEARS:,} years, not {years:g}.")
     options = {"members": members, "noise": noise, "background": background, "float64": float64, "seed": seed}
     given = [name for name, value in options.items() if value is not None]
-    store.check_not_read(out, (restart, background, noise))
+    destinations.check_file(out, (restart, background, noise))
     if not isinstance(restart, str | Path | None):
         raise InputError("A restart needs the file of a run. Write that run with out=.")
     check_names(settings)

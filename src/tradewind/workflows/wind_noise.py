@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from tradewind.data import cf, store
+from tradewind.data import cf, destinations, store
 from tradewind.data.files import Arrays
 from tradewind.data.sources import Origin, open_fields
 from tradewind.errors import InputError
@@ -27,7 +27,7 @@ def fit_noise(
     The stress needs units of N m-2 or dyn cm-2. A zonal wind in m/s is turned into stress by the model's
     own bulk formula, with the meridional wind if the same source holds it.
     """
-    store.check_not_read(out, (stress, sst))
+    destinations.check_file(out, (stress, sst))
     winds = open_fields(stress)
     zonal, temperature = _named(winds, _ZONAL, "taux"), _named(open_fields(sst), _SST, "sst")
     in_dyn, described = _as_stress(zonal, winds)

@@ -39,8 +39,7 @@ class Trials:
         """On all before the first start. Returns the model, and its forecasts as ``(init, target, lead)``."""
         with running.one_job():
             fitted = model.fit((training or self.data).before(self.inits[0]), self.task(*targets))
-            made = running.predict(fitted, self.data, self.inits)
-            running.spot_check(model, fitted, self.data, made)
+            made = running.predict_checked(model, fitted, self.data, self.inits, self.inits[:1])
         self.means[name] = made.mean[:, 0]
         return fitted, made.mean
 

@@ -1,0 +1,226 @@
+"""Where results may go: never over an input, a user's own file, or an issued outlook."""
+
+import glob
+import hashlib
+import json
+import os
+import re
+import shutil
+import zipfile
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tradewind.data import store
+from tradewind.data.catalogue import CATALOGUE
+from tradewind.data.containers import is_gridded_file, is_zarr
+from tradewind.errors import InputError
+
+Summary = Mapping[str, Any]
+
+PAGE = "index.html"
+# Each kind of outlook by the file that holds its summary, and all its files.
+OUTLOOKS = {"outlook.json": (PAGE, "forecast.nc", "outlook.json"), "annual.json": (PAGE, "annual.json")}
+_JOB = ("init", "status", "settings", "inputs", "tradewind_version")
+# The page ends with the checksums of what was written with it, so the folder needs no extra file.
+_RECORD = re.compile(rb"\n<!-- checksums (\{[^\n]*\}) -->\n")
+
+
+def check_file(out: str | Path | None, inputs: Iterable[object], mirror: str | Path | None = None) -> None:
+    """Refuse to write one file over any of the ``inputs``, or over part of an outlook."""
+    if out is None:
+        return
+    if (path := Path(out)).is_dir():
+        raise InputError(f"{out} is a folder, but this result is one file. Give the file's name.")
+    _check_not_read(path, inputs, mirror)
+    if any(path.name in files and _summary(path.parent, name) for name, files in OUTLOOKS.items()):
+        raise InputError(
+            f"{out} belongs to an outlook, which only a new issue replaces. Choose another name."
+        )
+
+
+def check_folder(
+    folder: str | Path | None,
+    names: Iterable[str],
+    inputs: Iterable[object] = (),
+    *,
+    is_reissue: bool = False,
+) -> None:
+    """Refuse a folder in which writing the files ``names`` would lose something."""
+    if folder is None:
+        return
+    folder, names, inputs = Path(folder), list(names), list(inputs)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, but these results need a folder. Choose another name.")
+    for name in names:
+        _check_not_read(folder / name, inputs)
+    for name in OUTLOOKS:
+        summary = _summary(folder, name)
+        if summary and (name not in names or (is_reissue and summary["status"] != "reissued")):
+            raise _holds_outlook(folder, summary)
+    recorded = _recorded(folder)
+    for name in names:
+        if (folder / name).exists() and not _is_ours(folder / name, recorded):
+            cause = (
+                "was changed after Tradewind wrote it" if name in recorded else "was not written by Tradewind"
+            )
+            raise InputError(
+                f"{folder / name} {cause}, and this result would replace it. "
+                "Move it, or choose another folder."
+            )
+
+
+def write_folder(
+    folder: str | Path,
+    page: str,
+    writers: Mapping[str, Callable[[Path], object]],
+    *,
+    inputs: Iterable[object] = (),
+    outlook: Summary | None = None,
+    outdated: str = "",
+) -> Path:
+    """Write a page and its files, and only then let them replace the earlier ones. Returns the page's path.
+
+    ``outlook`` is the summary, if the result is one; a different earlier issue then moves to ``earlier/``.
+    Tradewind's earlier files whose names match the pattern ``outdated`` are deleted, unless they are inputs.
+    """
+    folder, inputs = Path(folder), list(inputs)
+    is_reissue = outlook is not None and outlook["status"] == "reissued"
+    check_folder(folder, [PAGE, *writers], inputs, is_reissue=is_reissue)
+    recorded = _recorded(folder)
+    stale = [
+        path
+        for path in folder.glob("*")
+        if re.fullmatch(outdated, path.name) and path.name not in writers
+        if _is_ours(path, recorded) and not _is_read(path, inputs)
+    ]
+    checksums = {name: checksum for name, checksum in recorded.items() if folder / name not in stale}
+    with ExitStack() as stack:
+        page_scratch = stack.enter_context(store.replacing(folder / PAGE))
+        for name, write in writers.items():
+            scratch = stack.enter_context(store.replacing(folder / name))
+            write(scratch)
+            store.flush(scratch)
+            checksums[name] = store.checksum(scratch)
+        checksums[PAGE] = hashlib.sha256(content := page.encode(errors="replace")).hexdigest()
+        page_scratch.write_bytes(content + f"\n<!-- checksums {json.dumps(checksums)} -->\n".encode())
+        store.flush(page_scratch)
+        for name in OUTLOOKS.keys() & writers.keys():
+            _keep_earlier_issue(folder, name, outlook or {})
+    for path in stale:
+        path.unlink(missing_ok=True)
+    return folder / PAGE
+
+
+def default_folder(name: str, outlook: Summary) -> Path:
+    """The folder ``name``; but a reissue goes beside it, where it holds an outlook that was issued."""
+    held = [summary for kind in OUTLOOKS if (summary := _summary(Path(name), kind))]
+    if outlook["status"] == "reissued" and any(summary["status"] != "reissued" for summary in held):
+        return Path(f"reissued-{name}")
+    return Path(name)
+
+
+def _check_not_read(out: Path, inputs: Iterable[object], mirror: str | Path | None = None) -> None:
+    if _is_read(out, inputs, mirror):
+        raise InputError(f"{out} is a file being read. Write to another name, so that nothing is lost.")
+
+
+def _is_read(out: Path, inputs: Iterable[object], mirror: str | Path | None = None) -> bool:
+    """An input is a file, ``NAME=FILE``, a pattern, a folder, or a catalogue name in a mirror folder."""
+    if not out.exists():
+        return False
+    for text in (os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)):
+        names = [text, text.partition("=")[2]]
+        if mirror and (source := CATALOGUE.get(text.lower())):
+            names += [address.replace("{year}", "*") for address in source.addresses(str(mirror))]
+        for path in (Path(name).expanduser() for name in names if name):
+            if path.is_dir():
+                files = _files_read_in(path)
+            else:
+                files = [path] if path.exists() else list(map(Path, glob.glob(str(path))))  # noqa: PTH207
+            if any(file.exists() and file.samefile(out) for file in files):
+                return True
+    return False
+
+
+def _files_read_in(folder: Path) -> list[Path]:
+    if is_zarr(folder):
+        return list(folder.rglob("*"))
+    return [path for path in folder.iterdir() if path.is_file() and is_gridded_file(path)]
+
+
+def _summary(folder: Path, name: str) -> Summary | None:
+    """Of the outlook in a folder, if there is one of that kind."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        summary = json.loads((folder / name).read_bytes())
+        return {key: summary[key] for key in _JOB}
+    if "forecast.nc" in OUTLOOKS[name] and "status" in (attrs := _attributes(folder / "forecast.nc")):
+        return {"init": "unknown", "status": attrs["status"]}
+    return None
+
+
+def _holds_outlook(folder: Path, summary: Summary) -> InputError:
+    return InputError(
+        f"{folder} holds the outlook from {summary['init']}, which this result would replace. "
+        "Choose another folder with --out."
+    )
+
+
+def _keep_earlier_issue(folder: Path, name: str, outlook: Summary) -> None:
+    """What was issued must be there to verify, also after a later issue or a run on revised data."""
+    earlier = _summary(folder, name)
+    if not earlier or earlier["status"] == "reissued":
+        return
+    if earlier == json.loads(json.dumps({key: outlook[key] for key in _JOB})):
+        return
+    if (
+        earlier["status"] == "current"
+        and outlook["status"] != "current"
+        and outlook["init"] < earlier["init"]
+    ):
+        raise _holds_outlook(folder, earlier)
+    month = re.sub(r"[^\w-]", "", str(earlier["init"]))
+    places = (folder / "earlier" / (month if k == 1 else f"{month}-{k}") for k in count(1))
+    place = next(place for place in places if not place.exists())
+    place.mkdir(parents=True)
+    for file in OUTLOOKS[name]:
+        if (folder / file).exists():
+            shutil.copy2(folder / file, place)
+
+
+def _recorded(folder: Path) -> dict[str, str]:
+    with suppress(OSError, ValueError, IndexError):
+        return dict(json.loads(_RECORD.findall((folder / PAGE).read_bytes())[-1]))
+    return {}
+
+
+def _is_ours(path: Path, recorded: Mapping[str, str]) -> bool:
+    """By its checksum; or where the page has no record of it, as in format 1, by Tradewind's marks in it."""
+    if not path.is_file():
+        return False
+    if path.name == PAGE and PAGE in recorded:
+        return hashlib.sha256(_RECORD.sub(b"", path.read_bytes())).hexdigest() == recorded[PAGE]
+    if path.name in recorded:
+        return store.checksum(path) == recorded[path.name]
+    if path.suffix == ".nc":
+        return "tradewind_version" in _attributes(path)
+    if path.suffix == ".npz":
+        with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(path) as arrays:
+            return "tradewind_version" in str(arrays["manifest"])
+    marks = {
+        ".html": rb"Made with Tradewind [\w.]+\.</p>\s*</footer>",
+        ".json": rb'"tradewind_version": |"measured": [^\n]*\s*"verdict": ',
+        ".csv": rb"\A[^\n]*rmse(_difference)?_low,[^\n]*coverage_80",
+    }
+    return path.suffix in marks and bool(re.search(marks[path.suffix], path.read_bytes()))
+
+
+def _attributes(path: Path) -> Mapping[Any, Any]:
+    with suppress(OSError, ValueError), xr.open_dataset(path, engine="netcdf4", decode_cf=False) as dataset:
+        return dataset.attrs
+    return {}

@@ -1,0 +1,177 @@
+"""Means over boxes, for fields whose cells or stations come and go.
+
+The cells of a box differ in their climate, so a plain mean jumps when some go missing. Here each cell's
+anomaly is averaged, and a month counts only if enough of the box reports.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from tradewind import timeline
+from tradewind.prepare import regions
+from tradewind.prepare.regions import Box
+from tradewind.timeline import Floats, Months
+
+MIN_SHARE_REPORTING = 2 / 3  # of the area that has data in the base period
+MIN_SHARE_OF_YEARS = 1 / 3  # of the base period, for a cell to have a climatology
+STATION_REACH = (2.5, 10.0)  # degrees of latitude and longitude that a station speaks for, at most
+
+
+class BoxMean(NamedTuple):
+    """``total`` is the mean ``anomaly`` plus the box's climatology."""
+
+    total: xr.DataArray
+    anomaly: xr.DataArray
+
+
+def box_mean(field: xr.DataArray, box: Sequence[float] | str | None = None) -> xr.DataArray:
+    """Average a field over a box, by area. Land counts for nothing.
+
+    Where cells are missing at some times, the anomalies of the others are averaged, and the mean is NaN if
+    they make up less than two thirds of the usual area. The anomalies are from the whole record.
+
+    Parameters
+    ----------
+    field
+        Values on a grid or at stations, with ``lat`` and ``lon`` and any other dimensions.
+    box
+        South, north, west and east, in degrees, edges included. The default is the whole field.
+
+    Returns
+    -------
+    The mean, in the field's units.
+    """
+    region = None if box is None else Box.of(box)
+    return box_means(field, {"box": region})["box"].total.rename(field.name).assign_attrs(field.attrs)
+
+
+def box_means(
+    field: xr.DataArray,
+    boxes: Mapping[str, Box | None],
+    base: tuple[int, int] | None = None,
+    min_share: float = 0,
+) -> dict[str, BoxMean]:
+    """With each cell's climatology from the ``base`` years, and NaN where less than ``min_share`` of a box,
+    land included, has values. The field may be larger than memory: one pass through it serves every box whose
+    cells never change.
+    """
+    cells = {name: _Cells.of(field, box) for name, box in boxes.items()}
+    found = _reduced(field, [own.plain_mean for own in cells.values()])
+    time = next((dim for dim in ("time", "year", "init") if dim in field.dims), None)
+    means = {}
+    for k, (name, own) in enumerate(cells.items()):
+        total, share, pattern = (found.isel(box=k, result=at) for at in range(3))
+        total = total.where(share >= min_share)
+        if time is None:
+            means[name] = BoxMean(total, 0 * total)
+        elif len(np.unique(pattern.values[share.values > 0])) > 1:
+            means[name] = own.mean_of_anomalies(field, time, base, min_share)
+        else:
+            means[name] = BoxMean(total, total - _at_each_time(_climatology(total, time, base), total, time))
+    return means
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """A box's cells, within the ``window`` of the grid that holds them.
+
+    The ``tags`` of the cells that have values add up to a number that tells which those are. For stations,
+    ``reach`` is ``(station, point)``: which of many points, spread evenly over the box, each speaks for.
+    """
+
+    window: tuple[slice, ...]
+    weights: Floats
+    tags: np.ndarray
+    reach: np.ndarray | None
+
+    @classmethod
+    def of(cls, field: xr.DataArray, box: Box | None) -> _Cells:
+        areas = regions.areas(field).values
+        mask = np.ones(areas.shape, bool) if box is None else regions.inside(field, box).values
+        window = tuple(slice(at.min(), at.max() + 1) for at in np.nonzero(mask))
+        weights = (areas * mask)[window].ravel()
+        tags = np.random.default_rng(0).integers(2**30, size=len(weights)) * (weights > 0)
+        if areas.ndim > 1 or box is None:
+            return cls(window, weights, tags, None)
+        lat, lon = (field[axis].values[window][:, None] for axis in ("lat", "lon"))
+        north, east = (part.ravel() for part in np.mgrid[0.025:1:0.05, 0.025:1:0.05])
+        height = box.north - box.south
+        is_near = np.abs(lat - box.south - north * height) <= min(STATION_REACH[0], height / 4)
+        is_near &= np.abs(box.eastward(lon) - east * box.width) <= min(STATION_REACH[1], box.width / 4)
+        return cls(window, weights, tags, is_near & (weights > 0)[:, None])
+
+    def share(self, is_present: np.ndarray) -> Floats:
+        """Of the box, from which of its cells have values, on the last axis."""
+        if self.reach is None:
+            return np.einsum("...c,c", is_present, self.weights) / self.weights.sum()
+        return (is_present.astype(np.float32) @ self.reach.astype(np.float32) > 0).mean(axis=-1)
+
+    def plain_mean(self, values: Any, is_cut: bool = False) -> Floats:
+        """On a new last axis: the mean, the share of the box that has values, and the sum of their tags."""
+        part = values if is_cut else values[(..., *self.window)]
+        flat = part.reshape(*part.shape[: -len(self.window)], -1)
+        is_present = np.isfinite(flat)
+        if is_present.all():
+            is_present = np.ones(flat.shape[-1], bool)
+        else:
+            flat = np.where(is_present, flat, 0)
+            if (is_present == (first := is_present.reshape(-1, flat.shape[-1])[0])).all():
+                is_present = first
+        # einsum, since BLAS would start threads of its own inside each of Dask's.
+        total = np.einsum("...c,c", flat, self.weights)
+        covered, pattern = (np.einsum("...c,c", is_present, each) for each in (self.weights, self.tags))
+        results = total / np.where(covered > 0, covered, np.nan), self.share(is_present), pattern
+        return np.stack(np.broadcast_arrays(*results), axis=-1)
+
+    def mean_of_anomalies(
+        self, field: xr.DataArray, time: str, base: tuple[int, int] | None, min_share: float
+    ) -> BoxMean:
+        part = field.isel(dict(zip(regions.space_dims(field), self.window, strict=True)))
+        climate = _climatology(part.mean("member") if "member" in part.dims else part, time, base).compute()
+        reducers = [partial(self.plain_mean, is_cut=True)]
+        cycle = _at_each_time(climate.chunk() if part.chunks else climate, part, time)
+        found = _reduced(part - cycle, reducers).isel(box=0)
+        usual = _at_each_time(_reduced(climate, reducers).isel(box=0), part, time)
+        needed = (MIN_SHARE_REPORTING * usual.isel(result=1) - 1e-9).clip(min=min_share)
+        anomaly = found.isel(result=0).where(found.isel(result=1) >= needed)
+        return BoxMean(anomaly + usual.isel(result=0), anomaly)
+
+
+def _months(data: xr.DataArray, time: str) -> Months:
+    times = data[time].values
+    return timeline.months_of(times) if times.dtype.kind in "MO" else 12 * times.astype(np.int64)
+
+
+def _climatology(data: xr.DataArray, time: str, base: tuple[int, int] | None) -> xr.DataArray:
+    """By calendar ``month``; NaN for a cell that has too few of the years."""
+    years, calendar = np.divmod(_months(data, time), 12)
+    first, last = base or (years.min(), years.max())
+    is_base = (years >= first) & (years <= last)
+    seasons = [data.isel({time: is_base & (calendar == month)}) for month in range(12)]
+    means = [own.mean(time).where(own.count(time) >= MIN_SHARE_OF_YEARS * own.sizes[time]) for own in seasons]
+    return xr.concat(means, "month", coords="minimal", compat="override")
+
+
+def _at_each_time(climatology: xr.DataArray, data: xr.DataArray, time: str) -> xr.DataArray:
+    return climatology.isel(month=xr.DataArray(_months(data, time) % 12, dims=time))
+
+
+def _reduced(field: xr.DataArray, reducers: Sequence[Callable[[Any], Floats]]) -> xr.DataArray:
+    """With ``box`` and ``result`` in place of the dimensions of space."""
+    return xr.apply_ufunc(
+        lambda values: np.stack([reduce(values) for reduce in reducers], axis=-2),
+        field.drop_vars(["lat", "lon"]),
+        input_core_dims=[regions.space_dims(field)],
+        output_core_dims=[["box", "result"]],
+        dask="parallelized",
+        output_dtypes=[float],
+        dask_gufunc_kwargs={"output_sizes": {"box": len(reducers), "result": 3}, "allow_rechunk": True},
+        keep_attrs=False,
+    ).compute()
