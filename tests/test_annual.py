@@ -37,6 +37,11 @@ def world():
     return oni, links, pd.DataFrame({"entropy": entropy}, pd.to_datetime([f"{year}-12-31" for year in years]))
 
 
+def test_a_half_is_rounded_upward_as_in_cpcs_tables():
+    found = seasons(monthly("2000-09", oni=[-0.55, -0.45, 0.45]))
+    np.testing.assert_allclose(found.values, [-0.5, -0.4, 0.5])
+
+
 def test_episodes_need_five_seasons_after_rounding():
     values = [0, 0.45, 0.5, 1.2, 0.6, 0.45, 0, -0.45, -0.6, -0.6, -0.6, -0.44, 0.7, 0.7, 0.7]
     found = seasons(monthly("2000-09", oni=values))
@@ -128,7 +133,7 @@ def test_the_study_gives_the_papers_odds_and_admits_what_it_lacks(real, tmp_path
     monkeypatch.setattr(experiments, "QUICK_YEARS", 40)
     claims = tw.study("precursors", tmp_path, data=real.parent, quick=True)
     measured = {claim.measured: claim.verdict for claim in claims}
-    assert measured["8.6%, 69.6%, 21.8%"] == measured["24.0%, 25.3%, 28.0%"] == "reproduced"
+    assert measured["8.6%, 69.6%, 21.8%"] == measured["24.6%, 25.9%, 27.9%"] == "reproduced"
     assert measured["7 of 8"] == "not reproduced"
     assert [claim.verdict for claim in claims if claim.claim.startswith("Fig. 5")] == ["no data"] * 2
     assert len(json.loads((tmp_path / "claims.json").read_text())) == len(claims)

@@ -4,11 +4,13 @@ import dataclasses
 import datetime as dt
 import json
 import os
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
-from synthetic import cpc_monthly, psl
+from synthetic import cpc_monthly, globe, psl
 
 import tradewind as tw
 from tradewind.data import catalogue, download, live
@@ -84,6 +86,60 @@ def test_a_bad_download_never_replaces_a_good_copy(provider, spoil, cause):
     again = tw.data.fetch("rnino34", mirror=provider.url)
     assert again.path == good.path
     assert cause in again.problem
+
+
+@pytest.mark.parametrize("has_checksum", [True, False])
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda text: "",
+        lambda text: text + "2099   1   0.50\n",
+        lambda text: text + f"{tw.timeline.this_month() // 12 - 1}   1   0.50\n",
+    ],
+    ids=["empty", "a year in the future", "a later year"],
+)
+def test_a_bad_cached_copy_never_blocks_a_good_download(provider, sample, spoil, has_checksum):
+    provider.files[RONI] = good = cpc_monthly(sample.nino34.to_series()[:240])
+    path = tw.data.fetch("rnino34", mirror=provider.url).path
+    path.write_text(spoil(good))
+    if not has_checksum:
+        next(path.parent.glob(".*.sha256")).unlink()
+    again = tw.data.fetch("rnino34", mirror=provider.url)
+    assert (again.problem, again.path.read_text()) == ("", good)
+
+
+def test_a_damaged_field_is_downloaded_again_though_it_has_not_changed(server, tmp_path):
+    globe(1).to_netcdf(tmp_path / "sst.nc")
+    server.files["/psl/noaa.ersst.v6/sst.mnmean.nc"] = good = (tmp_path / "sst.nc").read_bytes()
+    tw.data.fetch("ersst-v6", mirror=server.url).path.write_bytes(good[:-1000] + bytes(1000))
+    assert tw.data.fetch("ersst-v6", mirror=server.url).path.read_bytes() == good
+
+
+def test_psl_gets_one_request_at_a_time_and_long_pauses_when_it_refuses(monkeypatch):
+    pauses, active, crowds = [], [], []
+
+    def refuse(*_, **__):
+        active.append(1)
+        threading.Event().wait(0.01)
+        crowds.append(len(active))
+        active.pop()
+        raise download.BusyError("429")
+
+    monkeypatch.setattr(tw.data.cache, "download", refuse)
+    monkeypatch.setattr(tw.data.cache.time, "sleep", pauses.append)
+    with ThreadPoolExecutor(2) as pool:
+        failures = [pool.submit(tw.data.fetch, name).exception for name in ("tna", "tsa")]
+    assert all("429" in str(failure()) for failure in failures)
+    assert (max(crowds), sorted(set(pauses))) == (1, [0, 6, 30, 120, 300])
+
+
+def test_jmas_dipole_gets_its_name(server, sample):
+    table = sample.dmi.to_series()[:30].round(2)
+    rows = table.groupby([table.index.year, table.index.month]).first().unstack().fillna(99.9)
+    server.files["/jma/DMI/anomaly"] = rows.set_axis(
+        [name[:3] for name in tw.timeline.MONTH_NAMES], axis=1
+    ).to_csv(sep=" ", index_label="")
+    assert tw.read("dmi-jma", mirror=server.url).dmi.values.tolist() == table.tolist()
 
 
 def test_the_live_outlook_then_the_cache_with_its_age(provider, command, tmp_path, monkeypatch):

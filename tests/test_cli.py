@@ -1,3 +1,4 @@
+import os
 import re
 import runpy
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 import xarray as xr
 
 import tradewind as tw
+from tradewind.cli.model_options import configured
 
 ROOT = Path(__file__).parents[1]
 SNIPPETS = {
@@ -109,3 +111,16 @@ def test_the_manuals_examples_run(code, tmp_path, monkeypatch, capsys):
 def test_the_example_model_is_checked_and_ranked(capsys):
     runpy.run_path(str(ROOT / "examples/own_model.py"), run_name="__main__")
     assert re.search(r"no look-ahead.*analogues +0\.\d\d", capsys.readouterr().out, re.DOTALL)
+
+
+def test_accented_names_in_an_ascii_locale(sample, tmp_path):
+    tw.fit("persistence", sample, out=tmp_path / "modèle.npz")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    line = [sys.executable, "-m", "tradewind", "predict", "modèle.npz", "--data", "sample", "--out", "año.nc"]
+    assert subprocess.run(line, cwd=tmp_path, env=ascii_only).returncode == 0
+    assert xr.load_dataset(tmp_path / "año.nc").model.item() == "modèle"
+
+
+def test_the_blends_parts_are_named_on_the_command_line():
+    (model,) = configured(["blend"], ["parts=oscillator,linear"], None)
+    assert model.parts == (tw.models.Oscillator(), tw.models.Linear())

@@ -140,10 +140,8 @@ def test_a_killed_simulation_goes_on_from_where_it_was(command, monkeypatch):
     ],
     ids=["hindcast", "simulate", "fit"],
 )
-def test_a_full_disk_gives_one_message_and_loses_nothing(arguments):
-    Path("out").mkdir()
-    for name in ("index.html", "hindcast.nc", "skill.csv"):
-        Path("out", name).write_text("earlier")
+def test_a_full_disk_gives_one_message_and_loses_nothing(command, arguments):
+    assert command(*HINDCAST[:-1], "2024-01", "--out", "out").status == 0
     before = contents("out")
     done = subprocess.run([sys.executable, "-c", CRAMPED, *arguments], capture_output=True, text=True)
     assert (done.returncode, "could not be written" in done.stderr, "Traceback" in done.stderr) == (

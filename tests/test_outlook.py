@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import tradewind as tw
-from tradewind.data import store
+from tradewind.data import destinations
 from tradewind.report import wording
 
 NOAA = ["cpc/Rnino34.ascii.txt", "psl/nina34.anom.data", "compiled/nino_ml.csv", "psl/dmi.had.long.data"]
@@ -75,6 +75,12 @@ def test_series_that_end_in_different_months(sample):
     assert "Warm water volume is 2 months late, so the model estimated it for September–October 1999" in notes
     assert "Dipole Mode Index is not forecast: its data stop in December 1995" in notes
     assert "Other series run to December 1999" in notes
+
+
+def test_a_long_gap_before_the_start_is_refused(sample):
+    data = sample.assign(nino34=sample.nino34.where(~sample.time.dt.year.isin([2013, 2014])))
+    with pytest.raises(tw.InputError, match=r"no value from January 2013 .* --as-of 2013-01"):
+        tw.outlook(data, as_of="2015-01")
 
 
 def test_a_seasonal_headline_starts_after_its_window(sample):
@@ -156,10 +162,11 @@ def test_a_failed_write_leaves_the_earlier_result_whole(tmp_path):
         path.write_text("half")
         raise OSError(28, "No space left on device")
 
-    (tmp_path / "index.html").write_text("earlier")
+    destinations.write_folder(tmp_path, "earlier", {})
+    earlier = (tmp_path / "index.html").read_text()
     with pytest.raises(tw.InputError, match="No space left"):
-        store.write_files(tmp_path, {"index.html": store.text_writer("new"), "forecast.nc": full_disk})
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"index.html": "earlier"}
+        destinations.write_folder(tmp_path, "new", {"forecast.nc": full_disk})
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"index.html": earlier}
 
 
 @pytest.mark.parametrize("as_of", ["2002-01", "2009-09", "2026-03"])

@@ -23,6 +23,9 @@ class Spy:
     trained_on: list = field(default_factory=list)
     shown: list = field(default_factory=list)
 
+    def __deepcopy__(self, memo):
+        return self  # so that the notes are taken here
+
     def fit(self, history, task):
         self.task = task
         self.trained_on.append(history.months_known("nino34"))
@@ -48,10 +51,13 @@ class Peeker:
 
 
 class SlyPeeker(Peeker):
-    """Peeks only for starts in June, which the spot check does not visit."""
+    """Peeks only for some starts: by default, those in June."""
+
+    def __init__(self, is_chosen=lambda inits: inits % 12 == 5):
+        self.is_chosen = is_chosen
 
     def predict_many(self, history, inits):
-        peek = np.where(np.array(inits) % 12 == 5, history["nino34"].values[-1], 0)
+        peek = np.where(self.is_chosen(np.array(inits)), history["nino34"].values[-1], 0)
         return self.task.forecast(inits, peek[:, None, None], spread=1)
 
 
@@ -86,9 +92,46 @@ def test_scikit_learn_regressors_keep_the_contract(sample):
     assert "same seed, same result" in tw.check_model(ExtraTreesRegressor(2, max_depth=2), early)
 
 
-def test_a_batch_that_looks_ahead_is_stopped(sample):
+@pytest.mark.parametrize(
+    "model",
+    [
+        Peeker(),
+        SlyPeeker(),
+        SlyPeeker(lambda inits: inits % 12 == 0),
+        SlyPeeker(lambda inits: (inits % 12 > 0) & (inits // 12 == 2005)),
+    ],
+    ids=["always", "in June", "in January", "in one fold"],
+)
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_batch_that_looks_ahead_is_stopped(sample, model, seed):
     with pytest.raises(tw.ContractError, match="looks ahead"):
-        tw.hindcast(Peeker(), sample, start="2020-01")
+        tw.hindcast(model, sample, start="2002-01", seed=seed)
+
+
+def test_a_model_that_trains_itself_in_place_gives_one_answer(sample):
+    class InPlace:
+        def __init__(self):
+            self.state = {}
+
+        def fit(self, history, task):
+            self.task, self.state["level"] = task, history["nino34"].values[-12:].mean()
+            return self
+
+        def predict(self, history):
+            return self.task.forecast(history.end, self.state["level"])
+
+    model = InPlace()
+    fitted = tw.fit(model, sample, leads=[0])
+    assert fitted.predict(tw.Inputs(sample)).mean.item() == pytest.approx(sample.nino34[-12:].mean())
+    assert model.state == {}
+
+
+def test_an_absent_member_is_left_out_of_the_scores(sample):
+    past = tw.hindcast("linear", sample, start="2015-01", leads=[3])
+    gapped = past.copy(deep=True)
+    gapped["members"][..., 7, 0, 50] = np.nan
+    whole, found = (tw.verify(each, sample, resamples=0) for each in (past, gapped))
+    xr.testing.assert_allclose(found[["crps", "coverage_80"]], whole[["crps", "coverage_80"]], atol=1e-3)
 
 
 @pytest.mark.parametrize(("model", "message"), [(SlyPeeker, "looks ahead"), (Unseeded, "two results")])

@@ -12,7 +12,11 @@ import tradewind as tw
 from tradewind.models import saving
 
 STORED = Path(__file__).with_name("stored")
-MEANS = json.loads((STORED / "models-1/means.json").read_text())
+MEANS = {
+    f"{path.parent.name}/{name}": mean
+    for path in sorted(STORED.glob("models-*/means.json"))
+    for name, mean in json.loads(path.read_text()).items()
+}
 
 
 def record(sample):
@@ -22,7 +26,7 @@ def record(sample):
 
 @pytest.mark.parametrize("name", MEANS)
 def test_a_model_predicts_as_it_did(sample, name):
-    forecast = tw.load_model(STORED / f"models-1/{name}.npz").predict(record(sample))
+    forecast = tw.load_model(STORED / f"{name}.npz").predict(record(sample))
     np.testing.assert_allclose(forecast.mean.ravel(), MEANS[name], atol=2e-3)
 
 

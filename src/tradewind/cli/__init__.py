@@ -1,6 +1,7 @@
 """The ``tradewind`` command: parses arguments, calls one function and prints."""
 
 import io
+import subprocess
 import sys
 
 from tradewind.cli.commands import app
@@ -8,11 +9,18 @@ from tradewind.errors import ContractError, InputError
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":  # netCDF could then open no file with an accent in its name
+        sys.exit(subprocess.call([sys.executable, "-X", "utf8", "-m", "tradewind", *sys.argv[1:]]))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # an ASCII terminal cannot show "Niño"
+            stream.reconfigure(errors="backslashreplace")  # not every terminal can show "Niño" or "−"
     try:
         app(prog_name="tradewind")
     except (InputError, ContractError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print(
+            "Error: This job needs more memory than it may use. Give fewer data or members.", file=sys.stderr
+        )
         sys.exit(2)

@@ -26,7 +26,7 @@ Summary = Mapping[str, Any]
 PAGE = "index.html"
 # Each kind of outlook by the file that holds its summary, and all its files.
 OUTLOOKS = {"outlook.json": (PAGE, "forecast.nc", "outlook.json"), "annual.json": (PAGE, "annual.json")}
-_JOB = ("init", "status", "settings", "inputs", "tradewind_version")
+_PASSING = ("made", "notes", "sources")  # what may differ between two runs of the same job
 # The page ends with the checksums of what was written with it, so the folder needs no extra file.
 _RECORD = re.compile(rb"\n<!-- checksums (\{[^\n]*\}) -->\n")
 
@@ -156,9 +156,10 @@ def _files_read_in(folder: Path) -> list[Path]:
 
 def _summary(folder: Path, name: str) -> Summary | None:
     """Of the outlook in a folder, if there is one of that kind."""
-    with suppress(OSError, ValueError, TypeError, KeyError):
+    with suppress(OSError, ValueError, TypeError):
         summary = json.loads((folder / name).read_bytes())
-        return {key: summary[key] for key in _JOB}
+        if {"init", "status", "tradewind_version"} <= set(summary):
+            return summary
     if "forecast.nc" in OUTLOOKS[name] and "status" in (attrs := _attributes(folder / "forecast.nc")):
         return {"init": "unknown", "status": attrs["status"]}
     return None
@@ -176,7 +177,8 @@ def _keep_earlier_issue(folder: Path, name: str, outlook: Summary) -> None:
     earlier = _summary(folder, name)
     if not earlier or earlier["status"] == "reissued":
         return
-    if earlier == json.loads(json.dumps({key: outlook[key] for key in _JOB})):
+    ignored = dict.fromkeys(_PASSING)
+    if {**earlier, **ignored} == json.loads(json.dumps({**outlook, **ignored})):
         return
     if (
         earlier["status"] == "current"

@@ -20,8 +20,9 @@ from tradewind.timeline import Floats, Months
 
 FEWEST_SAMPLES = 60
 # Leads, and factors on the variance from late inputs. The filter's autoregression forgets its start too soon:
-# on records before 2002, lateness cost what it says at lead 0, and 2.5 times that a year ahead.
-LATE_INFLATION = ((0, 12), (1.0, 2.5))
+# on records before 2002, lateness moved the blend's forecasts a year ahead by more than it says.
+LATE_INFLATION = ((0, 12), (1.0, 1.5))
+
 # A model without its noise, from the latest month: standardised nudges as (run, series) and a number of
 # months give standardised anomalies as (month, series, run).
 Propagator = Callable[[Floats, int], Floats]

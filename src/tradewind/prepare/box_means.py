@@ -56,11 +56,12 @@ def box_means(
     field: xr.DataArray,
     boxes: Mapping[str, Box | None],
     base: tuple[int, int] | None = None,
-    min_share: float = 0,
+    min_shares: Mapping[str, float] | None = None,
 ) -> dict[str, BoxMean]:
-    """With each cell's climatology from the ``base`` years, and NaN where less than ``min_share`` of a box,
-    land included, has values. The field may be larger than memory: one pass through it serves every box whose
-    cells never change.
+    """With each cell's climatology from the ``base`` years, and NaN where less than a box's least share has values.
+
+    ``min_shares`` are of the whole box, land included. The field may be larger than memory: one pass through
+    it serves every box whose cells never change.
     """
     cells = {name: _Cells.of(field, box) for name, box in boxes.items()}
     found = _reduced(field, [own.plain_mean for own in cells.values()])
@@ -68,6 +69,7 @@ def box_means(
     means = {}
     for k, (name, own) in enumerate(cells.items()):
         total, share, pattern = (found.isel(box=k, result=at) for at in range(3))
+        min_share = min_shares[name] if min_shares else 0.0
         total = total.where(share >= min_share)
         if time is None:
             means[name] = BoxMean(total, 0 * total)

@@ -11,7 +11,9 @@ from tradewind.prepare import regions, series
 from tradewind.prepare.box_means import box_means
 from tradewind.prepare.regions import Box, UncoveredError
 
-MIN_SHARE_OF_BOX = 0.55  # of a standard box, land included; the least sea in any is about 70%
+# The least share of a standard box that must have values. On a coarse grid, a third of some boxes is land.
+MIN_SHARE_OF_BOX, MIN_SHARE_WITH_LAND = 2 / 3, 0.55
+_WITH_LAND = ("nino12", "dmi_east", "iob", "tropics", "siod_minus")
 SCALING_YEARS = (1950, 2020)  # over which CPC gives the relative index the plain one's variance
 
 SST_BOXES = {
@@ -66,7 +68,7 @@ def indices_of(
 def box_index(field: xr.DataArray, box: Box, base: series.Years | None) -> xr.DataArray:
     """The anomaly of any field in one box."""
     years = base_of(field, base, None)
-    if not (found := _box_anomalies(field, {"box": box}, years, min_share=0)):
+    if not (found := _box_anomalies(field, {"box": box}, years, None)):
         raise InputError(f"{field.name} has no values in {box} in {years[0]}–{years[1]}. Is the box on land?")
     described = {
         "long_name": f"Anomaly of {field.name} in {box}",
@@ -92,9 +94,12 @@ def chosen_fields(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]
 
 
 def _box_anomalies(
-    field: xr.DataArray, boxes: Mapping[str, Box], base: tuple[int, int], min_share: float
+    field: xr.DataArray,
+    boxes: Mapping[str, Box],
+    base: tuple[int, int],
+    min_shares: Mapping[str, float] | None,
 ) -> dict[str, xr.DataArray]:
-    """For each box of which the field has at least ``min_share`` in some months."""
+    """For each box of which the field has enough in some months."""
     if extra := set(field.dims) - {"time", "member", *regions.space_dims(field)}:
         raise InputError(
             f"{field.name} also runs along {', '.join(map(str, extra))}. Select one value of it."
@@ -102,7 +107,7 @@ def _box_anomalies(
     # This refuses a base period that the record does not cover.
     series.anomalies(xr.zeros_like(field["time"], float).rename(field.name), base)
     found = {}
-    for name, mean in box_means(field, boxes, base, min_share).items():
+    for name, mean in box_means(field, boxes, base, min_shares).items():
         if mean.anomaly.notnull().any():
             found[name] = mean.anomaly.rename(name).assign_attrs(
                 field.attrs, base_period=f"{base[0]}–{base[1]}"
@@ -138,7 +143,8 @@ def _standard_indices(
     """Anomalies of every standard index whose box the field covers."""
     boxes = SST_BOXES if kind == "sst" else {kind + side: box for side, box in _EQUATORIAL.items()}
     covered = {name: box for name, box in boxes.items() if _covers(field, box)}
-    found = _box_anomalies(field, covered, base, MIN_SHARE_OF_BOX) if covered else {}
+    min_shares = {name: MIN_SHARE_WITH_LAND if name in _WITH_LAND else MIN_SHARE_OF_BOX for name in covered}
+    found = _box_anomalies(field, covered, base, min_shares) if covered else {}
     for name, (plus, minus) in DIFFERENCES.items():
         if plus in found and minus in found:
             found[name] = found[plus] - found[minus]
