@@ -53,6 +53,7 @@ nav:
   - Look up:
       - reference.md
       - benchmarks.md
+      - significance.md
       - speed.md
       - limits.md
       - contributing.md

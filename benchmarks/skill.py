@@ -1,5 +1,8 @@
 """Skill beside XRO's: causal, refitted yearly, on the same starts."""
 
+from dataclasses import dataclass
+
+import numpy as np
 import pandas as pd
 import xarray as xr
 from development import ALL_NOAA, CMIP6, DATA, NOAA
@@ -49,6 +52,40 @@ def on_the_sample():
     report_pairs(both(data, "2002-01", target="dmi"), data, 0, 9)
 
 
+def without_bundled_data():
+    data, blend = tw.read("sample"), tw.models.Blend((tw.models.Oscillator(), tw.models.Reservoir()))
+    skill = tw.verify(tw.hindcast(blend, data, start="2002-01"), data, resamples=0)
+    print(f"\nWithout the early record and the prior\n{means(skill).round(3)}")
+
+
+@dataclass
+class Late:
+    """A model whose predictors all stop so many months before each start."""
+
+    model: object
+    months: int
+
+    def fit(self, history, task):
+        return Late(self.model.fit(history, task), self.months)
+
+    def predict(self, history):
+        earlier = history.before(history.end - self.months)
+        return self.model.predict(tw.Inputs({**earlier, "nino34": history["nino34"]}))
+
+
+def with_late_and_short_predictors():
+    data = tw.read("sample")
+    models = {f"{months} months late": Late(tw.models.Blend(), months) for months in (0, 3, 6, 12)}
+    print(means(tw.verify(tw.hindcast(models, data, start="2002-01"), data, resamples=0)).round(3))
+    noise = xr.DataArray(np.random.default_rng(0).normal(size=data.sizes["time"]), data.coords)
+    for label, own in {
+        "alone": data,
+        "noise": data.assign(noise=noise.sel(time=slice("1997", None))),
+    }.items():
+        skill = tw.verify(tw.hindcast("blend", own, start="2013-01"), data, resamples=0)
+        print(f"From 2013, {label}: {means(skill).loc['blend'].round(3).to_dict()}")
+
+
 def against_the_plume():
     """The ONI only scores the forecasts, since its base periods use later data."""
     past = tw.hindcast("blend", ALL_NOAA, start="2002-02", end="2024-09", leads=range(9))
@@ -94,6 +131,8 @@ def on_simulations():
 
 if __name__ == "__main__":
     on_the_sample()
+    without_bundled_data()
+    with_late_and_short_predictors()
     if CMIP6.exists():
         on_the_providers_files()
         against_the_plume()

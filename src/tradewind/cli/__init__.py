@@ -20,7 +20,5 @@ def main() -> None:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     except MemoryError:
-        print(
-            "Error: This job needs more memory than it may use. Give fewer data or members.", file=sys.stderr
-        )
+        print("Error: This job ran out of memory. Give fewer data or members.", file=sys.stderr)
         sys.exit(2)

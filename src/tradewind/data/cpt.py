@@ -44,7 +44,9 @@ def parse(text: str) -> xr.Dataset:
     arrays: dict[str, xr.DataArray] = {}
     for name, parts in by_field.items():
         if len({part.attrs["window"] for part in parts}) > 1:
-            raise InputError(f"{name} has periods of different lengths. Keep one season in each file.")
+            raise InputError(
+                f"{name} has periods of different lengths. Put each season in a file of its own."
+            )
         whole = _assembled(
             parts, [dim for dim in ("category", "member", "time") if dim in parts[0].dims], name
         )
@@ -126,7 +128,7 @@ def _array(block: _Block) -> xr.DataArray:
         )
     if len({window for _, window in periods}) > 1:
         raise InputError(
-            f"line {block.line}: the block has periods of different lengths. Keep one season in it."
+            f"line {block.line}: the block has periods of different lengths. Put each season in a file of its own."
         )
     coords["time"] = timeline.first_days([timeline.stamp_of(*period) for period in periods])
     if "s" in tags:  # of the first row
@@ -173,7 +175,9 @@ def _assembled(parts: list[xr.DataArray], dims: list[str], name: str) -> xr.Data
     except ValueError as error:
         raise InputError(f"the blocks of {name} differ in their grids or dates. Make them alike.") from error
     if not whole.indexes[dims[0]].is_unique:
-        raise InputError(f"{name} has a date twice, perhaps from two starts. Keep one lead in each file.")
+        raise InputError(
+            f"{name} has a date twice, perhaps from two starts. Put each lead in a file of its own."
+        )
     is_terciles = dims[0] == "category" and whole.sizes["category"] == len(CATEGORIES)
     return whole.assign_coords(category=list(CATEGORIES)) if is_terciles else whole
 

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -95,7 +95,7 @@ def _unpack(column: Column) -> _Named:
         if len(twice := np.flatnonzero(np.diff(months) == 0)):
             raise column.repeat_error(order[twice[0] :][:2], str(months[twice[0]] // 12))
     else:
-        months, values = monthly(column)
+        months, values = monthly(replace(column, stamps=column.stamps._replace(window=window)))
     return _Named(column, months, values, label.name, label.units or column.units, attrs={"window": window})
 
 

@@ -135,7 +135,7 @@ def _decoded(values: np.ndarray, attrs: dict[Any, Any]) -> Stamps:
     units = str(attrs.get("units", ""))
     if pd.isna(values).any():
         raise InputError(
-            f"step {int(pd.isna(values).argmax()) + 1} of its time axis has no date. Drop that step."
+            f"step {int(pd.isna(values).argmax()) + 1} of its time axis has no date. Give that step its date."
         )
     if values.dtype.kind == "M" or hasattr(values[0], "daysinmonth"):
         return Stamps.of(values)
@@ -242,7 +242,7 @@ def _within(opening: Stamps, closing: Stamps, stamps: Stamps, notes: list[str]) 
     window = int(windows.max())
     whole = windows == window
     if not whole[1:-1].all():
-        raise InputError("its periods have different lengths. Keep one length of season in each file.")
+        raise InputError("its periods have different lengths. Put each length in a file of its own.")
     if not whole.all():
         notes.append(f"a period at the edge of the record has fewer than {window} months, and is left out.")
     return whole, Stamps.monthly(timeline.stamp_of(months[whole], window), window)

@@ -58,10 +58,10 @@ def box_means(
     base: tuple[int, int] | None = None,
     min_shares: Mapping[str, float] | None = None,
 ) -> dict[str, BoxMean]:
-    """With each cell's climatology from the ``base`` years, and NaN where less than a box's least share has values.
+    """With each cell's climatology from the ``base`` years.
 
-    ``min_shares`` are of the whole box, land included. The field may be larger than memory: one pass through
-    it serves every box whose cells never change.
+    ``min_shares`` say how much of each whole box, land included, must have values. The field may be larger
+    than memory: one pass through it serves every box whose cells never change.
     """
     cells = {name: _Cells.of(field, box) for name, box in boxes.items()}
     found = _reduced(field, [own.plain_mean for own in cells.values()])

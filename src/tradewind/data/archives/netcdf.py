@@ -68,7 +68,9 @@ def _tidied(dataset: xr.Dataset, index: str, stem: str) -> xr.DataArray:
         [dim for dim in values.dims if dim not in _AXES and values.sizes[dim] == 1], drop=True
     )
     if extra := set(values.dims) - set(_AXES):
-        raise InputError(f"{values.name} also runs along {extra.pop()}. Keep one value of that.")
+        raise InputError(
+            f"{values.name} also runs along {extra.pop()}. Put each value of that in a file of its own."
+        )
     values = values.expand_dims(
         {dim: labels for dim, labels in (("model", [stem]), ("member", [0])) if dim not in values.dims}
     )
