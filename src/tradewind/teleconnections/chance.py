@@ -18,13 +18,13 @@ def p_values(experiment: Experiment, hindcast: Hindcast) -> tuple[Floats, Floats
     models = experiment.settings.models
     # CCA's permutation test uses every year, so a scheme that looks only ahead is better tested as it stands.
     is_forward = folds.is_forward(folds.folds_of(experiment.years, experiment.settings.scheme))
-    linear = [
+    linear: list[str] = [
         name
         for name, is_linear in zip(models, hindcast.is_linear, strict=True)
         if name in permutation_test.MODELS and is_linear.mean() >= 0.5 and not (name == "cca" and is_forward)
     ]
     found = permutation_test.p_values(experiment, linear) if linear else {}
-    if others := [name for name in models if name not in linear]:
+    if others := [str(name) for name in models if name not in linear]:
         found |= forward_test.p_values(experiment, hindcast, others)
     local, field = zip(*(found[name] for name in models), strict=True)
     return np.array(local), np.array(field)

@@ -13,7 +13,7 @@ from tradewind.models.neural.layers import perceptron
 from tradewind.models.neural.plans import TRAINING, VALIDATION
 from tradewind.models.neural.training import Schedule
 from tradewind.teleconnections import regressions
-from tradewind.teleconnections.odds import Calibration
+from tradewind.teleconnections.odds import UNCALIBRATED, Calibration
 from tradewind.teleconnections.regressions import Linear, Problem, rms
 from tradewind.teleconnections.settings import Network, Paper
 from tradewind.timeline import Floats
@@ -29,7 +29,7 @@ SPARSITY = 0.01  # lets a small network find the one or two input modes that mat
 class OnCells:
     network: Any
     spread: Floats
-    calibration: Calibration | None = None
+    calibration: Calibration = UNCALIBRATED
     is_linear: ClassVar[bool] = False
 
     def predict(self, x: Floats) -> Floats:
@@ -50,7 +50,7 @@ class Corrected:
     members: tuple[Any, ...]
     out_of: Floats
     spread: Floats
-    calibration: Calibration | None = None
+    calibration: Calibration = UNCALIBRATED
 
     @property
     def is_linear(self) -> bool:

@@ -23,8 +23,8 @@ POOLED_WEIGHT = 10.0  # of the whole field's slope, against a cell's own sum of 
 class Calibration:
     """The ``slope`` of outcomes on held-out forecasts, and the share of the variance that they explain."""
 
-    slope: Floats
-    explained: Floats
+    slope: Floats | float
+    explained: Floats | float
 
     @classmethod
     def of(cls, observed: Floats, errors: Floats) -> Calibration:
@@ -39,6 +39,9 @@ class Calibration:
         return cls(
             slope, np.minimum(slope**2 * signal / np.maximum(slope**2 * signal + left, 1e-30), MOST_EXPLAINED)
         )
+
+
+UNCALIBRATED = Calibration(1.0, 0.0)  # of models in files of format 1, whose odds come from their spread
 
 
 def trend_weight(values: Floats, anomalies: Floats) -> Floats:

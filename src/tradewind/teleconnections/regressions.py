@@ -8,7 +8,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from tradewind.teleconnections.odds import Calibration
+from tradewind.teleconnections.odds import UNCALIBRATED, Calibration
 from tradewind.timeline import Floats
 
 PENALTIES = np.logspace(-2, 3, 21)  # in units of the mean eigenvalue
@@ -24,8 +24,8 @@ class FieldModel(Protocol):
     def spread(self) -> Floats: ...
 
     @property
-    def calibration(self) -> Calibration | None:
-        """From the same years. Files of format 1 have none."""
+    def calibration(self) -> Calibration:
+        """From the same years."""
 
     @property
     def is_linear(self) -> bool: ...
@@ -111,7 +111,7 @@ class Linear:
     left: Floats
     right: Floats
     spread: Floats
-    calibration: Calibration | None = None
+    calibration: Calibration = UNCALIBRATED
     is_linear: ClassVar[bool] = True
 
     def predict(self, x: Floats) -> Floats:

@@ -75,15 +75,13 @@ def scores(
         result = result.assign(
             {name: ("model", values[0]), f"{name}_low": ("model", low), f"{name}_high": ("model", high)}
         )
+    for name, (own, equal) in ranked.items():
+        result[f"mean_{name}"] = "model", 1 - own @ area / (equal @ area)
     has_area = np.isfinite(seen) @ area
     return result.assign(
         field_p_value=("model", field_p_values),
         mean_acc_with_trend=("model", maps["acc_with_trend"] @ area),
         mean_rmse=("model", np.sqrt(_mean_of_years(squares) @ area)),
-        **{
-            f"mean_{name}": ("model", 1 - own @ area / (equal @ area))
-            for name, (own, equal) in ranked.items()
-        },
         acc_by_year=(("model", "year"), [correlations(made.T, seen.T, area) for made in hindcast.forecast]),
         rmse_by_year=(("model", "year"), np.sqrt(np.nan_to_num(squares) @ area / has_area)),
         **_reliability(hindcast.odds, outcome, area),
