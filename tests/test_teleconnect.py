@@ -123,7 +123,8 @@ def test_no_tested_or_neighbouring_year_reaches_a_forecast(scheme, spoiled, detr
         run(fields, scheme={"name": scheme, "test": "1950-1954"}, **settings).hindcast.sel(year=1950)
         for fields in ((x, y), changed)
     )
-    xr.testing.assert_equal(first.drop_vars("observed"), second.drop_vars("observed"))
+    made = ["forecast", "forecast_detrended", "total", "probability", "normal_mean"]
+    xr.testing.assert_equal(first[made], second[made])
 
 
 def test_a_window_of_opportunity_is_found_only_where_there_is_one():
