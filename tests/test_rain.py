@@ -258,3 +258,12 @@ def test_a_model_stored_in_format_2_forecasts_as_it_did():
     assert (found.normal, found.total.units) == ("1991–2020", "mm")
     assert found.anomaly.mean().item() == pytest.approx(-130.50, abs=0.01)
     assert found.probability.sel(category="below").mean().item() == pytest.approx(99.375, abs=0.01)
+
+
+@pytest.mark.parametrize(("step", "total"), [("D", 2 * 92), ("dekad", 2 * 9)])
+@pytest.mark.parametrize("label", ["rain (mm)", "rain"])
+def test_a_season_of_daily_or_dekadal_amounts_sums_to_their_total(read_text, step, total, label):
+    days = xr.date_range("2001-01-01", "2002-12-31")
+    dates = days if step == "D" else days[days.day.isin([1, 11, 21])]
+    rain = read_text(f"date,{label}\n" + "".join(f"{date:%Y-%m-%d},2\n" for date in dates)).rain
+    np.testing.assert_allclose(tw.prepare.seasonal(rain, "OND", "sum"), total)

@@ -128,7 +128,8 @@ def _array(block: _Block) -> xr.DataArray:
         )
     if len({window for _, window in periods}) > 1:
         raise InputError(
-            f"line {block.line}: the block has periods of different lengths. Put each season in a file of its own."
+            f"line {block.line}: the block has periods of different lengths. "
+            "Put each season in a file of its own."
         )
     coords["time"] = timeline.first_days([timeline.stamp_of(*period) for period in periods])
     if "s" in tags:  # of the first row

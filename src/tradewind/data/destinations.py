@@ -97,7 +97,7 @@ def write_folder(
         path
         for path in folder.glob("*")
         if re.fullmatch(outdated, path.name) and path.name not in writers
-        if _is_ours(path, recorded) and not _is_read(path, inputs)
+        if (path.name in recorded or not recorded) and _is_ours(path, recorded) and not _is_read(path, inputs)
     ]
     checksums = {name: checksum for name, checksum in recorded.items() if folder / name not in stale}
     with ExitStack() as stack:

@@ -36,6 +36,7 @@ _KEPT_ATTRS = (
     "sha256",
     "downloaded",
     "simulated",
+    "mean_of",
 )
 
 
@@ -218,4 +219,4 @@ def _monthly(field: xr.DataArray, stamps: Stamps) -> xr.DataArray:
         raise InputError(f"{field.name} has no complete month. Give whole months.")
     field = field.isel(time=_as_slice(used)).drop_vars("start", errors="ignore")
     field = field.assign_coords(time=timeline.first_days(stamps.months[used]))
-    return field.groupby("time").mean(skipna=False, keep_attrs=True)
+    return field.groupby("time").mean(skipna=False, keep_attrs=True).assign_attrs(records.step_of(stamps))

@@ -11,7 +11,7 @@ from tradewind.data.time_axis import Timed
 from tradewind.errors import InputError
 
 MAX_VALUES = 50_000_000
-KEPT_ATTRS = ("base_period", "base_end", "caveat", "credit", "lead", "simulated")
+KEPT_ATTRS = ("base_period", "base_end", "caveat", "credit", "lead", "simulated", "mean_of")
 
 
 def as_dataset(data: xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series) -> xr.Dataset:

@@ -12,7 +12,7 @@ from tradewind import indices, timeline
 from tradewind.data import labels, temperatures
 from tradewind.data.codes import without_codes
 from tradewind.data.labels import NAMELESS
-from tradewind.data.records import Column, monthly
+from tradewind.data.records import Column, monthly, step_of
 from tradewind.errors import InputError
 from tradewind.indices import KNOWN, LARGEST_SST_ANOMALY, Index, plain
 from tradewind.timeline import Floats, Months
@@ -96,7 +96,8 @@ def _unpack(column: Column) -> _Named:
             raise column.repeat_error(order[twice[0] :][:2], str(months[twice[0]] // 12))
     else:
         months, values = monthly(replace(column, stamps=column.stamps._replace(window=window)))
-    return _Named(column, months, values, label.name, label.units or column.units, attrs={"window": window})
+    attrs = {"window": window, **step_of(column.stamps)}
+    return _Named(column, months, values, label.name, label.units or column.units, attrs=attrs)
 
 
 def _label_by_subject(found: list[_Named], file_name: str, given_name: str) -> None:

@@ -14,6 +14,7 @@ from tradewind.errors import InputError
 from tradewind.timeline import Floats, Months
 
 _DEGREES = {"lat": "degrees_north", "lon": "degrees_east"}
+_PERIODS = {"hour": 1 / 24, "day": 1, "pentad": 5, "week": 7, "dekad": 10}  # in days
 
 
 class Places(NamedTuple):
@@ -101,6 +102,16 @@ def averaged_rows(stamps: Stamps) -> np.ndarray:
     months, counts = monthly(Column("", np.ones(len(stamps.months)), stamps))
     step = _steps(stamps.take(np.lexsort((stamps.days, stamps.months))))[1]
     return np.flatnonzero(np.isin(stamps.months, months[np.isfinite(counts)]) & _stays_in_month(stamps, step))
+
+
+def step_of(stamps: Stamps) -> dict[str, str]:
+    """As the attribute ``mean_of``: the period of values that come more often than monthly.
+
+    A month's mean of daily amounts is an amount a day, which a sum over a season must know.
+    """
+    step = _steps(stamps.take(np.lexsort((stamps.days, stamps.months))))[1]
+    names = [name for name, days in _PERIODS.items() if abs(step / days - 1) < 0.12]
+    return {"mean_of": names[0]} if names else {}
 
 
 def _steps(stamps: Stamps) -> tuple[Floats, float]:

@@ -7,7 +7,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,28 +58,6 @@ def flush(path: Path) -> None:
     """Some file systems report a full disk only now."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())
-
-
-def check_not_read(out: str | Path | None, sources: Iterable[object]) -> None:
-    """Refuse to write over a source: a file, ``NAME=FILE``, or one in a folder or pattern."""
-    if out is None:
-        return
-    target = Path(out).resolve()
-    for text in [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)]:
-        for path in (Path(name).expanduser().resolve() for name in (text, text.partition("=")[2]) if name):
-            if path == target or (target.exists() and (path == target.parent or target.match(str(path)))):
-                raise InputError(
-                    f"{out} is a file being read. Write to another name, so that nothing is lost."
-                )
-
-
-def write_files(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> None:
-    """Write every file, and only then let them replace the earlier ones."""
-    with ExitStack() as stack:
-        for name, write in writers.items():
-            scratch = stack.enter_context(replacing(folder / name))
-            write(scratch)
-            flush(scratch)
 
 
 def text_writer(text: str) -> Callable[[Path], object]:

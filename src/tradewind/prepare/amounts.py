@@ -1,7 +1,8 @@
 """Rates and the amounts that they add up to, and which fields are rain."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,6 +69,15 @@ def rate_of(units: object) -> Rate | None:
     # The amount keeps its own capitals, as in "Pa".
     written = re.search(re.escape(amount), str(units), re.IGNORECASE)
     return Rate(written[0] if written else amount, days, months)
+
+
+def rate_in(attrs: Mapping[Any, Any]) -> Rate | None:
+    """By the units; or for monthly means of amounts, by the period that they are the ``mean_of``."""
+    units = str(attrs.get("units", ""))
+    if "mean_of" in attrs and (not units or millimetres(units)):
+        rate = rate_of(f"{units or 1}/{attrs['mean_of']}")
+        return rate and rate._replace(amount=units)
+    return rate_of(units)
 
 
 def millimetres(units: object) -> float | None:

@@ -73,7 +73,8 @@ def seasonal(data: xr.DataArray, season: str | Sequence[int], how: str = "mean")
         Consecutive months, as ``"DJF"``, ``"Jun"`` or ``[12, 1, 2]``.
     how
         ``"mean"`` or ``"sum"``. The sum of a rate is an amount: each month counts by its length, so that
-        mm/day and kg m-2 s-1 give mm, and m/day gives m. Other values are added as they are.
+        mm/day and kg m-2 s-1 give mm, and m/day gives m. Daily or dekadal amounts give their total. Other
+        values are added as they are.
 
     Returns
     -------
@@ -96,12 +97,11 @@ def seasonal(data: xr.DataArray, season: str | Sequence[int], how: str = "mean")
     rows = xr.DataArray(order[ends[order].searchsorted(needed)], dims=("year", "part"))
     parts = data.isel(time=rows).drop_vars([coord for coord in data.coords if "time" in data[coord].dims])
     attrs = {key: value for key, value in data.attrs.items() if key != "window"} | {"season": name}
-    if how == "sum" and (rate := amounts.rate_of(attrs.get("units", ""))):
+    if how == "sum" and (rate := amounts.rate_in(attrs)):
         periods = rate.periods(needed[..., None] - np.arange(window)).sum(axis=-1)
         parts = parts * xr.DataArray(periods, dims=("year", "part"))
-        attrs = {key: value for key, value in attrs.items() if key != "standard_name"} | {
-            "units": rate.amount
-        }
+        attrs = {key: value for key, value in attrs.items() if key not in ("standard_name", "mean_of")}
+        attrs["units"] = rate.amount
     combined = parts.sum("part", skipna=False) if how == "sum" else parts.mean("part", skipna=False)
     combined = combined.rename(data.name).drop_attrs(deep=False)
     return combined.assign_coords(year=needed[:, 0] // 12).assign_attrs(attrs)

@@ -39,7 +39,7 @@ def sections(result: xr.Dataset, lead_offset: int = 0) -> Iterator[Section]:
         caption = (
             f"Means over the positive events ({result.attrs['positive_years']}) and the negative ones "
             f"({result.attrs['negative_years']}). "
-            f"Dots pass Student’s t test at {SIGNIFICANCE:.0%}, as a tenth of cells would by chance. "
+            f"Dots pass a permutation test at {SIGNIFICANCE:.0%}, as a tenth of cells would by chance. "
             "Attention says where the network looks; attributions add up to its forecast."
         )
         yield Section(f"Lead {lead + lead_offset}", caption, panels)

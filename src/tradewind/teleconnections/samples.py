@@ -129,7 +129,7 @@ class Table:
             return None
         months, units = np.array(self.spec.season) - 1, self.attrs.get("units", "")
         days = amounts.days_in(12 * 2001 + months).sum()
-        if rate := amounts.rate_of(units):
+        if rate := amounts.rate_in(self.attrs):
             depth, periods = amounts.millimetres(rate.amount), rate.periods(12 * 2001 + months).sum()
         elif amounts.millimetres(self.attrs.get("monthly_units")) == 1000:
             return None  # reanalyses write "m" for metres a day, or an hour
@@ -214,7 +214,10 @@ def yearly(
     units = spec.units if spec.units and amounts.rate_of(spec.units) else source_units
     is_from_months = "time" in field.dims and int(field.attrs.get("window", 1)) == 1
     own = {"variable": str(field.name), "source_units": source_units, "is_from_months": int(is_from_months)}
-    field = _seasons(field.assign_attrs(units="" if adds_plainly else units), spec, earlier)
+    field = field.assign_attrs(units="" if adds_plainly else units)
+    if adds_plainly:
+        field.attrs.pop("mean_of", None)
+    field = _seasons(field, spec, earlier)
     own["monthly_units"] = spec.units or units
     if spec.units and units != spec.units:
         own["units"] = spec.units

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data import cf, store, tables
+from tradewind.data import cf, destinations, store, tables
 from tradewind.data.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
@@ -37,6 +37,9 @@ from tradewind.teleconnections.saved import Trained
 from tradewind.teleconnections.settings import Seasonal, Settings
 
 MOST_YEARS = 1000
+FILES = ("index.html", "skill.nc", "hindcast.nc", "diagnostics.nc", "forecast.nc", "model.npz")
+# An earlier run's forecast, model or maps must not pass for this run's.
+OUTDATED = r"forecast\.nc|model\.npz|(attributions|composites)_.+\.nc"
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,8 @@ class Teleconnection:
     trained: Trained | None
     notes: list[str]
 
-    def write(self, folder: str | Path) -> Path:
+    def write(self, folder: str | Path, inputs: Sequence[Origin] = ()) -> Path:
+        """Write the page and the results, but never over the ``inputs``. Returns the page's path."""
         from tradewind.report.pages import teleconnection_page
 
         files = {
@@ -75,22 +79,9 @@ class Teleconnection:
         }
         if self.trained:
             writers["model.npz"] = self.trained.save
-        stale = set(_files_of_earlier_run(Path(folder))) - set(writers)
-        writers["skill.nc"] = partial(cf.write_netcdf, self.skill.assign_attrs(files=" ".join(writers)))
-        store.write_files(
-            Path(folder), writers | {"index.html": store.text_writer(teleconnection_page(self))}
+        return destinations.write_folder(
+            folder, teleconnection_page(self), writers, inputs=inputs, outdated=OUTDATED
         )
-        for name in stale:  # an old forecast must not pass for this run's
-            Path(folder, Path(name).name).unlink(missing_ok=True)
-        return Path(folder, "index.html")
-
-
-def _files_of_earlier_run(folder: Path) -> list[str]:
-    try:
-        with xr.open_dataset(folder / "skill.nc", engine="netcdf4") as earlier:
-            return str(earlier.attrs.get("files", "")).split()
-    except OSError:
-        return []
 
 
 def teleconnect(
@@ -118,10 +109,7 @@ def teleconnect(
         _beside(folder, spec.data) if origin is None else origin
         for spec, origin in zip(specs, given, strict=True)
     ]
-    if out is not None:
-        for path in Path(out).glob("*.nc"):
-            if re.match("skill|hindcast|diagnostics|forecast|attributions_|composites_", path.name):
-                store.check_not_read(path, origins)
+    destinations.check_folder(out, FILES, origins)
     fields = [
         samples.monthly(spec, origin, notes, any_name=other is not None)
         for spec, origin, other in zip(specs, origins, given, strict=True)
@@ -175,7 +163,7 @@ def teleconnect(
         chosen, scores, past.assign_attrs(normal=trained.normal_period), found, maps, forecast, savable, notes
     )
     if out is not None:
-        result.write(out)
+        result.write(out, origins)
     return result
 
 
