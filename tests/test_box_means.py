@@ -28,6 +28,13 @@ def test_anomalies_are_averaged_and_too_little_of_the_box_gives_nothing(on_disk)
     np.testing.assert_allclose(tw.prepare.box_mean(sst), [*whole[:-1], np.nan], atol=0.02)
 
 
+@pytest.mark.parametrize("impossible", [0, -9.99, 300])
+def test_an_impossible_temperature_counts_as_missing(impossible):
+    sst = pacific()
+    sst[-1, :, -2:] = impossible
+    np.testing.assert_allclose(tw.data.indices(sst, base="1991-2018").nino34, ANOMALY, atol=1e-5)
+
+
 def test_a_field_with_one_ocean_gives_no_tropical_mean():
     sst = pacific(lat=np.arange(-20.0, 21, 5), lon=np.arange(0.0, 360, 5))
     assert "rnino34" not in tw.data.indices(sst.where((sst.lon > 130) & (sst.lon < 280)))

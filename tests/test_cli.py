@@ -124,3 +124,21 @@ def test_accented_names_in_an_ascii_locale(sample, tmp_path):
 def test_the_blends_parts_are_named_on_the_command_line():
     (model,) = configured(["blend"], ["parts=oscillator,linear"], None)
     assert model.parts == (tw.models.Oscillator(), tw.models.Linear())
+
+
+@pytest.mark.parametrize(
+    ("model", "setting"),
+    [
+        ("oscillator", "members=abc"),
+        ("longest", "model=none"),
+        ("ridge", "channels=1"),
+        ("mtl-net", "enso_weight=a,b"),
+        ("reservoir", "size=1.5"),
+        ("broken:Model", "size=1"),
+    ],
+)
+def test_a_mistaken_model_or_setting_gives_one_message(command, tmp_path, monkeypatch, model, setting):
+    monkeypatch.chdir(tmp_path)
+    Path("broken.py").write_text("class Model(:")
+    result = command("fit", "--data", "sample", "--model", model, "--set", setting, "--out", "m.npz")
+    assert (result.status, result.err.count("\n")) == (2, 1)

@@ -125,3 +125,16 @@ def test_no_input_is_replaced(command, sample):
     with pytest.raises(tw.InputError, match="being read"):
         tw.fit("linear", "link.csv", out="link.csv")
     assert contents(".") == before
+
+
+def test_data_that_were_read_still_protect_their_file(sample):
+    tw.data.write(sample, "x.nc")
+    with pytest.raises(tw.InputError, match="being read"):
+        tw.data.convert(tw.read("x.nc"), "x.nc", years="2000-2001")
+
+
+def test_one_file_goes_into_a_result_folder_only_where_it_replaces_nothing_else(command):
+    assert command(*HINDCAST, "--data", "sample", "--out", "out").status == 0
+    Path("out/notes.csv").write_text("mine")
+    names = ["notes.csv", "hindcast.nc", "sample.csv", "sample.csv"]
+    assert [command("data", "convert", "sample", f"out/{name}").status for name in names] == [2, 2, 0, 0]

@@ -297,3 +297,17 @@ def test_a_real_value_is_no_code(others, value):
 )
 def test_an_undeclared_code_is_still_caught(others, codes):
     np.testing.assert_array_equal(without_codes(np.append(others, codes)), [*others, *[np.nan] * len(codes)])
+
+
+def test_fahrenheit_in_a_column_of_units_or_set_after_reading(read_text, sample):
+    text = "date,nino34,units\n" + "".join(
+        f"2001-{month:02d},{0.18 * month},delta_degF\n" for month in range(1, 13)
+    )
+    np.testing.assert_allclose(read_text(text).nino34, 0.1 * np.arange(1, 13))
+    fahrenheit = sample.nino34.copy(data=1.8 * sample.nino34).assign_attrs(units="degF")
+    forecast = tw.hindcast("persistence", fahrenheit, start="2025-01").forecast
+    np.testing.assert_allclose(forecast, sample.nino34[-1])
+
+
+def test_nine_is_a_code_in_an_index_of_sst(read_text):
+    assert read_text("date,nino34\n2001-01,0.3\n2001-02,-9\n2001-03,0.5\n").nino34.count() == 2

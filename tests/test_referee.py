@@ -126,6 +126,15 @@ def test_a_model_that_trains_itself_in_place_gives_one_answer(sample):
     assert model.state == {}
 
 
+@pytest.mark.parametrize("spoil", [lambda x: x + 27, lambda x: x * 1e14, lambda x: x / 100])
+def test_a_truth_of_totals_or_in_other_units_is_refused(sample, spoil):
+    data = monthly("1979-01", x=sample.nino34)
+    past = tw.hindcast("persistence", data, "x", start="2020-01", leads=[0])
+    assert tw.verify(past, data + 0.01, resamples=0).rmse.sel(model="persistence") < 0.5
+    with pytest.raises(tw.InputError, match="totals, or in other units"):
+        tw.verify(past, spoil(data))
+
+
 def test_an_absent_member_is_left_out_of_the_scores(sample):
     past = tw.hindcast("linear", sample, start="2015-01", leads=[3])
     gapped = past.copy(deep=True)

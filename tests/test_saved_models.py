@@ -43,6 +43,7 @@ def test_every_built_in_model_can_be_saved_and_then_predict(name, sample, tmp_pa
         (lambda wwv: wwv.where(wwv.time.dt.year < 2015), "stops in December 2014"),
         (lambda wwv: wwv.where(wwv.time.dt.year > 2015) * 100, "its values run from"),
         (lambda wwv: wwv.where(wwv.time.dt.year > 2015) / 100, "its values run from"),
+        (lambda wwv: wwv.where(wwv.time.dt.year > 2005) * 4, "its values run from"),
     ],
 )
 def test_inputs_of_another_unit_scale_or_age_are_refused(pair, saved, spoil, message):
@@ -51,6 +52,20 @@ def test_inputs_of_another_unit_scale_or_age_are_refused(pair, saved, spoil, mes
         tw.load_model(saved).predict(tw.Inputs(data))
     with pytest.raises(tw.InputError, match="wwv"):
         tw.predict(saved, data)
+
+
+@pytest.mark.parametrize("factor", [0.01, -1, 1.8])
+def test_a_short_input_is_checked_too(pair, saved, factor):
+    short = pair.sel(time=slice("1997-01", "1998-06"))
+    assert tw.predict(saved, short).forecast.notnull().all()
+    with pytest.raises(tw.InputError, match="over the same months"):
+        tw.predict(saved, short.assign(wwv=short.wwv * factor))
+
+
+def test_a_model_replaces_only_a_model(pair, tmp_path):
+    (tmp_path / "mine.py").write_text("class Model: ...")
+    with pytest.raises(tw.InputError, match="not a saved model"):
+        tw.fit("linear", pair, out=tmp_path / "mine.py")
 
 
 def test_revised_recent_and_slightly_late_inputs_are_taken(pair, saved):

@@ -192,7 +192,7 @@ def notes_of(forecasts: Iterable[Forecast]) -> tuple[str, ...]:
 
 
 def check_seed(seed: int) -> None:
-    if not 0 <= seed < 2**31:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**31:
         raise InputError(f"seed is {seed}, but must be from 0 to {2**31 - 1}.")
 
 

@@ -106,6 +106,10 @@ class Inputs(Mapping[str, xr.DataArray]):
     """
 
     def __init__(self, arrays: Mapping[Any, xr.DataArray]) -> None:
+        if not isinstance(arrays, Mapping):
+            raise InputError(
+                f"A {type(arrays).__name__} cannot serve as inputs. Open it with tradewind.read."
+            )
         self._series = {str(name): _Series.of(str(name), array) for name, array in arrays.items()}
         self.end = max((int(s.known_by[-1]) + 1 for s in self._series.values() if len(s.values)), default=0)
 

@@ -8,7 +8,7 @@ Scale = Literal["degC", "K", "degF"]
 ZERO_CELSIUS = 273.15  # in kelvin
 
 _SPELLING = re.compile(
-    r"(?:deg(?:ree)?s?|[°º˚o\ufffd])?(?:(?P<degC>c|celsius|celcius|centigrade|℃)|(?P<K>k|kelvins?)"
+    r"(?:delta|δ)?(?:deg(?:ree)?s?|[°º˚o\ufffd])?(?:(?P<degC>c|celsius|celcius|centigrade|℃)|(?P<K>k|kelvins?)"
     r"|(?P<degF>f|fahrenheit|farenheit|℉))(?:deg(?:ree)?s?|scale|[°º˚])?(?:anom(?:aly|alies)?)?"
 )
 
@@ -33,6 +33,23 @@ def temperature_scale(units: object) -> Scale | None:
     match = _SPELLING.fullmatch(re.sub(r"[\s_.()\[\]-]", "", str(units)).lower())
     scales: tuple[Scale, ...] = ("degC", "K", "degF")
     return next((scale for scale in scales if match and match[scale]), None)
+
+
+def differ(first: object, second: object) -> bool:
+    """Whether two units of anomalies are both stated, and differ by more than their spelling.
+
+    Examples
+    --------
+    >>> differ("m/s", "m s-1"), differ("K", "°C"), differ("m3", "1e14 m3")
+    (False, False, True)
+    """
+    spellings = {
+        "K"
+        if temperature_scale(text) in ("K", "degC")
+        else re.sub(r"(?<=[a-z])\W*-1\b|[\W_]", "", text.lower())
+        for text in map(str, (first, second))
+    }
+    return len(spellings - {""}) > 1
 
 
 def to_celsius(totals: Any, scale: Scale) -> Any:

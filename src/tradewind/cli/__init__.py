@@ -16,7 +16,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # not every terminal can show "Niño" or "−"
     try:
         app(prog_name="tradewind")
-    except (InputError, ContractError) as error:
+    except (InputError, ContractError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     except MemoryError:

@@ -1,8 +1,9 @@
 """Turns ``--model``, ``--set`` and ``--pretrain`` into models."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import reduce
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args, get_type_hints
 
 from typer import Option
 
@@ -48,7 +49,6 @@ def _setting(model: Any, name: str) -> Any:
 def _with(models: list[Any], names: Sequence[str], value: Any, option: str) -> list[Any]:
     """Each model with the first of those settings that it has."""
     from tradewind.evaluate.tuning import with_settings
-    from tradewind.models.registry import as_model
 
     found = [next((name for name in names if _setting(model, name) is not _ABSENT), None) for model in models]
     if not any(found):
@@ -58,20 +58,39 @@ def _with(models: list[Any], names: Sequence[str], value: Any, option: str) -> l
         )
     changed = []
     for model, name in zip(models, found, strict=True):
-        usual = _setting(model, name) if name else None
-        own = (value,) if isinstance(usual, tuple) and not isinstance(value, tuple | None) else value
-        own = () if own is None and str(name).endswith("tasks") else own
-        if isinstance(usual, tuple) and usual and hasattr(usual[0], "fit"):
-            own = tuple(as_model(str(part)) for part in own or ())
         try:
-            if isinstance(usual, int | float) and not isinstance(own, int | type(usual)):
-                raise TypeError(f"it takes a value like {usual}")
-            if hasattr(usual, "fit") and own is not None:
-                raise TypeError(f"give none, or one of its own settings, as in {name}.members=10")
-            changed.append(with_settings(model, {name: own}) if name else model)
+            changed.append(with_settings(model, {name: _as_setting(model, name, value)}) if name else model)
         except TypeError as error:
             raise InputError(f"{option} does not suit the model: {error}.") from error
     return changed
+
+
+def _as_setting(model: Any, name: str, value: Any) -> Any:
+    """The value as the type that the setting declares. Raises `TypeError` where it cannot be that."""
+    from pydantic import PydanticUserError, TypeAdapter, ValidationError
+
+    from tradewind.models.registry import as_model
+
+    usual, (*path, own) = _setting(model, name), name.split(".")
+    if isinstance(usual, tuple) and not isinstance(value, tuple):
+        value = () if value is None else (value,)
+    if isinstance(usual, tuple) and usual and hasattr(usual[0], "fit"):
+        return tuple(as_model(str(part)) for part in value)
+    declared: Any = Any if usual is None else type(usual)
+    with suppress(NameError):  # a user's annotation that only a type checker can resolve
+        declared = get_type_hints(type(reduce(getattr, path, model))).get(own, declared)
+    if hasattr(usual, "fit"):
+        if value is None and type(None) in get_args(declared):
+            return None
+        raise TypeError(f"give one of its own settings, as in {name}.members=10")
+    try:
+        adapter = TypeAdapter(declared)
+    except PydanticUserError:  # a type of the user's own
+        return value
+    for attempt in (value, (value,)):
+        with suppress(ValidationError):
+            return adapter.validate_python(attempt)
+    raise TypeError(f"it takes a value like {usual}" if usual is not None else f"it takes {declared}")
 
 
 def _parsed(text: str) -> Any:

@@ -28,9 +28,9 @@ def fit(
     scheduler: Scheduler = None,
 ) -> None:
     """Train a model on all the data, and save it."""
-    from tradewind.data import destinations
+    from tradewind.models import saving
 
-    destinations.check_file(out, [*data, *(pretrain or ())], mirror)
+    saving.check_destination(out, [*data, *(pretrain or ())], mirror)
     record = tw.data.history.opened(data, mirror=mirror, base=base)
     models = configured([model], settings, pretrain)
     tw.fit(models[0], record, target, seed=seed, out=out, progress=display.progress)

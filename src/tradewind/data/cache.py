@@ -131,7 +131,7 @@ def _newest_sound(source: Source, mirror: str | Path | None) -> Vintage | None:
             record = _checksum_file(vintage.path)
             if not record.exists():
                 _months_held(vintage.path, source)
-            elif record.read_text() != store.source_checksum(vintage.path):
+            elif record.read_bytes() != store.source_checksum(vintage.path).encode():
                 continue
             return vintage
     return None
@@ -149,7 +149,7 @@ def _refreshed(source: Source, mirror: str | Path | None, kept: Vintage | None) 
         folder / "last-modified",
         kept is not None and kept.path == _vintages(source, mirror)[-1].path,
     )
-    since = marker.read_text() if source.is_field and is_newest and marker.exists() else ""
+    since = marker.read_text(errors="ignore") if source.is_field and is_newest and marker.exists() else ""
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
         path = Path(scratch, "download")
         if source.server == CDS and not mirror:
@@ -185,8 +185,9 @@ def _check(path: Path, source: Source, previous: Vintage | None) -> None:
     new = _months_held(path, source)
     with suppress(UnsoundError):
         old = _months_held(previous.path, source) if previous else new
-        # A last value that stands apart from the rest may have a mistyped year, so it proves nothing.
-        end = old[-1] if len(old) < 2 or old[-1] - old[-2] <= 1 else old[-2]
+        # Last values that stand apart from the rest may have a mistyped year, so they prove nothing.
+        gaps = np.flatnonzero(np.diff(old[-13:]) > 1)
+        end = old[-13:][gaps[0]] if len(gaps) else old[-1]
         if new[-1] < end and len(new) < len(old):
             raise InputError(
                 f"{source.file} came cut short, ending in {timeline.iso(new[-1])}, not {timeline.iso(end)}"

@@ -58,8 +58,8 @@ def _is_far(code: float, count: int, low: float, high: float) -> bool:
         is_below = code < (1.2 if code <= -999 else 2) * low and code <= -99
         return low >= 0 or is_below or gap > (high - low) / 2
     # Amounts such as rain have a long tail, so one storm may be several times any other.
-    if 0 <= low < high / 2 and count == 1 and np.float32(code) in _SHORT_CODES:
-        return code > 10 * high
+    if 0 <= low < high / 2 and count <= 2 and np.float32(code) in _SHORT_CODES:
+        return code > (10 if count == 1 else 3) * high
     return gap > max((high - low) / 2, 0.2 * min(abs(low), abs(high)))
 
 

@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import zipfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
@@ -32,7 +32,7 @@ _RECORD = re.compile(rb"\n<!-- checksums (\{[^\n]*\}) -->\n")
 
 
 def check_file(out: str | Path | None, inputs: Iterable[object], mirror: str | Path | None = None) -> None:
-    """Refuse to write one file over any of the ``inputs``, or over part of an outlook."""
+    """Refuse to write one file over an input, over part of a result, or over a user's file beside one."""
     if out is None:
         return
     if (path := Path(out)).is_dir():
@@ -42,6 +42,13 @@ def check_file(out: str | Path | None, inputs: Iterable[object], mirror: str | P
         raise InputError(
             f"{out} belongs to an outlook, which only a new issue replaces. Choose another name."
         )
+    if (
+        path.exists()
+        and (recorded := _recorded(path.parent))
+        and (path.name in recorded or not _is_our_export(path))
+    ):
+        owner = "is one of them" if path.name in recorded else "was not written by Tradewind"
+        raise InputError(f"{path.parent} holds results, and {path.name} {owner}. Choose another name.")
 
 
 def check_folder(
@@ -126,19 +133,30 @@ def default_folder(name: str, outlook: Summary) -> Path:
 
 
 def _check_not_read(out: Path, inputs: Iterable[object], mirror: str | Path | None = None) -> None:
-    if _is_read(out, inputs, mirror):
+    if _is_read(out, list(inputs), mirror):
         raise InputError(f"{out} is a file being read. Write to another name, so that nothing is lost.")
 
 
-def _is_read(out: Path, inputs: Iterable[object], mirror: str | Path | None = None) -> bool:
-    """An input is a file, ``NAME=FILE``, a pattern, a folder, or a catalogue name in a mirror folder."""
+def _is_read(out: Path, inputs: Sequence[object], mirror: str | Path | None = None) -> bool:
+    """An input is a file, ``NAME=FILE``, a pattern, a folder, a catalogue name in a mirror, or data read."""
     if not out.exists():
         return False
+    for data in inputs:
+        arrays = (
+            data.values()
+            if isinstance(data, xr.Dataset)
+            else [data]
+            if isinstance(data, xr.DataArray)
+            else []
+        )
+        checksums = {array.attrs.get("sha256") for array in arrays if array.attrs.get("source") == out.name}
+        if checksums and store.source_checksum(out) in checksums:
+            return True
     for text in (os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)):
         names = [text, text.partition("=")[2]]
         if mirror and (source := CATALOGUE.get(text.lower())):
             names += [address.replace("{year}", "*") for address in source.addresses(str(mirror))]
-        for path in (Path(name).expanduser() for name in names if name):
+        for path in (Path(os.path.expanduser(name)) for name in names if name):  # noqa: PTH111
             if path.is_dir():
                 files = _files_read_in(path)
             else:
@@ -220,6 +238,14 @@ def _is_ours(path: Path, recorded: Mapping[str, str]) -> bool:
         ".csv": rb"\A[^\n]*rmse(_difference)?_low,[^\n]*coverage_80",
     }
     return path.suffix in marks and bool(re.search(marks[path.suffix], path.read_bytes()))
+
+
+def _is_our_export(path: Path) -> bool:
+    """A table that `predict` or a data command wrote has no mark but its first line."""
+    with path.open("rb") as file:
+        return _is_ours(path, {}) or file.read(20).startswith(
+            (b"xmlns:cpt", b"model,target,", b"time,", b"test,")
+        )
 
 
 def _attributes(path: Path) -> Mapping[Any, Any]:

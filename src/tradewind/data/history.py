@@ -17,6 +17,7 @@ from tradewind.errors import InputError
 from tradewind.indices import KNOWN, LARGEST_SST_ANOMALY
 from tradewind.inputs import Inputs
 from tradewind.prepare import maps, ocean_indices
+from tradewind.units import temperature_scale
 
 Data: TypeAlias = Origin | Sequence[Origin] | Inputs
 
@@ -103,13 +104,15 @@ def _ready(dataset: xr.Dataset) -> Arrays:
     is_monthly = len(np.unique(months)) == len(months)
     ready = {}
     for name, array in dataset.data_vars.items():
-        was_read = "sha256" in array.attrs and is_monthly
+        is_fahrenheit = temperature_scale(array.attrs.get("units")) == "degF"
+        was_read = "sha256" in array.attrs and is_monthly and not is_fahrenheit
         if "time" in array.dims and set(array.dims) - {"time", "member"}:
             if was_read or name not in gridded:
                 ready[str(name)] = array
         elif array.dims == ("time",) and was_read:
             # What was read may have been edited since.
             array = array.copy(data=without_codes(array.values))
-            if not (name in KNOWN and KNOWN[str(name)].is_sst and array.min() > LARGEST_SST_ANOMALY):
+            is_total = name in KNOWN and KNOWN[str(name)].is_sst and array.min() > LARGEST_SST_ANOMALY
+            if not is_total:
                 ready[str(name)] = array
     return ready

@@ -25,6 +25,11 @@ def as_dataset(data: xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series) -> xr
             with contextlib.suppress(ValueError, TypeError):  # numbers held as text or objects
                 frame[name] = pd.to_numeric(frame[name]).astype(float)
         return xr.Dataset.from_dataframe(frame.tz_localize(None).rename_axis("time"))
+    if not isinstance(data, xr.Dataset | xr.DataArray):
+        raise InputError(
+            f"A {type(data).__name__} is not a source of data. "
+            "Give a file, or an xarray or pandas object with dates."
+        )
     return data.to_dataset(name=data.name or "series") if isinstance(data, xr.DataArray) else data
 
 

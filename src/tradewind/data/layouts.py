@@ -1,5 +1,6 @@
 """Takes the series out of a table that is long, or has a column for each month, day or date."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from tradewind.data.records import Column
 from tradewind.errors import InputError
 from tradewind.indices import index_mentioned, plain
 from tradewind.timeline import Floats, Months
+from tradewind.units import temperature_scale
 
 
 def columns_of(sheet: Sheet, may_be_yearly: bool = False) -> list[Column]:
@@ -76,19 +78,27 @@ def _long(block: Block, header: Header, stamps: Stamps | None, used: set[int], s
     times_repeat = 3 * keys.repeats(stamps) > len(block.records)
     described = [at for at in others if keys.describes_rows(block, header, at, times_repeat, at < max(used))]
     signature = " ".join(header.names).lower()
-    numerals, columns = Numerals(block, header), {}
+    numerals, columns, unit = Numerals(block, header), {}, _unit_in_a_column(block, header)
     for at in sorted(set(others) - set(described)):
         label, values = header.name(at), numerals.read([at])[:, 0]
         if (at > block.clock or not _counts_rows(values, label)) and not (
             len(others) > 1 and clocks.repeats_time(values, stamps)
         ):
             columns[at] = Column(
-                label, values, stamps, block.lines, header.titles, header.unit(at), signature
+                label, values, stamps, block.lines, header.titles, header.unit(at) or unit, signature
             )
             columns[at].is_yearly = is_yearly
     if at_stations := station_columns.from_header(columns, block.above, spaced):
         return at_stations
     return keys.split(list(columns.values()), np.arange(len(block.records)), block, header, described)
+
+
+def _unit_in_a_column(block: Block, header: Header) -> str:
+    at = header.find(re.compile("units?"))
+    stated = set() if at is None else set(block.cells(at)) - {""}
+    if len(stated) > 1 and "degF" in map(temperature_scale, stated):
+        raise InputError("its column of units has °F among others. Give each unit a table of its own.")
+    return stated.pop() if len(stated) == 1 else ""
 
 
 def _check_widths(records: list[Row], width: int, exact: bool) -> None:

@@ -210,11 +210,13 @@ def _kind_by_values(series: _Named, index: Index) -> Kind:
         is_total = 2 * is_large.sum() > len(values)
         odd = np.isfinite(series.values) & (is_large != is_total)
         _check_values(series, odd, "among totals" if is_total else "among anomalies")
+        # No region's anomaly has come near 9 K, so that is a missing-value code.
+        series.values = np.where(np.abs(series.values) == 9, np.nan, series.values)
         return "total" if is_total else "standardized" if series.kind == "standardized" else "anomaly"
     low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
     if len(values) >= 24 and high > low:
         _check_values(
-            series, np.abs(series.values - middle) > 10 * (high - low), "far from all its other values"
+            series, np.abs(series.values - middle) > 5 * (high - low), "far from all its other values"
         )
     if index.totals_beyond == np.inf:
         return series.kind if series.kind in ("anomaly", "standardized") else ""

@@ -22,6 +22,8 @@ def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
     The default target is the first result's first. Three months of Niño 3.4 stand in for the ONI.
     """
     sources: list[Any] = list(forecasts) if isinstance(forecasts, list | tuple) else [forecasts]
+    if not sources:
+        raise InputError("No forecasts were named. Give a hindcast, or an outlook's forecast.")
     parts: list[xr.Dataset] = []
     for source in sources:
         part = _load(Path(source)) if isinstance(source, str | Path) else source

@@ -123,7 +123,7 @@ def _without_notes(arrays: Arrays, notes: list[str]) -> Arrays:
 
 
 def _from_name(text: str, mirror: str | Path | None, notes: list[str], selection: Selection) -> Arrays:
-    path = Path(text).expanduser()
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 (which fails on an unknown ~name)
     if path.is_file() or is_zarr(path):
         return read_file(path, selection=selection)
     if text.lower() == "sample":

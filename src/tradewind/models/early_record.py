@@ -47,11 +47,14 @@ def stand_in(early: str, history: Inputs, names: Sequence[str]) -> str | None:
     return series_for(choices, {names[0]} & {*monthly}) or series_for(choices, monthly)
 
 
-def sign_of(early: str, history: Inputs, temperature: str, series: str) -> int:
+def sign_of(
+    early: str, history: Inputs, temperature: str, series: str, rivals: Sequence[str] = tuple(_STAND_INS)
+) -> int:
     """1 if the series behaves as the early one does, −1 if its negative does, and 0 if neither.
 
     A name is not enough, since a depth may count up or down and a label may be wrong. So the series' lagged
-    correlations with the El Niño ``temperature`` are compared with those in the early record.
+    correlations with the El Niño ``temperature`` are compared with those in the early record. Heat content
+    must also be more like its early series than like any of the ``rivals``.
     """
     table = history.table([temperature, series])
     anomalies = Baseline.learn(table).standardise(table).values
@@ -62,7 +65,7 @@ def sign_of(early: str, history: Inputs, temperature: str, series: str) -> int:
     strength = abs(projections / sizes**2)[names.index(early)]
     is_clear = abs(likeness[early]) >= MIN_LIKENESS and strength >= MIN_STRENGTH
     if early in _STAND_INS:
-        closest = max(_STAND_INS, key=lambda name: abs(likeness[name]))
+        closest = max([early, *rivals], key=lambda name: abs(likeness[name]))
         return int(np.sign(likeness[early])) if is_clear and closest == early else 0
     if is_clear:
         return int(np.sign(likeness[early]))

@@ -55,7 +55,8 @@ class Prior:
             )
         frame = Frame.learn(history, task)
         heat = early_record.stand_in("wwv", history, frame.names)
-        sign = early_record.sign_of("wwv", history, frame.names[0], heat) if heat else 0
+        # The climate models' own heat content often behaves as the observed western half does.
+        sign = early_record.sign_of("wwv", history, frame.names[0], heat, rivals=["nino34"]) if heat else 0
         return FittedPrior(frame, _shipped(), frame.names.index(heat or frame.names[0]), sign)
 
 

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +80,15 @@ def _imported(path: str) -> Any:
         if Path(found.__file__ or "/").parent == Path.cwd():
             cloudpickle.register_pickle_by_value(found)  # a cluster's workers do not have this file
         return getattr(found, attribute)
-    except (ImportError, AttributeError, ValueError) as error:
+    except (ImportError, AttributeError) as error:
         raise InputError(
             f"{path} could not be loaded ({error}). Run from the folder that holds it."
         ) from error
+    except Exception as error:  # whatever the user's module does when it runs
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        place = (
+            ""
+            if where.filename.startswith("<")
+            else f" in line {where.lineno} of {Path(where.filename).name}"
+        )
+        raise InputError(f"{path} could not be loaded: {type(error).__name__}{place}: {error}.") from error

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -112,11 +113,25 @@ def save_model(fitted: Fitted, path: str | Path, *, trained_before: int | None =
         raise InputError(
             f"This {type(fitted).__name__} has not been trained. Save the result of tradewind.fit."
         )
-    destinations.check_file(path, [])
+    check_destination(path)
     if not isinstance(fitted, TrainedModel):
         _describe(fitted, {}, _KINDS)  # which refuses a model that is not built in
         fitted = TrainedModel.without_data(fitted, trained_before)
     write_archive(fitted, path, _KINDS)
+
+
+def check_destination(
+    path: str | Path | None, inputs: Iterable[object] = (), mirror: str | None = None
+) -> None:
+    """A model replaces only an earlier model."""
+    destinations.check_file(path, inputs, mirror)
+    if (
+        path is not None
+        and Path(path).exists()
+        and Path(path).stat().st_size
+        and not zipfile.is_zipfile(path)
+    ):
+        raise InputError(f"{path} exists, and is not a saved model. Choose another name, ending in .npz.")
 
 
 def write_archive(value: Any, path: str | Path, kinds: dict[str, type]) -> None:

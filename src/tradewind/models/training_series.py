@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from tradewind import timeline
+from tradewind import timeline, units
 from tradewind.errors import InputError
 from tradewind.inputs import Inputs, Table
 from tradewind.models.frame import Frame
 from tradewind.prepare.selection import STALE_AFTER
 from tradewind.timeline import Floats
-from tradewind.units import temperature_scale
 
-KEPT_MONTHS, MIN_COMPARED_MONTHS = 240, 24
+KEPT_MONTHS, MANY_MONTHS, FEW_MONTHS = 240, 24, 6
 # Over the same months, a revision stays inside these limits, and another unit, base or sign does not.
 MAX_RATIO, MAX_SHIFT, MIN_CORRELATION = 1.5, 1.0, 0.5
-MAX_RATIO_IN_OTHER_YEARS = 5.0
+# In other years, in standard deviations: the typical departure, and the least and most variation.
+MAX_DEPARTURE, MIN_VARIATION, MAX_VARIATION = 5.0, 0.2, 2.5
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,9 @@ class TrainingSeries:
     @classmethod
     def of(cls, history: Inputs, name: str) -> TrainingSeries:
         first = int(history.months_known(name)[-KEPT_MONTHS:][0])
-        values, units = history.table([name], first).values[:, 0], str(history.attrs(name).get("units", ""))
+        values, unit = history.table([name], first).values[:, 0], str(history.attrs(name).get("units", ""))
         mean, deviation = float(np.nanmean(values)), float(np.nanstd(values))
-        return cls(name, units, history.window(name), mean, deviation, first, values)
+        return cls(name, unit, history.window(name), mean, deviation, first, values)
 
     @classmethod
     def of_frame(cls, frame: Frame, column: int) -> TrainingSeries:
@@ -61,9 +60,8 @@ class TrainingSeries:
                 f"{name} stops in {timeline.in_words(known[-1])}, more than {STALE_AFTER} months before the "
                 f"start, {timeline.iso(history.end)}. Give newer data, or train the model without it."
             )
-        units = str(history.attrs(name).get("units", ""))
-        if units and self.units and _spelling(units) != _spelling(self.units):
-            raise InputError(f"{name} is in {units}, but the model learned it in {self.units}. Convert it.")
+        if units.differ(given := history.attrs(name).get("units", ""), self.units):
+            raise InputError(f"{name} is in {given}, but the model learned it in {self.units}. Convert it.")
         if history.window(name) != self.window:
             raise InputError(
                 f"{name} holds {history.window(name)}-month means, but the model learned {self.window}-month "
@@ -81,18 +79,25 @@ class TrainingSeries:
         new = table.at(self.first + np.arange(len(self.values)))[:, 0]
         is_shared = np.isfinite(new + self.values)
         new, old = new[is_shared], self.values[is_shared]
-        if len(new) >= MIN_COMPARED_MONTHS and old.std():
-            if not 1 / MAX_RATIO < (ratio := new.std() / old.std()) < MAX_RATIO:
-                return f"over the same months, it varies {ratio:.2g} times as much"
-            if abs(new.mean() - old.mean()) > MAX_SHIFT * self.deviation:
-                return f"over the same months, its mean is {new.mean():.3g} and not {old.mean():.3g}"
-            if (correlation := np.corrcoef(new, old)[0, 1]) < MIN_CORRELATION:
-                return f"over the same months, the two correlate at {correlation:.2f}"
+        shift = (new.mean() - old.mean()) / self.deviation if len(new) >= MANY_MONTHS else 0
+        if len(new) >= FEW_MONTHS:
+            # A few months vary little about their own mean, so they are compared about the long-term one.
+            new, old = (
+                each - (each.mean() if len(each) >= MANY_MONTHS else self.mean) for each in (new, old)
+            )
+            size, usual_size = np.sqrt(np.mean(new**2)), np.sqrt(np.mean(old**2))
+            if usual_size > self.deviation / 2:
+                if not 1 / MAX_RATIO < size / usual_size < MAX_RATIO:
+                    return f"over the same months, it varies {size / usual_size:.2g} times as much"
+                if (correlation := np.mean(new * old) / size / usual_size) < MIN_CORRELATION:
+                    return f"over the same months, the two correlate at {correlation:.2f}"
+        if abs(shift) > MAX_SHIFT:
+            return f"over the same months, its mean is {shift:+.2g} standard deviations away"
         recent = table.values[np.isfinite(table.values)][-KEPT_MONTHS:]
-        departures = np.abs(recent - self.mean) / self.deviation
-        is_far = max(np.median(departures), departures[-1] / 2) > MAX_RATIO_IN_OTHER_YEARS
+        departures, variation = np.abs(recent - self.mean) / self.deviation, recent.std() / self.deviation
+        is_far = max(np.median(departures), departures[-1] / 2) > MAX_DEPARTURE or variation > MAX_VARIATION
         is_flat = (
-            len(recent) >= MIN_COMPARED_MONTHS and recent.std() < self.deviation / MAX_RATIO_IN_OTHER_YEARS
+            len(recent) >= FEW_MONTHS and variation < MIN_VARIATION * min(len(recent) / MANY_MONTHS, 1) ** 2
         )
         if is_far or is_flat:
             return (
@@ -100,10 +105,3 @@ class TrainingSeries:
                 f"{self.mean:.3g} and a standard deviation of {self.deviation:.3g}"
             )
         return ""
-
-
-def _spelling(units: str) -> str:
-    """The same for ``m/s`` and ``m s-1``, and for anomalies in K and in °C."""
-    if temperature_scale(units) in ("K", "degC"):
-        return "K"
-    return re.sub(r"(?<=[a-z])\W*-1\b|[\W_]", "", units.lower())

@@ -57,14 +57,16 @@ def box_means(
     boxes: Mapping[str, Box | None],
     base: tuple[int, int] | None = None,
     min_shares: Mapping[str, float] | None = None,
+    valid: tuple[float, float] | None = None,
 ) -> dict[str, BoxMean]:
     """With each cell's climatology from the ``base`` years.
 
-    ``min_shares`` say how much of each whole box, land included, must have values. The field may be larger
-    than memory: one pass through it serves every box whose cells never change.
+    ``min_shares`` say how much of each whole box, land included, must have values. Values outside the
+    ``valid`` range count as missing. The field may be larger than memory: one pass through it serves every
+    box whose cells never change.
     """
     cells = {name: _Cells.of(field, box) for name, box in boxes.items()}
-    found = _reduced(field, [own.plain_mean for own in cells.values()])
+    found = _reduced(field, [partial(own.plain_mean, valid=valid) for own in cells.values()])
     time = next((dim for dim in ("time", "year", "init") if dim in field.dims), None)
     means = {}
     for k, (name, own) in enumerate(cells.items()):
@@ -74,7 +76,8 @@ def box_means(
         if time is None:
             means[name] = BoxMean(total, 0 * total)
         elif len(np.unique(pattern.values[share.values > 0])) > 1:
-            means[name] = own.mean_of_anomalies(field, time, base, min_share)
+            cleaned = field.where((field > valid[0]) & (field < valid[1])) if valid else field
+            means[name] = own.mean_of_anomalies(cleaned, time, base, min_share)
         else:
             means[name] = BoxMean(total, total - _at_each_time(_climatology(total, time, base), total, time))
     return means
@@ -115,11 +118,13 @@ class _Cells:
             return np.einsum("...c,c", is_present, self.weights) / self.weights.sum()
         return (is_present.astype(np.float32) @ self.reach.astype(np.float32) > 0).mean(axis=-1)
 
-    def plain_mean(self, values: Any, is_cut: bool = False) -> Floats:
+    def plain_mean(
+        self, values: Any, is_cut: bool = False, valid: tuple[float, float] | None = None
+    ) -> Floats:
         """On a new last axis: the mean, the share of the box that has values, and the sum of their tags."""
         part = values if is_cut else values[(..., *self.window)]
         flat = part.reshape(*part.shape[: -len(self.window)], -1)
-        is_present = np.isfinite(flat)
+        is_present = (flat > valid[0]) & (flat < valid[1]) if valid else np.isfinite(flat)
         if is_present.all():
             is_present = np.ones(flat.shape[-1], bool)
         else:

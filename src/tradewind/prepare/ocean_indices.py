@@ -14,6 +14,7 @@ from tradewind.prepare.regions import Box, UncoveredError
 # The least share of a standard box that must have values. On a coarse grid, a third of some boxes is land.
 MIN_SHARE_OF_BOX, MIN_SHARE_WITH_LAND = 2 / 3, 0.55
 _WITH_LAND = ("nino12", "dmi_east", "iob", "tropics", "siod_minus")
+POSSIBLE_SST = (0.5, 45.0)  # °C, in any standard box; a zero there stands for a missing value
 SCALING_YEARS = (1950, 2020)  # over which CPC gives the relative index the plain one's variance
 
 SST_BOXES = {
@@ -98,6 +99,7 @@ def _box_anomalies(
     boxes: Mapping[str, Box],
     base: tuple[int, int],
     min_shares: Mapping[str, float] | None,
+    valid: tuple[float, float] | None = None,
 ) -> dict[str, xr.DataArray]:
     """For each box of which the field has enough in some months."""
     if extra := set(field.dims) - {"time", "member", *regions.space_dims(field)}:
@@ -107,7 +109,7 @@ def _box_anomalies(
     # This refuses a base period that the record does not cover.
     series.anomalies(xr.zeros_like(field["time"], float).rename(field.name), base)
     found = {}
-    for name, mean in box_means(field, boxes, base, min_shares).items():
+    for name, mean in box_means(field, boxes, base, min_shares, valid).items():
         if mean.anomaly.notnull().any():
             found[name] = mean.anomaly.rename(name).assign_attrs(
                 field.attrs, base_period=f"{base[0]}–{base[1]}"
@@ -144,7 +146,14 @@ def _standard_indices(
     boxes = SST_BOXES if kind == "sst" else {kind + side: box for side, box in _EQUATORIAL.items()}
     covered = {name: box for name, box in boxes.items() if _covers(field, box)}
     min_shares = {name: MIN_SHARE_WITH_LAND if name in _WITH_LAND else MIN_SHARE_OF_BOX for name in covered}
-    found = _box_anomalies(field, covered, base, min_shares) if covered else {}
+    is_total = (
+        kind == "sst" and field.isel(time=[0, len(field["time"]) // 2]).max() > indices.LARGEST_SST_ANOMALY
+    )
+    found = (
+        _box_anomalies(field, covered, base, min_shares, POSSIBLE_SST if is_total else None)
+        if covered
+        else {}
+    )
     for name, (plus, minus) in DIFFERENCES.items():
         if plus in found and minus in found:
             found[name] = found[plus] - found[minus]

@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import destinations, sources, store
+from tradewind.data import sources, store
 from tradewind.data.history import Data, as_inputs
 from tradewind.errors import ContractError, InputError
 from tradewind.evaluate import contract, running, tuning
@@ -102,7 +102,7 @@ def fit(
     age differ from those in training.
     """
     model = as_model(model)
-    destinations.check_file(out, sources.flat([data]))
+    saving.check_destination(out, sources.flat([data]))
     inputs = as_inputs(data, with_maps=wants_maps([model], listed(target)))[0]
     series = tuple(resolve_target(inputs, name, window)[1] for name in listed(target))
     for name in series:
@@ -228,11 +228,14 @@ def caveats(data: Inputs) -> list[str]:
 
 
 def listed(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [str(names)]
 
 
 def _leads(leads: int | Iterable[int]) -> tuple[int, ...]:
-    return tuple(map(operator.index, leads if isinstance(leads, Iterable) else [leads]))
+    try:
+        return tuple(map(operator.index, leads if isinstance(leads, Iterable) else [leads]))
+    except TypeError:
+        raise InputError(f"Leads are whole months, which {leads!r} are not.") from None
 
 
 def _check_data(with_maps: bool) -> Inputs:

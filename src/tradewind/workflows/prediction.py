@@ -31,10 +31,10 @@ def predict(
         from tradewind.workflows.teleconnection import predict_field
 
         return predict_field(model, sources.flat([data]), year, out)
-    if year is not None or (out is not None and Path(out).suffix.lower() not in (".nc", ".csv")):
-        raise InputError(
-            "A model of indices forecasts from where the data end, to .nc or .csv. Leave out --year."
-        )
+    if year is not None:
+        raise InputError("A model of indices forecasts from where the data end. Leave out --year.")
+    if out is not None and Path(out).suffix.lower() not in (".nc", ".csv"):
+        raise InputError(f"{out} must end in .nc or .csv. That says how to write a forecast of indices.")
     task, trained = fitted.task, fitted.trained_before
     inputs, notes = as_inputs(data, before=trained, with_maps=True)
     if absent := [name for name in task.targets if name not in inputs.indices]:

@@ -9,10 +9,10 @@ from unittest import mock
 import numpy as np
 import xarray as xr
 
-from tradewind import indices, timeline
+from tradewind import indices, timeline, units
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.results import Forecasts, gather
-from tradewind.errors import ShortRecordError
+from tradewind.errors import InputError, ShortRecordError
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.hindcast import run
 from tradewind.evaluate.splits import SCHEMES
@@ -20,7 +20,10 @@ from tradewind.evaluate.verify import Verification
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.models.registry import REFERENCES, as_model
+from tradewind.timeline import Floats
 from tradewind.workflows.hindcasting import labelled, listed, resolve_target
+
+MAX_SCALE_RATIO = 5  # between the forecasts' variation and the truth's
 
 
 def verify(
@@ -119,7 +122,9 @@ def verification(forecasts: Forecasts, data: Data, target: str | None = None) ->
             [past, extra], "model", data_vars="all", coords="minimal", join="override", compat="override"
         )
     asked = known.name if known else name
-    truth = dataclasses.replace(task, targets=(_truth_of(inputs, asked, window),)).observed(inputs, inits)
+    series = _truth_of(inputs, asked, window)
+    truth = dataclasses.replace(task, targets=(series,)).observed(inputs, inits)
+    _check_truth(past.isel(model=0), inputs, series, truth[:, 0])
     past = past.assign_coords(target=asked)
     is_made = past["forecast"].notnull().any("lead")
     if unshared := int((is_made.any("model") & ~is_made.all("model")).sum()):
@@ -127,6 +132,28 @@ def verification(forecasts: Forecasts, data: Data, target: str | None = None) ->
             past, f"{unshared} starts are left out, because not every model forecast from them."
         )
     return Verification(past, truth[:, 0])
+
+
+def _check_truth(past: xr.Dataset, data: Inputs, series: str, truth: Floats) -> None:
+    """Data other than those that the forecasts were made from may be totals, or in other units."""
+    attrs, members = data.attrs(series), past["members"].transpose("init", "lead", "member").values
+    if units.differ(attrs.get("units", ""), past["forecast"].attrs.get("units", "")):
+        raise InputError(
+            f"{series} is in {attrs['units']}, but the forecasts are in {past['forecast'].attrs['units']}. "
+            "Give data in the forecasts' units."
+        )
+    is_due = np.isfinite(truth) & np.isfinite(members).any(axis=-1)
+    if not is_due.any() or (attrs.get("sha256") or "none") in past.attrs.get("inputs", ""):
+        return
+    middle, usual = np.nanmean(members[is_due]), np.nanstd(members[is_due])
+    varies = np.nanstd(data.table([series]).values)
+    is_far = np.median(np.abs(truth[is_due] - middle)) > MAX_SCALE_RATIO * usual
+    if usual > 0 and (is_far or (len(data.months_known(series)) >= 24 and MAX_SCALE_RATIO * varies < usual)):
+        raise InputError(
+            f"{series} is around {np.mean(truth[is_due]):.3g} and varies by {varies:.2g}, but the forecasts "
+            f"are around {middle:.3g} and vary by {usual:.2g}. One may be totals, or in other units. "
+            "Give data like those that the forecasts were made from."
+        )
 
 
 def _as_forecast_from(data: Data, past: xr.Dataset) -> Inputs:
