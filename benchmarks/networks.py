@@ -41,9 +41,9 @@ def step():
     import jax
     import numpy as np
 
-    from tradewind.data.checkpoints import Checkpoints
     from tradewind.models.neural import map_networks, members, training
-    from tradewind.models.neural.design import Design
+    from tradewind.models.neural.architecture import Design
+    from tradewind.runtime.checkpoints import Checkpoints
 
     random, steps = np.random.default_rng(0), 16
     design = Design((4, 24, 72), True, 1, (0,), ((3, 3),) * 3, 32, 32, 0.0, True, True, 32)

@@ -126,5 +126,5 @@ def xarray_indices(path):
 
 
 def load():
-    for name in ("XRO", "climpred", "pyunicorn.climate", "dask.array", "tradewind.workflows.scoring"):
+    for name in ("XRO", "climpred", "pyunicorn.climate", "dask.array", "tradewind.workflows.verify"):
         importlib.import_module(name)

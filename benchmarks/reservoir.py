@@ -7,7 +7,7 @@ import peers
 from scipy.signal import lfilter
 from timing import compared, cpu
 
-from tradewind.models.echo_state import EchoState
+from tradewind.models.index.echo_state import EchoState
 
 JOB = "Reservoir: training and forecasts", "391 nodes, 7,200 starts"
 

@@ -10,7 +10,7 @@ from timing import compared, cpu, output, record
 
 import tradewind as tw
 from tradewind.models import DeepEnsemble, Hybrid
-from tradewind.models.neural.plans import segment_roles
+from tradewind.models.neural.config import segment_roles
 
 # The same inputs, sizes, noise, penalties, full-batch steps and early stopping.
 PYTORCH = """

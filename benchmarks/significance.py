@@ -13,10 +13,10 @@ import numpy as np
 import xarray as xr
 from scipy import signal
 
-from tradewind.evaluate import running
+from tradewind.evaluate import invoke
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.explain.composites import composite, strong_events
-from tradewind.precursors import significance
+from tradewind.precursors.forecast import significance
 from tradewind.teleconnections import chance, diagnostics, skill
 
 LEVEL = 0.05
@@ -153,6 +153,6 @@ def others(trials=2000):
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (others, kinds, schemes, models, extras, lengths)}
     print("| Case | Model | Trials | Field | Cells | Window | Below | Normal | Above | RPSS | With trend |")
-    with running.one_job():
+    with invoke.one_job():
         for name in sys.argv[1:2] or parts:
             parts[name](*map(int, sys.argv[2:]))

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import tradewind as tw
-from tradewind.evaluate import running
+from tradewind.evaluate import invoke
 from tradewind.teleconnections import samples, settings_file
 from tradewind.teleconnections.experiment import Experiment
 
@@ -39,5 +39,5 @@ X, Y = (
     samples.Table.of(samples.yearly(samples.monthly(spec, SST, []), spec), spec, YEARS)
     for spec in (BASE.predictors[0], BASE.predictand)
 )
-with running.one_job():
+with invoke.one_job():
     paper_network()

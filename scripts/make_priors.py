@@ -11,7 +11,7 @@ import numpy as np
 from make_sample import from_pythoncro
 
 import tradewind as tw
-from tradewind.models import early_record, prior
+from tradewind.models.index import early_record, prior
 from tradewind.models.neural import training
 from tradewind.models.neural.layers import perceptron
 

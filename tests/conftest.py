@@ -13,6 +13,7 @@ from hypothesis import settings
 
 import tradewind as tw
 from tradewind.cli import main
+from tradewind.data.remote import cache
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,7 +32,7 @@ def pytest_configure(config):
 def private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TRADEWIND_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("TRADEWIND_MIRROR", raising=False)
-    monkeypatch.setattr(tw.data.cache, "PAUSES", (0, 0, 0))
+    monkeypatch.setattr(cache, "PAUSES", (0, 0, 0))
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import io
 import subprocess
 import sys
 
-from tradewind.cli.commands import app
+from tradewind.cli.app import app
 from tradewind.errors import ContractError, InputError
 
 

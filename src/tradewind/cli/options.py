@@ -11,8 +11,8 @@ from tradewind.errors import InputError
 
 def _prepare_long_job(context: Context, address: str | None) -> None:
     """Every command that takes a scheduler may run long, so it also keeps checkpoints."""
-    from tradewind.data.checkpoints import resumable
-    from tradewind.parallel.cluster import connect
+    from tradewind.runtime.checkpoints import resumable
+    from tradewind.runtime.cluster import connect
 
     context.with_resource(resumable())
     if address and not context.with_resource(connect(address)).nthreads():

@@ -1,10 +1,10 @@
 """Readers, the catalogue of live sources, its cache, and saved results."""
 
 from tradewind.data import history, store
-from tradewind.data.cache import Vintage, fetch, vintages
-from tradewind.data.catalogue import CATALOGUE, Source
+from tradewind.data.commands import convert, indices, listing, maps, summary, write
+from tradewind.data.remote.cache import Vintage, fetch, vintages
+from tradewind.data.remote.catalogue import CATALOGUE, Source
 from tradewind.data.sources import read
-from tradewind.data.tables import convert, indices, listing, maps, summary, write
 
 __all__ = [
     "CATALOGUE",

@@ -6,10 +6,10 @@ from pathlib import Path
 import xarray as xr
 
 from tradewind.data import sources
-from tradewind.data.dated import place_in
-from tradewind.data.fields import Selection
 from tradewind.data.files import Arrays, is_field, join_files
+from tradewind.data.selection import Selection
 from tradewind.data.sources import Origin, label_of
+from tradewind.data.tabular.dated import place_in
 from tradewind.errors import InputError
 from tradewind.prepare.series import Years
 

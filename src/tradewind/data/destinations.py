@@ -16,10 +16,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data import store
-from tradewind.data.catalogue import CATALOGUE
-from tradewind.data.containers import is_gridded_file, is_zarr
+from tradewind.data.gridded.containers import is_gridded_file, is_zarr
+from tradewind.data.remote.catalogue import CATALOGUE
 from tradewind.errors import InputError
+from tradewind.runtime import atomic
+from tradewind.runtime.checksums import checksum, source_checksum
 
 Summary = Mapping[str, Any]
 
@@ -108,15 +109,15 @@ def write_folder(
     ]
     checksums = {name: checksum for name, checksum in recorded.items() if folder / name not in stale}
     with ExitStack() as stack:
-        page_scratch = stack.enter_context(store.replacing(folder / PAGE))
+        page_scratch = stack.enter_context(atomic.replacing(folder / PAGE))
         for name, write in writers.items():
-            scratch = stack.enter_context(store.replacing(folder / name))
+            scratch = stack.enter_context(atomic.replacing(folder / name))
             write(scratch)
-            store.flush(scratch)
-            checksums[name] = store.checksum(scratch)
+            atomic.flush(scratch)
+            checksums[name] = checksum(scratch)
         checksums[PAGE] = hashlib.sha256(content := page.encode(errors="replace")).hexdigest()
         page_scratch.write_bytes(content + f"\n<!-- checksums {json.dumps(checksums)} -->\n".encode())
-        store.flush(page_scratch)
+        atomic.flush(page_scratch)
         for name in OUTLOOKS.keys() & writers.keys():
             _keep_earlier_issue(folder, name, outlook or {})
     for path in stale:
@@ -150,7 +151,7 @@ def _is_read(out: Path, inputs: Sequence[object], mirror: str | Path | None = No
             else []
         )
         checksums = {array.attrs.get("sha256") for array in arrays if array.attrs.get("source") == out.name}
-        if checksums and store.source_checksum(out) in checksums:
+        if checksums and source_checksum(out) in checksums:
             return True
     for text in (os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)):
         names = [text, text.partition("=")[2]]
@@ -226,7 +227,7 @@ def _is_ours(path: Path, recorded: Mapping[str, str]) -> bool:
     if path.name == PAGE and PAGE in recorded:
         return hashlib.sha256(_RECORD.sub(b"", path.read_bytes())).hexdigest() == recorded[PAGE]
     if path.name in recorded:
-        return store.checksum(path) == recorded[path.name]
+        return checksum(path) == recorded[path.name]
     if path.suffix == ".nc":
         return "tradewind_version" in _attributes(path)
     if path.suffix == ".npz":

@@ -9,14 +9,15 @@ from typing import Any
 
 import xarray as xr
 
-from tradewind.data import containers, cpt, fields, labelled, leads, store, time_axis
-from tradewind.data.containers import is_netcdf as is_netcdf
-from tradewind.data.encoding import decode
-from tradewind.data.fields import Selection
-from tradewind.data.simulated import is_simulation
-from tradewind.data.table_file import MAX_TABLE_BYTES, named_series, read_table, table_bytes
-from tradewind.data.time_axis import Timed
+from tradewind.data.gridded import containers, cpt, fields, labelled, leads, time_axis
+from tradewind.data.gridded.containers import is_netcdf as is_netcdf
+from tradewind.data.gridded.simulated import is_simulation
+from tradewind.data.gridded.time_axis import Timed
+from tradewind.data.selection import Selection
+from tradewind.data.tabular.encoding import decode
+from tradewind.data.tabular.table_file import MAX_TABLE_BYTES, named_series, read_table, table_bytes
 from tradewind.errors import InputError
+from tradewind.runtime.checksums import joint_checksum, source_checksum
 
 _ONLY_FIELDS = "only fields are joined across files. Name each table by itself."
 EVERYTHING = Selection()
@@ -28,7 +29,7 @@ def read_file(path: Path, name: str = "", shown_as: str = "", selection: Selecti
     shown_as = shown_as or str(path)
     with blamed_on(shown_as):
         arrays = _arrays(path, shown_as, name, selection)
-        described = {"source": Path(shown_as).name, "sha256": store.source_checksum(path)}
+        described = {"source": Path(shown_as).name, "sha256": source_checksum(path)}
     return {key: array.assign_attrs(described) for key, array in arrays.items()}
 
 
@@ -54,7 +55,7 @@ def join_files(files: Sequence[Arrays], shown_as: str) -> Arrays:
             raise InputError(_ONLY_FIELDS)
         return {
             name: fields.joined(own).assign_attrs(
-                source=Path(shown_as).name, sha256=store.joint_checksum(part.attrs["sha256"] for part in own)
+                source=Path(shown_as).name, sha256=joint_checksum(part.attrs["sha256"] for part in own)
             )
             for name, own in _by_name(files).items()
         }

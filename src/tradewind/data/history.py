@@ -8,11 +8,12 @@ import numpy as np
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import labelled, sources
-from tradewind.data.codes import without_codes
-from tradewind.data.fields import gridded_names
+from tradewind.data import sources
 from tradewind.data.files import Arrays, is_field
+from tradewind.data.gridded import labelled
+from tradewind.data.gridded.fields import gridded_names
 from tradewind.data.sources import Origin
+from tradewind.data.tabular.codes import without_codes
 from tradewind.errors import InputError
 from tradewind.indices import KNOWN, LARGEST_SST_ANOMALY
 from tradewind.inputs import Inputs

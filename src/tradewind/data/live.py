@@ -6,11 +6,12 @@ from pathlib import Path
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import cache, sources
-from tradewind.data.catalogue import CATALOGUE
-from tradewind.data.fields import Selection
+from tradewind.data import sources
 from tradewind.data.files import EVERYTHING, Arrays
 from tradewind.data.history import with_field_indices
+from tradewind.data.remote import cache
+from tradewind.data.remote.catalogue import CATALOGUE
+from tradewind.data.selection import Selection
 from tradewind.errors import InputError, UnavailableError
 from tradewind.inputs import Inputs
 

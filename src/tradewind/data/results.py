@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data import containers, files, store
+from tradewind.data import files, store
+from tradewind.data.gridded import containers
 from tradewind.errors import InputError
 from tradewind.forecast import resample
 from tradewind.indices import monthly_name

@@ -12,21 +12,16 @@ import pandas as pd
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import cache, labelled, store
-from tradewind.data.catalogue import CATALOGUE, source_named
-from tradewind.data.containers import is_gridded_file, is_zarr
-from tradewind.data.fields import Selection
-from tradewind.data.files import (
-    EVERYTHING,
-    Arrays,
-    is_field,
-    join_files,
-    read_file,
-    split_dataset,
-)
+from tradewind.data.files import EVERYTHING, Arrays, is_field, join_files, read_file, split_dataset
+from tradewind.data.gridded import labelled
+from tradewind.data.gridded.containers import is_gridded_file, is_zarr
+from tradewind.data.remote import cache
+from tradewind.data.remote.catalogue import CATALOGUE, source_named
+from tradewind.data.selection import Selection
 from tradewind.errors import InputError
 from tradewind.indices import KNOWN
 from tradewind.prepare.series import Years, anomalies, parse_years
+from tradewind.runtime.checksums import checksum
 
 Origin: TypeAlias = str | os.PathLike[str] | xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series
 
@@ -157,11 +152,11 @@ def _from_memory(dataset: xr.Dataset, selection: Selection) -> Arrays:
         raise InputError(f"The data in memory: {error}") from error
     for name, array in arrays.items():
         if not is_field(array):
-            array.attrs.update(source="memory", sha256=store.checksum(array))
+            array.attrs.update(source="memory", sha256=checksum(array))
         elif "sha256" not in array.attrs:
             # To sum a field that is still on disk would read all of it.
             array.attrs.update(
-                source="memory", sha256="" if dataset[name].chunks else store.checksum(dataset[name])
+                source="memory", sha256="" if dataset[name].chunks else checksum(dataset[name])
             )
     return arrays
 

@@ -5,7 +5,7 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.errors import ContractError
-from tradewind.evaluate import hindcast, running
+from tradewind.evaluate import hindcast, invoke
 from tradewind.evaluate.splits import Causal
 from tradewind.forecast import Forecast, Model, Task, name_of
 from tradewind.inputs import Inputs
@@ -20,12 +20,12 @@ def check(model: Model, data: Inputs, task: Task) -> list[str]:
         return hindcast.run(model, record, task, inits, Causal())
 
     original = forecasts(data)
-    if not running.agree(original, forecasts(data)):
+    if not invoke.agree(original, forecasts(data)):
         raise ContractError(f"{name_of(model)} gives two results for one seed. Draw from task.seed alone.")
     for count in (1, 6, 11):
         changed = forecasts(_with_another_future(data, inits[count - 1]))
         members = None if changed.members is None else changed.members[:count]
-        if not running.agree(Forecast(task, inits[:count], changed.mean[:count], members), original):
+        if not invoke.agree(Forecast(task, inits[:count], changed.mean[:count], members), original):
             raise ContractError(
                 f"{name_of(model)} looks ahead: a forecast up to {timeline.iso(inits[count - 1])} changed "
                 "when only later data did."

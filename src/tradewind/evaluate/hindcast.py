@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from tradewind import timeline
-from tradewind.data.checkpoints import Checkpoints, is_known_code
 from tradewind.errors import InputError
-from tradewind.evaluate import running
-from tradewind.evaluate.past_errors import Probabilistic, spreads_of_folds
+from tradewind.evaluate import invoke
+from tradewind.evaluate.calibration import Probabilistic, spreads_of_folds
 from tradewind.evaluate.splits import Causal, Scheme
 from tradewind.forecast import Forecast, Model, Task, name_of, spreads
 from tradewind.inputs import Inputs
-from tradewind.parallel import Crew
 from tradewind.prepare.selection import check_record, check_target
-from tradewind.progress import Progress, reporting
+from tradewind.runtime.checkpoints import Checkpoints, is_known_code
+from tradewind.runtime.executor import Crew
+from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import Months
 
 MOST_VALUES = 500_000_000
@@ -32,7 +32,7 @@ def run(
         raise InputError(
             f"This hindcast has more than {MOST_VALUES:,} values. Ask for fewer starts or members."
         )
-    folds = scheme.folds(inits, running.refit_interval(model))
+    folds = scheme.folds(inits, invoke.refit_interval(model))
     is_whole = not spreads(model, data, task)
     crew = Crew(
         _Fold(model, data, task, scheme, _checked_starts(folds, task.seed)),
@@ -44,7 +44,7 @@ def run(
         if is_whole and is_known_code(model)
         else Checkpoints()
     )
-    with running.one_job(), reporting(progress):
+    with invoke.one_job(), reporting(progress):
         parts = kept.map(crew, folds, f"Hindcast of {name_of(model)}", progress)
         notes = tuple(dict.fromkeys(str(note) for part in parts for note in part["notes"]))
         means = [part["mean"] for part in parts]
@@ -81,16 +81,16 @@ class _Fold:
     task: Task
     scheme: Scheme
     checked: Months
-    memory: running.Memory = field(default_factory=running.Memory)
+    memory: invoke.Memory = field(default_factory=invoke.Memory)
 
     def __call__(self, inits: Months) -> dict[str, Any]:
         training = self.scheme.training(self.data, inits, self.task.horizon)
         for target in self.task.targets:
             check_record(training, target, is_held_out=training.end > inits[0])
-        with running.one_job(self.memory):
+        with invoke.one_job(self.memory):
             trained = Probabilistic(self.model, training, self.task)
             checked = np.intersect1d(inits, self.checked)
-            forecast = running.predict_checked(self.model, trained.fitted, self.data, inits, checked)
+            forecast = invoke.predict_checked(self.model, trained.fitted, self.data, inits, checked)
             if not isinstance(self.scheme, Causal):
                 forecast = trained.complete(forecast)
         arrays = {

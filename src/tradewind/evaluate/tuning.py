@@ -15,8 +15,8 @@ from tradewind.evaluate import hindcast
 from tradewind.evaluate.splits import Causal
 from tradewind.forecast import Model, Task
 from tradewind.inputs import Inputs
-from tradewind.parallel import Crew
-from tradewind.progress import Progress, tracked
+from tradewind.runtime.executor import Crew
+from tradewind.runtime.progress import Progress, tracked
 
 # For each setting: (low, high), (low, high, "log"), or a list of choices.
 Space = Mapping[str, Sequence[Any]]

@@ -6,7 +6,7 @@ import equinox as eqx
 import numpy as np
 
 from tradewind import parallel
-from tradewind.models.convolutional import FittedNetworks
+from tradewind.models.maps.convolutional import FittedNetworks
 from tradewind.models.neural import map_networks, training
 from tradewind.models.neural.map_networks import Batch, MapNetwork
 from tradewind.timeline import Floats, Months

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tradewind.explain.systems import Perturbable
-from tradewind.parallel import Crew
+from tradewind.runtime.executor import Crew
 from tradewind.timeline import Floats
 
 LATTICE, CAP_POINTS, ROUNDS = 255, 16, 4

@@ -9,7 +9,7 @@ import numpy as np
 from tradewind import indices
 from tradewind.errors import InputError
 from tradewind.inputs import Inputs
-from tradewind.models.frame import Frame
+from tradewind.models.preprocessing.indices import Frame
 from tradewind.prepare.selection import find_series
 from tradewind.timeline import Floats
 

@@ -11,10 +11,10 @@ from tradewind import indices, timeline
 from tradewind.errors import InputError, ShortRecordError
 from tradewind.forecast import Forecast, Task, member_levels
 from tradewind.inputs import Inputs
-from tradewind.models import attributes
-from tradewind.models.attributes import Lagged
-from tradewind.models.frame import Batched
-from tradewind.models.neural.plans import Plan, Trained, segment_roles
+from tradewind.models.neural.config import Plan, Trained, segment_roles
+from tradewind.models.preprocessing import features
+from tradewind.models.preprocessing.features import Lagged
+from tradewind.models.preprocessing.indices import Batched
 from tradewind.prepare.episodes import Seasons, spells
 from tradewind.timeline import Floats, Months
 
@@ -42,15 +42,15 @@ class Classifier:
     refit_every: int = 5
 
     def fit(self, history: Inputs, task: Task) -> FittedClassifier:
-        from tradewind.models.neural.small import train_all
+        from tradewind.models.neural.mlp_ensemble import train_all
 
         if indices.events_of(task.targets[0]) is not indices.ENSO or task.window != 3:
             raise InputError(
                 "classifier forecasts El Niño in three-month means of Niño 3.4, the ONI or RONI."
             )
         links = [name for name in LINK_ATTRIBUTES if name in history.indices]
-        names = attributes.named(self.predictors, history) or links or history.indices
-        inputs = Lagged(attributes.frame_of(history, task, names, self.name), self.months)
+        names = features.named(self.predictors, history) or links or history.indices
+        inputs = Lagged(features.frame_of(history, task, names, self.name), self.months)
         inits, seasons = inputs.starts(history), Seasons.of(history, task.targets[0])
         phases = seasons.phases.at(timeline.period_starts(inits, task.leads) + 1).T
         y, x = np.where(np.isnan(phases), np.nan, phases == 1), inputs.of(history, inits)

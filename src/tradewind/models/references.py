@@ -8,10 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from tradewind import timeline
-from tradewind.evaluate.past_errors import seasonal_spread
+from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task, member_levels
 from tradewind.inputs import Inputs, Table
-from tradewind.models.frame import Batched, Frame
+from tradewind.models.preprocessing.indices import Batched, Frame
 from tradewind.prepare.baseline import bridge
 from tradewind.timeline import Floats, Months
 

@@ -15,30 +15,31 @@ from tradewind.data import destinations, store
 from tradewind.errors import InputError
 from tradewind.forecast import Fitted, Task
 from tradewind.models import migrations
-from tradewind.models.arima import Arima
-from tradewind.models.attributes import Lagged, Patterns
-from tradewind.models.blend import FittedBlend
 from tradewind.models.classifier import FittedClassifier
-from tradewind.models.convolutional import FittedNetworks
-from tradewind.models.deep_ensemble import FittedEnsemble
-from tradewind.models.echo_state import EchoState
-from tradewind.models.extended import FittedExtended
-from tradewind.models.frame import Frame
-from tradewind.models.hybrid import FittedHybrid
-from tradewind.models.linear import FittedLinear
-from tradewind.models.map_blend import FittedMapBlend
-from tradewind.models.map_frame import MapFrame
-from tradewind.models.neural.design import Design
-from tradewind.models.neural.plans import Plan, Trained
-from tradewind.models.oscillator import FittedOscillator
-from tradewind.models.prior import FittedPrior
+from tradewind.models.index.arima import Arima
+from tradewind.models.index.deep_ensemble import FittedEnsemble
+from tradewind.models.index.echo_state import EchoState
+from tradewind.models.index.hybrid import FittedHybrid
+from tradewind.models.index.linear import FittedLinear
+from tradewind.models.index.oscillator import FittedOscillator
+from tradewind.models.index.prior import FittedPrior
+from tradewind.models.index.reservoir import FittedReservoir
+from tradewind.models.maps.convolutional import FittedNetworks
+from tradewind.models.maps.ridge import FittedRidge
+from tradewind.models.meta.blend import FittedBlend
+from tradewind.models.meta.extended import FittedExtended
+from tradewind.models.meta.map_blend import FittedMapBlend
+from tradewind.models.neural.architecture import Design
+from tradewind.models.neural.config import Plan, Trained
+from tradewind.models.preprocessing.features import Lagged, Patterns
+from tradewind.models.preprocessing.fields import MapFrame
+from tradewind.models.preprocessing.indices import Frame
 from tradewind.models.references import FittedClimatology, FittedDampedPersistence, FittedPersistence
-from tradewind.models.reservoir import FittedReservoir
-from tradewind.models.ridge import FittedRidge
 from tradewind.models.trained import TrainedModel
 from tradewind.models.training_series import TrainingSeries
 from tradewind.prepare.baseline import Baseline
 from tradewind.prepare.kalman import KalmanFilter
+from tradewind.runtime import atomic
 
 MAX_UNPACKED_BYTES = 2**31
 _DAMAGE = (
@@ -139,7 +140,7 @@ def write_archive(value: Any, path: str | Path, kinds: dict[str, type]) -> None:
     arrays: dict[str, Any] = {}
     manifest = {"format_version": store.FORMAT_VERSION, "tradewind_version": __version__}
     manifest["model"] = _describe(value, arrays, kinds)
-    with store.replacing(Path(path)) as scratch, scratch.open("wb") as file:
+    with atomic.replacing(Path(path)) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, manifest=json.dumps(manifest), **arrays)
 
 

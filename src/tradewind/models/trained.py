@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tradewind.evaluate import running
+from tradewind.evaluate import invoke
 from tradewind.forecast import Fitted, Forecast, Task
 from tradewind.inputs import Inputs
-from tradewind.models.frame import Frame
-from tradewind.models.map_frame import MapFrame
+from tradewind.models.preprocessing.fields import MapFrame
+from tradewind.models.preprocessing.indices import Frame
 from tradewind.models.training_series import TrainingSeries
 from tradewind.timeline import Floats
 
@@ -74,7 +74,7 @@ class TrainedModel:
         for frame in _parts_of(self.fitted):
             if isinstance(frame, MapFrame) and frame.channels:
                 frame.check_suited(history)
-        forecast = running.predict_one(self.fitted, history, history.end)
+        forecast = invoke.predict_one(self.fitted, history, history.end)
         return forecast if self.spread is None else forecast.with_spread(self.spread[forecast.inits % 12])
 
     def __getattr__(self, name: str) -> Any:

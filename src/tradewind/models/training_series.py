@@ -9,7 +9,7 @@ import numpy as np
 from tradewind import timeline, units
 from tradewind.errors import InputError
 from tradewind.inputs import Inputs, Table
-from tradewind.models.frame import Frame
+from tradewind.models.preprocessing.indices import Frame
 from tradewind.prepare.selection import STALE_AFTER
 from tradewind.timeline import Floats
 

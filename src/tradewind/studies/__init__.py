@@ -4,9 +4,9 @@ from importlib import import_module
 from pathlib import Path
 
 from tradewind.data import destinations
-from tradewind.data.checkpoints import resumable
 from tradewind.errors import InputError
-from tradewind.progress import Progress
+from tradewind.runtime.checkpoints import resumable
+from tradewind.runtime.progress import Progress
 from tradewind.studies.claims import Claim
 
 STUDIES = ("reservoir", "review", "precursors", "teleconnections", "dipole")

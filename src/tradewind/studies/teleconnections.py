@@ -9,13 +9,13 @@ import numpy as np
 import xarray as xr
 
 from tradewind import prepare
-from tradewind.progress import Progress
 from tradewind.report.pages import teleconnection_study_page
+from tradewind.runtime.progress import Progress
 from tradewind.studies.claims import Claim, judged, judged_if, no_data, write_study
 from tradewind.studies.shelf import Shelf
 from tradewind.teleconnections import samples
 from tradewind.teleconnections.settings import Seasonal
-from tradewind.workflows.teleconnection import Teleconnection, teleconnect
+from tradewind.workflows.teleconnect import Teleconnection, teleconnect
 
 ATLANTIC, RAIN = "The tropical Atlantic", "Europe’s rain"
 YEARS = (1901, 2019)

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tradewind.data.checkpoints import Checkpoints
 from tradewind.errors import InputError
 from tradewind.evaluate.tuning import search
-from tradewind.parallel import Crew
-from tradewind.progress import Progress
+from tradewind.runtime.checkpoints import Checkpoints
+from tradewind.runtime.executor import Crew
+from tradewind.runtime.progress import Progress
 from tradewind.teleconnections import folds, networks, normals, odds, regressions
 from tradewind.teleconnections.folds import Climate, Fold
 from tradewind.teleconnections.normals import Normal

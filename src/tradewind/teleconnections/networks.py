@@ -9,8 +9,8 @@ import numpy as np
 
 from tradewind.errors import InputError
 from tradewind.models.neural import training
+from tradewind.models.neural.config import TRAINING, VALIDATION
 from tradewind.models.neural.layers import perceptron
-from tradewind.models.neural.plans import TRAINING, VALIDATION
 from tradewind.models.neural.training import Schedule
 from tradewind.teleconnections import regressions
 from tradewind.teleconnections.odds import UNCALIBRATED, Calibration

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg
 
 from tradewind.evaluate.bootstrap import block_orders
-from tradewind.parallel import in_threads
+from tradewind.runtime.executor import in_threads
 from tradewind.teleconnections import folds, memory, regressions, skill
 from tradewind.teleconnections.experiment import Experiment
 from tradewind.teleconnections.settings import Seasonal

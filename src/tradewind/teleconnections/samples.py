@@ -12,8 +12,8 @@ import xarray as xr
 
 from tradewind import prepare, timeline
 from tradewind.data import sources
-from tradewind.data.fields import Selection
 from tradewind.data.files import Arrays, is_field
+from tradewind.data.selection import Selection
 from tradewind.errors import InputError
 from tradewind.prepare import amounts, regions, regridding
 from tradewind.teleconnections.settings import Seasonal

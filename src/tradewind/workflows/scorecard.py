@@ -11,7 +11,8 @@ from tradewind.data.history import Data
 from tradewind.data.results import Forecasts
 from tradewind.data.sources import flat
 from tradewind.evaluate.bootstrap import Bootstrap
-from tradewind.workflows import digest, scoring
+from tradewind.workflows.outlook.summary import track_record
+from tradewind.workflows.verify import verification
 
 _BREAKDOWNS = ("start_month", "season", "decade")
 FILES = ("index.html", "skill.csv", *(f"skill_by_{by}.csv" for by in _BREAKDOWNS))
@@ -32,7 +33,7 @@ def write_scorecard(
     from tradewind.report.pages import scorecard_page
 
     destinations.check_folder(out, FILES, flat([forecasts, data]))
-    scored, bootstrap = scoring.verification(forecasts, data, target), Bootstrap()
+    scored, bootstrap = verification(forecasts, data, target), Bootstrap()
     past = scored.hindcast
     name, first = scored.target, scored.models[0]
     skill = scored.skill(["lead"], bootstrap)
@@ -43,7 +44,7 @@ def write_scorecard(
         "window": int(past.attrs["window"]),
         "last_start": timeline.iso(scored.inits[-1]),
         "notes": past.attrs.get("notes", "").splitlines(),
-        "track_record": digest.track_record(scored, skill),
+        "track_record": track_record(scored, skill),
         "means": skill.mean("lead"),
         "by_start_month": breakdowns["start_month"].sel(model=first),
         "by_decade": breakdowns["decade"].mean("lead"),

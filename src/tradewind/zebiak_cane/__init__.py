@@ -1,6 +1,6 @@
 """The coupled anomaly model of Zebiak and Cane (1987), in JAX."""
 
-from tradewind.caches import keep_compiled_code
+from tradewind.runtime.caches import keep_compiled_code
 from tradewind.zebiak_cane.ensemble import BlowUpError, Ensemble
 from tradewind.zebiak_cane.noise import Noise
 from tradewind.zebiak_cane.outputs import FIELDS, INDICES

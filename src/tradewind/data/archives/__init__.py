@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from tradewind import timeline
-from tradewind.data import cells, files, languages, table_file, workbooks
+from tradewind.data import files
 from tradewind.data.archives import centres, table
 from tradewind.data.archives.entries import HINDCAST, Archive, Entry, with_members
 from tradewind.data.archives.netcdf import read_hindcasts
-from tradewind.data.encoding import decode
+from tradewind.data.tabular import cells, languages, table_file, workbooks
+from tradewind.data.tabular.encoding import decode
 from tradewind.errors import InputError
 from tradewind.indices import monthly_name
 

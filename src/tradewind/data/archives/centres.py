@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 
 from tradewind import timeline
-from tradewind.data import dates
 from tradewind.data.archives.entries import REAL_TIME, Archive, Entry, gridded
+from tradewind.data.tabular import dates
 from tradewind.errors import InputError
 
 MISSING = -9  # below this, in kelvin or in hundredths

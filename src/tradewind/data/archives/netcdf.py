@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import containers, field_values, time_axis
 from tradewind.data.files import blamed_on
-from tradewind.data.leads import LEAD_NAME, lead_months
+from tradewind.data.gridded import containers, field_values, time_axis
+from tradewind.data.gridded.leads import LEAD_NAME, lead_months
 from tradewind.errors import InputError
 from tradewind.prepare import box_mean
 from tradewind.prepare.ocean_indices import DIFFERENCES, SST_BOXES

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from tradewind import indices, timeline
-from tradewind.data import cells, dates
 from tradewind.data.archives.entries import UNSTATED, Archive, Entry, gridded
-from tradewind.data.cells import Row, Sheet
-from tradewind.data.codes import without_codes
+from tradewind.data.tabular import cells, dates
+from tradewind.data.tabular.cells import Row, Sheet
+from tradewind.data.tabular.codes import without_codes
 from tradewind.errors import InputError
 from tradewind.forecast import MAX_LEAD
 

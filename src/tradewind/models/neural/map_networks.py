@@ -14,8 +14,8 @@ import numpy as np
 from jax import Array
 
 from tradewind import timeline
+from tradewind.models.neural.architecture import MONTHS, Design
 from tradewind.models.neural.convolution import applied, convolved, patches, pooled
-from tradewind.models.neural.design import MONTHS, Design
 
 CONTEXT = 16
 START_SCALES = dict.fromkeys(("conv0", "dense", "lstm_input"), 0.5)  # so that training begins nearly linear

@@ -10,13 +10,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from tradewind.data.checkpoints import Checkpoints
 from tradewind.models.neural import samples, training
-from tradewind.models.neural.design import Design
+from tradewind.models.neural.architecture import Design
+from tradewind.models.neural.config import TRAINING
 from tradewind.models.neural.map_networks import Batch, MapNetwork, untrained
-from tradewind.models.neural.plans import TRAINING
 from tradewind.models.neural.samples import Samples
 from tradewind.models.neural.training import Rows, Schedule
+from tradewind.runtime.checkpoints import Checkpoints
 from tradewind.timeline import Floats, Months
 
 ROUND = 1024  # the most rows that are drawn at a time, and trained on before each check

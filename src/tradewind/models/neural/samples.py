@@ -14,8 +14,8 @@ from tradewind import timeline
 from tradewind.data.history import as_inputs
 from tradewind.errors import InputError
 from tradewind.inputs import Inputs, Table
-from tradewind.models.map_frame import MapFrame
-from tradewind.models.neural.design import MONTHS
+from tradewind.models.neural.architecture import MONTHS
+from tradewind.models.preprocessing.fields import MapFrame
 from tradewind.prepare.selection import SHORTEST_RECORD
 from tradewind.timeline import Floats, Months
 

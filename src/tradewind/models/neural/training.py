@@ -17,9 +17,9 @@ import numpy as np
 import optax
 from jax import Array
 
-from tradewind.caches import keep_compiled_code
-from tradewind.data.checkpoints import Checkpoints
-from tradewind.models.neural.plans import TRAINING, VALIDATION
+from tradewind.models.neural.config import TRAINING, VALIDATION
+from tradewind.runtime.caches import keep_compiled_code
+from tradewind.runtime.checkpoints import Checkpoints
 
 keep_compiled_code()
 

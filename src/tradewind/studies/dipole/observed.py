@@ -13,16 +13,16 @@ from tradewind import timeline
 from tradewind.data import sources
 from tradewind.data.archives import read_hindcasts
 from tradewind.data.history import as_inputs
-from tradewind.evaluate import running
+from tradewind.evaluate import invoke
 from tradewind.explain.composites import strong_events
 from tradewind.inputs import Inputs
 from tradewind.models import Blend, Cnn, MtlNet, Oscillator, Persistence, Ridge, TropicalRidge
-from tradewind.models.map_frame import MapFrame
+from tradewind.models.preprocessing.fields import MapFrame
 from tradewind.report.dipole_sections import PAPER_OFFSET
 from tradewind.studies.dipole.trials import Trials
 from tradewind.studies.shelf import Shelf
 from tradewind.timeline import Floats
-from tradewind.workflows.interpretation import LEADS, interpret
+from tradewind.workflows.interpret import LEADS, interpret
 
 FIRST_YEAR, LAST_YEAR = 1983, 2019
 FIRST_START = 12 * FIRST_YEAR + 8 - max(LEADS)
@@ -153,7 +153,7 @@ class Observed:
                     {"dmi": own.data["dmi"], "sst_map": maps.sel(time=slice(timeline.iso(first), None))}
                 )
                 own.means[name] = np.full(own.truth.shape, np.nan)
-                own.means[name][rows] = running.predict(fitted, data, own.inits[rows]).mean[:, 0]
+                own.means[name][rows] = invoke.predict(fitted, data, own.inits[rows]).mean[:, 0]
             counted = self.season(first=max(first // 12 + 4, FIRST_YEAR))
             return {
                 "skill": own.skill(list(own.means), counted),

@@ -10,8 +10,8 @@ from tradewind.data.history import as_inputs
 from tradewind.inputs import Inputs
 from tradewind.models import Cnn, MtlNet, Ridge
 from tradewind.studies.dipole.trials import Trials
-from tradewind.workflows.interpretation import interpret
-from tradewind.workflows.simulation import simulate
+from tradewind.workflows.interpret import interpret
+from tradewind.workflows.simulate.run import simulate
 
 TRAINING_YEARS, TEST_YEARS, SHORT_YEARS = 200, 100, 20
 OTHER_DRAGS = (0.95, 1.05)  # the "climate models" are near the truth, and not it

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.evaluate import hindcast, running
+from tradewind.evaluate import hindcast, invoke
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.splits import Causal
 from tradewind.evaluate.verify import Verification
 from tradewind.forecast import Fitted, Model, Task
 from tradewind.inputs import Inputs
-from tradewind.progress import current_progress
 from tradewind.report.dipole_sections import PAPER_OFFSET
+from tradewind.runtime.progress import current_progress
 from tradewind.studies.measures import correlation_gain
 from tradewind.timeline import Floats, Months
-from tradewind.workflows.interpretation import LEADS
+from tradewind.workflows.interpret import LEADS
 
 
 @dataclass
@@ -37,9 +37,9 @@ class Trials:
         self, name: str, model: Model, *targets: str, training: Inputs | None = None
     ) -> tuple[Fitted, Floats]:
         """On all before the first start. Returns the model, and its forecasts as ``(init, target, lead)``."""
-        with running.one_job():
+        with invoke.one_job():
             fitted = model.fit((training or self.data).before(self.inits[0]), self.task(*targets))
-            made = running.predict_checked(model, fitted, self.data, self.inits, self.inits[:1])
+            made = invoke.predict_checked(model, fitted, self.data, self.inits, self.inits[:1])
         self.means[name] = made.mean[:, 0]
         return fitted, made.mean
 

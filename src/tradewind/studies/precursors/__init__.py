@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from tradewind.progress import Progress
 from tradewind.report import precursor_sections
 from tradewind.report.pages import study_page
+from tradewind.runtime.progress import Progress
 from tradewind.studies.claims import Claim, write_study
 from tradewind.studies.precursors import verdicts
 from tradewind.studies.precursors.experiments import Experiments

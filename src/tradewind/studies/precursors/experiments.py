@@ -11,19 +11,20 @@ from tradewind import precursors, timeline
 from tradewind.data import daily
 from tradewind.data.history import as_inputs
 from tradewind.inputs import Inputs
-from tradewind.precursors import alarms, link_series, nodes, odds
-from tradewind.precursors.link_strength import Windows, link_means
-from tradewind.precursors.replay import Replay
-from tradewind.precursors.significance import Tally
+from tradewind.precursors.forecast import alarms, odds
+from tradewind.precursors.forecast.hindcast import Replay
+from tradewind.precursors.forecast.significance import Tally
+from tradewind.precursors.series import nodes
+from tradewind.precursors.series.link_strength import Windows, link_means
+from tradewind.precursors.series.links import PACIFIC, in_papers_basin
 from tradewind.prepare.episodes import Seasons
-from tradewind.progress import Progress
+from tradewind.runtime.progress import Progress
 from tradewind.studies.measures import correlation, correlation_gain
 from tradewind.studies.shelf import Shelf
-from tradewind.workflows import annual_digest
-from tradewind.workflows.annual_digest import Digest, by_outcome
-from tradewind.workflows.hindcasting import hindcast
-from tradewind.workflows.scoring import compare
-from tradewind.workflows.simulation import simulate
+from tradewind.workflows.annual.summary import Digest, by_outcome, cooling, crossing, observed, regression
+from tradewind.workflows.hindcast import hindcast
+from tradewind.workflows.simulate.run import simulate
+from tradewind.workflows.verify import compare
 
 # Inputs from the paper, which cannot be recomputed without the reanalyses.
 THRESHOLD, AUTUMN_2024, NO_ONSET_RIGHT = 2.82, -0.4, (31 / 34, 11 / 12)
@@ -51,9 +52,9 @@ class Experiments:
 
     def results(self) -> Digest:
         has_oni = bool(self.vintages)
-        grid = nodes.lattice(link_series.PACIFIC, 7.5)
+        grid = nodes.lattice(PACIFIC, 7.5)
         return {
-            "nodes": {"points": grid, "is_basin": link_series.in_papers_basin(*grid.T)},
+            "nodes": {"points": grid, "is_basin": in_papers_basin(*grid.T)},
             "links": self.links() if has_oni else None,
             "entropy": self.entropy() if has_oni else None,
             "odds": self.odds() if has_oni else None,
@@ -100,13 +101,13 @@ class Experiments:
         series = series[alarms.thinned(series["time"].values, series.values)]
         dates, values = series["time"].values, series.values
         replay = Replay(self.oni, np.arange(1950, min(timeline.months_of(dates)[-1] // 12, 2024) + 1))
-        found: Digest = {"source": series.attrs["source"], "observed": annual_digest.observed(replay)}
+        found: Digest = {"source": series.attrs["source"], "observed": observed(replay)}
         named = {"title": "Link strength", "name": "S", "source": found["source"]}
         for rule in alarms.RULES:
             whole = alarms.Crossing(replay, dates, rule, fixed=THRESHOLD)
-            found[rule] = annual_digest.crossing(whole, values, None, self.seed)[1] | named
+            found[rule] = crossing(whole, values, None, self.seed)[1] | named
             later = alarms.Crossing(replay, dates, rule, (1950, 1980), THRESHOLD)
-            found[f"later_{rule}"] = annual_digest.crossing(later, values, None, self.seed)[1] | named
+            found[f"later_{rule}"] = crossing(later, values, None, self.seed)[1] | named
         grid, found["learned"] = later.candidates(values), {}
         for name, seasons in self.vintages.items():
             learner = alarms.Crossing(Replay(seasons, replay.years), dates, "i", LEARNING)
@@ -134,10 +135,10 @@ class Experiments:
         if series is None:
             return None
         replay = Replay(self.oni, np.arange(1979, 2025))
-        digest = annual_digest.regression(replay, series["entropy"], None, self.seed)[1]
+        digest = regression(replay, series["entropy"], None, self.seed)[1]
         return digest | {
             "source": "ERA5",
-            "observed": annual_digest.observed(replay),
+            "observed": observed(replay),
             "is_quiet": replay.is_quiet,
         }
 
@@ -154,7 +155,7 @@ class Experiments:
         combined = odds.split(1 - np.round(np.mean(NO_ONSET_RIGHT), 3), evidence.cooling.chance(AUTUMN_2024))
         return {
             "vintage": name,
-            "cooling": annual_digest.cooling(replay, evidence, self.seed),
+            "cooling": cooling(replay, evidence, self.seed),
             "by_vintage": {name: float(fitted.chance(AUTUMN_2024)) for name, fitted in by_vintage.items()},
             "odds": by_outcome(combined),
             "climatology": by_outcome(evidence.climatology()),

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tradewind.precursors.significance import Tally
+from tradewind.precursors.forecast.significance import Tally
 from tradewind.studies.claims import Claim, judged, judged_if, no_data
 from tradewind.studies.measures import correlation
 

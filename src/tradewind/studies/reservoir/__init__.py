@@ -4,10 +4,10 @@ import dataclasses
 from pathlib import Path
 
 from tradewind.data import store
-from tradewind.data.checkpoints import Checkpoints
-from tradewind.evaluate import running
-from tradewind.progress import Progress
+from tradewind.evaluate import invoke
 from tradewind.report.pages import reservoir_study_page
+from tradewind.runtime.checkpoints import Checkpoints
+from tradewind.runtime.progress import Progress
 from tradewind.studies.claims import Claim, write_study
 from tradewind.studies.reservoir import verdicts
 from tradewind.studies.reservoir.experiments import Experiments
@@ -21,7 +21,7 @@ def run(
     plan = Plan.choose(data, quick, seed)
     inputs = store.checksums(background=background.load(plan.background))
     protocol = dataclasses.asdict(plan) | {"background": "Lamont" if plan.background else "shipped"}
-    with running.one_job():  # the jobs fill the cores, so each keeps to one BLAS thread
+    with invoke.one_job():  # the jobs fill the cores, so each keeps to one BLAS thread
         experiments = Experiments(plan, Checkpoints.of(protocol, inputs), trials, progress)
         results = verdicts.with_summaries(experiments.results())
     claims = verdicts.claims(results)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data.checkpoints import Checkpoints
 from tradewind.evaluate import tuning
 from tradewind.explain import search
-from tradewind.parallel import in_threads
-from tradewind.progress import Progress, tracked
+from tradewind.runtime.checkpoints import Checkpoints
+from tradewind.runtime.executor import in_threads
+from tradewind.runtime.progress import Progress, tracked
 from tradewind.studies.reservoir import runs as running
 from tradewind.studies.reservoir import skill
 from tradewind.studies.reservoir.plan import (
@@ -27,7 +27,7 @@ from tradewind.studies.reservoir.plan import (
 )
 from tradewind.studies.reservoir.runs import Runs, first_step
 from tradewind.studies.reservoir.skill import Experiment, ReservoirStart
-from tradewind.workflows.run_file import open_run
+from tradewind.workflows.simulate.run_file import open_run
 from tradewind.zebiak_cane import Noise, grid
 from tradewind.zebiak_cane.perturbation import Starts
 

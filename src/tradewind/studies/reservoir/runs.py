@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data.checkpoints import Checkpoints
 from tradewind.errors import InputError
 from tradewind.prepare.episodes import spells
-from tradewind.progress import Progress
+from tradewind.runtime.checkpoints import Checkpoints
+from tradewind.runtime.progress import Progress
 from tradewind.studies.measures import correlation
 from tradewind.studies.reservoir.plan import SCREEN_LIMIT, SCREEN_YEARS, Plan
 from tradewind.timeline import Floats
-from tradewind.workflows.simulation import simulate
+from tradewind.workflows.simulate.run import simulate
 from tradewind.zebiak_cane import grid
 
 SERIES = ("nino3", "h_east", "h_west", "u_central")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tradewind.explain.systems import DEPTH_WEIGHT, SST_WEIGHT
-from tradewind.models.echo_state import EchoState
+from tradewind.models.index.echo_state import EchoState
 from tradewind.studies.reservoir.plan import CNOP_LEADS, SKILL_LEADS, Plan
 from tradewind.studies.reservoir.runs import by_month, first_step
 from tradewind.timeline import Floats

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from tradewind.progress import Progress
 from tradewind.report import review_sections
 from tradewind.report.pages import study_page
+from tradewind.runtime.progress import Progress
 from tradewind.studies.claims import Claim, write_study
 from tradewind.studies.review import verdicts
 from tradewind.studies.review.experiments import Experiments

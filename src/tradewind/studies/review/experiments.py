@@ -15,9 +15,9 @@ from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.models import Classifier, DeepEnsemble, EofNetwork, Hybrid
 from tradewind.models.classifier import filtered
-from tradewind.models.hybrid import ARCHITECTURES
+from tradewind.models.index.hybrid import ARCHITECTURES
 from tradewind.prepare.episodes import Seasons
-from tradewind.progress import Progress, tracked
+from tradewind.runtime.progress import Progress, tracked
 from tradewind.studies.measures import correlation
 from tradewind.studies.review import splitting
 from tradewind.studies.shelf import Shelf

@@ -4,8 +4,8 @@ import numpy as np
 
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs, Table
-from tradewind.models import attributes
-from tradewind.models.neural.plans import TRAINING, VALIDATION, Plan, segment_roles
+from tradewind.models.neural.config import TRAINING, VALIDATION, Plan, segment_roles
+from tradewind.models.preprocessing import features
 from tradewind.studies.measures import correlation
 from tradewind.timeline import Floats
 
@@ -15,10 +15,10 @@ FOLDS, WIDTH = 5, 32
 
 def skill_by_split(data: Inputs, seed: int) -> dict[str, Floats]:
     """One network's correlation by lead, on five runs of years and on five folds drawn at random."""
-    from tradewind.models.neural.small import train_all
+    from tradewind.models.neural.mlp_ensemble import train_all
 
     task, random = Task(("nino34",), LEADS), np.random.default_rng(seed)
-    inputs = attributes.Lagged(attributes.frame_of(data, task, ["wwv"], "The study"), 12)
+    inputs = features.Lagged(features.frame_of(data, task, ["wwv"], "The study"), 12)
     inits = inputs.starts(data)
     x, y = inputs.of(data, inits), inputs.frame.outcomes(data, inits)[:, 0].T
     is_drawn = random.permutation(len(inits)) % FOLDS == np.arange(FOLDS)[:, None]

@@ -1,0 +1,175 @@
+"""The forecasting commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import tradewind as tw
+from tradewind.cli import display
+from tradewind.cli.model_options import MODEL_HELP, Pretrain, Settings, configured
+from tradewind.cli.options import DATA_HELP, Base, Data, Mirror, Out, Scheduler, Seed
+from tradewind.errors import InputError
+
+app = Typer()
+
+
+@app.command()
+def outlook(
+    data: Annotated[
+        list[str] | None, Option(metavar="SOURCE", help=f"{DATA_HELP} Default: live data.")
+    ] = None,
+    as_of: Annotated[
+        str | None, Option(metavar="YYYY-MM", help="Reissue, from the data before this month.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder to write to. Default: outlook-YYYY-MM.")
+    ] = None,
+    target: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="An index to cover. Default: RONI, Niño 3.4, the dipole."),
+    ] = None,
+    model: Annotated[str, Option(metavar="NAME", help=MODEL_HELP)] = "blend",
+    settings: Settings = None,
+    pretrain: Pretrain = None,
+    base: Base = None,
+    mirror: Mirror = None,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+) -> None:
+    """Issue the monthly outlook, with odds and a track record."""
+    from tradewind.data import destinations
+    from tradewind.workflows.outlook.issue import check_destination
+
+    if base and not data:
+        raise InputError("--base applies to totals in your own files. Give them with --data.")
+    check_destination(out, data, as_of)
+    record = tw.data.history.opened(data, mirror=mirror, base=base) if data else None
+    models = configured([model], settings, pretrain)
+    issued = tw.outlook(
+        record,
+        as_of=as_of,
+        target=target,
+        model=models[0],
+        mirror=mirror,
+        seed=seed,
+        progress=display.progress,
+    )
+    page = issued.write(
+        out or destinations.default_folder(f"outlook-{issued.summary['init']}", issued.summary)
+    )
+    display.notes(issued.summary["notes"])
+    print(f"{issued.headline}\nWrote {page}")
+
+
+@app.command()
+def annual(
+    data: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SOURCE",
+            help="The ONI or Niño 3.4, other indices, and precursors. Default: live indices.",
+        ),
+    ] = None,
+    links: Annotated[
+        str | None, Option(metavar="SOURCE", help="Link strength, or daily temperature.")
+    ] = None,
+    entropy: Annotated[str | None, Option(metavar="SOURCE", help="Entropy, or daily temperature.")] = None,
+    percolation: Annotated[str | None, Option(metavar="SOURCE", help="c2, or weekly sea level.")] = None,
+    as_of: Annotated[
+        str | None, Option(metavar="YYYY-MM", help="Reissue, from the data before this month.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder to write to. Default: annual-YYYY.")
+    ] = None,
+    learn: Annotated[
+        str | None,
+        Option(metavar="YYYY-YYYY", help="Years to learn thresholds on. Default: all earlier ones."),
+    ] = None,
+    threshold: Annotated[float | None, Option(help="A fixed threshold for link strength.")] = None,
+    rule: Annotated[
+        str, Option(metavar="i|ii", help="Under ii, an alarm lapses if El Niño comes that year.")
+    ] = "ii",
+    target: Annotated[
+        str | None, Option(metavar="NAME", help="The index of episodes. Default: the ONI.")
+    ] = None,
+    base: Base = None,
+    mirror: Mirror = None,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+) -> None:
+    """Give the odds of El Niño and La Niña for the winter a year ahead."""
+    options = {name: value for name, value in locals().items() if name != "scheduler"}
+    from tradewind.data import destinations
+
+    issued = tw.annual(**options, progress=display.progress)
+    usual = f"annual-{issued.summary['year'] + 1}"
+    page = out / "index.html" if out else issued.write(destinations.default_folder(usual, issued.summary))
+    display.notes(issued.summary["notes"])
+    print(f"{issued.headline}\nWrote {page}")
+
+
+@app.command()
+def hindcast(
+    data: Data,
+    start: Annotated[str, Option(metavar="YYYY-MM", help="The first start: the first month not observed.")],
+    target: Annotated[str, Option(metavar="NAME", help="The index to forecast.")] = "nino34",
+    model: Annotated[list[str] | None, Option(metavar="NAME", help=f"{MODEL_HELP} Default: blend.")] = None,
+    scheme: Annotated[str, Option(metavar="NAME", help="causal, blocked or leave-one-out.")] = "causal",
+    out: Out = Path("hindcast"),
+    end: Annotated[str | None, Option(metavar="YYYY-MM", help="The last start.")] = None,
+    window: Annotated[int, Option(help="Months in the period forecast.")] = 3,
+    members: Annotated[int, Option(help="Members in each forecast.")] = 100,
+    settings: Settings = None,
+    pretrain: Pretrain = None,
+    base: Base = None,
+    mirror: Mirror = None,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+) -> None:
+    """Forecast from every past month, and score the forecasts."""
+    from tradewind.data import destinations
+    from tradewind.workflows import scorecard
+
+    destinations.check_folder(out, [*scorecard.FILES, "hindcast.nc"], [*data, *(pretrain or ())])
+    record = tw.data.history.opened(data, mirror=mirror, base=base)
+    models = configured(model or ["blend"], settings, pretrain)
+    past = tw.hindcast(
+        models, record, target, start=start, end=end, scheme=scheme, window=window, members=members,
+        seed=seed, progress=display.progress,
+    )  # fmt: skip
+    display.skill(tw.write_scorecard(past, record, out, keep_hindcast=True))
+    print(f"\nWrote {out / 'index.html'}")
+
+
+@app.command()
+def verify(
+    forecasts: Annotated[
+        list[Path],
+        Argument(help="hindcast.nc or forecast.nc; archives of IRI, CPC or NMME; or your own tables."),
+    ],
+    data: Data,
+    target: Annotated[
+        str | None, Option(metavar="NAME", help="Default: the first file's first index.")
+    ] = None,
+    out: Out = Path("verification"),
+    base: Base = None,
+    mirror: Mirror = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Rank hindcasts, issued outlooks and other centres' forecasts on their common starts."""
+    from tradewind.data import destinations
+    from tradewind.data.results import is_result
+    from tradewind.workflows import scorecard
+    from tradewind.workflows.leaderboard import FILES
+
+    are_ours = all(map(is_result, forecasts))
+    destinations.check_folder(out, scorecard.FILES if are_ours else FILES, data)
+    record = tw.data.history.opened(data, mirror=mirror, base=base)
+    if are_ours:
+        display.skill(tw.write_scorecard(forecasts, record, out, target=target))
+    else:
+        display.leaderboard(
+            tw.leaderboard(forecasts, record, target=target, out=out, progress=display.progress)
+        )
+    print(f"\nWrote {out / 'index.html'}")

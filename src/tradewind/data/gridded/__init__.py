@@ -1,0 +1,1 @@
+"""Opens fields and other labelled data: netCDF, Zarr, GRIB and CPT."""

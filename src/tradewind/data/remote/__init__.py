@@ -1,0 +1,1 @@
+"""The catalogue of the providers' files, their download and their cache."""

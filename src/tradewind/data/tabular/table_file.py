@@ -1,0 +1,74 @@
+"""Reads the series in a text table or a workbook."""
+
+from pathlib import Path
+
+import xarray as xr
+
+from tradewind import timeline
+from tradewind.data.selection import Selection
+from tradewind.data.tabular import cells, layouts, station_columns, workbooks
+from tradewind.data.tabular.blocks import NoTableError
+from tradewind.data.tabular.dated import dated_columns
+from tradewind.data.tabular.encoding import decode
+from tradewind.data.tabular.naming import name_at_stations, name_columns
+from tradewind.data.tabular.records import Column
+from tradewind.errors import InputError
+from tradewind.prepare import regions
+
+MAX_TABLE_BYTES = 50 * 2**20
+
+
+def table_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
+    if path.stat().st_size > limit:
+        raise InputError(f"it is larger than {limit >> 20} MB. Split it into several files, or use netCDF.")
+    content = path.read_bytes()
+    if content.startswith(b"\x1f\x8b"):
+        raise InputError("it is packed with gzip. Unpack it first, as with gunzip.")
+    if not content.strip():
+        raise InputError("it is empty. Export or download it again.")
+    return content
+
+
+def read_table(content: bytes, file_name: str, name: str, selection: Selection) -> dict[str, xr.DataArray]:
+    columns = (
+        _workbook_columns(content, selection.as_dated)
+        if workbooks.is_workbook(content)
+        else layouts.columns_of(cells.text_sheet(decode(content)), selection.as_dated)
+    )
+    arrays = named_series(columns, file_name, name, selection)
+    return {key: _selected(array, selection) for key, array in arrays.items()}
+
+
+def named_series(
+    columns: list[Column], file_name: str, name: str, selection: Selection
+) -> dict[str, xr.DataArray]:
+    if selection.as_dated:
+        return dated_columns(columns, name)
+    series, placed = [c for c in columns if not c.places], [c for c in columns if c.places]
+    arrays = name_columns(series, file_name, name) if series or not placed else {}
+    return arrays | name_at_stations(placed, file_name, name)
+
+
+def _selected(array: xr.DataArray, selection: Selection) -> xr.DataArray:
+    """Stations with places are a field, of which only a part may be wanted."""
+    if "lat" not in array.coords:
+        return array
+    axis = array.dims[0]
+    months = 12 * array[axis].values if axis == "year" else timeline.months_of(array[axis].values)
+    array = array.isel({axis: selection.rows(months)})
+    return array if selection.box is None else regions.cut(array, selection.box)
+
+
+def _workbook_columns(content: bytes, may_be_yearly: bool) -> list[Column]:
+    """The series of every sheet that has a table. Sheets of notes are passed over."""
+    columns = []
+    for sheet in workbooks.sheets_of(content):
+        try:
+            columns += layouts.columns_of(sheet, may_be_yearly)
+        except NoTableError:
+            continue
+        except InputError as error:
+            raise InputError(f"sheet {sheet.name!r}, {error}") from error
+    if not columns:
+        raise InputError("no sheet has rows with a date and a value. Add a column of dates.")
+    return station_columns.from_sheets(columns)

@@ -1,0 +1,1 @@
+"""Models that forecast an index from indices."""

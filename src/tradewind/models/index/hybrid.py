@@ -1,0 +1,120 @@
+"""The hybrid of Nooteboom et al. (2018): ARIMA, and a small network for what it leaves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import ClassVar
+
+import numpy as np
+
+from tradewind import indices, timeline
+from tradewind.errors import InputError
+from tradewind.evaluate.calibration import seasonal_spread
+from tradewind.forecast import Forecast, Task
+from tradewind.inputs import Inputs
+from tradewind.models.index.arima import MEMORY, Arima
+from tradewind.models.neural.config import VALIDATION, Plan, Trained, segment_roles
+from tradewind.models.preprocessing import features
+from tradewind.models.preprocessing.features import Patterns
+from tradewind.models.preprocessing.fields import usable_channels
+from tradewind.models.preprocessing.indices import Batched, Frame
+from tradewind.timeline import Floats, Months
+
+WIDEST, DEEPEST = 4, 3
+ARCHITECTURES = [
+    sizes for depth in range(1, DEEPEST + 1) for sizes in product(range(1, WIDEST + 1), repeat=depth)
+]
+SEGMENTS = 4  # the last of them chooses the architecture
+WIND_INDICES = ("pc2", "u850_w", "u850_c", "u_central")
+
+
+@dataclass(frozen=True)
+class Hybrid:
+    """ARIMA(12, 1, ``moving_average``), plus for each lead the best of 84 networks on its residuals.
+
+    The last quarter of the training years stops them early and chooses among them. The attributes are the
+    target, the time of year, heat content and the second component of the Pacific's zonal wind; or a wind
+    index, without a field. From lead ``c2_from``, the mean of ``c2`` over three months takes the place of
+    heat content.
+    """
+
+    name: ClassVar[str] = "hybrid"
+    needs_maps: ClassVar[bool] = True
+    moving_average: int = 0
+    c2_from: int = 9
+    epochs: int = 400
+    refit_every: int = 5
+
+    def __post_init__(self) -> None:
+        if self.moving_average not in (0, 1):
+            raise InputError(f"moving_average is {self.moving_average}, but must be 0 or 1.")
+
+    def fit(self, history: Inputs, task: Task) -> FittedHybrid:
+        return self.search(history, task)[0]
+
+    def search(self, history: Inputs, task: Task) -> tuple[FittedHybrid, Trained]:
+        """The chosen networks; and all of them, by lead and then by architecture."""
+        from tradewind.models.neural.mlp_ensemble import train_all
+
+        has_wind = "u" in usable_channels(history)
+        kinds = (indices.HEAT_CONTENTS, ("c2",), () if has_wind else WIND_INDICES)
+        wanted = [name for choices in kinds for name in features.first_present(choices, history)]
+        frame = features.frame_of(history, task, wanted, self.name)
+        wind = Patterns.learn(frame, history, "u", 2, is_extended=False) if has_wind else None
+        arima = Arima.fit(frame.anomalies(history).values[:, 0], 12, bool(self.moving_average))
+        fitted = FittedHybrid(frame, arima, wind, None, np.empty(0))
+        inits = features.training_starts(frame, history, 13)
+        inits = inits if wind is None else np.intersect1d(inits, wind.starts(history))
+        x, leads = fitted.attributes(history, inits), np.array(task.leads)
+        y = (frame.outcomes(history, inits) - fitted.linear(history, inits))[:, 0].T
+
+        is_seen = np.ones((len(leads), x.shape[1]), bool)
+        if (c2 := frame.position("c2")) is not None and frame.heat:
+            is_seen[:, c2], is_seen[:, frame.heat] = leads >= self.c2_from, leads < self.c2_from
+        sizes = np.array([[*each, 0, 0][:DEEPEST] for each in ARCHITECTURES])
+        count, roles = len(sizes), segment_roles(inits, y, SEGMENTS, leads + task.window)[:, -1]
+        masks = [
+            is_seen.repeat(count, axis=0),
+            *(np.tile(size[:, None] > np.arange(WIDEST), (len(leads), 1)) for size in sizes.T),
+        ]
+        plan = Plan(learning_rate=0.02, l2=0.002, epochs=self.epochs)
+        networks = train_all(plan, x, y.repeat(count, axis=0), roles.repeat(count, axis=0), masks, task.seed)
+
+        errors = networks(x)[..., 0].reshape(len(leads), count, -1) - y[:, None]
+        scores = np.nanmean(np.where(roles[:, None] == VALIDATION, errors**2, np.nan), axis=2)
+        best, each = scores.argmin(axis=1), np.arange(len(leads))
+        # The best of 84 flatters itself, so the typical one says how much larger new errors are.
+        growth = np.sqrt(
+            np.maximum(np.median(scores, axis=1) / np.nanmean(errors[each, best] ** 2, axis=1), 1)
+        )
+        spread = growth * seasonal_spread(errors[each, best].T[:, None], inits)
+        return replace(fitted, networks=networks.take(count * each + best), spread=spread), networks
+
+
+@dataclass(frozen=True)
+class FittedHybrid(Batched):
+    frame: Frame
+    arima: Arima
+    wind: Patterns | None
+    networks: Trained | None
+    spread: Floats
+
+    def attributes(self, history: Inputs, inits: Months) -> Floats:
+        past = self.frame.latest(history, inits, 3)
+        latest = np.where(np.array(self.frame.names) == "c2", past.mean(axis=1), past[:, 0])
+        wind = [] if self.wind is None else [self.wind.of(history, inits)[:, -2]]
+        return np.column_stack([latest, timeline.annual_cycle(inits), *wind])
+
+    def linear(self, history: Inputs, inits: Months) -> Floats:
+        """ARIMA's own forecast, as standardised anomalies of ``(init, target, lead)``."""
+        task, past = self.frame.task, self.frame.latest(history, inits, MEMORY)[..., 0]
+        paths = np.vstack([past[:, : -task.first_step].T, self.arima.paths(past, task.horizon)])
+        return self.frame.periods(paths[..., None])
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        assert self.networks is not None
+        residuals = self.networks(self.attributes(history, inits)).transpose(1, 2, 0)
+        anomalies = self.linear(history, inits) + residuals
+        spread = self.spread[inits % 12] * self.frame.target_scale
+        return self.frame.gaussian(history, inits, anomalies, spread)

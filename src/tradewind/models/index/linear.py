@@ -1,0 +1,61 @@
+"""A separate linear regression for each lead."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from tradewind.evaluate.calibration import seasonal_spread
+from tradewind.forecast import Forecast, Task
+from tradewind.inputs import Inputs
+from tradewind.models.preprocessing.indices import Batched, Frame, complete_rows
+from tradewind.timeline import Floats, Months
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Regresses each lead on the latest month of every index. It is not iterated and has no lags.
+
+    ``ridge`` is set against the sum of squared standardised errors; a little keeps near-duplicate
+    indices from cancelling each other with huge weights.
+    """
+
+    name: ClassVar[str] = "linear"
+    ridge: float = 10.0
+
+    def fit(self, history: Inputs, task: Task) -> FittedLinear:
+        frame = Frame.learn(history, task)
+        _, inputs = frame.training(history)
+        rows = complete_rows(inputs.values)
+        inits = inputs.months[rows] + 1
+        design = _with_intercept(inputs.values[rows])
+        outcomes = frame.outcomes(history, inits)
+        penalty = np.diag([1e-9] + [self.ridge + 1e-9] * len(frame.names))
+        weights = np.empty((design.shape[1], *outcomes.shape[1:]))
+        errors = np.full_like(outcomes, np.nan)
+        for target, lead in np.ndindex(outcomes.shape[1:]):
+            seen = complete_rows(outcomes[:, target, lead])
+            x, y = design[seen], outcomes[seen, target, lead]
+            inverse = np.linalg.inv(x.T @ x + penalty)
+            weights[:, target, lead] = inverse @ (x.T @ y)
+            leverage = ((x @ inverse) * x).sum(axis=1)
+            errors[seen, target, lead] = (x @ weights[:, target, lead] - y) / (1 - leverage)  # as if left out
+        return FittedLinear(frame, weights, seasonal_spread(errors, inits) * frame.target_scale)
+
+
+@dataclass(frozen=True)
+class FittedLinear(Batched):
+    frame: Frame
+    weights: Floats
+    spread: Floats
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        design = _with_intercept(self.frame.latest(history, inits)[:, 0])
+        anomalies = np.tensordot(design, self.weights, axes=1)
+        return self.frame.gaussian(history, inits, anomalies, self.spread[inits % 12])
+
+
+def _with_intercept(values: Floats) -> Floats:
+    return np.column_stack([np.ones(len(values)), values])

@@ -1,0 +1,184 @@
+"""A seasonal, weakly nonlinear, stochastic recharge oscillator over any set of indices."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tradewind import indices, timeline
+from tradewind.errors import InputError
+from tradewind.forecast import Forecast, Task
+from tradewind.inputs import Inputs, Table
+from tradewind.models.index.noise import seasonal_noise
+from tradewind.models.penalised import solve_ridge
+from tradewind.models.preprocessing.indices import Batched, Frame, Propagator, complete_rows
+from tradewind.prepare.selection import series_for
+from tradewind.timeline import Floats, Months
+
+SATURATION = 3.0  # standard deviations, past which the quadratic terms stop growing
+SLOW_MONTHS = 18  # the e-folding time of the slow mean
+SPIN_UP = 72  # months of history that a start uses
+
+# A constant and two harmonics of the year, as (month, wave).
+_WAVES = np.column_stack([np.ones(12), timeline.annual_cycle(np.arange(12), harmonics=2)])
+_HARMONIC = np.array([0, 1, 1, 2, 2])[:, None]
+_SLOW_WEIGHTS = (1 - 1 / SLOW_MONTHS) ** np.arange(SPIN_UP)[::-1] / SLOW_MONTHS
+
+
+class Penalty(NamedTuple):
+    """Ridge penalties on one kind of term, against the sum of squared standardised errors.
+
+    ``core`` is for the effect of T, of h, or of an index on itself, and ``remote`` for the rest.
+    """
+
+    core: float
+    remote: float
+
+    def on(self, is_core: np.ndarray) -> Floats:
+        return np.where(is_core, self.core, self.remote)
+
+
+@dataclass(frozen=True)
+class Oscillator:
+    """Steps all indices x forward a month at a time::
+
+        x(t+1) = A(month) x(t) + B x(t−1) + S slow(t) + C(month) [T², T·h, D²] + noise(month)
+
+    T is the El Niño temperature, h the heat content and D the dipole, where the data hold them, and
+    ``slow`` is a fading mean of past x. This is the recharge oscillator, coupled to other modes as in
+    the XRO model. Ridge penalties shrink it toward independent, damped indices.
+
+    ``current``, ``lagged``, ``slow`` and ``nonlinear`` are the penalties on A, B, S and C. Each
+    harmonic of the year multiplies them by ``seasonal``. ``members`` defaults to the task's.
+    """
+
+    name: ClassVar[str] = "oscillator"
+    members: int | None = None
+    current: Penalty = Penalty(core=6.0, remote=100.0)
+    lagged: Penalty = Penalty(core=100.0, remote=400.0)
+    slow: Penalty = Penalty(core=30.0, remote=150.0)
+    seasonal: Penalty = Penalty(core=3.0, remote=8.0)
+    nonlinear: float = 100.0
+
+    def __post_init__(self) -> None:
+        penalties = (self.current, self.lagged, self.slow, self.seasonal)
+        if not min(self.nonlinear, *(min(penalty) for penalty in penalties)) > 0:
+            raise InputError(f"{self} needs positive penalties. Use math.inf to leave a kind of term out.")
+
+    def fit(self, history: Inputs, task: Task) -> FittedOscillator:
+        members = replace(task, members=self.members or task.members).members
+        frame = Frame.learn(history, task)
+        observed, inputs = frame.training(history)
+        x, products = inputs.values, _products(frame)
+        padded = np.pad(np.nan_to_num(x), ((SPIN_UP - 1, 0), (0, 0)))
+        slow = sliding_window_view(padded, SPIN_UP, axis=0) @ _SLOW_WEIGHTS
+        terms = _terms(x[1:-1].T, x[:-2].T, slow[1:-1].T, products).T
+        rows = complete_rows(terms, observed.values[2:, 0], x[2:])
+        months, terms = observed.months[2:][rows], terms[rows]
+        persistence = frame.baseline.memory[:, None] * np.eye(len(frame.names), terms.shape[1])
+        change = x[2:][rows] - terms @ persistence.T
+
+        penalties = self._penalties(frame, products)
+        waves, used = np.nonzero(np.isfinite(penalties).any(axis=0))
+        design = _WAVES[months % 12][:, waves] * terms[:, used]
+        weights, parameters = _ridge_each(design, change, penalties[:, waves, used])
+        by_wave = np.zeros(penalties.shape)
+        by_wave[:, waves, used] = weights
+        operators = persistence + np.einsum("mw,swt->mst", _WAVES, by_wave)
+        residuals = np.where(np.isfinite(observed.values[2:][rows]), change - design @ weights.T, np.nan)
+        noise = seasonal_noise(residuals, months, parameters / len(months))
+        return FittedOscillator(frame, products, operators, noise, members)
+
+    def _penalties(self, frame: Frame, products: np.ndarray) -> Floats:
+        """As ``(series, wave, term)``; infinite for a term that is left out."""
+        count = len(frame.names)
+        is_own = np.eye(count, dtype=bool)[:, None]
+        is_core = is_own | np.array([k in (frame.temperature, frame.heat) for k in range(count)])
+        all_year = np.where(_HARMONIC == 0, 1, np.inf)
+        by_season = self.seasonal.core**_HARMONIC
+        quadratic = np.full((count, 1, len(products)), np.inf)
+        is_enso = [series_for(indices.ENSO_TEMPERATURES, [name]) is not None for name in frame.names]
+        for term, (first, _) in enumerate(products):
+            quadratic[is_enso if is_enso[first] else first, 0, term] = self.nonlinear
+        kinds = [
+            self.current.on(is_core) * self.seasonal.on(is_core) ** _HARMONIC,
+            self.lagged.on(is_own) * all_year,
+            self.slow.on(is_core) * all_year,
+            quadratic * by_season,
+            np.full((count, 1, 1), 12.0) * by_season,  # the constant, which offsets the mean of T²
+        ]
+        return np.concatenate(kinds, axis=-1)
+
+
+@dataclass(frozen=True)
+class FittedOscillator(Batched):
+    """``operators`` and ``noise`` are by the calendar month being stepped into."""
+
+    frame: Frame
+    products: np.ndarray
+    operators: Floats
+    noise: Floats
+    members: int
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        filled = self.frame.filled(history, inits[0] - SPIN_UP)
+        start = np.stack([self._state_at(filled, init) for init in inits], axis=1)
+        shocks = self.frame.shocks(inits, self.members, stream=0)
+        months = (inits + np.arange(len(shocks))[:, None]) % 12
+        paths = self._integrate(
+            np.repeat(start[..., None], self.members, axis=-1), months, self.noise[months] @ shocks
+        )
+        return self.frame.ensemble(history, inits, paths)
+
+    def propagator(self, history: Inputs) -> Propagator:
+        start = self._state_at(self.frame.filled(history, history.end - SPIN_UP), history.end)
+        reach = np.array([1, 0, _SLOW_WEIGHTS[-1]])[:, None, None]
+
+        def run(nudges: Floats, months: int) -> Floats:
+            calm = np.zeros((months, *nudges.T.shape))
+            return self._integrate(
+                start[..., None] + reach * nudges.T, (history.end + np.arange(months)) % 12, calm
+            )
+
+        return run
+
+    def _integrate(self, state: Floats, months: Months, paths: Floats) -> Floats:
+        """``paths`` comes in holding the noise of each step."""
+        now, before, slow = state
+        for step, month in enumerate(months):
+            paths[step] += self.operators[month] @ _terms(now, before, slow, self.products)
+            now, before, slow = paths[step], now, slow + (paths[step] - slow) / SLOW_MONTHS
+        return paths
+
+    def _state_at(self, filled: Table, init: int) -> Floats:
+        """The latest month, the one before it, and the slow mean."""
+        past = np.nan_to_num(filled.at(np.arange(init - SPIN_UP, init)))
+        return np.array([past[-1], past[-2], _SLOW_WEIGHTS @ past])
+
+
+def _products(frame: Frame) -> np.ndarray:
+    """The pairs of series whose products are terms."""
+    dipole = frame.position("dmi")
+    pairs = [(frame.temperature, frame.temperature), (frame.temperature, frame.heat), (dipole, dipole)]
+    return np.array([pair for pair in dict.fromkeys(pairs) if None not in pair])
+
+
+def _terms(now: Floats, before: Floats, slow: Floats, products: np.ndarray) -> Floats:
+    """The right-hand side's terms, from states whose last two axes are ``(series, sample)``."""
+    left, right = (now[..., side, :].clip(-SATURATION, SATURATION) for side in products.T)
+    return np.concatenate([now, before, slow, left * right, np.ones_like(now[..., :1, :])], axis=-2)
+
+
+def _ridge_each(design: Floats, outcomes: Floats, penalties: Floats) -> tuple[Floats, Floats]:
+    """Weights for each outcome under its own penalties, and each one's effective number of parameters."""
+    gram, moments = design.T @ design, design.T @ outcomes
+    weights, parameters = np.zeros(penalties.shape), np.zeros(len(penalties))
+    for series, penalty in enumerate(penalties):
+        free = np.flatnonzero(np.isfinite(penalty))
+        weights[series, free], parameters[series] = solve_ridge(
+            gram[free][:, free], moments[free, series], penalty[free]
+        )
+    return weights, parameters

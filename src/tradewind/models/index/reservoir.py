@@ -1,0 +1,146 @@
+"""An ensemble of echo-state networks that forecast in closed loop."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import ClassVar
+
+import numpy as np
+
+from tradewind import timeline
+from tradewind.errors import InputError
+from tradewind.forecast import Forecast, Task
+from tradewind.inputs import Inputs
+from tradewind.models.index.echo_state import EchoState
+from tradewind.models.index.noise import seasonal_noise
+from tradewind.models.preprocessing.indices import Batched, Frame, Propagator, complete_rows, unbroken
+from tradewind.timeline import Floats, Months
+
+WARM_UP = 6  # months of states that training leaves out
+RUN_UP = 120  # the fewest months through which a network is driven before a start
+
+
+@dataclass(frozen=True)
+class Reservoir:
+    """Leaky echo-state networks, after Guardamagna, Wieners and Dijkstra.
+
+    Each learns to predict every index one month on, then feeds its predictions back, with the true
+    season as an outside input. Members differ in their network and in noise like its residuals.
+    The defaults suit a few decades of monthly observations.
+
+    ``input_scale`` bounds the input weights of the target, the El Niño temperature and the heat
+    content, and ``remote_scale`` those of the other indices. The bias, which the paper's network lacks,
+    lets nodes form products such as season × temperature.
+    """
+
+    name: ClassVar[str] = "reservoir"
+    networks: int = 10
+    size: int = 128
+    leak: float = 0.4
+    density: float = 0.15
+    spectral_radius: float = 0.8
+    input_scale: float = 0.3
+    remote_scale: float = 0.06
+    season_scale: float = 1.0
+    bias_scale: float = 1.0
+    ridge: float = 2.0
+
+    def __post_init__(self) -> None:
+        if not (
+            1 <= self.networks <= 1000 and 1 <= self.size <= 5000 and 0 < self.leak <= 1 and self.ridge > 0
+        ):
+            raise InputError(
+                f"{self} needs 1–1000 networks of 1–5000 nodes, a leak in (0, 1] and a positive ridge."
+            )
+
+    def fit(self, history: Inputs, task: Task) -> FittedReservoir:
+        frame = Frame.learn(history, task)
+        observed, inputs = frame.training(history)
+        warm = unbroken(inputs.values, WARM_UP)[:-1]
+        rows = complete_rows(np.where(warm, observed.values[1:, 0], np.nan), inputs.values[1:])
+        change = (inputs.values[1:] - frame.baseline.memory * inputs.values[:-1])[rows]
+        signal = _with_season(np.nan_to_num(inputs.values), inputs.months)
+        networks, residuals = [], []
+        is_core = tuple(k in (0, frame.temperature, frame.heat) for k in range(len(frame.names)))
+        for network in _untrained(self, is_core, task.seed):
+            states = network.drive(signal)[:-1][rows]
+            network = network.trained(states, change, self.ridge)
+            residuals.append(change - states @ network.readout.T)
+            # The read-out learned departures from damped persistence, toward which the ridge shrinks it.
+            network.readout[:, -1 - len(frame.names) : -1] += np.diag(frame.baseline.memory)
+            networks.append(network)
+        freedom = float(np.mean([network.parameters for network in networks])) / len(change)
+        months = np.tile(inputs.months[1:][rows], self.networks)
+        observed_residuals = np.where(np.isfinite(observed.values[1:][rows]), residuals, np.nan)
+        noise = seasonal_noise(np.concatenate(observed_residuals), months, freedom)
+        return FittedReservoir(frame, tuple(networks), noise)
+
+
+@dataclass(frozen=True)
+class FittedReservoir(Batched):
+    frame: Frame
+    networks: tuple[EchoState, ...]
+    noise: Floats
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        task, count = self.frame.task, len(self.networks)
+        pairs = -(-task.members // (2 * count))
+        months = inits + np.arange(task.horizon)[:, None]
+        shocks = self.frame.shocks(inits, 2 * pairs * count, stream=1)
+        noise = self.noise[months % 12].astype(np.float32) @ shocks
+        season = np.repeat(timeline.annual_cycle(months).swapaxes(1, 2), 2 * pairs, axis=2)
+        paths = np.empty_like(noise)
+        for k, (network, states) in enumerate(zip(self.networks, self.states(history, inits), strict=True)):
+            starts = np.repeat(states, 2 * pairs, axis=0)
+            own = noise[..., k::count].swapaxes(1, 2)
+            runs = network.forecast(starts, season, own.reshape(*own.shape[:2], -1))
+            paths[..., k::count] = runs.reshape(own.shape).swapaxes(1, 2)
+        return self.frame.ensemble(history, inits, paths)
+
+    def propagator(self, history: Inputs) -> Propagator:
+        earlier, now = self.states(history, history.end + np.arange(-1, 1)).swapaxes(0, 1)
+        latest = now[:, -1 - len(self.frame.names) : -1]
+
+        def run(nudges: Floats, months: int) -> Floats:
+            season = timeline.annual_cycle(history.end + np.arange(-1, months))
+            runs = zip(self.networks, earlier, latest, strict=True)
+            return np.mean(
+                [network.forecast_from(state, u + nudges, season) for network, state, u in runs], axis=0
+            )
+
+        return run
+
+    def states(self, history: Inputs, inits: Months) -> Floats:
+        """As ``(network, init, width)``. Each is driven from a fixed decade, whatever the batch."""
+        origins = (inits - RUN_UP) // RUN_UP * RUN_UP
+        filled, found = self.frame.filled(history, origins.min()), []
+        for origin in np.unique(origins):
+            starts = inits[origins == origin]
+            months = np.arange(origin, starts[-1])
+            signal = _with_season(filled.at(months), months)
+            found.append([network.drive(signal)[starts - 1 - origin] for network in self.networks])
+        return np.concatenate(found, axis=1)
+
+
+def _with_season(anomalies: Floats, months: Months) -> Floats:
+    return np.column_stack([timeline.annual_cycle(months), anomalies]).astype(np.float32)
+
+
+@lru_cache(maxsize=16)
+def _untrained(model: Reservoir, is_core: tuple[bool, ...], seed: int) -> list[EchoState]:
+    """Every fold of a hindcast draws the same networks."""
+    scales = np.append([model.season_scale] * 2, np.where(is_core, model.input_scale, model.remote_scale))
+    return [
+        EchoState.draw(
+            np.random.default_rng([seed, number]),
+            len(scales),
+            size=model.size,
+            density=model.density,
+            spectral_radius=model.spectral_radius,
+            input_scale=scales,
+            leak=model.leak,
+            bias_scale=model.bias_scale,
+        )
+        for number in range(model.networks)
+    ]

@@ -1,0 +1,65 @@
+"""Any scikit-learn regressor as a model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tradewind import timeline
+from tradewind.forecast import Forecast, Task
+from tradewind.inputs import Inputs
+from tradewind.models.preprocessing.indices import Batched, Frame, complete_rows
+from tradewind.timeline import Floats, Months
+
+
+@dataclass(frozen=True, eq=False)
+class Sklearn:
+    """Fits a fresh copy of ``regressor`` for each target and lead.
+
+    The features are the standardised anomalies of every index in the latest ``lags`` months, newest
+    first, then the cosine and sine of the start month. The spread comes from earlier errors.
+    """
+
+    regressor: Any
+    lags: int = 3
+    refit_every: int = 1
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.name:
+            last_step = self.regressor.steps[-1][1] if hasattr(self.regressor, "steps") else self.regressor
+            object.__setattr__(self, "name", type(last_step).__name__.lower())
+
+    def fit(self, history: Inputs, task: Task) -> FittedSklearn:
+        from sklearn.base import clone
+
+        frame = Frame.learn(history, task)
+        _, inputs = frame.training(history)
+        inits = inputs.months + 1
+        features = _features(inputs.at(inputs.months[:, None] - np.arange(self.lags)), inits)
+        settings = self.regressor.get_params()
+        seeds = {key: task.seed for key in settings if key.endswith("random_state") and settings[key] is None}
+        regressors = []
+        for outcome in frame.outcomes(history, inits).reshape(len(inits), -1).T:
+            rows = complete_rows(features, outcome)
+            regressors.append(clone(self.regressor).set_params(**seeds).fit(features[rows], outcome[rows]))
+        return FittedSklearn(frame, self.lags, regressors)
+
+
+@dataclass(frozen=True)
+class FittedSklearn(Batched):
+    frame: Frame
+    lags: int
+    regressors: list[Any]
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        task = self.frame.task
+        features = _features(self.frame.latest(history, inits, self.lags), inits)
+        anomalies = np.column_stack([regressor.predict(features) for regressor in self.regressors])
+        return self.frame.gaussian(history, inits, anomalies.reshape(len(inits), len(task.targets), -1), None)
+
+
+def _features(recent: Floats, inits: Months) -> Floats:
+    return np.column_stack([recent.reshape(len(inits), -1), timeline.annual_cycle(inits)])

@@ -1,0 +1,233 @@
+"""Convolutional forecasters: MTL-NET of Ling et al. (2022), and the network of Ham et al. (2019)."""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tradewind import indices, parallel
+from tradewind.errors import InputError, ShortRecordError
+from tradewind.evaluate.calibration import seasonal_spread
+from tradewind.forecast import Forecast, Task
+from tradewind.inputs import Inputs
+from tradewind.models.neural.architecture import MONTHS, Design
+from tradewind.models.neural.samples import Samples, on_disk
+from tradewind.models.preprocessing.fields import DIPOLE_TASKS, MapFrame
+from tradewind.models.preprocessing.indices import Batched
+from tradewind.prepare.series import season_months
+from tradewind.runtime.checkpoints import Checkpoints
+from tradewind.runtime.progress import reported
+from tradewind.timeline import Floats, Months
+
+BLOCKS = 5  # of the training years; each member stops early on one
+_LIMITS = {
+    "members": (1, 200), "filters": (1, 256), "width": (1, 1024), "batch": (1, 1024), "epochs": (1, 100_000),
+    "patience": (1, 10_000), "dropout": (0, 0.95), "learning_rate": (1e-7, 1), "weight_decay": (0, 100),
+    "task_filters": (1, 256), "primary_weight": (1e-3, 1e3),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Cnn:
+    """Ham's network: three convolutions of the last three maps, one hidden layer, and one task.
+
+    One network learns every lead and start month. With a ``season`` such as ``"SON"``, each lead of that
+    season has its own, as in the papers, and other seasons get their normal.
+
+    ``pretrain`` lists runs of climate models or reconstructions to learn from first, each a source or a list
+    of them.
+    """
+
+    name: ClassVar[str] = "cnn"
+    needs_maps: ClassVar[bool] = True
+    members: int = 10
+    season: str | None = None
+    channels: tuple[str, ...] | None = None
+    box: tuple[float, ...] | None = (-20, 20, 0, 360)
+    pretrain: tuple[Any, ...] = ()
+    refit_every: int = 10
+    kernels: tuple[tuple[int, ...], ...] = ((4, 8), (2, 4), (2, 4))
+    filters: int = 8
+    width: int = 32
+    dropout: float = 0.25
+    learning_rate: float = 0.002
+    weight_decay: float = 0.1
+    batch: int = 16
+    epochs: int = 60
+    patience: int = 8
+
+    def __post_init__(self) -> None:
+        runs = self.pretrain if isinstance(self.pretrain, list | tuple) else [self.pretrain]
+        object.__setattr__(self, "pretrain", tuple(runs))
+        if self.season is not None:
+            season_months(self.season)
+        if np.shape(getattr(self, "enso_weight", (1, 1))) != (2,):
+            raise InputError(
+                "enso_weight is two numbers: the weights at the shortest lead and at the longest."
+            )
+        for name, (least, most) in _LIMITS.items():
+            if not least <= (value := getattr(self, name, least)) <= most:
+                raise InputError(f"{name} is {value}, but must be from {least:g} to {most:g}.")
+        if np.shape(self.kernels) != (3, 2) or not 1 <= np.min(self.kernels) <= np.max(self.kernels) <= 9:
+            raise InputError("kernels are three pairs of sizes from 1 to 9, in latitude and longitude.")
+
+    def spreads(self, history: Inputs, task: Task) -> bool:
+        return True
+
+    def _helpers(self) -> tuple[str, ...]:
+        return ()
+
+    def _design(self, frame: MapFrame) -> Design:
+        if len(frame.series) > 1 and type(self) is Cnn:
+            raise InputError("cnn has a single task. Give it one target at a time, or use mtl-net.")
+        kernels = tuple(map(tuple, self.kernels))
+        sizes = self.filters, self.width, self.dropout
+        return Design(frame.is_used.shape, frame.wraps, len(frame.series), frame.task.leads, kernels, *sizes)
+
+    def _task_weights(self, frame: MapFrame) -> Floats:
+        return np.ones((1, len(frame.task.leads)))
+
+    def fit(self, history: Inputs, task: Task) -> FittedNetworks:
+        from tradewind.models.neural.members import Member
+
+        frame, maps = MapFrame.learn(history, task, self._helpers(), self.channels, self.box)
+        design, weights = self._design(frame), self._task_weights(frame)
+        record = Samples.of(frame, history, maps)
+        first = None if self.season is None else _first_month(self.season, task)
+        groups = _lead_groups(task, first)
+        with tempfile.TemporaryDirectory() as scratch:
+            runs = [
+                on_disk(source, frame, history, Path(scratch, f"{number}.npy"))
+                for number, source in enumerate(reported(self.pretrain, "Reading runs"))
+            ]
+            unrelated = ("pretrain", "members", "refit_every")
+            settings = [getattr(self, each.name) for each in fields(self) if each.name not in unrelated]
+            digests = [self.name, settings, task.seed, design, [run.digest() for run in runs]]
+            shelves = Checkpoints.of(digests), Checkpoints.of(digests, record.digest())
+
+            def trained(job: tuple[int, int]) -> dict[str, np.ndarray]:
+                columns = groups[job[0]]
+                own = design if first is None else design.for_one_lead()
+
+                def share(samples: Samples) -> Samples:
+                    is_due = True if first is None else (samples.inits + task.leads[job[0]]) % 12 == first
+                    return samples.where(is_due & np.ones(len(samples.inits), bool), columns)
+
+                member = Member(self, own, weights[:, columns], (task.seed, *job))
+                stages = (
+                    [share(run).split(9, 10, task.horizon) for run in runs],
+                    share(record).split(job[1] % BLOCKS, BLOCKS, task.horizon),
+                )
+                if min(len(part.inits) for part in stages[1]) < 1:
+                    raise ShortRecordError(
+                        "The fields and the target share too few years to train on. Give longer records."
+                    )
+                return shelves[1].arrays(partial(member.train, *stages, *shelves), "trained", job)
+
+            jobs = [(group, number) for group in range(len(groups)) for number in range(self.members)]
+            results = parallel.spread(trained, jobs, f"Training {self.name}", reported)
+
+        count = len(task.targets)
+        errors = np.full((len(record.inits), count, len(task.leads)), np.nan)
+        for (group, _), result in zip(jobs, results, strict=True):
+            cells = np.ix_(record.inits.searchsorted(result["inits"]), np.arange(count), groups[group])
+            errors[cells] = result["errors"][:, :count]
+        spread = seasonal_spread(errors, record.inits)
+        if first is not None:
+            is_off = (np.arange(12)[:, None, None] + np.array(task.leads)) % 12 != first
+            spread = np.where(is_off, seasonal_spread(record.outcomes[:, :count], record.inits), spread)
+        vectors = np.array([result["weights"] for result in results]).reshape(len(groups), self.members, -1)
+        return FittedNetworks(frame, design, first, vectors, np.nan_to_num(spread, nan=1.0))
+
+
+@dataclass(frozen=True)
+class MtlNet(Cnn):
+    """Channel attention and convolutions of each month's map; then, for each task, a 3-D convolution, spatial
+    attention, an LSTM and an output.
+
+    The ``tasks`` are learned beside the target, wherever the data hold them. The ``primary`` one, by default
+    the target, has ``primary_weight`` in the loss and the others 1; but that of Niño 3.4 runs through
+    ``enso_weight`` from the paper's lead 1 to its lead 15. The rest is as for `Cnn`.
+    """
+
+    name: ClassVar[str] = "mtl-net"
+    kernels: tuple[tuple[int, ...], ...] = ((3, 3), (3, 3), (3, 3))
+    width: int = 16
+    tasks: tuple[str, ...] = DIPOLE_TASKS
+    primary: str | None = None
+    primary_weight: float = 5.0
+    enso_weight: tuple[float, float] = (1.0, 4.0)
+    task_filters: int = 4
+    lstm: bool = True
+
+    def _helpers(self) -> tuple[str, ...]:
+        return tuple(self.tasks)
+
+    def _design(self, frame: MapFrame) -> Design:
+        return replace(
+            super()._design(frame), has_attention=True, has_lstm=self.lstm, task_filters=self.task_filters
+        )
+
+    def _task_weights(self, frame: MapFrame) -> Floats:
+        if self.primary is not None and self.primary not in frame.series:
+            raise InputError(f"The primary task, {self.primary}, is not among {', '.join(frame.series)}.")
+        primary, ones = [self.primary] if self.primary else frame.task.targets, np.ones(len(frame.task.leads))
+        enso = np.interp(frame.task.leads, (-1, 13), self.enso_weight)
+        weights = dict.fromkeys(indices.ENSO_TEMPERATURES, enso)
+        weights |= dict.fromkeys(primary, self.primary_weight * ones)
+        return np.array([weights.get(name, ones) for name in frame.series])
+
+
+@dataclass(frozen=True)
+class FittedNetworks(Batched):
+    """``weights`` is ``(group, member, weight)``. There is one group, or one for each lead of the season that
+    begins in calendar month ``season``.
+    """
+
+    frame: MapFrame
+    design: Design
+    season: int | None
+    weights: Floats
+    spread: Floats
+
+    def networks(self, lead: int) -> list[Any]:
+        """The members that forecast this lead."""
+        from tradewind.models.neural.members import restored
+
+        if self.season is None:
+            return [restored(self.design, vector) for vector in self.weights[0]]
+        design = self.design.for_one_lead()
+        return [restored(design, vector) for vector in self.weights[self.design.leads.index(lead)]]
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        from tradewind.models.neural.members import forecasts
+
+        maps, task = self.frame.latest(history, inits, MONTHS), self.frame.task
+        anomalies = np.zeros((len(inits), len(task.targets), len(task.leads)))
+        count = len(task.targets)
+        for columns in _lead_groups(task, self.season):
+            lead = task.leads[columns[0]]
+            rows = np.flatnonzero((self.season is None) | ((inits + lead) % 12 == self.season))
+            if len(rows):
+                run = partial(forecasts, maps=maps[rows], inits=inits[rows])
+                mean = np.mean(parallel.in_threads(run, self.networks(lead)), axis=0)
+                anomalies[np.ix_(rows, np.arange(count), columns)] = mean[:, :count]
+        return self.frame.forecast(history, inits, anomalies, self.spread)
+
+
+def _lead_groups(task: Task, season: int | None) -> np.ndarray:
+    """The leads that share a network: all of them, or for one season each alone."""
+    columns = np.arange(len(task.leads))
+    return columns[None] if season is None else columns[:, None]
+
+
+def _first_month(season: str, task: Task) -> int:
+    months = season_months(season)
+    if len(months) != task.window:
+        raise InputError(f"{season} has {len(months)} months, but the periods forecast have {task.window}.")
+    return months[0] - 1

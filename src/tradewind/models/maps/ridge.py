@@ -1,0 +1,152 @@
+"""Ridge regression from maps, for each start month and lead."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from tradewind.errors import InputError, ShortRecordError
+from tradewind.evaluate.calibration import seasonal_spread
+from tradewind.forecast import Forecast, Task
+from tradewind.inputs import Inputs
+from tradewind.models.preprocessing.fields import DIPOLE_TASKS, MapFrame
+from tradewind.models.preprocessing.indices import Batched
+from tradewind.timeline import Floats, Months
+
+PENALTIES = np.geomspace(0.01, 1000, 26)
+INDEX_MONTHS = np.array([0.15, 0.3, 1.0])
+FEWEST_YEARS = 4
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """The linear reference for the networks: every cell of the last three maps, all alike.
+
+    ``months`` weights the maps before a start, oldest first. ``taper`` fades them away from the equator, with
+    that deviation in degrees. ``index_weight`` adds the target and its ``helpers`` as predictors, with that
+    share of the maps' variance. ``penalty`` is in units of one year's variance; without it, leaving out each
+    training year in turn chooses one.
+    """
+
+    name: ClassVar[str] = "ridge"
+    needs_maps: ClassVar[bool] = True
+    box: tuple[float, ...] | None = (-40, 45, 0, 360)
+    channels: tuple[str, ...] | None = None
+    months: tuple[float, ...] = (1.0, 1.0, 1.0)
+    taper: float = np.inf
+    index_weight: float = 0.0
+    helpers: tuple[str, ...] = DIPOLE_TASKS
+    penalty: float | None = None
+
+    def __post_init__(self) -> None:
+        is_sound = 1 <= len(self.months) <= 24 and min(*self.months, self.index_weight) >= 0
+        if not (
+            is_sound
+            and max(self.months) > 0
+            and self.taper > 0
+            and 0 < (1 if self.penalty is None else self.penalty) < np.inf
+            and np.isfinite(self.months).all()
+        ):
+            raise InputError(
+                f"{self} needs 1 to 24 months, no negative weight, and a positive taper and penalty."
+            )
+
+    def fit(self, history: Inputs, task: Task) -> FittedRidge:
+        frame, maps = MapFrame.learn(
+            history, task, self.helpers * (self.index_weight > 0), self.channels, self.box
+        )
+        inits, count = frame.starts(history, maps, len(self.months)), len(task.targets)
+        outcomes = frame.outcomes(history, inits)[:, :count]
+        emphasis = np.exp(-0.5 * (frame.lat / self.taper) ** 2)[:, None] * frame.is_used
+        is_kept = emphasis > 0.02
+        cells = np.nan_to_num(maps.values[:, is_kept]) * emphasis[is_kept].astype(np.float32)
+        variance = (cells**2).sum(axis=1).mean()
+        by_month = np.sqrt(np.array(self.months) / sum(self.months) / variance).astype(np.float32)
+        by_index = np.sqrt(self.index_weight * INDEX_MONTHS / INDEX_MONTHS.sum() / len(frame.series))[:, None]
+        indices = (_recent_indices(frame, history, inits) * by_index).reshape(len(inits), -1)
+
+        shape = (12, *outcomes.shape[1:])
+        on_maps = np.zeros((*shape, len(self.months), cells.shape[1]), np.float32)
+        on_indices, constant = np.zeros((*shape, len(INDEX_MONTHS), len(frame.series))), np.zeros(shape)
+        errors = np.full_like(outcomes, np.nan)
+        for month in range(12):
+            rows = np.flatnonzero(inits % 12 == month)
+            seen = inits[rows, None] - maps.first + np.arange(-len(self.months), 0)
+            x = (cells[seen] * by_month[:, None]).reshape(len(rows), -1)
+            gram = (x @ x.T).astype(float) + indices[rows] @ indices[rows].T
+            duals, constant[month], errors[rows] = _solve(gram, outcomes[rows], self.penalty)
+            on_maps[month] = (duals.astype(np.float32) @ x).reshape(on_maps.shape[1:]) * by_month[:, None]
+            on_indices[month] = (duals @ indices[rows]).reshape(on_indices.shape[1:]) * by_index
+        on_maps *= emphasis[is_kept].astype(np.float32)
+        return FittedRidge(frame, is_kept, on_maps, on_indices, constant, seasonal_spread(errors, inits))
+
+
+@dataclass(frozen=True)
+class TropicalRidge(Ridge):
+    """Ridge that is told where to look: near the equator, a year back, and at the indices themselves."""
+
+    name: ClassVar[str] = "tropical-ridge"
+    months: tuple[float, ...] = (*[0.08] * 10, 0.3, 1.0)
+    taper: float = 14.0
+    index_weight: float = 0.3
+    penalty: float | None = 3.0
+
+
+@dataclass(frozen=True)
+class FittedRidge(Batched):
+    """Weights are by start month, target and lead; then by month before the start, and cell or index."""
+
+    frame: MapFrame
+    is_kept: np.ndarray
+    on_maps: Floats
+    on_indices: Floats
+    constant: Floats
+    spread: Floats
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        cells = self.frame.latest(history, inits, self.on_maps.shape[3])[:, :, self.is_kept]
+        anomalies = [
+            self.constant[month]
+            + np.tensordot(self.on_maps[month], x, 2)
+            + np.tensordot(self.on_indices[month], z, 2)
+            for month, x, z in zip(
+                inits % 12, cells, _recent_indices(self.frame, history, inits), strict=True
+            )
+        ]
+        return self.frame.forecast(history, inits, np.array(anomalies), self.spread)
+
+
+def _recent_indices(frame: MapFrame, history: Inputs, inits: Months) -> Floats:
+    return np.nan_to_num(frame.anomalies(history).at(inits[:, None] + np.arange(-len(INDEX_MONTHS), 0)))
+
+
+def _solve(gram: Floats, outcomes: Floats, penalty: float | None) -> tuple[Floats, Floats, Floats]:
+    """Each year's weight in the solution as ``(target, lead, year)``, the constants, and left-out errors."""
+    columns = outcomes.reshape(len(outcomes), -1)
+    duals, constants = np.zeros(columns.T.shape), np.zeros(columns.shape[1])
+    errors = np.full(columns.shape, np.nan)
+    penalties = PENALTIES if penalty is None else np.array([penalty])
+    # Leads that have come due in the same years share one decomposition.
+    patterns, group = np.unique(np.isfinite(columns), axis=1, return_inverse=True)
+    for number, is_seen in enumerate(patterns.T):
+        if (years := int(is_seen.sum())) < FEWEST_YEARS:
+            raise ShortRecordError(
+                f"The fields and the target share only {years} years to train on. Give longer records."
+            )
+        own, centring = np.flatnonzero(group.ravel() == number), np.eye(years) - 1 / years
+        y, seen = columns[np.ix_(is_seen, own)], gram[np.ix_(is_seen, is_seen)]
+        sizes, vectors = np.linalg.eigh(centring @ seen @ centring)
+        inverse = 1 / (np.maximum(sizes, 0) + penalties[:, None])
+        trials = vectors @ (inverse[..., None] * (vectors.T @ centring @ y))
+        left_out = trials / (inverse @ vectors.T**2 - 1 / years / penalties[:, None])[..., None]
+        best, each = (left_out**2).sum(axis=1).argmin(axis=0), np.arange(len(own))
+        duals[np.ix_(own, is_seen)] = trials[best, :, each]
+        errors[np.ix_(is_seen, own)] = left_out[best, :, each].T
+        constants[own] = y.mean(axis=0) - trials[best, :, each] @ seen.mean(axis=0)
+    return (
+        duals.reshape(*outcomes.shape[1:], -1),
+        constants.reshape(outcomes.shape[1:]),
+        errors.reshape(outcomes.shape),
+    )

@@ -1,0 +1,112 @@
+"""A model that also learns from 1958–1978, before most records of heat content begin."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tradewind.errors import ShortRecordError
+from tradewind.evaluate import invoke
+from tradewind.forecast import Fitted, Forecast, Model, Task
+from tradewind.inputs import Inputs, Table
+from tradewind.models.index import early_record
+from tradewind.models.index.reservoir import Reservoir
+from tradewind.models.preprocessing.indices import Batched, Frame
+from tradewind.prepare.selection import choose_predictors
+from tradewind.timeline import Months
+
+FEWEST_MONTHS = 108  # that it must add to be worth the time
+NOTE = "The model also learned from a bundled record of 1958–1978, made from ERSSTv5 and ORAS5."
+
+Pairs = dict[str, tuple[str, int]]  # for each early series, the user's, and the sign that makes them alike
+
+
+@dataclass(frozen=True)
+class Extended:
+    """Trains ``model`` on the shipped early record followed by the user's, on the indices that both have.
+
+    The early record is standardised apart, ends where the user's begins, and loses any years held out. It
+    joins only observed series that behave as its own do, and takes their sign.
+    """
+
+    model: Model = Reservoir()
+    name: str = "extended"
+
+    def suits(self, history: Inputs, task: Task) -> bool:
+        return bool(_pairs(history, task))
+
+    def fit(self, history: Inputs, task: Task) -> FittedExtended:
+        if not (pairs := _pairs(history, task)):
+            raise ShortRecordError(
+                "extended needs observations of a monthly Niño 3.4, ten years of the equatorial Pacific's "
+                "heat content that begin after 1966, and one standard index as its target. "
+                "Choose another model."
+            )
+        frame, (known, early) = Frame.learn(history, task), early_record.load()
+        names, (series, signs) = tuple(pairs), zip(*pairs.values(), strict=True)
+        columns = np.array([frame.names.index(name) for name in series])
+        join = min(_first_month(history, pairs), int(early.months[-1]) + 1)
+        months = np.arange(early.first, join)
+        before = early.at(months)[:, [known.index(name) for name in names]] * signs
+        target = history.table(task.targets)
+        before[(months >= target.first) & np.isnan(target.at(months)[:, 0])] = np.nan
+        # A gap at the join keeps the model from learning the jump between two products.
+        before[-1] = np.nan
+        own = frame.anomalies(history, join).values[:, columns]
+        inner = replace(task, targets=(names[int(columns.argmin())],))
+        fitted = invoke.fit(
+            self.model, Inputs.of_table(names, Table(early.first, np.vstack([before, own]))), inner
+        )
+        return FittedExtended(frame, names, columns, fitted)
+
+
+@dataclass(frozen=True)
+class FittedExtended(Batched):
+    """``inner`` forecasts standardised anomalies. It knows the frame's ``columns`` by ``names``."""
+
+    frame: Frame
+    names: tuple[str, ...]
+    columns: np.ndarray
+    inner: Fitted
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        frame, table = self.frame, self.frame.anomalies(history)
+        record = Inputs.of_table(self.names, Table(table.first, table.values[:, self.columns]))
+        made = invoke.predict(self.inner, record, inits)
+        members = (
+            None
+            if made.members is None
+            else frame.expected(inits)[..., None] + frame.target_scale[..., None] * made.members
+        )
+        restored = frame.task.forecast(inits, frame.restore(inits, made.mean), members=members)
+        return replace(restored, late_variance=made.late_variance * frame.target_scale**2, notes=(NOTE,))
+
+
+def _pairs(history: Inputs, task: Task) -> Pairs:
+    """Empty where the early record cannot serve these data."""
+    return invoke.recent(_pairs, (history.fingerprint(), task.targets), lambda: _matched(history, task))
+
+
+def _matched(history: Inputs, task: Task) -> Pairs:
+    names, (known, early) = choose_predictors(history, task.targets)[0], early_record.load()
+    temperature = early_record.stand_in("nino34", history, names)
+    if (
+        len(task.targets) > 1
+        or temperature is None
+        or history.end <= early.months[-1]
+        or early_record.is_simulated(history, names)
+    ):
+        return {}
+    pairs = {}
+    for name in known:
+        own = early_record.stand_in(name, history, names)
+        if own and (sign := early_record.sign_of(name, history, temperature, own)):
+            pairs[name] = own, sign
+    is_whole = {"nino34", "wwv"} <= set(pairs) and any(own == names[0] for own, _ in pairs.values())
+    return pairs if is_whole and _first_month(history, pairs) >= early.first + FEWEST_MONTHS else {}
+
+
+def _first_month(history: Inputs, pairs: Pairs) -> int:
+    """From which the user has both Niño 3.4 and heat content."""
+    return max(int(history.months_known(pairs[name][0])[0]) for name in ("nino34", "wwv"))

@@ -1,0 +1,33 @@
+"""A model of the user's longest records alone, which needs no estimate of the younger ones' early decades."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from tradewind.evaluate import invoke
+from tradewind.forecast import Fitted, Model, Task
+from tradewind.inputs import Inputs
+from tradewind.models.index.reservoir import Reservoir
+from tradewind.prepare.selection import choose_predictors
+
+HEAD_START = 240  # months before the youngest predictor
+
+
+@dataclass(frozen=True)
+class Longest:
+    """Trains ``model`` on the targets, and on the series that begin at least 20 years before the youngest."""
+
+    name: ClassVar[str] = "longest"
+    model: Model = Reservoir()
+
+    def suits(self, history: Inputs, task: Task) -> bool:
+        return set(task.targets) <= set(_old_series(history, task))
+
+    def fit(self, history: Inputs, task: Task) -> Fitted:
+        return invoke.fit(self.model, history.only([*task.targets, *_old_series(history, task)]), task)
+
+
+def _old_series(history: Inputs, task: Task) -> list[str]:
+    begins = {name: history.months_known(name)[0] for name in choose_predictors(history, task.targets)[0]}
+    return [name for name, first in begins.items() if first <= max(begins.values()) - HEAD_START]

@@ -1,0 +1,39 @@
+"""A model that searches its own settings."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tradewind.evaluate import invoke
+from tradewind.evaluate.tuning import Space, tune
+from tradewind.forecast import Fitted, Task, name_of
+from tradewind.inputs import Inputs
+from tradewind.models.registry import as_model
+from tradewind.prepare.selection import SHORTEST_RECORD, check_record
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A model that is tuned inside every fit, on the latest ``years`` of the training period."""
+
+    model: Any
+    space: Space
+    trials: int = 20
+    years: int = 10
+    refit_every: int = 10
+
+    @property
+    def name(self) -> str:
+        return f"tuned-{name_of(as_model(self.model))}"
+
+    @property
+    def needs_maps(self) -> bool:
+        return getattr(as_model(self.model), "needs_maps", False)
+
+    def spreads(self, history: Inputs, task: Task) -> bool:
+        return True
+
+    def fit(self, history: Inputs, task: Task) -> Fitted:
+        check_record(history, task.targets[0], SHORTEST_RECORD + 12 * self.years)
+        first = int(history.months_known(task.targets[0])[-12 * self.years :][0])
+        best = tune(as_model(self.model), self.space, history, task, first, self.trials).model
+        return invoke.fit(best, history, task)

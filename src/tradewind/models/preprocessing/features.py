@@ -1,0 +1,116 @@
+"""The inputs of the small networks: indices at several lags, or the leading patterns of a field."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tradewind import timeline
+from tradewind.errors import InputError
+from tradewind.forecast import Task
+from tradewind.inputs import Inputs
+from tradewind.models.preprocessing.fields import MapFrame
+from tradewind.models.preprocessing.indices import Frame, unbroken
+from tradewind.prepare.eofs import principal_components
+from tradewind.prepare.selection import find_series, series_for
+from tradewind.timeline import Floats, Months
+
+PACIFIC = (-20, 20, 120, 290)
+MOST_MONTHS = 60
+SEASONS = 4
+
+
+def named(predictors: Sequence[str] | None, history: Inputs) -> list[str] | None:
+    """The series that a setting names: one, several, or ``"all"``."""
+    if predictors is None:
+        return None
+    names = [predictors] if isinstance(predictors, str) else list(predictors)
+    return history.indices if names == ["all"] else [find_series(history, name) for name in names]
+
+
+def first_present(choices: Sequence[str], history: Inputs) -> list[str]:
+    name = series_for(choices, history.indices)
+    return [] if name is None else [name]
+
+
+def frame_of(history: Inputs, task: Task, predictors: Sequence[str], model: str) -> Frame:
+    """With just those predictors."""
+    if len(task.targets) > 1:
+        raise InputError(f"{model} forecasts one target at a time. Give it one.")
+    return Frame.learn(history.only([*task.targets, *predictors]), task)
+
+
+def training_starts(frame: Frame, history: Inputs, months: int) -> Months:
+    inputs = frame.training(history)[1]
+    return inputs.months[unbroken(inputs.values, months)] + 1
+
+
+@dataclass(frozen=True)
+class Lagged:
+    """Every series of the frame in each of the latest ``months``, and the time of year."""
+
+    frame: Frame
+    months: int
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.months <= MOST_MONTHS:
+            raise InputError(f"months is {self.months}, but must be from 1 to {MOST_MONTHS}.")
+
+    def starts(self, history: Inputs) -> Months:
+        return training_starts(self.frame, history, self.months)
+
+    def of(self, history: Inputs, inits: Months) -> Floats:
+        past = self.frame.latest(history, inits, self.months).reshape(len(inits), -1)
+        return np.column_stack([past, timeline.annual_cycle(inits)])
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """A field's leading components in each of the last four seasons, and then the target's latest value.
+
+    ``patterns`` is ``(season × cell, component)``. Extended EOFs span all four seasons at once.
+    """
+
+    frame: Frame
+    maps: MapFrame
+    patterns: Floats
+
+    @classmethod
+    def learn(cls, frame: Frame, history: Inputs, channel: str, modes: int, is_extended: bool) -> Patterns:
+        maps, table = MapFrame.learn(history, frame.task, channels=[channel], box=PACIFIC)
+        inits = maps.starts(history, table, 3 * SEASONS)
+        if len(inits) <= 4 * modes:
+            raise InputError(
+                "The field and the target share too few years for so many modes. Give longer records."
+            )
+        seasons = _seasons(maps, history, inits)
+        sample = seasons.reshape(len(inits), -1) if is_extended else seasons[:, -1]
+        series = principal_components(sample - sample.mean(axis=0), modes)[0]
+        patterns = sample.T @ series
+        patterns /= (sample @ patterns).std(axis=0)
+        return cls(frame, maps, patterns if is_extended else np.kron(np.eye(SEASONS), patterns))
+
+    def starts(self, history: Inputs) -> Months:
+        first = int(history.months_known(self.frame.names[0])[0])
+        held = self.maps.starts(history, self.maps.maps(history, first), 3 * SEASONS)
+        return np.intersect1d(held, training_starts(self.frame, history, 1))
+
+    def of(self, history: Inputs, inits: Months) -> Floats:
+        components = _seasons(self.maps, history, inits).reshape(len(inits), -1) @ self.patterns
+        return np.column_stack([components, self.frame.latest(history, inits)[:, 0, 0]])
+
+
+def _seasons(maps: MapFrame, history: Inputs, inits: Months) -> Floats:
+    """As ``(init, season, cell)``, oldest first."""
+    cells = maps.latest(history, inits, 3 * SEASONS)[:, :, maps.is_used]
+    return cells.reshape(len(inits), SEASONS, 3, -1).mean(axis=2).astype(float)
+
+
+def chosen_by_lasso(x: Floats, y: Floats) -> np.ndarray:
+    """The inputs that a lasso keeps, with its penalty chosen on five runs of consecutive samples."""
+    from sklearn.linear_model import LassoCV
+
+    is_due = np.isfinite(y)
+    return LassoCV(cv=5, eps=0.02, alphas=12, tol=1e-3, max_iter=5000).fit(x[is_due], y[is_due]).coef_ != 0

@@ -1,0 +1,299 @@
+"""What map models share: from history to anomaly maps and outcomes, and back to a forecast."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+
+from tradewind import indices, timeline
+from tradewind.errors import InputError, ShortRecordError
+from tradewind.forecast import Forecast, Task
+from tradewind.inputs import Inputs, Table
+from tradewind.models.preprocessing.indices import unbroken
+from tradewind.prepare import Box, maps
+from tradewind.prepare.selection import SHORTEST_RECORD
+from tradewind.timeline import Floats, Months
+
+DIPOLE_TASKS = ("dmi", "dmi_west", "dmi_east", "nino34")
+MONTHS_LATE = 3  # for so long, a channel's last map stands in for the missing ones
+LEAST_COVER = 0.8
+MAX_SCALE_RATIO = 4.0  # between a year of new anomalies and those in training
+SETTLING = 24  # months at a record's start, whose normal rests on one year or none
+_SCALARS = ("sst", "heat", "ssh")
+
+
+def channels_of(history: Inputs) -> dict[str, xr.DataArray]:
+    """The maps in the data, made on the spot if the data hold only raw fields."""
+    found = {
+        channel: history[name] for channel in maps.CHANNELS if (name := maps.map_name(channel)) in history
+    }
+    if found:
+        return found
+    fields = {name: history[name] for name in history if name not in history.indices}
+    made = maps.maps_of(
+        {name: field for name, field in fields.items() if {"lat", "lon"} <= set(field.coords)}
+    )
+    return {channel: made[name] for channel in maps.CHANNELS if (name := maps.map_name(channel)) in made}
+
+
+def usable_channels(history: Inputs) -> dict[str, xr.DataArray]:
+    return {
+        channel: field
+        for channel, field in channels_of(history).items()
+        if len(field) >= SHORTEST_RECORD
+        and timeline.months_of(field["time"].values[-1:])[0] >= history.end - 1 - MONTHS_LATE
+    }
+
+
+def _grid_in(field: xr.DataArray, box: Sequence[float] | str | None) -> tuple[Floats, Floats]:
+    lat, lon = field["lat"].values, field["lon"].values
+    if box is None:
+        return lat, lon
+    region = Box.of(box)
+    east = region.eastward(lon)
+    columns = np.argsort(east)[np.sort(east) <= region.width]
+    return lat[(lat >= region.south) & (lat <= region.north)], lon[columns]
+
+
+@dataclass(frozen=True)
+class MapFrame:
+    """The channels and grid that a model was trained on, and its series: the targets, then any helpers.
+
+    All anomalies are from the 30 years before. ``is_used`` is ``(channel, lat, lon)``, and false on land.
+    """
+
+    task: Task
+    series: tuple[str, ...]
+    windows: tuple[int, ...]
+    channels: tuple[str, ...]
+    lat: Floats
+    lon: Floats
+    is_used: np.ndarray
+    map_scale: Floats
+    series_scale: Floats
+    units: tuple[str, ...] = ()
+
+    @classmethod
+    def learn(
+        cls,
+        history: Inputs,
+        task: Task,
+        helpers: Sequence[str] = (),
+        channels: Sequence[str] | None = None,
+        box: Sequence[float] | str | None = None,
+    ) -> tuple[MapFrame, Table]:
+        """The frame, and the training period's `maps`."""
+        fields = usable_channels(history)
+        reaching = [name for name, field in fields.items() if min(map(len, _grid_in(field, box))) > 1]
+        wanted = (channels,) if isinstance(channels, str) else tuple(dict.fromkeys(channels or reaching))
+        if strange := [name for name in helpers if name not in history and name not in indices.KNOWN]:
+            raise InputError(f"The data hold no {strange[0]} to learn beside the target. Check the spelling.")
+        if unknown := [str(name) for name in wanted if name not in maps.CHANNELS]:
+            raise InputError(f"{unknown[0]!r} is not a channel. Choose from {', '.join(maps.CHANNELS)}.")
+        if not wanted or set(wanted) - set(fields):
+            absent = (
+                " and ".join(name for name in wanted if name not in fields)
+                or "SST, heat content, sea level or wind"
+            )
+            raise (ShortRecordError if channels_of(history) else InputError)(
+                f"This model needs a monthly field of {absent}, with {SHORTEST_RECORD // 12} years up to "
+                f"{timeline.iso(history.end - 1)}. It must reach into the model's box, {box}. "
+                "Give one with --data; name an unusual one as in sst=FILE."
+            )
+        lat, lon = _grid_in(fields[wanted[0]], box)
+        if min(len(lat), len(lon)) < 2:
+            raise InputError(
+                f"The field of {maps.CHANNELS[wanted[0]]} hardly reaches into the model's box, {box}. "
+                "Set another box."
+            )
+        helpful = [
+            name for name in helpers if name in history.indices and history.window(name) in (1, task.window)
+        ]
+        series = tuple(dict.fromkeys([*task.targets, *helpful]))
+        everywhere = np.ones((len(wanted), len(lat), len(lon)), bool)
+        windows, unscaled = tuple(map(history.window, series)), (np.ones(len(wanted)), np.ones(len(series)))
+        frame = cls(task, series, windows, wanted, lat, lon, everywhere, *unscaled)
+        raw = frame._departures(fields, history.end)
+        seen = np.isfinite(raw.values).sum(axis=0)
+        units = tuple(str(fields[name].attrs.get("units", "")) for name in wanted)
+        frame = replace(
+            frame, units=units, is_used=seen > 0.9 * seen.max(axis=(1, 2), keepdims=True, initial=0)
+        )
+        if not frame.is_used.any(axis=(1, 2)).all():
+            empty = wanted[int(frame.is_used.any(axis=(1, 2)).argmin())]
+            raise InputError(
+                f"The field of {maps.CHANNELS[empty]} has no values on the model's grid. Leave it out."
+            )
+        return frame._scaled(raw, history)
+
+    @classmethod
+    def of_series(cls, history: Inputs, task: Task) -> MapFrame:
+        """With no maps, and the targets in their own units."""
+        nothing, windows = np.empty(0), tuple(map(history.window, task.targets))
+        return cls(task, task.targets, windows, (), nothing, nothing, nothing, nothing, np.ones(len(windows)))
+
+    def for_run(self, run: Inputs) -> tuple[MapFrame, Table]:
+        """The same grid, scaled to another record such as a climate model's, and that record's `maps`."""
+        return self._scaled(self._departures(channels_of(run), run.end), run)
+
+    def _scaled(self, raw: Table, history: Inputs) -> tuple[MapFrame, Table]:
+        values = self._masked(raw.values)
+        counts = (values != 0).sum(axis=(0, 2, 3))
+        map_scale = np.sqrt(np.einsum("tcyx,tcyx->c", values, values, dtype=float) / np.maximum(counts, 1))
+        plain = replace(self, series_scale=np.ones(len(self.series))).anomalies(history).values
+        series_scale = np.ma.masked_invalid(plain).std(axis=0).filled(1)
+        frame = replace(
+            self,
+            map_scale=np.where(map_scale > 0, map_scale, 1),
+            series_scale=np.where(series_scale > 0, series_scale, 1),
+        )
+        return frame, frame._finished(raw, values)
+
+    @property
+    def wraps(self) -> bool:
+        return bool(len(self.lon) * np.median(np.diff(self.lon) % 360) > 359)
+
+    def maps(self, history: Inputs, first: int) -> Table:
+        """Standardised anomalies as ``(month, channel, lat, lon)``: zero on land, NaN in an empty month."""
+        fields = channels_of(history)
+        if absent := [maps.CHANNELS[channel] for channel in self.channels if channel not in fields]:
+            raise InputError(f"The model was trained with {' and '.join(absent)}, which these data lack.")
+        raw = self._departures(fields, history.end, first)
+        return self._finished(raw, self._masked(raw.values))
+
+    def _departures(self, fields: dict[str, xr.DataArray], end: int, first: int | None = None) -> Table:
+        held = {
+            channel: timeline.months_of(fields[channel]["time"].values)
+            for channel in self.channels
+            if channel in fields
+        }
+        start = min((months[0] for months in held.values() if len(months)), default=end)
+        first = start if first is None else first
+        origin = max(min(start, first), first - 12 * maps.NORMAL_YEARS - MONTHS_LATE)
+        values = np.full((max(end - origin, 0), *self.is_used.shape), np.nan, np.float32)
+        for channel, months in held.items():
+            rows = months >= origin
+            values[months[rows] - origin, self.channels.index(channel)] = self._on_grid(fields[channel][rows])
+        values -= maps.running_normal(values)[:-12]
+        is_held = np.asarray(np.isfinite(values).any(axis=(2, 3)))
+        for month, channel in np.argwhere(~is_held):
+            if month and is_held[max(month - MONTHS_LATE, 0) : month, channel].any():
+                values[month, channel] = values[month - 1, channel]
+        return Table(int(first), values[first - origin :])
+
+    def _masked(self, raw: Floats) -> Floats:
+        """Each scalar map loses its own mean, which is mostly the warming since its normal years."""
+        is_seen = np.isfinite(raw) & self.is_used
+        values = np.where(is_seen, raw, np.float32(0))
+        means = (
+            values.sum(axis=(2, 3))
+            / np.maximum(is_seen.sum(axis=(2, 3)), 1)
+            * np.isin(self.channels, _SCALARS)
+        )
+        values -= means[..., None, None].astype(np.float32) * is_seen
+        return values
+
+    def _finished(self, raw: Table, masked: Floats) -> Table:
+        masked /= self.map_scale[:, None, None].astype(np.float32)
+        masked[~masked.any(axis=(1, 2, 3))] = np.nan
+        return Table(raw.first, masked)
+
+    def check_suited(self, history: Inputs) -> None:
+        """Refuse fields that a saved model would misread."""
+        fields = usable_channels(history)
+        for channel, units, is_used in zip(self.channels, self.units, self.is_used, strict=True):
+            title = maps.CHANNELS[channel]
+            if channel not in fields:
+                raise InputError(
+                    f"The model needs {title} for ten years or more, up to {timeline.iso(history.end - 1)}, "
+                    "to take anomalies from. Give the whole record."
+                )
+            if len({units, str(fields[channel].attrs.get("units", ""))} - {""}) > 1:
+                raise InputError(f"The model was trained on {title} in {units}. Convert it to that.")
+            if (share := np.isfinite(self._on_grid(fields[channel][-1:])[0][is_used]).mean()) < LEAST_COVER:
+                raise InputError(
+                    f"The field of {title} covers {share:.0%} of the model's grid. Give a wider one."
+                )
+        recent = np.nan_to_num(self.maps(history, history.end - 12).values).swapaxes(0, 1)
+        for channel, values, is_used in zip(self.channels, recent, self.is_used, strict=True):
+            if not 1 / MAX_SCALE_RATIO < (ratio := values[:, is_used].std()) < MAX_SCALE_RATIO:
+                raise InputError(
+                    f"The field of {maps.CHANNELS[channel]} varies {ratio:.2g} times as much as the one that "
+                    "the model was trained on. Check its units, or train the model again on these data."
+                )
+
+    def _on_grid(self, field: xr.DataArray) -> Floats:
+        return field.assign_coords(lon=field["lon"] % 360).reindex(lat=self.lat, lon=self.lon % 360).values
+
+    def has_maps_for(self, history: Inputs, inits: Months) -> np.ndarray:
+        return np.isfinite(self.maps(history, int(inits.min()) - 1).at(inits - 1)[:, 0, 0, 0])
+
+    def latest(self, history: Inputs, inits: Months, months: int) -> Floats:
+        """The maps before each start, oldest first, as ``(init, month, channel, lat, lon)``."""
+        found = self.maps(history, int(inits.min()) - months).at(inits[:, None] + np.arange(-months, 0))
+        if (is_blind := np.isnan(found[:, -1, 0, 0, 0])).any():
+            raise ShortRecordError(
+                f"The fields have no values in the months before {timeline.iso(inits[is_blind][0])}. "
+                "Give fields that reach each start, or end the hindcast earlier."
+            )
+        return np.nan_to_num(found, copy=False)
+
+    def _table(self, history: Inputs) -> Table:
+        held = [name for name in self.series if name in history.indices]
+        table = history.table(held) if held else Table(history.end, np.empty((0, 0)))
+        values = np.full((len(table.values), len(self.series)), np.nan)
+        values[:, [self.series.index(name) for name in held]] = table.values
+        return Table(table.first, values)
+
+    def anomalies(self, history: Inputs) -> Table:
+        """The series, standardised."""
+        table = self._table(history)
+        return Table(
+            table.first, (table.values - maps.running_normal(table.values)[:-12]) / self.series_scale
+        )
+
+    def _periods(self, table: Table, inits: Months, *, is_normal: bool) -> Floats:
+        """As ``(init, series, lead)``. A normal is that known at the start, even for a year on."""
+        steps = np.arange(self.task.first_step, self.task.horizon)
+        steps = np.where(steps < 0, steps, steps % 12) if is_normal else steps
+        values = maps.running_normal(table.values) if is_normal else table.values
+        return self.task.periods(Table(table.first, values).at(inits + steps[:, None]), self.windows)
+
+    def normals(self, history: Inputs, inits: Months) -> Floats:
+        return self._periods(self._table(history), inits, is_normal=True)
+
+    def outcomes(self, history: Inputs, inits: Months) -> Floats:
+        """What followed each start, as standardised anomalies of ``(init, series, lead)``."""
+        table = self._table(history)
+        came, normal = (self._periods(table, inits, is_normal=is_normal) for is_normal in (False, True))
+        return (came - normal) / self.series_scale[:, None]
+
+    def starts(self, history: Inputs, table: Table, months: int) -> Months:
+        """Those to train on: with a map for each of so many months before them, and some outcome after."""
+        if not len(table.values):
+            return table.months
+        whole = unbroken(table.values[:, :1, 0, 0], months)
+        inits = table.months[whole & (table.months >= table.first + SETTLING)] + 1
+        return inits[np.isfinite(self.outcomes(history, inits)[:, : len(self.task.targets)]).any(axis=(1, 2))]
+
+    def forecast(self, history: Inputs, inits: Months, anomalies: Floats, spread: Floats) -> Forecast:
+        """Back to the targets' own units and base period. ``spread`` is by calendar month of the start."""
+        count = len(self.task.targets)
+        normal, scale = self.normals(history, inits)[:, :count], self.series_scale[:count, None]
+        spreads, leads = spread[inits % 12], np.array(self.task.leads)
+        for row in np.flatnonzero(late := self._months_late(history, inits)):
+            # Late maps tell no more than they would have from their own month, at so much longer a lead.
+            later = np.abs(leads[:, None] + late[row] - leads).argmin(axis=1)
+            spreads[row] = np.maximum(spreads[row], spread[(inits[row] - late[row]) % 12][:, later])
+        return self.task.forecast(inits, np.nan_to_num(normal) + scale * anomalies, spread=scale * spreads)
+
+    def _months_late(self, history: Inputs, inits: Months) -> Months:
+        """By how much the maps are late at each start, on average over the channels."""
+        fields, late = channels_of(history), np.zeros(len(inits))
+        for channel in self.channels:
+            months = timeline.months_of(fields[channel]["time"].values)
+            late += inits - 1 - months[np.maximum(months.searchsorted(inits) - 1, 0)]
+        return np.ceil(np.maximum(late, 0) / max(len(self.channels), 1)).astype(np.int64)

@@ -1,0 +1,188 @@
+"""What index models share: from history to standardised anomalies, and back to a forecast."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tradewind import indices
+from tradewind.errors import InputError, ShortRecordError
+from tradewind.evaluate import invoke
+from tradewind.forecast import Forecast, Task
+from tradewind.inputs import Inputs, Table
+from tradewind.prepare.baseline import LONGEST_BRIDGE, Baseline
+from tradewind.prepare.kalman import KalmanFilter
+from tradewind.prepare.selection import choose_predictors, series_for
+from tradewind.timeline import Floats, Months
+
+FEWEST_SAMPLES = 60
+# Leads, and factors on the variance from late inputs. The filter's autoregression forgets its start too soon:
+# on records before 2002, lateness moved the blend's forecasts a year ahead by more than it says.
+LATE_INFLATION = ((0, 12), (1.0, 1.5))
+
+# A model without its noise, from the latest month: standardised nudges as (run, series) and a number of
+# months give standardised anomalies as (month, series, run).
+Propagator = Callable[[Floats, int], Floats]
+
+
+class Batched(ABC):
+    """A fitted model for which one start is just a small batch."""
+
+    def predict(self, history: Inputs) -> Forecast:
+        history = history if isinstance(history, Inputs) else Inputs(history)
+        return self.predict_many(history, np.array([history.end]))
+
+    @abstractmethod
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast: ...
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The series that a model was trained on, targets first; their baseline; and a filter for their gaps."""
+
+    task: Task
+    names: tuple[str, ...]
+    windows: tuple[int, ...]
+    baseline: Baseline
+    kalman: KalmanFilter
+
+    @classmethod
+    def learn(cls, history: Inputs, task: Task, *, with_predictors: bool = True) -> Frame:
+        """The parts of a blend all ask for the same one, so it is learned once."""
+        detail = history.fingerprint(), task, with_predictors
+        return invoke.recent(cls, detail, lambda: cls._learn(history, task, with_predictors))
+
+    @classmethod
+    def _learn(cls, history: Inputs, task: Task, with_predictors: bool) -> Frame:
+        names = choose_predictors(history, task.targets)[0] if with_predictors else list(task.targets)
+        table = history.table(names)
+        stop = np.flatnonzero(np.isfinite(table.values[:, 0]))[-1] + 1
+        table = Table(table.first, table.values[:stop])
+        baseline = Baseline.learn(table)
+        core = [
+            series_for(kind, names) for kind in (names[:1], indices.ENSO_TEMPERATURES, indices.HEAT_CONTENTS)
+        ]
+        is_core = np.array([name in core for name in names])
+        kalman = KalmanFilter.learn(baseline.standardise(table).values, baseline.memory, is_core)
+        return cls(task, tuple(names), tuple(map(history.window, names)), baseline, kalman)
+
+    @property
+    def temperature(self) -> int:
+        """The series that plays the recharge oscillator's T; without an El Niño index, the first target."""
+        return self.position(*indices.ENSO_TEMPERATURES) or 0
+
+    @property
+    def heat(self) -> int | None:
+        return self.position(*indices.HEAT_CONTENTS)
+
+    def position(self, *wanted: str) -> int | None:
+        """Where the first of those series stands, if any is present."""
+        name = series_for(wanted, self.names)
+        return None if name is None else self.names.index(name)
+
+    def anomalies(self, history: Inputs, first: int | None = None) -> Table:
+        """Standardised anomalies, with NaN where nothing was observed."""
+        if absent := [name for name in self.names if name not in history]:
+            raise InputError(f"The model was trained with {', '.join(absent)}, which these data lack.")
+        return self.baseline.standardise(history.table(self.names, first))
+
+    def filled(self, history: Inputs, first: int) -> Table:
+        """Standardised anomalies from the month ``first`` on, with each missing value estimated."""
+        observed = self.anomalies(history)
+        skipped = max(first - observed.first, 0)
+        return Table(observed.first + skipped, self.kalman.estimate(observed.values, skipped)[0][skipped:])
+
+    def training(self, history: Inputs) -> tuple[Table, Table]:
+        """Anomalies as observed, to be predicted; and `filled` ones, to predict from.
+
+        Both span the first target's record, so a predictor that begins later costs the others no years.
+        The months deep in a gap of the target stay missing.
+        """
+        observed = self.anomalies(history)
+        has_target = np.convolve(np.isfinite(observed.values[:, 0]), np.ones(1 + LONGEST_BRIDGE)) > 0
+        filled = invoke.recent(self, history.fingerprint(), lambda: self.filled(history, observed.first))
+        return observed, Table(
+            observed.first, np.where(has_target[:-LONGEST_BRIDGE, None], filled.values, np.nan)
+        )
+
+    def latest(self, history: Inputs, inits: Months, lags: int = 1) -> Floats:
+        """The `filled` months before each start, as ``(init, lag, series)``."""
+        filled = self.filled(history, inits.min() - lags)
+        return np.nan_to_num(filled.at(inits[:, None] - 1 - np.arange(lags)))
+
+    def periods(self, paths: Floats) -> Floats:
+        """From monthly ``(step, init, series, ...)`` to the targets' ``(init, target, lead, ...)``."""
+        return self.task.periods(paths, self.windows[: len(self.task.targets)])
+
+    def expected(self, inits: Months) -> Floats:
+        """The baseline of each target period, as ``(init, target, lead)``."""
+        return self.periods(
+            self.baseline.at(inits + np.arange(self.task.first_step, self.task.horizon)[:, None])
+        )
+
+    @property
+    def target_scale(self) -> Floats:
+        return self.baseline.scale[: len(self.task.targets), None]
+
+    def outcomes(self, history: Inputs, inits: Months) -> Floats:
+        """What followed each start, as standardised anomalies."""
+        return (self.task.observed(history, inits) - self.expected(inits)) / self.target_scale
+
+    def restore(self, inits: Months, anomalies: Floats) -> Floats:
+        """Back to the targets' own units and base period, with the trend put back."""
+        return self.expected(inits) + self.target_scale * anomalies
+
+    def ensemble(self, history: Inputs, inits: Months, paths: Floats) -> Forecast:
+        """The forecast of simulated anomalies, given as ``(step, init, series, member)``."""
+        if self.task.first_step:
+            observed = self.latest(history, inits).swapaxes(0, 1)[..., None]
+            paths = np.concatenate([np.broadcast_to(observed, paths[:1].shape), paths])
+        members = self.expected(inits)[..., None] + self.target_scale[..., None] * self.periods(paths)
+        return self.task.forecast(inits, members=members).widened(self.late_variance(history, inits))
+
+    def gaussian(self, history: Inputs, inits: Months, anomalies: Floats, spread: Floats | None) -> Forecast:
+        """The forecast of standardised anomalies, with any ``spread`` in the targets' own units."""
+        forecast = self.task.forecast(inits, self.restore(inits, anomalies), spread=spread)
+        return forecast.widened(self.late_variance(history, inits))
+
+    def late_variance(self, history: Inputs, inits: Months) -> Floats | float:
+        """What estimating its inputs adds to each forecast's variance, as ``(init, target, lead)``."""
+        observed = self.anomalies(history)
+        rows = (inits - 1 - observed.first).tolist()
+        covariances = self.kalman.estimate(observed.values, min(rows))[1]
+        if not any(row in covariances for row in rows):
+            return 0.0
+        paths = self.kalman.responses(self.task.horizon)[1 + self.task.first_step :, None]
+        responses = self.periods(paths)[0] * self.target_scale[..., None]
+        certain = np.zeros((responses.shape[-1],) * 2)
+        linear = [(responses @ covariances.get(row, certain) * responses).sum(axis=-1) for row in rows]
+        return np.array(linear) * np.interp(self.task.leads, *LATE_INFLATION)
+
+    def shocks(self, inits: Months, members: int, stream: int) -> Floats:
+        """Standard normal ``(step, init, series, member)``, the same for a start in any batch.
+
+        They come in opposite pairs, which takes most of the sampling noise out of the mean.
+        """
+        shape = (self.task.horizon, len(self.names), (members + 1) // 2)
+        generators = (np.random.default_rng([self.task.seed, stream, init]) for init in inits)
+        half = np.stack([random.standard_normal(shape, dtype=np.float32) for random in generators], axis=1)
+        return np.concatenate([half, -half], axis=-1)[..., :members]
+
+
+def complete_rows(*arrays: Floats) -> np.ndarray:
+    """Which samples have no missing value in any of the arrays."""
+    rows = np.all([np.isfinite(array).reshape(len(array), -1).all(axis=1) for array in arrays], axis=0)
+    if rows.sum() < FEWEST_SAMPLES:
+        raise ShortRecordError(
+            f"The record is too short or too broken: {rows.sum()} complete training samples, where "
+            f"{FEWEST_SAMPLES} are needed. Give longer records, or leave out the series with gaps."
+        )
+    return rows
+
+
+def unbroken(values: Floats, months: int) -> np.ndarray:
+    """Which rows of ``(month, series)`` end a run of so many months with nothing missing."""
+    return np.convolve(np.isfinite(values).all(axis=1), np.ones(months))[: len(values)] == months

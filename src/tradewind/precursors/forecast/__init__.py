@@ -1,0 +1,1 @@
+"""Turns the precursors into alarms, a magnitude and next winter's odds."""

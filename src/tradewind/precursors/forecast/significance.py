@@ -1,0 +1,65 @@
+"""Hits and false alarms, and how often chance would do as well."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tradewind.precursors.series.record import phase_shifted
+from tradewind.timeline import Floats
+
+SURROGATES = 199
+
+
+class Tally(NamedTuple):
+    """Of ``years`` forecasts, ``onsets`` were followed by an El Niño's onset."""
+
+    years: int
+    onsets: int
+    hits: int
+    false_alarms: int
+
+    @classmethod
+    def of(cls, signals: Floats, onsets: Floats) -> "Tally":
+        is_scored = np.isfinite(signals + onsets)
+        alarm, onset = signals[is_scored] == 1, onsets[is_scored] == 1
+        return cls(len(alarm), int(onset.sum()), int((alarm & onset).sum()), int((alarm & ~onset).sum()))
+
+    @property
+    def score(self) -> float:
+        """The hit rate less the false-alarm rate."""
+        return self.hits / max(self.onsets, 1) - self.false_alarms / max(self.years - self.onsets, 1)
+
+    def guessing_p(self, chance: float | None = None) -> float:
+        """The paper's test: that a guesser scores as well, who raises each year's alarm with that ``chance``.
+
+        The default is the share of years that have an alarm. The paper takes the share with an onset, which
+        passes chance too often for a method whose alarms are more frequent than onsets.
+        """
+        from scipy.stats import binom
+
+        others = self.years - self.onsets
+        chance = (self.hits + self.false_alarms) / max(self.years, 1) if chance is None else chance
+        hits, false = np.arange(self.onsets + 1)[:, None], np.arange(others + 1)
+        is_as_good = (hits - self.hits) * others >= (false - self.false_alarms) * self.onsets
+        return float(
+            (binom.pmf(hits, self.onsets, chance) * binom.pmf(false, others, chance))[is_as_good].sum()
+        )
+
+    def fisher_p(self) -> float:
+        """Fisher's exact test, one-sided."""
+        from scipy.stats import hypergeom
+
+        return float(hypergeom.sf(self.hits - 1, self.years, self.onsets, self.hits + self.false_alarms))
+
+
+def surrogate_p(score_of: Callable[[Floats], float], values: Floats, seed: int) -> float:
+    """How often a series with the same autocorrelation, and no tie to El Niño, scores as well."""
+    random, own = np.random.default_rng(seed), score_of(values)
+    table = values.reshape(len(values), -1)
+    mean = np.ma.masked_invalid(table).mean(axis=0).filled(0)
+    whole, as_good = np.where(np.isnan(table), mean, table), 0
+    for _ in range(SURROGATES):
+        surrogate = phase_shifted(whole, random.random((len(table), 1))) + mean + 0 * table
+        as_good += score_of(surrogate.reshape(values.shape)) >= own - 1e-9
+    return (as_good + 1) / (SURROGATES + 1)

@@ -1,0 +1,1 @@
+"""Computes the precursors from daily or weekly data."""

@@ -1,0 +1,112 @@
+"""The compiled loop behind link strength.
+
+A window's sum of products is the difference of two running totals, so each day's product is formed once
+for each link and lag, and not once for each window. Every operation runs across `LANES` outside nodes.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from tradewind.runtime.simd import load, repeated, store, where_greater
+
+LAGS_AT_ONCE = 41  # so that their running totals stay in the cache
+
+
+@njit(cache=True, nogil=True)
+def over_lags(
+    basin: np.ndarray,
+    outside: np.ndarray,
+    first: int,
+    every: int,
+    window: int,
+    lags: int,
+    shift_both: bool,
+    scratch: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Reduce one basin node's correlations c over the lags, for windows that end at ``first + k * every``.
+
+    ``basin`` is ``(3, step)`` and ``outside`` is ``(3, step, lane)``: the values, and the mean and the
+    scaling factor of the window that ends at each step. ``scratch`` is ``(window // every + 2, LAGS_AT_ONCE,
+    lane)``. ``found`` is ``(window, 7, lane)``, for Σc, Σ|c|, Σc², the highest and lowest c, and the lags of
+    those.
+    """
+    x, mean_x, factor_x = basin[0], basin[1], basin[2]
+    y, mean_y, factor_y = outside[0], outside[1], outside[2]
+    found[:, :3], found[:, 3], found[:, 4] = 0, -1e300, 1e300
+    # Between two ends lies the opening of one later window, whose totals wait in a ring until it ends.
+    behind, remainder = divmod(window, every)
+    running, ring, zero = scratch[0], scratch[1:], repeated(0)
+    for lowest in range(-lags, lags + 1, LAGS_AT_ONCE):
+        running[:] = 0
+        for number in range(-behind, len(found)):
+            end, held = first + number * every, found[max(number, 0)]
+            opening, opened = ring[number % len(ring)], ring[(number + 1) % len(ring)]
+            total, magnitude, squares = load(held, 0), load(held, 1), load(held, 2)
+            high, low, high_lag, low_lag = load(held, 3), load(held, 4), load(held, 5), load(held, 6)
+            for row, lag in enumerate(range(lowest, min(lowest + LAGS_AT_ONCE, lags + 1))):
+                end_x, end_y = end - max(lag, 0), end - max(-lag, 0)
+                sums = load(running, row)
+                if number > -behind:
+                    sums = sums + _products(x, y, end_x - remainder, end_y - remainder, every - remainder)
+                store(opening, row, sums)
+                sums = sums + _products(x, y, end_x, end_y, remainder)
+                store(running, row, sums)
+                if number < 0:
+                    continue
+                scale_x, scale_y = (end - abs(lag), end - abs(lag)) if shift_both else (end_x, end_y)
+                c = (
+                    sums
+                    - load(opened, row)
+                    - repeated(window * mean_x[np.uintp(end_x)]) * load(mean_y, end_y)
+                )
+                c = c * repeated(factor_x[np.uintp(scale_x)]) * load(factor_y, scale_y)
+                total, squares = total + c, squares + c * c
+                magnitude = magnitude + where_greater(c, zero - c, c, zero - c)
+                high_lag = where_greater(c, high, repeated(lag), high_lag)
+                low_lag = where_greater(low, c, repeated(lag), low_lag)
+                high, low = where_greater(c, high, c, high), where_greater(low, c, c, low)
+            for row, lanes in enumerate((total, magnitude, squares, high, low, high_lag, low_lag)):
+                store(held, row, lanes)
+
+
+@njit(inline="always")
+def _products(x: np.ndarray, y: np.ndarray, end_x: int, end_y: int, count: int) -> Any:
+    total = repeated(0)
+    for back in range(count):
+        total = total + repeated(x[np.uintp(end_x - back)]) * load(y, end_y - back)
+    return total
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def running_moments(table: np.ndarray, window: int, is_scaled: bool) -> None:
+    """From the values in ``table[0]``, fill in the means and scaling factors that `over_lags` takes."""
+    values, (total, squares) = table[0], np.zeros((2, table.shape[2]))
+    for step in range(len(values)):
+        for node in range(table.shape[2]):
+            new, old = values[step, node], values[step - window, node] if step >= window else 0.0
+            total[node] += new - old
+            squares[node] += new * new - old * old
+            spread = squares[node] - total[node] ** 2 / window if is_scaled else window
+            table[1, step, node] = total[node] / window
+            table[2, step, node] = 1 / np.sqrt(max(spread, 1e-100))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def add_links(found: np.ndarray, counted: np.ndarray, lags: int, totals: np.ndarray) -> None:
+    """Add the statistics of the ``counted(window, lane)`` links, from what `over_lags` found."""
+    share = 1 / (2 * lags + 1)
+    for number, held in enumerate(found):
+        for lane in range(counted.shape[1]):
+            if not counted[number, lane]:
+                continue
+            mean, magnitude, squares = share * held[0, lane], share * held[1, lane], share * held[2, lane]
+            high, low, spread = held[3, lane], held[4, lane], np.sqrt(squares - mean**2)
+            strength = (max(high, -low) - magnitude) / np.sqrt(squares - magnitude**2)
+            weights = (high - mean) / spread, (mean - low) / spread
+            for k, value in enumerate(
+                (strength, *weights, held[5, lane], held[6, lane], high, low, mean, spread)
+            ):
+                totals[number, k] += value

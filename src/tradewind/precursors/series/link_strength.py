@@ -1,0 +1,117 @@
+"""The mean link strength S(t) of Ludescher et al., and the link attributes of Gozolchiani et al."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tradewind import parallel
+from tradewind.errors import InputError
+from tradewind.precursors.series import link_kernel
+from tradewind.precursors.series.record import phase_shifted
+from tradewind.runtime.alignment import aligned_zeros
+from tradewind.runtime.progress import Progress, tracked
+from tradewind.runtime.simd import LANES
+from tradewind.timeline import Floats
+
+STATISTICS = {
+    "link_strength": "mean link strength S",
+    "positive_weight": "mean of (highest − mean) / deviation of the links' correlations",
+    "negative_weight": "mean of (mean − lowest) / deviation of the links' correlations",
+    "lag_of_max": "mean days by which the basin leads, at the highest correlation",
+    "lag_of_min": "mean days by which the basin leads, at the lowest correlation",
+    "max_correlation": "mean of the links' highest correlation",
+    "min_correlation": "mean of the links' lowest correlation",
+    "mean_correlation": "mean of the links' correlation over the lags",
+    "sd_correlation": "mean of the links' deviation over the lags",
+}
+SCALINGS = ("pearson", "covariance", "azimuth")
+SURROGATE_NODES = 2 * LANES
+
+
+@dataclass(frozen=True)
+class Windows:
+    """In steps. ``azimuth`` scales both series by their shifted windows, as the Azimuth Project does."""
+
+    length: int = 365
+    lags: int = 200
+    every: int = 10
+    scaling: str = "pearson"
+
+    def __post_init__(self) -> None:
+        if self.scaling not in SCALINGS:
+            raise InputError(f"{self.scaling!r} is not a scaling. Choose from {', '.join(SCALINGS)}.")
+
+    @property
+    def span(self) -> int:
+        return self.length + self.lags
+
+
+def link_means(
+    values: Floats,
+    is_basin: np.ndarray,
+    counted: np.ndarray,
+    windows: Windows,
+    progress: Progress | None = None,
+) -> Floats:
+    """The `STATISTICS` as ``(window, statistic)``, with lags in steps, over links of ``counted`` nodes.
+
+    ``values`` is ``(step, node)`` without gaps, and begins with the first window's longest lag.
+    """
+    basin, outside = np.flatnonzero(is_basin), np.flatnonzero(~is_basin)
+    sources = np.ascontiguousarray(_with_moments(values[:, basin], windows).transpose(2, 0, 1))
+
+    def block_totals(nodes: np.ndarray) -> Floats:
+        block = _with_moments(values[:, np.resize(nodes, LANES)], windows)
+        scratch = aligned_zeros(
+            windows.length // windows.every + 2, link_kernel.LAGS_AT_ONCE, LANES, dtype=float
+        )
+        found = aligned_zeros(len(counted), 7, LANES, dtype=float)
+        totals = np.zeros((len(counted), len(STATISTICS)))
+        for node, source in zip(basin, sources, strict=True):
+            link_kernel.over_lags(
+                source, block, windows.span - 1, windows.every, windows.length, windows.lags,
+                windows.scaling == "azimuth", scratch, found,
+            )  # fmt: skip
+            link_kernel.add_links(found, counted[:, nodes] & counted[:, [node]], windows.lags, totals)
+        return totals
+
+    blocks = np.split(outside, range(LANES, len(outside), LANES))
+    totals = np.sum(parallel.in_threads(block_totals, blocks, "Link strength", progress), axis=0)
+    if windows.scaling == "azimuth":  # its deviation has one less in the divisor
+        totals[:, 0] *= np.sqrt(2 * windows.lags / (2 * windows.lags + 1))
+    links = counted[:, basin].sum(axis=1) * counted[:, outside].sum(axis=1)
+    return totals / np.where(links > 0, links, np.nan)[:, None]
+
+
+def uncoupled_strength(
+    values: Floats,
+    is_basin: np.ndarray,
+    counted: np.ndarray,
+    windows: Windows,
+    seed: int,
+    progress: Progress | None,
+) -> Floats:
+    """S of nodes that have each window's own autocorrelations, and no coupling.
+
+    Windows then share no work, so an even choice of the outside nodes stands for them all.
+    """
+    turns = np.random.default_rng(seed).random((windows.span, len(is_basin)))
+    alone = Windows(windows.length, windows.lags, windows.length, windows.scaling)
+
+    def strength(number: int) -> float:
+        basin, outside = (np.flatnonzero(counted[number] & side) for side in (is_basin, ~is_basin))
+        if not len(basin) or not len(outside):
+            return np.nan
+        nodes = np.concatenate([basin, outside[:: -(-len(outside) // SURROGATE_NODES)]])
+        window = phase_shifted(values[number * windows.every :][: windows.span, nodes], turns[:, nodes])
+        return link_means(window, is_basin[nodes], np.ones((1, len(nodes)), bool), alone)[0, 0]
+
+    return np.array([strength(n) for n in tracked(range(len(counted)), "Uncoupled nodes", progress)])
+
+
+def _with_moments(values: Floats, windows: Windows) -> Floats:
+    """As the kernel takes them: ``(3, step, node)``. Two factors turn a sum into a correlation."""
+    table, length = aligned_zeros(3, *values.shape, dtype=float), windows.length
+    np.subtract(values, values[:length].mean(axis=0), out=table[0])
+    link_kernel.running_moments(table, length, windows.scaling != "covariance")
+    return table

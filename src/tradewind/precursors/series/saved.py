@@ -1,0 +1,104 @@
+"""Writes a precursor's series, and opens it again to be extended."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from tradewind.data import cf, commands, daily, store
+from tradewind.errors import InputError
+from tradewind.runtime import atomic
+
+REVISED_DAYS = 120  # providers replace their newest months with final values
+LARGEST_JUMP = 8  # usual changes from one step to the next
+_AFRESH = "Leave out --extend to compute it afresh"
+
+
+class Saved(NamedTuple):
+    """A netCDF file keeps the ``nodes``' values, so that new data alone can extend it. A CSV file cannot."""
+
+    path: Path
+    series: xr.Dataset
+    nodes: xr.DataArray | None
+
+    @classmethod
+    def open(cls, path: Path, settings: Mapping[str, Any]) -> "Saved":
+        if path.suffix.lower() == ".csv":
+            return cls(path, xr.Dataset(daily.open_dated(path, None, [])), None)
+        try:
+            coder = xr.coders.CFDatetimeCoder(time_unit="s")
+            series = xr.load_dataset(path, engine="netcdf4", decode_times=coder, decode_timedelta=False)
+            store.check_format(int(series.attrs["format_version"]), path)
+            nodes = xr.load_dataset(path, engine="netcdf4", group="nodes", decode_times=coder)["values"]
+        except (OSError, KeyError, RuntimeError) as error:
+            raise InputError(f"{path} is not a series that Tradewind saved. {_AFRESH}.") from error
+        then, now = json.loads(series.attrs["settings"]), json.loads(json.dumps(settings))
+        if changed := [f"{key} = {then.get(key)}" for key in now if then.get(key) != now[key]]:
+            raise InputError(f"{path} was made with {', '.join(changed)}. Give the same again. {_AFRESH}.")
+        return cls(path, series, nodes)
+
+    def nodes_then(self, new: xr.DataArray, notes: list[str]) -> xr.DataArray:
+        """The saved values, followed by the new ones."""
+        if (old := self.nodes) is None:
+            return new
+        if (
+            sorted(old["node"].values) != sorted(new["node"].values)
+            or old["time"].dtype.kind != new["time"].dtype.kind
+        ):
+            raise InputError(f"{self.path} was made on other nodes, or in another calendar. {_AFRESH}.")
+        new, last = new.sel(node=old["node"]), old["time"].values[-1]
+        saved, again = xr.align(old, new, exclude=["node"])
+        differs = (abs(saved - again) > 1e-3 * old.std("time") + 1e-6 * abs(saved)).any("node")
+        if len(revised := saved["time"].values[differs.values]):
+            if pd.Timedelta(last - revised[0]).days > REVISED_DAYS:
+                raise InputError(
+                    f"These data differ from those behind {self.path} on {str(revised[0])[:10]}, "
+                    f"and sources are never spliced. {_AFRESH}."
+                )
+            notes.append(f"The provider has revised {len(revised)} dates. The saved values are kept.")
+        new = new.isel(time=new["time"].values > last)
+        if len(new) and new["time"].values[0] - last > 2.5 * (last - old["time"].values[-2]):
+            raise InputError(
+                f"{self.path} has data to {str(last)[:10]}, but the new data begin on "
+                f"{str(new['time'].values[0])[:10]}. Give the dates between as well."
+            )
+        whole = xr.concat([old.astype(float), new], "time", coords="minimal", compat="override")
+        steps = whole.diff("time").mean("node").values
+        if len(new) and abs(steps[len(old) - 1]) > LARGEST_JUMP * np.nanstd(steps[: len(old) - 1]):
+            raise InputError(
+                f"The new data jump away from those behind {self.path}, as another source or unit would. "
+                f"{_AFRESH}."
+            )
+        return whole.rename(new.name)
+
+    def followed_by(self, new: xr.Dataset) -> xr.Dataset:
+        """``new`` begins with the last saved date, computed again to check a file without settings."""
+        last = self.series["time"].values[-1]
+        if self.nodes is None:
+            names = [name for name in new if name in self.series]
+            again = new.reindex(time=[last])
+            held = {name for name in new if name in names or new[name].count()}
+            is_same = set(self.series) == held and all(
+                np.allclose(self.series[name][-1], again[name], rtol=1e-4, equal_nan=True) for name in names
+            )
+            if not is_same:
+                raise InputError(
+                    f"These data and settings do not give the last row of {self.path}. "
+                    f"A CSV file is extended from the whole record, with the same settings. {_AFRESH}."
+                )
+        parts = [self.series, new.isel(time=new["time"].values > last)]
+        return xr.concat(parts, "time", data_vars="all").assign_attrs(new.attrs)
+
+
+def write(series: xr.Dataset, nodes: xr.DataArray, out: Path) -> None:
+    if out.suffix.lower() == ".csv":
+        return commands.write(series, out)
+    with atomic.replacing(out) as path:
+        cf.write_netcdf(series, path)
+        kept = nodes.astype(np.float32).drop_attrs().drop_encoding().to_dataset(name="values")
+        kept.to_netcdf(path, mode="a", group="nodes", engine="netcdf4")
+    return None

@@ -1,0 +1,1 @@
+"""Runs jobs: on the local cores or a cluster, with progress, checkpoints and caches."""

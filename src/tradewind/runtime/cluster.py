@@ -1,0 +1,70 @@
+"""Sends jobs to a ``dask.distributed`` cluster."""
+
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from tradewind.errors import InputError
+from tradewind.runtime import worker
+
+PATIENCE = 10  # seconds to wait for the scheduler
+
+
+def connect(address: str) -> Any:
+    """A client, which is the active one until it is closed."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError(
+            "A scheduler needs Dask's client. Install it with: pip install distributed"
+        ) from error
+    try:
+        return Client(address, timeout=PATIENCE)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). Start one, and give it as tcp://HOST:PORT."
+        ) from error
+
+
+def active_client() -> Any:
+    """None inside a task, where waiting for other tasks could stall the cluster."""
+    if (distributed := sys.modules.get("distributed")) is None:
+        return None
+    with suppress(ValueError):
+        distributed.get_worker()
+        return None
+    with suppress(ValueError):
+        return distributed.default_client()
+    return None
+
+
+def results(client: Any, parcel: bytes, items: Sequence[Any], is_compiled: bool) -> Iterator[Any]:
+    """In order. The parcel goes as a task and is not scattered, so that it outlives any worker."""
+    from concurrent.futures import CancelledError
+
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+
+    futures = []
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            shared = client.submit(bytes, parcel, pure=False)
+            futures = [
+                client.submit(worker.run_packed, shared, item, is_compiled, pure=False, priority=-number)
+                for number, item in enumerate(items)
+            ]
+        for future in futures:
+            yield future.result()
+            future.release()
+    except KilledWorker as error:
+        raise InputError("One job stopped several workers in turn. Give each worker more memory.") from error
+    except (CancelledError, ClosedClientError) as error:
+        raise InputError(
+            "The scheduler was lost. Start it again, and repeat the command to resume."
+        ) from error
+    finally:
+        for future in futures:
+            future.release()

@@ -1,0 +1,1 @@
+"""The year-ahead outlook."""

@@ -1,0 +1,247 @@
+"""Hindcast, fit and check models, from data and models in whatever form users give them."""
+
+import dataclasses
+import operator
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tradewind import indices, timeline
+from tradewind.data import sources, store
+from tradewind.data.history import Data, as_inputs
+from tradewind.errors import ContractError, InputError
+from tradewind.evaluate import contract, invoke, tuning
+from tradewind.evaluate.calibration import Probabilistic
+from tradewind.evaluate.hindcast import run, starts_between
+from tradewind.evaluate.splits import Scheme, as_scheme
+from tradewind.evaluate.tuning import Space, Tuning
+from tradewind.forecast import Forecast, Model, Task, name_of, suits
+from tradewind.inputs import Inputs
+from tradewind.models import saving
+from tradewind.models.meta.blend import Blend
+from tradewind.models.registry import as_model
+from tradewind.models.trained import TrainedModel
+from tradewind.prepare.selection import check_record, check_target, find_series
+from tradewind.runtime.progress import Progress, reporting
+from tradewind.timeline import When
+
+LEADS = range(19)
+
+
+def hindcast(
+    model: Any,
+    data: Data,
+    target: str | Sequence[str] = "nino34",
+    *,
+    start: When,
+    end: When | None = None,
+    scheme: str | Scheme = "causal",
+    leads: int | Iterable[int] = LEADS,
+    window: int = 3,
+    members: int = 100,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> xr.Dataset:
+    """Forecast from every month between ``start`` and ``end``, as could have been done then.
+
+    ``model`` is a model, a built-in's name, ``"module:Class"`` or a scikit-learn regressor; or a list
+    of those, or a dict that names them. ``start`` and ``end`` are ``init`` months.
+
+    Returns ``forecast(model, init, lead)`` and ``members``; a list of targets adds a ``target`` axis.
+    """
+    first = timeline.parse_month(start)
+    models, scheme = named_models(model), as_scheme(scheme)
+    inputs, notes = as_inputs(data, before=first, with_maps=wants_maps(models.values(), listed(target)))
+    labels, series = zip(*(resolve_target(inputs, name, window) for name in listed(target)), strict=True)
+    task = Task(series, _leads(leads), window, seed, members)
+    inits = starts_between(inputs, series[0], first, None if end is None else timeline.parse_month(end))
+    notes += [
+        f"The base period of {name} overlaps the starts, so its anomalies use later data."
+        for name in inputs
+        if inputs.attrs(name).get("base_end", 0) >= inits[0] // 12
+    ]
+    with invoke.one_job():
+        result = labelled(
+            {name: run(each, inputs, task, inits, scheme, progress) for name, each in models.items()},
+            inputs,
+            labels,
+        )
+    settings = {
+        "models": {name: describe(each) for name, each in models.items()},
+        "scheme": dataclasses.asdict(scheme),
+    }
+    result.attrs |= store.provenance(inputs, settings | dataclasses.asdict(task))
+    result.attrs |= {
+        "scheme": scheme.name,
+        "seed": seed,
+        "base_before": timeline.iso(first),
+        "notes": "\n".join(notes + result.attrs["notes"].splitlines() + caveats(inputs)),
+    }
+    return result.isel(target=0) if isinstance(target, str) else result
+
+
+def fit(
+    model: Any,
+    data: Data,
+    target: str | Sequence[str] = "nino34",
+    *,
+    leads: int | Iterable[int] = LEADS,
+    window: int = 3,
+    members: int = 100,
+    seed: int = 0,
+    out: str | Path | None = None,
+    progress: Progress | None = None,
+) -> TrainedModel:
+    """Train on all the data, and save to ``out`` if given, for `predict`.
+
+    ``fitted.predict(tw.Inputs(data))`` forecasts from where data end. It refuses inputs whose units, scale or
+    age differ from those in training.
+    """
+    model = as_model(model)
+    saving.check_destination(out, sources.flat([data]))
+    inputs = as_inputs(data, with_maps=wants_maps([model], listed(target)))[0]
+    series = tuple(resolve_target(inputs, name, window)[1] for name in listed(target))
+    for name in series:
+        check_record(inputs, name)
+    task = Task(series, _leads(leads), window, seed, members)
+    with invoke.one_job(), reporting(progress):
+        trained = Probabilistic(model, inputs, task)
+        known = inputs.before(int(inputs.months_known(series[0])[-1]) + 1)
+        spread = (
+            trained.spread if invoke.predict_one(trained.fitted, known, known.end).members is None else None
+        )
+    fitted = TrainedModel.of(trained.fitted, task, inputs, spread)
+    if out is not None:
+        saving.save_model(fitted, out)
+    return fitted
+
+
+def tune(
+    model: Any,
+    space: Space,
+    data: Data,
+    target: str = "nino34",
+    *,
+    start: When,
+    end: When,
+    trials: int = 40,
+    leads: int | Iterable[int] = LEADS,
+    window: int = 3,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Tuning:
+    """Search a model's settings for the lowest RMSE on the validation months from ``start`` to ``end``.
+
+    ``space`` gives each setting ``(low, high)``, ``(low, high, "log")`` or a list of choices. Nothing after
+    ``end`` is used, so the tuned model can fairly be tested on later starts. `Tuned` tunes in each fit.
+    """
+    model = as_model(model)
+    inputs = as_inputs(data, before=timeline.parse_month(start), with_maps=wants_maps([model], [target]))[0]
+    inputs = inputs.before(timeline.parse_month(end) + 1)
+    task = Task((resolve_target(inputs, target, window)[1],), _leads(leads), window, seed)
+    return tuning.tune(model, space, inputs, task, timeline.parse_month(start), trials, progress)
+
+
+def check_model(model: Any, data: Data | None = None, target: str | None = None) -> list[str]:
+    """Raise `ContractError` unless the model keeps the contract. Returns what was shown.
+
+    Changing all data after a start must leave its forecast alone, one seed must give one result, and
+    a built-in model must predict the same once saved and loaded. By default this runs on 14 years of
+    the sample, for a monthly target and for a seasonal one.
+    """
+    model = as_model(model)
+    with_maps = wants_maps([model], [target or "nino34"])
+    inputs = _check_data(with_maps) if data is None else as_inputs(data, with_maps=with_maps)[0]
+    targets = [target] if target else ["nino34", "oni"] if data is None else inputs.indices[:1]
+    tasks = [Task((resolve_target(inputs, name, 3)[1],)) for name in targets]
+    for task in [task for task in tasks if suits(model, inputs, task)] or tasks:
+        shown = contract.check(model, inputs, task)
+    fitted = invoke.fit(model, inputs, task)
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            saving.save_model(fitted, Path(folder, "model.npz"))
+        except saving.UnsavableError:
+            return shown
+        if not invoke.agree(
+            fitted.predict(inputs), saving.load_model(Path(folder, "model.npz")).predict(inputs)
+        ):
+            raise ContractError(f"{name_of(model)} predicts differently once saved and loaded.")
+    return [*shown, "reloads and predicts the same"]
+
+
+def resolve_target(data: Inputs, name: str, window: int) -> tuple[str, str]:
+    """A target's name, and the series that it is forecast from: for RONI, the monthly one if present."""
+    if indices.index_named(name) == indices.KNOWN["roni"] and "rnino34" in data and window == 3:
+        return "roni", "rnino34"
+    series = find_series(data, name)
+    check_target(data, series, window)
+    return series, series
+
+
+def wants_maps(models: Iterable[Any], targets: Sequence[str]) -> bool:
+    """Whether any of the models, or a model inside one, would use maps for these targets."""
+    is_dipole = any(indices.index_named(name) == indices.KNOWN["dmi"] for name in targets)
+    return any(
+        getattr(model, "needs_maps", False)
+        or (is_dipole and isinstance(model, Blend))
+        or wants_maps(getattr(model, "parts", ()), targets)
+        for model in models
+    )
+
+
+def named_models(models: Any) -> dict[str, Model]:
+    if isinstance(models, Mapping):
+        return {str(name): as_model(model) for name, model in models.items()}
+    named: dict[str, Model] = {}
+    for model in map(as_model, models if isinstance(models, list | tuple) else [models]):
+        if named.setdefault(name_of(model), model) != model:
+            raise InputError(f"Two models are called {name_of(model)}. Give a dict that names each.")
+    if not named:
+        raise InputError("No model was named. Try 'blend'.")
+    return named
+
+
+def labelled(forecasts: Mapping[str, Forecast], data: Inputs, labels: Sequence[str]) -> xr.Dataset:
+    """Several models' forecasts of the same task as one dataset."""
+    parts = [forecast.to_dataset() for forecast in forecasts.values()]
+    result = xr.concat(parts, "model", data_vars="all", coords="minimal", join="override", compat="override")
+    units = {str(data.attrs(series).get("units", "")) for series in result["target"].values}
+    if len(units) == 1:
+        result["forecast"].attrs["units"] = result["members"].attrs["units"] = units.pop()
+    notes = [f"{name}: {note}" for name, forecast in forecasts.items() for note in forecast.notes]
+    return result.assign_coords(model=list(forecasts), target=list(labels)).assign_attrs(
+        notes="\n".join(notes)
+    )
+
+
+def describe(model: Model) -> str:
+    """A model's settings for the record; never the memory address in a default ``repr``."""
+    return type(model).__name__ if type(model).__repr__ is object.__repr__ else repr(model)
+
+
+def caveats(data: Inputs) -> list[str]:
+    return list(dict.fromkeys(data.attrs(name)["caveat"] for name in data if "caveat" in data.attrs(name)))
+
+
+def listed(names: str | Sequence[str]) -> list[str]:
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [str(names)]
+
+
+def _leads(leads: int | Iterable[int]) -> tuple[int, ...]:
+    try:
+        return tuple(map(operator.index, leads if isinstance(leads, Iterable) else [leads]))
+    except TypeError:
+        raise InputError(f"Leads are whole months, which {leads!r} are not.") from None
+
+
+def _check_data(with_maps: bool) -> Inputs:
+    sample = as_inputs("sample")[0].before(timeline.parse_month("1993-01"))
+    seasonal = sample["nino34"].rolling(time=3, center=True).mean().assign_attrs(window=3)
+    grid = {"lat": np.arange(-10.0, 11, 5), "lon": np.arange(180.0, 251, 5)}
+    noise = np.random.default_rng(0).normal(size=(len(seasonal) + 1, *map(len, grid.values())))
+    made_up = sample["nino34"] * xr.DataArray(noise[0], grid) + noise[1:]
+    return Inputs({**sample, "oni": seasonal, **({"sst_map": made_up} if with_maps else {})})

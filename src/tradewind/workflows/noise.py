@@ -1,0 +1,72 @@
+"""Fits the Zebiak–Cane model's wind noise to users' fields."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from tradewind.data import cf, destinations, store
+from tradewind.data.files import Arrays
+from tradewind.data.sources import Origin, open_fields
+from tradewind.errors import InputError
+from tradewind.prepare import regions, regrid
+from tradewind.runtime import atomic
+from tradewind.zebiak_cane import atmosphere, noise_fit
+
+_SST = "sst|ssta|tos|ts|sosstsst|series"
+_ZONAL = r"tau_?[xu]|uflx|sozotaux|ewss|u|ua|u10|uwnd|uas|u_wind|stress|series"
+# To dyn/cm², for units with nothing but their letters and digits.
+_STRESS_UNITS = {"nm2": 10.0, "pa": 10.0, "dyncm2": 1.0, "dynecm2": 1.0, "dynescm2": 1.0}
+
+
+def fit_noise(
+    stress: Origin, sst: Origin, *, modes: int = 1, sst_modes: int = 5, out: str | Path | None = None
+) -> xr.Dataset:
+    """Fit wind noise to fields of zonal stress and SST. Give the result, or its file, to `simulate`.
+
+    The stress needs units of N m-2 or dyn cm-2. A zonal wind in m/s is turned into stress by the model's
+    own bulk formula, with the meridional wind if the same source holds it.
+    """
+    destinations.check_file(out, (stress, sst))
+    winds = open_fields(stress)
+    zonal, temperature = _named(winds, _ZONAL, "taux"), _named(open_fields(sst), _SST, "sst")
+    in_dyn, described = _as_stress(zonal, winds)
+    fields = [field if regions.is_regular(field) else regrid(field, 2) for field in (in_dyn, temperature)]
+    noise, shares = noise_fit.fit(*fields, modes=modes, sst_modes=sst_modes)
+    result = noise.to_dataset().assign(variance_share=("mode", shares))
+    inputs = {"stress": {"sha256": zonal.attrs["sha256"]}, "sst": {"sha256": temperature.attrs["sha256"]}}
+    result.attrs = store.stamp({"modes": modes, "sst_modes": sst_modes}, inputs)
+    covered = np.mean(noise.patterns[0] != 0)
+    result.attrs["notes"] = f"The stress is {described}. It covers {covered:.0%} of the model's cells."
+    if out is not None:
+        with atomic.replacing(Path(out)) as path:
+            cf.write_netcdf(result, path)
+    return result
+
+
+def _named(fields: Arrays, names: str, usual: str) -> xr.DataArray:
+    chosen = [field for name, field in fields.items() if re.fullmatch(names, name, re.IGNORECASE)]
+    if not chosen:
+        raise InputError(
+            f"No field is named like {usual}; there is {', '.join(fields) or 'none'}. "
+            f"If a file's only field is the right one, give it as {usual}=FILE."
+        )
+    if chosen[0].ndim != 3 or "time" not in chosen[0].dims:
+        raise InputError(
+            f"{chosen[0].name} runs along {chosen[0].dims}. Give monthly values of one level or member."
+        )
+    return chosen[0]
+
+
+def _as_stress(zonal: xr.DataArray, fields: Arrays) -> tuple[xr.DataArray, str]:
+    """In dyn/cm², and in words."""
+    name, units = str(zonal.name), str(zonal.attrs.get("units", ""))
+    plain = re.sub(r"[\W_]", "", units.lower())
+    if plain in _STRESS_UNITS:
+        return _STRESS_UNITS[plain] * zonal, name
+    if not (plain in ("ms", "ms1") or (not units and re.match("u(?!flx)", name, re.IGNORECASE))):
+        raise InputError(f"The stress has the units {units!r}. Give it N m-2 or dyn cm-2, or m/s for a wind.")
+    other = next((key for key in fields if key.lower() == f"v{name[1:].lower()}"), None)
+    speed = np.hypot(zonal, fields[other] if other else 0)
+    return atmosphere.BULK * zonal * speed, f"from the wind {name}, with {other or 'no meridional wind'}"

@@ -1,0 +1,286 @@
+"""Issues the monthly outlook: the forecast, its odds and its track record."""
+
+import datetime as dt
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from tradewind import indices, timeline
+from tradewind.data import cf, destinations, store
+from tradewind.data.history import Data, as_inputs
+from tradewind.data.live import read_live
+from tradewind.data.sources import flat
+from tradewind.errors import InputError
+from tradewind.evaluate import invoke
+from tradewind.evaluate.bootstrap import Bootstrap
+from tradewind.evaluate.calibration import Probabilistic
+from tradewind.forecast import Model, Task, name_of, spreads
+from tradewind.inputs import Inputs
+from tradewind.models.meta.blend import Blend
+from tradewind.models.preprocessing.fields import usable_channels
+from tradewind.models.registry import REFERENCES, as_model
+from tradewind.prepare import maps, selection
+from tradewind.report import wording
+from tradewind.runtime.checkpoints import is_known_code
+from tradewind.runtime.executor import spread
+from tradewind.runtime.progress import Progress, reporting
+from tradewind.timeline import When
+from tradewind.workflows.hindcast import (
+    caveats,
+    describe,
+    hindcast,
+    labelled,
+    listed,
+    resolve_target,
+    wants_maps,
+)
+from tradewind.workflows.outlook.summary import same_start_month, section, source_rows, track_record
+from tradewind.workflows.verify import verification
+
+MEMBERS = 1000  # enough for odds in whole percent
+SHORTEST_RECORD = selection.SHORTEST_RECORD + 72  # ten years to train on, and six to be judged on
+TRACK_YEARS = 25
+POLES = ("dmi_west", "dmi_east")
+# Each part of the page, with the indices that can stand for it, best first.
+_COVERED = (("roni",), ("nino34", "oni"), ("dmi",))
+
+
+@dataclass(frozen=True, repr=False)
+class Outlook:
+    """``forecast`` holds every model's members, and ``summary`` everything that the page says."""
+
+    forecast: xr.Dataset
+    summary: dict[str, Any]
+
+    @property
+    def headline(self) -> str:
+        return self.summary["headline"]
+
+    def __repr__(self) -> str:
+        return f"<Outlook from {self.summary['init']}: {self.headline}>"
+
+    def write(self, folder: str | Path) -> Path:
+        """Write ``index.html``, ``forecast.nc`` and ``outlook.json``. Returns the page's path."""
+        from tradewind.report.pages import outlook_page
+
+        writers = {
+            "forecast.nc": lambda path: cf.write_netcdf(self.forecast, path),
+            "outlook.json": store.text_writer(
+                json.dumps(self.summary, indent=1, ensure_ascii=False, allow_nan=False)
+            ),
+        }
+        return destinations.write_folder(folder, outlook_page(self.summary), writers, outlook=self.summary)
+
+
+def outlook(
+    data: Data | None = None,
+    *,
+    as_of: When | None = None,
+    out: str | Path | None = None,
+    target: str | Sequence[str] | None = None,
+    model: Any = "blend",
+    mirror: str | Path | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Outlook:
+    """Forecast RONI, Niño 3.4 and the dipole, wherever the data hold them, and write to ``out`` if given.
+
+    Without ``data`` the live catalogue is used. The forecast starts after the first target's last
+    month, or at ``as_of`` (an ``init``), in which case nothing from that month on is used.
+    """
+    asked = None if as_of is None else timeline.parse_month(as_of)
+    check_destination(out, data, as_of)
+    model = as_model(model)
+    inputs, notes = as_inputs(
+        read_live(mirror=mirror, before=asked) if data is None else data,
+        mirror=mirror,
+        before=asked,
+        with_maps=wants_maps([model], listed(target or "dmi")),
+    )
+    names = [target] if isinstance(target, str) else list(target or _default_targets(inputs))
+    targets = dict(resolve_target(inputs, name, Task.window) for name in names)
+    leader = next(iter(targets.values()))
+    init = start_of(inputs, leader, asked)
+    history = inputs.before(init)
+    selection.check_record(history, leader, SHORTEST_RECORD)
+    check_bases(history)
+    for label, series in list(targets.items()):
+        if reason := _obstacle(history, series):
+            notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
+            del targets[label]
+
+    forecasts, sections = _sections(model, history, targets, seed, progress)
+
+    notes += dict.fromkeys(note for each in forecasts for note in each.attrs["notes"].splitlines())
+    sources = source_rows(history, inputs if asked is None else history, list(targets.values()))
+    status = status_of(init, asked)
+    settings = {
+        "model": describe(model),
+        "as_of": None if asked is None else timeline.iso(asked),
+        "seed": seed,
+    }
+    record = store.provenance(inputs, settings)
+    summary = {
+        "headline": wording.headline(sections[0], init, status),
+        "status": status,
+        "init": timeline.iso(init),
+        "data_through": timeline.iso(init - 1),
+        "made": f"{dt.datetime.now(dt.UTC):%Y-%m-%d}",
+        "model": name_of(model),
+        "indices": sections,
+        "sources": sources,
+        "notes": wording.source_notes(sources, init) + notes,
+        "caveats": caveats(history),
+        **record,
+        "settings": settings,
+        "inputs": json.loads(record["inputs"]),
+    }
+    joined = xr.concat(
+        forecasts,
+        "target",
+        data_vars="all",
+        coords="minimal",
+        compat="override",
+        join="outer",
+        combine_attrs="drop_conflicts",
+    )
+    # The blend's parts differ by target, and joining them sorts the names. The issued model stays first.
+    joined = joined.sel(
+        model=list(dict.fromkeys(name for each in forecasts for name in each["model"].values))
+    )
+    attrs = {
+        "scheme": "causal",
+        "seed": seed,
+        "status": status,
+        "notes": "\n".join(summary["notes"]),
+        "caveats": "\n".join(summary["caveats"]),
+    }
+    issued = Outlook(joined.assign_attrs(record | attrs), summary)
+    if out is not None:
+        issued.write(out)
+    return issued
+
+
+def check_destination(out: str | Path | None, data: Data | None, as_of: When | None) -> None:
+    names = destinations.OUTLOOKS["outlook.json"]
+    destinations.check_folder(out, names, flat([data]), is_reissue=as_of is not None)
+
+
+def _sections(
+    model: Model, history: Inputs, targets: dict[str, str], seed: int, progress: Progress | None
+) -> tuple[list[xr.Dataset], list[dict[str, Any]]]:
+    """Each target's forecast and its part of the page. The dipole's part also holds its poles'."""
+    poles = [name for name in POLES if "dmi" in targets and name in history.indices and name not in targets]
+    poles = [name for name in poles if not _obstacle(history, name)]
+    jobs = [*targets.items(), *((name, name) for name in poles)]
+
+    def one(job: tuple[str, str], progress: Progress | None = None) -> tuple[xr.Dataset, dict[str, Any]]:
+        label, series = job
+        with invoke.one_job(), reporting(progress):
+            track = _track_record(model, history, series, seed, progress)
+            forecast = _forecast(model, history, Task((series,), seed=seed, members=MEMBERS), label)
+        channels = usable_channels(history) if wants_maps([model], [label]) else {}
+        found = section(forecast.isel(target=0, init=0), track, history, series)
+        return forecast, found | {"poles": [], "maps": [maps.CHANNELS[channel] for channel in channels]}
+
+    # The blend's time goes into compiled code, so its targets can share the cores as threads.
+    is_light = isinstance(model, Blend) and is_known_code(model)
+    together = [job for job in jobs if is_light and not spreads(model, history, Task(job[1:]))]
+    with invoke.one_job():
+        done = dict(
+            zip(together, spread(one, together, "Forecasts and track records", progress), strict=True)
+        )
+        done |= {job: one(job, progress) for job in jobs if job not in done}
+    parts = {label: done[label, series][1] for label, series in jobs}
+    if poles:
+        parts["dmi"]["poles"] = [parts.pop(name) for name in poles]
+    return [done[job][0] for job in jobs], list(parts.values())
+
+
+def status_of(init: int, asked: int | None) -> str:
+    return "reissued" if asked is not None else "current" if init >= timeline.this_month() - 1 else "old"
+
+
+def check_bases(history: Inputs) -> None:
+    for name in history:
+        if history.attrs(name).get("base_end", 0) >= history.end // 12:
+            raise InputError(
+                f"The base period of {name} reaches past the start, {timeline.iso(history.end)}. "
+                f"Choose one that ends by {history.end // 12 - 1}."
+            )
+
+
+def _default_targets(data: Inputs) -> list[str]:
+    held = {*data.indices, *(["roni"] if "rnino34" in data.indices else [])}
+    found = [next(filter(held.__contains__, choices)) for choices in _COVERED if held & set(choices)]
+    if "nino34_total" in held and found in ([], ["dmi"]):
+        return ["nino34"]  # which meets the error that says how to convert totals
+    if found:
+        return found
+    raise InputError(
+        f"The data hold no RONI, Niño 3.4, ONI or dipole index, only {', '.join(data)}. Choose one with "
+        "--target, or say what a file holds, as in --data nino34=FILE."
+    )
+
+
+def start_of(data: Inputs, series: str, asked: int | None) -> int:
+    selection.check_record(data, series, SHORTEST_RECORD)
+    latest = int(data.months_known(series)[-1]) + 1
+    last_month = timeline.in_words(latest - 1)
+    if asked is None and latest > timeline.this_month():
+        raise InputError(
+            f"{series} runs to {last_month}, which has not ended. Choose the start with --as-of."
+        )
+    if asked is not None and asked > latest:
+        raise InputError(
+            f"An outlook as of {timeline.iso(asked)} needs {series} through {timeline.in_words(asked - 1)}, "
+            f"but it ends in {last_month}. Give newer data, or --as-of {timeline.iso(latest)}."
+        )
+    if asked is None:
+        return latest
+    earlier = data.before(asked).months_known(series)
+    if len(earlier) and earlier[-1] < asked - 1 - selection.STALE_AFTER:
+        raise InputError(
+            f"{series} has no value from {timeline.in_words(earlier[-1] + 1)} to the start, "
+            f"{timeline.iso(asked)}. Fill that gap, or give --as-of {timeline.iso(earlier[-1] + 1)}."
+        )
+    return asked
+
+
+def _obstacle(history: Inputs, series: str) -> str:
+    known = history.months_known(series)
+    if len(known) < SHORTEST_RECORD:
+        return f"its record has {len(known)} months, and {SHORTEST_RECORD} are needed"
+    if known[-1] < history.end - 1 - selection.STALE_AFTER:
+        return f"its data stop in {timeline.in_words(known[-1])}"
+    return ""
+
+
+def _forecast(model: Model, history: Inputs, task: Task, label: str) -> xr.Dataset:
+    """The chosen model first, then its parts and the references."""
+    others: Iterable[Model] = (
+        *(model.parts_for(history, task) if isinstance(model, Blend) else ()),
+        *map(as_model, REFERENCES),
+    )
+    models = {name_of(model): model}
+    for other in others:
+        models.setdefault(name_of(other), other)
+    forecasts = {name: Probabilistic(each, history, task).predict(history) for name, each in models.items()}
+    notes = "\n".join(forecasts[name_of(model)].notes)
+    return labelled(forecasts, history, [label]).assign_attrs(notes=notes)
+
+
+def _track_record(
+    model: Model, history: Inputs, series: str, seed: int, progress: Progress | None
+) -> dict[str, Any]:
+    earliest = int(history.months_known(series)[selection.SHORTEST_RECORD - 1]) + 1
+    start = max(earliest, 12 * (history.end // 12 - TRACK_YEARS))
+    past = hindcast(model, history, series, start=timeline.iso(start), seed=seed, progress=progress)
+    scored = verification(past, history)
+    # At 90%, an interval that excludes zero is a one-sided test at 5%.
+    track = track_record(scored, scored.skill(["lead"], Bootstrap(level=0.9)))
+    return track | {"same_start_month": same_start_month(scored, history.end)}

@@ -1,0 +1,179 @@
+"""MTL-NET and Ham's network, on worlds whose truth is planted."""
+
+import dataclasses
+import json
+
+import jax
+import numpy as np
+import pytest
+import xarray as xr
+from synthetic import PATCH, planted
+
+import tradewind as tw
+from tradewind.explain.attention import attributions
+from tradewind.models import Cnn, MtlNet
+from tradewind.models.neural import convolution, members, training
+from tradewind.workflows.interpret import LEADS
+
+SMALL = MtlNet(members=2, patience=3, refit_every=99)
+
+
+@pytest.fixture(scope="module")
+def world():
+    return planted(90)
+
+
+@pytest.fixture(scope="module")
+def trained(world):
+    return tw.fit(SMALL, world.sel(time=slice("1959")), "dmi", leads=LEADS)
+
+
+def skill(fitted, data, lead=2):
+    record, inits = tw.Inputs(data), np.arange(12 * 1960, 12 * 1988)
+    made, truth = fitted.predict_many(record, inits), fitted.frame.task.observed(record, inits)
+    low, high = np.quantile(made.members[:, 0, lead + 1], [0.1, 0.9], axis=-1)
+    came = truth[:, 0, lead + 1]
+    return np.corrcoef(made.mean[:, 0, lead + 1], came)[0, 1], np.mean((low < came) & (came < high))
+
+
+@pytest.mark.parametrize(("kernel", "wraps"), [((3, 3), True), ((4, 8), True), ((2, 4), False)])
+def test_convolution_and_pooling_equal_xlas_with_their_gradients(kernel, wraps):
+    random = np.random.default_rng(0)
+    images, weights = (random.normal(size=shape).astype("f4") for shape in ((2, 8, 12, 3), (*kernel, 2, 5)))
+
+    def theirs(images, weights):
+        lat, lon = (((k - 1) // 2, k // 2) for k in kernel)
+        padded = jax.numpy.pad(images, [(0, 0), (0, 0), lon, (0, 0)], mode="wrap" if wraps else "constant")
+        made = jax.lax.conv_general_dilated(
+            padded, weights, (1, 1), [lat, (0, 0)], dimension_numbers=("CHWN", "HWIO", "CHWN")
+        )
+        return (
+            jax.lax.reduce_window(made, -np.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID") ** 2
+        ).mean()
+
+    def ours(images, weights):
+        return (convolution.pooled(convolution.convolved(images, weights, wraps)) ** 2).mean()
+
+    found, expected = (
+        jax.tree.leaves(jax.jit(jax.value_and_grad(f, (0, 1)))(images, weights)) for f in (ours, theirs)
+    )
+    for one, other in zip(found, expected, strict=True):
+        np.testing.assert_allclose(one, other, rtol=1e-4, atol=1e-4)
+
+
+def test_both_networks_learn_a_planted_link_with_honest_ranges(world, trained):
+    ham = tw.fit(Cnn(members=2, patience=3), world.sel(time=slice("1959")), "dmi", leads=LEADS)
+    for fitted in (trained, ham):
+        correlation, coverage = skill(fitted, world)
+        assert correlation > 0.8
+        assert 0.7 < coverage < 0.93
+
+
+def test_attention_and_attributions_find_the_planted_region_and_channel(tmp_path):
+    found = tw.interpret(MtlNet(members=4), planted(90, columns=60), start="1960-01", leads=[2], out=tmp_path)
+    assert (
+        found.channel_attention.sel(lead=2).idxmax() == found.channel_attribution.sel(lead=2).idxmax() == "u"
+    )
+    assert found.channel_attribution.sel(lead=2, channel="u") > 0.75
+    for phase, sign in (("positive", 1), ("negative", -1)):
+        own = found.sel(map_lead=2, phase=phase)
+        assert own.attribution.sel(channel="u", **PATCH).sum() / own.attribution.sum() > 0.6
+        assert sign * own.attribution.sum() > 0
+        assert own.attention.sel(PATCH).mean() > 1
+        assert (sign * own.u.sel(PATCH) > 0).all()
+        assert own.u_p.sel(PATCH).median() < 0.1 < own.v_p.median()
+    assert found.attribution.sel(channel="sst")[..., 6:, :3].isnull().all()  # land
+    assert "Along the equator" in (tmp_path / "index.html").read_text()
+
+
+def test_attributions_add_up_to_the_forecast(world, trained):
+    inits = np.array([12 * 1970 + 6, 12 * 1980 + 3])
+    maps = trained.frame.latest(tw.Inputs(world), inits, 3)
+    made = [
+        np.mean([members.forecasts(net, x, inits)[:, 0, 3] for net in trained.networks(2)], axis=0)
+        for x in (maps, 0 * maps)
+    ]
+    total = attributions(trained, maps, inits, 2).sum(axis=(1, 2, 3, 4))
+    assert total == pytest.approx(trained.frame.series_scale[0] * (made[0] - made[1]), abs=0.02)
+
+
+def test_pretraining_from_disk_helps_a_short_record(world, tmp_path):
+    for seed in (1, 2):
+        planted(40, seed, first=1930).to_netcdf(tmp_path / f"run{seed}.nc")
+    short = world.sel(time=slice("1949", "1959"))
+    model = dataclasses.replace(SMALL, members=1)
+    alone, taught = (
+        skill(tw.fit(each, short, "dmi", leads=LEADS), world)[0]
+        for each in (model, dataclasses.replace(model, pretrain=sorted(tmp_path.glob("run*.nc"))))
+    )
+    assert taught > max(alone + 0.2, 0.75)
+
+
+def test_a_reconstruction_is_cut_at_the_start_and_a_free_run_is_not(world, tmp_path):
+    from tradewind.models.neural.samples import on_disk
+
+    history = tw.Inputs(world.sel(time=slice("1959")))
+    frame = tw.models.map_frame.MapFrame.learn(history, tw.Task(("dmi",)))[0]
+    last_maps = [
+        on_disk(run, frame, history, tmp_path / "run.npy").maps.months[-1] // 12
+        for run in (world.assign(dmi=world.dmi + planted(90, 1).dmi / 2), planted(90, 1))
+    ]
+    assert last_maps == [1959, 1989]
+    with pytest.raises(tw.InputError, match="years to learn from before 1960-01"):
+        on_disk(world.sel(time=slice("1961", None)), frame, history, tmp_path / "run.npy")
+    blocked = on_disk(world, frame, history.without(12 * 1920, 12 * 1930), tmp_path / "run.npy")
+    assert not np.isin(blocked.inits // 12, range(1921, 1930)).any()
+
+
+def test_an_interrupted_training_resumes_to_the_same_weights(world, trained, resuming, monkeypatch):
+    model, past, rounds = SMALL, world.sel(time=slice("1959")), []
+    original = training._epoch
+
+    def failing(*given):
+        rounds.append(1)
+        if len(rounds) == 6:
+            raise KeyboardInterrupt
+        return original(*given)
+
+    monkeypatch.setattr(training, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(training, "_epoch", failing)
+    with pytest.raises(KeyboardInterrupt):
+        tw.fit(model, past, "dmi", leads=LEADS)
+    np.testing.assert_array_equal(tw.fit(model, past, "dmi", leads=LEADS).weights, trained.weights)
+    done = len(rounds)
+    tw.fit(model, past, "dmi", leads=LEADS)
+    assert len(rounds) == done
+    tw.fit(dataclasses.replace(model, members=1), past.assign(dmi=-past.dmi), "dmi", leads=LEADS)
+    assert len(rounds) > done
+
+
+def test_the_papers_way_has_a_network_for_each_lead_of_one_season(world):
+    model = MtlNet(season="SON", members=1, refit_every=99, channels=("u",), learning_rate=0.005, patience=5)
+    past = tw.hindcast(model, world, "dmi", start="1970-01", leads=[1, 2])
+    by_season = tw.verify(past, world, by="season").sel(model="mtl-net")
+    assert by_season.correlation.sel(season="SON") > 0.7
+    assert abs(past.forecast.where(past.valid_time.dt.month != 9)).max() < 0.3
+    assert 0.6 < by_season.coverage_80.drop_sel(season="SON").mean() < 0.95
+
+
+def test_task_weights_follow_the_lead(world):
+    data = tw.Inputs(world.assign(nino34=world.dmi, dmi_east=world.dmi))
+    frame = tw.models.map_frame.MapFrame.learn(data, tw.Task(("dmi",), (-1, 6, 13)), MtlNet.tasks)[0]
+    assert frame.series == ("dmi", "dmi_east", "nino34")
+    assert MtlNet()._task_weights(frame).tolist() == [[5, 5, 5], [1, 1, 1], [1, 2.5, 4]]
+    assert MtlNet(primary="dmi_east")._task_weights(frame)[:2, 0].tolist() == [1, 5]
+
+
+def test_the_study_says_when_it_has_no_data(tmp_path):
+    assert {claim.verdict for claim in tw.study("dipole", tmp_path / "out", data=tmp_path, quick=True)} == {
+        "no data"
+    }
+
+
+def test_the_quick_study_scores_every_model_and_the_dynamical_one(real, tmp_path):
+    tw.study("dipole", tmp_path, data=real.parent, quick=True)
+    claims = json.loads((tmp_path / "claims.json").read_text())
+    assert [claim["verdict"] for claim in claims if "winds help" in claim["claim"]] == ["no data"]
+    assert any("CESM" in claim["claim"] for claim in claims)
+    skill = xr.load_dataset(tmp_path / "results.nc").correlation.sel(lead=1)
+    assert skill.sel(model="blend") > skill.sel(model="ridge") > 0.7

@@ -1,0 +1,152 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import tradewind as tw
+from tradewind.explain import search
+from tradewind.zebiak_cane import Ensemble, Noise, grid
+from tradewind.zebiak_cane.perturbation import Starts
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+class LinearSystem:
+    """Its optimum is the leading singular vector."""
+
+    def __init__(self, count):
+        self.variables, self.weights = [f"x{k}" for k in range(count)], np.arange(1.0, count + 1)
+        self.response = np.random.default_rng(count).normal(size=(count, 9))
+
+    def run(self, nudges, months):
+        return 1 + nudges @ self.response[:, :months]
+
+
+class TwoPeaks:
+    variables, weights = ("a", "b", "c"), (1, 1, 1)
+
+    def run(self, nudges, months):
+        """A broad peak at +a, and a narrower but higher one at −a."""
+        a = nudges[:, :1] / 0.05
+        return np.where(a > 0, a, 1.02 * a**20) * np.ones(months)
+
+
+@pytest.fixture(scope="module")
+def ensemble():
+    run = Ensemble({"drag": 0.85}, noise=Noise.substitute(), float64=True)
+    run.advance(grid.last_step_before(tw.timeline.parse_month("0021-04")))
+    return run
+
+
+@pytest.mark.parametrize(
+    ("count", "method"), [(1, "batched"), (2, "batched"), (3, "batched"), (6, "batched"), (3, "cobyla")]
+)
+def test_a_linear_system_gives_its_singular_vector(count, method):
+    system = LinearSystem(count)
+    found = tw.cnop(system, leads=6, method=method).isel(lead=0)
+    vectors, values, _ = np.linalg.svd(system.weights[:, None] * system.response[:, :6])
+    assert found.growth == pytest.approx(0.05 * values[0], rel=1e-3)
+    assert abs(vectors[:, 0] @ (found.perturbation / found.weight).values) == pytest.approx(0.05, rel=5e-3)
+
+
+def test_a_second_peak_is_refined_too():
+    assert tw.cnop(TwoPeaks(), leads=1).growth.item() == pytest.approx(1.02, abs=0.003)
+
+
+def test_zebiak_cane_unperturbed_is_the_run_with_its_noise_off(ensemble):
+    calm = ensemble.first_member()
+    calm.settings = calm.settings._replace(noise_factor=np.zeros(1))
+    calm.place(calm.state, calm.amplitudes)
+    expected = calm.advance(27)["nino3"].reshape(9, 3).mean(axis=1)
+    np.testing.assert_allclose(search.unperturbed(Starts(ensemble).at(ensemble), 9), expected, atol=1e-12)
+
+
+def test_the_gradient_agrees_with_differences(ensemble):
+    system = Starts(ensemble).at(ensemble)
+    reference = search.unperturbed(system, 2)
+    fields, direction = np.random.default_rng(0).normal(size=(2, 2, *grid.SHAPE, 1)) * [[[[0.01]]], [[[0.5]]]]
+    squares = [
+        search.distance(system.run_fields(fields + h * direction, 2), reference) ** 2 for h in (-1e-6, 1e-6)
+    ]
+    assert (system.gradient(fields, reference) * direction).sum() == pytest.approx(
+        (squares[1] - squares[0]).item() / 2e-6, rel=1e-5
+    )
+
+
+def test_the_full_field_beats_the_boxes_in_the_real_model(command, tmp_path):
+    assert (
+        command("simulate", "--years", 20, "--drag", 0.85, "--noise", "--out", tmp_path / "run.nc").status
+        == 0
+    )
+    options = [
+        "--model",
+        tmp_path / "run.nc",
+        "--start",
+        "0021-04",
+        "--lead",
+        3,
+        "--full-field",
+        "--out",
+        tmp_path,
+    ]
+    assert command("cnop", *options).status == 0
+    found = xr.load_dataset(tmp_path / "cnop.nc").isel(lead=0)
+    assert np.sqrt(((found.perturbation / found.weight) ** 2).sum()) == pytest.approx(0.05)
+    assert found.growth >= found.random_growth.max()
+    assert np.sqrt(((found.sst / 2) ** 2 + (found.thermocline / 50) ** 2).sum()) == pytest.approx(0.5)
+    assert found.field_growth > 1.2 * found.scaled_box_growth
+    assert found.field_growth == pytest.approx(np.linalg.norm(found.field_perturbed - found.unperturbed))
+    assert "Map of the thermocline nudge" in (tmp_path / "index.html").read_text(encoding="utf-8")
+
+
+def test_the_default_search_matches_cobyla_on_zebiak_cane(ensemble):
+    batched, cobyla = (tw.cnop(ensemble, leads=3, method=method) for method in ("batched", "cobyla"))
+    assert batched.growth.item() >= 0.999 * cobyla.growth.item()
+    assert batched.attrs["start"] == "0021-04"
+
+
+@pytest.mark.parametrize("model", ["oscillator", "reservoir"])
+def test_models_trained_on_observations(sample, model):
+    found = tw.cnop(model, sample, start="1997-04", leads=[1, 9])
+    cut = sample.sel(time=slice(None, "1997-03"))
+    xr.testing.assert_allclose(found, tw.cnop(model, cut, leads=[1, 9]))
+    assert (found.growth >= found.random_growth.max("trial") * 0.9999).all()
+
+    # The same nudge, made to the data, moves the model's ordinary forecast alike.
+    fitted, best = tw.fit(model, cut, leads=range(9), window=1, members=1000), found.sel(lead=9)
+    nudged = cut.copy(deep=True)
+    for name in best.series.values:
+        nudged[name][-1] += best.perturbation.sel(series=name).item()
+    before, after = (fitted.predict(data).mean.ravel() for data in (cut, nudged))
+    assert before[0] == pytest.approx(best.unperturbed[0].item(), abs=1e-4)
+    np.testing.assert_allclose(after - before, best.perturbed - best.unperturbed, atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": "oscillator"}, "needs data"),
+        ({"data": "sample"}, "does not start from data"),
+        ({"model": "linear", "data": "sample"}, "cannot be run forward"),
+        ({"model": "oscillator", "data": "sample", "field_size": 0.5}, "Only zebiak-cane"),
+        ({"model": "oscillator", "data": "sample", "start": "2030-01"}, "Start by 2025-01"),
+        ({"model": STORED / "run-1.nc", "start": "0001-06"}, "already past"),
+        ({"leads": 99}, "1 to 36 months"),
+        ({"size": 0}, "above 0"),
+        ({"method": "guess"}, "not a method"),
+    ],
+)
+def test_impossible_searches_say_why(options, message):
+    with pytest.raises(tw.InputError, match=message):
+        tw.cnop(**options)
+
+
+def test_a_run_that_ends_within_a_month_starts_at_the_next(tmp_path):
+    tw.simulate(5, out=tmp_path / "run.nc").close()
+    found = tw.cnop(tmp_path / "run.nc", leads=3, random=1)
+    assert found.start == "0006-02"
+    monthly = tw.read(tw.simulate(6)).nino3.squeeze()
+    np.testing.assert_allclose(
+        found.unperturbed, monthly[monthly.time >= np.datetime64("0006-02")][:3], atol=0.01
+    )
