@@ -111,7 +111,9 @@ def others(trials=2000):
             print(f"compare, {months} months, memory {memory}: RMSE {rates[0]:.1%}, bias {rates[1]:.1%}")
     for share in (0.15, 0.3, 0.5):
         alarms, onsets = random.random((trials, 44)) < share, random.random((trials, 44)) < 0.2
-        tallies = [significance.Tally.of(1.0 * a, 1.0 * o) for a, o in zip(alarms, onsets, strict=True)]
+        tallies = [
+            significance.ContingencyTable.of(1.0 * a, 1.0 * o) for a, o in zip(alarms, onsets, strict=True)
+        ]
         tests = [(t.guessing_p(), t.guessing_p(t.onsets / t.years), t.fisher_p()) for t in tallies]
         rates = np.mean(np.array(tests) <= LEVEL, axis=0)
         print(
@@ -126,7 +128,7 @@ def others(trials=2000):
 
             def score(series, onsets=onsets):
                 peaks = series.reshape(44, 12).max(axis=1)
-                return significance.Tally.of(1.0 * (peaks > np.quantile(peaks, 0.7)), onsets).score
+                return significance.ContingencyTable.of(1.0 * (peaks > np.quantile(peaks, 0.7)), onsets).score
 
             passed.append(significance.surrogate_p(score, shaped(red((528,), 0.9)), trial) <= LEVEL)
         print(f"surrogates, {name}: {np.mean(passed):.1%}")
@@ -153,6 +155,6 @@ def others(trials=2000):
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (others, kinds, schemes, models, extras, lengths)}
     print("| Case | Model | Trials | Field | Cells | Window | Below | Normal | Above | RPSS | With trend |")
-    with invoke.one_job():
+    with invoke.fit_cache():
         for name in sys.argv[1:2] or parts:
             parts[name](*map(int, sys.argv[2:]))

@@ -39,5 +39,5 @@ X, Y = (
     samples.Table.of(samples.yearly(samples.monthly(spec, SST, []), spec), spec, YEARS)
     for spec in (BASE.predictors[0], BASE.predictand)
 )
-with invoke.one_job():
+with invoke.fit_cache():
     paper_network()

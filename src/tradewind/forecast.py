@@ -1,4 +1,4 @@
-"""The contract between models and the referee: a task goes in, a forecast comes out."""
+"""The contract between models and the evaluation: a task goes in, a forecast comes out."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ class Task:
 
         ``inits`` is ``history.end`` for a single start. Give the distribution as ``members`` (on one
         more axis, last), as the ``spread`` of a Gaussian, or as ``quantiles`` by level. With a mean
-        alone, the referee adds a spread from the model's earlier errors.
+        alone, the evaluation adds a spread from the model's earlier errors.
         """
         starts = np.atleast_1d(np.asarray(inits, dtype=np.int64))
         shape = (len(starts), len(self.targets), len(self.leads))
@@ -173,7 +173,7 @@ class Fitted(Protocol):
     """A trained model.
 
     For speed it may add ``predict_many(history, inits)``, which forecasts from several starts at once
-    and must use nothing at or after each start. The referee checks that at random starts in every fold.
+    and must use nothing at or after each start. The evaluation checks that at random starts in every fold.
     """
 
     def predict(self, history: Inputs) -> Forecast:
@@ -205,9 +205,9 @@ def suits(model: Model, history: Inputs, task: Task) -> bool:
     return not hasattr(model, "suits") or model.suits(history, task)
 
 
-def spreads(model: Model, history: Inputs, task: Task) -> bool:
+def manages_own_parallelism(model: Model, history: Inputs, task: Task) -> bool:
     """A model that uses every core and keeps its own checkpoints says so. Its folds then go in turn."""
-    return hasattr(model, "spreads") and model.spreads(history, task)
+    return hasattr(model, "manages_own_parallelism") and model.manages_own_parallelism(history, task)
 
 
 def member_levels(count: int) -> Floats:

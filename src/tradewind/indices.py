@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from math import inf
 
-LARGEST_SST_ANOMALY = 15.0  # kelvin; a tropical total is larger in any unit
+MAX_SST_ANOMALY = 15.0  # kelvin; a tropical total is larger in any unit
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ def test_days_become_means_of_complete_months():
 
 def test_region_and_years_are_cut_and_large_fields_stay_on_disk(tmp_path, monkeypatch):
     globe(5).to_netcdf(tmp_path / "sst.nc")
-    monkeypatch.setattr(sources, "MOST_LOADED_BYTES", 20_000)
+    monkeypatch.setattr(sources, "MAX_LOADED_BYTES", 20_000)
     assert tw.read(tmp_path / "sst.nc").sst.chunks
     part = tw.read(tmp_path / "sst.nc", box=(-5, 5, -20, 20), years="1982-1983").sst
     assert not part.chunks

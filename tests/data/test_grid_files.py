@@ -253,7 +253,7 @@ def test_a_damaged_file_is_named_once_whenever_it_is_read(tmp_path, monkeypatch)
     content = bytearray(path.read_bytes())
     content[len(content) // 2 : len(content) // 2 + 500] = bytes(500)
     path.write_bytes(content)
-    monkeypatch.setattr(sources, "MOST_LOADED_BYTES", 0)
+    monkeypatch.setattr(sources, "MAX_LOADED_BYTES", 0)
     with pytest.raises(tw.InputError, match="file is damaged") as caught:
         tw.read(path).compute()
     assert str(caught.value).count("damaged.nc") == 1
@@ -264,7 +264,7 @@ def test_a_damaged_file_is_named_once_whenever_it_is_read(tmp_path, monkeypatch)
 
 def test_a_short_field_is_not_stretched_in_memory_beside_a_long_series(monkeypatch):
     field = globe(1)
-    monkeypatch.setattr(sources, "MOST_LOADED_BYTES", 5 * field.nbytes)
+    monkeypatch.setattr(sources, "MAX_LOADED_BYTES", 5 * field.nbytes)
     assert tw.read(field, "sample").sst.chunks
 
 

@@ -1,4 +1,4 @@
-"""The referee owns time."""
+"""The evaluation owns time."""
 
 from dataclasses import dataclass, field
 

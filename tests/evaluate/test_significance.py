@@ -7,7 +7,7 @@ from scipy import signal
 
 from tradewind.evaluate import invoke
 from tradewind.explain.composites import composite
-from tradewind.precursors.forecast.significance import Tally
+from tradewind.precursors.forecast.significance import ContingencyTable
 from tradewind.teleconnections import chance, diagnostics, forward_test, permutation_test, settings_file
 from tradewind.teleconnections.experiment import Experiment
 from tradewind.teleconnections.samples import Cells, Table
@@ -39,9 +39,9 @@ def by_forward_test(trial, hindcast):
 @pytest.mark.parametrize("test", [chance.p_values, by_forward_test])
 def test_noise_passes_as_seldom_as_stated_and_a_link_is_found(test, monkeypatch):
     monkeypatch.setattr(permutation_test, "SHUFFLES", 19)
-    monkeypatch.setattr(permutation_test, "FEWEST_SHUFFLES", 19)
+    monkeypatch.setattr(permutation_test, "MIN_SHUFFLES", 19)
     random = np.random.default_rng(0)
-    with invoke.one_job():
+    with invoke.fit_cache():
         trials = [experiment(random) for _ in range(40)] + [experiment(random, link=2)]
         local, field = map(np.array, zip(*(test(trial, trial.hindcast()) for trial in trials), strict=True))
     np.testing.assert_allclose((local[:-1] <= 0.1).mean(axis=(0, 2)), 0.1, atol=0.04)
@@ -63,7 +63,8 @@ def test_steady_skill_seldom_has_a_window_of_opportunity():
 def test_a_guesser_with_many_alarms_passes_as_seldom_as_stated():
     random = np.random.default_rng(0)
     tallies = [
-        Tally.of(1.0 * (random.random(44) < 0.5), 1.0 * (random.random(44) < 0.15)) for _ in range(600)
+        ContingencyTable.of(1.0 * (random.random(44) < 0.5), 1.0 * (random.random(44) < 0.15))
+        for _ in range(600)
     ]
     assert 0.025 < np.mean([tally.guessing_p() <= 0.05 for tally in tallies]) < 0.075
 

@@ -11,7 +11,7 @@ from synthetic import globe, planted
 import tradewind as tw
 from tradewind.data.archives import read_hindcasts
 from tradewind.models import Blend, Ridge
-from tradewind.models.preprocessing.fields import MapFrame
+from tradewind.models.preprocessing.fields import FieldPreprocessor
 from tradewind.prepare import maps
 
 
@@ -53,7 +53,7 @@ def test_ridge_equals_scikit_learns_with_leave_one_out():
     from tradewind.models.maps.ridge import PENALTIES
 
     data, task = tw.Inputs(planted(60)), tw.Task(("dmi",), (2,))
-    frame, table = MapFrame.learn(data, task)
+    frame, table = FieldPreprocessor.learn(data, task)
     inits = frame.starts(data, table, 3)
     inits = inits[inits % 12 == 0]
     x = frame.latest(data, np.append(inits, data.end), 3).reshape(len(inits) + 1, -1).astype(float)
@@ -71,7 +71,7 @@ def test_the_reference_ridge_has_its_known_skill(ersst):
     coarse = sst.sel(lat=slice(-41, 45)).coarsen(lat=3, lon=3, boundary="trim").reduce(np.mean)
     data, leads = tw.Inputs({"dmi": dmi, "sst_map": coarse}), (-1, 1, 3, 5)
     past = tw.hindcast("ridge", data, "dmi", start="1982-01", leads=leads, members=2).forecast[0]
-    frame, found = MapFrame.of_series(data, tw.Task(("dmi",), leads)), []
+    frame, found = FieldPreprocessor.of_series(data, tw.Task(("dmi",), leads)), []
     for k, lead in enumerate(leads):
         inits = 12 * np.arange(1983, 2020) + 8 - lead
         made = past.values[inits - 12 * 1982, k] - frame.normals(data, inits)[:, 0, k]

@@ -113,7 +113,7 @@ def test_a_reconstruction_is_cut_at_the_start_and_a_free_run_is_not(world, tmp_p
     from tradewind.models.neural.samples import on_disk
 
     history = tw.Inputs(world.sel(time=slice("1959")))
-    frame = tw.models.map_frame.MapFrame.learn(history, tw.Task(("dmi",)))[0]
+    frame = tw.models.map_frame.FieldPreprocessor.learn(history, tw.Task(("dmi",)))[0]
     last_maps = [
         on_disk(run, frame, history, tmp_path / "run.npy").maps.months[-1] // 12
         for run in (world.assign(dmi=world.dmi + planted(90, 1).dmi / 2), planted(90, 1))
@@ -158,7 +158,7 @@ def test_the_papers_way_has_a_network_for_each_lead_of_one_season(world):
 
 def test_task_weights_follow_the_lead(world):
     data = tw.Inputs(world.assign(nino34=world.dmi, dmi_east=world.dmi))
-    frame = tw.models.map_frame.MapFrame.learn(data, tw.Task(("dmi",), (-1, 6, 13)), MtlNet.tasks)[0]
+    frame = tw.models.map_frame.FieldPreprocessor.learn(data, tw.Task(("dmi",), (-1, 6, 13)), MtlNet.tasks)[0]
     assert frame.series == ("dmi", "dmi_east", "nino34")
     assert MtlNet()._task_weights(frame).tolist() == [[5, 5, 5], [1, 1, 1], [1, 2.5, 4]]
     assert MtlNet(primary="dmi_east")._task_weights(frame)[:2, 0].tolist() == [1, 5]

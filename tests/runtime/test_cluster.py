@@ -139,7 +139,7 @@ def test_slow_work_moves_to_local_processes_with_one_thread_each(monkeypatch):
         } == {1}
         return number**2, os.getpid(), is_alone
 
-    squares, processes, are_alone = np.transpose(parallel.Crew(work, is_compiled=False).map(range(8)))
+    squares, processes, are_alone = np.transpose(parallel.Executor(work, releases_gil=False).map(range(8)))
     assert squares.tolist() == [number**2 for number in range(8)]
     assert (processes == os.getpid()).tolist() == [True] * 2 + [False] * 6
     assert are_alone[2:].all()
@@ -148,6 +148,6 @@ def test_slow_work_moves_to_local_processes_with_one_thread_each(monkeypatch):
 def test_work_that_cannot_be_sent_stays_here(monkeypatch):
     monkeypatch.setattr(executor, "PROCESS_START", -1)
     lock = threading.Lock()
-    assert parallel.Crew(lambda number: number + lock.locked(), is_compiled=False).map(range(5)) == [
+    assert parallel.Executor(lambda number: number + lock.locked(), releases_gil=False).map(range(5)) == [
         *range(5)
     ]

@@ -185,6 +185,6 @@ def test_only_a_huge_input_has_a_sampled_checksum(monkeypatch):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_bytes(own)
     assert source_checksum(Path("a")) == hashlib.sha256(content).hexdigest()
-    monkeypatch.setattr(checksums, "MOST_CHECKED_BYTES", 2**19)
+    monkeypatch.setattr(checksums, "MAX_CHECKED_BYTES", 2**19)
     found = {source_checksum(Path(name)) for name in ("a", "b", "store")}
     assert [each[:8] for each in found] == ["sampled:"] * 3

@@ -46,7 +46,7 @@ def run(fields=None, **changes):
 
 
 def problem(x, y):
-    return regressions.Problem(x - x.mean(0), y - y.mean(0), np.zeros(len(x), bool), len(x), 0, None)
+    return regressions.TrainingSet(x - x.mean(0), y - y.mean(0), np.zeros(len(x), bool), len(x), 0, None)
 
 
 def test_ridge_and_cca_agree_with_scikit_learn():

@@ -10,9 +10,9 @@ from synthetic import autoregression, monthly, on_the_papers_nodes, rotation, we
 
 import tradewind as tw
 from tradewind.data.daily import open_dated
-from tradewind.precursors import Tally
+from tradewind.precursors import ContingencyTable
 from tradewind.precursors.forecast import alarms, odds
-from tradewind.precursors.forecast.hindcast import Replay
+from tradewind.precursors.forecast.hindcast import AnnualHindcast
 from tradewind.precursors.forecast.magnitude import Regression
 from tradewind.precursors.forecast.significance import surrogate_p
 from tradewind.prepare.episodes import Seasons
@@ -61,8 +61,8 @@ def test_episodes_need_five_seasons_after_rounding():
     [((12, 3, 3, 1), 0.00505, 0.018), ((13, 3, 3, 1), 0.00399, 0.014), ((43, 12, 9, 3), 2.4e-5, 6.6e-5)],
 )
 def test_the_published_p_values(tally, guessing, fisher):
-    assert Tally(*tally).guessing_p(12 / 44) == pytest.approx(guessing, rel=0.015)
-    assert Tally(*tally).fisher_p() == pytest.approx(fisher, rel=0.02)
+    assert ContingencyTable(*tally).guessing_p(12 / 44) == pytest.approx(guessing, rel=0.015)
+    assert ContingencyTable(*tally).fisher_p() == pytest.approx(fisher, rel=0.02)
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,7 @@ def azimuth(real):
     ],
 )
 def test_the_reference_table_of_alarms(real, azimuth, rule, hits, false, missed, fisher):
-    replay = Replay(seasons(real / "cpc/vintages/oni.ascii.2025-02.txt"), YEARS)
+    replay = AnnualHindcast(seasons(real / "cpc/vintages/oni.ascii.2025-02.txt"), YEARS)
     said, onsets = (
         alarms.Crossing(replay, azimuth.time.values, rule, fixed=2.82).signals(azimuth.values),
         replay.onsets,
@@ -103,7 +103,7 @@ def test_the_reference_table_of_alarms(real, azimuth, rule, hits, false, missed,
     )
     assert [" ".join(f"{year % 100:02d}" for year in years) for years in found] == [hits, false, missed]
     periods = YEARS <= 1980, YEARS > 1980, (YEARS > 1980) & replay.is_quiet
-    assert [Tally.of(said[p], onsets[p]).fisher_p() for p in periods] == pytest.approx(
+    assert [ContingencyTable.of(said[p], onsets[p]).fisher_p() for p in periods] == pytest.approx(
         [*fisher, 0.0033], rel=0.02
     )
 
@@ -123,7 +123,7 @@ def test_the_learned_threshold_is_fragile(real, table, best):
 
 def test_the_regression_behind_the_forecast_for_2025(real):
     table, years = seasons(real / "cpc/vintages/oni_table_1dp.1950-2023.txt"), np.arange(1950, 2024)
-    fitted = odds.Cooling.fit(table.at(12 * years + 10), table.winters(years + 1))
+    fitted = odds.LaNinaLogit.fit(table.at(12 * years + 10), table.winters(years + 1))
     assert (len(fitted.autumns), fitted.is_la_nina.sum(), fitted.like(-0.4)) == (26, 12, (8, 8))
     assert fitted.weights == pytest.approx([-1.9943, -2.0770], abs=5e-5)
 
@@ -176,7 +176,7 @@ def test_magnitude_equals_an_ordinary_regression_on_earlier_events(world):
     from scipy.stats import linregress
 
     oni, _, entropy = world
-    replay = Replay(seasons(oni), np.arange(1950, 2020))
+    replay = AnnualHindcast(seasons(oni), np.arange(1950, 2020))
     line = Regression(replay).lines(entropy.values)[60]
     assert line.events.max() < 60
     fitted = linregress(entropy.values[line.events, 0], replay.known_peaks[-1, line.events])
@@ -220,11 +220,11 @@ def test_every_case_has_odds_from_the_past_alone(world):
 
 def test_a_useless_precursor_passes_the_surrogate_test_as_seldom_as_it_should(world, monkeypatch):
     monkeypatch.setattr(tw.precursors.significance, "SURROGATES", 19)
-    replay, dates = Replay(seasons(world[0]), np.arange(1950, 2020)), world[1].index.values
+    replay, dates = AnnualHindcast(seasons(world[0]), np.arange(1950, 2020)), world[1].index.values
     rule, onsets = alarms.Crossing(replay, dates), np.where(replay.is_quiet, replay.onsets, np.nan)
     p_values = [
         surrogate_p(
-            lambda s: Tally.of(np.nan_to_num(rule.signals(s)), onsets).score,
+            lambda s: ContingencyTable.of(np.nan_to_num(rule.signals(s)), onsets).score,
             0.02 * weather(len(dates), memory=0.97, seed=k),
             k,
         )
@@ -279,7 +279,7 @@ def test_raw_fields_give_the_same_alarms_as_their_series(world, tmp_path):
 
 
 def test_a_yearly_series_threshold_owes_nothing_to_later_years(world):
-    replay, dates = Replay(seasons(world[0]), np.arange(1950, 2020)), world[2].index.values
+    replay, dates = AnnualHindcast(seasons(world[0]), np.arange(1950, 2020)), world[2].index.values
     for seed in range(6):
         values = np.random.default_rng(seed).uniform(0.3, 0.6, 70)
         rule, changed = alarms.Crossing(replay, dates), np.where(replay.years == 2015, 0.02, values)

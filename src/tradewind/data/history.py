@@ -15,7 +15,7 @@ from tradewind.data.gridded.fields import gridded_names
 from tradewind.data.sources import Origin
 from tradewind.data.tabular.codes import without_codes
 from tradewind.errors import InputError
-from tradewind.indices import KNOWN, LARGEST_SST_ANOMALY
+from tradewind.indices import KNOWN, MAX_SST_ANOMALY
 from tradewind.inputs import Inputs
 from tradewind.prepare import maps, ocean_indices
 from tradewind.units import temperature_scale
@@ -113,7 +113,7 @@ def _ready(dataset: xr.Dataset) -> Arrays:
         elif array.dims == ("time",) and was_read:
             # What was read may have been edited since.
             array = array.copy(data=without_codes(array.values))
-            is_total = name in KNOWN and KNOWN[str(name)].is_sst and array.min() > LARGEST_SST_ANOMALY
+            is_total = name in KNOWN and KNOWN[str(name)].is_sst and array.min() > MAX_SST_ANOMALY
             if not is_total:
                 ready[str(name)] = array
     return ready

@@ -31,7 +31,7 @@ SAMPLE_CAVEAT = (
     "Its anomalies therefore use later data, and skill on it may be higher than in real time."
 )
 FIRST_MEMBER_NOTE = "The data hold several members, and the first is used."
-MOST_LOADED_BYTES = 500 * 2**20
+MAX_LOADED_BYTES = 500 * 2**20
 
 
 def read(
@@ -61,7 +61,7 @@ def read(
     # On a shared axis, a short field grows to the length of a long series.
     steps = len(_joint_time(arrays))
     sizes = [a.nbytes * steps / a.sizes["time"] if "time" in a.dims else a.nbytes for a in arrays.values()]
-    if sum(sizes) <= MOST_LOADED_BYTES:
+    if sum(sizes) <= MAX_LOADED_BYTES:
         arrays = {name: array.compute() for name, array in arrays.items()}
     if base:
         arrays = {

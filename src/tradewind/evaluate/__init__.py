@@ -1,1 +1,1 @@
-"""The referee: it owns time, and knows the model protocol but no model."""
+"""The evaluation: it owns time, and knows the model protocol but no model."""

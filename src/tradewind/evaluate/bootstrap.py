@@ -7,7 +7,7 @@ import numpy as np
 from tradewind.errors import InputError
 from tradewind.timeline import Floats, Months
 
-FEWEST_BLOCKS = 3
+MIN_BLOCKS = 3
 BLOCK_YEARS = 5
 MEAN_MEMORY = 6  # months: the mean lag at which errors of forecasts up to 18 months ahead are correlated
 
@@ -74,7 +74,7 @@ class Bootstrap:
 
     def _blocks(self, months: Floats) -> Floats:
         blocks = np.asarray(months) / self.block
-        return np.where(blocks >= FEWEST_BLOCKS, blocks, np.nan)
+        return np.where(blocks >= MIN_BLOCKS, blocks, np.nan)
 
 
 def block_of(years: int) -> int:

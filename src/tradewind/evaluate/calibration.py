@@ -14,7 +14,7 @@ from tradewind.evaluate import invoke
 from tradewind.forecast import Forecast, Model, Task
 from tradewind.inputs import Inputs
 from tradewind.prepare.selection import SHORTEST_RECORD
-from tradewind.runtime.executor import Crew
+from tradewind.runtime.executor import Executor
 from tradewind.timeline import Floats, Months
 
 RECORD_YEARS = 30
@@ -44,7 +44,7 @@ def earlier_forecasts(model: Model, history: Inputs, task: Task, inits: Months) 
     record = Record(np.full(shape, np.nan), np.full(shape, np.nan))
     for starts in _blocks(model, inits):
         work, rows = partial(_summary, model, history, task, starts), np.isin(inits, starts)
-        record.mean[rows], record.spread[rows] = invoke.remembered(model, _key(history, task, starts), work)
+        record.mean[rows], record.spread[rows] = invoke.memoize(model, _key(history, task, starts), work)
     return record
 
 
@@ -62,10 +62,10 @@ def spreads_of_folds(
     }
     needed = (starts for training in trainings for starts in _blocks(model, earlier_starts(training, task)))
     lacking = {key: starts for starts in needed if (key := _key(data, plain, starts)) not in found}
-    crew = Crew(partial(_summary, model, data, plain), is_compiled=False)
-    found |= zip(lacking, crew.map(list(lacking.values())), strict=True)
+    executor = Executor(partial(_summary, model, data, plain), releases_gil=False)
+    found |= zip(lacking, executor.map(list(lacking.values())), strict=True)
     for key in found:
-        invoke.remembered(model, key, partial(found.get, key))
+        invoke.memoize(model, key, partial(found.get, key))
     return [spread_from_errors(model, training, task) for training in trainings]
 
 
@@ -131,5 +131,5 @@ class Probabilistic:
     @cached_property
     def spread(self) -> Floats:
         """The model's earlier errors, as ``(start month, target, lead)``."""
-        with invoke.one_job():
+        with invoke.fit_cache():
             return spread_from_errors(self.model, self.training, self.task)

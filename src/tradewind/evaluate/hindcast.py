@@ -10,16 +10,16 @@ from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.evaluate.calibration import Probabilistic, spreads_of_folds
 from tradewind.evaluate.splits import Causal, Scheme
-from tradewind.forecast import Forecast, Model, Task, name_of, spreads
+from tradewind.forecast import Forecast, Model, Task, manages_own_parallelism, name_of
 from tradewind.inputs import Inputs
 from tradewind.prepare.selection import check_record, check_target
 from tradewind.runtime.checkpoints import Checkpoints, is_known_code
-from tradewind.runtime.executor import Crew
+from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import Months
 
-MOST_VALUES = 500_000_000
-FEWEST_CHECKS = 12  # of random starts, which are forecast alone as well as in their batch
+MAX_VALUES = 500_000_000
+MIN_CHECKS = 12  # of random starts, which are forecast alone as well as in their batch
 
 
 def run(
@@ -28,24 +28,24 @@ def run(
     """Forecast from each start, showing the model only what the scheme allows."""
     for target in task.targets:
         check_target(data, target, task.window)
-    if len(inits) * len(task.targets) * len(task.leads) * task.members > MOST_VALUES:
+    if len(inits) * len(task.targets) * len(task.leads) * task.members > MAX_VALUES:
         raise InputError(
-            f"This hindcast has more than {MOST_VALUES:,} values. Ask for fewer starts or members."
+            f"This hindcast has more than {MAX_VALUES:,} values. Ask for fewer starts or members."
         )
     folds = scheme.folds(inits, invoke.refit_interval(model))
-    is_whole = not spreads(model, data, task)
-    crew = Crew(
+    is_whole = not manages_own_parallelism(model, data, task)
+    executor = Executor(
         _Fold(model, data, task, scheme, _checked_starts(folds, task.seed)),
-        is_compiled=False,
-        may_travel=is_whole,
+        releases_gil=False,
+        picklable=is_whole,
     )
     kept = (
         Checkpoints.of(model, data, task, inits, scheme)
         if is_whole and is_known_code(model)
         else Checkpoints()
     )
-    with invoke.one_job(), reporting(progress):
-        parts = kept.map(crew, folds, f"Hindcast of {name_of(model)}", progress)
+    with invoke.fit_cache(), reporting(progress):
+        parts = kept.map(executor, folds, f"Hindcast of {name_of(model)}", progress)
         notes = tuple(dict.fromkeys(str(note) for part in parts for note in part["notes"]))
         means = [part["mean"] for part in parts]
         if all("members" in part for part in parts):
@@ -59,7 +59,7 @@ def run(
 
 def _checked_starts(folds: list[Months], seed: int) -> Months:
     """Random starts in every fold, over as many calendar months as they can; and three folds' first ones."""
-    random, count = np.random.default_rng(seed), -(-FEWEST_CHECKS // len(folds))
+    random, count = np.random.default_rng(seed), -(-MIN_CHECKS // len(folds))
     times_checked, checked = np.zeros(12), [folds[k][0] for k in (0, len(folds) // 2, -1)]
     for fold in folds:
         # A batch's history ends at its last start, which so has no future to see.
@@ -87,7 +87,7 @@ class _Fold:
         training = self.scheme.training(self.data, inits, self.task.horizon)
         for target in self.task.targets:
             check_record(training, target, is_held_out=training.end > inits[0])
-        with invoke.one_job(self.memory):
+        with invoke.fit_cache(self.memory):
             trained = Probabilistic(self.model, training, self.task)
             checked = np.intersect1d(inits, self.checked)
             forecast = invoke.predict_checked(self.model, trained.fitted, self.data, inits, checked)

@@ -32,7 +32,7 @@ _memory: ContextVar[Memory | None] = ContextVar("memory", default=None)
 
 
 @contextmanager
-def one_job(memory: Memory | None = None) -> Iterator[None]:
+def fit_cache(memory: Memory | None = None) -> Iterator[None]:
     """Inside, work on identical data is done once, and on one BLAS thread, since the matrices are small."""
     if _memory.get() is not None:
         yield
@@ -60,13 +60,13 @@ def fit_once(model: Model, training: Inputs, task: Task) -> Fitted:
     return _recall(fits, model, (training.fingerprint(), task), lambda: fit(model, training, task), KEPT)
 
 
-def remembered(model: Model, detail: Hashable, work: Callable[[], Result]) -> Result:
+def memoize(model: Model, detail: Hashable, work: Callable[[], Result]) -> Result:
     """The small result of ``work``. ``detail`` is all else that it depends on, data included."""
     return _recall((_memory.get() or Memory()).summaries, model, detail, work)
 
 
 def recent(owner: object, detail: Hashable, work: Callable[[], Result]) -> Result:
-    """As `remembered`, for a result that is too large to keep for more than a few folds."""
+    """As `memoize`, for a result that is too large to keep for more than a few folds."""
     return _recall((_memory.get() or Memory()).preparations, owner, detail, work, 4 * KEPT)
 
 

@@ -15,7 +15,7 @@ from tradewind.evaluate import hindcast
 from tradewind.evaluate.splits import Causal
 from tradewind.forecast import Model, Task
 from tradewind.inputs import Inputs
-from tradewind.runtime.executor import Crew
+from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress, tracked
 
 # For each setting: (low, high), (low, high, "log"), or a list of choices.
@@ -46,12 +46,12 @@ def search(
         raise InputError("A search needs at least one setting, and 1 to 10,000 trials.")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS))
-    crew, tried = Crew(error_of, is_compiled=False), []
+    executor, tried = Executor(error_of, releases_gil=False), []
     edges = sorted({0, *range(RANDOM_TRIALS, trials, TRIALS_AT_ONCE), trials})
     for first, stop in tracked(list(pairwise(edges)), "Searching settings", progress):
         asked = [study.ask() for _ in range(first, stop)]
         batch = [{name: _suggest(trial, name, choices) for name, choices in space.items()} for trial in asked]
-        for trial, settings, error in zip(asked, batch, crew.map(batch), strict=True):
+        for trial, settings, error in zip(asked, batch, executor.map(batch), strict=True):
             tried.append((float(np.nan_to_num(error, nan=np.inf, posinf=np.inf)), settings))
             study.tell(trial, tried[-1][0])
     return sorted(tried, key=lambda pair: pair[0])

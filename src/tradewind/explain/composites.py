@@ -8,7 +8,7 @@ import xarray as xr
 from tradewind.evaluate.bootstrap import block_orders
 from tradewind.timeline import Floats
 
-FEWEST_EVENTS = 2
+MIN_EVENTS = 2
 SHUFFLES = 399
 CELLS_AT_ONCE = 5000
 
@@ -40,7 +40,7 @@ def _p_values(values: Floats, is_event: np.ndarray) -> Floats:
     found = []
     for part in np.array_split(values, 1 + values.shape[1] // CELLS_AT_ONCE, axis=1):
         counts = chosen @ np.isfinite(part)
-        means = chosen @ np.nan_to_num(part) / np.where(counts >= FEWEST_EVENTS, counts, np.nan)
+        means = chosen @ np.nan_to_num(part) / np.where(counts >= MIN_EVENTS, counts, np.nan)
         # The same years in another order may differ by round-off, and still count as a tie.
         slack = 1e-9 * np.abs(means[0])
         rarer = np.minimum((means >= means[0] - slack).sum(axis=0), (means <= means[0] + slack).sum(axis=0))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tradewind.explain.systems import Perturbable
-from tradewind.runtime.executor import Crew
+from tradewind.runtime.executor import Executor
 from tradewind.timeline import Floats
 
 LATTICE, CAP_POINTS, ROUNDS = 255, 16, 4
@@ -79,7 +79,7 @@ def cobyla(system: Perturbable, lead: int, size: float, seed: int, starts: int =
     inside = {"type": "ineq", "fun": lambda nudge: size - np.linalg.norm(nudge)}
     options = {"rhobeg": size / 2, "tol": size / 500, "catol": size * 1e-6}
     climb = partial(minimize, lambda x: -growth(x), method="COBYLA", constraints=inside, options=options)
-    results = Crew(climb, is_compiled=False).map(list(guesses))
+    results = Executor(climb, releases_gil=False).map(list(guesses))
     # The method may end just outside the ball, where growth is unfairly large.
     ends = [result.x * min(1, size / np.linalg.norm(result.x)) for result in results]
     growths = [growth(end) for end in ends]

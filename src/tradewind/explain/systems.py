@@ -9,7 +9,7 @@ import numpy as np
 from tradewind import indices
 from tradewind.errors import InputError
 from tradewind.inputs import Inputs
-from tradewind.models.preprocessing.indices import Frame
+from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.prepare.selection import find_series
 from tradewind.timeline import Floats
 
@@ -35,7 +35,7 @@ class Perturbable(Protocol):
 class IndexSystem:
     """A trained index model, with its latest month nudged and its memory of earlier ones left alone."""
 
-    frame: Frame
+    frame: IndexPreprocessor
     propagator: Any
     init: int
     variables: tuple[str, ...]
@@ -70,13 +70,13 @@ class IndexSystem:
         return baseline.at(self.init + np.arange(months))[:, 0] + baseline.scale[0] * paths
 
 
-def _default_variables(frame: Frame) -> list[str]:
+def _default_variables(frame: IndexPreprocessor) -> list[str]:
     """The target, and the thermocline in the east and the west, or else as a whole."""
     whole = [] if frame.heat is None else [frame.names[frame.heat]]
     return [frame.names[0], *next((pair for pair in _HALVES if set(pair) <= set(frame.names)), whole)]
 
 
-def _weight(frame: Frame, name: str, units: str) -> float:
+def _weight(frame: IndexPreprocessor, name: str, units: str) -> float:
     """A series that is neither SST nor depth counts as El Niño's temperature does, in standard deviations."""
     if name in indices.KNOWN and indices.KNOWN[name].is_sst:
         return SST_WEIGHT

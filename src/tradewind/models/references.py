@@ -11,7 +11,7 @@ from tradewind import timeline
 from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task, member_levels
 from tradewind.inputs import Inputs, Table
-from tradewind.models.preprocessing.indices import Batched, Frame
+from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.prepare.baseline import bridge
 from tradewind.timeline import Floats, Months
 
@@ -87,7 +87,7 @@ class DampedPersistence:
     name: ClassVar[str] = "damped-persistence"
 
     def fit(self, history: Inputs, task: Task) -> FittedDampedPersistence:
-        frame = Frame.learn(history, task, with_predictors=False)
+        frame = IndexPreprocessor.learn(history, task, with_predictors=False)
         inits = history.months_known(task.targets[0]) + 1
         outcomes = frame.outcomes(history, inits)
         latest = frame.latest(history, inits).swapaxes(1, 2)
@@ -99,7 +99,7 @@ class DampedPersistence:
 
 @dataclass(frozen=True)
 class FittedDampedPersistence(Batched):
-    frame: Frame
+    frame: IndexPreprocessor
     damping: Floats
     spread: Floats
 

@@ -32,8 +32,8 @@ from tradewind.models.meta.map_blend import FittedMapBlend
 from tradewind.models.neural.architecture import Design
 from tradewind.models.neural.config import Plan, Trained
 from tradewind.models.preprocessing.features import Lagged, Patterns
-from tradewind.models.preprocessing.fields import MapFrame
-from tradewind.models.preprocessing.indices import Frame
+from tradewind.models.preprocessing.fields import FieldPreprocessor
+from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.models.references import FittedClimatology, FittedDampedPersistence, FittedPersistence
 from tradewind.models.trained import TrainedModel
 from tradewind.models.training_series import TrainingSeries
@@ -72,11 +72,11 @@ _KINDS: dict[str, type] = {
     "design": Design,
     "echo-state": EchoState,
     "extended": FittedExtended,
-    "frame": Frame,
+    "frame": IndexPreprocessor,
     "prior": FittedPrior,
     "linear": FittedLinear,
     "map-blend": FittedMapBlend,
-    "map-frame": MapFrame,
+    "map-frame": FieldPreprocessor,
     "networks": FittedNetworks,
     "oscillator": FittedOscillator,
     "persistence": FittedPersistence,

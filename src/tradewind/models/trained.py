@@ -10,8 +10,8 @@ from typing import Any
 from tradewind.evaluate import invoke
 from tradewind.forecast import Fitted, Forecast, Task
 from tradewind.inputs import Inputs
-from tradewind.models.preprocessing.fields import MapFrame
-from tradewind.models.preprocessing.indices import Frame
+from tradewind.models.preprocessing.fields import FieldPreprocessor
+from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.models.training_series import TrainingSeries
 from tradewind.timeline import Floats
 
@@ -42,7 +42,7 @@ class TrainedModel:
 
     @classmethod
     def of(cls, fitted: Fitted, task: Task, history: Inputs, spread: Floats | None) -> TrainedModel:
-        frames = [frame for frame in _parts_of(fitted) if isinstance(frame, Frame)]
+        frames = [frame for frame in _parts_of(fitted) if isinstance(frame, IndexPreprocessor)]
         names = dict.fromkeys([*task.targets, *(name for frame in frames for name in frame.names)])
         inputs = tuple(TrainingSeries.of(history, name) for name in names)
         return cls(fitted, task, inputs, int(history.months_known(task.targets[0])[-1]) + 1, spread)
@@ -54,7 +54,7 @@ class TrainedModel:
         inputs = {
             name: TrainingSeries.of_frame(frame, column)
             for frame in parts
-            if isinstance(frame, Frame)
+            if isinstance(frame, IndexPreprocessor)
             for column, name in enumerate(frame.names)
         }
         task = next(part for part in parts if isinstance(part, Task))
@@ -72,7 +72,7 @@ class TrainedModel:
         for series in self.inputs:
             series.check(history)
         for frame in _parts_of(self.fitted):
-            if isinstance(frame, MapFrame) and frame.channels:
+            if isinstance(frame, FieldPreprocessor) and frame.channels:
                 frame.check_suited(history)
         forecast = invoke.predict_one(self.fitted, history, history.end)
         return forecast if self.spread is None else forecast.with_spread(self.spread[forecast.inits % 12])

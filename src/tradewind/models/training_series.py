@@ -9,7 +9,7 @@ import numpy as np
 from tradewind import timeline, units
 from tradewind.errors import InputError
 from tradewind.inputs import Inputs, Table
-from tradewind.models.preprocessing.indices import Frame
+from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.prepare.selection import STALE_AFTER
 from tradewind.timeline import Floats
 
@@ -40,7 +40,7 @@ class TrainingSeries:
         return cls(name, unit, history.window(name), mean, deviation, first, values)
 
     @classmethod
-    def of_frame(cls, frame: Frame, column: int) -> TrainingSeries:
+    def of_frame(cls, frame: IndexPreprocessor, column: int) -> TrainingSeries:
         """All that a model's baseline tells, for one whose training data are not at hand."""
         cycle, scale = frame.baseline.cycle[:, column], frame.baseline.scale[column]
         deviation = float(np.hypot(cycle.std(), scale))

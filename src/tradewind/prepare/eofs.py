@@ -8,7 +8,7 @@ from tradewind.prepare import regions
 from tradewind.timeline import Floats
 
 MAX_VALUES = 250_000_000
-LEAST_SHARE = 0.5  # of the times, for a cell to be used
+MIN_SHARE = 0.5  # of the times, for a cell to be used
 FILLING_ROUNDS = 5
 
 
@@ -52,7 +52,7 @@ def eofs(field: xr.DataArray, modes: int = 4) -> xr.Dataset:
     is_known = np.isfinite(values)
     times = is_known.any(axis=1)
     counts = is_known.sum(axis=0)
-    cells = counts >= max(LEAST_SHARE * times.sum(), 1)
+    cells = counts >= max(MIN_SHARE * times.sum(), 1)
     if not 1 <= modes <= min(times.sum() - 1, cells.sum()):
         raise InputError(
             f"{field.name} has {times.sum()} times and {cells.sum()} cells with at least half their values, "

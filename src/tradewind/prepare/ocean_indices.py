@@ -146,9 +146,7 @@ def _standard_indices(
     boxes = SST_BOXES if kind == "sst" else {kind + side: box for side, box in _EQUATORIAL.items()}
     covered = {name: box for name, box in boxes.items() if _covers(field, box)}
     min_shares = {name: MIN_SHARE_WITH_LAND if name in _WITH_LAND else MIN_SHARE_OF_BOX for name in covered}
-    is_total = (
-        kind == "sst" and field.isel(time=[0, len(field["time"]) // 2]).max() > indices.LARGEST_SST_ANOMALY
-    )
+    is_total = kind == "sst" and field.isel(time=[0, len(field["time"]) // 2]).max() > indices.MAX_SST_ANOMALY
     found = (
         _box_anomalies(field, covered, base, min_shares, POSSIBLE_SST if is_total else None)
         if covered

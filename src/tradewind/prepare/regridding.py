@@ -10,8 +10,8 @@ from tradewind.errors import InputError
 from tradewind.prepare import regions
 from tradewind.timeline import Floats
 
-MOST_CELLS = 30_000_000
-MOST_VALUES = 150_000_000  # in memory at once
+MAX_CELLS = 30_000_000
+MAX_VALUES = 150_000_000  # in memory at once
 
 
 def regrid(field: xr.DataArray, grid: float | xr.DataArray | xr.Dataset) -> xr.DataArray:
@@ -26,10 +26,10 @@ def regrid(field: xr.DataArray, grid: float | xr.DataArray | xr.Dataset) -> xr.D
     lat, lon = axes_of(field, grid)
     sizes = {dim: max(field.chunksizes.get(dim, [size])) for dim, size in field.sizes.items()}
     cells, maps = len(lat) * len(lon), math.prod(size for dim, size in sizes.items() if dim not in dims)
-    if cells > MOST_CELLS or cells * maps > max(MOST_VALUES, math.prod(sizes.values())):
+    if cells > MAX_CELLS or cells * maps > max(MAX_VALUES, math.prod(sizes.values())):
         raise InputError(
             f"On that grid {field.name} would have {maps:,} maps of {cells:,} cells in memory, past the "
-            f"limit of {MOST_VALUES:,} values. Choose a coarser grid, a smaller box or fewer years."
+            f"limit of {MAX_VALUES:,} values. Choose a coarser grid, a smaller box or fewer years."
         )
     weights = (_by_overlap if regions.is_regular(field) else _by_centres)(field, lat, lon)
 
@@ -59,7 +59,7 @@ def axes_of(field: xr.DataArray, grid: float | xr.DataArray | xr.Dataset) -> tup
     """The latitudes and longitudes that `regrid` would give."""
     if isinstance(grid, xr.DataArray | xr.Dataset):
         return grid["lat"].values.astype(float), grid["lon"].values.astype(float)
-    if not (grid > 0 and 360 * 180 / grid**2 <= MOST_CELLS):
+    if not (grid > 0 and 360 * 180 / grid**2 <= MAX_CELLS):
         raise InputError(f"A spacing of {grid}° is not possible. Give one of 0.05° or more.")
     lat, lon = _multiples(field["lat"].values, grid), _multiples(field["lon"].values, grid)
     return lat, lon[lon < lon[0] + 360 - 1e-6]

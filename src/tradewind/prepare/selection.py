@@ -11,7 +11,7 @@ from tradewind.inputs import Inputs
 SHORTEST_RECORD = 120  # months to train on
 AMPLE_RECORD = 180
 STALE_AFTER = 12
-MOST_SERIES = 50
+MAX_SERIES = 50
 
 
 def find_series(data: Inputs, name: str) -> str:
@@ -85,6 +85,6 @@ def choose_predictors(history: Inputs, targets: Sequence[str]) -> tuple[list[str
         else:
             chosen.append(name)
             shared = overlap
-    if len(chosen) > MOST_SERIES:
-        raise InputError(f"The data hold {len(chosen)} series, past the limit of {MOST_SERIES}. Give fewer.")
+    if len(chosen) > MAX_SERIES:
+        raise InputError(f"The data hold {len(chosen)} series, past the limit of {MAX_SERIES}. Give fewer.")
     return chosen, refused

@@ -15,7 +15,7 @@ LABELS = {
     "crps": "CRPS",
     "rpss": "Ranked probability skill",
 }
-MOST_LINES = 8
+MAX_LINES = 8
 _REFERENCES = ("linear", "persistence", "climatology")
 
 
@@ -41,7 +41,7 @@ def ranked(board: xr.Dataset, archive: str) -> dict[str, Any]:
 def section(board: xr.Dataset, table: dict[str, Any]) -> Section:
     main, yardstick = table["main"], board.attrs["yardstick"]
     others = [name for name in main["model"].values.tolist() if name not in (yardstick, "climatology")]
-    names = [yardstick, *sorted(others, key=_REFERENCES.__contains__)][:MOST_LINES]
+    names = [yardstick, *sorted(others, key=_REFERENCES.__contains__)][:MAX_LINES]
     scores = [score for score in table["scores"] if main[score].notnull().any("lead").all()] or ["rpss"]
     panels = []
     for score in scores[:2]:

@@ -20,7 +20,7 @@ WIDTH = 4.6  # inches
 WARM_COLD, DRY_WET = "RdBu_r", "BrBG"  # the diverging scales
 DRY, WET = "dry", "wet"  # the halves of the scale for rain
 MASKED = "#d9dde2"
-MOST_NAMES = 30
+MAX_NAMES = 30
 
 
 @cache
@@ -95,7 +95,7 @@ def _station_bars(field: xr.DataArray, axes: Axes, colours: np.ndarray, dots: xr
     axes.axhline(0, color=RULE, linewidth=0.8, zorder=0)
     if dots is not None:
         axes.scatter(places[dots.values], field.values[dots.values], 8, color=INK, linewidths=0)
-    named = places[:: 1 + field.size // MOST_NAMES]
+    named = places[:: 1 + field.size // MAX_NAMES]
     names = [str(name)[:16] for name in field["station"].values[named]]
     axes.set_xticks(named, names, rotation=90 if len(named) > 6 else 0, parse_math=False)
     axes.set_xlim(-0.7, field.size - 0.3)

@@ -25,7 +25,7 @@ from tradewind.errors import InputError
 from tradewind.runtime import atomic
 from tradewind.runtime.caches import cache_folder
 from tradewind.runtime.checksums import checksum, joint_checksum
-from tradewind.runtime.executor import Crew
+from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress, tracked
 
 SECONDS_BETWEEN_SAVES = 2.0
@@ -112,13 +112,17 @@ class Checkpoints:
         return found
 
     def map(
-        self, crew: Crew[Any, Arrays], items: Sequence[Any], description: str, progress: Progress | None
+        self,
+        executor: Executor[Any, Arrays],
+        items: Sequence[Any],
+        description: str,
+        progress: Progress | None,
     ) -> list[Arrays]:
-        """As `Crew.map`, without the items that are done. A quick job writes nothing."""
+        """As `Executor.map`, without the items that are done. A quick job writes nothing."""
         is_begun = self.folder is not None and self.folder.is_dir()
         done = {k: saved for k in range(len(items) * is_begun) if (saved := self.load("item", k)) is not None}
         left, unsaved, saved_at = [k for k in range(len(items)) if k not in done], [], time.monotonic()
-        with closing(crew.results([items[k] for k in left])) as results:
+        with closing(executor.results([items[k] for k in left])) as results:
             for k in tracked(left, description, progress if left else None):
                 done[k] = next(results)
                 unsaved.append(k)

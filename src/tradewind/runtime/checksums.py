@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-MOST_CHECKED_BYTES, PIECES, PIECE_BYTES = 2**29, 512, 2**16
+MAX_CHECKED_BYTES, PIECES, PIECE_BYTES = 2**29, 512, 2**16
 
 
 def checksum(source: str | Path | xr.Dataset | xr.DataArray) -> str:
@@ -29,7 +29,7 @@ def source_checksum(path: Path) -> str:
     """
     files = sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
     ends = np.cumsum([each.stat().st_size for each in files])
-    if ends[-1] <= MOST_CHECKED_BYTES:
+    if ends[-1] <= MAX_CHECKED_BYTES:
         return checksum(path)
     digest = hashlib.sha256(ends.tobytes())
     for place in np.linspace(0, ends[-1] - PIECE_BYTES, PIECES, dtype=int):

@@ -40,8 +40,8 @@ def active_client() -> Any:
     return None
 
 
-def results(client: Any, parcel: bytes, items: Sequence[Any], is_compiled: bool) -> Iterator[Any]:
-    """In order. The parcel goes as a task and is not scattered, so that it outlives any worker."""
+def results(client: Any, payload: bytes, items: Sequence[Any], releases_gil: bool) -> Iterator[Any]:
+    """In order. The payload goes as a task and is not scattered, so that it outlives any worker."""
     from concurrent.futures import CancelledError
 
     from distributed import KilledWorker
@@ -51,9 +51,9 @@ def results(client: Any, parcel: bytes, items: Sequence[Any], is_compiled: bool)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            shared = client.submit(bytes, parcel, pure=False)
+            shared = client.submit(bytes, payload, pure=False)
             futures = [
-                client.submit(worker.run_packed, shared, item, is_compiled, pure=False, priority=-number)
+                client.submit(worker.run_packed, shared, item, releases_gil, pure=False, priority=-number)
                 for number, item in enumerate(items)
             ]
         for future in futures:

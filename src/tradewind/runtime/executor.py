@@ -23,15 +23,15 @@ def cores() -> int:
     return min(allowed, max(int(asked), 1)) if asked.isdecimal() else allowed
 
 
-class Crew(Generic[Item, Result]):
+class Executor(Generic[Item, Result]):
     """Does one kind of ``work``, which must give the same result wherever it runs.
 
     An active Dask client takes it. Otherwise compiled work, which lets go of Python's lock, runs in threads;
     and other work runs here until its pace shows that starting processes would pay.
     """
 
-    def __init__(self, work: Callable[[Item], Result], *, is_compiled: bool, may_travel: bool = True) -> None:
-        self._work, self._is_compiled, self._may_travel = work, is_compiled, may_travel
+    def __init__(self, work: Callable[[Item], Result], *, releases_gil: bool, picklable: bool = True) -> None:
+        self._work, self._releases_gil, self._picklable = work, releases_gil, picklable
         self._seconds: list[float] = []
         self._has_processes, self._cores_busy = False, 0.0
 
@@ -45,15 +45,15 @@ class Crew(Generic[Item, Result]):
         """In order, each as soon as it is there."""
         if len(items) < 2 or worker.is_working.get():
             yield from map(self._work, items)
-        elif self._may_travel and (client := cluster.active_client()):
-            yield from cluster.results(client, self._parcel, items, self._is_compiled)
-        elif self._is_compiled:
+        elif self._picklable and (client := cluster.active_client()):
+            yield from cluster.results(client, self._payload, items, self._releases_gil)
+        elif self._releases_gil:
             yield from self._in_threads(items)
         else:
             yield from self._here_or_in_processes(items)
 
     @cached_property
-    def _parcel(self) -> bytes:
+    def _payload(self) -> bytes:
         return worker.packed(self._work)
 
     def _in_threads(self, items: Sequence[Item]) -> Iterator[Result]:
@@ -66,13 +66,13 @@ class Crew(Generic[Item, Result]):
     def _here_or_in_processes(self, items: Sequence[Item]) -> Iterator[Result]:
         done = 0
         while done < len(items):
-            if self._may_travel and (self._has_processes or self._processes_pay(len(items) - done)):
+            if self._picklable and (self._has_processes or self._processes_pay(len(items) - done)):
                 try:
                     for result in self._in_processes(items[done:]):
                         done += 1
                         yield result
                 except worker.TransferError:
-                    self._may_travel = False
+                    self._picklable = False
                 continue
             began, spent = time.perf_counter(), time.process_time()
             result = self._work(items[done])
@@ -91,19 +91,19 @@ class Crew(Generic[Item, Result]):
     def _in_processes(self, items: Sequence[Item]) -> Iterator[Result]:
         from joblib import Parallel, delayed
 
-        parcel, self._has_processes = self._parcel, True
+        payload, self._has_processes = self._payload, True
         pool = Parallel(cores(), backend="loky", return_as="generator", batch_size=1, max_nbytes=None)
-        return pool(delayed(worker.run_packed)(parcel, item, False) for item in items)
+        return pool(delayed(worker.run_packed)(payload, item, False) for item in items)
 
 
-def spread(
+def parallel_map(
     work: Callable[[Item], Result],
     items: Sequence[Item],
     description: str = "",
     progress: Progress | None = None,
 ) -> list[Result]:
     """Compiled work, on the cluster if there is one."""
-    return Crew(work, is_compiled=True).map(items, description, progress)
+    return Executor(work, releases_gil=True).map(items, description, progress)
 
 
 def in_threads(
@@ -113,4 +113,4 @@ def in_threads(
     progress: Progress | None = None,
 ) -> list[Result]:
     """Compiled work that is not worth sending to another machine."""
-    return Crew(work, is_compiled=True, may_travel=False).map(items, description, progress)
+    return Executor(work, releases_gil=True, picklable=False).map(items, description, progress)

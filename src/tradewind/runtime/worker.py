@@ -40,19 +40,19 @@ def packed(work: Callable[[Any], Any]) -> bytes:
         ) from error
 
 
-def run_packed(parcel: bytes, item: Any, is_compiled: bool) -> Any:
+def run_packed(payload: bytes, item: Any, releases_gil: bool) -> Any:
     """Python's code runs one job at a time, since users' models may share state such as a random seed."""
-    if is_compiled:
-        return run(_unpacked(parcel), item)
+    if releases_gil:
+        return run(_unpacked(payload), item)
     with _one_at_a_time:
-        return run(_unpacked(parcel), item)
+        return run(_unpacked(payload), item)
 
 
 @lru_cache(maxsize=1)
-def _unpacked(parcel: bytes) -> Callable[[Any], Any]:
+def _unpacked(payload: bytes) -> Callable[[Any], Any]:
     """Once for all the items of a job, so that the work can remember what they share."""
     try:
-        version, work = pickle.loads(parcel)
+        version, work = pickle.loads(payload)
     except Exception as error:
         raise TransferError(
             f"A worker could not load the job ({error}). Install the same packages and modules there."

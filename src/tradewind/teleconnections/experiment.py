@@ -13,12 +13,12 @@ import numpy as np
 from tradewind.errors import InputError
 from tradewind.evaluate.tuning import search
 from tradewind.runtime.checkpoints import Checkpoints
-from tradewind.runtime.executor import Crew
+from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress
 from tradewind.teleconnections import folds, networks, normals, odds, regressions
 from tradewind.teleconnections.folds import Climate, Fold
 from tradewind.teleconnections.normals import Normal
-from tradewind.teleconnections.regressions import FieldModel, Problem
+from tradewind.teleconnections.regressions import FieldModel, TrainingSet
 from tradewind.teleconnections.samples import Cells, Table
 from tradewind.teleconnections.settings import Settings
 from tradewind.timeline import Floats
@@ -59,7 +59,7 @@ class Prepared(NamedTuple):
     normal: Normal
     trend_weight: Floats
     floor: float | None
-    problem: Problem
+    problem: TrainingSet
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Experiment:
         """The cells that are not masked. Models are fitted on all, so the mask changes no forecast."""
         rows = normals.training_years(self.years, np.ones(len(self.years), bool), self.normal_period)
         values, table = self.predictand.values[rows], self.predictand
-        is_scored = (np.isfinite(values).sum(axis=0) >= normals.FEWEST_VALUES) & ~normals.is_tied(values)
+        is_scored = (np.isfinite(values).sum(axis=0) >= normals.MIN_VALUES) & ~normals.is_tied(values)
         if to_rate := table.millimetres_a_day():
             is_scored &= np.ma.masked_invalid(values).mean(axis=0).filled(0) * to_rate >= normals.DRY
         if not is_scored.any():
@@ -135,7 +135,7 @@ class Experiment:
             else None
         )
         elapsed = self.years[fold.train] - self.years[fold.train].mean()
-        problem = Problem(
+        problem = TrainingSet(
             x[fold.train],
             known,
             fold.stopping[fold.train],
@@ -153,7 +153,7 @@ class Experiment:
         floor = self.predictand.floor(fold.train)
         return Prepared(x, anomalies, trend, tuple(climates), climate, normal, weight, floor, problem)
 
-    def fit(self, name: str, problem: Problem) -> FieldModel:
+    def fit(self, name: str, problem: TrainingSet) -> FieldModel:
         settings = self.settings
         if settings.search and name == settings.models[0]:
             tried = search(
@@ -218,7 +218,7 @@ class Experiment:
 
         kept = Checkpoints.of(self, targets, splits) if self.architecture is None else Checkpoints()
         done = kept.map(
-            Crew(one, is_compiled=True),
+            Executor(one, releases_gil=True),
             splits or folds.folds_of(self.years, self.settings.scheme),
             "Folds",
             progress,
@@ -228,14 +228,14 @@ class Experiment:
         )
         return joined._replace(years=joined.years[:, 0], baseline=joined.baseline[..., 0])
 
-    def _fit(self, name: str, problem: Problem, settings: Settings) -> FieldModel:
+    def _fit(self, name: str, problem: TrainingSet, settings: Settings) -> FieldModel:
         if name == "network":
             return networks.corrected(problem, settings.network)
         if name == "paper":
             return networks.encoder_decoder(problem, settings.paper, self.architecture)
         return {"ridge": regressions.ridge, "pcr": regressions.pcr, "cca": regressions.cca}[name](problem)
 
-    def _inner_error(self, settings: Settings, problem: Problem) -> float:
+    def _inner_error(self, settings: Settings, problem: TrainingSet) -> float:
         blocks, errors = np.arange(len(problem.x)) * SEARCH_BLOCKS // len(problem.x), []
         for held in (blocks == k for k in range(SEARCH_BLOCKS)):
             x, y = (table - table[~held].mean(axis=0) for table in (problem.x, problem.y))

@@ -11,8 +11,8 @@ from tradewind.errors import InputError
 from tradewind.teleconnections.settings import Scheme, Seasonal
 from tradewind.timeline import Floats
 
-FEWEST_YEARS = 15
-FEWEST_TESTED = 5
+MIN_YEARS = 15
+MIN_TESTED = 5
 
 
 class Fold(NamedTuple):
@@ -30,11 +30,11 @@ def folds_of(years: np.ndarray, scheme: Scheme) -> list[Fold]:
     stopping = among(scheme.validation, False)
     allowed, tested = among(scheme.train, True) | stopping, np.flatnonzero(among(scheme.test, True))
     if scheme.name == "causal" and not scheme.test:
-        tested = tested[max(FEWEST_YEARS + scheme.gap, len(years) // 3) :]
-    if len(tested) < FEWEST_TESTED:
+        tested = tested[max(MIN_YEARS + scheme.gap, len(years) // 3) :]
+    if len(tested) < MIN_TESTED:
         raise InputError(
             f"The data run from {years[0]} to {years[-1]}, which leaves {len(tested)} years to test. "
-            f"{FEWEST_TESTED} are needed."
+            f"{MIN_TESTED} are needed."
         )
     count = {"hold-out": 1, "blocked": min(scheme.blocks, len(tested))}.get(scheme.name, len(tested))
     folds = []
@@ -42,13 +42,13 @@ def folds_of(years: np.ndarray, scheme: Scheme) -> list[Fold]:
         before, after = years < years[rows[0]] - scheme.gap, years > years[rows[-1]] + scheme.gap
         # A hold-out is a forecast too, unless later years are asked for.
         looks_ahead = scheme.name == "causal" or (
-            scheme.name == "hold-out" and not scheme.train and before.sum() >= FEWEST_YEARS
+            scheme.name == "hold-out" and not scheme.train and before.sum() >= MIN_YEARS
         )
         train = allowed & (before if looks_ahead else before | after)
-        if (train & ~stopping).sum() < FEWEST_YEARS:
+        if (train & ~stopping).sum() < MIN_YEARS:
             raise InputError(
                 f"Only {(train & ~stopping).sum()} years are left to train for {years[rows[0]]}, "
-                f"and {FEWEST_YEARS} are needed. Give a longer record, or test fewer years at once."
+                f"and {MIN_YEARS} are needed. Give a longer record, or test fewer years at once."
             )
         folds.append(Fold(train, np.isin(np.arange(len(years)), rows), stopping & train))
     return folds

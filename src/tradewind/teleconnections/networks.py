@@ -14,13 +14,13 @@ from tradewind.models.neural.layers import perceptron
 from tradewind.models.neural.training import Schedule
 from tradewind.teleconnections import regressions
 from tradewind.teleconnections.odds import UNCALIBRATED, Calibration
-from tradewind.teleconnections.regressions import Linear, Problem, rms
+from tradewind.teleconnections.regressions import Linear, TrainingSet, rms
 from tradewind.teleconnections.settings import Network, Paper
 from tradewind.timeline import Floats
 
 # Given the numbers of inputs and outputs and a JAX key, it returns a network.
 Architecture = Callable[[int, int, Any], Any]
-MOST_WEIGHTS = 100_000_000
+MAX_WEIGHTS = 100_000_000
 CLEAR_GAIN = 2.0  # standard errors
 SPARSITY = 0.01  # lets a small network find the one or two input modes that matter
 
@@ -67,7 +67,7 @@ class Corrected:
         return self.linear.attribute(x, weights) + x * (self.into @ slopes)
 
 
-def corrected(problem: Problem, settings: Network) -> Corrected:
+def corrected(problem: TrainingSet, settings: Network) -> Corrected:
     """A linear forecast first. Networks then learn its held-out errors, and stay silent if they cannot."""
     (linear, errors), count = regressions.blend(problem), len(problem.x)
 
@@ -92,7 +92,7 @@ def corrected(problem: Problem, settings: Network) -> Corrected:
     return Corrected(linear, into, tuple(members), out_of, *problem.judged(left))
 
 
-def encoder_decoder(problem: Problem, settings: Paper, architecture: Architecture | None) -> OnCells:
+def encoder_decoder(problem: TrainingSet, settings: Paper, architecture: Architecture | None) -> OnCells:
     """Stopped on the validation years, or else on a seeded tenth of the training years."""
     random = np.random.default_rng(problem.seed)
     (count, inputs), outputs = problem.x.shape, problem.y.shape[1]
@@ -101,9 +101,9 @@ def encoder_decoder(problem: Problem, settings: Paper, architecture: Architectur
         network = architecture(inputs, outputs, jax.random.key(problem.seed))
     elif settings.convolutions and problem.places is None:
         raise InputError("Convolutions need one predictor, on a grid. Set convolutions to 0.")
-    elif np.dot(sizes[:-1], sizes[1:]) > MOST_WEIGHTS:
+    elif np.dot(sizes[:-1], sizes[1:]) > MAX_WEIGHTS:
         raise InputError(
-            f"This network has more than {MOST_WEIGHTS:,} weights. Choose a coarser grid or smaller layers."
+            f"This network has more than {MAX_WEIGHTS:,} weights. Choose a coarser grid or smaller layers."
         )
     else:
         names = settings.activations
@@ -130,7 +130,7 @@ def encoder_decoder(problem: Problem, settings: Paper, architecture: Architectur
 
 
 def _trained(
-    network: Any, x: Floats, y: Floats, stopping: np.ndarray, schedule: Schedule, problem: Problem
+    network: Any, x: Floats, y: Floats, stopping: np.ndarray, schedule: Schedule, problem: TrainingSet
 ) -> Any:
     roles = np.pad(np.where(stopping, VALIDATION, TRAINING), (0, problem.room - len(x)))
     x, y = _padded(x, problem.room), _padded(y, problem.room)

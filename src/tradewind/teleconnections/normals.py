@@ -10,8 +10,8 @@ from tradewind.errors import InputError
 from tradewind.timeline import Floats
 
 NORMAL_YEARS = 30
-FEWEST_YEARS = 10
-FEWEST_VALUES = 5  # of one cell in the normal's years
+MIN_YEARS = 10
+MIN_VALUES = 5  # of one cell in the normal's years
 DRY = 0.3  # mm a day
 
 
@@ -21,10 +21,10 @@ def period_of(years: np.ndarray, wanted: tuple[int, int] | None) -> tuple[int, i
         last = years[-1] // 10 * 10
         is_held = last - NORMAL_YEARS + 1 >= years[0]
         wanted = (last - NORMAL_YEARS + 1, last) if is_held else (years[0], years[-1])
-    elif (count := np.sum((years >= wanted[0]) & (years <= wanted[1]))) < FEWEST_YEARS:
+    elif (count := np.sum((years >= wanted[0]) & (years <= wanted[1]))) < MIN_YEARS:
         raise InputError(
             f"The normal, {wanted[0]}–{wanted[1]}, holds {count} of the years {years[0]}–{years[-1]}, "
-            f"and {FEWEST_YEARS} are needed. Change the normal."
+            f"and {MIN_YEARS} are needed. Change the normal."
         )
     return int(max(wanted[0], years[0])), int(min(wanted[1], years[-1]))
 
@@ -32,10 +32,10 @@ def period_of(years: np.ndarray, wanted: tuple[int, int] | None) -> tuple[int, i
 def training_years(years: np.ndarray, train: np.ndarray, period: tuple[int, int]) -> np.ndarray:
     """A mask of a fold's training years in the normal. If they are too few, the nearest ones serve."""
     distance = np.maximum(np.maximum(period[0] - years, years - period[1]), 0)
-    if np.sum(inside := train & (distance == 0)) >= FEWEST_YEARS:
+    if np.sum(inside := train & (distance == 0)) >= MIN_YEARS:
         return inside
     nearest = np.flatnonzero(train)[np.argsort(distance[train], kind="stable")]
-    return np.isin(np.arange(len(years)), nearest[: max(period[1] - period[0] + 1, FEWEST_YEARS)])
+    return np.isin(np.arange(len(years)), nearest[: max(period[1] - period[0] + 1, MIN_YEARS)])
 
 
 def terciles_of(values: Floats) -> Floats:
@@ -66,7 +66,7 @@ class Normal:
     @classmethod
     def of(cls, values: Floats, trend: Floats) -> Normal:
         """From the values of the normal's years, and the fitted trend in those years."""
-        is_scarce = np.isfinite(values).sum(axis=0) < FEWEST_VALUES
+        is_scarce = np.isfinite(values).sum(axis=0) < MIN_VALUES
         values = np.where(np.isnan(values) & is_scarce, trend, values)
         return cls(np.nanmean(values, axis=0), terciles_of(values), trend.var(axis=0))
 

@@ -15,7 +15,7 @@ from tradewind.teleconnections.normals import Normal
 from tradewind.timeline import Floats
 
 CATEGORIES = ["below", "normal", "above"]
-MOST_EXPLAINED = 0.99
+MAX_EXPLAINED = 0.99
 POOLED_WEIGHT = 10.0  # of the whole field's slope, against a cell's own sum of squared forecasts
 
 
@@ -37,7 +37,7 @@ class Calibration:
         slope = np.clip((covariance + prior * pooled) / (signal + prior), 0, 1)
         left = np.mean((observed - slope * made) ** 2, axis=0)
         return cls(
-            slope, np.minimum(slope**2 * signal / np.maximum(slope**2 * signal + left, 1e-30), MOST_EXPLAINED)
+            slope, np.minimum(slope**2 * signal / np.maximum(slope**2 * signal + left, 1e-30), MAX_EXPLAINED)
         )
 
 

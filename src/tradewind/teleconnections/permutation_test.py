@@ -18,9 +18,9 @@ from tradewind.teleconnections.experiment import Experiment
 from tradewind.teleconnections.settings import Seasonal
 from tradewind.timeline import Floats
 
-SHUFFLES, FEWEST_SHUFFLES = 399, 99
+SHUFFLES, MIN_SHUFFLES = 399, 99
 MODELS = ("network", "ridge", "pcr", "cca")  # the network is a linear blend while its corrections stay silent
-MOST_POOLED = 2000  # cells
+MAX_POOLED = 2000  # cells
 
 
 class Shuffles(NamedTuple):
@@ -43,7 +43,7 @@ class Shuffles(NamedTuple):
         # The autocorrelation is taken out before the years are shuffled, and put back after.
         root = memory.root_of(standard, years)
         white = linalg.solve_triangular(root, standard, lower=True).astype(np.float32)
-        count = int(np.clip(1e8 / len(years) ** 2, FEWEST_SHUFFLES, SHUFFLES))
+        count = int(np.clip(1e8 / len(years) ** 2, MIN_SHUFFLES, SHUFFLES))
         return cls(white, root, block_orders(len(years), count, experiment.settings.seed), spec)
 
 
@@ -61,7 +61,7 @@ def _tested(correlations: Floats, area: Floats) -> tuple[Floats, float]:
     """From correlations as ``(order, cell)``."""
     # Cells pool their standardised correlations, for a finer p-value than one cell's shuffles give.
     scores = (correlations - correlations.mean(axis=0)) / np.maximum(correlations.std(axis=0), 1e-12)
-    pooled = np.sort(scores[1:, :: 1 + len(area) // MOST_POOLED], axis=None)
+    pooled = np.sort(scores[1:, :: 1 + len(area) // MAX_POOLED], axis=None)
     means = correlations @ area
     return (1 + len(pooled) - pooled.searchsorted(scores[0])) / (1 + len(pooled)), float(
         np.mean(means >= means[0])
@@ -73,9 +73,9 @@ def _of_cca(experiment: Experiment, shuffles: Shuffles) -> Floats:
     every = np.ones(len(experiment.years), bool)
     x = experiment.prepared(folds.Fold(every, ~every, ~every)).problem.inputs.vectors
     detrend = folds.anomalies(np.eye(len(every)), experiment.years, every, shuffles.spec)[0] @ shuffles.root
-    modes, scored = regressions.Span.of(shuffles.white.astype(float)), shuffles.white[:, experiment.is_scored]
-    leading = (modes.vectors * modes.sizes)[:, : regressions.MOST_CANONICAL]
-    patterns = modes.patterns[: regressions.MOST_CANONICAL, experiment.is_scored]
+    modes, scored = regressions.SVD.of(shuffles.white.astype(float)), shuffles.white[:, experiment.is_scored]
+    leading = (modes.vectors * modes.sizes)[:, : regressions.MAX_CANONICAL]
+    patterns = modes.patterns[: regressions.MAX_CANONICAL, experiment.is_scored]
 
     def correlations(orders: np.ndarray) -> list:
         made = regressions.cca_choices(x, detrend @ leading[orders])[1]

@@ -12,8 +12,8 @@ from tradewind.teleconnections.odds import UNCALIBRATED, Calibration
 from tradewind.timeline import Floats
 
 PENALTIES = np.logspace(-2, 3, 21)  # in units of the mean eigenvalue
-MOST_COMPONENTS = 30
-MOST_CANONICAL = 8  # EOFs of the predictand
+MAX_COMPONENTS = 30
+MAX_CANONICAL = 8  # EOFs of the predictand
 MILD, RIDGE_SHARE = 1.5, 2 / 3  # the blend's power of ridge, and its weight
 
 
@@ -37,7 +37,7 @@ class FieldModel(Protocol):
 
 
 @dataclass(frozen=True)
-class Span:
+class SVD:
     """A table as ``vectors * sizes @ patterns``, by falling size."""
 
     vectors: Floats
@@ -45,7 +45,7 @@ class Span:
     patterns: Floats
 
     @classmethod
-    def of(cls, table: Floats) -> Span:
+    def of(cls, table: Floats) -> SVD:
         values, vectors = np.linalg.eigh(table @ table.T)
         kept = np.flatnonzero(values > max(1e-10 * values[-1], 1e-20))[::-1]
         sizes = np.sqrt(values[kept])
@@ -53,7 +53,7 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Problem:
+class TrainingSet:
     """One fold's training years. ``room`` is the most years of any fold, so that a network compiles once."""
 
     x: Floats
@@ -66,12 +66,12 @@ class Problem:
     trend_leverage: Floats | float = 0.0
 
     @cached_property
-    def inputs(self) -> Span:
-        return Span.of(self.x)
+    def inputs(self) -> SVD:
+        return SVD.of(self.x)
 
     @cached_property
-    def outputs(self) -> Span:
-        return Span.of(self.y)
+    def outputs(self) -> SVD:
+        return SVD.of(self.y)
 
     def left_out(self, kept: Floats, targets: Floats | None = None) -> Floats:
         """Each year's error when it is left out, as ``(setting, year, output mode)``.
@@ -103,7 +103,7 @@ class Problem:
 
     def pcr_shares(self) -> Floats:
         modes = len(self.inputs.sizes)
-        return np.tri(min(MOST_COMPONENTS, max(modes // 2, 1)), modes)
+        return np.tri(min(MAX_COMPONENTS, max(modes // 2, 1)), modes)
 
 
 @dataclass(frozen=True)
@@ -125,11 +125,11 @@ def rms(errors: Floats) -> Floats:
     return np.sqrt((errors**2).mean(axis=0))
 
 
-def ridge(problem: Problem) -> Linear:
+def ridge(problem: TrainingSet) -> Linear:
     return _best(problem, problem.ridge_shares())
 
 
-def pcr(problem: Problem) -> Linear:
+def pcr(problem: TrainingSet) -> Linear:
     return _best(problem, problem.pcr_shares())
 
 
@@ -139,7 +139,7 @@ def belief(squares: Floats, years: int) -> Floats:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
-def blend(problem: Problem) -> tuple[Linear, Floats]:
+def blend(problem: TrainingSet) -> tuple[Linear, Floats]:
     """Two parts of a mild ridge and one of PCR, with weak output modes damped; and its held-out errors."""
 
     def averaged(shares: Floats) -> Floats:
@@ -154,13 +154,13 @@ def blend(problem: Problem) -> tuple[Linear, Floats]:
     return problem.linear(kept[:, None] * dampings[best], errors[best]), errors[best]
 
 
-def _best(problem: Problem, shares: Floats) -> Linear:
+def _best(problem: TrainingSet, shares: Floats) -> Linear:
     errors = problem.left_out(shares)
     best = (errors**2).sum(axis=(1, 2)).argmin()
     return problem.linear(shares[best][:, None], errors[best])
 
 
-def cca(problem: Problem) -> Linear:
+def cca(problem: TrainingSet) -> Linear:
     """Between the leading EOFs of each side. Five blocks of years choose how many, and how many pairs."""
     inputs, outputs = problem.inputs, problem.outputs
     x, y = inputs.vectors, outputs.vectors * outputs.sizes
@@ -180,10 +180,10 @@ def cca_choices(x: Floats, y: Floats) -> tuple[np.ndarray, Floats]:
 
     The forecasts are of the leading output modes, each from the other four blocks of years.
     """
-    blocks, y = np.arange(len(x)) * 5 // len(x), y[..., :MOST_CANONICAL]
+    blocks, y = np.arange(len(x)) * 5 // len(x), y[..., :MAX_CANONICAL]
     least, choices, best = np.full(len(y), np.inf), np.zeros((len(y), 3), int), np.zeros_like(y)
     for left in sorted({min(count, x.shape[1], len(x) // 3) for count in (2, 4, 8, 16)}):
-        for right in sorted({min(count, y.shape[2], len(x) // 3) for count in (2, 4, MOST_CANONICAL)}):
+        for right in sorted({min(count, y.shape[2], len(x) // 3) for count in (2, 4, MAX_CANONICAL)}):
             made = np.zeros((min(left, right), *y.shape))
             for held in (blocks == k for k in range(5)):
                 made[:, :, held, :right] = x[held, :left] @ _canonical(x[~held, :left], y[:, ~held, :right])

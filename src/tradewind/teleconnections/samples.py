@@ -20,11 +20,11 @@ from tradewind.teleconnections.settings import Seasonal
 from tradewind.timeline import Floats
 from tradewind.units import temperature_scale
 
-MOST_CELLS = 200_000
-MOST_GRID_CELLS = 1_000_000  # with those that have no values, such as land
-MOST_VALUES = 100_000_000
+MAX_CELLS = 200_000
+MAX_GRID_CELLS = 1_000_000  # with those that have no values, such as land
+MAX_VALUES = 100_000_000
 STATIONS = "stations"  # the name of a field that is made of a table's columns
-LEAST_PRESENT = 0.9  # the share of years in which a cell must have a value
+MIN_PRESENT = 0.9  # the share of years in which a cell must have a value
 _GIVE_PLACES = "Give a table with columns station, lat, lon, year, month and value, or leave it out."
 
 
@@ -39,11 +39,11 @@ class Cells:
 
     @classmethod
     def of(cls, field: xr.DataArray) -> Cells:
-        used = field.notnull().mean("year").values >= LEAST_PRESENT
-        if not 0 < used.sum() <= MOST_CELLS:
+        used = field.notnull().mean("year").values >= MIN_PRESENT
+        if not 0 < used.sum() <= MAX_CELLS:
             raise InputError(
-                f"{field.name} has {used.sum():,} cells with values in {LEAST_PRESENT:.0%} of the years, "
-                f"and needs 1 to {MOST_CELLS:,}. Change its box, grid or years."
+                f"{field.name} has {used.sum():,} cells with values in {MIN_PRESENT:.0%} of the years, "
+                f"and needs 1 to {MAX_CELLS:,}. Change its box, grid or years."
             )
         stations = None if regions.is_regular(field) else field[field.dims[1]].values.astype(str)
         return cls(field["lat"].values, field["lon"].values, stations, used)
@@ -256,15 +256,15 @@ def _check_size(field: xr.DataArray, grid: float | None) -> None:
     """Before the seasons are loaded. At most two of them are read, to count the cells that have values."""
     size = math.prod(map(len, regridding.axes_of(field, grid))) if grid else field[0].size
     count = size
-    if MOST_CELLS < size <= MOST_GRID_CELLS:
+    if MAX_CELLS < size <= MAX_GRID_CELLS:
         count = round(size * float(field[[0, -1]].notnull().mean()))
-    if count > MOST_CELLS:
+    if count > MAX_CELLS:
         raise InputError(
             f"{field.name} has {count:,} cells{f' on a grid of {grid:g}°' if grid else ''}, past the "
-            f"limit of {MOST_CELLS:,}. Give it a coarser grid or a smaller box."
+            f"limit of {MAX_CELLS:,}. Give it a coarser grid or a smaller box."
         )
-    if size * field.sizes["year"] > MOST_VALUES:
+    if size * field.sizes["year"] > MAX_VALUES:
         raise InputError(
             f"{field.name} has {field.sizes['year']:,} years of {size:,} cells, past the limit of "
-            f"{MOST_VALUES:,} values. Give it a coarser grid, a smaller box or a shorter record."
+            f"{MAX_VALUES:,} values. Give it a coarser grid, a smaller box or a shorter record."
         )

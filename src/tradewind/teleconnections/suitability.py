@@ -10,7 +10,7 @@ from tradewind.timeline import Floats
 from tradewind.units import temperature_scale
 
 YEARS = 30  # the latest seasons of a new predictor that are checked
-MOST_MISSING = 0.1  # of its area
+MAX_MISSING = 0.1  # of its area
 FARTHEST = 8.0  # standard deviations, in the median cell
 
 
@@ -39,7 +39,7 @@ def check_values(
     ``expected`` and ``scale`` are the trend and standard deviation that the model learned. The fewer the
     years, the more they may differ by chance.
     """
-    if (missing := np.isnan(values[-1]) @ area) > MOST_MISSING:
+    if (missing := np.isnan(values[-1]) @ area) > MAX_MISSING:
         raise InputError(
             f"{name} lacks {missing:.0%} of the area that the model was trained on. Give the whole field."
         )

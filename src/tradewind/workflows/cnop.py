@@ -20,12 +20,12 @@ from tradewind.forecast import Task, check_seed, name_of
 from tradewind.models.registry import as_model
 from tradewind.prepare.selection import check_record
 from tradewind.runtime.checkpoints import Checkpoints
-from tradewind.runtime.executor import Crew
+from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress, tracked
 from tradewind.timeline import When
 from tradewind.workflows.hindcast import describe, resolve_target
 
-MOST_MONTHS = 36
+MAX_MONTHS = 36
 METHODS = ("batched", "cobyla")
 
 
@@ -58,9 +58,9 @@ def cnop(
     50 m. With ``field_size``, Zebiak–Cane also gets the optimum over all its cells, under that bound.
     """
     months = sorted(set(map(operator.index, leads if isinstance(leads, Iterable) else [leads])))
-    if not months or months[0] < 1 or months[-1] > MOST_MONTHS or not 1 <= random <= 10_000:
+    if not months or months[0] < 1 or months[-1] > MAX_MONTHS or not 1 <= random <= 10_000:
         raise InputError(
-            f"Leads are 1 to {MOST_MONTHS} months, and the random check takes 1 to 10,000 nudges."
+            f"Leads are 1 to {MAX_MONTHS} months, and the random check takes 1 to 10,000 nudges."
         )
     if not all(0 < bound <= 10 for bound in (size, 1 if field_size is None else field_size)):
         raise InputError("A perturbation's size must be above 0 and at most 10.")
@@ -82,9 +82,9 @@ def cnop(
     result["random_growth"] = (("lead", "trial"), search.random_growth(system, months, size, random, seed))
     if field_size is not None:
         jobs = [(lead, optimum.nudge) for lead, optimum in zip(months, optima, strict=True)]
-        climb: Crew = Crew(
+        climb: Executor = Executor(
             lambda job: full_field.optimise(system, job[0], field_size, job[1], seed)._asdict(),
-            is_compiled=True,
+            releases_gil=True,
         )
         kept = (
             Checkpoints.of(about, system.state, jobs, field_size, seed)
@@ -145,7 +145,7 @@ def _index_system(
         )
     history = inputs.before(latest if start is None else start)
     check_record(history, series)
-    with invoke.one_job():
+    with invoke.fit_cache():
         system = IndexSystem.of(invoke.fit(model, history, Task((series,), seed=seed)), history, variables)
     about = {
         "model": name_of(model),

@@ -64,7 +64,7 @@ def hindcast(
         for name in inputs
         if inputs.attrs(name).get("base_end", 0) >= inits[0] // 12
     ]
-    with invoke.one_job():
+    with invoke.fit_cache():
         result = labelled(
             {name: run(each, inputs, task, inits, scheme, progress) for name, each in models.items()},
             inputs,
@@ -108,7 +108,7 @@ def fit(
     for name in series:
         check_record(inputs, name)
     task = Task(series, _leads(leads), window, seed, members)
-    with invoke.one_job(), reporting(progress):
+    with invoke.fit_cache(), reporting(progress):
         trained = Probabilistic(model, inputs, task)
         known = inputs.before(int(inputs.months_known(series[0])[-1]) + 1)
         spread = (

@@ -12,12 +12,12 @@ from tradewind.data import cf, destinations, store
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.sources import flat
 from tradewind.errors import InputError
-from tradewind.explain.composites import FEWEST_EVENTS, composite, strong_events
+from tradewind.explain.composites import MIN_EVENTS, composite, strong_events
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.models.maps.convolutional import Cnn, FittedNetworks
 from tradewind.models.neural.architecture import MONTHS
-from tradewind.models.preprocessing.fields import MapFrame, channels_of
+from tradewind.models.preprocessing.fields import FieldPreprocessor, channels_of
 from tradewind.models.registry import as_model
 from tradewind.models.trained import TrainedModel
 from tradewind.prepare.series import season_months
@@ -87,9 +87,9 @@ def interpret(
     else:
         phases = strong_events(openings // 12, came) if np.isfinite(came).sum() > 1 else {}
     years = np.unique([year for each in phases.values() for year in each]).astype(int)
-    if min(map(len, phases.values()), default=0) < FEWEST_EVENTS or not np.isin(years, openings // 12).all():
+    if min(map(len, phases.values()), default=0) < MIN_EVENTS or not np.isin(years, openings // 12).all():
         raise InputError(
-            f"Each phase needs {FEWEST_EVENTS} events that were forecast from {timeline.iso(first)} on, and "
+            f"Each phase needs {MIN_EVENTS} events that were forecast from {timeline.iso(first)} on, and "
             "lie in the data. Choose an earlier start."
         )
     openings = 12 * years + months[0] - 1
@@ -155,12 +155,12 @@ def _of_fields(
     for channel, field in channels_of(data).items():
         held = data.before(timeline.months_of(field["time"].values)[-1] + 1)
         try:
-            frame, table = MapFrame.learn(held, Task((target,)), channels=[channel])
+            frame, table = FieldPreprocessor.learn(held, Task((target,)), channels=[channel])
         except InputError:
             continue
 
         def at(
-            months: np.ndarray, dim: str, labels: Any, frame: MapFrame = frame, table: Any = table
+            months: np.ndarray, dim: str, labels: Any, frame: FieldPreprocessor = frame, table: Any = table
         ) -> xr.DataArray:
             values = np.where(frame.is_used[0], table.at(months)[:, :, 0] * frame.map_scale[0], np.nan)
             return xr.DataArray(

@@ -37,7 +37,7 @@ from tradewind.teleconnections.samples import Table
 from tradewind.teleconnections.saved import Trained
 from tradewind.teleconnections.settings import Seasonal, Settings
 
-MOST_YEARS = 1000
+MAX_YEARS = 1000
 FILES = ("index.html", "skill.nc", "hindcast.nc", "diagnostics.nc", "forecast.nc", "model.npz")
 # An earlier run's forecast, model or maps must not pass for this run's.
 OUTDATED = r"forecast\.nc|model\.npz|(attributions|composites)_.+\.nc"
@@ -135,7 +135,7 @@ def teleconnect(
     targets = targets or {"area mean": cells.weights()}
     _check_periods(chosen, years)
 
-    with invoke.one_job():
+    with invoke.fit_cache():
         hindcast = experiment.hindcast(list(targets.values()), progress)
         scores = skill.scores(hindcast, chance.p_values(experiment, hindcast), cells, chosen)
         scores = scores.assign(_alternatives(experiment, fields[:count], progress))
@@ -220,14 +220,14 @@ def _shared_years(seasons: list[xr.DataArray], settings: Settings, notes: list[s
         years = years[(years >= first) & (years <= last)]
         if len(years) <= last - first:
             notes.append(f"Of {first}–{last}, the data hold {len(years)} years.")
-    if len(years) < folds.FEWEST_YEARS + folds.FEWEST_TESTED:
+    if len(years) < folds.MIN_YEARS + folds.MIN_TESTED:
         raise InputError(
             f"The fields share {len(years)} years, "
-            f"and {folds.FEWEST_YEARS + folds.FEWEST_TESTED} are needed. Give longer records."
+            f"and {folds.MIN_YEARS + folds.MIN_TESTED} are needed. Give longer records."
         )
-    if len(years) > MOST_YEARS:
+    if len(years) > MAX_YEARS:
         raise InputError(
-            f"The fields share {len(years)} years, past the limit of {MOST_YEARS}. Choose fewer with years."
+            f"The fields share {len(years)} years, past the limit of {MAX_YEARS}. Choose fewer with years."
         )
     return years
 
@@ -240,10 +240,10 @@ def _notes_on_predictand(experiment: Experiment) -> list[str]:
     splits = folds.folds_of(experiment.years, experiment.settings.scheme)
     is_normal = (experiment.years >= first) & (experiment.years <= last)
     if lacking := sum(
-        fold.test.sum() for fold in splits if (fold.train & is_normal).sum() < normals.FEWEST_YEARS
+        fold.test.sum() for fold in splits if (fold.train & is_normal).sum() < normals.MIN_YEARS
     ):
         notes[0] += (
-            f" For {lacking} of the tested years, fewer than {normals.FEWEST_YEARS} of those years train, "
+            f" For {lacking} of the tested years, fewer than {normals.MIN_YEARS} of those years train, "
             "so the nearest training years are their normal."
         )
     if table.spec.detrend == "none":
@@ -253,7 +253,7 @@ def _notes_on_predictand(experiment: Experiment) -> list[str]:
     if table.cells.stations is not None and not table.cells.used.all():
         left_out = table.cells.stations[~table.cells.used]
         notes.append(
-            f"{len(left_out)} stations lack more than {1 - samples.LEAST_PRESENT:.0%} of the years and are "
+            f"{len(left_out)} stations lack more than {1 - samples.MIN_PRESENT:.0%} of the years and are "
             f"left out: {', '.join(left_out[:10])}{' and others' if len(left_out) > 10 else ''}."
         )
     return [*notes, *filter(None, [experiment.mask_note])]
@@ -262,9 +262,9 @@ def _notes_on_predictand(experiment: Experiment) -> list[str]:
 def _check_periods(settings: Settings, years: np.ndarray) -> None:
     tested = years[np.any([fold.test for fold in folds.folds_of(years, settings.scheme)], axis=0)]
     for first, last in settings.periods or ():
-        if np.sum((tested >= first) & (tested <= last)) < folds.FEWEST_TESTED:
+        if np.sum((tested >= first) & (tested <= last)) < folds.MIN_TESTED:
             raise InputError(
-                f"{first}–{last} holds fewer than {folds.FEWEST_TESTED} of the years tested, "
+                f"{first}–{last} holds fewer than {folds.MIN_TESTED} of the years tested, "
                 f"{tested[0]}–{tested[-1]}. Change that period."
             )
 

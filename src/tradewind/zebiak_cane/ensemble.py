@@ -155,7 +155,7 @@ class Ensemble:
         return np.concatenate(parts, axis=-1)[..., self._order]
 
     def _check(self, records: Mapping[str, Floats]) -> None:
-        most = surface.MOST_SUBSTEPS
+        most = surface.MAX_SUBSTEPS
         faults = {
             f"its currents needed more than {most} SST sub-steps": records["substeps"] > most,
             "Niño3 passed ±25 K": np.abs(records["nino3"]) > 25,

@@ -11,7 +11,7 @@ from tradewind.timeline import Floats
 from tradewind.zebiak_cane import grid
 from tradewind.zebiak_cane.noise import Noise
 
-FEWEST_MONTHS = 60
+MIN_MONTHS = 60
 
 
 def fit(
@@ -25,10 +25,10 @@ def fit(
     stress, sst = _on_grid(stress, "stress"), _on_grid(sst, "SST")
     shared = timeline.months_of(np.intersect1d(stress["time"].values, sst["time"].values))
     follows = np.diff(shared) == 1
-    if follows.sum() + 1 < FEWEST_MONTHS:
+    if follows.sum() + 1 < MIN_MONTHS:
         raise InputError(
             f"The stress and the SST share {follows.sum() + bool(len(shared))} consecutive months, "
-            f"and {FEWEST_MONTHS} are needed."
+            f"and {MIN_MONTHS} are needed."
         )
     if not (1 <= modes <= 20 and 1 <= sst_modes <= 30):
         raise InputError(f"Ask for 1–20 modes of noise and 1–30 of SST, not {modes} and {sst_modes}.")

@@ -16,7 +16,7 @@ from tradewind.zebiak_cane.ocean_operators import LAT_MEAN, LON_MEAN
 from tradewind.zebiak_cane.settings import Settings
 
 BLOCK = 16
-MOST_MONTHS = 36
+MAX_MONTHS = 36
 GRADIENT_SUBSTEPS = 4
 
 _WITHIN_FIVE = np.abs(ocean_operators.LAT) <= 5
@@ -135,7 +135,7 @@ def _monthly_nino3(
         return state, carried[1].at[k // grid.STEPS_PER_MONTH].add(share)
 
     state = jax.tree.map(lambda field, nudge: field + nudge, state, change)
-    means = jnp.zeros((MOST_MONTHS, state.sst.shape[-1]), state.sst.dtype)
+    means = jnp.zeros((MAX_MONTHS, state.sst.shape[-1]), state.sst.dtype)
     return jax.lax.fori_loop(0, grid.STEPS_PER_MONTH * months, advance, (state, means))[1]
 
 

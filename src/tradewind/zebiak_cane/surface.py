@@ -11,7 +11,7 @@ from tradewind.zebiak_cane.ocean import Coarse
 from tradewind.zebiak_cane.settings import Settings
 
 FRICTION = 0.23  # a two-day time, against the Coriolis parameter at 10°
-MOST_SUBSTEPS = 200
+MAX_SUBSTEPS = 200
 _Y = grid.ALL_LAT[grid.WITH_RIM[1], None] / 10
 _HAS_NEIGHBOURS = ~np.isin(grid.LON, grid.LON[[0, -1]])[:, None, None]
 
@@ -87,7 +87,7 @@ def advance(
     source += sum(rate * contrast for rate, contrast in zip(anomalous, background.contrasts, strict=True))
     rates = [own + mean for own, mean in zip(anomalous, background.advection, strict=True)]
     loss = mixing + 10 / settings.sst_damping + sum(rates)
-    count = jnp.minimum(count, fixed or MOST_SUBSTEPS)
+    count = jnp.minimum(count, fixed or MAX_SUBSTEPS)
 
     def substep(done: Any, sst: Any) -> Any:
         around = neighbours(jnp.pad(sst, ((1, 1), (1, 1), (0, 0))))

@@ -12,7 +12,7 @@ from tradewind import timeline
 from tradewind.errors import InputError
 
 REAL_TIME, HINDCAST, UNSTATED = "real time", "hindcast", "not stated"
-MOST_VALUES = 50_000_000
+MAX_VALUES = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class Archive:
 def gridded(rows: pd.DataFrame) -> xr.Dataset:
     """From rows with ``init``, ``lead`` and perhaps ``member``, each combination once."""
     keys = [key for key in ("init", "lead", "member") if key in rows]
-    if np.prod([float(rows[key].nunique()) for key in keys]) > MOST_VALUES:
+    if np.prod([float(rows[key].nunique()) for key in keys]) > MAX_VALUES:
         raise InputError(
-            f"its starts, leads and members make more than {MOST_VALUES:,} values. Split the file."
+            f"its starts, leads and members make more than {MAX_VALUES:,} values. Split the file."
         )
     if (twice := rows.duplicated(keys)).any():
         init, lead = rows[twice][["init", "lead"]].iloc[0]

@@ -75,7 +75,7 @@ def _tidied(dataset: xr.Dataset, index: str, stem: str) -> xr.DataArray:
         {dim: labels for dim, labels in (("model", [stem]), ("member", [0])) if dim not in values.dims}
     )
     values = values.astype(float).compute()
-    if is_total or float(values.mean()) > indices.LARGEST_SST_ANOMALY:
+    if is_total or float(values.mean()) > indices.MAX_SST_ANOMALY:
         if len(np.unique(starts // 12)) < 10:
             raise InputError(
                 "it has totals for under ten years, too few to give the model's own climate. "

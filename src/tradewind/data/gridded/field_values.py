@@ -13,9 +13,9 @@ _FLAGS = -np.array([99, 99.9, 99.99, 999, 999.9, 999.99, 1000, 9999, 9999.9, 327
 _FILL_BEYOND = 1e19
 _COLDEST = {"degC": -99, "K": -99, "degF": -140}  # HadISST marks sea ice with −1000
 _HOTTEST = 900
-_LEAST_KELVIN = 150
+_MIN_KELVIN = 150
 _WARMEST_SEA = 45  # °C
-_LARGEST_MEAN_ANOMALY = 12  # °F
+_MAX_MEAN_ANOMALY = 12  # °F
 _SAMPLE_BYTES = 2**24
 _SST = re.compile(r"^(sst|tos)\b|sea.surface.temp", re.IGNORECASE)
 _ANOMALY = re.compile(r"anom|ssta|departure|difference|sea.level|\bsla\b", re.IGNORECASE)
@@ -46,12 +46,12 @@ def _temperature(
     # A mild month in °F may look like anomalies, but a whole year does not.
     values = _sample(field, 12 if stated == "degF" else 1)
     middle = np.median(values) if len(values) else 0
-    if middle > _LEAST_KELVIN:
+    if middle > _MIN_KELVIN:
         return "K", True
     if is_sst and middle > _WARMEST_SEA:
         return "degF", True
     if stated == "degF" and len(values):
-        return stated, bool(np.abs(values).mean() > _LARGEST_MEAN_ANOMALY * (2 if is_anomaly else 1))
+        return stated, bool(np.abs(values).mean() > _MAX_MEAN_ANOMALY * (2 if is_anomaly else 1))
     return stated or "degC", False
 
 

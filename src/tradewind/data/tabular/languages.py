@@ -20,8 +20,8 @@ Result = TypeVar("Result")
 # A Chinese character is a word, and the vowel signs of South Asian scripts are part of one.
 _WORD = re.compile(r"\d+|[\u4e00-\u9fff]|(?:[^\W\d_\u4e00-\u9fff]|[\u0900-\u109f])+")
 _LONGEST_NAME = 8  # in words, as `_words` counts them
-_MOST_WORDS = 60
-_FEWEST_NAMES = 3
+_MAX_WORDS = 60
+_MIN_NAMES = 3
 _HEADER_ROWS = 60
 
 
@@ -78,14 +78,14 @@ def _translation(cells: Iterable[str], is_header: bool = False) -> dict[str, str
     split = {cell: _words(cell) for cell in set(cells) if len(cell) < 40}
     split = {cell: words for cell, words in split.items() if not all(map(str.isdigit, words))}
     lettered = {word for words in split.values() for word in words if not word.isdigit()}
-    if len(split) < _FEWEST_NAMES or len(lettered) > _MOST_WORDS:
+    if len(split) < _MIN_NAMES or len(lettered) > _MAX_WORDS:
         return {}
     # Years and days would make every cell of a long column a new one.
     patterns = {
         _key(tuple(w for w in words if not (w.isdigit() and int(w) > 12))) for words in split.values()
     }
     runs = {words[at : at + n] for words in patterns for n in range(1, _LONGEST_NAME + 1) for at in range(20)}
-    best, most = None, _FEWEST_NAMES - 1
+    best, most = None, _MIN_NAMES - 1
     for vocabulary in map(_vocabulary, _locales()):
         found = runs & vocabulary.names.keys()
         if (count := len({vocabulary.names[run] for run in found})) > most:

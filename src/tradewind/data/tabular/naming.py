@@ -14,7 +14,7 @@ from tradewind.data.tabular.codes import without_codes
 from tradewind.data.tabular.labels import NAMELESS
 from tradewind.data.tabular.records import Column, monthly, step_of
 from tradewind.errors import InputError
-from tradewind.indices import KNOWN, LARGEST_SST_ANOMALY, Index, plain
+from tradewind.indices import KNOWN, MAX_SST_ANOMALY, Index, plain
 from tradewind.timeline import Floats, Months
 
 Kind = Literal["anomaly", "total", "standardized", ""]
@@ -206,7 +206,7 @@ def _kind_by_values(series: _Named, index: Index) -> Kind:
     """Labels mislead, so the values have the last word on what is a total."""
     values = series.values[np.isfinite(series.values)]
     if index.is_sst:
-        is_large = np.abs(series.values) > LARGEST_SST_ANOMALY
+        is_large = np.abs(series.values) > MAX_SST_ANOMALY
         is_total = 2 * is_large.sum() > len(values)
         odd = np.isfinite(series.values) & (is_large != is_total)
         _check_values(series, odd, "among totals" if is_total else "among anomalies")

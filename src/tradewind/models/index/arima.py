@@ -11,7 +11,7 @@ from tradewind.models.preprocessing.indices import complete_rows
 from tradewind.timeline import Floats
 
 MEMORY = 48  # months of history from which the latest shock is found
-LARGEST_CARRY = 0.9  # so that the unknown shock before those months has died away
+MAX_CARRY = 0.9  # so that the unknown shock before those months has died away
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Arima:
 
         carry = 0.0
         if has_moving_average:
-            nearest = min(np.linspace(-LARGEST_CARRY, LARGEST_CARRY, 19), key=lambda each: solved(each)[1])
-            bounds = max(nearest - 0.1, -LARGEST_CARRY), min(nearest + 0.1, LARGEST_CARRY)
+            nearest = min(np.linspace(-MAX_CARRY, MAX_CARRY, 19), key=lambda each: solved(each)[1])
+            bounds = max(nearest - 0.1, -MAX_CARRY), min(nearest + 0.1, MAX_CARRY)
             carry = float(minimize_scalar(lambda each: solved(each)[1], bounds=bounds).x)
         return cls(solved(carry)[0], carry)
 

@@ -20,7 +20,7 @@ from tradewind.models.preprocessing.indices import Batched
 from tradewind.timeline import Floats, Months
 
 HEADS = ("gaussian", "quantiles", "mean")
-MOST_WEIGHTS = 20_000_000
+MAX_WEIGHTS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,8 @@ class DeepEnsemble:
         inits = inputs.starts(history)
         x, y = inputs.of(history, inits), inputs.frame.outcomes(history, inits)[:, 0].T
         if (
-            len(y) * members * self.width * max(x.shape) > 50 * MOST_WEIGHTS
-            or len(y) * members * self.width * x.shape[1] > MOST_WEIGHTS
+            len(y) * members * self.width * max(x.shape) > 50 * MAX_WEIGHTS
+            or len(y) * members * self.width * x.shape[1] > MAX_WEIGHTS
         ):
             raise InputError(
                 "This ensemble is too large to train in one batch. Choose fewer members, leads or units."

@@ -18,7 +18,7 @@ from tradewind.models.neural.config import VALIDATION, Plan, Trained, segment_ro
 from tradewind.models.preprocessing import features
 from tradewind.models.preprocessing.features import Patterns
 from tradewind.models.preprocessing.fields import usable_channels
-from tradewind.models.preprocessing.indices import Batched, Frame
+from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.timeline import Floats, Months
 
 WIDEST, DEEPEST = 4, 3
@@ -94,7 +94,7 @@ class Hybrid:
 
 @dataclass(frozen=True)
 class FittedHybrid(Batched):
-    frame: Frame
+    frame: IndexPreprocessor
     arima: Arima
     wind: Patterns | None
     networks: Trained | None

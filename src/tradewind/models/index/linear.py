@@ -10,7 +10,7 @@ import numpy as np
 from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
-from tradewind.models.preprocessing.indices import Batched, Frame, complete_rows
+from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, complete_rows
 from tradewind.timeline import Floats, Months
 
 
@@ -26,7 +26,7 @@ class Linear:
     ridge: float = 10.0
 
     def fit(self, history: Inputs, task: Task) -> FittedLinear:
-        frame = Frame.learn(history, task)
+        frame = IndexPreprocessor.learn(history, task)
         _, inputs = frame.training(history)
         rows = complete_rows(inputs.values)
         inits = inputs.months[rows] + 1
@@ -47,7 +47,7 @@ class Linear:
 
 @dataclass(frozen=True)
 class FittedLinear(Batched):
-    frame: Frame
+    frame: IndexPreprocessor
     weights: Floats
     spread: Floats
 

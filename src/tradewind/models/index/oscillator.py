@@ -14,7 +14,7 @@ from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
 from tradewind.models.index.noise import seasonal_noise
 from tradewind.models.penalised import solve_ridge
-from tradewind.models.preprocessing.indices import Batched, Frame, Propagator, complete_rows
+from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, Propagator, complete_rows
 from tradewind.prepare.selection import series_for
 from tradewind.timeline import Floats, Months
 
@@ -70,7 +70,7 @@ class Oscillator:
 
     def fit(self, history: Inputs, task: Task) -> FittedOscillator:
         members = replace(task, members=self.members or task.members).members
-        frame = Frame.learn(history, task)
+        frame = IndexPreprocessor.learn(history, task)
         observed, inputs = frame.training(history)
         x, products = inputs.values, _products(frame)
         padded = np.pad(np.nan_to_num(x), ((SPIN_UP - 1, 0), (0, 0)))
@@ -92,7 +92,7 @@ class Oscillator:
         noise = seasonal_noise(residuals, months, parameters / len(months))
         return FittedOscillator(frame, products, operators, noise, members)
 
-    def _penalties(self, frame: Frame, products: np.ndarray) -> Floats:
+    def _penalties(self, frame: IndexPreprocessor, products: np.ndarray) -> Floats:
         """As ``(series, wave, term)``; infinite for a term that is left out."""
         count = len(frame.names)
         is_own = np.eye(count, dtype=bool)[:, None]
@@ -117,7 +117,7 @@ class Oscillator:
 class FittedOscillator(Batched):
     """``operators`` and ``noise`` are by the calendar month being stepped into."""
 
-    frame: Frame
+    frame: IndexPreprocessor
     products: np.ndarray
     operators: Floats
     noise: Floats
@@ -159,7 +159,7 @@ class FittedOscillator(Batched):
         return np.array([past[-1], past[-2], _SLOW_WEIGHTS @ past])
 
 
-def _products(frame: Frame) -> np.ndarray:
+def _products(frame: IndexPreprocessor) -> np.ndarray:
     """The pairs of series whose products are terms."""
     dipole = frame.position("dmi")
     pairs = [(frame.temperature, frame.temperature), (frame.temperature, frame.heat), (dipole, dipole)]

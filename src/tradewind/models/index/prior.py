@@ -15,7 +15,7 @@ from tradewind.errors import ShortRecordError
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.index import early_record
-from tradewind.models.preprocessing.indices import Batched, Frame
+from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.timeline import Floats, Months
 
 WEIGHTS = Path(__file__).with_name("prior.npz")
@@ -53,7 +53,7 @@ class Prior:
                 f"prior forecasts observations of one of the monthly {', '.join(TARGETS)}, which must vary "
                 "as El Niño does. Choose another model."
             )
-        frame = Frame.learn(history, task)
+        frame = IndexPreprocessor.learn(history, task)
         heat = early_record.stand_in("wwv", history, frame.names)
         # The climate models' own heat content often behaves as the observed western half does.
         sign = early_record.sign_of("wwv", history, frame.names[0], heat, rivals=["nino34"]) if heat else 0
@@ -67,7 +67,7 @@ class FittedPrior(Batched):
     The frame's series number ``heat``, times ``heat_sign``, is the heat content. A sign of 0 means none.
     """
 
-    frame: Frame
+    frame: IndexPreprocessor
     layers: tuple[Floats, ...]
     heat: int
     heat_sign: int

@@ -14,7 +14,13 @@ from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.index.echo_state import EchoState
 from tradewind.models.index.noise import seasonal_noise
-from tradewind.models.preprocessing.indices import Batched, Frame, Propagator, complete_rows, unbroken
+from tradewind.models.preprocessing.indices import (
+    Batched,
+    IndexPreprocessor,
+    Propagator,
+    complete_rows,
+    unbroken,
+)
 from tradewind.timeline import Floats, Months
 
 WARM_UP = 6  # months of states that training leaves out
@@ -55,7 +61,7 @@ class Reservoir:
             )
 
     def fit(self, history: Inputs, task: Task) -> FittedReservoir:
-        frame = Frame.learn(history, task)
+        frame = IndexPreprocessor.learn(history, task)
         observed, inputs = frame.training(history)
         warm = unbroken(inputs.values, WARM_UP)[:-1]
         rows = complete_rows(np.where(warm, observed.values[1:, 0], np.nan), inputs.values[1:])
@@ -79,7 +85,7 @@ class Reservoir:
 
 @dataclass(frozen=True)
 class FittedReservoir(Batched):
-    frame: Frame
+    frame: IndexPreprocessor
     networks: tuple[EchoState, ...]
     noise: Floats
 

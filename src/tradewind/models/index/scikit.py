@@ -10,7 +10,7 @@ import numpy as np
 from tradewind import timeline
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
-from tradewind.models.preprocessing.indices import Batched, Frame, complete_rows
+from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, complete_rows
 from tradewind.timeline import Floats, Months
 
 
@@ -35,7 +35,7 @@ class Sklearn:
     def fit(self, history: Inputs, task: Task) -> FittedSklearn:
         from sklearn.base import clone
 
-        frame = Frame.learn(history, task)
+        frame = IndexPreprocessor.learn(history, task)
         _, inputs = frame.training(history)
         inits = inputs.months + 1
         features = _features(inputs.at(inputs.months[:, None] - np.arange(self.lags)), inits)
@@ -50,7 +50,7 @@ class Sklearn:
 
 @dataclass(frozen=True)
 class FittedSklearn(Batched):
-    frame: Frame
+    frame: IndexPreprocessor
     lags: int
     regressors: list[Any]
 

@@ -17,7 +17,7 @@ from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.neural.architecture import MONTHS, Design
 from tradewind.models.neural.samples import Samples, on_disk
-from tradewind.models.preprocessing.fields import DIPOLE_TASKS, MapFrame
+from tradewind.models.preprocessing.fields import DIPOLE_TASKS, FieldPreprocessor
 from tradewind.models.preprocessing.indices import Batched
 from tradewind.prepare.series import season_months
 from tradewind.runtime.checkpoints import Checkpoints
@@ -76,26 +76,26 @@ class Cnn:
         if np.shape(self.kernels) != (3, 2) or not 1 <= np.min(self.kernels) <= np.max(self.kernels) <= 9:
             raise InputError("kernels are three pairs of sizes from 1 to 9, in latitude and longitude.")
 
-    def spreads(self, history: Inputs, task: Task) -> bool:
+    def manages_own_parallelism(self, history: Inputs, task: Task) -> bool:
         return True
 
     def _helpers(self) -> tuple[str, ...]:
         return ()
 
-    def _design(self, frame: MapFrame) -> Design:
+    def _design(self, frame: FieldPreprocessor) -> Design:
         if len(frame.series) > 1 and type(self) is Cnn:
             raise InputError("cnn has a single task. Give it one target at a time, or use mtl-net.")
         kernels = tuple(map(tuple, self.kernels))
         sizes = self.filters, self.width, self.dropout
         return Design(frame.is_used.shape, frame.wraps, len(frame.series), frame.task.leads, kernels, *sizes)
 
-    def _task_weights(self, frame: MapFrame) -> Floats:
+    def _task_weights(self, frame: FieldPreprocessor) -> Floats:
         return np.ones((1, len(frame.task.leads)))
 
     def fit(self, history: Inputs, task: Task) -> FittedNetworks:
         from tradewind.models.neural.members import Member
 
-        frame, maps = MapFrame.learn(history, task, self._helpers(), self.channels, self.box)
+        frame, maps = FieldPreprocessor.learn(history, task, self._helpers(), self.channels, self.box)
         design, weights = self._design(frame), self._task_weights(frame)
         record = Samples.of(frame, history, maps)
         first = None if self.season is None else _first_month(self.season, task)
@@ -168,12 +168,12 @@ class MtlNet(Cnn):
     def _helpers(self) -> tuple[str, ...]:
         return tuple(self.tasks)
 
-    def _design(self, frame: MapFrame) -> Design:
+    def _design(self, frame: FieldPreprocessor) -> Design:
         return replace(
             super()._design(frame), has_attention=True, has_lstm=self.lstm, task_filters=self.task_filters
         )
 
-    def _task_weights(self, frame: MapFrame) -> Floats:
+    def _task_weights(self, frame: FieldPreprocessor) -> Floats:
         if self.primary is not None and self.primary not in frame.series:
             raise InputError(f"The primary task, {self.primary}, is not among {', '.join(frame.series)}.")
         primary, ones = [self.primary] if self.primary else frame.task.targets, np.ones(len(frame.task.leads))
@@ -189,7 +189,7 @@ class FittedNetworks(Batched):
     begins in calendar month ``season``.
     """
 
-    frame: MapFrame
+    frame: FieldPreprocessor
     design: Design
     season: int | None
     weights: Floats

@@ -11,13 +11,13 @@ from tradewind.errors import InputError, ShortRecordError
 from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
-from tradewind.models.preprocessing.fields import DIPOLE_TASKS, MapFrame
+from tradewind.models.preprocessing.fields import DIPOLE_TASKS, FieldPreprocessor
 from tradewind.models.preprocessing.indices import Batched
 from tradewind.timeline import Floats, Months
 
 PENALTIES = np.geomspace(0.01, 1000, 26)
 INDEX_MONTHS = np.array([0.15, 0.3, 1.0])
-FEWEST_YEARS = 4
+MIN_YEARS = 4
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Ridge:
             )
 
     def fit(self, history: Inputs, task: Task) -> FittedRidge:
-        frame, maps = MapFrame.learn(
+        frame, maps = FieldPreprocessor.learn(
             history, task, self.helpers * (self.index_weight > 0), self.channels, self.box
         )
         inits, count = frame.starts(history, maps, len(self.months)), len(task.targets)
@@ -98,7 +98,7 @@ class TropicalRidge(Ridge):
 class FittedRidge(Batched):
     """Weights are by start month, target and lead; then by month before the start, and cell or index."""
 
-    frame: MapFrame
+    frame: FieldPreprocessor
     is_kept: np.ndarray
     on_maps: Floats
     on_indices: Floats
@@ -118,7 +118,7 @@ class FittedRidge(Batched):
         return self.frame.forecast(history, inits, np.array(anomalies), self.spread)
 
 
-def _recent_indices(frame: MapFrame, history: Inputs, inits: Months) -> Floats:
+def _recent_indices(frame: FieldPreprocessor, history: Inputs, inits: Months) -> Floats:
     return np.nan_to_num(frame.anomalies(history).at(inits[:, None] + np.arange(-len(INDEX_MONTHS), 0)))
 
 
@@ -131,7 +131,7 @@ def _solve(gram: Floats, outcomes: Floats, penalty: float | None) -> tuple[Float
     # Leads that have come due in the same years share one decomposition.
     patterns, group = np.unique(np.isfinite(columns), axis=1, return_inverse=True)
     for number, is_seen in enumerate(patterns.T):
-        if (years := int(is_seen.sum())) < FEWEST_YEARS:
+        if (years := int(is_seen.sum())) < MIN_YEARS:
             raise ShortRecordError(
                 f"The fields and the target share only {years} years to train on. Give longer records."
             )

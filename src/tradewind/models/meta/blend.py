@@ -10,7 +10,16 @@ import numpy as np
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.evaluate.calibration import earlier_forecasts, earlier_starts
-from tradewind.forecast import Fitted, Forecast, Model, Task, name_of, notes_of, spreads, suits
+from tradewind.forecast import (
+    Fitted,
+    Forecast,
+    Model,
+    Task,
+    manages_own_parallelism,
+    name_of,
+    notes_of,
+    suits,
+)
 from tradewind.inputs import Inputs
 from tradewind.models.index.oscillator import Oscillator
 from tradewind.models.index.prior import Prior
@@ -20,12 +29,12 @@ from tradewind.models.maps.ridge import TropicalRidge
 from tradewind.models.meta.extended import Extended
 from tradewind.models.meta.longest import Longest
 from tradewind.models.meta.map_blend import takes_maps, with_maps
-from tradewind.models.preprocessing.indices import Batched, Frame
+from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.timeline import Floats, Months
 
 LEAD_POOLING = 3.0  # months over which neighbouring leads share their evidence
 SPREAD_PRIOR = 24  # starts' worth of belief that the parts' own spread is right
-EVENING = 0.4  # the share of the spread's swings, on a logarithmic scale, that is taken out
+SPREAD_SHRINKAGE = 0.4  # the share of the spread's swings, on a logarithmic scale, that is taken out
 PARTS = (
     Oscillator(),
     Reservoir(),
@@ -59,12 +68,12 @@ class Blend:
             raise InputError("A blend needs at least one part, and a positive caution.")
 
     def fit(self, history: Inputs, task: Task) -> Fitted:
-        with invoke.one_job():
+        with invoke.fit_cache():
             return with_maps(self._from_indices(history, task), self.ridge, self.network, history, task)
 
-    def spreads(self, history: Inputs, task: Task) -> bool:
+    def manages_own_parallelism(self, history: Inputs, task: Task) -> bool:
         has_network = self.network is not None and takes_maps(history, task)
-        return has_network or any(spreads(part, history, task) for part in self.parts)
+        return has_network or any(manages_own_parallelism(part, history, task) for part in self.parts)
 
     def parts_for(self, history: Inputs, task: Task) -> list[Model]:
         """A part with a ``suits`` method is left out where that says no, unless it is the only one."""
@@ -72,7 +81,7 @@ class Blend:
 
     def _from_indices(self, history: Inputs, task: Task) -> FittedBlend:
         parts = self.parts_for(history, task)
-        frame = Frame.learn(history, task, with_predictors=False)
+        frame = IndexPreprocessor.learn(history, task, with_predictors=False)
         inits = earlier_starts(history, task)
         records = [earlier_forecasts(part, history, task, inits) for part in parts]
         fitted = tuple(invoke.fit_once(part, history, task) for part in parts)
@@ -89,9 +98,9 @@ class Blend:
         spreads = np.ma.masked_invalid([record.spread for record in records]).mean(axis=0).filled(0)
         seen &= spreads > 0
         usual = np.sqrt((spreads**2 * seen).sum(axis=0) / np.maximum(seen.sum(axis=0), 1))
-        spreads = spreads * _evening(spreads, usual)
-        surprise = np.divide(errors, spreads, out=np.zeros_like(errors), where=seen) ** 2
-        stretch = (surprise.sum(axis=0) @ pooling + SPREAD_PRIOR) / (
+        spreads = spreads * _spread_shrinkage(spreads, usual)
+        squared_z = np.divide(errors, spreads, out=np.zeros_like(errors), where=seen) ** 2
+        stretch = (squared_z.sum(axis=0) @ pooling + SPREAD_PRIOR) / (
             seen.sum(axis=0) @ pooling + SPREAD_PRIOR
         )
         return FittedBlend(frame, tuple(map(name_of, parts)), fitted, weights, np.sqrt(stretch), usual)
@@ -101,7 +110,7 @@ class Blend:
 class FittedBlend(Batched):
     """``weights`` is ``(target, lead, part)``; ``stretch`` and ``usual`` are ``(target, lead)``."""
 
-    frame: Frame
+    frame: IndexPreprocessor
     names: tuple[str, ...]
     parts: tuple[Fitted, ...]
     weights: Floats
@@ -124,15 +133,18 @@ class FittedBlend(Batched):
         # The calibration is for complete inputs, so what lateness adds is set aside and then put back.
         variance = shape.var(axis=-1)
         timely = np.sqrt(np.maximum(variance - late, 0.01 * variance))
-        calibrated = self.stretch * _evening(timely, self.usual) * timely
+        calibrated = self.stretch * _spread_shrinkage(timely, self.usual) * timely
         factor = calibrated / np.sqrt(np.where(variance > 0, variance, np.inf))
         scatter = (shape - shape.mean(axis=-1, keepdims=True)) * factor[..., None]
         return replace(made, members=mean[..., None] + scatter).widened(late)
 
 
-def _evening(spreads: Floats, usual: Floats) -> Floats:
+def _spread_shrinkage(spreads: Floats, usual: Floats) -> Floats:
     """Draws a spread toward its lead's usual one: the parts' noise is seasonal, and their faults are not."""
-    return np.divide(usual, spreads, out=np.ones_like(spreads), where=(spreads > 0) & (usual > 0)) ** EVENING
+    return (
+        np.divide(usual, spreads, out=np.ones_like(spreads), where=(spreads > 0) & (usual > 0))
+        ** SPREAD_SHRINKAGE
+    )
 
 
 def _weights(signals: Floats, outcomes: Floats, pooling: Floats, caution: float) -> Floats:

@@ -12,11 +12,11 @@ from tradewind.forecast import Fitted, Forecast, Model, Task
 from tradewind.inputs import Inputs, Table
 from tradewind.models.index import early_record
 from tradewind.models.index.reservoir import Reservoir
-from tradewind.models.preprocessing.indices import Batched, Frame
+from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.prepare.selection import choose_predictors
 from tradewind.timeline import Months
 
-FEWEST_MONTHS = 108  # that it must add to be worth the time
+MIN_MONTHS = 108  # that it must add to be worth the time
 NOTE = "The model also learned from a bundled record of 1958–1978, made from ERSSTv5 and ORAS5."
 
 Pairs = dict[str, tuple[str, int]]  # for each early series, the user's, and the sign that makes them alike
@@ -43,7 +43,7 @@ class Extended:
                 "heat content that begin after 1966, and one standard index as its target. "
                 "Choose another model."
             )
-        frame, (known, early) = Frame.learn(history, task), early_record.load()
+        frame, (known, early) = IndexPreprocessor.learn(history, task), early_record.load()
         names, (series, signs) = tuple(pairs), zip(*pairs.values(), strict=True)
         columns = np.array([frame.names.index(name) for name in series])
         join = min(_first_month(history, pairs), int(early.months[-1]) + 1)
@@ -65,7 +65,7 @@ class Extended:
 class FittedExtended(Batched):
     """``inner`` forecasts standardised anomalies. It knows the frame's ``columns`` by ``names``."""
 
-    frame: Frame
+    frame: IndexPreprocessor
     names: tuple[str, ...]
     columns: np.ndarray
     inner: Fitted
@@ -104,7 +104,7 @@ def _matched(history: Inputs, task: Task) -> Pairs:
         if own and (sign := early_record.sign_of(name, history, temperature, own)):
             pairs[name] = own, sign
     is_whole = {"nino34", "wwv"} <= set(pairs) and any(own == names[0] for own, _ in pairs.values())
-    return pairs if is_whole and _first_month(history, pairs) >= early.first + FEWEST_MONTHS else {}
+    return pairs if is_whole and _first_month(history, pairs) >= early.first + MIN_MONTHS else {}
 
 
 def _first_month(history: Inputs, pairs: Pairs) -> int:

@@ -62,7 +62,7 @@ def _fitted(model: Model, history: Inputs, task: Task, least_years: int) -> Fitt
         if len(np.intersect1d(months, training.months_known("dmi"))) < 12 * least_years:
             return None
         with resumable(keep=True):  # next month's outlook needs the same networks
-            return invoke.remembered(model, (training.fingerprint(), task), lambda: model.fit(training, task))
+            return invoke.memoize(model, (training.fingerprint(), task), lambda: model.fit(training, task))
     except ShortRecordError:
         return None
 

@@ -29,7 +29,7 @@ class Tuned:
     def needs_maps(self) -> bool:
         return getattr(as_model(self.model), "needs_maps", False)
 
-    def spreads(self, history: Inputs, task: Task) -> bool:
+    def manages_own_parallelism(self, history: Inputs, task: Task) -> bool:
         return True
 
     def fit(self, history: Inputs, task: Task) -> Fitted:

@@ -15,7 +15,7 @@ from tradewind.data.history import as_inputs
 from tradewind.errors import InputError
 from tradewind.inputs import Inputs, Table
 from tradewind.models.neural.architecture import MONTHS
-from tradewind.models.preprocessing.fields import MapFrame
+from tradewind.models.preprocessing.fields import FieldPreprocessor
 from tradewind.prepare.selection import SHORTEST_RECORD
 from tradewind.timeline import Floats, Months
 
@@ -32,7 +32,7 @@ class Samples:
     outcomes: Floats
 
     @classmethod
-    def of(cls, frame: MapFrame, record: Inputs, maps: Table) -> Samples:
+    def of(cls, frame: FieldPreprocessor, record: Inputs, maps: Table) -> Samples:
         inits = frame.starts(record, maps, MONTHS)
         return cls(maps, inits, frame.outcomes(record, inits).astype(np.float32))
 
@@ -79,7 +79,7 @@ def drawn(
     return (maps, starts, focus), np.nan_to_num(outcomes), emphasis.astype(np.float32)
 
 
-def on_disk(source: Any, frame: MapFrame, history: Inputs, path: Path) -> Samples:
+def on_disk(source: Any, frame: FieldPreprocessor, history: Inputs, path: Path) -> Samples:
     """A run to pre-train on, with its maps moved to ``path``, so that only one run is ever in memory."""
     run = as_inputs(source, with_maps=True)[0]
     label = source if isinstance(source, str | Path) else "A run to pre-train on"

@@ -11,14 +11,14 @@ from tradewind import timeline
 from tradewind.errors import InputError
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs
-from tradewind.models.preprocessing.fields import MapFrame
-from tradewind.models.preprocessing.indices import Frame, unbroken
+from tradewind.models.preprocessing.fields import FieldPreprocessor
+from tradewind.models.preprocessing.indices import IndexPreprocessor, unbroken
 from tradewind.prepare.eofs import principal_components
 from tradewind.prepare.selection import find_series, series_for
 from tradewind.timeline import Floats, Months
 
 PACIFIC = (-20, 20, 120, 290)
-MOST_MONTHS = 60
+MAX_MONTHS = 60
 SEASONS = 4
 
 
@@ -35,14 +35,14 @@ def first_present(choices: Sequence[str], history: Inputs) -> list[str]:
     return [] if name is None else [name]
 
 
-def frame_of(history: Inputs, task: Task, predictors: Sequence[str], model: str) -> Frame:
+def frame_of(history: Inputs, task: Task, predictors: Sequence[str], model: str) -> IndexPreprocessor:
     """With just those predictors."""
     if len(task.targets) > 1:
         raise InputError(f"{model} forecasts one target at a time. Give it one.")
-    return Frame.learn(history.only([*task.targets, *predictors]), task)
+    return IndexPreprocessor.learn(history.only([*task.targets, *predictors]), task)
 
 
-def training_starts(frame: Frame, history: Inputs, months: int) -> Months:
+def training_starts(frame: IndexPreprocessor, history: Inputs, months: int) -> Months:
     inputs = frame.training(history)[1]
     return inputs.months[unbroken(inputs.values, months)] + 1
 
@@ -51,12 +51,12 @@ def training_starts(frame: Frame, history: Inputs, months: int) -> Months:
 class Lagged:
     """Every series of the frame in each of the latest ``months``, and the time of year."""
 
-    frame: Frame
+    frame: IndexPreprocessor
     months: int
 
     def __post_init__(self) -> None:
-        if not 1 <= self.months <= MOST_MONTHS:
-            raise InputError(f"months is {self.months}, but must be from 1 to {MOST_MONTHS}.")
+        if not 1 <= self.months <= MAX_MONTHS:
+            raise InputError(f"months is {self.months}, but must be from 1 to {MAX_MONTHS}.")
 
     def starts(self, history: Inputs) -> Months:
         return training_starts(self.frame, history, self.months)
@@ -73,13 +73,15 @@ class Patterns:
     ``patterns`` is ``(season × cell, component)``. Extended EOFs span all four seasons at once.
     """
 
-    frame: Frame
-    maps: MapFrame
+    frame: IndexPreprocessor
+    maps: FieldPreprocessor
     patterns: Floats
 
     @classmethod
-    def learn(cls, frame: Frame, history: Inputs, channel: str, modes: int, is_extended: bool) -> Patterns:
-        maps, table = MapFrame.learn(history, frame.task, channels=[channel], box=PACIFIC)
+    def learn(
+        cls, frame: IndexPreprocessor, history: Inputs, channel: str, modes: int, is_extended: bool
+    ) -> Patterns:
+        maps, table = FieldPreprocessor.learn(history, frame.task, channels=[channel], box=PACIFIC)
         inits = maps.starts(history, table, 3 * SEASONS)
         if len(inits) <= 4 * modes:
             raise InputError(
@@ -102,7 +104,7 @@ class Patterns:
         return np.column_stack([components, self.frame.latest(history, inits)[:, 0, 0]])
 
 
-def _seasons(maps: MapFrame, history: Inputs, inits: Months) -> Floats:
+def _seasons(maps: FieldPreprocessor, history: Inputs, inits: Months) -> Floats:
     """As ``(init, season, cell)``, oldest first."""
     cells = maps.latest(history, inits, 3 * SEASONS)[:, :, maps.is_used]
     return cells.reshape(len(inits), SEASONS, 3, -1).mean(axis=2).astype(float)

@@ -19,7 +19,7 @@ from tradewind.timeline import Floats, Months
 
 DIPOLE_TASKS = ("dmi", "dmi_west", "dmi_east", "nino34")
 MONTHS_LATE = 3  # for so long, a channel's last map stands in for the missing ones
-LEAST_COVER = 0.8
+MIN_COVER = 0.8
 MAX_SCALE_RATIO = 4.0  # between a year of new anomalies and those in training
 SETTLING = 24  # months at a record's start, whose normal rests on one year or none
 _SCALARS = ("sst", "heat", "ssh")
@@ -59,7 +59,7 @@ def _grid_in(field: xr.DataArray, box: Sequence[float] | str | None) -> tuple[Fl
 
 
 @dataclass(frozen=True)
-class MapFrame:
+class FieldPreprocessor:
     """The channels and grid that a model was trained on, and its series: the targets, then any helpers.
 
     All anomalies are from the 30 years before. ``is_used`` is ``(channel, lat, lon)``, and false on land.
@@ -84,7 +84,7 @@ class MapFrame:
         helpers: Sequence[str] = (),
         channels: Sequence[str] | None = None,
         box: Sequence[float] | str | None = None,
-    ) -> tuple[MapFrame, Table]:
+    ) -> tuple[FieldPreprocessor, Table]:
         """The frame, and the training period's `maps`."""
         fields = usable_channels(history)
         reaching = [name for name, field in fields.items() if min(map(len, _grid_in(field, box))) > 1]
@@ -130,16 +130,16 @@ class MapFrame:
         return frame._scaled(raw, history)
 
     @classmethod
-    def of_series(cls, history: Inputs, task: Task) -> MapFrame:
+    def of_series(cls, history: Inputs, task: Task) -> FieldPreprocessor:
         """With no maps, and the targets in their own units."""
         nothing, windows = np.empty(0), tuple(map(history.window, task.targets))
         return cls(task, task.targets, windows, (), nothing, nothing, nothing, nothing, np.ones(len(windows)))
 
-    def for_run(self, run: Inputs) -> tuple[MapFrame, Table]:
+    def for_run(self, run: Inputs) -> tuple[FieldPreprocessor, Table]:
         """The same grid, scaled to another record such as a climate model's, and that record's `maps`."""
         return self._scaled(self._departures(channels_of(run), run.end), run)
 
-    def _scaled(self, raw: Table, history: Inputs) -> tuple[MapFrame, Table]:
+    def _scaled(self, raw: Table, history: Inputs) -> tuple[FieldPreprocessor, Table]:
         values = self._masked(raw.values)
         counts = (values != 0).sum(axis=(0, 2, 3))
         map_scale = np.sqrt(np.einsum("tcyx,tcyx->c", values, values, dtype=float) / np.maximum(counts, 1))
@@ -213,7 +213,7 @@ class MapFrame:
                 )
             if len({units, str(fields[channel].attrs.get("units", ""))} - {""}) > 1:
                 raise InputError(f"The model was trained on {title} in {units}. Convert it to that.")
-            if (share := np.isfinite(self._on_grid(fields[channel][-1:])[0][is_used]).mean()) < LEAST_COVER:
+            if (share := np.isfinite(self._on_grid(fields[channel][-1:])[0][is_used]).mean()) < MIN_COVER:
                 raise InputError(
                     f"The field of {title} covers {share:.0%} of the model's grid. Give a wider one."
                 )

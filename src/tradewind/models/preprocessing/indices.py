@@ -18,7 +18,7 @@ from tradewind.prepare.kalman import KalmanFilter
 from tradewind.prepare.selection import choose_predictors, series_for
 from tradewind.timeline import Floats, Months
 
-FEWEST_SAMPLES = 60
+MIN_SAMPLES = 60
 # Leads, and factors on the variance from late inputs. The filter's autoregression forgets its start too soon:
 # on records before 2002, lateness moved the blend's forecasts a year ahead by more than it says.
 LATE_INFLATION = ((0, 12), (1.0, 1.5))
@@ -40,7 +40,7 @@ class Batched(ABC):
 
 
 @dataclass(frozen=True)
-class Frame:
+class IndexPreprocessor:
     """The series that a model was trained on, targets first; their baseline; and a filter for their gaps."""
 
     task: Task
@@ -50,13 +50,13 @@ class Frame:
     kalman: KalmanFilter
 
     @classmethod
-    def learn(cls, history: Inputs, task: Task, *, with_predictors: bool = True) -> Frame:
+    def learn(cls, history: Inputs, task: Task, *, with_predictors: bool = True) -> IndexPreprocessor:
         """The parts of a blend all ask for the same one, so it is learned once."""
         detail = history.fingerprint(), task, with_predictors
         return invoke.recent(cls, detail, lambda: cls._learn(history, task, with_predictors))
 
     @classmethod
-    def _learn(cls, history: Inputs, task: Task, with_predictors: bool) -> Frame:
+    def _learn(cls, history: Inputs, task: Task, with_predictors: bool) -> IndexPreprocessor:
         names = choose_predictors(history, task.targets)[0] if with_predictors else list(task.targets)
         table = history.table(names)
         stop = np.flatnonzero(np.isfinite(table.values[:, 0]))[-1] + 1
@@ -175,10 +175,10 @@ class Frame:
 def complete_rows(*arrays: Floats) -> np.ndarray:
     """Which samples have no missing value in any of the arrays."""
     rows = np.all([np.isfinite(array).reshape(len(array), -1).all(axis=1) for array in arrays], axis=0)
-    if rows.sum() < FEWEST_SAMPLES:
+    if rows.sum() < MIN_SAMPLES:
         raise ShortRecordError(
             f"The record is too short or too broken: {rows.sum()} complete training samples, where "
-            f"{FEWEST_SAMPLES} are needed. Give longer records, or leave out the series with gaps."
+            f"{MIN_SAMPLES} are needed. Give longer records, or leave out the series with gaps."
         )
     return rows
 

@@ -10,13 +10,13 @@ import numpy as np
 from tradewind import timeline
 from tradewind.data.tabular.dates import Stamps
 from tradewind.errors import InputError
-from tradewind.precursors.forecast.hindcast import Replay
+from tradewind.precursors.forecast.hindcast import AnnualHindcast
 from tradewind.prepare.episodes import WARM, spells
 from tradewind.timeline import Floats
 
 RULES = ("i", "ii")
 RESOLUTION = 0.001
-FEWEST_YEARS, FEWEST_ONSETS = 15, 3
+MIN_YEARS, MIN_ONSETS = 15, 3
 CHECKED_EVERY = 10  # days
 
 
@@ -45,7 +45,7 @@ class Crossing:
     the paper, it is learned under rule i.
     """
 
-    replay: Replay
+    replay: AnnualHindcast
     dates: np.ndarray
     rule: str = "ii"
     learning: tuple[int, int] | None = None
@@ -151,7 +151,7 @@ def best_intervals(outcomes: Floats, alarms: Floats, grid: Floats, weights: Floa
     """For each row of outcomes, the widest run of thresholds with the most hit rate less false-alarm rate."""
     intervals = np.full((len(outcomes), 2), np.nan)
     years, onsets = np.isfinite(outcomes).sum(axis=1), (outcomes == 1).sum(axis=1)
-    is_enough = (years >= FEWEST_YEARS) & (onsets >= FEWEST_ONSETS)
+    is_enough = (years >= MIN_YEARS) & (onsets >= MIN_ONSETS)
     scores = np.subtract(*rates(outcomes, alarms, weights))
     for row in np.flatnonzero(is_enough & (scores.max(axis=1) > 1e-9)):
         runs = spells(scores[row] > scores[row].max() - 1e-9)

@@ -10,7 +10,7 @@ from tradewind.timeline import Floats, Months
 
 
 @dataclass(frozen=True)
-class Replay:
+class AnnualHindcast:
     """The same outlook, issued once for each of the ``years`` in which precursors are watched.
 
     Each is issued ``cut`` months after the January that follows: at 0 with October–December as the newest

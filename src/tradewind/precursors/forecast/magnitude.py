@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.precursors.forecast.hindcast import Replay
+from tradewind.precursors.forecast.hindcast import AnnualHindcast
 from tradewind.prepare.episodes import WARM
 from tradewind.timeline import Floats
 
-FEWEST_EVENTS = 3
+MIN_EVENTS = 3
 EVENTS_TO_CHOOSE = 6  # with fewer, some setting always fits well by chance
 
 
@@ -36,7 +36,7 @@ class Regression:
     issue takes the one that correlates best with the events before it.
     """
 
-    replay: Replay
+    replay: AnnualHindcast
 
     def lines(self, entropy: Floats) -> list[Line | None]:
         """``entropy`` is ``(year, setting)``. An issue has no line without enough events, or a rising one."""
@@ -58,7 +58,7 @@ class Regression:
 
 
 def _line(entropy: Floats, peaks: Floats, events: np.ndarray, kept: np.ndarray, issue: int) -> Line | None:
-    if len(kept) < FEWEST_EVENTS:
+    if len(kept) < MIN_EVENTS:
         return None
     setting = 0
     if len(events) >= EVENTS_TO_CHOOSE and entropy.shape[1] > 1:

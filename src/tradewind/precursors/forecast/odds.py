@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.precursors.forecast.hindcast import Replay
+from tradewind.precursors.forecast.hindcast import AnnualHindcast
 from tradewind.prepare.episodes import WARM
 from tradewind.timeline import Floats
 
 PHASES = (-1, 0, 1)  # La Niña, neutral, El Niño: the order of all odds
 PRIOR_YEARS = 2  # as many as Laplace's rule assumes
-FEWEST_FORECASTS = 5
+MIN_FORECASTS = 5
 DRAWS = 20_000
 
 
-class Cooling(NamedTuple):
+class LaNinaLogit(NamedTuple):
     """The odds of La Niña against neutral, in years without El Niño at either end, by the autumn's ONI.
 
     ``weights`` are an unpenalised logistic regression's. It has none where the cases do not overlap.
@@ -28,7 +28,7 @@ class Cooling(NamedTuple):
     covariance: Floats | None
 
     @classmethod
-    def fit(cls, autumns: Floats, winters: Floats) -> "Cooling":
+    def fit(cls, autumns: Floats, winters: Floats) -> "LaNinaLogit":
         is_case = (autumns < WARM) & (winters < 1)
         x, y = autumns[is_case], winters[is_case] == -1
         if not (y.any() and not y.all() and x[y].max() > x[~y].min() and x[~y].max() > x[y].min()):
@@ -69,18 +69,18 @@ def split(el_nino: Floats | float, la_nina_otherwise: Floats | float) -> Floats:
 class Evidence:
     """What one issue knows: the earlier winters, and what each precursor said before them."""
 
-    def __init__(self, replay: Replay, issue: int, signals: Mapping[str, Floats]) -> None:
+    def __init__(self, replay: AnnualHindcast, issue: int, signals: Mapping[str, Floats]) -> None:
         self.winters = replay.views[issue].winters(replay.years + 1)
         self.is_quiet, self.autumn = bool(replay.is_quiet[issue]), float(replay.autumn[issue])
         self.is_alike = np.isfinite(self.winters + replay.newest) & (replay.is_quiet == self.is_quiet)
-        self.cooling = Cooling.fit(replay.autumn, self.winters)
+        self.cooling = LaNinaLogit.fit(replay.autumn, self.winters)
         # With an El Niño under way there is no onset to warn of, and the precursors have no say.
         self.same_signal = {
             name: self.is_alike & (said == said[issue])
             for name, said in signals.items()
             if self.is_quiet
             and np.isfinite(said[issue])
-            and np.isfinite(said[self.is_alike]).sum() >= FEWEST_FORECASTS
+            and np.isfinite(said[self.is_alike]).sum() >= MIN_FORECASTS
         }
 
     def without_precursors(self) -> "Evidence":

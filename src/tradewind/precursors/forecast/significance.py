@@ -11,7 +11,7 @@ from tradewind.timeline import Floats
 SURROGATES = 199
 
 
-class Tally(NamedTuple):
+class ContingencyTable(NamedTuple):
     """Of ``years`` forecasts, ``onsets`` were followed by an El Niño's onset."""
 
     years: int
@@ -20,7 +20,7 @@ class Tally(NamedTuple):
     false_alarms: int
 
     @classmethod
-    def of(cls, signals: Floats, onsets: Floats) -> "Tally":
+    def of(cls, signals: Floats, onsets: Floats) -> "ContingencyTable":
         is_scored = np.isfinite(signals + onsets)
         alarm, onset = signals[is_scored] == 1, onsets[is_scored] == 1
         return cls(len(alarm), int(onset.sum()), int((alarm & onset).sum()), int((alarm & ~onset).sum()))

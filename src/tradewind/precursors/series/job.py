@@ -16,7 +16,7 @@ from tradewind.forecast import check_seed
 from tradewind.precursors.series import nodes as network
 from tradewind.precursors.series import saved
 from tradewind.precursors.series.nodes import Layout
-from tradewind.precursors.series.record import LEAST_COVER, Record
+from tradewind.precursors.series.record import MIN_COVER, Record
 from tradewind.prepare import regions
 from tradewind.prepare.series import Years
 from tradewind.timeline import Floats
@@ -96,7 +96,7 @@ class Job:
             series = self.earlier.followed_by(series)
             self.inputs["earlier"] = json.loads(self.earlier.series.attrs.get("inputs", "{}"))
         name = next(iter(values))
-        cause = f"too few nodes have values on {LEAST_COVER:.0%} of a window's dates{undefined}"
+        cause = f"too few nodes have values on {MIN_COVER:.0%} of a window's dates{undefined}"
         if not len(held := np.flatnonzero(series[name].notnull())):
             raise InputError(f"{name} is nowhere defined: {cause}. Choose other nodes, or give fuller data.")
         series = series.isel(time=slice(held[0], held[-1] + 1))

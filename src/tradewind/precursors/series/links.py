@@ -20,7 +20,7 @@ from tradewind.timeline import Floats
 
 PACIFIC, EQUATOR = Box(-30, 30, 120, 285), Box(-2, 2, 195, 280)
 SOUTHERN_BASIN = (232.5, 277.5)  # the longitudes of the paper's two basin nodes at 7.5°S
-MOST_LINKS = 250_000
+MAX_LINKS = 250_000
 
 
 def links(
@@ -105,6 +105,6 @@ def _basin(record: Record, basin: Region | Sequence[str] | None) -> np.ndarray:
             f"{'Every' if is_basin.any() else 'No'} node lies in the basin, and links need both sides. Give "
             "--basin as a box (south,north,west,east), or as the names of stations."
         )
-    if (count := int(is_basin.sum() * (~is_basin).sum())) > MOST_LINKS:
-        raise InputError(f"These nodes make {count:,} links, past the limit of {MOST_LINKS:,}. Choose fewer.")
+    if (count := int(is_basin.sum() * (~is_basin).sum())) > MAX_LINKS:
+        raise InputError(f"These nodes make {count:,} links, past the limit of {MAX_LINKS:,}. Choose fewer.")
     return is_basin

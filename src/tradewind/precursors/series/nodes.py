@@ -13,8 +13,8 @@ from tradewind.timeline import Floats
 
 Region = Sequence[float] | str
 GLOBE = Box(-90, 90, 0, 360)
-MOST_NODES = 5000
-MOST_VALUES = 250_000_000
+MAX_NODES = 5000
+MAX_VALUES = 250_000_000
 
 
 class Layout(NamedTuple):
@@ -55,7 +55,7 @@ class Layout(NamedTuple):
 def lattice(box: Box, spacing: float | Sequence[float]) -> Floats:
     """Points from north to south, and in each row from west to east."""
     down, across = np.ravel(spacing)[[0, -1]]
-    if not (min(down, across) > 0 and (box.north - box.south) / down * box.width / across <= 20 * MOST_NODES):
+    if not (min(down, across) > 0 and (box.north - box.south) / down * box.width / across <= 20 * MAX_NODES):
         raise InputError(f"A spacing of {spacing}° gives no nodes, or far too many. Choose a wider one.")
     rows = box.north - down * np.arange((box.north - box.south) // down + 1)
     columns = box.west + across * np.arange(min(box.width, 360 - across) // across + 1)
@@ -88,10 +88,10 @@ def at_nodes(field: xr.DataArray, layout: Layout, notes: list[str]) -> xr.DataAr
         points = np.column_stack([lat, lon])[np.ravel(cells)]
     else:
         cells, points = _cells_of(field, lat, lon, layout, notes)
-    if len(cells) > MOST_NODES or len(cells) * field.sizes["time"] > MOST_VALUES:
+    if len(cells) > MAX_NODES or len(cells) * field.sizes["time"] > MAX_VALUES:
         raise InputError(
             f"{len(cells):,} nodes over {field.sizes['time']:,} steps are past the limit of "
-            f"{MOST_NODES:,} nodes and {MOST_VALUES:,} values. "
+            f"{MAX_NODES:,} nodes and {MAX_VALUES:,} values. "
             "Choose a smaller box, a wider spacing or fewer years."
         )
     used, columns = np.unique(np.concatenate(cells), return_inverse=True)

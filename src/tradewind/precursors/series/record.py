@@ -15,8 +15,8 @@ from tradewind.timeline import Floats
 
 LONGEST_STEP = 15  # days
 MEAN_SPIN_UP, DEVIATION_SPIN_UP = 2, 5  # years before a seasonal cycle's mean, or its deviation, can be used
-FEWEST_NODES = 5
-LEAST_COVER = 0.8  # the share of a window in which a node must have values, to count in it
+MIN_NODES = 5
+MIN_COVER = 0.8  # the share of a window in which a node must have values, to count in it
 GAP_MEMORY = 10.0  # days over which the last anomaly before a gap decays
 SMOOTHING = 15  # days each side, for a seasonal cycle that single calendar days cannot give
 
@@ -155,8 +155,8 @@ class Record:
         counted = np.ones((len(ends), is_seen.shape[1]), bool)
         if not is_seen.all():
             seen = _window_sums(is_seen, ends - np.array([[0], [before]]), window)
-            counted = seen.min(axis=0) >= LEAST_COVER * window
-        counted[counted.sum(axis=1) < min(FEWEST_NODES, len(self.names))] = False
+            counted = seen.min(axis=0) >= MIN_COVER * window
+        counted[counted.sum(axis=1) < min(MIN_NODES, len(self.names))] = False
         stops = ends - np.array([[0], [before // 2], [before]])
         for values in (self.values, anomalies):
             held = values if np.isfinite(values).all() else bridge(values, np.ones(1), longest=None)

@@ -11,7 +11,7 @@ from tradewind.precursors.series.record import Record
 from tradewind.runtime.simd import LANES, load, repeated, store, where_greater
 from tradewind.timeline import Floats
 
-MOST_PIECES = 10_000
+MAX_PIECES = 10_000
 TEST_NODES = 22
 
 
@@ -46,9 +46,9 @@ def match_counts(year: Floats, pieces: Pieces, tolerances: Sequence[float]) -> n
     """
     short, added, count, weight = pieces
     nodes = year.shape[1]
-    if nodes * count > MOST_PIECES:
+    if nodes * count > MAX_PIECES:
         raise InputError(
-            f"{nodes} nodes give more than {MOST_PIECES:,} pieces. Choose fewer nodes, or a larger p."
+            f"{nodes} nodes give more than {MAX_PIECES:,} pieces. Choose fewer nodes, or a larger p."
         )
     steps = added * np.arange(count) + np.arange(short + added)[:, None]
     table = np.zeros((short + added + 1, -(-nodes * count // LANES) * LANES))

@@ -17,7 +17,7 @@ from tradewind.evaluate import invoke
 from tradewind.explain.composites import strong_events
 from tradewind.inputs import Inputs
 from tradewind.models import Blend, Cnn, MtlNet, Oscillator, Persistence, Ridge, TropicalRidge
-from tradewind.models.preprocessing.fields import MapFrame
+from tradewind.models.preprocessing.fields import FieldPreprocessor
 from tradewind.report.dipole_sections import PAPER_OFFSET
 from tradewind.studies.dipole.trials import Trials
 from tradewind.studies.shelf import Shelf
@@ -179,7 +179,7 @@ class Observed:
                     .mean("member")
                     .reindex(init=timeline.first_days(trials.inits), lead=np.arange(max(LEADS) + 3))
                 )
-                frame = MapFrame.of_series(trials.data, trials.task())
+                frame = FieldPreprocessor.of_series(trials.data, trials.task())
                 seen = frame.anomalies(trials.data).at(trials.inits - 1)
                 means = trials.task().periods(np.vstack([seen.T, months.values.T])[..., None], (1,))[:, 0]
                 pair = {"mtl-net": trials.means["mtl-net"], name: means + trials.normal}
@@ -205,4 +205,4 @@ class Observed:
 
 def _normal(trials: Trials) -> Floats:
     """The mean of each target period in the 30 years before, so that warming is not scored as skill."""
-    return MapFrame.of_series(trials.data, trials.task()).normals(trials.data, trials.inits)[:, 0]
+    return FieldPreprocessor.of_series(trials.data, trials.task()).normals(trials.data, trials.inits)[:, 0]

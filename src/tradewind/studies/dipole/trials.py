@@ -37,7 +37,7 @@ class Trials:
         self, name: str, model: Model, *targets: str, training: Inputs | None = None
     ) -> tuple[Fitted, Floats]:
         """On all before the first start. Returns the model, and its forecasts as ``(init, target, lead)``."""
-        with invoke.one_job():
+        with invoke.fit_cache():
             fitted = model.fit((training or self.data).before(self.inits[0]), self.task(*targets))
             made = invoke.predict_checked(model, fitted, self.data, self.inits, self.inits[:1])
         self.means[name] = made.mean[:, 0]

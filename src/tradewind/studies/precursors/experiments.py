@@ -12,8 +12,8 @@ from tradewind.data import daily
 from tradewind.data.history import as_inputs
 from tradewind.inputs import Inputs
 from tradewind.precursors.forecast import alarms, odds
-from tradewind.precursors.forecast.hindcast import Replay
-from tradewind.precursors.forecast.significance import Tally
+from tradewind.precursors.forecast.hindcast import AnnualHindcast
+from tradewind.precursors.forecast.significance import ContingencyTable
 from tradewind.precursors.series import nodes
 from tradewind.precursors.series.link_strength import Windows, link_means
 from tradewind.precursors.series.links import PACIFIC, in_papers_basin
@@ -100,7 +100,7 @@ class Experiments:
             return None
         series = series[alarms.thinned(series["time"].values, series.values)]
         dates, values = series["time"].values, series.values
-        replay = Replay(self.oni, np.arange(1950, min(timeline.months_of(dates)[-1] // 12, 2024) + 1))
+        replay = AnnualHindcast(self.oni, np.arange(1950, min(timeline.months_of(dates)[-1] // 12, 2024) + 1))
         found: Digest = {"source": series.attrs["source"], "observed": observed(replay)}
         named = {"title": "Link strength", "name": "S", "source": found["source"]}
         for rule in alarms.RULES:
@@ -110,7 +110,7 @@ class Experiments:
             found[f"later_{rule}"] = crossing(later, values, None, self.seed)[1] | named
         grid, found["learned"] = later.candidates(values), {}
         for name, seasons in self.vintages.items():
-            learner = alarms.Crossing(Replay(seasons, replay.years), dates, "i", LEARNING)
+            learner = alarms.Crossing(AnnualHindcast(seasons, replay.years), dates, "i", LEARNING)
             found["learned"][name] = alarms.best_intervals(
                 learner.lessons(values), learner.alarms(values, grid), grid
             )[-1]
@@ -118,7 +118,7 @@ class Experiments:
         said = np.where(
             replay.years < 2022, *(np.array(found[rule]["signals"], dtype=float) for rule in alarms.RULES)
         )
-        found["real_time"] = Tally.of(said[is_real_time], replay.onsets[is_real_time])
+        found["real_time"] = ContingencyTable.of(said[is_real_time], replay.onsets[is_real_time])
         months, onsets = timeline.months_of(dates), replay.years[replay.onsets == 1] + 1
         offsets = np.arange(-24, 24)
         found["composite"] = xr.DataArray(
@@ -134,7 +134,7 @@ class Experiments:
         )
         if series is None:
             return None
-        replay = Replay(self.oni, np.arange(1979, 2025))
+        replay = AnnualHindcast(self.oni, np.arange(1979, 2025))
         digest = regression(replay, series["entropy"], None, self.seed)[1]
         return digest | {
             "source": "ERA5",
@@ -146,9 +146,9 @@ class Experiments:
         years, by_vintage = np.arange(1950, 2024), {}
         for name, seasons in self.vintages.items():
             known = seasons.before(ISSUED)
-            by_vintage[name] = odds.Cooling.fit(known.at(12 * years + 10), known.winters(years + 1))
+            by_vintage[name] = odds.LaNinaLogit.fit(known.at(12 * years + 10), known.winters(years + 1))
         name, seasons = next(iter(self.vintages.items()))
-        replay = Replay(seasons.before(ISSUED), np.arange(1950, 2025), 0)
+        replay = AnnualHindcast(seasons.before(ISSUED), np.arange(1950, 2025), 0)
         evidence = odds.Evidence(replay, len(replay.years) - 1, {})
         evidence.autumn, evidence.is_quiet = AUTUMN_2024, True
         # The paper rounds their mean before it multiplies; without that, neutral is 69.7%.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tradewind.precursors.forecast.significance import Tally
+from tradewind.precursors.forecast.significance import ContingencyTable
 from tradewind.studies.claims import Claim, judged, judged_if, no_data
 from tradewind.studies.measures import correlation
 
@@ -86,9 +86,9 @@ def _network(links: Digest | None) -> Iterator[Claim]:
 
 def _p_values() -> Iterator[Claim]:
     for label, tally, published in (
-        ("12 real-time forecasts", Tally(12, 3, 3, 1), 0.005),
-        ("13 real-time forecasts", Tally(13, 3, 3, 1), 4.0e-3),
-        ("all 43 forecasts", Tally(43, 12, 9, 3), 2.4e-5),
+        ("12 real-time forecasts", ContingencyTable(12, 3, 3, 1), 0.005),
+        ("13 real-time forecasts", ContingencyTable(13, 3, 3, 1), 4.0e-3),
+        ("all 43 forecasts", ContingencyTable(43, 12, 9, 3), 2.4e-5),
     ):
         p = tally.guessing_p(12 / 44)
         yield judged(

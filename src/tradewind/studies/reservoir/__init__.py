@@ -21,7 +21,7 @@ def run(
     plan = Plan.choose(data, quick, seed)
     inputs = store.checksums(background=background.load(plan.background))
     protocol = dataclasses.asdict(plan) | {"background": "Lamont" if plan.background else "shipped"}
-    with invoke.one_job():  # the jobs fill the cores, so each keeps to one BLAS thread
+    with invoke.fit_cache():  # the jobs fill the cores, so each keeps to one BLAS thread
         experiments = Experiments(plan, Checkpoints.of(protocol, inputs), trials, progress)
         results = verdicts.with_summaries(experiments.results())
     claims = verdicts.claims(results)

@@ -25,7 +25,7 @@ from tradewind.timeline import Floats, Months
 
 Digest = dict[str, Any]
 LAGS = np.arange(13)
-FEWEST_ISSUES = 60  # of a model in the plume, at a lead
+MIN_ISSUES = 60  # of a model in the plume, at a lead
 
 
 def nrmse(forecast: Floats, truth: Floats) -> float:
@@ -117,7 +117,7 @@ class Experiments:
         truth = Task(("oni",), leads).observed(data, inits)[:, 0]
         truth[timeline.period_starts(inits, leads) > 12 * 2011] = np.nan
 
-        def skill(forecast: Any, rows: Any = slice(None), fewest: int = FEWEST_ISSUES) -> Floats:
+        def skill(forecast: Any, rows: Any = slice(None), fewest: int = MIN_ISSUES) -> Floats:
             is_enough = np.isfinite(forecast + truth)[rows].sum(axis=0) >= fewest
             return np.where(is_enough, correlation(forecast[rows], truth[rows]), np.nan)
 

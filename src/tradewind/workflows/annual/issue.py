@@ -21,7 +21,7 @@ from tradewind.forecast import Task, category_odds, check_seed
 from tradewind.inputs import Inputs
 from tradewind.models.meta.blend import Blend
 from tradewind.precursors.forecast import alarms
-from tradewind.precursors.forecast.hindcast import Replay
+from tradewind.precursors.forecast.hindcast import AnnualHindcast
 from tradewind.precursors.forecast.odds import Evidence
 from tradewind.prepare.episodes import WARM, Seasons
 from tradewind.prepare.series import Years, parse_years
@@ -30,8 +30,8 @@ from tradewind.runtime.progress import Progress
 from tradewind.timeline import Floats, When
 from tradewind.workflows.annual.sources import Finder, Precursor
 from tradewind.workflows.annual.summary import (
-    FEWEST_WINTERS,
     LEVEL,
+    MIN_WINTERS,
     Digest,
     by_outcome,
     cooling,
@@ -46,7 +46,7 @@ from tradewind.workflows.outlook.issue import MEMBERS, check_bases, start_of, st
 from tradewind.workflows.outlook.summary import plain
 
 EARLIEST = 9  # from October on, the outlook turns to the winter after next
-MOST_YEARS = 2000
+MAX_YEARS = 2000
 
 
 @dataclass(frozen=True, repr=False)
@@ -183,16 +183,16 @@ def _default_target(data: Inputs) -> str:
     return {"rnino34": "roni", "nino34_total": "nino34"}.get(held[0], held[0])
 
 
-def _replay(known: Inputs, series: str) -> Replay:
+def _replay(known: Inputs, series: str) -> AnnualHindcast:
     """Nothing after the January that follows a year bears on it, so later starts repeat February's."""
     year, months = (known.end - EARLIEST) // 12, known.months_known(series)
-    if not 12 * (FEWEST_WINTERS + 2) <= len(months) <= 12 * MOST_YEARS:
+    if not 12 * (MIN_WINTERS + 2) <= len(months) <= 12 * MAX_YEARS:
         raise ShortRecordError(
             f"{series} has {len(months) // 12} years before {timeline.iso(known.end)}, and the odds need "
-            f"from {FEWEST_WINTERS + 2} to {MOST_YEARS}. Give another record, such as the ONI from 1950."
+            f"from {MIN_WINTERS + 2} to {MAX_YEARS}. Give another record, such as the ONI from 1950."
         )
     cut = min(known.end - 12 * (year + 1), 1)
-    replay = Replay(
+    replay = AnnualHindcast(
         Seasons.of(known, series).before(12 * (year + 1) + cut), np.arange(months[0] // 12, year + 1), cut
     )
     if np.isnan(replay.newest[-1] + replay.autumn[-1]):
@@ -202,13 +202,18 @@ def _replay(known: Inputs, series: str) -> Replay:
     return replay
 
 
-def _stop(replay: Replay) -> int:
+def _stop(replay: AnnualHindcast) -> int:
     """The first month of the precursors that the outlook does not see."""
     return int(min(replay.inits[-1], 12 * replay.years[-1] + 12))
 
 
 def _assess(
-    kind: str, precursor: Precursor, replay: Replay, options: tuple[Any, ...], seed: int, notes: list[str]
+    kind: str,
+    precursor: Precursor,
+    replay: AnnualHindcast,
+    options: tuple[Any, ...],
+    seed: int,
+    notes: list[str],
 ) -> tuple[Floats, Digest] | None:
     title, stop = annual_wording.TITLES[kind], _stop(replay)
     is_known = timeline.months_of(precursor.values["time"].values) < stop
@@ -242,15 +247,17 @@ def _assess(
 
 def _check_learning(rule: alarms.Crossing, values: Floats, title: str) -> None:
     lessons = rule.lessons(values)[-1]
-    if np.isfinite(lessons).sum() < alarms.FEWEST_YEARS or np.nansum(lessons) < alarms.FEWEST_ONSETS:
+    if np.isfinite(lessons).sum() < alarms.MIN_YEARS or np.nansum(lessons) < alarms.MIN_ONSETS:
         raise ShortRecordError(
             f"{title} has too little to learn from in {'–'.join(map(str, rule.learning or ()))}. "
             f"Choose a period that ends before {rule.replay.years[-1]}, "
-            f"with {alarms.FEWEST_YEARS} of its years and {alarms.FEWEST_ONSETS} onsets."
+            f"with {alarms.MIN_YEARS} of its years and {alarms.MIN_ONSETS} onsets."
         )
 
 
-def _odds(replay: Replay, signals: Mapping[str, Floats], methods: Mapping[str, Digest], seed: int) -> Digest:
+def _odds(
+    replay: AnnualHindcast, signals: Mapping[str, Floats], methods: Mapping[str, Digest], seed: int
+) -> Digest:
     evidence = Evidence(replay, len(replay.years) - 1, signals)
     said = {methods[kind]["signal"] for kind in evidence.same_signal}
     together = np.all([evidence.is_alike, *evidence.same_signal.values()], axis=0)
@@ -281,7 +288,7 @@ def _blend(known: Inputs, label: str, year: int, seed: int, notes: list[str]) ->
     is_current = monthly in known.indices and known.end - 1 in known.months_known(monthly)
     series, lead = monthly if is_current else label, 12 * year + 10 - known.end
     task = Task((series,), seed=seed, members=MEMBERS)
-    with invoke.one_job():
+    with invoke.fit_cache():
         forecast = Probabilistic(Blend(), known, task).predict(known)
     assert forecast.members is not None
     notes += [f"blend: {note}" for note in forecast.notes]

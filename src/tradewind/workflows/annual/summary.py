@@ -10,9 +10,9 @@ from tradewind import timeline
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.precursors.forecast import alarms, odds
 from tradewind.precursors.forecast.alarms import Crossing
-from tradewind.precursors.forecast.hindcast import Replay
+from tradewind.precursors.forecast.hindcast import AnnualHindcast
 from tradewind.precursors.forecast.magnitude import Regression
-from tradewind.precursors.forecast.significance import Tally, surrogate_p
+from tradewind.precursors.forecast.significance import ContingencyTable, surrogate_p
 from tradewind.prepare.episodes import Seasons
 from tradewind.report.annual_wording import OUTCOMES
 from tradewind.timeline import Floats
@@ -20,7 +20,7 @@ from tradewind.workflows.outlook.summary import plain
 
 LEVEL = 0.9
 RESAMPLES = 500
-FEWEST_WINTERS = 20
+MIN_WINTERS = 20
 Digest = dict[str, Any]
 
 
@@ -69,7 +69,7 @@ def _fragility(rule: Crossing, values: Floats, signals: Floats, seed: int) -> Di
 
 
 def regression(
-    replay: Replay, entropy: xr.DataArray, uncoupled: xr.DataArray | None, seed: int
+    replay: AnnualHindcast, entropy: xr.DataArray, uncoupled: xr.DataArray | None, seed: int
 ) -> tuple[Floats, Digest]:
     """The entropy's signal for each year, its record, and this year's magnitude."""
     rule, (values, surrogate) = Regression(replay), (_yearly(replay, each) for each in (entropy, uncoupled))
@@ -97,7 +97,7 @@ def regression(
     return signals, found
 
 
-def _yearly(replay: Replay, entropy: xr.DataArray | None) -> Floats | None:
+def _yearly(replay: AnnualHindcast, entropy: xr.DataArray | None) -> Floats | None:
     """As ``(year, setting)``: the value for the last month of each year that its issue could see."""
     if entropy is None:
         return None
@@ -108,7 +108,7 @@ def _yearly(replay: Replay, entropy: xr.DataArray | None) -> Floats | None:
 
 
 def _record(
-    replay: Replay,
+    replay: AnnualHindcast,
     signals_of: Callable[[Floats], Floats],
     values: Floats,
     uncoupled: Floats | None,
@@ -119,15 +119,15 @@ def _record(
     onsets = np.where(np.isfinite(signals), replay.onsets, np.nan)
     when_quiet = np.where(replay.is_quiet, onsets, np.nan)
     tallies = {
-        "all_years": Tally.of(signals, onsets),
-        "oni_alone": Tally.of(replay.is_quiet.astype(float), onsets),
-        "quiet_years": Tally.of(signals, when_quiet),
+        "all_years": ContingencyTable.of(signals, onsets),
+        "oni_alone": ContingencyTable.of(replay.is_quiet.astype(float), onsets),
+        "quiet_years": ContingencyTable.of(signals, when_quiet),
     }
     if uncoupled is not None:
-        tallies["uncoupled_nodes"] = Tally.of(np.nan_to_num(signals_of(uncoupled)), when_quiet)
+        tallies["uncoupled_nodes"] = ContingencyTable.of(np.nan_to_num(signals_of(uncoupled)), when_quiet)
 
     def score(series: Floats) -> float:
-        return Tally.of(np.nan_to_num(signals_of(series)), when_quiet).score
+        return ContingencyTable.of(np.nan_to_num(signals_of(series)), when_quiet).score
 
     scored = replay.years[np.isfinite(onsets)]
     both = np.isfinite(values + (np.nan if uncoupled is None else uncoupled))
@@ -145,12 +145,12 @@ def _record(
     }
 
 
-def described(tally: Tally) -> Digest:
+def described(tally: ContingencyTable) -> Digest:
     tests = {"score": tally.score, "guessing_p": tally.guessing_p(), "fisher_p": tally.fisher_p()}
     return tally._asdict() | {name: plain(value) for name, value in tests.items()}
 
 
-def observed(replay: Replay) -> Digest:
+def observed(replay: AnnualHindcast) -> Digest:
     seasons: Seasons = replay.seasons
     return {
         "years": replay.years.tolist(),
@@ -161,7 +161,7 @@ def observed(replay: Replay) -> Digest:
     }
 
 
-def cooling(replay: Replay, evidence: odds.Evidence, seed: int) -> Digest:
+def cooling(replay: AnnualHindcast, evidence: odds.Evidence, seed: int) -> Digest:
     """La Niña against neutral: the cases, the logistic regression and Laplace's rule."""
     fitted, autumn = evidence.cooling, evidence.autumn
     neutral, alike = fitted.like(autumn)
@@ -185,13 +185,13 @@ def cooling(replay: Replay, evidence: odds.Evidence, seed: int) -> Digest:
     }
 
 
-def track_record(replay: Replay, signals: Mapping[str, Floats], seed: int) -> Digest | None:
+def track_record(replay: AnnualHindcast, signals: Mapping[str, Floats], seed: int) -> Digest | None:
     """The ranked probability skill of these odds as each earlier year would have issued them."""
     winters, rows = replay.seasons.winters(replay.years + 1), []
     is_forecast = np.isfinite([*signals.values()] or [replay.newest]).any(axis=0)
     for issue in np.flatnonzero(np.isfinite(winters + replay.newest + replay.autumn) & is_forecast).tolist():
         evidence = odds.Evidence(replay, issue, signals)
-        if np.isfinite(evidence.winters).sum() >= FEWEST_WINTERS:
+        if np.isfinite(evidence.winters).sum() >= MIN_WINTERS:
             forecasts = [evidence.odds(), evidence.without_precursors().odds(), evidence.climatology()]
             rows.append(
                 [replay.years[issue], *odds.ranked_probability_score(np.array(forecasts), winters[issue])]

@@ -18,7 +18,7 @@ from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.calibration import Probabilistic
-from tradewind.forecast import Model, Task, name_of, spreads
+from tradewind.forecast import Model, Task, manages_own_parallelism, name_of
 from tradewind.inputs import Inputs
 from tradewind.models.meta.blend import Blend
 from tradewind.models.preprocessing.fields import usable_channels
@@ -26,7 +26,7 @@ from tradewind.models.registry import REFERENCES, as_model
 from tradewind.prepare import maps, selection
 from tradewind.report import wording
 from tradewind.runtime.checkpoints import is_known_code
-from tradewind.runtime.executor import spread
+from tradewind.runtime.executor import parallel_map
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import When
 from tradewind.workflows.hindcast import (
@@ -180,7 +180,7 @@ def _sections(
 
     def one(job: tuple[str, str], progress: Progress | None = None) -> tuple[xr.Dataset, dict[str, Any]]:
         label, series = job
-        with invoke.one_job(), reporting(progress):
+        with invoke.fit_cache(), reporting(progress):
             track = _track_record(model, history, series, seed, progress)
             forecast = _forecast(model, history, Task((series,), seed=seed, members=MEMBERS), label)
         channels = usable_channels(history) if wants_maps([model], [label]) else {}
@@ -189,10 +189,12 @@ def _sections(
 
     # The blend's time goes into compiled code, so its targets can share the cores as threads.
     is_light = isinstance(model, Blend) and is_known_code(model)
-    together = [job for job in jobs if is_light and not spreads(model, history, Task(job[1:]))]
-    with invoke.one_job():
+    together = [
+        job for job in jobs if is_light and not manages_own_parallelism(model, history, Task(job[1:]))
+    ]
+    with invoke.fit_cache():
         done = dict(
-            zip(together, spread(one, together, "Forecasts and track records", progress), strict=True)
+            zip(together, parallel_map(one, together, "Forecasts and track records", progress), strict=True)
         )
         done |= {job: one(job, progress) for job in jobs if job not in done}
     parts = {label: done[label, series][1] for label, series in jobs}
