@@ -37,6 +37,20 @@ def parse_month(when: When) -> int:
     return 12 * int(match[1]) + int(match[2]) - 1
 
 
+def month_of(year: Any, calendar_month: Any = 1) -> Any:
+    """The month number of a year and a calendar month from 1 to 12; of numbers or of arrays."""
+    return 12 * year + calendar_month - 1
+
+
+def year_of(month: Any) -> Any:
+    return month // 12
+
+
+def month_in_year(month: Any) -> Any:
+    """0 for January to 11 for December, as an index into anything that has a row for each calendar month."""
+    return month % 12
+
+
 def this_month() -> int:
     return parse_month(dt.datetime.now(dt.UTC).date())
 

@@ -14,8 +14,9 @@ from sklearn.linear_model import Ridge
 from synthetic import planted
 
 import tradewind as tw
-from tradewind import parallel
+from tradewind.runtime import cluster as cluster_module
 from tradewind.runtime import executor
+from tradewind.runtime.executor import Executor, in_threads
 
 OWN_MODEL = """
 import os, signal
@@ -117,7 +118,7 @@ def test_a_model_that_cannot_be_sent_says_so(cluster, sample):
 
 
 def test_a_scheduler_that_does_not_answer(command, server, monkeypatch):
-    monkeypatch.setattr(parallel.cluster, "PATIENCE", 0.3)
+    monkeypatch.setattr(cluster_module, "PATIENCE", 0.3)
     server.stop()
     done = command(
         "simulate", "--years", 1, "--out", "run.nc", "--scheduler", server.url.replace("http", "tcp")
@@ -133,13 +134,13 @@ def test_slow_work_moves_to_local_processes_with_one_thread_each(monkeypatch):
         from threadpoolctl import threadpool_info
 
         time.sleep(0.01)
-        inner = set(parallel.in_threads(lambda _: threading.get_ident(), range(4)))
+        inner = set(in_threads(lambda _: threading.get_ident(), range(4)))
         is_alone = inner == {threading.get_ident()} and {
             pool["num_threads"] for pool in threadpool_info()
         } == {1}
         return number**2, os.getpid(), is_alone
 
-    squares, processes, are_alone = np.transpose(parallel.Executor(work, releases_gil=False).map(range(8)))
+    squares, processes, are_alone = np.transpose(Executor(work, releases_gil=False).map(range(8)))
     assert squares.tolist() == [number**2 for number in range(8)]
     assert (processes == os.getpid()).tolist() == [True] * 2 + [False] * 6
     assert are_alone[2:].all()
@@ -148,6 +149,4 @@ def test_slow_work_moves_to_local_processes_with_one_thread_each(monkeypatch):
 def test_work_that_cannot_be_sent_stays_here(monkeypatch):
     monkeypatch.setattr(executor, "PROCESS_START", -1)
     lock = threading.Lock()
-    assert parallel.Executor(lambda number: number + lock.locked(), releases_gil=False).map(range(5)) == [
-        *range(5)
-    ]
+    assert Executor(lambda number: number + lock.locked(), releases_gil=False).map(range(5)) == [*range(5)]

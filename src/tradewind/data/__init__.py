@@ -1,6 +1,6 @@
 """Readers, the catalogue of live sources, its cache, and saved results."""
 
-from tradewind.data import history, store
+from tradewind.data import history
 from tradewind.data.commands import convert, indices, listing, maps, summary, write
 from tradewind.data.remote.cache import Vintage, fetch, vintages
 from tradewind.data.remote.catalogue import CATALOGUE, Source
@@ -17,7 +17,6 @@ __all__ = [
     "listing",
     "maps",
     "read",
-    "store",
     "summary",
     "vintages",
     "write",

@@ -9,13 +9,14 @@ import pandas as pd
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import cf, destinations, sources, store
+from tradewind.data import cf, destinations, sources
 from tradewind.data.files import is_field
 from tradewind.data.gridded import cpt, labelled
 from tradewind.data.history import as_inputs
 from tradewind.data.remote import cache
 from tradewind.data.remote.catalogue import CATALOGUE
 from tradewind.data.sources import Origin, read
+from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
 from tradewind.indices import window_of
 from tradewind.prepare import Box, ocean_indices
@@ -165,7 +166,7 @@ def write(data: xr.Dataset | xr.DataArray, out: str | Path) -> None:
                 )
             cf.write_netcdf(data, path)
         elif out.suffix.lower() == ".csv":
-            store.write_csv(_as_table(data), path)
+            write_csv(_as_table(data), path)
         else:
             path.write_text(cpt.as_text(data), encoding="utf-8")
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data import files, store
+from tradewind.data import files
 from tradewind.data.gridded import containers
+from tradewind.data.provenance import check_format
 from tradewind.errors import InputError
 from tradewind.forecast import resample
 from tradewind.indices import monthly_name
@@ -74,7 +75,7 @@ def _load(path: Path) -> xr.Dataset:
             f"{path} could not be opened ({error}). Give a hindcast.nc or forecast.nc, or rank others' "
             "files with tradewind.leaderboard."
         ) from error
-    store.check_format(int(result.attrs.get("format_version", 0)), path)
+    check_format(int(result.attrs.get("format_version", 0)), path)
     return result
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import equinox as eqx
 import numpy as np
 
-from tradewind import parallel
 from tradewind.models.maps.convolutional import FittedNetworks
 from tradewind.models.neural import map_networks, training
 from tradewind.models.neural.map_networks import Batch, MapNetwork
+from tradewind.runtime.executor import in_threads
 from tradewind.timeline import Floats, Months
 
 PATH_POINTS = 12  # tanh networks are smooth enough for so few
@@ -44,9 +44,7 @@ def attributions(fitted: FittedNetworks, maps: Floats, inits: Months, lead: int)
         ]
         return np.reshape(slopes, maps.shape)
 
-    return (
-        fitted.frame.series_scale[0] * maps * np.mean(parallel.in_threads(of, fitted.networks(lead)), axis=0)
-    )
+    return fitted.frame.series_scale[0] * maps * np.mean(in_threads(of, fitted.networks(lead)), axis=0)
 
 
 def attention(fitted: FittedNetworks, maps: Floats, inits: Months, lead: int) -> tuple[Floats, Floats]:

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from tradewind._version import __version__
-from tradewind.data import destinations, store
+from tradewind.data import destinations
+from tradewind.data.provenance import FORMAT_VERSION, check_format
 from tradewind.errors import InputError
 from tradewind.forecast import Fitted, Task
 from tradewind.models import migrations
@@ -138,7 +139,7 @@ def check_destination(
 def write_archive(value: Any, path: str | Path, kinds: dict[str, type]) -> None:
     """``value`` is made of arrays, numbers, text, tuples and the dataclasses among ``kinds``."""
     arrays: dict[str, Any] = {}
-    manifest = {"format_version": store.FORMAT_VERSION, "tradewind_version": __version__}
+    manifest = {"format_version": FORMAT_VERSION, "tradewind_version": __version__}
     manifest["model"] = _describe(value, arrays, kinds)
     with atomic.replacing(Path(path)) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, manifest=json.dumps(manifest), **arrays)
@@ -175,7 +176,7 @@ def _read(path: str | Path, kinds: dict[str, type]) -> tuple[Any, dict[str, Any]
                 )
         with np.load(path, allow_pickle=False) as arrays:
             manifest = json.loads(str(arrays["manifest"]))
-            store.check_format(manifest["format_version"], Path(path))
+            check_format(manifest["format_version"], Path(path))
             if manifest["model"]["kind"] not in kinds:
                 raise OtherKindError(f"{path} holds another kind of model. `predict` takes every kind.")
             return _build(manifest["model"], arrays, kinds, manifest["format_version"]), manifest

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import xarray as xr
 
-from tradewind.data import cf, destinations, store
+from tradewind.data import cf, destinations
+from tradewind.data.text_files import text_writer
 
 
 class Claim(NamedTuple):
@@ -34,7 +35,7 @@ def judged_if(has_data: object, claim: str, published: str, measured: str, holds
 
 def write_study(out: Path, page: str, claims: Sequence[Claim], results: xr.Dataset | None = None) -> None:
     listed = json.dumps([claim._asdict() for claim in claims], indent=1, ensure_ascii=False)
-    writers = {"claims.json": store.text_writer(listed)}
+    writers = {"claims.json": text_writer(listed)}
     if results is not None:
         writers["results.nc"] = partial(cf.write_netcdf, results)
     destinations.write_folder(out, page, writers)

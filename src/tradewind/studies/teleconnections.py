@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import prepare
-from tradewind.report.pages import teleconnection_study_page
+from tradewind.report.pages.study import teleconnection_study_page
 from tradewind.runtime.progress import Progress
 from tradewind.studies.claims import Claim, judged, judged_if, no_data, write_study
 from tradewind.studies.shelf import Shelf

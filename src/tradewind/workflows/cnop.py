@@ -9,8 +9,9 @@ import numpy as np
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data import cf, destinations, store
+from tradewind.data import cf, destinations
 from tradewind.data.history import Data, as_inputs
+from tradewind.data.provenance import origins, provenance
 from tradewind.data.sources import flat
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
@@ -94,7 +95,7 @@ def cnop(
         fields = [full_field.FieldOptimum(**each) for each in kept.map(climb, jobs, "Full field", progress)]
         result = result.assign(_field_variables(fields, months[-1])).assign_coords(system.coords)
     settings = {"size": size, "field_size": field_size, "method": method.lower(), "seed": seed}
-    result.attrs = store.stamp(settings | about.pop("settings", {}), about.pop("inputs", {})) | about
+    result.attrs = provenance(settings | about.pop("settings", {}), about.pop("inputs", {})) | about
     result.attrs |= {
         "target": getattr(system, "target", "target"),
         "size": size,
@@ -102,7 +103,7 @@ def cnop(
         "field_size": field_size or 0,
     }
     if out is not None:
-        from tradewind.report.pages import cnop_page
+        from tradewind.report.pages.cnop import cnop_page
 
         destinations.write_folder(
             out, cnop_page(result), {"cnop.nc": lambda path: cf.write_netcdf(result, path)}
@@ -152,7 +153,7 @@ def _index_system(
         "start": timeline.iso(history.end),
         "settings": {"model": describe(model)},
     }
-    return system, about | {"inputs": store.origins(inputs)}
+    return system, about | {"inputs": origins(inputs)}
 
 
 def _zebiak_cane(model: Any, start: int | None, seed: int) -> tuple[Any, dict[str, Any]]:
@@ -183,7 +184,7 @@ def _zebiak_cane(model: Any, start: int | None, seed: int) -> tuple[Any, dict[st
         "model": "zebiak-cane",
         "start": timeline.iso(grid.calendar_month(ensemble.step + 1)),
         "settings": ensemble.settings_of(0)._asdict() | {"step": ensemble.step},
-        "inputs": store.checksums(background=ensemble.background),
+        "inputs": origins({"background": ensemble.background}),
     }
     return Starts(ensemble).at(ensemble), about
 

@@ -11,8 +11,9 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import sources, store
+from tradewind.data import sources
 from tradewind.data.history import Data, as_inputs
+from tradewind.data.provenance import provenance
 from tradewind.errors import ContractError, InputError
 from tradewind.evaluate import contract, invoke, tuning
 from tradewind.evaluate.calibration import Probabilistic
@@ -74,7 +75,7 @@ def hindcast(
         "models": {name: describe(each) for name, each in models.items()},
         "scheme": dataclasses.asdict(scheme),
     }
-    result.attrs |= store.provenance(inputs, settings | dataclasses.asdict(task))
+    result.attrs |= provenance(settings | dataclasses.asdict(task), inputs)
     result.attrs |= {
         "scheme": scheme.name,
         "seed": seed,

@@ -8,8 +8,9 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import cf, destinations, store
+from tradewind.data import cf, destinations
 from tradewind.data.history import Data, as_inputs
+from tradewind.data.provenance import provenance
 from tradewind.data.sources import flat
 from tradewind.errors import InputError
 from tradewind.explain.composites import MIN_EVENTS, composite, strong_events
@@ -98,13 +99,11 @@ def interpret(
         *_of_fields(inputs, name, openings, leads, phases),
     ]
     result = xr.merge(parts, join="outer", compat="no_conflicts")
-    result.attrs = store.provenance(
-        inputs, {"model": describe(model), "start": timeline.iso(first), "seed": seed}
-    )
+    result.attrs = provenance({"model": describe(model), "start": timeline.iso(first), "seed": seed}, inputs)
     result.attrs |= {"title": indices.title_of(name), "season": season.upper(), "notes": "\n".join(notes)}
     result.attrs |= {f"{phase}_years": ", ".join(map(str, each)) for phase, each in phases.items()}
     if out is not None:
-        from tradewind.report.pages import interpretation_page
+        from tradewind.report.pages.interpretation import interpretation_page
 
         writers = {"interpretation.nc": lambda path: cf.write_netcdf(result, path)}
         destinations.write_folder(out, interpretation_page(result), writers)

@@ -10,12 +10,14 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import destinations, results, store
+from tradewind.data import destinations, results
 from tradewind.data.archives import Archive, Entry, read_archive
 from tradewind.data.archives.entries import HINDCAST, REAL_TIME
 from tradewind.data.history import Data, as_inputs
+from tradewind.data.provenance import provenance
 from tradewind.data.results import Forecasts
 from tradewind.data.sources import flat
+from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
 from tradewind.evaluate import paired
 from tradewind.evaluate.bootstrap import Bootstrap
@@ -75,7 +77,7 @@ def leaderboard(
     order = list(dict.fromkeys(name for board in boards for name in board["model"].values))
     blanks = {"issued": "", "is_minor": False, "is_ours": False, "count": 0, "starts": 0}
     board = xr.concat(boards, "archive", join="outer", fill_value=blanks)
-    checksums = store.checksums(**dict(zip(archives, dict.fromkeys(paths), strict=True)))
+    files = dict(zip(archives, dict.fromkeys(paths), strict=True))
     board = board.sel(model=order).assign_attrs(
         target=target,
         yardstick=scored.models[0],
@@ -83,7 +85,7 @@ def leaderboard(
         window=int(past.attrs["window"]),
         units=past["forecast"].attrs.get("units", ""),
         notes=scored.hindcast.attrs.get("notes", ""),
-        **store.stamp({"target": target}, json.loads(past.attrs.get("inputs", "{}")) | checksums),
+        **provenance({"target": target}, json.loads(past.attrs.get("inputs", "{}")) | files),
     )
     if out is not None:
         _write(board, Path(out))
@@ -212,7 +214,7 @@ def _own_entries(scored: Verification) -> list[Entry]:
 
 
 def _write(board: xr.Dataset, out: Path) -> None:
-    from tradewind.report.pages import leaderboard_page
+    from tradewind.report.pages.leaderboard import leaderboard_page
 
     names = [name for name in board if "lead" in board[name].dims]
     by_lead = board[names].to_dataframe(["archive", "model", "lead"]).query("count > 0")
@@ -220,7 +222,7 @@ def _write(board: xr.Dataset, out: Path) -> None:
         board.drop_dims("lead").drop_vars("notes").to_dataframe(["archive", "model"]).query("starts > 0")
     )
     writers = {
-        "leaderboard.csv": lambda path: store.write_csv(overall.reset_index(), path, "%.5g"),
-        "skill.csv": lambda path: store.write_csv(by_lead.reset_index(), path, "%.5g"),
+        "leaderboard.csv": lambda path: write_csv(overall.reset_index(), path, "%.5g"),
+        "skill.csv": lambda path: write_csv(by_lead.reset_index(), path, "%.5g"),
     }
     destinations.write_folder(out, leaderboard_page(board), writers)

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from tradewind.data import cf, destinations, store
+from tradewind.data import cf, destinations
 from tradewind.data.files import Arrays
+from tradewind.data.provenance import provenance
 from tradewind.data.sources import Origin, open_fields
 from tradewind.errors import InputError
 from tradewind.prepare import regions, regrid
@@ -36,7 +37,7 @@ def fit_noise(
     noise, shares = noise_fit.fit(*fields, modes=modes, sst_modes=sst_modes)
     result = noise.to_dataset().assign(variance_share=("mode", shares))
     inputs = {"stress": {"sha256": zonal.attrs["sha256"]}, "sst": {"sha256": temperature.attrs["sha256"]}}
-    result.attrs = store.stamp({"modes": modes, "sst_modes": sst_modes}, inputs)
+    result.attrs = provenance({"modes": modes, "sst_modes": sst_modes}, inputs)
     covered = np.mean(noise.patterns[0] != 0)
     result.attrs["notes"] = f"The stress is {described}. It covers {covered:.0%} of the model's cells."
     if out is not None:

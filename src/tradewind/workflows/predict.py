@@ -5,8 +5,10 @@ from pathlib import Path
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import cf, destinations, sources, store
+from tradewind.data import cf, destinations, sources
 from tradewind.data.history import Data, as_inputs
+from tradewind.data.provenance import provenance
+from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
 from tradewind.models import saving
 from tradewind.report import wording
@@ -52,7 +54,7 @@ def predict(
             f"The model was trained through {timeline.in_words(trained - 1)}, "
             "so it has seen what it forecasts."
         )
-    result.attrs |= store.provenance(inputs, {"model": checksum(model)})
+    result.attrs |= provenance({"model": checksum(model)}, inputs)
     result.attrs |= {
         "notes": "\n".join(notes + result.attrs["notes"].splitlines()),
         "season": f"the periods from {timeline.in_words(init)}",
@@ -67,7 +69,5 @@ def predict(
                     f"quantile_{level}": result["members"].quantile(level, "member").drop_vars("quantile")
                     for level in (0.1, 0.5, 0.9)
                 }
-                store.write_csv(
-                    result[["forecast"]].assign(ranges).to_dataframe().reset_index(), path, "%.5g"
-                )
+                write_csv(result[["forecast"]].assign(ranges).to_dataframe().reset_index(), path, "%.5g")
     return result

@@ -6,10 +6,11 @@ from typing import Any
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import cf, destinations, store
+from tradewind.data import cf, destinations
 from tradewind.data.history import Data
 from tradewind.data.results import Forecasts
 from tradewind.data.sources import flat
+from tradewind.data.text_files import write_csv
 from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.workflows.outlook.summary import track_record
 from tradewind.workflows.verify import verification
@@ -30,7 +31,7 @@ def write_scorecard(
 
     With ``keep_hindcast``, a hindcast given as a dataset is written beside them as ``hindcast.nc``.
     """
-    from tradewind.report.pages import scorecard_page
+    from tradewind.report.pages.scorecard import scorecard_page
 
     destinations.check_folder(out, FILES, flat([forecasts, data]))
     scored, bootstrap = verification(forecasts, data, target), Bootstrap()
@@ -58,7 +59,7 @@ def write_scorecard(
             .reset_index()
             .assign(scheme=past.attrs["scheme"])
         )
-        writers[f"skill{suffix}.csv"] = lambda path, frame=frame: store.write_csv(frame, path, "%.5g")
+        writers[f"skill{suffix}.csv"] = lambda path, frame=frame: write_csv(frame, path, "%.5g")
     if keep_hindcast and isinstance(forecasts, xr.Dataset):
         writers["hindcast.nc"] = lambda path: cf.write_netcdf(forecasts, path)
     destinations.write_folder(out, scorecard_page(results), writers, inputs=flat([forecasts, data]))

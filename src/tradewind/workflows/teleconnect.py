@@ -13,9 +13,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data import cf, commands, destinations, store
+from tradewind.data import cf, commands, destinations
+from tradewind.data.provenance import provenance
 from tradewind.data.remote.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
+from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.runtime import atomic
@@ -61,7 +63,7 @@ class Teleconnection:
 
     def write(self, folder: str | Path, inputs: Sequence[Origin] = ()) -> Path:
         """Write the page and the results, but never over the ``inputs``. Returns the page's path."""
-        from tradewind.report.pages import teleconnection_page
+        from tradewind.report.pages.teleconnection import teleconnection_page
 
         files = {
             "skill": self.skill,
@@ -148,12 +150,9 @@ def teleconnect(
     except InputError as error:
         forecast = None
         notes.append(f"There is no new forecast. {error}")
-    inputs = {
-        table.name: {key: table.attrs.get(key, "") for key in ("source", "sha256", "credit")}
-        for table in read
-    }
+    inputs = {table.name: table.attrs for table in read}
     notes = list(dict.fromkeys(notes))
-    scores.attrs = store.stamp(chosen.model_dump(mode="json"), inputs) | {"notes": "\n".join(notes)}
+    scores.attrs = provenance(chosen.model_dump(mode="json"), inputs) | {"notes": "\n".join(notes)}
     scores.attrs["normal"], units = trained.normal_period, trained.units
     maps = {name: labels.described(each, each.attrs["units"], units) for name, each in maps.items()}
     scores, found, past = (
@@ -182,12 +181,12 @@ def predict_field(
             samples.yearly(field, spec, settings.predictand.season[-1], adds_plainly=trained.is_format_1)
         )
     result = trained.forecast(seasons, year)
-    result.attrs |= store.stamp(settings.model_dump(mode="json"), store.checksums(model=model))
+    result.attrs |= provenance(settings.model_dump(mode="json"), {"model": model})
     result.attrs["notes"] = "\n".join(notes)
     if out is not None and Path(out).suffix.lower() == ".csv":
         wide = result.drop_dims("category").assign(result["probability"].to_dataset("category"))
         with atomic.replacing(Path(out)) as path:
-            store.write_csv(wide.to_dataframe().dropna(subset="anomaly").reset_index(), path)
+            write_csv(wide.to_dataframe().dropna(subset="anomaly").reset_index(), path)
     elif out is not None:
         for_cpt = result["probability"].rename(trained.name).assign_attrs(units="probability (%)")
         commands.write(result if Path(out).suffix.lower() == ".nc" else for_cpt, out)

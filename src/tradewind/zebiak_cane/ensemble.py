@@ -15,9 +15,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from tradewind import parallel
 from tradewind.errors import InputError
 from tradewind.forecast import check_seed
+from tradewind.runtime.executor import parallel_map
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import background as backgrounds
 from tradewind.zebiak_cane import grid, model, stepping, surface
@@ -145,7 +145,7 @@ class Ensemble:
     def _advance(self, steps: int, room: int, names: tuple[str, ...]) -> dict[str, Floats]:
         counters = tuple(np.int32(number) for number in (self.seed, self.step, steps))
         run = partial(_advanced, self._worlds, self.typed(self.noise), counters, room, names)
-        blocks, parts = zip(*parallel.spread(run, list(enumerate(self._blocks))), strict=True)
+        blocks, parts = zip(*parallel_map(run, list(enumerate(self._blocks))), strict=True)
         records = {name: self._gathered([part[name] for part in parts]) for name in parts[0]}
         self._check(records)
         self._blocks, self.step = list(blocks), self.step + steps

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tradewind import parallel
+from tradewind.runtime.executor import parallel_map
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import grid, model, ocean, ocean_operators
 from tradewind.zebiak_cane.ensemble import Ensemble
@@ -100,7 +100,7 @@ class Perturbed:
                     _run_boxes(*self._given(block.T), self.starts.boxes, np.int32(months)), float
                 )
 
-        return np.concatenate(parallel.spread(run, list(padded)), axis=1)[:months, : len(nudges)].T
+        return np.concatenate(parallel_map(run, list(padded)), axis=1)[:months, : len(nudges)].T
 
     def run_fields(self, fields: Floats, months: int) -> Floats:
         """With nudges in every cell, given as ``(SST or depth, lon, lat, run)``."""

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tradewind import indices, parallel
+from tradewind import indices
 from tradewind.errors import InputError, ShortRecordError
 from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task
@@ -21,6 +21,7 @@ from tradewind.models.preprocessing.fields import DIPOLE_TASKS, FieldPreprocesso
 from tradewind.models.preprocessing.indices import Batched
 from tradewind.prepare.series import season_months
 from tradewind.runtime.checkpoints import Checkpoints
+from tradewind.runtime.executor import in_threads, parallel_map
 from tradewind.runtime.progress import reported
 from tradewind.timeline import Floats, Months
 
@@ -130,7 +131,7 @@ class Cnn:
                 return shelves[1].arrays(partial(member.train, *stages, *shelves), "trained", job)
 
             jobs = [(group, number) for group in range(len(groups)) for number in range(self.members)]
-            results = parallel.spread(trained, jobs, f"Training {self.name}", reported)
+            results = parallel_map(trained, jobs, f"Training {self.name}", reported)
 
         count = len(task.targets)
         errors = np.full((len(record.inits), count, len(task.leads)), np.nan)
@@ -215,7 +216,7 @@ class FittedNetworks(Batched):
             rows = np.flatnonzero((self.season is None) | ((inits + lead) % 12 == self.season))
             if len(rows):
                 run = partial(forecasts, maps=maps[rows], inits=inits[rows])
-                mean = np.mean(parallel.in_threads(run, self.networks(lead)), axis=0)
+                mean = np.mean(in_threads(run, self.networks(lead)), axis=0)
                 anomalies[np.ix_(rows, np.arange(count), columns)] = mean[:, :count]
         return self.frame.forecast(history, inits, anomalies, self.spread)
 

@@ -13,10 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tradewind import parallel
 from tradewind.models.neural import training
 from tradewind.models.neural.config import LEVELS, ROWS_AT_A_TIME, UNUSED, Plan, Trained
 from tradewind.models.neural.layers import ACTIVATIONS
+from tradewind.runtime.executor import cores, in_threads
 from tradewind.timeline import Floats
 
 
@@ -103,13 +103,13 @@ def _train_each(x: Any, schedule: training.Schedule, jobs: tuple) -> Any:
 def _train_on_cores(x: np.ndarray, schedule: training.Schedule, jobs: tuple) -> tuple[np.ndarray, ...]:
     """The networks are dealt out in shares of one size, so that one compilation serves them all."""
     count = len(jobs[1])
-    hands = min(parallel.cores(), count) if jax.default_backend() == "cpu" else 1
+    hands = min(cores(), count) if jax.default_backend() == "cpu" else 1
     shares = np.resize(np.arange(count), (-(-count // hands), hands)).T
 
     def train(share: np.ndarray) -> Any:
         return jax.device_get(_train_each(x, schedule, jax.tree.map(lambda each: each[share], jobs)))
 
-    by_layer = zip(*parallel.in_threads(train, list(shares)), strict=True)
+    by_layer = zip(*in_threads(train, list(shares)), strict=True)
     return tuple(np.stack(parts, axis=1).reshape(-1, *parts[0].shape[1:])[:count] for parts in by_layer)
 
 

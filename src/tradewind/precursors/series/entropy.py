@@ -7,7 +7,9 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from tradewind import timeline
-from tradewind.data import cf, store
+from tradewind.data import cf
+from tradewind.data.provenance import provenance
+from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
 from tradewind.precursors.series import nodes, sample_entropy
 from tradewind.precursors.series.job import TEMPERATURES, Job, Sources
@@ -140,14 +142,14 @@ def entropy_tests(
     scores = xr.Dataset(
         {name: (("test", "length", "gamma"), values) for name, values in shares.items()},
         {"test": list(tests), "length": lengths, "gamma": gammas},
-        store.stamp(job.settings, job.inputs) | {"notes": "\n".join(dict.fromkeys(job.notes))},
+        provenance(job.settings, job.inputs) | {"notes": "\n".join(dict.fromkeys(job.notes))},
     )
     if out is not None:
         with atomic.replacing(Path(out)) as path:
             if Path(out).suffix.lower() == ".nc":
                 cf.write_netcdf(scores, path)
             else:
-                store.write_csv(scores.to_dataframe().reset_index(), path)
+                write_csv(scores.to_dataframe().reset_index(), path)
     return scores
 
 

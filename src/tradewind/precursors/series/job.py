@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import xarray as xr
 
-from tradewind.data import daily, destinations, sources, store
+from tradewind.data import daily, destinations, sources
+from tradewind.data.provenance import provenance
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.forecast import check_seed
@@ -50,9 +51,7 @@ class Job:
         found = daily.open_variable(
             data, variable, preferred, years=self.years, mirror=self.mirror, notes=self.notes
         )
-        self.inputs[str(found.name)] = {
-            key: found.attrs.get(key, "") for key in ("source", "sha256", "credit")
-        }
+        self.inputs[str(found.name)] = found.attrs
         return found
 
     def record(self, layout: Layout, *fields: xr.DataArray, may_be_monthly: bool = False) -> Record:
@@ -94,7 +93,8 @@ class Job:
         )
         if self.earlier is not None:
             series = self.earlier.followed_by(series)
-            self.inputs["earlier"] = json.loads(self.earlier.series.attrs.get("inputs", "{}"))
+            earlier = json.loads(self.earlier.series.attrs.get("inputs", "{}"))
+            self.inputs |= {f"earlier {name}": origin for name, origin in earlier.items()}
         name = next(iter(values))
         cause = f"too few nodes have values on {MIN_COVER:.0%} of a window's dates{undefined}"
         if not len(held := np.flatnonzero(series[name].notnull())):
@@ -102,7 +102,7 @@ class Job:
         series = series.isel(time=slice(held[0], held[-1] + 1))
         if missing := series.sizes["time"] - len(held) + int((dates > series["time"].values[-1]).sum()):
             self.notes.append(f"{name} is undefined on {missing} dates, where {cause}.")
-        series.attrs = store.stamp(self.settings, self.inputs) | {
+        series.attrs = provenance(self.settings, self.inputs) | {
             "notes": "\n".join(dict.fromkeys(self.notes))
         }
         if self.out is not None:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tradewind import parallel
 from tradewind.errors import InputError
 from tradewind.precursors.series import link_kernel
 from tradewind.precursors.series.record import phase_shifted
 from tradewind.runtime.alignment import aligned_zeros
+from tradewind.runtime.executor import in_threads
 from tradewind.runtime.progress import Progress, tracked
 from tradewind.runtime.simd import LANES
 from tradewind.timeline import Floats
@@ -76,7 +76,7 @@ def link_means(
         return totals
 
     blocks = np.split(outside, range(LANES, len(outside), LANES))
-    totals = np.sum(parallel.in_threads(block_totals, blocks, "Link strength", progress), axis=0)
+    totals = np.sum(in_threads(block_totals, blocks, "Link strength", progress), axis=0)
     if windows.scaling == "azimuth":  # its deviation has one less in the divisor
         totals[:, 0] *= np.sqrt(2 * windows.lags / (2 * windows.lags + 1))
     links = counted[:, basin].sum(axis=1) * counted[:, outside].sum(axis=1)

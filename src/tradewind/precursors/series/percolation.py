@@ -8,7 +8,6 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from tradewind import parallel
 from tradewind.errors import InputError
 from tradewind.precursors.series import clusters, nodes
 from tradewind.precursors.series.job import TEMPERATURES, Job, Sources
@@ -16,6 +15,7 @@ from tradewind.precursors.series.nodes import GLOBE, Layout, Region
 from tradewind.precursors.series.record import DEVIATION_SPIN_UP, MEAN_SPIN_UP
 from tradewind.prepare import Box
 from tradewind.prepare.series import Years
+from tradewind.runtime.executor import in_threads
 from tradewind.runtime.progress import Progress
 from tradewind.timeline import Floats
 
@@ -114,7 +114,7 @@ def percolation(
         return found | clusters.joint_attributes(weights, own, threshold) if own < kept.sum() else found
 
     with threadpool_limits(1, "blas"):
-        rows = parallel.in_threads(attributes, range(len(ends)), "Percolation", progress)
+        rows = in_threads(attributes, range(len(ends)), "Percolation", progress)
     names = list(clusters.STATISTICS)[: None if fields[1:] else -2]
     found = {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}
     return job.finish(record.dates(ends), found, clusters.STATISTICS)

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tradewind.data import cf, commands, daily, store
+from tradewind.data import cf, commands, daily
+from tradewind.data.provenance import check_format
 from tradewind.errors import InputError
 from tradewind.runtime import atomic
 
@@ -32,7 +33,7 @@ class Saved(NamedTuple):
         try:
             coder = xr.coders.CFDatetimeCoder(time_unit="s")
             series = xr.load_dataset(path, engine="netcdf4", decode_times=coder, decode_timedelta=False)
-            store.check_format(int(series.attrs["format_version"]), path)
+            check_format(int(series.attrs["format_version"]), path)
             nodes = xr.load_dataset(path, engine="netcdf4", group="nodes", decode_times=coder)["values"]
         except (OSError, KeyError, RuntimeError) as error:
             raise InputError(f"{path} is not a series that Tradewind saved. {_AFRESH}.") from error

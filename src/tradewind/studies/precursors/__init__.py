@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tradewind.report import precursor_sections
-from tradewind.report.pages import study_page
+from tradewind.report.pages.study import study_page
 from tradewind.runtime.progress import Progress
 from tradewind.studies.claims import Claim, write_study
 from tradewind.studies.precursors import verdicts

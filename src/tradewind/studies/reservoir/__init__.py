@@ -3,9 +3,9 @@
 import dataclasses
 from pathlib import Path
 
-from tradewind.data import store
+from tradewind.data.provenance import provenance
 from tradewind.evaluate import invoke
-from tradewind.report.pages import reservoir_study_page
+from tradewind.report.pages.study import reservoir_study_page
 from tradewind.runtime.checkpoints import Checkpoints
 from tradewind.runtime.progress import Progress
 from tradewind.studies.claims import Claim, write_study
@@ -19,7 +19,7 @@ def run(
     out: Path, data: Path | None, quick: bool, seed: int, progress: Progress | None, trials: int = 0
 ) -> list[Claim]:
     plan = Plan.choose(data, quick, seed)
-    inputs = store.checksums(background=background.load(plan.background))
+    inputs = {"background": background.load(plan.background)}
     protocol = dataclasses.asdict(plan) | {"background": "Lamont" if plan.background else "shipped"}
     with invoke.fit_cache():  # the jobs fill the cores, so each keeps to one BLAS thread
         experiments = Experiments(plan, Checkpoints.of(protocol, inputs), trials, progress)
@@ -33,6 +33,6 @@ def run(
         "screen": [SCREEN_YEARS, SCREEN_LIMIT],
         "settings": settings,
     }
-    results.attrs = store.stamp(about, inputs)
+    results.attrs = provenance(about, inputs)
     write_study(out, reservoir_study_page(results, claims, about), claims, results)
     return claims

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from tradewind import indices, timeline
-from tradewind.data import destinations, history, sources, store
+from tradewind.data import destinations, history, sources
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.live import read_live
+from tradewind.data.provenance import origins, provenance
 from tradewind.data.sources import Origin
+from tradewind.data.text_files import text_writer
 from tradewind.errors import InputError, ShortRecordError
 from tradewind.evaluate import invoke
 from tradewind.evaluate.calibration import Probabilistic
@@ -68,11 +70,9 @@ class AnnualOutlook:
 
     def write(self, folder: str | Path) -> Path:
         """Write ``index.html`` and ``annual.json``. Returns the page's path."""
-        from tradewind.report.pages import annual_page
+        from tradewind.report.pages.annual import annual_page
 
-        writers = {
-            "annual.json": store.text_writer(json.dumps(self.summary, ensure_ascii=False, allow_nan=False))
-        }
+        writers = {"annual.json": text_writer(json.dumps(self.summary, ensure_ascii=False, allow_nan=False))}
         return destinations.write_folder(folder, annual_page(self.summary), writers, outlook=self.summary)
 
 
@@ -125,13 +125,13 @@ def annual(
     check_bases(known)
     replay = _replay(known, series)
 
-    signals, methods, origins = {}, {}, store.origins(known)
+    signals, methods, inputs_used = {}, {}, origins(known)
     for kind, offered in offers.items():
         if precursor := finder.first_usable(kind, offered, _stop(replay) - 1):
             fixed = threshold if kind == "links" else None
             if assessed := _assess(kind, precursor, replay, (rule, learning, fixed), seed, notes):
                 signals[kind], methods[kind] = assessed
-                origins[kind] = precursor.origin
+                inputs_used[kind] = precursor.origin
     if learning and not offers["links"] + offers["percolation"]:
         raise InputError(
             "--learn is for thresholds, but the data hold no link strength or c2. Name one with --links."
@@ -163,9 +163,9 @@ def annual(
         "precursors": methods,
         "observed": observed(replay),
         "notes": list(dict.fromkeys(notes + read_notes + caveats(known))),
-        **store.stamp({}, {}),
+        **provenance({}, {}),
         "settings": settings | {"seed": seed},
-        "inputs": origins,
+        "inputs": origins(inputs_used),
     }
     issued = AnnualOutlook(annual_wording.in_words(summary) | summary)
     if out is not None:

@@ -99,7 +99,7 @@ class Finder(NamedTuple):
 
     def _precursor(self, kind: str, source: Origin, arrays: Arrays, month: int) -> Precursor:
         first = next(iter(arrays.values()))
-        origin = {key: first.attrs.get(key, "") for key in ("source", "sha256", "credit")}
+        origin = {"source": "", **first.attrs}
         name = _ready(kind, arrays) or (next(iter(arrays)) if len(arrays) == first.ndim == 1 else None)
         if name is None:
             series = self._computed(kind, source, month)

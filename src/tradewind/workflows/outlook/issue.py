@@ -10,10 +10,12 @@ from typing import Any
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import cf, destinations, store
+from tradewind.data import cf, destinations
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.live import read_live
+from tradewind.data.provenance import provenance
 from tradewind.data.sources import flat
+from tradewind.data.text_files import text_writer
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.evaluate.bootstrap import Bootstrap
@@ -65,11 +67,11 @@ class Outlook:
 
     def write(self, folder: str | Path) -> Path:
         """Write ``index.html``, ``forecast.nc`` and ``outlook.json``. Returns the page's path."""
-        from tradewind.report.pages import outlook_page
+        from tradewind.report.pages.outlook import outlook_page
 
         writers = {
             "forecast.nc": lambda path: cf.write_netcdf(self.forecast, path),
-            "outlook.json": store.text_writer(
+            "outlook.json": text_writer(
                 json.dumps(self.summary, indent=1, ensure_ascii=False, allow_nan=False)
             ),
         }
@@ -123,7 +125,7 @@ def outlook(
         "as_of": None if asked is None else timeline.iso(asked),
         "seed": seed,
     }
-    record = store.provenance(inputs, settings)
+    record = provenance(settings, inputs)
     summary = {
         "headline": wording.headline(sections[0], init, status),
         "status": status,

@@ -9,8 +9,9 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from tradewind.data import cf, store
+from tradewind.data import cf
 from tradewind.data.gridded.simulated import RUN_TITLE
+from tradewind.data.provenance import check_format, provenance
 from tradewind.runtime import checkpoints
 from tradewind.runtime.checkpoints import Checkpoints
 from tradewind.runtime.progress import Progress, tracked
@@ -26,7 +27,7 @@ def open_run(path: str | Path) -> Ensemble:
     """The ensemble at the end of a saved run."""
     ensemble = restarts.load(path)
     with netCDF4.Dataset(path) as file:
-        store.check_format(int(file.format_version), Path(path))
+        check_format(int(file.format_version), Path(path))
     return ensemble
 
 
@@ -142,7 +143,7 @@ def _skeleton(ensemble: Ensemble) -> xr.Dataset:
         "precision": ensemble.dtype.name,
         "seed": ensemble.seed,
     }
-    attrs = store.stamp(settings, store.checksums(background=ensemble.background))
+    attrs = provenance(settings, {"background": ensemble.background})
     return xr.Dataset(reports, coords, {"title": RUN_TITLE, **attrs})
 
 

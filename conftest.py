@@ -54,7 +54,7 @@ def sample():
 @pytest.fixture(scope="session")
 def real():
     folder = (
-        Path(os.environ.get("TRADEWIND_TEST_DATA", Path(__file__).parents[2] / "shared/data")) / "indices"
+        Path(os.environ.get("TRADEWIND_TEST_DATA", Path(__file__).parents[1] / "shared/data")) / "indices"
     )
     if not folder.is_dir():
         pytest.skip(f"the providers' files are not in {folder}; set TRADEWIND_TEST_DATA")
