@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tradewind import timeline
-from tradewind.report.wording import percent, staleness
+from tradewind.report.wording import _staleness, percent
 
 TITLES = {"links": "Link strength", "entropy": "Entropy", "percolation": "Percolation"}
 OUTCOMES = {"la_nina": "La Niña", "neutral": "Neutral", "el_nino": "El Niño"}
@@ -25,7 +25,7 @@ def in_words(summary: Mapping[str, Any]) -> dict[str, str]:
             f"After {timeline.in_words(init - 1)}, the blend gives {_listed(summary['blend']['odds'])}."
         )
     return {
-        "headline": staleness(init, summary["status"]) + words,
+        "headline": _staleness(init, summary["status"]) + words,
         "odds_in_words": words,
         "reason": _reason(summary),
     }

@@ -1,69 +1,68 @@
-"""An outlook's numbers in plain words."""
+"""The numbers of the monthly and the year-ahead outlook, in plain words.
+
+The outlooks' results hold these sentences too, so this module draws nothing and is quick to import.
+"""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from tradewind import timeline
+from tradewind.report import Summary
 
-Section = Mapping[str, Any]
 MAIN_SEASONS = 9  # as many as CPC and IRI issue
+OUTCOMES = {"la_nina": "La Niña", "neutral": "Neutral", "el_nino": "El Niño"}
+PRECURSOR_TITLES = {"links": "Link strength", "entropy": "Entropy", "percolation": "Percolation"}
 _LIKELIHOODS = ((0.9, "very likely"), (0.66, "likely"), (0.5, "more likely than not"))
 
 
 def percent(chance: float) -> str:
-    """Never 0% or 100%, which no ensemble can promise."""
+    """A probability as a whole percentage. It is never 0% or 100%, which no ensemble can promise."""
     whole = round(100 * chance)
     return "<1%" if whole < 1 else ">99%" if whole > 99 else f"{whole}%"
 
 
-def headline(section: Section, init: int, status: str) -> str:
-    return staleness(init, status) + section["headline"]
+def headline(index: Summary, init: int, status: str) -> str:
+    """The monthly outlook's headline, from the summary of its main index."""
+    return _staleness(init, status) + index["headline"]
 
 
-def staleness(init: int, status: str) -> str:
-    """What opens the headline of an outlook that is not current."""
-    if status == "current":
-        return ""
-    opening = "Not current: the data end in" if status == "old" else "Reissued from data through"
-    return f"{opening} {timeline.in_words(init - 1)}. "
-
-
-def odds_in_words(section: Section) -> str:
-    """The coming season, and then the first change that the track record lets us speak of."""
-    seasons = section["seasons"]
-    trusted = seasons[: min(skilful_leads(section), MAIN_SEASONS)]
+def odds_in_words(index: Summary) -> str:
+    """The likeliest outcome of the coming season, and its first change within the leads that have skill."""
+    seasons = index["seasons"]
+    trusted = seasons[: min(skilful_leads(index), MAIN_SEASONS)]
     first = seasons[0]
     now = _likeliest(first)
     chance = first["odds"][now]
-    opening = f"{_subject(section, now)} {_likelihood(chance)} in {_period(first)} ({percent(chance)})"
+    opening = f"{_subject(index, now)} {_likelihood(chance)} in {_period(first)} ({percent(chance)})"
     if not trusted:
         return f"{opening}, but such forecasts have shown no skill."
     if len(trusted) == 1:
         return f"{opening}."
     change = next((season for season in trusted if _likeliest(season) != now), None)
     if change is None:
-        stays = "stay" if _subject(section, now).endswith(" are") else "stays"
+        stays = "stay" if _subject(index, now).endswith(" are") else "stays"
         return f"{opening}, and {stays} the likeliest outcome through {_period(trusted[-1])}."
     then = _likeliest(change)
     peak = max(trusted[trusted.index(change) :], key=lambda season: season["odds"][then])
     odds = percent(peak["odds"][then])
     ending = f" ({odds})" if peak is change else f", reaching {odds} in {_period(peak)}"
-    return f"{opening}. {_subject(section, then)} the likeliest outcome from {_period(change)}{ending}."
+    return f"{opening}. {_subject(index, then)} the likeliest outcome from {_period(change)}{ending}."
 
 
-def skilful_leads(section: Section) -> int:
+def skilful_leads(index: Summary) -> int:
     """How many leads in a row, from the first, have shown skill."""
-    return [*(season["has_skill"] for season in section["seasons"]), False].index(False)
+    return [*(season["has_skill"] for season in index["seasons"]), False].index(False)
 
 
 def late_note(title: str, months: int, init: int) -> str:
+    """The note for a predictor whose last ``months`` before the start had to be estimated."""
     return (
-        f"{title} is {months} month{'s' * (months > 1)} late, so the model estimated it for "
+        f"{title} is {months} {'months' if months > 1 else 'month'} late, so the model estimated it for "
         f"{timeline.period_in_words(init - months, months)} and allowed for that in the spread."
     )
 
 
-def source_notes(sources: Sequence[Mapping[str, Any]], init: int) -> list[str]:
+def source_notes(sources: Sequence[Summary], init: int) -> list[str]:
+    """Notes on the series that are late, are not used, or run past the start."""
     notes = []
     for source in sources:
         if late := source["months_late"]:
@@ -80,20 +79,84 @@ def source_notes(sources: Sequence[Mapping[str, Any]], init: int) -> list[str]:
     return notes
 
 
-def _likeliest(season: Mapping[str, Any]) -> str:
+def annual_in_words(outlook: Summary) -> dict[str, str]:
+    """The year-ahead outlook's ``headline``, ``odds_in_words`` and ``reason``."""
+    init, through = (timeline.parse_month(outlook[key]) for key in ("init", "data_through"))
+    words = f"For {outlook['winter']}: {_ranked_odds(outlook['odds'])}."
+    if through != init - 1:
+        words = (
+            f"For {outlook['winter']}, as it looked after {timeline.in_words(through)}: "
+            f"{_ranked_odds(outlook['odds'])}. "
+            f"After {timeline.in_words(init - 1)}, the blend gives {_ranked_odds(outlook['blend']['odds'])}."
+        )
+    return {
+        "headline": _staleness(init, outlook["status"]) + words,
+        "odds_in_words": words,
+        "reason": _annual_reason(outlook),
+    }
+
+
+def why_no_forecast(precursor: str) -> str:
+    """What that kind of precursor lacks when its series is up to date and it still gives no forecast."""
+    if precursor == "entropy":
+        return "it has no value for this year, or its earlier El Niños give no rising line (3 are needed)"
+    return (
+        "it has gaps this year, or its earlier years give no threshold that beats chance "
+        "(15 years and 3 onsets are needed)"
+    )
+
+
+def _staleness(init: int, status: str) -> str:
+    """The sentence that opens the headline of an outlook that is not current."""
+    if status == "current":
+        return ""
+    opening = "Not current: the data end in" if status == "old" else "Reissued from data through"
+    return f"{opening} {timeline.in_words(init - 1)}. "
+
+
+def _likeliest(season: Summary) -> str:
     return max(season["odds"], key=season["odds"].get)
 
 
 def _likelihood(chance: float) -> str:
-    return next((words for least, words in _LIKELIHOODS if chance > least), "the likeliest outcome")
+    return next((words for bound, words in _LIKELIHOODS if chance > bound), "the likeliest outcome")
 
 
-def _subject(section: Section, category: str) -> str:
-    name = section["categories"][category]
+def _subject(index: Summary, category: str) -> str:
+    name = index["categories"][category]
     if category == "neutral" or "normal" in name:
         return f"{name.capitalize().replace(' ', '-')} conditions are"
     return f"A {name} is" if name.islower() else f"{name} is"
 
 
-def _period(season: Mapping[str, Any]) -> str:
+def _period(season: Summary) -> str:
     return timeline.period_in_words(timeline.parse_month(season["first_month"]))
+
+
+def _ranked_odds(odds: Mapping[str, float]) -> str:
+    names = OUTCOMES | {"neutral": "neutral"}
+    ranked = sorted(odds, key=odds.__getitem__, reverse=True)
+    return ", ".join(f"{names[outcome]} {percent(odds[outcome])}" for outcome in ranked)
+
+
+def _annual_reason(outlook: Summary) -> str:
+    """Why the odds are what they are, for each case that the precursors can make."""
+    title = outlook["index"]["title"]
+    alarmed, quiet = (
+        " and ".join(
+            PRECURSOR_TITLES[kind].lower()
+            for kind, method in outlook["precursors"].items()
+            if method["signal"] == signal and kind in outlook["earlier_winters"]
+        )
+        for signal in ("alarm", "no alarm")
+    )
+    return {
+        "under way": f"An El Niño is under way or near, with {title} at {outlook['index']['newest']:+.1f}, "
+        "so no alarm counts. The odds are those of the winters after earlier such years.",
+        "index alone": f"No precursor has both a forecast and a record, so the odds rest on {title} alone.",
+        "alarm": f"There is an alarm from {alarmed}. The odds are those that followed earlier alarms.",
+        "no alarm": f"There is no alarm from {quiet}. "
+        "The odds are those that followed earlier years without one.",
+        "disagreement": f"The precursors disagree: there is an alarm from {alarmed}, and none from "
+        f"{quiet}. The odds are the mean of their records, and the ranges take in each.",
+    }[outlook["case"]]
