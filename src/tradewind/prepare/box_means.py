@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from tradewind import timeline
 from tradewind.prepare import regions
+from tradewind.prepare.climatology import at_times_of, base_climatology
 from tradewind.prepare.regions import Box
-from tradewind.timeline import Floats, Months
+from tradewind.timeline import Floats
 
 MIN_SHARE_REPORTING = 2 / 3  # of the area that has data in the base period
 MIN_SHARE_OF_YEARS = 1 / 3  # of the base period, for a cell to have a climatology
@@ -79,7 +79,8 @@ def box_means(
             cleaned = field.where((field > valid[0]) & (field < valid[1])) if valid else field
             means[name] = own.mean_of_anomalies(cleaned, time, base, min_share)
         else:
-            means[name] = BoxMean(total, total - _at_each_time(_climatology(total, time, base), total, time))
+            cycle = base_climatology(total, base, time, MIN_SHARE_OF_YEARS)
+            means[name] = BoxMean(total, total - at_times_of(total, cycle, time))
     return means
 
 
@@ -141,33 +142,15 @@ class _Cells:
         self, field: xr.DataArray, time: str, base: tuple[int, int] | None, min_share: float
     ) -> BoxMean:
         part = field.isel(dict(zip(regions.space_dims(field), self.window, strict=True)))
-        climate = _climatology(part.mean("member") if "member" in part.dims else part, time, base).compute()
+        pooled = part.mean("member") if "member" in part.dims else part
+        cycle = base_climatology(pooled, base, time, MIN_SHARE_OF_YEARS).compute()
         reducers = [partial(self.plain_mean, is_cut=True)]
-        cycle = _at_each_time(climate.chunk() if part.chunks else climate, part, time)
-        found = _reduced(part - cycle, reducers).isel(box=0)
-        usual = _at_each_time(_reduced(climate, reducers).isel(box=0), part, time)
+        anomalies = part - at_times_of(part, cycle.chunk() if part.chunks else cycle, time)
+        found = _reduced(anomalies, reducers).isel(box=0)
+        usual = at_times_of(part, _reduced(cycle, reducers).isel(box=0), time)
         needed = (MIN_SHARE_REPORTING * usual.isel(result=1) - 1e-9).clip(min=min_share)
         anomaly = found.isel(result=0).where(found.isel(result=1) >= needed)
         return BoxMean(anomaly + usual.isel(result=0), anomaly)
-
-
-def _months(data: xr.DataArray, time: str) -> Months:
-    times = data[time].values
-    return timeline.months_of(times) if times.dtype.kind in "MO" else 12 * times.astype(np.int64)
-
-
-def _climatology(data: xr.DataArray, time: str, base: tuple[int, int] | None) -> xr.DataArray:
-    """By calendar ``month``; NaN for a cell that has too few of the years."""
-    years, calendar = np.divmod(_months(data, time), 12)
-    first, last = base or (years.min(), years.max())
-    is_base = (years >= first) & (years <= last)
-    seasons = [data.isel({time: is_base & (calendar == month)}) for month in range(12)]
-    means = [own.mean(time).where(own.count(time) >= MIN_SHARE_OF_YEARS * own.sizes[time]) for own in seasons]
-    return xr.concat(means, "month", coords="minimal", compat="override")
-
-
-def _at_each_time(climatology: xr.DataArray, data: xr.DataArray, time: str) -> xr.DataArray:
-    return climatology.isel(month=xr.DataArray(_months(data, time) % 12, dims=time))
 
 
 def _reduced(field: xr.DataArray, reducers: Sequence[Callable[[Any], Floats]]) -> xr.DataArray:

@@ -7,9 +7,8 @@ import numpy as np
 import xarray as xr
 
 from tradewind.errors import InputError
-from tradewind.prepare import ocean_indices, regions
+from tradewind.prepare import climatology, ocean_indices, regions
 from tradewind.prepare.regridding import regrid
-from tradewind.timeline import Floats
 
 CHANNELS = {
     "sst": "SST",
@@ -20,7 +19,6 @@ CHANNELS = {
     "slp": "pressure",
 }
 SPACING, SOUTH, NORTH = 5.0, -55, 60
-NORMAL_YEARS = 30
 UPPER_OCEAN = 300.0  # metres
 _OCEAN_TEMPERATURE = re.compile(r"thetao|pottmp|votemper|temp|to", re.IGNORECASE)
 
@@ -85,20 +83,4 @@ def _depths(field: xr.DataArray) -> list[str]:
     ]
 
 
-def running_normal(values: Floats) -> Floats:
-    """For each month of ``values`` and twelve more: the mean of that calendar month in the 30 years before.
-
-    It follows warming, and a model's drift, without looking ahead. The first year has none.
-    """
-    years = -(-len(values) // 12) + 1
-    padded = np.full((12 * years, *values.shape[1:]), np.nan, values.dtype)
-    padded[: len(values)] = values
-    by_year, normal = padded.reshape(years, 12, -1), np.empty_like(padded)
-    total, count = np.zeros((2, *by_year.shape[1:]))
-    is_seen, terms = np.isfinite(by_year), np.nan_to_num(by_year)
-    for year, row in enumerate(normal.reshape(by_year.shape)):
-        row[:] = total / np.where(count > 0, count, np.nan)
-        total, count = total + terms[year], count + is_seen[year]
-        if year >= NORMAL_YEARS:
-            total, count = total - terms[year - NORMAL_YEARS], count - is_seen[year - NORMAL_YEARS]
-    return normal[: len(values) + 12]
+running_normal, NORMAL_YEARS = climatology.running_climatology, climatology.RUNNING_YEARS

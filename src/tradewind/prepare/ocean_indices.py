@@ -7,7 +7,7 @@ import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.errors import InputError
-from tradewind.prepare import regions, series
+from tradewind.prepare import climatology, regions, series
 from tradewind.prepare.box_means import box_means
 from tradewind.prepare.regions import Box, UncoveredError
 
@@ -106,8 +106,7 @@ def _box_anomalies(
         raise InputError(
             f"{field.name} also runs along {', '.join(map(str, extra))}. Select one value of it."
         )
-    # This refuses a base period that the record does not cover.
-    series.anomalies(xr.zeros_like(field["time"], float).rename(field.name), base)
+    series.check_base(field["time"].rename(field.name), base)
     found = {}
     for name, mean in box_means(field, boxes, base, min_shares, valid).items():
         if mean.anomaly.notnull().any():
@@ -191,7 +190,7 @@ def _scaling_years(field: xr.DataArray, base: tuple[int, int], before: int | Non
 def _rescaled(relative: xr.DataArray, plain: xr.DataArray, base: tuple[int, int]) -> xr.DataArray:
     """With each calendar month stretched to the plain index's variance in those years."""
     months = timeline.months_of(plain["time"].values)
-    is_base = (months // 12 >= base[0]) & (months // 12 <= base[1])
+    is_base = climatology.is_in_years(months, base)
     calendar = xr.DataArray(months % 12, dims="time", name="month")
     wanted, own = (data.isel(time=is_base).groupby(calendar[is_base]).std() for data in (plain, relative))
     return relative * (wanted / own.where(own > 0)).sel(month=calendar).drop_vars("month")

@@ -8,9 +8,10 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.errors import InputError
-from tradewind.prepare import amounts
+from tradewind.prepare import amounts, climatology
 
 Years = str | Sequence[int]
+MIN_SHARE_OF_BASE = 0.8
 
 
 def parse_years(years: Years) -> tuple[int, int]:
@@ -27,18 +28,24 @@ def parse_years(years: Years) -> tuple[int, int]:
 
 def anomalies(data: xr.DataArray, base: Years) -> xr.DataArray:
     """Monthly data less each calendar month's mean over the ``base`` years."""
+    first, last = check_base(data, base)
+    cycle = climatology.at_times_of(data, climatology.base_climatology(data, (first, last)))
+    return (data - cycle).rename(data.name).assign_attrs(data.attrs, base_period=f"{first}–{last}")
+
+
+def check_base(data: xr.DataArray, base: Years) -> tuple[int, int]:
+    """The first and last year of a base period, which is refused if the data cover too little of it."""
     first, last = parse_years(base)
     months = _months(data)
-    is_base = (months // 12 >= first) & (months // 12 <= last)
-    is_filled = data.isel(time=is_base).notnull().any([dim for dim in data.dims if dim != "time"])
-    if is_filled.sum() < 0.8 * len(np.unique(months % 12)) * (last - first + 1):
+    in_base = data.isel(time=climatology.is_in_years(months, (first, last)))
+    has_values = in_base.notnull().any([dim for dim in data.dims if dim != "time"])
+    months_a_year = len(np.unique(timeline.month_in_year(months)))
+    if has_values.sum() < MIN_SHARE_OF_BASE * months_a_year * (last - first + 1):
         raise InputError(
-            f"{data.name} covers less than 80% of {first}–{last}. Choose a base period inside its record."
+            f"{data.name} covers less than {MIN_SHARE_OF_BASE:.0%} of {first}–{last}. "
+            "Choose a base period inside its record."
         )
-    calendar = xr.DataArray(months % 12, dims="time", name="month")
-    cycle = data.isel(time=is_base).groupby(calendar[is_base]).mean().reindex(month=np.arange(12))
-    result = data - cycle.isel(month=calendar).drop_vars("month")
-    return result.rename(data.name).assign_attrs(data.attrs, base_period=f"{first}–{last}")
+    return first, last
 
 
 def season_months(season: str | int | Sequence[int]) -> list[int]:
@@ -132,11 +139,15 @@ def detrend(
             raise InputError(
                 f"{data.name} has too little in {fit} to fit a line. Choose years in its record."
             )
-        known = data.where(is_fitted)
-        time = years.where(known.notnull())
-        elapsed = time - time.mean(dim)
-        slope = (elapsed * known).sum(dim, min_count=2) / (elapsed**2).sum(dim, min_count=2)
-        slow = known.mean(dim) + slope * (years - time.mean(dim))
+        slow = xr.apply_ufunc(
+            lambda values: climatology.Trend.fit(values.T, years.values).at(years.values).T,
+            data.where(is_fitted),
+            input_core_dims=[[dim]],
+            output_core_dims=[[dim]],
+            dask="parallelized",
+            output_dtypes=[float],
+            dask_gufunc_kwargs={"allow_rechunk": True},
+        )
     else:
         raise InputError(f"{method!r} is not a way to detrend. Choose linear or moving.")
     return (data - slow).transpose(*data.dims).rename(data.name).assign_attrs(data.attrs)

@@ -6,6 +6,7 @@ import xarray as xr
 from tradewind import timeline
 from tradewind.errors import InputError
 from tradewind.prepare import regions
+from tradewind.prepare.climatology import detrended_anomalies
 from tradewind.prepare.eofs import principal_components
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import grid
@@ -70,10 +71,7 @@ def _anomalies(field: xr.DataArray, months: np.ndarray) -> tuple[Floats, np.ndar
     """Area-weighted and detrended, as ``(month, covered cell)``."""
     values = field.sel(time=timeline.first_days(months)).values
     covered = np.isfinite(values[0])
-    baseline = np.column_stack([months[:, None] % 12 == np.arange(12), months - months.mean()])
-    values = values[:, covered].astype(float)
-    residual = values - baseline @ np.linalg.lstsq(baseline, values, rcond=None)[0]
-    return residual * _area_weights()[covered], covered
+    return detrended_anomalies(values[:, covered].astype(float), months) * _area_weights()[covered], covered
 
 
 def _per_step(monthly_correlation: Floats) -> tuple[Floats, Floats]:

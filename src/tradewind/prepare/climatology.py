@@ -1,0 +1,185 @@
+"""Climatologies and trends, from which every anomaly is taken.
+
+Each is fitted on some years and can then be applied to any others, so a caller decides which years it may
+see. Time is the first axis of a plain array, and NaN is a gap.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from tradewind import timeline
+from tradewind.inputs import Table
+from tradewind.timeline import Floats, Months
+
+TRAINING_YEARS = 50  # of a `MonthlyClimatology`
+RUNNING_YEARS = 30  # of `running_climatology`
+MAX_AUTOCORRELATION = 0.98
+
+
+def mean_with_gaps(values: Floats) -> Floats:
+    """The mean of each series' finite values; NaN, with no warning, for a series that has none."""
+    is_valid = np.isfinite(values)
+    return _ratio(np.where(is_valid, values, 0).sum(axis=0), is_valid.sum(axis=0))
+
+
+def calendar_means(values: Floats, months: Months) -> Floats:
+    """The mean of each calendar month, from ``(time, series)`` to ``(12, series)``; NaN if it has no value."""
+    is_valid = np.isfinite(values)
+    membership = np.eye(12)[:, timeline.month_in_year(months)]
+    return _ratio(membership @ np.where(is_valid, values, 0), membership @ is_valid)
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A least-squares line for each series."""
+
+    intercept: Floats
+    slope: Floats
+
+    @classmethod
+    def fit(cls, values: Floats, times: np.ndarray) -> Trend:
+        """Fit each series at the times where it has values. One with fewer than two gets NaN."""
+        times = _where_valid(times, values)
+        mean_time, mean = mean_with_gaps(times), mean_with_gaps(values)
+        slope = _slope(values - mean, times - mean_time)
+        return cls(mean - slope * mean_time, slope)
+
+    def at(self, times: np.ndarray) -> Floats:
+        """The lines at those times, with time on the first axis."""
+        return self.intercept + np.multiply.outer(times, self.slope)
+
+
+def detrended_anomalies(values: Floats, months: Months) -> Floats:
+    """Remove the annual cycle and a linear trend, fitted together, from ``(time, series)``."""
+    anomalies = _without_cycle(values, months)
+    times = _without_cycle(_where_valid(months, values), months)
+    return anomalies - _slope(anomalies, times) * times
+
+
+@dataclass(frozen=True)
+class MonthlyClimatology:
+    """The annual cycle, trend and variability of monthly series: what to expect without a forecast.
+
+    Attributes
+    ----------
+    cycle
+        Each calendar month's value when the trend starts, as ``(12, series)``.
+    slope
+        The trend per month.
+    since
+        The month in which the trend starts. It is flat before then.
+    scale
+        The standard deviation of the anomalies.
+    memory
+        The autocorrelation of the anomalies at a lag of one month.
+    """
+
+    cycle: Floats
+    slope: Floats
+    since: int
+    scale: Floats
+    memory: Floats
+
+    @classmethod
+    def fit(cls, table: Table) -> MonthlyClimatology:
+        """Fit to the latest `TRAINING_YEARS` of the table."""
+        months, values = table.months[-12 * TRAINING_YEARS :], table.values[-12 * TRAINING_YEARS :]
+        elapsed = _where_valid(months - months[0], values)
+        anomalies, times = _without_cycle(values, months), _without_cycle(elapsed, months)
+        slope = _slope(anomalies, times)
+        residuals = anomalies - slope * times
+
+        variance = mean_with_gaps(residuals**2)
+        # A series that never varies gets a scale of one, so that its anomalies stay zero.
+        variance = np.where(variance > 1e-24 * np.fmax.reduce(values**2), variance, 1)
+        lagged = np.nansum(residuals[1:] * residuals[:-1], axis=0) / np.isfinite(values).sum(axis=0)
+        autocorrelation = np.clip(lagged / variance, 0, MAX_AUTOCORRELATION)
+
+        # A few El Niños at one end of a record look like a trend. So the slope is shrunk, and is zero
+        # if it lies within two standard errors of zero.
+        slope_variance = variance * (1 + autocorrelation) / (1 - autocorrelation) / np.nansum(times**2, 0)
+        slope *= 1 - 4 * slope_variance / np.maximum(slope**2, 4 * slope_variance)
+        cycle = np.nan_to_num(calendar_means(values - slope * elapsed, months))
+        return cls(cycle, slope, int(months[0]), np.sqrt(variance), autocorrelation)
+
+    learn = fit
+
+    def at(self, months: Months) -> Floats:
+        """The expected values in those months, with the series on a new last axis."""
+        elapsed = np.maximum(months - self.since, 0)
+        return self.cycle[timeline.month_in_year(months)] + self.slope * elapsed[..., None]
+
+    def standardise(self, table: Table) -> Table:
+        """The table's anomalies, in units of their standard deviation."""
+        return Table(table.first, (table.values - self.at(table.months)) / self.scale)
+
+
+def running_climatology(values: Floats) -> Floats:
+    """For each month of ``values`` and twelve more, that calendar month's mean over the 30 years before.
+
+    It follows warming, or a climate model's drift, without looking ahead. It is NaN in the first year.
+    """
+    years = -(-len(values) // 12) + 1
+    padded = np.full((12 * years, *values.shape[1:]), np.nan, values.dtype)
+    padded[: len(values)] = values
+    by_year, means = padded.reshape(years, 12, -1), np.empty_like(padded)
+    total, count = np.zeros((2, *by_year.shape[1:]))
+    is_valid, terms = np.isfinite(by_year), np.nan_to_num(by_year)
+    for year, row in enumerate(means.reshape(by_year.shape)):
+        row[:] = _ratio(total, count)
+        total, count = total + terms[year], count + is_valid[year]
+        if year >= RUNNING_YEARS:
+            total, count = total - terms[year - RUNNING_YEARS], count - is_valid[year - RUNNING_YEARS]
+    return means[: len(values) + 12]
+
+
+def base_climatology(
+    data: xr.DataArray, base: tuple[int, int] | None, dim: str = "time", min_share: float = 0.0
+) -> xr.DataArray:
+    """Each calendar month's mean over the ``base`` years, or over all, on a ``month`` axis.
+
+    It is NaN where fewer than ``min_share`` of those years have a value. Data in Dask stay in Dask.
+    """
+    months = months_along(data, dim)
+    is_base = is_in_years(months, base) if base else np.ones(len(months), bool)
+    samples = [data.isel({dim: is_base & (timeline.month_in_year(months) == month)}) for month in range(12)]
+    means = [sample.mean(dim).where(sample.count(dim) >= min_share * sample.sizes[dim]) for sample in samples]
+    return xr.concat(means, "month", coords="minimal", compat="override")
+
+
+def at_times_of(data: xr.DataArray, climatology: xr.DataArray, dim: str = "time") -> xr.DataArray:
+    """Repeat a `base_climatology` along the time axis of ``data``."""
+    return climatology.isel(month=xr.DataArray(timeline.month_in_year(months_along(data, dim)), dims=dim))
+
+
+def months_along(data: xr.DataArray, dim: str = "time") -> Months:
+    """The month numbers of an axis of dates. An axis of years gives their Januaries."""
+    times = data[dim].values
+    return timeline.months_of(times) if times.dtype.kind in "MO" else timeline.month_of(times.astype(int))
+
+
+def is_in_years(months: Months, years: tuple[int, int]) -> np.ndarray:
+    """Which months lie from the first of those years to the last, both included."""
+    return (timeline.year_of(months) >= years[0]) & (timeline.year_of(months) <= years[1])
+
+
+def _without_cycle(values: Floats, months: Months) -> Floats:
+    return values - calendar_means(values, months)[timeline.month_in_year(months)]
+
+
+def _where_valid(times: np.ndarray, values: Floats) -> Floats:
+    """The times once for each series, with NaN in that series' gaps."""
+    return np.where(np.isfinite(values).T, times, np.nan).T
+
+
+def _slope(values: Floats, times: Floats) -> Floats:
+    """The least-squares slope, for values and times that both have a mean of zero."""
+    return _ratio(np.nansum(times * values, axis=0), np.nansum(times**2, axis=0))
+
+
+def _ratio(total: Floats, count: np.ndarray) -> Floats:
+    return total / np.where(count > 0, count, np.nan)
