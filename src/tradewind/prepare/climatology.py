@@ -1,12 +1,18 @@
 """Climatologies and trends, from which every anomaly is taken.
 
 Each is fitted on some years and can then be applied to any others, so a caller decides which years it may
-see. Time is the first axis of a plain array, and NaN is a gap.
+see. Time is the first axis of a plain array, and NaN is a gap. There are four kinds:
+
+- `base_climatology`: of fixed base years, as providers state their anomalies.
+- `MonthlyClimatology`: with a trend, of an index model's training years.
+- `running_climatology`: of the 30 years before each month, for the models that take maps.
+- `expanding_anomalies`: of all the years so far, for daily and weekly records.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -18,6 +24,7 @@ from tradewind.timeline import Floats, Months
 TRAINING_YEARS = 50  # of a `MonthlyClimatology`
 RUNNING_YEARS = 30  # of `running_climatology`
 MAX_AUTOCORRELATION = 0.98
+CHUNK_VALUES = 2**18  # daily values handled at once, so that the sums stay in the cache
 
 
 def mean_with_gaps(values: Floats) -> Floats:
@@ -27,7 +34,7 @@ def mean_with_gaps(values: Floats) -> Floats:
 
 
 def calendar_means(values: Floats, months: Months) -> Floats:
-    """The mean of each calendar month, from ``(time, series)`` to ``(12, series)``; NaN if it has no value."""
+    """The mean of each calendar month, from ``(time, series)`` to ``(12, series)``; NaN if it is empty."""
     is_valid = np.isfinite(values)
     membership = np.eye(12)[:, timeline.month_in_year(months)]
     return _ratio(membership @ np.where(is_valid, values, 0), membership @ is_valid)
@@ -137,6 +144,55 @@ def running_climatology(values: Floats) -> Floats:
     return means[: len(values) + 12]
 
 
+def expanding_anomalies(
+    values: Floats,
+    days: np.ndarray,
+    year_length: int,
+    step: int,
+    *,
+    spin_up: int,
+    smoothing: int = 0,
+    standardise: bool = False,
+) -> Floats:
+    """Anomalies of daily or weekly values from the climatology of the years so far. They are never revised.
+
+    Parameters
+    ----------
+    values
+        As ``(step, node)``, with NaN in gaps.
+    days
+        The day of each step, as from `timeline.day_numbers`.
+    year_length, step
+        The days in a year, and between two steps.
+    spin_up
+        The first years, which share one climatology. No forecast may be issued before they end.
+    smoothing
+        The days on each side of a date that count toward its climatology in later years.
+    standardise
+        Whether to divide by the climatology's standard deviation as well.
+    """
+    # A station that starts late has no anomaly until it has a past of its own.
+    years_needed = 3 if standardise else 1
+    min_count = 1 + years_needed * max(smoothing / step, 1) / 2 if smoothing else 2
+    sums = partial(_expanding_sums, days=days, year_length=year_length, spin_up=spin_up, smoothing=smoothing)
+    anomalies, width = np.empty_like(values), max(CHUNK_VALUES // (len(values) * step), 1)
+    for first in range(0, values.shape[1], width):
+        chunk = values[:, first : first + width]
+        is_valid = np.isfinite(chunk)
+        # Measured from each node's first value, sums of squares keep their digits.
+        chunk = chunk - np.take_along_axis(chunk, is_valid.argmax(axis=0)[None], axis=0)
+        terms, count = np.where(is_valid, chunk, 0), sums(is_valid.astype(float))
+        count[count < min_count] = np.nan
+        mean = sums(terms) / count
+        chunk -= mean
+        chunk[np.abs(chunk) < 1e-12 * np.abs(mean)] = 0  # a pure seasonal cycle leaves only round-off
+        if standardise:
+            variance = sums(terms**2) / count - mean**2
+            chunk /= np.sqrt(np.where(variance > 1e-12 * mean**2, variance, np.inf))
+        anomalies[:, first : first + width] = chunk
+    return anomalies
+
+
 def base_climatology(
     data: xr.DataArray, base: tuple[int, int] | None, dim: str = "time", min_share: float = 0.0
 ) -> xr.DataArray:
@@ -165,6 +221,34 @@ def months_along(data: xr.DataArray, dim: str = "time") -> Months:
 def is_in_years(months: Months, years: tuple[int, int]) -> np.ndarray:
     """Which months lie from the first of those years to the last, both included."""
     return (timeline.year_of(months) >= years[0]) & (timeline.year_of(months) <= years[1])
+
+
+def _expanding_sums(
+    terms: Floats, days: np.ndarray, year_length: int, spin_up: int, smoothing: int
+) -> Floats:
+    """Sum each step's own term and those within ``smoothing`` days of its date in earlier years."""
+    from scipy.ndimage import convolve1d
+
+    # Lay the terms on an even calendar, in which a year has a whole number of slots.
+    slot_days = int(np.gcd.reduce([year_length, *np.unique(np.diff(days))]))
+    slots, per_year = (days - days[0]) // slot_days, year_length // slot_days
+    rows = slice(len(slots)) if slots[-1] + 1 == len(slots) else slots  # a slice avoids a copy
+    calendar = np.zeros((max(slots[-1] // per_year + 1, spin_up) * per_year, terms.shape[1]))
+    calendar[rows] = terms
+    spin_up_sums = calendar[: spin_up * per_year].reshape(spin_up, per_year, -1).sum(axis=0)
+    if smoothing:
+        boxcar = np.ones(2 * (smoothing // slot_days) + 1)
+        calendar = convolve1d(calendar, boxcar, 0, mode="constant")
+        spin_up_sums = convolve1d(spin_up_sums, boxcar, 0, mode="wrap")
+    by_year = calendar.reshape(-1, per_year, terms.shape[1])
+    for year in range(1, len(by_year)):
+        by_year[year] += by_year[year - 1]
+    if smoothing:  # the boxcar reaches into the future, so only earlier years' sums may be used
+        by_year[1:] = by_year[:-1].copy()
+    by_year[:spin_up] = spin_up_sums
+    if not smoothing:
+        return calendar[rows]
+    return calendar[rows] + np.where((slots >= spin_up * per_year)[:, None], terms, 0)
 
 
 def _without_cycle(values: Floats, months: Months) -> Floats:
