@@ -34,11 +34,12 @@ def test_the_cycle_and_the_trend_are_fitted_together(gappy):
 
 
 def test_a_monthly_climatology_keeps_a_clear_trend_and_drops_a_doubtful_one(gappy):
+    gappy[:, 0] += 0.09 * MONTHS
     gappy[:, 1] = climatology.detrended_anomalies(gappy, MONTHS)[:, 1] + 1e-4 * MONTHS
     gappy[:, 2] = 7
     table = Table(int(MONTHS[0]), gappy)
     fitted = climatology.MonthlyClimatology.fit(table)
-    assert fitted.slope[0] == pytest.approx(0.01, rel=0.15)
+    assert fitted.slope[0] == pytest.approx(0.1, rel=0.03)
     assert fitted.slope[1] == 0
     np.testing.assert_allclose(np.nanstd(fitted.standardise(table).values, axis=0), [1, 1, 0], atol=0.01)
 

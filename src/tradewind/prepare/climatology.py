@@ -96,7 +96,9 @@ class MonthlyClimatology:
         """Fit to the latest `TRAINING_YEARS` of the table."""
         months, values = table.months[-12 * TRAINING_YEARS :], table.values[-12 * TRAINING_YEARS :]
         elapsed = _where_valid(months - months[0], values)
-        anomalies, times = _without_cycle(values, months), _without_cycle(elapsed, months)
+        mean_value, mean_time = calendar_means(values, months), calendar_means(elapsed, months)
+        rows = timeline.month_in_year(months)
+        anomalies, times = values - mean_value[rows], elapsed - mean_time[rows]
         slope = _slope(anomalies, times)
         residuals = anomalies - slope * times
 
@@ -110,7 +112,7 @@ class MonthlyClimatology:
         # if it lies within two standard errors of zero.
         slope_variance = variance * (1 + autocorrelation) / (1 - autocorrelation) / np.nansum(times**2, 0)
         slope *= 1 - 4 * slope_variance / np.maximum(slope**2, 4 * slope_variance)
-        cycle = np.nan_to_num(calendar_means(values - slope * elapsed, months))
+        cycle = np.nan_to_num(mean_value - slope * mean_time)
         return cls(cycle, slope, int(months[0]), np.sqrt(variance), autocorrelation)
 
     learn = fit
