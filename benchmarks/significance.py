@@ -14,7 +14,7 @@ import xarray as xr
 from scipy import signal
 
 from tradewind.evaluate import invoke
-from tradewind.evaluate.bootstrap import Bootstrap
+from tradewind.evaluate.significance import Bootstrap
 from tradewind.explain.composites import composite, strong_events
 from tradewind.precursors.forecast import significance
 from tradewind.teleconnections import chance, diagnostics, skill

@@ -1,135 +1,127 @@
+"""Each score against a library or an analytic case."""
+
 import numpy as np
-import pandas as pd
 import pytest
 import xarray as xr
 import xskillscore
-from scipy import signal, stats
-from synthetic import monthly
+from scipy import stats
+from sklearn import calibration, metrics
 
-import tradewind as tw
 from tradewind.evaluate import scores
-from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.forecast import normal_scores
 
 
-@pytest.fixture(scope="module")
-def past(sample):
-    return tw.hindcast("oscillator", sample, start="2002-01")
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
 
 
-@pytest.fixture(scope="module")
-def pairs(past, sample):
-    """Each forecast beside what came true, matched with pandas alone."""
-    seasons = sample.nino34.to_series().rolling(3).mean().shift(-2)
-    table = past.forecast.isel(model=0).to_dataframe().reset_index()
-    table["truth"] = seasons.reindex(table.valid_time).values
-    return table.dropna()
+@pytest.fixture
+def pair(random):
+    """Forecasts and observations of 40 years at 3 places, with a gap in each."""
+    observed = random.normal(size=(40, 3))
+    forecast = observed + random.normal(size=(40, 3))
+    forecast[3, 0] = observed[7, 1] = np.nan
+    return forecast, observed
 
 
-def test_crps_of_a_gaussian():
-    truth = np.array([0.0, 0.7, -2.0])
-    exact = truth * (2 * stats.norm.cdf(truth) - 1) + 2 * stats.norm.pdf(truth) - 1 / np.sqrt(np.pi)
-    np.testing.assert_allclose(scores.crps(np.tile(normal_scores(2000), (3, 1)), truth), exact, atol=1e-3)
+def without_gaps(forecast, observed):
+    is_paired = np.isfinite(forecast + observed)
+    return forecast[is_paired], observed[is_paired]
 
 
-@pytest.mark.parametrize(
-    ("by", "label", "choose"),
-    [
-        ("lead", 6, lambda t: t.lead == 6),
-        ("start_month", 4, lambda t: t.init.dt.month == 4),
-        ("season", "DJF", lambda t: t.valid_time.dt.month == 12),
-        ("decade", 2010, lambda t: t.init.dt.year.between(2010, 2019)),
-    ],
-)
-def test_scores_in_each_grouping(past, sample, pairs, by, label, choose):
-    found = tw.verify(past, sample, by=by, resamples=50).sel({"model": "oscillator", by: label})
-    f, o = (pairs[choose(pairs)][column].values for column in ("forecast", "truth"))
-    assert found["count"] == len(f)
-    assert found.correlation == pytest.approx(stats.pearsonr(f, o)[0])
-    assert found.mae == pytest.approx(np.abs(f - o).mean())
-    assert found.nrmse == pytest.approx(np.sqrt(np.mean((f - o) ** 2)) / np.ptp([f, o]))
-    assert found.rmse_low < found.rmse < found.rmse_high
+def test_continuous_scores_leave_out_gaps(pair):
+    forecast, observed = pair
+    for place in range(3):
+        f, o = without_gaps(forecast[:, place], observed[:, place])
+        error = metrics.root_mean_squared_error(o, f)
+        assert scores.correlation(forecast, observed)[place] == pytest.approx(stats.pearsonr(f, o)[0])
+        assert scores.rmse(forecast, observed)[place] == pytest.approx(error)
+        assert scores.nrmse(forecast, observed)[place] == pytest.approx(error / np.ptp([f, o]))
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_climpred_gives_the_same_scores(past, sample):
-    ensemble = tw.to_climpred(past.sel(lead=[0, 6, 18]), sample)
-    ours = tw.verify(past, sample, resamples=0).sel(model="oscillator", lead=[0, 6, 18])
-    for name, metric in {"correlation": "pearson_r", "rmse": "rmse", "mae": "mae", "crps": "crps"}.items():
-        how = (
-            {"comparison": "m2o", "dim": ["init", "member"]}
-            if name == "crps"
-            else {"comparison": "e2o", "dim": "init"}
-        )
-        theirs = ensemble.verify(metric=metric, alignment="maximize", **how).nino34
-        np.testing.assert_allclose(theirs.squeeze(), ours[name], rtol=1e-9)
+@pytest.mark.parametrize("score", [scores.correlation, scores.rmse, scores.nrmse])
+def test_continuous_scores_broadcast_along_any_axis(pair, score):
+    forecast, observed = pair
+    expected = [score(forecast, observed), score(-forecast, observed)]
+    np.testing.assert_allclose(score(np.stack([forecast, -forecast]), observed, axis=-2), expected)
+    assert score(forecast[:, 0], observed[:, 0]) == pytest.approx(expected[0][0])
+    assert np.isnan(score(forecast, observed * np.nan)).all()
 
 
-def test_categorical_skill_agrees_with_xskillscore(sample, pairs):
-    past = tw.hindcast(["oscillator", "climatology"], sample, start="2002-01", leads=[6])
-    truth = pairs[pairs.lead == 6].set_index("init").truth.to_xarray()
-    members = past.members.sel(lead=6, init=truth.init, drop=True).drop_vars("valid_time", errors="ignore")
-    rps = xskillscore.rps(truth, members, np.array([-0.5, 0.5]), dim="init").values
-    brier = xskillscore.brier_score(truth >= 0.5, (members >= 0.5).mean("member"), dim="init").values
-    ours = tw.verify(past, sample, resamples=0).sel(model="oscillator", lead=6)
-    assert ours.rpss == pytest.approx(1 - rps[0] / rps[1])
-    assert ours.bss_above == pytest.approx(1 - brier[0] / brier[1])
+def test_counts_give_the_correlation_of_each_resample(pair, random):
+    forecast, observed = pair
+    rows = random.integers(40, size=(5, 40))
+    counts = np.array([np.bincount(each, minlength=40) for each in rows])
+    expected = [stats.pearsonr(*without_gaps(forecast[each, 0], observed[each, 0]))[0] for each in rows]
+    np.testing.assert_allclose(scores.correlation(forecast, observed, counts)[:, 0], expected)
 
 
-def known_forecast(spread):
-    """Forecasts of a signal plus noise of 0.5, which claim a noise of ``spread``."""
-    random = np.random.default_rng(1)
-    signals = random.normal(size=3000)
-    data = monthly("1700-01", nino34=signals + 0.5 * random.normal(size=3000))
-    inits = tw.timeline.months_of(data.time.values)[200:]
-    forecast = tw.Task(("nino34",), (0,), window=1).forecast(inits, signals[200:, None, None], spread=spread)
-    past = forecast.to_dataset().expand_dims(model=["known", "linear", "persistence", "climatology"])
-    return past.isel(target=0), data
+def test_a_weighted_correlation_agrees_with_xarray(pair, random):
+    weights = random.random(40)
+    expected = xr.corr(*map(xr.DataArray, pair), "dim_0", weights=xr.DataArray(weights))
+    np.testing.assert_allclose(scores.correlation(*pair, weights), expected)
 
 
-def test_an_honest_forecast_is_reliable_and_an_overconfident_one_is_not():
-    honest, bold = (
-        tw.verify(*known_forecast(spread), resamples=0).isel(model=0, lead=0) for spread in (0.5, 0.2)
+def test_correlation_keeps_its_digits_on_totals_and_is_undefined_for_a_constant(pair):
+    forecast, observed = pair
+    np.testing.assert_allclose(scores.correlation(forecast + 1e7, observed), scores.correlation(*pair))
+    constant = np.full((40, 1), 0.1)
+    assert np.isnan(scores.correlation(constant, observed)).all()
+    assert (scores.correlation(constant, observed, if_constant=0) == 0).all()
+
+
+def test_crps_of_a_gaussian(random):
+    observed = np.array([0.0, 0.7, -2.0])
+    exact = observed * (2 * stats.norm.cdf(observed) - 1) + 2 * stats.norm.pdf(observed) - 1 / np.sqrt(np.pi)
+    members = np.tile(random.permutation(normal_scores(2000)), (3, 1))
+    np.testing.assert_allclose(scores.crps(members, observed), exact, atol=1e-3)
+
+
+def test_ranked_probability_score_agrees_with_xskillscore(random):
+    probabilities, category = random.dirichlet(np.ones(4), 30), random.integers(4, size=30)
+    labelled = (
+        xr.DataArray(each, dims=("case", "category")) for each in (np.eye(4)[category], probabilities)
     )
-    assert [honest[f"coverage_{level}"].item() for level in (50, 80, 95)] == pytest.approx(
-        [0.5, 0.8, 0.95], abs=0.025
-    )
-    assert bold.coverage_80 == pytest.approx(2 * stats.norm.cdf(1.2816 * 0.4) - 1, abs=0.025)
-    assert honest.reliability < 0.001 < bold.reliability
-    diagram = tw.reliability(*known_forecast(0.5)).isel(model=0)
-    np.testing.assert_allclose(diagram.observed_share, diagram.forecast_odds, atol=0.06)
+    expected = xskillscore.rps(*labelled, None, dim=[], input_distributions="p")
+    np.testing.assert_allclose(scores.ranked_probability_score(probabilities, category), expected)
+    np.testing.assert_allclose(scores.ranked_probability_score(probabilities.T, category, axis=0), expected)
 
 
-def test_intervals_and_tests_hold_their_rate_on_autocorrelated_errors():
-    inits, bootstrap = np.arange(276), Bootstrap()
-    errors = signal.lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=(400, 1000)), axis=0)[-276:]
-    draws = (bootstrap.counts(inits) @ errors / 276)[1:]
-    low, high = bootstrap.interval(draws, np.full(1000, 276))
-    assert 0.91 < np.mean((low < 0) & (high > 0)) < 0.97
-    assert 0.03 < np.mean(bootstrap.p_value(draws, np.full(1000, 276)) < 0.05) < 0.09
+def test_ranked_probability_score_of_equal_odds():
+    found = scores.ranked_probability_score(np.full(3, 1 / 3), np.array([0, 1, 2, np.nan]))
+    np.testing.assert_allclose(found, [5 / 9, 2 / 9, 5 / 9, np.nan])
 
 
-def test_the_paired_test(past, sample):
-    paired = tw.compare(past, sample, "oscillator", "persistence").sel(score="rmse")
-    rmse = tw.verify(past, sample, resamples=0).rmse.mean("lead")
-    assert paired.difference == pytest.approx(
-        float(rmse.sel(model="oscillator") - rmse.sel(model="persistence"))
-    )
-    assert paired.high < 0
-    assert paired.p_value < 0.01
-    itself = tw.compare(past, sample, "oscillator", "oscillator", by="lead").sel(score="crps")
-    assert (itself.p_value == 1).all()
+def test_brier_score_and_reliability_agree_with_scikit_learn(random):
+    probability = random.random(500)
+    occurred = 1.0 * (random.random(500) < probability**2)
+    brier = metrics.brier_score_loss(occurred, probability)
+    assert scores.brier_score(probability, occurred).mean() == pytest.approx(brier)
+    table = scores.reliability_table(probability, occurred, 5)
+    expected = calibration.calibration_curve(occurred, probability, n_bins=5)
+    np.testing.assert_allclose([table.observed_frequency, table.forecast_probability], expected)
 
 
-def test_too_few_years_give_no_interval(past, sample):
-    skill = tw.verify(past.sel(init=slice("2020", "2022")), sample).isel(model=0)
-    assert skill.rmse.notnull().all()
-    assert skill.rmse_low.isnull().all()
+def test_reliability_with_weights_gaps_and_an_empty_bin():
+    probability, occurred = np.array([0.1, 0.3, 0.2, 1.0]), np.array([0, 1, np.nan, 1])
+    table = scores.reliability_table(probability, occurred, 3, weights=np.array([3, 1, 9, 2]))
+    np.testing.assert_allclose(table, [[4, 0, 2], [0.15, np.nan, 1], [0.25, np.nan, 1]])
 
 
-def test_models_are_scored_on_common_starts(past, sample):
-    later = tw.hindcast("reservoir", sample, start="2020-01", members=20)
-    skill = tw.verify([past, later], sample, resamples=0)
-    alone = tw.verify(past.sel(init=slice("2020", None)), sample, resamples=0)
-    xr.testing.assert_allclose(skill.rmse.sel(model="oscillator"), alone.rmse.sel(model="oscillator"))
-    assert skill["count"].sel(lead=0) == len(pd.date_range("2020-01", "2024-10", freq="MS"))
+def test_the_contingency_table_agrees_with_scipy():
+    alarms, occurred = np.repeat([[1, 1, 0, 0, np.nan], [1, 0, 1, 0, 1]], [6, 3, 2, 19, 4], axis=1)
+    table = scores.ContingencyTable.of(alarms, occurred)
+    assert table == (30, 8, 6, 3)
+    assert table.peirce_score == pytest.approx(6 / 8 - 3 / 22)
+    assert table.fisher_p() == pytest.approx(stats.fisher_exact([[6, 3], [2, 19]], "greater").pvalue)
+    # Only one run of guesses in 2⁵ is perfect.
+    assert scores.ContingencyTable(5, 2, 2, 0).guessing_p(0.5) == pytest.approx(1 / 32)
+
+
+def test_roc_rates_agree_with_scikit_learn(random):
+    signal = random.normal(size=50)
+    occurred = 1.0 * (signal + random.normal(size=50) > 0.5)
+    false_alarm_rate, hit_rate, thresholds = metrics.roc_curve(occurred, signal)
+    found = scores.roc_rates(1.0 * (signal[:, None] >= thresholds), occurred)
+    np.testing.assert_allclose(found, [hit_rate, false_alarm_rate])

@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.evaluate.bootstrap import Bootstrap
-from tradewind.evaluate.scores import SCORES
+from tradewind.evaluate.scores.statistics import SCORES
+from tradewind.evaluate.significance import Bootstrap
 from tradewind.evaluate.verify import Verification
 from tradewind.forecast import member_levels, resample
 from tradewind.timeline import Floats

@@ -9,8 +9,10 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.errors import InputError
-from tradewind.evaluate import scores
-from tradewind.evaluate.bootstrap import Bootstrap
+from tradewind.evaluate.scores import category_limits
+from tradewind.evaluate.scores import statistics as scores
+from tradewind.evaluate.scores.probabilistic import probability_bin
+from tradewind.evaluate.significance import Bootstrap
 from tradewind.forecast import category_odds, resample
 from tradewind.timeline import Floats
 
@@ -40,7 +42,7 @@ class Verification:
     def limits(self) -> tuple[Floats, Floats]:
         has_climate = "climatology" in self.models
         climate = self.members[self.models.index("climatology")] if has_climate else self.members[0] * np.nan
-        return scores.category_limits(self.target, climate)
+        return category_limits(self.target, climate)
 
     def skill(self, by: Sequence[str], bootstrap: Bootstrap) -> xr.Dataset:
         """Every score as ``(model, *by)``, with its ``_low`` and ``_high`` limits."""
@@ -93,7 +95,9 @@ class Verification:
         lower, upper = (limit[counted] for limit in self.limits)
         odds = np.stack(category_odds(self.members[:, counted], lower, upper), axis=1)
         happened = np.stack(category_odds(self.truth[counted, None], lower, upper))
-        inside = scores.probability_bin(odds)[..., None] == np.arange(scores.PROBABILITY_BINS)
+        inside = probability_bin(odds, scores.PROBABILITY_BINS)[..., None] == np.arange(
+            scores.PROBABILITY_BINS
+        )
         count = inside.sum(axis=2)
         shares = inside / np.where(count > 0, count, np.nan)[:, :, None]
         dims = ("model", "event", "bin")

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.optimize import linear_sum_assignment
 
 from tradewind import prepare
-from tradewind.evaluate.bootstrap import block_orders
+from tradewind.evaluate.significance import block_orders
 from tradewind.teleconnections import folds, skill
 from tradewind.teleconnections.experiment import Experiment, Hindcast
 from tradewind.teleconnections.samples import Table

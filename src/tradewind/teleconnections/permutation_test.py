@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from tradewind.evaluate.bootstrap import block_orders
+from tradewind.evaluate.significance import block_orders
 from tradewind.runtime.executor import in_threads
 from tradewind.teleconnections import folds, memory, regressions, skill
 from tradewind.teleconnections.experiment import Experiment

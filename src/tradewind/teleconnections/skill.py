@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from scipy import stats
 
-from tradewind.evaluate.bootstrap import Bootstrap, block_of
+from tradewind.evaluate.significance import Bootstrap, block_years
 from tradewind.teleconnections.experiment import Hindcast
 from tradewind.teleconnections.odds import CATEGORIES, ranked_score
 from tradewind.teleconnections.samples import Cells
@@ -62,7 +62,7 @@ def scores(
     }
     result = xr.Dataset({name: cells.mapped(values, model=models) for name, values in maps.items()})
 
-    bootstrap = Bootstrap(1 - settings.significance, block_of(len(seen)), seed=settings.seed)
+    bootstrap = Bootstrap(1 - settings.significance, block_years(len(seen)), seed=settings.seed)
     counts, span = bootstrap.counts(hindcast.years), np.array(float(np.ptp(hindcast.years) + 1))
     draws = np.array(
         [

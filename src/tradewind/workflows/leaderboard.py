@@ -20,7 +20,7 @@ from tradewind.data.sources import flat
 from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
 from tradewind.evaluate import paired
-from tradewind.evaluate.bootstrap import Bootstrap
+from tradewind.evaluate.significance import Bootstrap
 from tradewind.evaluate.verify import Verification
 from tradewind.indices import monthly_name
 from tradewind.inputs import Inputs

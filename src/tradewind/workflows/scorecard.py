@@ -11,7 +11,7 @@ from tradewind.data.history import Data
 from tradewind.data.results import Forecasts
 from tradewind.data.sources import flat
 from tradewind.data.text_files import write_csv
-from tradewind.evaluate.bootstrap import Bootstrap
+from tradewind.evaluate.significance import Bootstrap
 from tradewind.workflows.outlook.summary import track_record
 from tradewind.workflows.verify import verification
 

@@ -13,8 +13,8 @@ from tradewind import indices, timeline, units
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.results import Forecasts, gather
 from tradewind.errors import InputError, ShortRecordError
-from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.hindcast import run
+from tradewind.evaluate.significance import Bootstrap
 from tradewind.evaluate.splits import SCHEMES
 from tradewind.evaluate.verify import Verification
 from tradewind.forecast import Task

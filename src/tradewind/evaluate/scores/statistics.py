@@ -7,35 +7,13 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from tradewind.evaluate.scores.probabilistic import crps, probability_bin
 from tradewind.forecast import category_odds
-from tradewind.indices import events_of
 from tradewind.timeline import Floats
 
 Means = Mapping[str, Floats]
 COVERAGES = (50, 80, 95)
 PROBABILITY_BINS = 5
-
-
-def category_limits(target: str, climate: Floats) -> tuple[Floats, Floats]:
-    """An index's own event thresholds, or else the terciles of the climatology's members."""
-    if events := events_of(target):
-        limit = np.full(climate.shape[:-1], events.threshold)
-        return -limit, limit
-    lower, upper = np.quantile(climate, [1 / 3, 2 / 3], axis=-1, method="hazen")
-    return lower, upper
-
-
-def crps(ranked: Floats, truth: Floats) -> Floats:
-    """E|X − y| − E|X − X′| / 2 for sorted members X, without forming their pairs."""
-    count = ranked.shape[-1]
-    return (
-        np.abs(ranked - truth[..., None]).mean(axis=-1)
-        - ranked @ (2 * np.arange(count) + 1 - count) / count**2
-    )
-
-
-def probability_bin(odds: Floats) -> np.ndarray:
-    return np.minimum((odds * PROBABILITY_BINS + 1e-9).astype(int), PROBABILITY_BINS - 1)
 
 
 def statistics(
@@ -55,7 +33,7 @@ def statistics(
     for side, chance, outcome in zip(("below", "above"), odds, happened, strict=True):
         found[f"brier_{side}"] = (chance - outcome) ** 2 * has_limits
     for number in range(PROBABILITY_BINS):
-        inside = [probability_bin(chance) == number for chance in odds]
+        inside = [probability_bin(chance, PROBABILITY_BINS) == number for chance in odds]
         found[f"bin_{number}"] = np.mean(inside, axis=0) * has_limits
         found[f"miss_{number}"] = np.mean(np.subtract(odds, happened) * inside, axis=0)
     return found

@@ -1,0 +1,134 @@
+"""Confidence intervals and p-values that allow for autocorrelation.
+
+The bootstrap resamples, and the permutation tests shuffle, whole blocks of consecutive months or years.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tradewind.errors import InputError
+from tradewind.timeline import Floats
+
+MIN_BLOCKS = 3
+MAX_BLOCK_YEARS = 5
+ERROR_MEMORY = 6  # months: the mean lag at which errors of forecasts up to 18 months ahead are correlated
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """A circular block bootstrap.
+
+    `counts` says how often each case is drawn. A score computed with those counts as weights gives the
+    draws that `interval` and `p_value` take.
+
+    Attributes
+    ----------
+    level
+        The confidence level of the intervals, between 0 and 1.
+    block
+        The length of a block, in the unit of the times: months for starts, or years for a yearly record.
+    resamples
+        The number of resamples. With none, there are no intervals.
+    seed
+        The seed of the random draws.
+    """
+
+    level: float = 0.95
+    block: int = 24
+    resamples: int = 1000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not (0 < self.level < 1 and self.block >= 1 and 0 <= self.resamples <= 100_000):
+            raise InputError(
+                f"{self} needs a level between 0 and 1, a block of 1 or more, and 0–100,000 resamples."
+            )
+
+    def counts(self, times: np.ndarray) -> Floats:
+        """How often each time is drawn, as ``(1 + resample, time)``. The first row is the sample itself."""
+        span = int(np.ptp(times)) + 1
+        blocks = -(-span // self.block)
+        origins = np.random.default_rng(self.seed).integers(span, size=(self.resamples, blocks))
+        position = np.arange(span)
+        drawn = (origins[:, position // self.block] + position % self.block) % span
+        flat = (drawn + span * np.arange(self.resamples)[:, None]).ravel()
+        counts = np.bincount(flat, minlength=self.resamples * span).reshape(-1, span)
+        return np.vstack([np.ones(len(times)), counts[:, times - times.min()]])
+
+    def interval(self, draws: Floats, span: ArrayLike) -> tuple[Floats, Floats]:
+        """The percentile limits of draws on the first axis, from a record whose length is ``span``.
+
+        Few blocks make plain percentiles too narrow, so they are widened as by Student's t. A record of
+        fewer than three blocks gets NaN.
+        """
+        from scipy.special import ndtr, stdtrit
+
+        blocks = self._blocks(span)
+        tail = ndtr(np.sqrt(blocks / (blocks - 1)) * stdtrit(blocks - 1, (1 - self.level) / 2))
+        # The extra row of NaN sorts last, and is the answer where no draw is finite.
+        ordered = np.sort(np.vstack([draws, np.full((1, *draws.shape[1:]), np.nan)]), axis=0)
+        last = np.maximum(np.isfinite(ordered).sum(axis=0) - 1, 0)
+        offset = np.floor(np.nan_to_num(tail) * last).astype(int)
+        low, high = (np.take_along_axis(ordered, rank[None], axis=0)[0] for rank in (offset, last - offset))
+        return np.where(np.isnan(tail), np.nan, low), np.where(np.isnan(tail), np.nan, high)
+
+    def p_value(self, draws: Floats, span: ArrayLike) -> Floats:
+        """Two-sided, for monthly starts and a true value of zero. It is stricter than `interval`."""
+        from scipy.special import ndtri, stdtr
+
+        blocks = self._blocks(span)
+        count = np.isfinite(draws).sum(axis=0)
+        crossings = np.minimum((draws <= 0).sum(axis=0), (draws >= 0).sum(axis=0))
+        z = ndtri(np.minimum((crossings + 1) / (count + 1), 0.5))
+        # Where no resample crosses zero, counting can say no more, so their mean and spread take over.
+        finite = np.ma.masked_invalid(draws)
+        gaussian_z = (-np.abs(finite.mean(axis=0)) / np.ma.maximum(finite.std(axis=0), 1e-300)).filled(0)
+        z = np.where(crossings == 0, np.minimum(z, gaussian_z), z)
+        # Resampling loses the correlation of errors across block edges, and so understates the variance.
+        z /= np.sqrt(1 + ERROR_MEMORY / self.block)
+        p_value = 2 * stdtr(blocks - 1, z * np.sqrt((blocks - 1) / blocks))
+        return np.where(count > 0, p_value, np.nan)
+
+    def _blocks(self, span: ArrayLike) -> Floats:
+        blocks = np.asarray(span) / self.block
+        return np.where(blocks >= MIN_BLOCKS, blocks, np.nan)
+
+
+def block_years(years: int) -> int:
+    """How many years stay together when a yearly record of this length is resampled or shuffled."""
+    return min(MAX_BLOCK_YEARS, max(years // 6, 1))
+
+
+def block_orders(years: int, shuffles: int, seed: int) -> np.ndarray:
+    """The true order, then shuffles that keep blocks of years together, as ``(1 + shuffle, year)``."""
+    random, blocks = np.random.default_rng(seed), np.arange(years) // block_years(years)
+    orders = np.argsort(random.random((shuffles, years))[:, blocks], axis=1, kind="stable")
+    return np.vstack([np.arange(years), (orders + random.integers(years, size=(shuffles, 1))) % years])
+
+
+def permutation_p_value(statistic: ArrayLike, null: Floats, tolerance: ArrayLike = 0.0) -> Floats:
+    """The one-sided p-value of a permutation or surrogate test, in which a high statistic is significant.
+
+    The true order counts as one of the permutations, so the p-value is never zero.
+
+    Parameters
+    ----------
+    statistic
+        The statistic of the data as they are. Where it is NaN, so is the p-value.
+    null
+        The statistic of each shuffle or surrogate, on the first axis. NaN is left out. If this has only
+        one axis, every statistic is compared with all of it.
+    tolerance
+        How far below the statistic a value may be, through round-off, and still count as a tie.
+
+    Examples
+    --------
+    >>> print(permutation_p_value(2.5, np.array([0.0, 1.0, 2.0, 3.0])))
+    0.4
+    """
+    threshold, count = np.subtract(statistic, tolerance), np.isfinite(null).sum(axis=0)
+    # Searching a shared null distribution avoids comparing every statistic with every value.
+    as_high = count - np.sort(null).searchsorted(threshold) if null.ndim == 1 else (null >= threshold).sum(0)
+    return np.where(np.isnan(threshold), np.nan, (1 + as_high) / (1 + count))
