@@ -3,6 +3,7 @@
 The bootstrap resamples, and the permutation tests shuffle, whole blocks of consecutive months or years.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from tradewind.timeline import Floats
 
 MIN_BLOCKS = 3
 MAX_BLOCK_YEARS = 5
+SURROGATES = 199
 ERROR_MEMORY = 6  # months: the mean lag at which errors of forecasts up to 18 months ahead are correlated
 
 
@@ -132,3 +134,28 @@ def permutation_p_value(statistic: ArrayLike, null: Floats, tolerance: ArrayLike
     # Searching a shared null distribution avoids comparing every statistic with every value.
     as_high = count - np.sort(null).searchsorted(threshold) if null.ndim == 1 else (null >= threshold).sum(0)
     return np.where(np.isnan(threshold), np.nan, (1 + as_high) / (1 + count))
+
+
+def surrogate_p_value(score_of: Callable[[Floats], float], values: Floats, seed: int) -> float:
+    """How often a series with the same autocorrelation and gaps, but random phases, scores as high.
+
+    ``values`` has time on its first axis. All its columns are shifted by the same phases.
+    """
+    random, columns = np.random.default_rng(seed), values.reshape(len(values), -1)
+    is_gap, mean = np.isnan(columns), np.ma.masked_invalid(columns).mean(axis=0).filled(0)
+    filled, null = np.where(is_gap, mean, columns), []
+    for _ in range(SURROGATES):
+        surrogate = phase_shifted(filled, random.random((len(values), 1))) + mean
+        null.append(score_of(np.where(is_gap, np.nan, surrogate).reshape(values.shape)))
+    return float(permutation_p_value(score_of(values), np.array(null), tolerance=1e-9))
+
+
+def phase_shifted(series: Floats, turns: Floats) -> Floats:
+    """The anomalies of ``(time, series)``, with the phase of each frequency shifted by so many ``turns``.
+
+    Each series keeps its autocorrelation. Series that are shifted differently lose their coupling.
+    """
+    spectrum = np.fft.rfft(series - series.mean(axis=0), axis=0)
+    below_nyquist = (len(series) + 1) // 2
+    spectrum[:below_nyquist] *= np.exp(2j * np.pi * turns[:below_nyquist])
+    return np.fft.irfft(spectrum, len(series), axis=0)
