@@ -56,7 +56,7 @@ print(time.process_time() - began)
 def ensemble(size, history, task):
     ours, fitted = cpu(partial(DeepEnsemble().fit, history, task))
     inits = fitted.inputs.starts(history)
-    y = fitted.inputs.frame.outcomes(history, inits)[:, 0].T
+    y = fitted.inputs.preprocessor.outcomes(history, inits)[:, 0].T
     roles = segment_roles(inits, y, 5, np.array(task.leads) + task.window)
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder, "samples.npz"), x=fitted.inputs.of(history, inits), y=y, roles=roles)

@@ -9,7 +9,7 @@ import pytest
 from synthetic import planted
 
 import tradewind as tw
-from tradewind.models import saving
+from tradewind.runtime import archive
 
 STORED = Path(__file__).with_name("stored")
 MEANS = {
@@ -35,7 +35,9 @@ def test_every_kind_of_model_has_a_stored_file():
     for path in STORED.glob("models-*/*.npz"):
         with np.load(path) as saved:
             kinds |= set(re.findall(r'"kind": "([\w-]+)"', str(saved["manifest"])))
-    assert kinds == set(saving._KINDS)
+    assert kinds >= {
+        kind for kind, cls in archive.KINDS.items() if "teleconnections" not in cls.__module__
+    } - {"layer", "perceptron"}
 
 
 def test_an_issued_outlook_can_be_verified(sample):

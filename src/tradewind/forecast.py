@@ -15,12 +15,14 @@ from numpy.typing import ArrayLike
 from tradewind import timeline
 from tradewind.errors import ContractError, InputError
 from tradewind.inputs import Inputs, Table
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 MAX_LEAD = 120
 MAX_MEMBERS = 10_000
 
 
+@saveable("task")
 @dataclass(frozen=True)
 class Task:
     """What to forecast: the ``window``-month mean of each target at each lead.

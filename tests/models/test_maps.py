@@ -53,14 +53,15 @@ def test_ridge_equals_scikit_learns_with_leave_one_out():
     from tradewind.models.maps.ridge import PENALTIES
 
     data, task = tw.Inputs(planted(60)), tw.Task(("dmi",), (2,))
-    frame, table = FieldPreprocessor.learn(data, task)
-    inits = frame.starts(data, table, 3)
+    preprocessor, table = FieldPreprocessor.learn(data, task)
+    inits = preprocessor.starts(data, table, 3)
     inits = inits[inits % 12 == 0]
-    x = frame.latest(data, np.append(inits, data.end), 3).reshape(len(inits) + 1, -1).astype(float)
+    x = preprocessor.latest(data, np.append(inits, data.end), 3).reshape(len(inits) + 1, -1).astype(float)
     unit = 3 * (np.nan_to_num(table.values) ** 2).sum(axis=(1, 2, 3)).mean()
-    peer = RidgeCV(alphas=PENALTIES * unit).fit(x[:-1], frame.outcomes(data, inits)[:, 0, 0])
+    peer = RidgeCV(alphas=PENALTIES * unit).fit(x[:-1], preprocessor.outcomes(data, inits)[:, 0, 0])
     expected = (
-        frame.normals(data, np.array([data.end])).item() + frame.series_scale[0] * peer.predict(x[-1:])[0]
+        preprocessor.normals(data, np.array([data.end])).item()
+        + preprocessor.series_scale[0] * peer.predict(x[-1:])[0]
     )
     assert Ridge().fit(data, task).predict(data).mean.item() == pytest.approx(expected, abs=1e-5)
 
@@ -71,11 +72,11 @@ def test_the_reference_ridge_has_its_known_skill(ersst):
     coarse = sst.sel(lat=slice(-41, 45)).coarsen(lat=3, lon=3, boundary="trim").reduce(np.mean)
     data, leads = tw.Inputs({"dmi": dmi, "sst_map": coarse}), (-1, 1, 3, 5)
     past = tw.hindcast("ridge", data, "dmi", start="1982-01", leads=leads, members=2).forecast[0]
-    frame, found = FieldPreprocessor.of_series(data, tw.Task(("dmi",), leads)), []
+    preprocessor, found = FieldPreprocessor.of_series(data, tw.Task(("dmi",), leads)), []
     for k, lead in enumerate(leads):
         inits = 12 * np.arange(1983, 2020) + 8 - lead
-        made = past.values[inits - 12 * 1982, k] - frame.normals(data, inits)[:, 0, k]
-        found.append(np.corrcoef(made, frame.outcomes(data, inits)[:, 0, k])[0, 1])
+        made = past.values[inits - 12 * 1982, k] - preprocessor.normals(data, inits)[:, 0, k]
+        found.append(np.corrcoef(made, preprocessor.outcomes(data, inits)[:, 0, k])[0, 1])
     assert found == pytest.approx([0.86, 0.66, 0.44, 0.25], abs=0.05)
 
 

@@ -6,7 +6,7 @@ from synthetic import autoregression, monthly, rotation
 import tradewind as tw
 from tradewind.inputs import Table
 from tradewind.models.index.echo_state import EchoState
-from tradewind.prepare.baseline import Baseline, bridge
+from tradewind.prepare.baseline import MonthlyClimatology, bridge
 
 DYNAMIC = ["oscillator", "reservoir", "blend"]
 
@@ -46,10 +46,15 @@ def test_climatology_and_persistence_by_hand():
 def test_linear_is_least_squares(sample):
     ours = tw.hindcast(tw.models.Linear(ridge=0), sample, start="2024-01", leads=[4])
     inputs = tw.Inputs(sample).before(tw.timeline.parse_month("2024-01"))
-    frame = tw.fit("linear", inputs, leads=[4]).frame
-    x, y = frame.anomalies(inputs), frame.outcomes(inputs, inputs.table(["nino34"]).months + 1).ravel()
+    preprocessor = tw.fit("linear", inputs, leads=[4]).preprocessor
+    x, y = (
+        preprocessor.anomalies(inputs),
+        preprocessor.outcomes(inputs, inputs.table(["nino34"]).months + 1).ravel(),
+    )
     reference = LinearRegression().fit(x.values[np.isfinite(y)], y[np.isfinite(y)]).predict(x.values[-1:])
-    assert ours.forecast[0, 0, 0] == pytest.approx(frame.restore(np.array([inputs.end]), reference).item())
+    assert ours.forecast[0, 0, 0] == pytest.approx(
+        preprocessor.restore(np.array([inputs.end]), reference).item()
+    )
 
 
 @pytest.mark.parametrize("model", [*DYNAMIC, "linear", "damped-persistence"])
@@ -93,7 +98,7 @@ def test_gaps_are_bridged_from_the_past_alone():
 
 def test_noise_is_seldom_taken_for_a_trend():
     noise = autoregression(0.9 * np.eye(200), 360).T
-    assert np.mean(Baseline.learn(Table(0, noise)).slope != 0) < 0.15
+    assert np.mean(MonthlyClimatology.learn(Table(0, noise)).slope != 0) < 0.15
 
 
 @pytest.mark.parametrize("model", DYNAMIC)

@@ -13,6 +13,7 @@ import tradewind as tw
 from tradewind.explain.attention import attributions
 from tradewind.models import Cnn, MtlNet
 from tradewind.models.neural import convolution, members, training
+from tradewind.models.preprocessing.fields import FieldPreprocessor
 from tradewind.workflows.interpret import LEADS
 
 SMALL = MtlNet(members=2, patience=3, refit_every=99)
@@ -30,7 +31,7 @@ def trained(world):
 
 def skill(fitted, data, lead=2):
     record, inits = tw.Inputs(data), np.arange(12 * 1960, 12 * 1988)
-    made, truth = fitted.predict_many(record, inits), fitted.frame.task.observed(record, inits)
+    made, truth = fitted.predict_many(record, inits), fitted.preprocessor.task.observed(record, inits)
     low, high = np.quantile(made.members[:, 0, lead + 1], [0.1, 0.9], axis=-1)
     came = truth[:, 0, lead + 1]
     return np.corrcoef(made.mean[:, 0, lead + 1], came)[0, 1], np.mean((low < came) & (came < high))
@@ -88,13 +89,13 @@ def test_attention_and_attributions_find_the_planted_region_and_channel(tmp_path
 
 def test_attributions_add_up_to_the_forecast(world, trained):
     inits = np.array([12 * 1970 + 6, 12 * 1980 + 3])
-    maps = trained.frame.latest(tw.Inputs(world), inits, 3)
+    maps = trained.preprocessor.latest(tw.Inputs(world), inits, 3)
     made = [
         np.mean([members.forecasts(net, x, inits)[:, 0, 3] for net in trained.networks(2)], axis=0)
         for x in (maps, 0 * maps)
     ]
     total = attributions(trained, maps, inits, 2).sum(axis=(1, 2, 3, 4))
-    assert total == pytest.approx(trained.frame.series_scale[0] * (made[0] - made[1]), abs=0.02)
+    assert total == pytest.approx(trained.preprocessor.series_scale[0] * (made[0] - made[1]), abs=0.02)
 
 
 def test_pretraining_from_disk_helps_a_short_record(world, tmp_path):
@@ -113,15 +114,15 @@ def test_a_reconstruction_is_cut_at_the_start_and_a_free_run_is_not(world, tmp_p
     from tradewind.models.neural.samples import on_disk
 
     history = tw.Inputs(world.sel(time=slice("1959")))
-    frame = tw.models.map_frame.FieldPreprocessor.learn(history, tw.Task(("dmi",)))[0]
+    preprocessor = FieldPreprocessor.learn(history, tw.Task(("dmi",)))[0]
     last_maps = [
-        on_disk(run, frame, history, tmp_path / "run.npy").maps.months[-1] // 12
+        on_disk(run, preprocessor, history, tmp_path / "run.npy").maps.months[-1] // 12
         for run in (world.assign(dmi=world.dmi + planted(90, 1).dmi / 2), planted(90, 1))
     ]
     assert last_maps == [1959, 1989]
     with pytest.raises(tw.InputError, match="years to learn from before 1960-01"):
-        on_disk(world.sel(time=slice("1961", None)), frame, history, tmp_path / "run.npy")
-    blocked = on_disk(world, frame, history.without(12 * 1920, 12 * 1930), tmp_path / "run.npy")
+        on_disk(world.sel(time=slice("1961", None)), preprocessor, history, tmp_path / "run.npy")
+    blocked = on_disk(world, preprocessor, history.without(12 * 1920, 12 * 1930), tmp_path / "run.npy")
     assert not np.isin(blocked.inits // 12, range(1921, 1930)).any()
 
 
@@ -158,10 +159,10 @@ def test_the_papers_way_has_a_network_for_each_lead_of_one_season(world):
 
 def test_task_weights_follow_the_lead(world):
     data = tw.Inputs(world.assign(nino34=world.dmi, dmi_east=world.dmi))
-    frame = tw.models.map_frame.FieldPreprocessor.learn(data, tw.Task(("dmi",), (-1, 6, 13)), MtlNet.tasks)[0]
-    assert frame.series == ("dmi", "dmi_east", "nino34")
-    assert MtlNet()._task_weights(frame).tolist() == [[5, 5, 5], [1, 1, 1], [1, 2.5, 4]]
-    assert MtlNet(primary="dmi_east")._task_weights(frame)[:2, 0].tolist() == [1, 5]
+    preprocessor = FieldPreprocessor.learn(data, tw.Task(("dmi",), (-1, 6, 13)), MtlNet.tasks)[0]
+    assert preprocessor.series == ("dmi", "dmi_east", "nino34")
+    assert MtlNet()._task_weights(preprocessor).tolist() == [[5, 5, 5], [1, 1, 1], [1, 2.5, 4]]
+    assert MtlNet(primary="dmi_east")._task_weights(preprocessor)[:2, 0].tolist() == [1, 5]
 
 
 def test_the_study_says_when_it_has_no_data(tmp_path):

@@ -117,7 +117,7 @@ def test_the_hybrid_trades_heat_content_for_c2_at_long_leads():
     nino34, wwv, c2 = autoregression(0.5 * np.eye(3), 400)
     fitted = tw.fit(Hybrid(epochs=2), monthly(nino34=nino34, wwv=wwv, c2=c2), leads=[3, 12])
     seen = [
-        {name for name, is_seen in zip(fitted.frame.names, row, strict=False) if is_seen}
+        {name for name, is_seen in zip(fitted.preprocessor.names, row, strict=False) if is_seen}
         for row in fitted.networks.masks[0]
     ]
     assert seen == [{"nino34", "wwv"}, {"nino34", "c2"}]
@@ -187,7 +187,7 @@ def test_the_blend_takes_only_the_parts_that_suit_the_data(sample):
     longest = dict(zip(*attrgetter("names", "parts")(tw.fit("blend", young, leads=[0])), strict=True))[
         "longest"
     ]
-    assert set(longest.frame.names) == set(sample) - {"wwv"}
+    assert set(longest.preprocessor.names) == set(sample) - {"wwv"}
     assert tw.fit("blend", early[["nino34"]]).names == ("oscillator", "reservoir", "prior")
     assert tw.fit("blend", early[["tna"]], "tna").names == ("oscillator", "reservoir")
 

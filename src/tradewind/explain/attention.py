@@ -44,7 +44,7 @@ def attributions(fitted: FittedNetworks, maps: Floats, inits: Months, lead: int)
         ]
         return np.reshape(slopes, maps.shape)
 
-    return fitted.frame.series_scale[0] * maps * np.mean(in_threads(of, fitted.networks(lead)), axis=0)
+    return fitted.preprocessor.series_scale[0] * maps * np.mean(in_threads(of, fitted.networks(lead)), axis=0)
 
 
 def attention(fitted: FittedNetworks, maps: Floats, inits: Months, lead: int) -> tuple[Floats, Floats]:

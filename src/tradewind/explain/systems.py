@@ -35,7 +35,7 @@ class Perturbable(Protocol):
 class IndexSystem:
     """A trained index model, with its latest month nudged and its memory of earlier ones left alone."""
 
-    frame: IndexPreprocessor
+    preprocessor: IndexPreprocessor
     propagator: Any
     init: int
     variables: tuple[str, ...]
@@ -48,41 +48,48 @@ class IndexSystem:
             raise InputError(
                 "This model cannot be run forward from a nudge. Use oscillator, reservoir or zebiak-cane."
             )
-        frame = fitted.frame
+        preprocessor = fitted.preprocessor
         names = tuple(
-            dict.fromkeys(find_series(history, name) for name in variables or _default_variables(frame))
+            dict.fromkeys(
+                find_series(history, name) for name in variables or _default_variables(preprocessor)
+            )
         )
-        if unused := [name for name in names if name not in frame.names]:
-            raise InputError(f"The model does not use {unused[0]}. Choose from {', '.join(frame.names)}.")
+        if unused := [name for name in names if name not in preprocessor.names]:
+            raise InputError(
+                f"The model does not use {unused[0]}. Choose from {', '.join(preprocessor.names)}."
+            )
         units = tuple(str(history.attrs(name).get("units", "")) for name in names)
-        weights = tuple(_weight(frame, name, unit) for name, unit in zip(names, units, strict=True))
-        return cls(frame, fitted.propagator(history), history.end, names, units, weights)
+        weights = tuple(_weight(preprocessor, name, unit) for name, unit in zip(names, units, strict=True))
+        return cls(preprocessor, fitted.propagator(history), history.end, names, units, weights)
 
     @property
     def target(self) -> str:
-        return self.frame.names[0]
+        return self.preprocessor.names[0]
 
     def run(self, nudges: Floats, months: int) -> Floats:
-        baseline = self.frame.baseline
-        placed = np.zeros((len(nudges), len(self.frame.names)))
-        placed[:, [self.frame.names.index(name) for name in self.variables]] = nudges
+        baseline = self.preprocessor.baseline
+        placed = np.zeros((len(nudges), len(self.preprocessor.names)))
+        placed[:, [self.preprocessor.names.index(name) for name in self.variables]] = nudges
         paths = self.propagator(placed / baseline.scale, months)[:, 0].T
         return baseline.at(self.init + np.arange(months))[:, 0] + baseline.scale[0] * paths
 
 
-def _default_variables(frame: IndexPreprocessor) -> list[str]:
+def _default_variables(preprocessor: IndexPreprocessor) -> list[str]:
     """The target, and the thermocline in the east and the west, or else as a whole."""
-    whole = [] if frame.heat is None else [frame.names[frame.heat]]
-    return [frame.names[0], *next((pair for pair in _HALVES if set(pair) <= set(frame.names)), whole)]
+    whole = [] if preprocessor.heat is None else [preprocessor.names[preprocessor.heat]]
+    return [
+        preprocessor.names[0],
+        *next((pair for pair in _HALVES if set(pair) <= set(preprocessor.names)), whole),
+    ]
 
 
-def _weight(frame: IndexPreprocessor, name: str, units: str) -> float:
+def _weight(preprocessor: IndexPreprocessor, name: str, units: str) -> float:
     """A series that is neither SST nor depth counts as El Niño's temperature does, in standard deviations."""
     if name in indices.KNOWN and indices.KNOWN[name].is_sst:
         return SST_WEIGHT
-    scale = frame.baseline.scale
+    scale = preprocessor.baseline.scale
     return (
         DEPTH_WEIGHT
         if units == "m"
-        else float(SST_WEIGHT * scale[frame.names.index(name)] / scale[frame.temperature])
+        else float(SST_WEIGHT * scale[preprocessor.names.index(name)] / scale[preprocessor.temperature])
     )

@@ -16,6 +16,7 @@ from tradewind.models.preprocessing import features
 from tradewind.models.preprocessing.features import Lagged
 from tradewind.models.preprocessing.indices import Batched
 from tradewind.prepare.episodes import Seasons, spells
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 LINK_ATTRIBUTES = (
@@ -58,7 +59,9 @@ class Classifier:
         if not is_event.any():
             raise ShortRecordError("The training years hold no El Niño to learn from. Give a longer record.")
         is_seen = np.append(
-            np.tile([name in names or name != task.targets[0] for name in inputs.frame.names], self.months),
+            np.tile(
+                [name in names or name != task.targets[0] for name in inputs.preprocessor.names], self.months
+            ),
             [False, False],
         )
         roles = segment_roles(inits, y, SEGMENTS, np.array(task.leads) + task.window).reshape(-1, len(inits))
@@ -69,6 +72,7 @@ class Classifier:
         return FittedClassifier(inputs, networks, np.sort(seasons.values[is_event]), np.sort(otherwise))
 
 
+@saveable("classifier")
 @dataclass(frozen=True)
 class FittedClassifier(Batched):
     inputs: Lagged
@@ -78,7 +82,7 @@ class FittedClassifier(Batched):
 
     @property
     def task(self) -> Task:
-        return self.inputs.frame.task
+        return self.inputs.preprocessor.task
 
     def chances(self, history: Inputs, inits: Months) -> Floats:
         """Of El Niño, as ``(init, lead)``."""

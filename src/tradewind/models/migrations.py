@@ -11,12 +11,14 @@ _HEAT_CONTENTS_1 = (
 )  # fmt: skip
 
 
-def upgraded(kind: str, fields: dict[str, Any], version: int) -> dict[str, Any]:
-    """The stored ``fields`` of one part, with those that later formats added."""
+def upgraded(version: int, kind: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The kind and the fields of one part that was stored in format ``version``, as they are today."""
     if version < 2 and kind == "frame":
-        return fields | {"kalman": KalmanFilter.independent(fields["baseline"].memory)}
+        fields["kalman"] = KalmanFilter.independent(fields["baseline"].memory)
     if version < 2 and kind == "prior":
         names = fields["frame"].names
         heat = next((names.index(name) for name in _HEAT_CONTENTS_1 if name in names), None)
-        return fields | {"heat": heat or 0, "heat_sign": int(heat is not None)}
-    return fields
+        fields |= {"heat": heat or 0, "heat_sign": int(heat is not None)}
+    if version < 3 and "frame" in fields:
+        fields["preprocessor"] = fields.pop("frame")
+    return kind, fields

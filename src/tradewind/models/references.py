@@ -13,6 +13,7 @@ from tradewind.forecast import Forecast, Task, member_levels
 from tradewind.inputs import Inputs, Table
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.prepare.baseline import bridge
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 
@@ -38,6 +39,7 @@ class Climatology:
         return FittedClimatology(task, mean, members)
 
 
+@saveable("climatology")
 @dataclass(frozen=True)
 class FittedClimatology(Batched):
     task: Task
@@ -63,6 +65,7 @@ class Persistence:
         return FittedPersistence(task, seasonal_spread(errors, inits))
 
 
+@saveable("persistence")
 @dataclass(frozen=True)
 class FittedPersistence(Batched):
     task: Task
@@ -87,22 +90,23 @@ class DampedPersistence:
     name: ClassVar[str] = "damped-persistence"
 
     def fit(self, history: Inputs, task: Task) -> FittedDampedPersistence:
-        frame = IndexPreprocessor.learn(history, task, with_predictors=False)
+        preprocessor = IndexPreprocessor.learn(history, task, with_predictors=False)
         inits = history.months_known(task.targets[0]) + 1
-        outcomes = frame.outcomes(history, inits)
-        latest = frame.latest(history, inits).swapaxes(1, 2)
+        outcomes = preprocessor.outcomes(history, inits)
+        latest = preprocessor.latest(history, inits).swapaxes(1, 2)
         variance = (latest**2 * np.isfinite(outcomes)).sum(axis=0)
         damping = np.clip(np.nansum(latest * outcomes, axis=0) / np.maximum(variance, 1e-12), 0, 1)
-        spread = seasonal_spread(damping * latest - outcomes, inits) * frame.target_scale
-        return FittedDampedPersistence(frame, damping, spread)
+        spread = seasonal_spread(damping * latest - outcomes, inits) * preprocessor.target_scale
+        return FittedDampedPersistence(preprocessor, damping, spread)
 
 
+@saveable("damped-persistence")
 @dataclass(frozen=True)
 class FittedDampedPersistence(Batched):
-    frame: IndexPreprocessor
+    preprocessor: IndexPreprocessor
     damping: Floats
     spread: Floats
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        anomalies = self.damping * self.frame.latest(history, inits).swapaxes(1, 2)
-        return self.frame.gaussian(history, inits, anomalies, self.spread[inits % 12])
+        anomalies = self.damping * self.preprocessor.latest(history, inits).swapaxes(1, 2)
+        return self.preprocessor.gaussian(history, inits, anomalies, self.spread[inits % 12])

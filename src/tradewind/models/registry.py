@@ -45,6 +45,7 @@ MODELS: dict[str, type[Model]] = {
     "persistence": Persistence,
     "climatology": Climatology,
 }
+FIELD_MODELS: dict[str, type] = {}
 REFERENCES = ("linear", "persistence", "climatology")
 
 

@@ -13,9 +13,11 @@ from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.fields import FieldPreprocessor
 from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.models.training_series import TrainingSeries
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 
 
+@saveable("trained-model")
 @dataclass(frozen=True)
 class TrainedModel:
     """What `fit` returns and `load_model` reads. It also has the attributes of the ``fitted`` model.
@@ -42,8 +44,12 @@ class TrainedModel:
 
     @classmethod
     def of(cls, fitted: Fitted, task: Task, history: Inputs, spread: Floats | None) -> TrainedModel:
-        frames = [frame for frame in _parts_of(fitted) if isinstance(frame, IndexPreprocessor)]
-        names = dict.fromkeys([*task.targets, *(name for frame in frames for name in frame.names)])
+        preprocessors = [
+            preprocessor for preprocessor in _parts_of(fitted) if isinstance(preprocessor, IndexPreprocessor)
+        ]
+        names = dict.fromkeys(
+            [*task.targets, *(name for preprocessor in preprocessors for name in preprocessor.names)]
+        )
         inputs = tuple(TrainingSeries.of(history, name) for name in names)
         return cls(fitted, task, inputs, int(history.months_known(task.targets[0])[-1]) + 1, spread)
 
@@ -52,10 +58,10 @@ class TrainedModel:
         """Of a built-in model whose training data are not at hand."""
         parts = list(_parts_of(fitted))
         inputs = {
-            name: TrainingSeries.of_frame(frame, column)
-            for frame in parts
-            if isinstance(frame, IndexPreprocessor)
-            for column, name in enumerate(frame.names)
+            name: TrainingSeries.of_preprocessor(preprocessor, column)
+            for preprocessor in parts
+            if isinstance(preprocessor, IndexPreprocessor)
+            for column, name in enumerate(preprocessor.names)
         }
         task = next(part for part in parts if isinstance(part, Task))
         return cls(fitted, task, tuple(inputs.values()), trained_before)
@@ -71,9 +77,9 @@ class TrainedModel:
         history = history if isinstance(history, Inputs) else Inputs(history)
         for series in self.inputs:
             series.check(history)
-        for frame in _parts_of(self.fitted):
-            if isinstance(frame, FieldPreprocessor) and frame.channels:
-                frame.check_suited(history)
+        for preprocessor in _parts_of(self.fitted):
+            if isinstance(preprocessor, FieldPreprocessor) and preprocessor.channels:
+                preprocessor.check_suited(history)
         forecast = invoke.predict_one(self.fitted, history, history.end)
         return forecast if self.spread is None else forecast.with_spread(self.spread[forecast.inits % 12])
 

@@ -11,6 +11,7 @@ from tradewind.errors import InputError
 from tradewind.inputs import Inputs, Table
 from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.prepare.selection import STALE_AFTER
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 
 KEPT_MONTHS, MANY_MONTHS, FEW_MONTHS = 240, 24, 6
@@ -20,6 +21,7 @@ MAX_RATIO, MAX_SHIFT, MIN_CORRELATION = 1.5, 1.0, 0.5
 MAX_DEPARTURE, MIN_VARIATION, MAX_VARIATION = 5.0, 0.2, 2.5
 
 
+@saveable("training-series")
 @dataclass(frozen=True)
 class TrainingSeries:
     """One input in training. ``values`` are its latest, from the month ``first``; they may be none."""
@@ -40,12 +42,18 @@ class TrainingSeries:
         return cls(name, unit, history.window(name), mean, deviation, first, values)
 
     @classmethod
-    def of_frame(cls, frame: IndexPreprocessor, column: int) -> TrainingSeries:
+    def of_preprocessor(cls, preprocessor: IndexPreprocessor, column: int) -> TrainingSeries:
         """All that a model's baseline tells, for one whose training data are not at hand."""
-        cycle, scale = frame.baseline.cycle[:, column], frame.baseline.scale[column]
+        cycle, scale = preprocessor.baseline.cycle[:, column], preprocessor.baseline.scale[column]
         deviation = float(np.hypot(cycle.std(), scale))
         return cls(
-            frame.names[column], "", frame.windows[column], float(cycle.mean()), deviation, 0, np.empty(0)
+            preprocessor.names[column],
+            "",
+            preprocessor.windows[column],
+            float(cycle.mean()),
+            deviation,
+            0,
+            np.empty(0),
         )
 
     def check(self, history: Inputs) -> None:

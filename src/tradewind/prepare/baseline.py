@@ -7,14 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from tradewind.inputs import Table
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 BASELINE_YEARS = 50
 LONGEST_BRIDGE = 6
 
 
+@saveable("baseline")
 @dataclass(frozen=True)
-class Baseline:
+class MonthlyClimatology:
     """What is expected of each series with no forecast at all, learned on its latest 50 years.
 
     The trend is flat before ``since``. ``memory`` is the anomalies' one-month autocorrelation.
@@ -27,7 +29,7 @@ class Baseline:
     memory: Floats
 
     @classmethod
-    def learn(cls, table: Table) -> Baseline:
+    def learn(cls, table: Table) -> MonthlyClimatology:
         months, values = table.months[-12 * BASELINE_YEARS :], table.values[-12 * BASELINE_YEARS :]
         since = int(months[0])
         seen = np.isfinite(values)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 
 # Ridge penalties on the latest month and on the one before, against the sum of squared standardised errors.
@@ -15,6 +16,7 @@ CURRENT, LAGGED = (3.0, 30.0), (30.0, 200.0)
 SETTLING_MONTHS = 18  # after which the gain stays as it is, so long as the same series are missing
 
 
+@saveable("kalman-filter")
 @dataclass(frozen=True)
 class KalmanFilter:
     """``x(t+1) = weights [x(t), x(t−1)] + e`` for standardised anomalies x; ``noise`` is e's covariance."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tradewind.errors import InputError
+from tradewind.runtime.archive import saveable
 from tradewind.teleconnections.settings import Scheme, Seasonal
 from tradewind.timeline import Floats
 
@@ -59,6 +60,7 @@ def is_forward(splits: list[Fold]) -> bool:
     return all(np.flatnonzero(fold.train)[-1] < np.flatnonzero(fold.test)[0] for fold in splits)
 
 
+@saveable("climate")
 @dataclass(frozen=True)
 class Climate:
     """Each cell's slow change and scale. ``level`` and ``slope`` carry it past the last training year."""

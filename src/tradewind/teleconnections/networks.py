@@ -12,6 +12,7 @@ from tradewind.models.neural import training
 from tradewind.models.neural.config import TRAINING, VALIDATION
 from tradewind.models.neural.layers import perceptron
 from tradewind.models.neural.training import Schedule
+from tradewind.runtime.archive import saveable
 from tradewind.teleconnections import regressions
 from tradewind.teleconnections.odds import UNCALIBRATED, Calibration
 from tradewind.teleconnections.regressions import Linear, TrainingSet, rms
@@ -25,6 +26,7 @@ CLEAR_GAIN = 2.0  # standard errors
 SPARSITY = 0.01  # lets a small network find the one or two input modes that matter
 
 
+@saveable("on-cells")
 @dataclass(frozen=True)
 class OnCells:
     network: Any
@@ -41,6 +43,7 @@ class OnCells:
         )
 
 
+@saveable("corrected")
 @dataclass(frozen=True)
 class Corrected:
     """A linear forecast, plus networks that go from leading input modes to leading output modes."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tradewind.errors import InputError
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 
 NORMAL_YEARS = 30
@@ -55,6 +56,7 @@ def is_tied(values: Floats) -> np.ndarray:
     ).any(0)
 
 
+@saveable("normal")
 @dataclass(frozen=True)
 class Normal:
     """Each cell's mean and terciles. ``trend_variance`` is what the trend adds within the normal's years."""

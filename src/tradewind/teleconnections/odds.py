@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from tradewind.runtime.archive import saveable
 from tradewind.teleconnections.normals import Normal
 from tradewind.timeline import Floats
 
@@ -19,6 +20,7 @@ MAX_EXPLAINED = 0.99
 POOLED_WEIGHT = 10.0  # of the whole field's slope, against a cell's own sum of squared forecasts
 
 
+@saveable("calibration")
 @dataclass(frozen=True)
 class Calibration:
     """The ``slope`` of outcomes on held-out forecasts, and the share of the variance that they explain."""

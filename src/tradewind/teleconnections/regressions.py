@@ -8,6 +8,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
+from tradewind.runtime.archive import saveable
 from tradewind.teleconnections.odds import UNCALIBRATED, Calibration
 from tradewind.timeline import Floats
 
@@ -106,6 +107,7 @@ class TrainingSet:
         return np.tri(min(MAX_COMPONENTS, max(modes // 2, 1)), modes)
 
 
+@saveable("linear-map")
 @dataclass(frozen=True)
 class Linear:
     left: Floats

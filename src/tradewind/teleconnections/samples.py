@@ -16,6 +16,7 @@ from tradewind.data.files import Arrays, is_field
 from tradewind.data.selection import Selection
 from tradewind.errors import InputError
 from tradewind.prepare import amounts, regions, regridding
+from tradewind.runtime.archive import saveable
 from tradewind.teleconnections.settings import Seasonal
 from tradewind.timeline import Floats
 from tradewind.units import temperature_scale
@@ -28,6 +29,7 @@ MIN_PRESENT = 0.9  # the share of years in which a cell must have a value
 _GIVE_PLACES = "Give a table with columns station, lat, lon, year, month and value, or leave it out."
 
 
+@saveable("cells")
 @dataclass(frozen=True)
 class Cells:
     """Where a table's columns lie: on a regular grid, or at ``stations``, whose places may be NaN."""

@@ -14,18 +14,18 @@ import xarray as xr
 from tradewind import prepare, timeline
 from tradewind.errors import InputError
 from tradewind.models import saving
-from tradewind.models.neural.layers import Layer, Perceptron
 from tradewind.prepare import amounts, regions
-from tradewind.teleconnections import labels, networks, odds, suitability
+from tradewind.runtime.archive import saveable
+from tradewind.teleconnections import labels, odds, suitability
 from tradewind.teleconnections.experiment import Experiment
 from tradewind.teleconnections.folds import Climate, Fold
 from tradewind.teleconnections.normals import Normal
-from tradewind.teleconnections.regressions import Linear
 from tradewind.teleconnections.samples import Cells
 from tradewind.teleconnections.settings import Settings
 from tradewind.timeline import Floats
 
 
+@saveable("teleconnection")
 @dataclass(frozen=True)
 class Trained:
     """``cells`` and ``climates`` list the predictors and then the predictand. ``settings`` is JSON.
@@ -92,11 +92,11 @@ class Trained:
         ]
 
     def save(self, path: Path) -> None:
-        saving.write_archive(self, path, _KINDS)
+        saving.write_archive(self, path)
 
     @staticmethod
     def load(path: str | Path) -> Trained:
-        return saving.read_archive(path, _KINDS)
+        return saving.read_archive(path)
 
     def forecast(self, predictors: Sequence[xr.DataArray], year: int | None = None) -> xr.Dataset:
         """From yearly predictors, for one year after the training years; by default the latest possible."""
@@ -170,17 +170,3 @@ class Trained:
             self.negative_shares[k] if self.negative_shares else None,
         )
         return np.nan_to_num((values - expected)[-1:] / climate.scale)
-
-
-_KINDS: dict[str, type] = {
-    "teleconnection": Trained,
-    "cells": Cells,
-    "climate": Climate,
-    "normal": Normal,
-    "calibration": odds.Calibration,
-    "linear-map": Linear,
-    "corrected": networks.Corrected,
-    "on-cells": networks.OnCells,
-    "perceptron": Perceptron,
-    "layer": Layer,
-}

@@ -2,25 +2,23 @@
 
 import dataclasses
 import operator
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.data import sources
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.provenance import provenance
-from tradewind.errors import ContractError, InputError
-from tradewind.evaluate import contract, invoke, tuning
+from tradewind.errors import InputError
+from tradewind.evaluate import invoke, tuning
 from tradewind.evaluate.calibration import Probabilistic
 from tradewind.evaluate.hindcast import run, starts_between
 from tradewind.evaluate.splits import Scheme, as_scheme
 from tradewind.evaluate.tuning import Space, Tuning
-from tradewind.forecast import Forecast, Model, Task, name_of, suits
+from tradewind.forecast import Forecast, Model, Task, name_of
 from tradewind.inputs import Inputs
 from tradewind.models import saving
 from tradewind.models.meta.blend import Blend
@@ -147,33 +145,6 @@ def tune(
     return tuning.tune(model, space, inputs, task, timeline.parse_month(start), trials, progress)
 
 
-def check_model(model: Any, data: Data | None = None, target: str | None = None) -> list[str]:
-    """Raise `ContractError` unless the model keeps the contract. Returns what was shown.
-
-    Changing all data after a start must leave its forecast alone, one seed must give one result, and
-    a built-in model must predict the same once saved and loaded. By default this runs on 14 years of
-    the sample, for a monthly target and for a seasonal one.
-    """
-    model = as_model(model)
-    with_maps = wants_maps([model], [target or "nino34"])
-    inputs = _check_data(with_maps) if data is None else as_inputs(data, with_maps=with_maps)[0]
-    targets = [target] if target else ["nino34", "oni"] if data is None else inputs.indices[:1]
-    tasks = [Task((resolve_target(inputs, name, 3)[1],)) for name in targets]
-    for task in [task for task in tasks if suits(model, inputs, task)] or tasks:
-        shown = contract.check(model, inputs, task)
-    fitted = invoke.fit(model, inputs, task)
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            saving.save_model(fitted, Path(folder, "model.npz"))
-        except saving.UnsavableError:
-            return shown
-        if not invoke.agree(
-            fitted.predict(inputs), saving.load_model(Path(folder, "model.npz")).predict(inputs)
-        ):
-            raise ContractError(f"{name_of(model)} predicts differently once saved and loaded.")
-    return [*shown, "reloads and predicts the same"]
-
-
 def resolve_target(data: Inputs, name: str, window: int) -> tuple[str, str]:
     """A target's name, and the series that it is forecast from: for RONI, the monthly one if present."""
     if indices.index_named(name) == indices.KNOWN["roni"] and "rnino34" in data and window == 3:
@@ -237,12 +208,3 @@ def _leads(leads: int | Iterable[int]) -> tuple[int, ...]:
         return tuple(map(operator.index, leads if isinstance(leads, Iterable) else [leads]))
     except TypeError:
         raise InputError(f"Leads are whole months, which {leads!r} are not.") from None
-
-
-def _check_data(with_maps: bool) -> Inputs:
-    sample = as_inputs("sample")[0].before(timeline.parse_month("1993-01"))
-    seasonal = sample["nino34"].rolling(time=3, center=True).mean().assign_attrs(window=3)
-    grid = {"lat": np.arange(-10.0, 11, 5), "lon": np.arange(180.0, 251, 5)}
-    noise = np.random.default_rng(0).normal(size=(len(seasonal) + 1, *map(len, grid.values())))
-    made_up = sample["nino34"] * xr.DataArray(noise[0], grid) + noise[1:]
-    return Inputs({**sample, "oni": seasonal, **({"sst_map": made_up} if with_maps else {})})

@@ -69,7 +69,7 @@ def interpret(
             seed=seed,
             progress=progress,
         ).fitted
-    task, name = fitted.frame.task, fitted.frame.series[0]
+    task, name = fitted.preprocessor.task, fitted.preprocessor.series[0]
     if (
         not set(leads) <= set(task.leads)
         or task.window != len(months)
@@ -82,7 +82,11 @@ def interpret(
     # A season takes the year of its first month, and counts if all its forecasts start after the training.
     openings = np.arange(first + max(task.leads), inputs.end - task.window + 1)
     openings = openings[openings % 12 == months[0] - 1]
-    came = fitted.frame.outcomes(inputs, openings - task.leads[0])[:, 0, 0] if len(openings) else np.array([])
+    came = (
+        fitted.preprocessor.outcomes(inputs, openings - task.leads[0])[:, 0, 0]
+        if len(openings)
+        else np.array([])
+    )
     if events:
         phases = {phase: sorted(map(int, years)) for phase, years in events.items()}
     else:
@@ -120,14 +124,25 @@ def _of_network(
 ) -> Iterator[xr.Dataset]:
     from tradewind.explain.attention import attention, attributions
 
-    frame, found = fitted.frame, []
-    coords = {"year": openings // 12, "channel": list(frame.channels), "lat": frame.lat, "lon": frame.lon}
-    for lead in tracked(frame.task.leads, "Attributions", progress):
+    preprocessor, found = fitted.preprocessor, []
+    coords = {
+        "year": openings // 12,
+        "channel": list(preprocessor.channels),
+        "lat": preprocessor.lat,
+        "lon": preprocessor.lon,
+    }
+    for lead in tracked(preprocessor.task.leads, "Attributions", progress):
         inits = openings - lead
-        maps = frame.latest(data, inits, MONTHS)
-        parts = np.where(frame.is_used, attributions(fitted, maps, inits, lead).sum(axis=1), np.nan)
+        maps = preprocessor.latest(data, inits, MONTHS)
+        parts = np.where(preprocessor.is_used, attributions(fitted, maps, inits, lead).sum(axis=1), np.nan)
         row = xr.Dataset(
-            {"attribution": (list(coords), parts, {"units": data.attrs(frame.series[0]).get("units", "")})},
+            {
+                "attribution": (
+                    list(coords),
+                    parts,
+                    {"units": data.attrs(preprocessor.series[0]).get("units", "")},
+                )
+            },
             coords,
         )
         if fitted.design.has_attention:
@@ -136,7 +151,7 @@ def _of_network(
                 channel_attention=(("year", "channel"), channel), attention=(("year", "lat", "lon"), spatial)
             )
         found.append(row)
-    by_lead = xr.concat(found, "lead").assign_coords(lead=list(frame.task.leads))
+    by_lead = xr.concat(found, "lead").assign_coords(lead=list(preprocessor.task.leads))
     # What a channel's cells add up to, since noise in single cells would flatter a channel that cancels out.
     sizes = abs(by_lead["attribution"].sum(["lat", "lon"])).mean("year")
     importance = xr.Dataset({"channel_attribution": sizes / sizes.sum("channel")})
@@ -154,16 +169,23 @@ def _of_fields(
     for channel, field in channels_of(data).items():
         held = data.before(timeline.months_of(field["time"].values)[-1] + 1)
         try:
-            frame, table = FieldPreprocessor.learn(held, Task((target,)), channels=[channel])
+            preprocessor, table = FieldPreprocessor.learn(held, Task((target,)), channels=[channel])
         except InputError:
             continue
 
         def at(
-            months: np.ndarray, dim: str, labels: Any, frame: FieldPreprocessor = frame, table: Any = table
+            months: np.ndarray,
+            dim: str,
+            labels: Any,
+            preprocessor: FieldPreprocessor = preprocessor,
+            table: Any = table,
         ) -> xr.DataArray:
-            values = np.where(frame.is_used[0], table.at(months)[:, :, 0] * frame.map_scale[0], np.nan)
+            values = np.where(
+                preprocessor.is_used[0], table.at(months)[:, :, 0] * preprocessor.map_scale[0], np.nan
+            )
             return xr.DataArray(
-                values, {"year": openings // 12, dim: labels, "lat": frame.lat, "lon": frame.lon}
+                values,
+                {"year": openings // 12, dim: labels, "lat": preprocessor.lat, "lon": preprocessor.lon},
             )
 
         units = {"units": field.attrs.get("units", "")}

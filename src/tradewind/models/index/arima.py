@@ -8,12 +8,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tradewind.models.preprocessing.indices import complete_rows
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 
 MEMORY = 48  # months of history from which the latest shock is found
 MAX_CARRY = 0.9  # so that the unknown shock before those months has died away
 
 
+@saveable("arima")
 @dataclass(frozen=True)
 class Arima:
     """``weights`` act on the latest changes, newest first; ``carry`` on the latest shock."""

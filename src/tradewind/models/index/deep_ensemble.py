@@ -17,6 +17,7 @@ from tradewind.models.preprocessing import features
 from tradewind.models.preprocessing.features import Lagged, Patterns
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.preprocessing.indices import Batched
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 HEADS = ("gaussian", "quantiles", "mean")
@@ -82,7 +83,7 @@ class DeepEnsemble:
 
         inputs, members = self._inputs(history, task), self.segments * self.repeats
         inits = inputs.starts(history)
-        x, y = inputs.of(history, inits), inputs.frame.outcomes(history, inits)[:, 0].T
+        x, y = inputs.of(history, inits), inputs.preprocessor.outcomes(history, inits)[:, 0].T
         if (
             len(y) * members * self.width * max(x.shape) > 50 * MAX_WEIGHTS
             or len(y) * members * self.width * x.shape[1] > MAX_WEIGHTS
@@ -145,6 +146,7 @@ class EofNetwork(DeepEnsemble):
         )
 
 
+@saveable("ensemble")
 @dataclass(frozen=True)
 class FittedEnsemble(Batched):
     """``spread``, from the segments held out, serves the networks that give only a mean."""
@@ -155,21 +157,23 @@ class FittedEnsemble(Batched):
 
     @property
     def task(self) -> Task:
-        return self.inputs.frame.task
+        return self.inputs.preprocessor.task
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        frame, made = self.inputs.frame, self.networks(self.inputs.of(history, inits))
+        preprocessor, made = self.inputs.preprocessor, self.networks(self.inputs.of(history, inits))
         # As (output, member, init, target, lead).
         made = made.reshape(len(self.task.leads), -1, *made.shape[1:]).transpose(3, 1, 2, 0)[:, :, :, None]
         if self.networks.plan.head == "quantiles":
             curves = {
-                level: frame.restore(inits, each.mean(axis=0))
+                level: preprocessor.restore(inits, each.mean(axis=0))
                 for level, each in zip(LEVELS, made, strict=True)
             }
-            return self.task.forecast(inits, quantiles=curves).widened(frame.late_variance(history, inits))
+            return self.task.forecast(inits, quantiles=curves).widened(
+                preprocessor.late_variance(history, inits)
+            )
         spread = (
             np.sqrt((made[1] ** 2).mean(axis=0) + made[0].var(axis=0))
             if len(made) > 1
             else self.spread[inits % 12]
         )
-        return frame.gaussian(history, inits, made[0].mean(axis=0), spread * frame.target_scale)
+        return preprocessor.gaussian(history, inits, made[0].mean(axis=0), spread * preprocessor.target_scale)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tradewind import timeline
 from tradewind.inputs import Inputs, Table
-from tradewind.prepare.baseline import Baseline
+from tradewind.prepare.baseline import MonthlyClimatology
 from tradewind.prepare.selection import series_for
 from tradewind.timeline import Floats
 
@@ -57,7 +57,7 @@ def sign_of(
     must also be more like its early series than like any of the ``rivals``.
     """
     table = history.table([temperature, series])
-    anomalies = Baseline.learn(table).standardise(table).values
+    anomalies = MonthlyClimatology.learn(table).standardise(table).values
     own, (names, _) = _lagged_correlations(*anomalies.T), load()
     projections = _early_correlations() @ own
     sizes = np.linalg.norm(_early_correlations(), axis=1)

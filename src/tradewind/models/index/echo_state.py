@@ -9,9 +9,11 @@ import numpy as np
 
 from tradewind.models.penalised import solve_ridge
 from tradewind.runtime.alignment import aligned_zeros
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 
 
+@saveable("echo-state")
 @dataclass(frozen=True)
 class EchoState:
     """``x ← (1 − leak) x + leak tanh(W x + W_in u + b)``, with a linear read-out of the next input.

@@ -19,6 +19,7 @@ from tradewind.models.preprocessing import features
 from tradewind.models.preprocessing.features import Patterns
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 WIDEST, DEEPEST = 4, 3
@@ -60,18 +61,18 @@ class Hybrid:
         has_wind = "u" in usable_channels(history)
         kinds = (indices.HEAT_CONTENTS, ("c2",), () if has_wind else WIND_INDICES)
         wanted = [name for choices in kinds for name in features.first_present(choices, history)]
-        frame = features.frame_of(history, task, wanted, self.name)
-        wind = Patterns.learn(frame, history, "u", 2, is_extended=False) if has_wind else None
-        arima = Arima.fit(frame.anomalies(history).values[:, 0], 12, bool(self.moving_average))
-        fitted = FittedHybrid(frame, arima, wind, None, np.empty(0))
-        inits = features.training_starts(frame, history, 13)
+        preprocessor = features.frame_of(history, task, wanted, self.name)
+        wind = Patterns.learn(preprocessor, history, "u", 2, is_extended=False) if has_wind else None
+        arima = Arima.fit(preprocessor.anomalies(history).values[:, 0], 12, bool(self.moving_average))
+        fitted = FittedHybrid(preprocessor, arima, wind, None, np.empty(0))
+        inits = features.training_starts(preprocessor, history, 13)
         inits = inits if wind is None else np.intersect1d(inits, wind.starts(history))
         x, leads = fitted.attributes(history, inits), np.array(task.leads)
-        y = (frame.outcomes(history, inits) - fitted.linear(history, inits))[:, 0].T
+        y = (preprocessor.outcomes(history, inits) - fitted.linear(history, inits))[:, 0].T
 
         is_seen = np.ones((len(leads), x.shape[1]), bool)
-        if (c2 := frame.position("c2")) is not None and frame.heat:
-            is_seen[:, c2], is_seen[:, frame.heat] = leads >= self.c2_from, leads < self.c2_from
+        if (c2 := preprocessor.position("c2")) is not None and preprocessor.heat:
+            is_seen[:, c2], is_seen[:, preprocessor.heat] = leads >= self.c2_from, leads < self.c2_from
         sizes = np.array([[*each, 0, 0][:DEEPEST] for each in ARCHITECTURES])
         count, roles = len(sizes), segment_roles(inits, y, SEGMENTS, leads + task.window)[:, -1]
         masks = [
@@ -92,29 +93,30 @@ class Hybrid:
         return replace(fitted, networks=networks.take(count * each + best), spread=spread), networks
 
 
+@saveable("hybrid")
 @dataclass(frozen=True)
 class FittedHybrid(Batched):
-    frame: IndexPreprocessor
+    preprocessor: IndexPreprocessor
     arima: Arima
     wind: Patterns | None
     networks: Trained | None
     spread: Floats
 
     def attributes(self, history: Inputs, inits: Months) -> Floats:
-        past = self.frame.latest(history, inits, 3)
-        latest = np.where(np.array(self.frame.names) == "c2", past.mean(axis=1), past[:, 0])
+        past = self.preprocessor.latest(history, inits, 3)
+        latest = np.where(np.array(self.preprocessor.names) == "c2", past.mean(axis=1), past[:, 0])
         wind = [] if self.wind is None else [self.wind.of(history, inits)[:, -2]]
         return np.column_stack([latest, timeline.annual_cycle(inits), *wind])
 
     def linear(self, history: Inputs, inits: Months) -> Floats:
         """ARIMA's own forecast, as standardised anomalies of ``(init, target, lead)``."""
-        task, past = self.frame.task, self.frame.latest(history, inits, MEMORY)[..., 0]
+        task, past = self.preprocessor.task, self.preprocessor.latest(history, inits, MEMORY)[..., 0]
         paths = np.vstack([past[:, : -task.first_step].T, self.arima.paths(past, task.horizon)])
-        return self.frame.periods(paths[..., None])
+        return self.preprocessor.periods(paths[..., None])
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         assert self.networks is not None
         residuals = self.networks(self.attributes(history, inits)).transpose(1, 2, 0)
         anomalies = self.linear(history, inits) + residuals
-        spread = self.spread[inits % 12] * self.frame.target_scale
-        return self.frame.gaussian(history, inits, anomalies, spread)
+        spread = self.spread[inits % 12] * self.preprocessor.target_scale
+        return self.preprocessor.gaussian(history, inits, anomalies, spread)

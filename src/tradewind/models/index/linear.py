@@ -11,6 +11,7 @@ from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, complete_rows
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 
@@ -26,13 +27,13 @@ class Linear:
     ridge: float = 10.0
 
     def fit(self, history: Inputs, task: Task) -> FittedLinear:
-        frame = IndexPreprocessor.learn(history, task)
-        _, inputs = frame.training(history)
+        preprocessor = IndexPreprocessor.learn(history, task)
+        _, inputs = preprocessor.training(history)
         rows = complete_rows(inputs.values)
         inits = inputs.months[rows] + 1
         design = _with_intercept(inputs.values[rows])
-        outcomes = frame.outcomes(history, inits)
-        penalty = np.diag([1e-9] + [self.ridge + 1e-9] * len(frame.names))
+        outcomes = preprocessor.outcomes(history, inits)
+        penalty = np.diag([1e-9] + [self.ridge + 1e-9] * len(preprocessor.names))
         weights = np.empty((design.shape[1], *outcomes.shape[1:]))
         errors = np.full_like(outcomes, np.nan)
         for target, lead in np.ndindex(outcomes.shape[1:]):
@@ -42,19 +43,20 @@ class Linear:
             weights[:, target, lead] = inverse @ (x.T @ y)
             leverage = ((x @ inverse) * x).sum(axis=1)
             errors[seen, target, lead] = (x @ weights[:, target, lead] - y) / (1 - leverage)  # as if left out
-        return FittedLinear(frame, weights, seasonal_spread(errors, inits) * frame.target_scale)
+        return FittedLinear(preprocessor, weights, seasonal_spread(errors, inits) * preprocessor.target_scale)
 
 
+@saveable("linear")
 @dataclass(frozen=True)
 class FittedLinear(Batched):
-    frame: IndexPreprocessor
+    preprocessor: IndexPreprocessor
     weights: Floats
     spread: Floats
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        design = _with_intercept(self.frame.latest(history, inits)[:, 0])
+        design = _with_intercept(self.preprocessor.latest(history, inits)[:, 0])
         anomalies = np.tensordot(design, self.weights, axes=1)
-        return self.frame.gaussian(history, inits, anomalies, self.spread[inits % 12])
+        return self.preprocessor.gaussian(history, inits, anomalies, self.spread[inits % 12])
 
 
 def _with_intercept(values: Floats) -> Floats:

@@ -16,6 +16,7 @@ from tradewind.models.index.noise import seasonal_noise
 from tradewind.models.penalised import solve_ridge
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, Propagator, complete_rows
 from tradewind.prepare.selection import series_for
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 SATURATION = 3.0  # standard deviations, past which the quadratic terms stop growing
@@ -70,18 +71,18 @@ class Oscillator:
 
     def fit(self, history: Inputs, task: Task) -> FittedOscillator:
         members = replace(task, members=self.members or task.members).members
-        frame = IndexPreprocessor.learn(history, task)
-        observed, inputs = frame.training(history)
-        x, products = inputs.values, _products(frame)
+        preprocessor = IndexPreprocessor.learn(history, task)
+        observed, inputs = preprocessor.training(history)
+        x, products = inputs.values, _products(preprocessor)
         padded = np.pad(np.nan_to_num(x), ((SPIN_UP - 1, 0), (0, 0)))
         slow = sliding_window_view(padded, SPIN_UP, axis=0) @ _SLOW_WEIGHTS
         terms = _terms(x[1:-1].T, x[:-2].T, slow[1:-1].T, products).T
         rows = complete_rows(terms, observed.values[2:, 0], x[2:])
         months, terms = observed.months[2:][rows], terms[rows]
-        persistence = frame.baseline.memory[:, None] * np.eye(len(frame.names), terms.shape[1])
+        persistence = preprocessor.baseline.memory[:, None] * np.eye(len(preprocessor.names), terms.shape[1])
         change = x[2:][rows] - terms @ persistence.T
 
-        penalties = self._penalties(frame, products)
+        penalties = self._penalties(preprocessor, products)
         waves, used = np.nonzero(np.isfinite(penalties).any(axis=0))
         design = _WAVES[months % 12][:, waves] * terms[:, used]
         weights, parameters = _ridge_each(design, change, penalties[:, waves, used])
@@ -90,17 +91,19 @@ class Oscillator:
         operators = persistence + np.einsum("mw,swt->mst", _WAVES, by_wave)
         residuals = np.where(np.isfinite(observed.values[2:][rows]), change - design @ weights.T, np.nan)
         noise = seasonal_noise(residuals, months, parameters / len(months))
-        return FittedOscillator(frame, products, operators, noise, members)
+        return FittedOscillator(preprocessor, products, operators, noise, members)
 
-    def _penalties(self, frame: IndexPreprocessor, products: np.ndarray) -> Floats:
+    def _penalties(self, preprocessor: IndexPreprocessor, products: np.ndarray) -> Floats:
         """As ``(series, wave, term)``; infinite for a term that is left out."""
-        count = len(frame.names)
+        count = len(preprocessor.names)
         is_own = np.eye(count, dtype=bool)[:, None]
-        is_core = is_own | np.array([k in (frame.temperature, frame.heat) for k in range(count)])
+        is_core = is_own | np.array(
+            [k in (preprocessor.temperature, preprocessor.heat) for k in range(count)]
+        )
         all_year = np.where(_HARMONIC == 0, 1, np.inf)
         by_season = self.seasonal.core**_HARMONIC
         quadratic = np.full((count, 1, len(products)), np.inf)
-        is_enso = [series_for(indices.ENSO_TEMPERATURES, [name]) is not None for name in frame.names]
+        is_enso = [series_for(indices.ENSO_TEMPERATURES, [name]) is not None for name in preprocessor.names]
         for term, (first, _) in enumerate(products):
             quadratic[is_enso if is_enso[first] else first, 0, term] = self.nonlinear
         kinds = [
@@ -113,28 +116,29 @@ class Oscillator:
         return np.concatenate(kinds, axis=-1)
 
 
+@saveable("oscillator")
 @dataclass(frozen=True)
 class FittedOscillator(Batched):
     """``operators`` and ``noise`` are by the calendar month being stepped into."""
 
-    frame: IndexPreprocessor
+    preprocessor: IndexPreprocessor
     products: np.ndarray
     operators: Floats
     noise: Floats
     members: int
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        filled = self.frame.filled(history, inits[0] - SPIN_UP)
+        filled = self.preprocessor.filled(history, inits[0] - SPIN_UP)
         start = np.stack([self._state_at(filled, init) for init in inits], axis=1)
-        shocks = self.frame.shocks(inits, self.members, stream=0)
+        shocks = self.preprocessor.shocks(inits, self.members, stream=0)
         months = (inits + np.arange(len(shocks))[:, None]) % 12
         paths = self._integrate(
             np.repeat(start[..., None], self.members, axis=-1), months, self.noise[months] @ shocks
         )
-        return self.frame.ensemble(history, inits, paths)
+        return self.preprocessor.ensemble(history, inits, paths)
 
     def propagator(self, history: Inputs) -> Propagator:
-        start = self._state_at(self.frame.filled(history, history.end - SPIN_UP), history.end)
+        start = self._state_at(self.preprocessor.filled(history, history.end - SPIN_UP), history.end)
         reach = np.array([1, 0, _SLOW_WEIGHTS[-1]])[:, None, None]
 
         def run(nudges: Floats, months: int) -> Floats:
@@ -159,10 +163,14 @@ class FittedOscillator(Batched):
         return np.array([past[-1], past[-2], _SLOW_WEIGHTS @ past])
 
 
-def _products(frame: IndexPreprocessor) -> np.ndarray:
+def _products(preprocessor: IndexPreprocessor) -> np.ndarray:
     """The pairs of series whose products are terms."""
-    dipole = frame.position("dmi")
-    pairs = [(frame.temperature, frame.temperature), (frame.temperature, frame.heat), (dipole, dipole)]
+    dipole = preprocessor.position("dmi")
+    pairs = [
+        (preprocessor.temperature, preprocessor.temperature),
+        (preprocessor.temperature, preprocessor.heat),
+        (dipole, dipole),
+    ]
     return np.array([pair for pair in dict.fromkeys(pairs) if None not in pair])
 
 

@@ -16,6 +16,7 @@ from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.index import early_record
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 WEIGHTS = Path(__file__).with_name("prior.npz")
@@ -53,36 +54,43 @@ class Prior:
                 f"prior forecasts observations of one of the monthly {', '.join(TARGETS)}, which must vary "
                 "as El Niño does. Choose another model."
             )
-        frame = IndexPreprocessor.learn(history, task)
-        heat = early_record.stand_in("wwv", history, frame.names)
+        preprocessor = IndexPreprocessor.learn(history, task)
+        heat = early_record.stand_in("wwv", history, preprocessor.names)
         # The climate models' own heat content often behaves as the observed western half does.
-        sign = early_record.sign_of("wwv", history, frame.names[0], heat, rivals=["nino34"]) if heat else 0
-        return FittedPrior(frame, _shipped(), frame.names.index(heat or frame.names[0]), sign)
+        sign = (
+            early_record.sign_of("wwv", history, preprocessor.names[0], heat, rivals=["nino34"])
+            if heat
+            else 0
+        )
+        return FittedPrior(
+            preprocessor, _shipped(), preprocessor.names.index(heat or preprocessor.names[0]), sign
+        )
 
 
+@saveable("prior")
 @dataclass(frozen=True)
 class FittedPrior(Batched):
     """``layers`` are each ``(network, input + 1, output)``, with the biases last.
 
-    The frame's series number ``heat``, times ``heat_sign``, is the heat content. A sign of 0 means none.
-    """
+    The preprocessor's series number ``heat``, times ``heat_sign``, is the heat content. A sign of 0 means none.
+    """  # noqa: E501
 
-    frame: IndexPreprocessor
+    preprocessor: IndexPreprocessor
     layers: tuple[Floats, ...]
     heat: int
     heat_sign: int
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        frame, past = self.frame, self.frame.latest(history, inits, SPANS[-1])
+        preprocessor, past = self.preprocessor, self.preprocessor.latest(history, inits, SPANS[-1])
         values = features(
             past[..., 0], self.heat_sign * past[..., self.heat] if self.heat_sign else None, inits
         )
         for layer in self.layers:
             values = values @ layer[:, :-1] + layer[:, -1:]
             values = values if layer is self.layers[-1] else np.tanh(values)
-        paths = np.pad(values.mean(axis=0).T, [(0, max(frame.task.horizon - MONTHS_AHEAD, 0)), (0, 0)])
-        paths = np.broadcast_to(paths[:, :, None, None], (*paths.shape, len(frame.names), 1))
-        return replace(frame.ensemble(history, inits, paths), members=None, notes=(NOTE,))
+        paths = np.pad(values.mean(axis=0).T, [(0, max(preprocessor.task.horizon - MONTHS_AHEAD, 0)), (0, 0)])
+        paths = np.broadcast_to(paths[:, :, None, None], (*paths.shape, len(preprocessor.names), 1))
+        return replace(preprocessor.ensemble(history, inits, paths), members=None, notes=(NOTE,))
 
 
 def features(temperature: Floats, heat: Floats | None, inits: Months) -> Floats:

@@ -21,6 +21,7 @@ from tradewind.models.preprocessing.indices import (
     complete_rows,
     unbroken,
 )
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 WARM_UP = 6  # months of states that training leaves out
@@ -61,39 +62,42 @@ class Reservoir:
             )
 
     def fit(self, history: Inputs, task: Task) -> FittedReservoir:
-        frame = IndexPreprocessor.learn(history, task)
-        observed, inputs = frame.training(history)
+        preprocessor = IndexPreprocessor.learn(history, task)
+        observed, inputs = preprocessor.training(history)
         warm = unbroken(inputs.values, WARM_UP)[:-1]
         rows = complete_rows(np.where(warm, observed.values[1:, 0], np.nan), inputs.values[1:])
-        change = (inputs.values[1:] - frame.baseline.memory * inputs.values[:-1])[rows]
+        change = (inputs.values[1:] - preprocessor.baseline.memory * inputs.values[:-1])[rows]
         signal = _with_season(np.nan_to_num(inputs.values), inputs.months)
         networks, residuals = [], []
-        is_core = tuple(k in (0, frame.temperature, frame.heat) for k in range(len(frame.names)))
+        is_core = tuple(
+            k in (0, preprocessor.temperature, preprocessor.heat) for k in range(len(preprocessor.names))
+        )
         for network in _untrained(self, is_core, task.seed):
             states = network.drive(signal)[:-1][rows]
             network = network.trained(states, change, self.ridge)
             residuals.append(change - states @ network.readout.T)
             # The read-out learned departures from damped persistence, toward which the ridge shrinks it.
-            network.readout[:, -1 - len(frame.names) : -1] += np.diag(frame.baseline.memory)
+            network.readout[:, -1 - len(preprocessor.names) : -1] += np.diag(preprocessor.baseline.memory)
             networks.append(network)
         freedom = float(np.mean([network.parameters for network in networks])) / len(change)
         months = np.tile(inputs.months[1:][rows], self.networks)
         observed_residuals = np.where(np.isfinite(observed.values[1:][rows]), residuals, np.nan)
         noise = seasonal_noise(np.concatenate(observed_residuals), months, freedom)
-        return FittedReservoir(frame, tuple(networks), noise)
+        return FittedReservoir(preprocessor, tuple(networks), noise)
 
 
+@saveable("reservoir")
 @dataclass(frozen=True)
 class FittedReservoir(Batched):
-    frame: IndexPreprocessor
+    preprocessor: IndexPreprocessor
     networks: tuple[EchoState, ...]
     noise: Floats
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        task, count = self.frame.task, len(self.networks)
+        task, count = self.preprocessor.task, len(self.networks)
         pairs = -(-task.members // (2 * count))
         months = inits + np.arange(task.horizon)[:, None]
-        shocks = self.frame.shocks(inits, 2 * pairs * count, stream=1)
+        shocks = self.preprocessor.shocks(inits, 2 * pairs * count, stream=1)
         noise = self.noise[months % 12].astype(np.float32) @ shocks
         season = np.repeat(timeline.annual_cycle(months).swapaxes(1, 2), 2 * pairs, axis=2)
         paths = np.empty_like(noise)
@@ -102,11 +106,11 @@ class FittedReservoir(Batched):
             own = noise[..., k::count].swapaxes(1, 2)
             runs = network.forecast(starts, season, own.reshape(*own.shape[:2], -1))
             paths[..., k::count] = runs.reshape(own.shape).swapaxes(1, 2)
-        return self.frame.ensemble(history, inits, paths)
+        return self.preprocessor.ensemble(history, inits, paths)
 
     def propagator(self, history: Inputs) -> Propagator:
         earlier, now = self.states(history, history.end + np.arange(-1, 1)).swapaxes(0, 1)
-        latest = now[:, -1 - len(self.frame.names) : -1]
+        latest = now[:, -1 - len(self.preprocessor.names) : -1]
 
         def run(nudges: Floats, months: int) -> Floats:
             season = timeline.annual_cycle(history.end + np.arange(-1, months))
@@ -120,7 +124,7 @@ class FittedReservoir(Batched):
     def states(self, history: Inputs, inits: Months) -> Floats:
         """As ``(network, init, width)``. Each is driven from a fixed decade, whatever the batch."""
         origins = (inits - RUN_UP) // RUN_UP * RUN_UP
-        filled, found = self.frame.filled(history, origins.min()), []
+        filled, found = self.preprocessor.filled(history, origins.min()), []
         for origin in np.unique(origins):
             starts = inits[origins == origin]
             months = np.arange(origin, starts[-1])

@@ -35,30 +35,32 @@ class Sklearn:
     def fit(self, history: Inputs, task: Task) -> FittedSklearn:
         from sklearn.base import clone
 
-        frame = IndexPreprocessor.learn(history, task)
-        _, inputs = frame.training(history)
+        preprocessor = IndexPreprocessor.learn(history, task)
+        _, inputs = preprocessor.training(history)
         inits = inputs.months + 1
         features = _features(inputs.at(inputs.months[:, None] - np.arange(self.lags)), inits)
         settings = self.regressor.get_params()
         seeds = {key: task.seed for key in settings if key.endswith("random_state") and settings[key] is None}
         regressors = []
-        for outcome in frame.outcomes(history, inits).reshape(len(inits), -1).T:
+        for outcome in preprocessor.outcomes(history, inits).reshape(len(inits), -1).T:
             rows = complete_rows(features, outcome)
             regressors.append(clone(self.regressor).set_params(**seeds).fit(features[rows], outcome[rows]))
-        return FittedSklearn(frame, self.lags, regressors)
+        return FittedSklearn(preprocessor, self.lags, regressors)
 
 
 @dataclass(frozen=True)
 class FittedSklearn(Batched):
-    frame: IndexPreprocessor
+    preprocessor: IndexPreprocessor
     lags: int
     regressors: list[Any]
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        task = self.frame.task
-        features = _features(self.frame.latest(history, inits, self.lags), inits)
+        task = self.preprocessor.task
+        features = _features(self.preprocessor.latest(history, inits, self.lags), inits)
         anomalies = np.column_stack([regressor.predict(features) for regressor in self.regressors])
-        return self.frame.gaussian(history, inits, anomalies.reshape(len(inits), len(task.targets), -1), None)
+        return self.preprocessor.gaussian(
+            history, inits, anomalies.reshape(len(inits), len(task.targets), -1), None
+        )
 
 
 def _features(recent: Floats, inits: Months) -> Floats:

@@ -20,6 +20,7 @@ from tradewind.models.neural.samples import Samples, on_disk
 from tradewind.models.preprocessing.fields import DIPOLE_TASKS, FieldPreprocessor
 from tradewind.models.preprocessing.indices import Batched
 from tradewind.prepare.series import season_months
+from tradewind.runtime.archive import saveable
 from tradewind.runtime.checkpoints import Checkpoints
 from tradewind.runtime.executor import in_threads, parallel_map
 from tradewind.runtime.progress import reported
@@ -83,27 +84,34 @@ class Cnn:
     def _helpers(self) -> tuple[str, ...]:
         return ()
 
-    def _design(self, frame: FieldPreprocessor) -> Design:
-        if len(frame.series) > 1 and type(self) is Cnn:
+    def _design(self, preprocessor: FieldPreprocessor) -> Design:
+        if len(preprocessor.series) > 1 and type(self) is Cnn:
             raise InputError("cnn has a single task. Give it one target at a time, or use mtl-net.")
         kernels = tuple(map(tuple, self.kernels))
         sizes = self.filters, self.width, self.dropout
-        return Design(frame.is_used.shape, frame.wraps, len(frame.series), frame.task.leads, kernels, *sizes)
+        return Design(
+            preprocessor.is_used.shape,
+            preprocessor.wraps,
+            len(preprocessor.series),
+            preprocessor.task.leads,
+            kernels,
+            *sizes,
+        )
 
-    def _task_weights(self, frame: FieldPreprocessor) -> Floats:
-        return np.ones((1, len(frame.task.leads)))
+    def _task_weights(self, preprocessor: FieldPreprocessor) -> Floats:
+        return np.ones((1, len(preprocessor.task.leads)))
 
     def fit(self, history: Inputs, task: Task) -> FittedNetworks:
         from tradewind.models.neural.members import Member
 
-        frame, maps = FieldPreprocessor.learn(history, task, self._helpers(), self.channels, self.box)
-        design, weights = self._design(frame), self._task_weights(frame)
-        record = Samples.of(frame, history, maps)
+        preprocessor, maps = FieldPreprocessor.learn(history, task, self._helpers(), self.channels, self.box)
+        design, weights = self._design(preprocessor), self._task_weights(preprocessor)
+        record = Samples.of(preprocessor, history, maps)
         first = None if self.season is None else _first_month(self.season, task)
         groups = _lead_groups(task, first)
         with tempfile.TemporaryDirectory() as scratch:
             runs = [
-                on_disk(source, frame, history, Path(scratch, f"{number}.npy"))
+                on_disk(source, preprocessor, history, Path(scratch, f"{number}.npy"))
                 for number, source in enumerate(reported(self.pretrain, "Reading runs"))
             ]
             unrelated = ("pretrain", "members", "refit_every")
@@ -143,7 +151,7 @@ class Cnn:
             is_off = (np.arange(12)[:, None, None] + np.array(task.leads)) % 12 != first
             spread = np.where(is_off, seasonal_spread(record.outcomes[:, :count], record.inits), spread)
         vectors = np.array([result["weights"] for result in results]).reshape(len(groups), self.members, -1)
-        return FittedNetworks(frame, design, first, vectors, np.nan_to_num(spread, nan=1.0))
+        return FittedNetworks(preprocessor, design, first, vectors, np.nan_to_num(spread, nan=1.0))
 
 
 @dataclass(frozen=True)
@@ -169,28 +177,37 @@ class MtlNet(Cnn):
     def _helpers(self) -> tuple[str, ...]:
         return tuple(self.tasks)
 
-    def _design(self, frame: FieldPreprocessor) -> Design:
+    def _design(self, preprocessor: FieldPreprocessor) -> Design:
         return replace(
-            super()._design(frame), has_attention=True, has_lstm=self.lstm, task_filters=self.task_filters
+            super()._design(preprocessor),
+            has_attention=True,
+            has_lstm=self.lstm,
+            task_filters=self.task_filters,
         )
 
-    def _task_weights(self, frame: FieldPreprocessor) -> Floats:
-        if self.primary is not None and self.primary not in frame.series:
-            raise InputError(f"The primary task, {self.primary}, is not among {', '.join(frame.series)}.")
-        primary, ones = [self.primary] if self.primary else frame.task.targets, np.ones(len(frame.task.leads))
-        enso = np.interp(frame.task.leads, (-1, 13), self.enso_weight)
+    def _task_weights(self, preprocessor: FieldPreprocessor) -> Floats:
+        if self.primary is not None and self.primary not in preprocessor.series:
+            raise InputError(
+                f"The primary task, {self.primary}, is not among {', '.join(preprocessor.series)}."
+            )
+        primary, ones = (
+            [self.primary] if self.primary else preprocessor.task.targets,
+            np.ones(len(preprocessor.task.leads)),
+        )
+        enso = np.interp(preprocessor.task.leads, (-1, 13), self.enso_weight)
         weights = dict.fromkeys(indices.ENSO_TEMPERATURES, enso)
         weights |= dict.fromkeys(primary, self.primary_weight * ones)
-        return np.array([weights.get(name, ones) for name in frame.series])
+        return np.array([weights.get(name, ones) for name in preprocessor.series])
 
 
+@saveable("networks")
 @dataclass(frozen=True)
 class FittedNetworks(Batched):
     """``weights`` is ``(group, member, weight)``. There is one group, or one for each lead of the season that
     begins in calendar month ``season``.
     """
 
-    frame: FieldPreprocessor
+    preprocessor: FieldPreprocessor
     design: Design
     season: int | None
     weights: Floats
@@ -208,7 +225,7 @@ class FittedNetworks(Batched):
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         from tradewind.models.neural.members import forecasts
 
-        maps, task = self.frame.latest(history, inits, MONTHS), self.frame.task
+        maps, task = self.preprocessor.latest(history, inits, MONTHS), self.preprocessor.task
         anomalies = np.zeros((len(inits), len(task.targets), len(task.leads)))
         count = len(task.targets)
         for columns in _lead_groups(task, self.season):
@@ -218,7 +235,7 @@ class FittedNetworks(Batched):
                 run = partial(forecasts, maps=maps[rows], inits=inits[rows])
                 mean = np.mean(in_threads(run, self.networks(lead)), axis=0)
                 anomalies[np.ix_(rows, np.arange(count), columns)] = mean[:, :count]
-        return self.frame.forecast(history, inits, anomalies, self.spread)
+        return self.preprocessor.forecast(history, inits, anomalies, self.spread)
 
 
 def _lead_groups(task: Task, season: int | None) -> np.ndarray:

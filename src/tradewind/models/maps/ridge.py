@@ -13,6 +13,7 @@ from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.fields import DIPOLE_TASKS, FieldPreprocessor
 from tradewind.models.preprocessing.indices import Batched
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 PENALTIES = np.geomspace(0.01, 1000, 26)
@@ -54,22 +55,27 @@ class Ridge:
             )
 
     def fit(self, history: Inputs, task: Task) -> FittedRidge:
-        frame, maps = FieldPreprocessor.learn(
+        preprocessor, maps = FieldPreprocessor.learn(
             history, task, self.helpers * (self.index_weight > 0), self.channels, self.box
         )
-        inits, count = frame.starts(history, maps, len(self.months)), len(task.targets)
-        outcomes = frame.outcomes(history, inits)[:, :count]
-        emphasis = np.exp(-0.5 * (frame.lat / self.taper) ** 2)[:, None] * frame.is_used
+        inits, count = preprocessor.starts(history, maps, len(self.months)), len(task.targets)
+        outcomes = preprocessor.outcomes(history, inits)[:, :count]
+        emphasis = np.exp(-0.5 * (preprocessor.lat / self.taper) ** 2)[:, None] * preprocessor.is_used
         is_kept = emphasis > 0.02
         cells = np.nan_to_num(maps.values[:, is_kept]) * emphasis[is_kept].astype(np.float32)
         variance = (cells**2).sum(axis=1).mean()
         by_month = np.sqrt(np.array(self.months) / sum(self.months) / variance).astype(np.float32)
-        by_index = np.sqrt(self.index_weight * INDEX_MONTHS / INDEX_MONTHS.sum() / len(frame.series))[:, None]
-        indices = (_recent_indices(frame, history, inits) * by_index).reshape(len(inits), -1)
+        by_index = np.sqrt(self.index_weight * INDEX_MONTHS / INDEX_MONTHS.sum() / len(preprocessor.series))[
+            :, None
+        ]
+        indices = (_recent_indices(preprocessor, history, inits) * by_index).reshape(len(inits), -1)
 
         shape = (12, *outcomes.shape[1:])
         on_maps = np.zeros((*shape, len(self.months), cells.shape[1]), np.float32)
-        on_indices, constant = np.zeros((*shape, len(INDEX_MONTHS), len(frame.series))), np.zeros(shape)
+        on_indices, constant = (
+            np.zeros((*shape, len(INDEX_MONTHS), len(preprocessor.series))),
+            np.zeros(shape),
+        )
         errors = np.full_like(outcomes, np.nan)
         for month in range(12):
             rows = np.flatnonzero(inits % 12 == month)
@@ -80,7 +86,9 @@ class Ridge:
             on_maps[month] = (duals.astype(np.float32) @ x).reshape(on_maps.shape[1:]) * by_month[:, None]
             on_indices[month] = (duals @ indices[rows]).reshape(on_indices.shape[1:]) * by_index
         on_maps *= emphasis[is_kept].astype(np.float32)
-        return FittedRidge(frame, is_kept, on_maps, on_indices, constant, seasonal_spread(errors, inits))
+        return FittedRidge(
+            preprocessor, is_kept, on_maps, on_indices, constant, seasonal_spread(errors, inits)
+        )
 
 
 @dataclass(frozen=True)
@@ -94,11 +102,12 @@ class TropicalRidge(Ridge):
     penalty: float | None = 3.0
 
 
+@saveable("ridge")
 @dataclass(frozen=True)
 class FittedRidge(Batched):
     """Weights are by start month, target and lead; then by month before the start, and cell or index."""
 
-    frame: FieldPreprocessor
+    preprocessor: FieldPreprocessor
     is_kept: np.ndarray
     on_maps: Floats
     on_indices: Floats
@@ -106,20 +115,22 @@ class FittedRidge(Batched):
     spread: Floats
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        cells = self.frame.latest(history, inits, self.on_maps.shape[3])[:, :, self.is_kept]
+        cells = self.preprocessor.latest(history, inits, self.on_maps.shape[3])[:, :, self.is_kept]
         anomalies = [
             self.constant[month]
             + np.tensordot(self.on_maps[month], x, 2)
             + np.tensordot(self.on_indices[month], z, 2)
             for month, x, z in zip(
-                inits % 12, cells, _recent_indices(self.frame, history, inits), strict=True
+                inits % 12, cells, _recent_indices(self.preprocessor, history, inits), strict=True
             )
         ]
-        return self.frame.forecast(history, inits, np.array(anomalies), self.spread)
+        return self.preprocessor.forecast(history, inits, np.array(anomalies), self.spread)
 
 
-def _recent_indices(frame: FieldPreprocessor, history: Inputs, inits: Months) -> Floats:
-    return np.nan_to_num(frame.anomalies(history).at(inits[:, None] + np.arange(-len(INDEX_MONTHS), 0)))
+def _recent_indices(preprocessor: FieldPreprocessor, history: Inputs, inits: Months) -> Floats:
+    return np.nan_to_num(
+        preprocessor.anomalies(history).at(inits[:, None] + np.arange(-len(INDEX_MONTHS), 0))
+    )
 
 
 def _solve(gram: Floats, outcomes: Floats, penalty: float | None) -> tuple[Floats, Floats, Floats]:

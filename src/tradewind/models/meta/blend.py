@@ -30,6 +30,7 @@ from tradewind.models.meta.extended import Extended
 from tradewind.models.meta.longest import Longest
 from tradewind.models.meta.map_blend import takes_maps, with_maps
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 LEAD_POOLING = 3.0  # months over which neighbouring leads share their evidence
@@ -81,20 +82,22 @@ class Blend:
 
     def _from_indices(self, history: Inputs, task: Task) -> FittedBlend:
         parts = self.parts_for(history, task)
-        frame = IndexPreprocessor.learn(history, task, with_predictors=False)
+        preprocessor = IndexPreprocessor.learn(history, task, with_predictors=False)
         inits = earlier_starts(history, task)
         records = [earlier_forecasts(part, history, task, inits) for part in parts]
         fitted = tuple(invoke.fit_once(part, history, task) for part in parts)
-        expected = frame.expected(inits)
-        signals = np.stack([(record.mean - expected) / frame.target_scale for record in records], axis=-1)
-        outcomes = frame.outcomes(history, inits)
+        expected = preprocessor.expected(inits)
+        signals = np.stack(
+            [(record.mean - expected) / preprocessor.target_scale for record in records], axis=-1
+        )
+        outcomes = preprocessor.outcomes(history, inits)
         seen = np.isfinite(outcomes) & np.isfinite(signals).all(axis=-1)
         signals, outcomes = np.where(seen[..., None], signals, 0), np.where(seen, outcomes, 0)
         pooling = np.exp(-0.5 * (np.subtract.outer(task.leads, task.leads) / LEAD_POOLING) ** 2)
         pooling /= pooling.sum(axis=0)
         weights = _weights(signals, outcomes, pooling, self.caution)
 
-        errors = ((signals * weights).sum(axis=-1) - outcomes) * frame.target_scale
+        errors = ((signals * weights).sum(axis=-1) - outcomes) * preprocessor.target_scale
         spreads = np.ma.masked_invalid([record.spread for record in records]).mean(axis=0).filled(0)
         seen &= spreads > 0
         usual = np.sqrt((spreads**2 * seen).sum(axis=0) / np.maximum(seen.sum(axis=0), 1))
@@ -103,14 +106,15 @@ class Blend:
         stretch = (squared_z.sum(axis=0) @ pooling + SPREAD_PRIOR) / (
             seen.sum(axis=0) @ pooling + SPREAD_PRIOR
         )
-        return FittedBlend(frame, tuple(map(name_of, parts)), fitted, weights, np.sqrt(stretch), usual)
+        return FittedBlend(preprocessor, tuple(map(name_of, parts)), fitted, weights, np.sqrt(stretch), usual)
 
 
+@saveable("blend")
 @dataclass(frozen=True)
 class FittedBlend(Batched):
     """``weights`` is ``(target, lead, part)``; ``stretch`` and ``usual`` are ``(target, lead)``."""
 
-    frame: IndexPreprocessor
+    preprocessor: IndexPreprocessor
     names: tuple[str, ...]
     parts: tuple[Fitted, ...]
     weights: Floats
@@ -119,11 +123,11 @@ class FittedBlend(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         forecasts = [invoke.predict(part, history, inits) for part in self.parts]
-        expected = self.frame.expected(inits)
+        expected = self.preprocessor.expected(inits)
         signals = np.stack([forecast.mean - expected for forecast in forecasts], axis=-1)
         mean = expected + (signals * self.weights).sum(axis=-1)
         spread_parts = [forecast for forecast in forecasts if forecast.members is not None]
-        made = replace(self.frame.task.forecast(inits, mean), notes=notes_of(forecasts))
+        made = replace(self.preprocessor.task.forecast(inits, mean), notes=notes_of(forecasts))
         late = sum(forecast.late_variance for forecast in spread_parts or forecasts) / len(
             spread_parts or forecasts
         )

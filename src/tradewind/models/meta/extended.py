@@ -14,6 +14,7 @@ from tradewind.models.index import early_record
 from tradewind.models.index.reservoir import Reservoir
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.prepare.selection import choose_predictors
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Months
 
 MIN_MONTHS = 108  # that it must add to be worth the time
@@ -43,9 +44,9 @@ class Extended:
                 "heat content that begin after 1966, and one standard index as its target. "
                 "Choose another model."
             )
-        frame, (known, early) = IndexPreprocessor.learn(history, task), early_record.load()
+        preprocessor, (known, early) = IndexPreprocessor.learn(history, task), early_record.load()
         names, (series, signs) = tuple(pairs), zip(*pairs.values(), strict=True)
-        columns = np.array([frame.names.index(name) for name in series])
+        columns = np.array([preprocessor.names.index(name) for name in series])
         join = min(_first_month(history, pairs), int(early.months[-1]) + 1)
         months = np.arange(early.first, join)
         before = early.at(months)[:, [known.index(name) for name in names]] * signs
@@ -53,34 +54,37 @@ class Extended:
         before[(months >= target.first) & np.isnan(target.at(months)[:, 0])] = np.nan
         # A gap at the join keeps the model from learning the jump between two products.
         before[-1] = np.nan
-        own = frame.anomalies(history, join).values[:, columns]
+        own = preprocessor.anomalies(history, join).values[:, columns]
         inner = replace(task, targets=(names[int(columns.argmin())],))
         fitted = invoke.fit(
             self.model, Inputs.of_table(names, Table(early.first, np.vstack([before, own]))), inner
         )
-        return FittedExtended(frame, names, columns, fitted)
+        return FittedExtended(preprocessor, names, columns, fitted)
 
 
+@saveable("extended")
 @dataclass(frozen=True)
 class FittedExtended(Batched):
-    """``inner`` forecasts standardised anomalies. It knows the frame's ``columns`` by ``names``."""
+    """``inner`` forecasts standardised anomalies. It knows the preprocessor's ``columns`` by ``names``."""
 
-    frame: IndexPreprocessor
+    preprocessor: IndexPreprocessor
     names: tuple[str, ...]
     columns: np.ndarray
     inner: Fitted
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        frame, table = self.frame, self.frame.anomalies(history)
+        preprocessor, table = self.preprocessor, self.preprocessor.anomalies(history)
         record = Inputs.of_table(self.names, Table(table.first, table.values[:, self.columns]))
         made = invoke.predict(self.inner, record, inits)
         members = (
             None
             if made.members is None
-            else frame.expected(inits)[..., None] + frame.target_scale[..., None] * made.members
+            else preprocessor.expected(inits)[..., None] + preprocessor.target_scale[..., None] * made.members
         )
-        restored = frame.task.forecast(inits, frame.restore(inits, made.mean), members=members)
-        return replace(restored, late_variance=made.late_variance * frame.target_scale**2, notes=(NOTE,))
+        restored = preprocessor.task.forecast(inits, preprocessor.restore(inits, made.mean), members=members)
+        return replace(
+            restored, late_variance=made.late_variance * preprocessor.target_scale**2, notes=(NOTE,)
+        )
 
 
 def _pairs(history: Inputs, task: Task) -> Pairs:

@@ -14,6 +14,7 @@ from tradewind.forecast import Fitted, Forecast, Model, Task, name_of, resample
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.preprocessing.indices import Batched
+from tradewind.runtime.archive import saveable
 from tradewind.runtime.checkpoints import resumable
 from tradewind.timeline import Floats, Months
 
@@ -67,6 +68,7 @@ def _fitted(model: Model, history: Inputs, task: Task, least_years: int) -> Fitt
         return None
 
 
+@saveable("map-blend")
 @dataclass(frozen=True)
 class FittedMapBlend(Batched):
     """``shares`` is ``(part, lead)``. The first part alone forecasts a start that has no maps."""
@@ -81,7 +83,7 @@ class FittedMapBlend(Batched):
         weights = np.tile(self.shares[0], (len(inits), 1, 1))
         mean, members = first.mean * weights, np.sort(first.members) * weights[..., None]
         for part, share in zip(self.parts[1:], self.shares[1:], strict=True):
-            if (rows := part.frame.has_maps_for(history, inits)).any():
+            if (rows := part.preprocessor.has_maps_for(history, inits)).any():
                 forecast = invoke.predict(part, history, inits[rows])
                 assert forecast.members is not None
                 weights[rows] += share

@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tradewind.runtime.archive import saveable
+
 MONTHS = 3  # of maps before a start
 
 
+@saveable("design")
 @dataclass(frozen=True)
 class Design:
     """``shape`` is ``(channel, lat, lon)``. With attention it is MTL-NET, and without it Ham's network."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tradewind.errors import InputError, ShortRecordError
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 UNUSED, TRAINING, VALIDATION = 0, 1, 2
@@ -14,6 +15,7 @@ LEVELS = (0.025, 0.16, 0.5, 0.84, 0.975)
 ROWS_AT_A_TIME = 120  # samples are padded to a multiple of this, so that folds share their compiled code
 
 
+@saveable("plan")
 @dataclass(frozen=True)
 class Plan:
     """``head`` is mean, gaussian, quantiles or class. The penalties act on the first layer."""
@@ -40,6 +42,7 @@ class Plan:
             )
 
 
+@saveable("small-networks")
 @dataclass(frozen=True)
 class Trained:
     """``layers`` are ``(network, input + 1, output)``, with the biases last."""

@@ -12,6 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tradewind.runtime.archive import saveable
+
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "linear": lambda x: x,
     **{
@@ -22,6 +24,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 FILTERS, CONVOLUTION_PENALTY = 32, 0.05
 
 
+@saveable("layer")
 class Layer(eqx.Module):
     """Weights, perhaps batch normalisation, and an activation. ``bypass`` is a linear path around it."""
 
@@ -49,6 +52,7 @@ class Layer(eqx.Module):
         return values if self.bypass is None else values + x @ self.bypass, layer
 
 
+@saveable("perceptron")
 class Perceptron(eqx.Module):
     """Convolution blocks if any, dropout, dense layers, and a linear output.
 

@@ -32,9 +32,9 @@ class Samples:
     outcomes: Floats
 
     @classmethod
-    def of(cls, frame: FieldPreprocessor, record: Inputs, maps: Table) -> Samples:
-        inits = frame.starts(record, maps, MONTHS)
-        return cls(maps, inits, frame.outcomes(record, inits).astype(np.float32))
+    def of(cls, preprocessor: FieldPreprocessor, record: Inputs, maps: Table) -> Samples:
+        inits = preprocessor.starts(record, maps, MONTHS)
+        return cls(maps, inits, preprocessor.outcomes(record, inits).astype(np.float32))
 
     def where(self, rows: np.ndarray, leads: Any = slice(None)) -> Samples:
         return replace(self, inits=self.inits[rows], outcomes=self.outcomes[rows][..., leads])
@@ -79,19 +79,19 @@ def drawn(
     return (maps, starts, focus), np.nan_to_num(outcomes), emphasis.astype(np.float32)
 
 
-def on_disk(source: Any, frame: FieldPreprocessor, history: Inputs, path: Path) -> Samples:
+def on_disk(source: Any, preprocessor: FieldPreprocessor, history: Inputs, path: Path) -> Samples:
     """A run to pre-train on, with its maps moved to ``path``, so that only one run is ever in memory."""
     run = as_inputs(source, with_maps=True)[0]
     label = source if isinstance(source, str | Path) else "A run to pre-train on"
-    if not (targets := [name for name in frame.task.targets if name in run.indices]):
-        raise InputError(f"{label} gives no {' or '.join(frame.task.targets)}. Give its SST as well.")
+    if not (targets := [name for name in preprocessor.task.targets if name in run.indices]):
+        raise InputError(f"{label} gives no {' or '.join(preprocessor.task.targets)}. Give its SST as well.")
     run = _without_the_future(run, history, targets[0])
-    own, maps = frame.for_run(run)
+    own, maps = preprocessor.for_run(run)
     samples = Samples.of(own, run, maps)
     if len(samples.inits) < SHORTEST_RECORD // 2:
         raise InputError(
             f"{label} has under {SHORTEST_RECORD // 24} years to learn from before "
-            f"{timeline.iso(history.end)}, with maps of {' or '.join(frame.channels)}. "
+            f"{timeline.iso(history.end)}, with maps of {' or '.join(preprocessor.channels)}. "
             "Give a longer run, or leave it out."
         )
     np.save(path, maps.values.astype(np.float16))

@@ -15,6 +15,7 @@ from tradewind.models.preprocessing.fields import FieldPreprocessor
 from tradewind.models.preprocessing.indices import IndexPreprocessor, unbroken
 from tradewind.prepare.eofs import principal_components
 from tradewind.prepare.selection import find_series, series_for
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 PACIFIC = (-20, 20, 120, 290)
@@ -42,16 +43,17 @@ def frame_of(history: Inputs, task: Task, predictors: Sequence[str], model: str)
     return IndexPreprocessor.learn(history.only([*task.targets, *predictors]), task)
 
 
-def training_starts(frame: IndexPreprocessor, history: Inputs, months: int) -> Months:
-    inputs = frame.training(history)[1]
+def training_starts(preprocessor: IndexPreprocessor, history: Inputs, months: int) -> Months:
+    inputs = preprocessor.training(history)[1]
     return inputs.months[unbroken(inputs.values, months)] + 1
 
 
+@saveable("lagged")
 @dataclass(frozen=True)
 class Lagged:
-    """Every series of the frame in each of the latest ``months``, and the time of year."""
+    """Every series of the preprocessor in each of the latest ``months``, and the time of year."""
 
-    frame: IndexPreprocessor
+    preprocessor: IndexPreprocessor
     months: int
 
     def __post_init__(self) -> None:
@@ -59,13 +61,14 @@ class Lagged:
             raise InputError(f"months is {self.months}, but must be from 1 to {MAX_MONTHS}.")
 
     def starts(self, history: Inputs) -> Months:
-        return training_starts(self.frame, history, self.months)
+        return training_starts(self.preprocessor, history, self.months)
 
     def of(self, history: Inputs, inits: Months) -> Floats:
-        past = self.frame.latest(history, inits, self.months).reshape(len(inits), -1)
+        past = self.preprocessor.latest(history, inits, self.months).reshape(len(inits), -1)
         return np.column_stack([past, timeline.annual_cycle(inits)])
 
 
+@saveable("patterns")
 @dataclass(frozen=True)
 class Patterns:
     """A field's leading components in each of the last four seasons, and then the target's latest value.
@@ -73,15 +76,15 @@ class Patterns:
     ``patterns`` is ``(season × cell, component)``. Extended EOFs span all four seasons at once.
     """
 
-    frame: IndexPreprocessor
+    preprocessor: IndexPreprocessor
     maps: FieldPreprocessor
     patterns: Floats
 
     @classmethod
     def learn(
-        cls, frame: IndexPreprocessor, history: Inputs, channel: str, modes: int, is_extended: bool
+        cls, preprocessor: IndexPreprocessor, history: Inputs, channel: str, modes: int, is_extended: bool
     ) -> Patterns:
-        maps, table = FieldPreprocessor.learn(history, frame.task, channels=[channel], box=PACIFIC)
+        maps, table = FieldPreprocessor.learn(history, preprocessor.task, channels=[channel], box=PACIFIC)
         inits = maps.starts(history, table, 3 * SEASONS)
         if len(inits) <= 4 * modes:
             raise InputError(
@@ -92,16 +95,16 @@ class Patterns:
         series = principal_components(sample - sample.mean(axis=0), modes)[0]
         patterns = sample.T @ series
         patterns /= (sample @ patterns).std(axis=0)
-        return cls(frame, maps, patterns if is_extended else np.kron(np.eye(SEASONS), patterns))
+        return cls(preprocessor, maps, patterns if is_extended else np.kron(np.eye(SEASONS), patterns))
 
     def starts(self, history: Inputs) -> Months:
-        first = int(history.months_known(self.frame.names[0])[0])
+        first = int(history.months_known(self.preprocessor.names[0])[0])
         held = self.maps.starts(history, self.maps.maps(history, first), 3 * SEASONS)
-        return np.intersect1d(held, training_starts(self.frame, history, 1))
+        return np.intersect1d(held, training_starts(self.preprocessor, history, 1))
 
     def of(self, history: Inputs, inits: Months) -> Floats:
         components = _seasons(self.maps, history, inits).reshape(len(inits), -1) @ self.patterns
-        return np.column_stack([components, self.frame.latest(history, inits)[:, 0, 0]])
+        return np.column_stack([components, self.preprocessor.latest(history, inits)[:, 0, 0]])
 
 
 def _seasons(maps: FieldPreprocessor, history: Inputs, inits: Months) -> Floats:

@@ -15,6 +15,7 @@ from tradewind.inputs import Inputs, Table
 from tradewind.models.preprocessing.indices import unbroken
 from tradewind.prepare import Box, maps
 from tradewind.prepare.selection import SHORTEST_RECORD
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 DIPOLE_TASKS = ("dmi", "dmi_west", "dmi_east", "nino34")
@@ -58,6 +59,7 @@ def _grid_in(field: xr.DataArray, box: Sequence[float] | str | None) -> tuple[Fl
     return lat[(lat >= region.south) & (lat <= region.north)], lon[columns]
 
 
+@saveable("map-frame")
 @dataclass(frozen=True)
 class FieldPreprocessor:
     """The channels and grid that a model was trained on, and its series: the targets, then any helpers.
@@ -85,7 +87,7 @@ class FieldPreprocessor:
         channels: Sequence[str] | None = None,
         box: Sequence[float] | str | None = None,
     ) -> tuple[FieldPreprocessor, Table]:
-        """The frame, and the training period's `maps`."""
+        """The preprocessor, and the training period's `maps`."""
         fields = usable_channels(history)
         reaching = [name for name, field in fields.items() if min(map(len, _grid_in(field, box))) > 1]
         wanted = (channels,) if isinstance(channels, str) else tuple(dict.fromkeys(channels or reaching))
@@ -115,19 +117,19 @@ class FieldPreprocessor:
         series = tuple(dict.fromkeys([*task.targets, *helpful]))
         everywhere = np.ones((len(wanted), len(lat), len(lon)), bool)
         windows, unscaled = tuple(map(history.window, series)), (np.ones(len(wanted)), np.ones(len(series)))
-        frame = cls(task, series, windows, wanted, lat, lon, everywhere, *unscaled)
-        raw = frame._departures(fields, history.end)
+        preprocessor = cls(task, series, windows, wanted, lat, lon, everywhere, *unscaled)
+        raw = preprocessor._departures(fields, history.end)
         seen = np.isfinite(raw.values).sum(axis=0)
         units = tuple(str(fields[name].attrs.get("units", "")) for name in wanted)
-        frame = replace(
-            frame, units=units, is_used=seen > 0.9 * seen.max(axis=(1, 2), keepdims=True, initial=0)
+        preprocessor = replace(
+            preprocessor, units=units, is_used=seen > 0.9 * seen.max(axis=(1, 2), keepdims=True, initial=0)
         )
-        if not frame.is_used.any(axis=(1, 2)).all():
-            empty = wanted[int(frame.is_used.any(axis=(1, 2)).argmin())]
+        if not preprocessor.is_used.any(axis=(1, 2)).all():
+            empty = wanted[int(preprocessor.is_used.any(axis=(1, 2)).argmin())]
             raise InputError(
                 f"The field of {maps.CHANNELS[empty]} has no values on the model's grid. Leave it out."
             )
-        return frame._scaled(raw, history)
+        return preprocessor._scaled(raw, history)
 
     @classmethod
     def of_series(cls, history: Inputs, task: Task) -> FieldPreprocessor:
@@ -145,12 +147,12 @@ class FieldPreprocessor:
         map_scale = np.sqrt(np.einsum("tcyx,tcyx->c", values, values, dtype=float) / np.maximum(counts, 1))
         plain = replace(self, series_scale=np.ones(len(self.series))).anomalies(history).values
         series_scale = np.ma.masked_invalid(plain).std(axis=0).filled(1)
-        frame = replace(
+        preprocessor = replace(
             self,
             map_scale=np.where(map_scale > 0, map_scale, 1),
             series_scale=np.where(series_scale > 0, series_scale, 1),
         )
-        return frame, frame._finished(raw, values)
+        return preprocessor, preprocessor._finished(raw, values)
 
     @property
     def wraps(self) -> bool:

@@ -13,9 +13,10 @@ from tradewind.errors import InputError, ShortRecordError
 from tradewind.evaluate import invoke
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
-from tradewind.prepare.baseline import LONGEST_BRIDGE, Baseline
+from tradewind.prepare.baseline import LONGEST_BRIDGE, MonthlyClimatology
 from tradewind.prepare.kalman import KalmanFilter
 from tradewind.prepare.selection import choose_predictors, series_for
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 MIN_SAMPLES = 60
@@ -39,6 +40,7 @@ class Batched(ABC):
     def predict_many(self, history: Inputs, inits: Months) -> Forecast: ...
 
 
+@saveable("frame")
 @dataclass(frozen=True)
 class IndexPreprocessor:
     """The series that a model was trained on, targets first; their baseline; and a filter for their gaps."""
@@ -46,7 +48,7 @@ class IndexPreprocessor:
     task: Task
     names: tuple[str, ...]
     windows: tuple[int, ...]
-    baseline: Baseline
+    baseline: MonthlyClimatology
     kalman: KalmanFilter
 
     @classmethod
@@ -61,7 +63,7 @@ class IndexPreprocessor:
         table = history.table(names)
         stop = np.flatnonzero(np.isfinite(table.values[:, 0]))[-1] + 1
         table = Table(table.first, table.values[:stop])
-        baseline = Baseline.learn(table)
+        baseline = MonthlyClimatology.learn(table)
         core = [
             series_for(kind, names) for kind in (names[:1], indices.ENSO_TEMPERATURES, indices.HEAT_CONTENTS)
         ]

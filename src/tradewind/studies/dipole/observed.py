@@ -179,8 +179,8 @@ class Observed:
                     .mean("member")
                     .reindex(init=timeline.first_days(trials.inits), lead=np.arange(max(LEADS) + 3))
                 )
-                frame = FieldPreprocessor.of_series(trials.data, trials.task())
-                seen = frame.anomalies(trials.data).at(trials.inits - 1)
+                preprocessor = FieldPreprocessor.of_series(trials.data, trials.task())
+                seen = preprocessor.anomalies(trials.data).at(trials.inits - 1)
                 means = trials.task().periods(np.vstack([seen.T, months.values.T])[..., None], (1,))[:, 0]
                 pair = {"mtl-net": trials.means["mtl-net"], name: means + trials.normal}
                 own = replace(trials, means=pair)

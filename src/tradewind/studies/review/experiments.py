@@ -180,7 +180,7 @@ class Experiments:
         linear = fitted.linear(data, inits)
         made = {
             "hybrid": fitted.predict_many(data, inits).mean[:, 0],
-            "ARIMA": fitted.frame.restore(inits, linear)[:, 0],
+            "ARIMA": fitted.preprocessor.restore(inits, linear)[:, 0],
         }
         if (with_c2 := self._inputs("nino34", "wwv", "u850_w", "c2")) is not None:
             made["with c2"] = (
@@ -192,7 +192,7 @@ class Experiments:
             .reshape(len(leads), len(ARCHITECTURES), -1)
             .transpose(1, 2, 0)
         )
-        each = fitted.frame.restore(inits, linear + extra[:, :, None])[:, :, 0]
+        each = fitted.preprocessor.restore(inits, linear + extra[:, :, None])[:, :, 0]
         scores["best on the test"] = [
             min(nrmse(f, truth[:, k]) for f in each[..., k]) for k in range(len(leads))
         ]

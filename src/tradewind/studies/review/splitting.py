@@ -20,7 +20,7 @@ def skill_by_split(data: Inputs, seed: int) -> dict[str, Floats]:
     task, random = Task(("nino34",), LEADS), np.random.default_rng(seed)
     inputs = features.Lagged(features.frame_of(data, task, ["wwv"], "The study"), 12)
     inits = inputs.starts(data)
-    x, y = inputs.of(data, inits), inputs.frame.outcomes(data, inits)[:, 0].T
+    x, y = inputs.of(data, inits), inputs.preprocessor.outcomes(data, inits)[:, 0].T
     is_drawn = random.permutation(len(inits)) % FOLDS == np.arange(FOLDS)[:, None]
     splits = {
         "random months": np.tile(np.where(is_drawn, VALIDATION, TRAINING), (len(LEADS), 1, 1)),
