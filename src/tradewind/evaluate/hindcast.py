@@ -1,7 +1,6 @@
-"""The hindcast loop."""
+"""Hindcasts of monthly indices."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -9,17 +8,17 @@ from tradewind import timeline
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.evaluate.calibration import Probabilistic, spreads_of_folds
-from tradewind.evaluate.splits import Causal, Scheme
+from tradewind.evaluate.runner import run_folds
+from tradewind.evaluate.splits import Fold, Scheme
 from tradewind.forecast import Forecast, Model, Task, manages_own_parallelism, name_of
 from tradewind.inputs import Inputs
 from tradewind.prepare.selection import check_record, check_target
-from tradewind.runtime.checkpoints import Checkpoints, is_known_code
-from tradewind.runtime.executor import Executor
+from tradewind.runtime.checkpoints import Arrays, is_known_code
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import Months
 
 MAX_VALUES = 500_000_000
-MIN_CHECKS = 12  # of random starts, which are forecast alone as well as in their batch
+MIN_CHECKS = 12  # random starts that are forecast alone as well as in their batch
 
 
 def run(
@@ -32,66 +31,66 @@ def run(
         raise InputError(
             f"This hindcast has more than {MAX_VALUES:,} values. Ask for fewer starts or members."
         )
-    folds = scheme.folds(inits, invoke.refit_interval(model))
-    is_whole = not manages_own_parallelism(model, data, task)
-    executor = Executor(
-        _Fold(model, data, task, scheme, _checked_starts(folds, task.seed)),
-        releases_gil=False,
-        picklable=is_whole,
-    )
-    kept = (
-        Checkpoints.of(model, data, task, inits, scheme)
-        if is_whole and is_known_code(model)
-        else Checkpoints()
-    )
+    folds = scheme.folds(inits, task.horizon, invoke.refit_interval(model))
+    picklable = not manages_own_parallelism(model, data, task)
     with invoke.fit_cache(), reporting(progress):
-        parts = kept.map(executor, folds, f"Hindcast of {name_of(model)}", progress)
-        notes = tuple(dict.fromkeys(str(note) for part in parts for note in part["notes"]))
-        means = [part["mean"] for part in parts]
-        if all("members" in part for part in parts):
-            members = np.concatenate([part["members"] for part in parts])
-            return Forecast(task, inits, np.concatenate(means), members, notes=notes)
-        by_month = spreads_of_folds(model, data, task, folds, means)
-    spread = np.concatenate([each[fold % 12] for each, fold in zip(by_month, folds, strict=True)])
-    late_variance = np.concatenate([part["late_variance"] for part in parts])
-    return Forecast(task, inits, np.concatenate(means), None, late_variance, notes).with_spread(spread)
+        joined = run_folds(
+            _FoldForecaster(model, data, task, _checked_starts(folds, task.seed)),
+            folds,
+            f"Hindcast of {name_of(model)}",
+            progress,
+            depends_on=(model, data, task) if picklable and is_known_code(model) else None,
+            picklable=picklable,
+        )
+        mean, notes = joined["mean"], tuple(dict.fromkeys(joined["notes"].tolist()))
+        if "members" in joined:
+            return Forecast(task, inits, mean, joined["members"], notes=notes)
+        starts = [fold.inits for fold in folds]
+        by_month = spreads_of_folds(model, data, task, starts, [mean[np.isin(inits, own)] for own in starts])
+    spread = [each[timeline.month_in_year(own)] for each, own in zip(by_month, starts, strict=True)]
+    return Forecast(task, inits, mean, None, joined["late_variance"], notes).with_spread(
+        np.concatenate(spread)
+    )
 
 
-def _checked_starts(folds: list[Months], seed: int) -> Months:
-    """Random starts in every fold, over as many calendar months as they can; and three folds' first ones."""
-    random, count = np.random.default_rng(seed), -(-MIN_CHECKS // len(folds))
-    times_checked, checked = np.zeros(12), [folds[k][0] for k in (0, len(folds) // 2, -1)]
+def _checked_starts(folds: list[Fold], seed: int) -> Months:
+    """Choose the starts at which a batch of forecasts is checked for looking ahead.
+
+    They are three folds' first starts, and random ones in every fold that cover the calendar months evenly.
+    """
+    random, per_fold = np.random.default_rng(seed), -(-MIN_CHECKS // len(folds))
+    checks_by_month, checked = np.zeros(12), [folds[k].inits[0] for k in (0, len(folds) // 2, -1)]
     for fold in folds:
-        # A batch's history ends at its last start, which so has no future to see.
-        starts = random.permutation(fold[1:-1] if len(fold) > 2 else fold[:-1]).tolist()
-        for _ in range(min(count, len(starts))):
-            start = min(starts, key=lambda start: times_checked[start % 12])
-            times_checked[start % 12] += 1
+        # A batch's history ends at its last start, so that start has no future to see.
+        starts = random.permutation(fold.inits[1:-1] if len(fold.inits) > 2 else fold.inits[:-1]).tolist()
+        for _ in range(min(per_fold, len(starts))):
+            start = min(starts, key=lambda start: checks_by_month[timeline.month_in_year(start)])
+            checks_by_month[timeline.month_in_year(start)] += 1
             starts.remove(start)
             checked.append(start)
     return np.array(checked, dtype=np.int64)
 
 
 @dataclass(frozen=True)
-class _Fold:
-    """Trains for some starts, and forecasts from them. A worker keeps its own ``memory`` between folds."""
+class _FoldForecaster:
+    """Train for one fold and forecast from its starts. A worker keeps its own ``memory`` between folds."""
 
     model: Model
     data: Inputs
     task: Task
-    scheme: Scheme
     checked: Months
     memory: invoke.Memory = field(default_factory=invoke.Memory)
 
-    def __call__(self, inits: Months) -> dict[str, Any]:
-        training = self.scheme.training(self.data, inits, self.task.horizon)
+    def __call__(self, fold: Fold) -> Arrays:
+        training, inits = fold.training(self.data), fold.inits
         for target in self.task.targets:
             check_record(training, target, is_held_out=training.end > inits[0])
         with invoke.fit_cache(self.memory):
             trained = Probabilistic(self.model, training, self.task)
             checked = np.intersect1d(inits, self.checked)
             forecast = invoke.predict_checked(self.model, trained.fitted, self.data, inits, checked)
-            if not isinstance(self.scheme, Causal):
+            # Folds that train on the whole past share their earlier errors, so `run` gives them their spread.
+            if fold.withheld_until is not None or fold.withheld_from < inits[0]:
                 forecast = trained.complete(forecast)
         arrays = {
             "mean": forecast.mean,
@@ -102,7 +101,7 @@ class _Fold:
 
 
 def starts_between(data: Inputs, target: str, first: int, last: int | None = None) -> Months:
-    """Every start in that span, up to the one that follows the target's last value."""
+    """Return every start from ``first`` to ``last``, or to the month after the target's last value."""
     known = data.months_known(target)
     if not len(known):
         raise InputError(f"{target} has no values. Give a record of it.")
