@@ -1,4 +1,8 @@
-"""Empirical orthogonal functions."""
+"""Empirical orthogonal functions (EOFs), of plain arrays and of labelled fields."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
@@ -8,17 +12,50 @@ from tradewind.prepare import regions
 from tradewind.timeline import Floats
 
 MAX_VALUES = 250_000_000
-MIN_SHARE = 0.5  # of the times, for a cell to be used
+MIN_SHARE = 0.5  # of the times at which a cell must have a value
 FILLING_ROUNDS = 5
 
 
+@dataclass(frozen=True)
+class SVD:
+    """Anomalies as ``pcs * singular_values @ eofs``, with the strongest mode first.
+
+    Attributes
+    ----------
+    pcs
+        The principal components, as orthonormal columns of ``(sample, mode)``.
+    singular_values
+        One for each mode.
+    eofs
+        The patterns, as orthonormal rows of ``(mode, cell)``.
+    """
+
+    pcs: Floats
+    singular_values: Floats
+    eofs: Floats
+
+    @classmethod
+    def of(cls, anomalies: Floats, count: int | None = None) -> SVD:
+        """Find ``count`` modes of ``(sample, cell)``, or all above round-off. It is quick for few samples."""
+        variances, pcs = np.linalg.eigh(anomalies @ anomalies.T)
+        round_off = max(1e-10 * variances[-1], 1e-20)
+        count = int(np.sum(variances > round_off)) if count is None else count
+        leading = np.arange(len(variances))[::-1][:count]
+        singular_values = np.sqrt(np.maximum(variances[leading], round_off))
+        return cls(pcs[:, leading], singular_values, pcs[:, leading].T @ anomalies / singular_values[:, None])
+
+    @property
+    def amplitudes(self) -> Floats:
+        """The principal components in the units of the anomalies."""
+        return self.pcs * self.singular_values
+
+
 def principal_components(anomalies: Floats, count: int) -> tuple[Floats, Floats]:
-    """Of ``(sample, cell)``: the leading series, with unit variance, and their shares of the variance."""
+    """Return the leading series of ``(sample, cell)`` at unit variance, and their shares of the variance."""
     is_tall = len(anomalies) > anomalies.shape[1]
-    variances, vectors = np.linalg.eigh(anomalies.T @ anomalies if is_tall else anomalies @ anomalies.T)
-    leading = vectors[:, ::-1][:, :count]
-    series = anomalies @ leading if is_tall else leading
-    return series / series.std(axis=0), variances[::-1][:count] / variances.sum()
+    modes = SVD.of(anomalies.T if is_tall else anomalies, count)
+    series = modes.eofs.T if is_tall else modes.pcs
+    return series / series.std(axis=0), modes.singular_values**2 / np.linalg.norm(anomalies) ** 2
 
 
 def eofs(field: xr.DataArray, modes: int = 4) -> xr.Dataset:
@@ -35,9 +72,23 @@ def eofs(field: xr.DataArray, modes: int = 4) -> xr.Dataset:
 
     Returns
     -------
-    Each ``component`` has unit variance, and its ``pattern`` is the field's regression on it, in the
-    field's units. The sign makes each pattern's mean positive. ``variance_share`` is what each explains,
-    and the attribute ``notes`` says what was filled or left out.
+    xarray.Dataset
+        Each ``component`` has unit variance, and its ``pattern`` is the field's regression on it, in the
+        field's units. The sign makes each pattern's mean positive. ``variance_share`` is the fraction of the
+        variance that each explains, and the attribute ``notes`` says what was filled or left out.
+
+    Raises
+    ------
+    InputError
+        If the field has several axes besides space, is too large, or has too few values for the modes.
+
+    Examples
+    --------
+    >>> import numpy as np, xarray as xr, tradewind as tw
+    >>> seesaw = np.sin(np.arange(20))[:, None, None] * np.array([[2, -1], [2, -1]])
+    >>> field = xr.DataArray(seesaw, {"year": range(20), "lat": [-5, 5], "lon": [180, 240]})
+    >>> tw.prepare.eofs(field, modes=2)["variance_share"].values.round(3)
+    array([1., 0.])
     """
     space = regions.space_dims(field)
     samples = [dim for dim in field.dims if dim not in space]
@@ -87,7 +138,7 @@ def eofs(field: xr.DataArray, modes: int = 4) -> xr.Dataset:
 
 
 def _filled(values: Floats, gaps: np.ndarray, weights: Floats, modes: int) -> Floats:
-    """Anomalies, with the gaps at first zero and then what the leading modes give there."""
+    """Return the anomalies, with gaps that start at zero and are refined from the leading modes."""
     anomalies = np.where(gaps, 0, values - values.mean(axis=0, where=~gaps))
     for _ in range(FILLING_ROUNDS if gaps.any() else 0):
         series, _ = principal_components(anomalies * weights, modes)
