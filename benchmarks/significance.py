@@ -14,9 +14,9 @@ import xarray as xr
 from scipy import signal
 
 from tradewind.evaluate import invoke
-from tradewind.evaluate.significance import Bootstrap
+from tradewind.evaluate.scores import ContingencyTable
+from tradewind.evaluate.significance import Bootstrap, surrogate_p_value
 from tradewind.explain.composites import composite, strong_events
-from tradewind.precursors.forecast import significance
 from tradewind.teleconnections import chance, diagnostics, skill
 
 LEVEL = 0.05
@@ -34,9 +34,9 @@ def teleconnection(label, kinds, trials, years=38, architecture=None, **settings
         hindcast, area = experiment.hindcast(), experiment.cells.weights()
         local, field = chance.p_values(experiment, hindcast)
         window = []
-        for made in hindcast.forecast:
+        for forecast in hindcast.forecast:
             found = diagnostics.indices(
-                experiment, hindcast._replace(forecast=made[None], baseline=made.T[:1]), {"all": area}
+                experiment, hindcast._replace(forecast=forecast[None], baseline=forecast.T[:1]), {"all": area}
             )
             window.append(found.is_opportunity.any() if found.opportunity_level.notnull() else np.nan)
         scored = skill.scores(hindcast, (local, field), experiment.cells, experiment.settings)
@@ -111,10 +111,8 @@ def others(trials=2000):
             print(f"compare, {months} months, memory {memory}: RMSE {rates[0]:.1%}, bias {rates[1]:.1%}")
     for share in (0.15, 0.3, 0.5):
         alarms, onsets = random.random((trials, 44)) < share, random.random((trials, 44)) < 0.2
-        tallies = [
-            significance.ContingencyTable.of(1.0 * a, 1.0 * o) for a, o in zip(alarms, onsets, strict=True)
-        ]
-        tests = [(t.guessing_p(), t.guessing_p(t.onsets / t.years), t.fisher_p()) for t in tallies]
+        tables = [ContingencyTable.of(1.0 * a, 1.0 * o) for a, o in zip(alarms, onsets, strict=True)]
+        tests = [(t.guessing_p(), t.guessing_p(t.events / t.cases), t.fisher_p()) for t in tables]
         rates = np.mean(np.array(tests) <= LEVEL, axis=0)
         print(
             "alarms in {:.0%} of years: guessing {:.1%}, the paper's {:.1%}, Fisher {:.1%}".format(
@@ -128,9 +126,9 @@ def others(trials=2000):
 
             def score(series, onsets=onsets):
                 peaks = series.reshape(44, 12).max(axis=1)
-                return significance.ContingencyTable.of(1.0 * (peaks > np.quantile(peaks, 0.7)), onsets).score
+                return ContingencyTable.of(1.0 * (peaks > np.quantile(peaks, 0.7)), onsets).peirce_score
 
-            passed.append(significance.surrogate_p(score, shaped(red((528,), 0.9)), trial) <= LEVEL)
+            passed.append(surrogate_p_value(score, shaped(red((528,), 0.9)), trial) <= LEVEL)
         print(f"surrogates, {name}: {np.mean(passed):.1%}")
     years = np.arange(1983, 2021)
     for kind in noise.KINDS:

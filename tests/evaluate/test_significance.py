@@ -3,70 +3,75 @@
 import numpy as np
 import pytest
 import xarray as xr
-from scipy import signal
+from scipy import signal, stats
 
-from tradewind.evaluate import invoke
+from tradewind.evaluate import significance
+from tradewind.evaluate.scores import ContingencyTable
+from tradewind.evaluate.significance import Bootstrap
 from tradewind.explain.composites import composite
-from tradewind.precursors.forecast.significance import ContingencyTable
-from tradewind.teleconnections import chance, diagnostics, forward_test, permutation_test, settings_file
-from tradewind.teleconnections.experiment import Experiment
-from tradewind.teleconnections.samples import Cells, Table
 
 YEARS = np.arange(1991, 2021)
 
 
-def red(random, *shape):
-    return signal.lfilter([1], [1, -0.5], random.normal(size=shape), axis=0)
+def test_intervals_and_tests_hold_their_rate_on_autocorrelated_errors():
+    inits, bootstrap = np.arange(276), Bootstrap()
+    errors = signal.lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=(400, 1000)), axis=0)[-276:]
+    draws = (bootstrap.counts(inits) @ errors / 276)[1:]
+    low, high = bootstrap.interval(draws, np.full(1000, 276))
+    assert 0.91 < np.mean((low < 0) & (high > 0)) < 0.97
+    assert 0.03 < np.mean(bootstrap.p_value(draws, np.full(1000, 276)) < 0.05) < 0.09
 
 
-def experiment(random, link=0.0, **changes):
-    """Both fields have memory and a trend."""
-    given = {"predictor": {"season": "JJA"}, "predictand": {"season": "OND"}, "models": ["ridge", "cca"]}
-    settings = settings_file.load(given | {"scheme": {"name": "blocked", "blocks": 3}} | changes)[0]
-    cells = Cells(np.zeros(12), np.zeros(12), np.arange(12).astype(str), np.ones(12, bool))
-    shared = link * random.normal(size=(len(YEARS), 1)) + YEARS[:, None] / 10
-    x, y = (
-        Table(settings.predictand, "noise", {}, cells, shared + red(random, len(YEARS), 12)) for _ in "xy"
+def test_shuffles_are_permutations_that_keep_blocks_together():
+    orders = significance.block_orders(30, 50, seed=0)
+    assert (orders[0] == np.arange(30)).all()
+    assert (np.sort(orders) == np.arange(30)).all()
+    assert (np.diff(orders.reshape(51, 6, 5)) % 30 == 1).all()
+    assert len(np.unique(orders, axis=0)) > 45
+
+
+def test_the_permutation_p_value_agrees_with_scipy():
+    x, y = np.random.default_rng(0).integers(4, size=(2, 20, 3)).astype(float)
+    test = stats.permutation_test(
+        (x, y), lambda x, y, axis: (x - y).sum(axis), n_resamples=99, alternative="greater"
     )
-    return Experiment(settings, YEARS, (x,), y)
+    null = test.null_distribution
+    np.testing.assert_allclose(significance.permutation_p_value(test.statistic, null), test.pvalue)
+    assert significance.permutation_p_value(test.statistic[0], null[:, 0]) == pytest.approx(test.pvalue[0])
 
 
-def by_forward_test(trial, hindcast):
-    local, field = forward_test.p_values(trial, hindcast, ["ridge"])["ridge"]
-    return [local], [field]
+def test_the_permutation_p_value_leaves_out_gaps_and_counts_near_ties():
+    null = np.array([0, 1 - 1e-12, 2, np.nan])
+    for each in (null, null[:, None]):
+        found = significance.permutation_p_value(np.array([1, 3, np.nan]), each, tolerance=1e-9)
+        np.testing.assert_allclose(found, [3 / 4, 1 / 4, np.nan])
 
 
-@pytest.mark.parametrize("test", [chance.p_values, by_forward_test])
-def test_noise_passes_as_seldom_as_stated_and_a_link_is_found(test, monkeypatch):
-    monkeypatch.setattr(permutation_test, "SHUFFLES", 19)
-    monkeypatch.setattr(permutation_test, "MIN_SHUFFLES", 19)
+def test_surrogates_keep_the_spectrum_and_lose_the_timing():
     random = np.random.default_rng(0)
-    with invoke.fit_cache():
-        trials = [experiment(random) for _ in range(40)] + [experiment(random, link=2)]
-        local, field = map(np.array, zip(*(test(trial, trial.hindcast()) for trial in trials), strict=True))
-    np.testing.assert_allclose((local[:-1] <= 0.1).mean(axis=(0, 2)), 0.1, atol=0.04)
-    assert (field[:-1] <= 0.1).mean(axis=0).max() <= 0.2
-    np.testing.assert_allclose(field[:-1].mean(axis=0), 0.52, atol=0.12)
-    assert field[-1].max() <= 0.05
+    series = signal.lfilter([1], [1, -0.5], random.normal(size=(200, 1)), axis=0)
+    surrogate = significance.phase_shifted(series, random.random((200, 1)))
+    np.testing.assert_allclose(*(np.abs(np.fft.rfft(each[:, 0]))[1:] for each in (series, surrogate)))
+    assert significance.surrogate_p_value(lambda each: np.sum(each * series), series, seed=0) == 1 / 200
+    assert significance.surrogate_p_value(np.var, series, seed=0) == 1
 
 
-def test_steady_skill_seldom_has_a_window_of_opportunity():
-    random, passed = np.random.default_rng(0), []
-    settings = experiment(random, running_years=12, significance=0.1).settings
-    for _ in range(60):
-        made, error = red(random, 50, 2).T
-        values, level = diagnostics._running(made, made + error, settings)
-        passed.append(np.nanmax(values) > level)
-    assert 0.02 < np.mean(passed) < 0.2
+@pytest.mark.parametrize(
+    ("counts", "guessing", "fisher"),
+    [((12, 3, 3, 1), 0.00505, 0.018), ((13, 3, 3, 1), 0.00399, 0.014), ((43, 12, 9, 3), 2.4e-5, 6.6e-5)],
+)
+def test_the_published_p_values_of_alarms(counts, guessing, fisher):
+    assert ContingencyTable(*counts).guessing_p(12 / 44) == pytest.approx(guessing, rel=0.015)
+    assert ContingencyTable(*counts).fisher_p() == pytest.approx(fisher, rel=0.02)
 
 
 def test_a_guesser_with_many_alarms_passes_as_seldom_as_stated():
     random = np.random.default_rng(0)
-    tallies = [
+    tables = [
         ContingencyTable.of(1.0 * (random.random(44) < 0.5), 1.0 * (random.random(44) < 0.15))
         for _ in range(600)
     ]
-    assert 0.025 < np.mean([tally.guessing_p() <= 0.05 for tally in tallies]) < 0.075
+    assert 0.025 < np.mean([table.guessing_p() <= 0.05 for table in tables]) < 0.075
 
 
 def test_composites_of_skewed_noise_pass_as_seldom_as_stated():

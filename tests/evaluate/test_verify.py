@@ -3,11 +3,10 @@ import pandas as pd
 import pytest
 import xarray as xr
 import xskillscore
-from scipy import signal, stats
+from scipy import stats
 from synthetic import monthly
 
 import tradewind as tw
-from tradewind.evaluate.significance import Bootstrap
 
 
 @pytest.fixture(scope="module")
@@ -90,15 +89,6 @@ def test_an_honest_forecast_is_reliable_and_an_overconfident_one_is_not():
     assert honest.reliability < 0.001 < bold.reliability
     diagram = tw.reliability(*known_forecast(0.5)).isel(model=0)
     np.testing.assert_allclose(diagram.observed_share, diagram.forecast_odds, atol=0.06)
-
-
-def test_intervals_and_tests_hold_their_rate_on_autocorrelated_errors():
-    inits, bootstrap = np.arange(276), Bootstrap()
-    errors = signal.lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=(400, 1000)), axis=0)[-276:]
-    draws = (bootstrap.counts(inits) @ errors / 276)[1:]
-    low, high = bootstrap.interval(draws, np.full(1000, 276))
-    assert 0.91 < np.mean((low < 0) & (high > 0)) < 0.97
-    assert 0.03 < np.mean(bootstrap.p_value(draws, np.full(1000, 276)) < 0.05) < 0.09
 
 
 def test_the_paired_test(past, sample):

@@ -1,4 +1,4 @@
-"""Where the first model's forecasts come from, and when they hold."""
+"""Diagnostics of the first model: its windows of opportunity, composites, attributions and modes."""
 
 import dataclasses
 
@@ -15,107 +15,116 @@ from tradewind.teleconnections.samples import Table
 from tradewind.teleconnections.settings import Settings
 from tradewind.timeline import Floats
 
-EVENT = 0.5  # standard deviations of the forecast index
+EVENT_THRESHOLD = 0.5  # standard deviations of the forecast index
 FILTER_YEARS = 7
+SHUFFLES = 999
 PHASES = ["high", "low"]
 
 
 def indices(experiment: Experiment, hindcast: Hindcast, targets: dict[str, Floats]) -> xr.Dataset:
-    """Each target's forecast and observed mean, and how their correlation comes and goes."""
-    settings, weights = experiment.settings, np.array(list(targets.values()))
-    made = weights @ hindcast.forecast[0].T
-    covered = np.maximum(weights @ np.isfinite(hindcast.observed).T, 1e-12)
-    seen = weights @ np.nan_to_num(hindcast.observed).T / covered
-    running = [_running(made_one, seen_one, settings) for made_one, seen_one in zip(made, seen, strict=True)]
-    along = ("target", "year")
+    """The forecast and observed mean of each target region, and their running correlation."""
+    weights = np.array(list(targets.values()))
+    forecast = weights @ hindcast.forecast[0].T
+    coverage = np.maximum(weights @ np.isfinite(hindcast.observed).T, 1e-12)
+    observed = weights @ np.nan_to_num(hindcast.observed).T / coverage
+    running = [
+        running_correlation(*pair, experiment.settings) for pair in zip(forecast, observed, strict=True)
+    ]
+    dims = ("target", "year")
     variables = {
-        "index_forecast": (along, made),
-        "index_observed": (along, seen),
-        "baseline": (along, hindcast.baseline),
-        "running_correlation": (along, [values for values, _ in running]),
+        "index_forecast": (dims, forecast),
+        "index_observed": (dims, observed),
+        "baseline": (dims, hindcast.baseline),
+        "running_correlation": (dims, [values for values, _ in running]),
         "opportunity_level": ("target", [level for _, level in running]),
     }
-    found = xr.Dataset(variables, {"target": list(targets), "year": hindcast.years})
-    return found.assign(is_opportunity=found["running_correlation"] > found["opportunity_level"])
+    result = xr.Dataset(variables, {"target": list(targets), "year": hindcast.years})
+    return result.assign(is_opportunity=result["running_correlation"] > result["opportunity_level"])
 
 
-def _running(made: Floats, seen: Floats, settings: Settings) -> tuple[Floats, float]:
-    """Centred; and the level that the best window seldom passes when runs of the same years are shuffled."""
-    count, window = len(made), settings.running_years
+def running_correlation(forecast: Floats, observed: Floats, settings: Settings) -> tuple[Floats, float]:
+    """The correlation in a centred window, and the level above which a window is a significant opportunity.
+
+    The level is a high quantile of the best window's correlation when blocks of years are shuffled. Both
+    series are shuffled alike, so the overall skill stays and only its timing is tested.
+    """
+    count, window = len(forecast), settings.running_years
     if count < window + 5:
         return np.full(count, np.nan), np.nan
-    orders = block_orders(count, 999, settings.seed)
-    first, second = (
-        sliding_window_view(series[orders], window, axis=1).reshape(-1, window).T for series in (made, seen)
-    )
-    values = skill.acc(first, second).reshape(len(orders), -1)
+    windows = sliding_window_view(block_orders(count, SHUFFLES, settings.seed), window, axis=1).T
+    values = skill.acc(forecast[windows], observed[windows]).T
     padded = np.pad(values[0], (window // 2, (window - 1) // 2), constant_values=np.nan)
     return padded, float(np.quantile(values[1:].max(axis=1), 1 - settings.significance))
 
 
 def maps(
-    experiment: Experiment, hindcast: Hindcast, found: xr.Dataset, others: list[Table]
+    experiment: Experiment, hindcast: Hindcast, series: xr.Dataset, others: list[Table]
 ) -> dict[str, xr.Dataset]:
-    """For each field, on its own grid: composites and regressions, and for a predictor its attributions."""
-    years, axes = hindcast.years, {"target": found["target"].values}
-    made, seen = (
-        found[name].values - found[name].values.mean(axis=1, keepdims=True)
+    """Composites and regressions of each field on its own grid, with a predictor's attributions.
+
+    ``series`` is the result of `indices`, and ``others`` are fields to describe that are not predictors.
+    """
+    years, axes = hindcast.years, {"target": series["target"].values}
+    forecast, observed = (
+        series[name].values - series[name].values.mean(axis=1, keepdims=True)
         for name in ("index_forecast", "index_observed")
     )
-    limit = EVENT * made.std(axis=1, keepdims=True)
-    events = np.stack([made > limit, made < -limit], axis=1)
+    limit = EVENT_THRESHOLD * forecast.std(axis=1, keepdims=True)
+    events = np.stack([forecast > limit, forecast < -limit], axis=1)
     periods = {
         f"{first}–{last}": (years >= first) & (years <= last)
         for first, last in experiment.settings.periods or ()
     }
 
     def composites(table: Table, name: str, values: Floats) -> dict[str, xr.DataArray]:
-        def mean(chosen: np.ndarray) -> Floats:
-            count = chosen.astype(float) @ np.isfinite(values)
-            return chosen @ np.nan_to_num(values) / np.where(count > 0, count, np.nan)
-
-        result = {name: table.cells.mapped(mean(events), **axes, phase=PHASES)}
+        result = {name: table.cells.mapped(_mean_over(events, values), **axes, phase=PHASES)}
         if periods:
-            each = [mean(events & is_within) for is_within in periods.values()]
+            each = [_mean_over(events & is_within, values) for is_within in periods.values()]
             result[f"{name}_by_period"] = table.cells.mapped(each, period=list(periods), **axes, phase=PHASES)
         return result
 
-    def described(table: Table) -> xr.Dataset:
+    def regression_and_composites(table: Table) -> xr.Dataset:
         has_values = np.isfinite(table.values).sum(axis=1) > 0
         values = folds.anomalies(table.values, experiment.years, has_values, table.spec)[0]
         values = values[np.isin(experiment.years, years)]
-        squares = np.maximum(seen**2 @ np.isfinite(values), 1e-30)
-        slopes = seen @ np.nan_to_num(values) / squares * seen.std(axis=1, keepdims=True)
+        squares = np.maximum(observed**2 @ np.isfinite(values), 1e-30)
+        slopes = observed @ np.nan_to_num(values) / squares * observed.std(axis=1, keepdims=True)
         return xr.Dataset(
             {"regression": table.cells.mapped(slopes, **axes), **composites(table, "composite", values)},
-            attrs=_about(table),
+            attrs=_attrs(table),
         )
 
-    predictand, result, first = dataclasses.replace(experiment.predictand, cells=experiment.cells), {}, 0
-    for table in experiment.predictors:
-        parts = hindcast.attribution[..., first : (first := first + table.values.shape[1])]
-        own = {
-            "attribution": table.cells.mapped(parts, **axes, year=years),
-            **composites(table, "attribution_composite", parts),
-        }
-        result[table.name] = described(table).assign(own)
-    result |= {table.name: described(table) for table in others}
-    own = composites(predictand, "forecast_composite", hindcast.forecast[0])
-    own |= composites(predictand, "composite", hindcast.observed)
-    own["events"] = xr.DataArray(events.sum(axis=2), axes | {"phase": PHASES})
+    predictand = dataclasses.replace(experiment.predictand, cells=experiment.cells)
+    variables = composites(predictand, "forecast_composite", hindcast.forecast[0])
+    variables |= composites(predictand, "composite", hindcast.observed)
+    variables["events"] = xr.DataArray(events.sum(axis=2), axes | {"phase": PHASES})
     if periods:
         each = [skill.acc(hindcast.forecast[0][rows], hindcast.observed[rows]) for rows in periods.values()]
-        own["acc_by_period"] = predictand.cells.mapped(each, period=list(periods))
-    return {"predictand": xr.Dataset(own, attrs=_about(predictand)), **result}
+        variables["acc_by_period"] = predictand.cells.mapped(each, period=list(periods))
+    fields = {"predictand": xr.Dataset(variables, attrs=_attrs(predictand))}
+
+    ends = np.cumsum([table.values.shape[1] for table in experiment.predictors])
+    attributions = np.split(hindcast.attribution, ends[:-1], axis=-1)
+    for table, attribution in zip(experiment.predictors, attributions, strict=True):
+        variables = {"attribution": table.cells.mapped(attribution, **axes, year=years)}
+        variables |= composites(table, "attribution_composite", attribution)
+        fields[table.name] = regression_and_composites(table).assign(variables)
+    return fields | {table.name: regression_and_composites(table) for table in others}
 
 
-def _about(table: Table) -> dict[str, str]:
-    about = {"name": table.name, "season": table.spec.season_name, "units": str(table.attrs.get("units", ""))}
-    return about | {"quantity": "rain" if table.is_rain else "other"}
+def _mean_over(is_chosen: np.ndarray, values: Floats) -> Floats:
+    """The mean of ``(year, cell)`` over each choice of years, or NaN where they have no value."""
+    count = is_chosen.astype(float) @ np.isfinite(values)
+    return is_chosen @ np.nan_to_num(values) / np.where(count > 0, count, np.nan)
+
+
+def _attrs(table: Table) -> dict[str, str]:
+    attrs = {"name": table.name, "season": table.spec.season_name, "units": str(table.attrs.get("units", ""))}
+    return attrs | {"quantity": "rain" if table.is_rain else "other"}
 
 
 def modes(experiment: Experiment, hindcast: Hindcast) -> xr.Dataset:
-    """EOFs of the observations, each with the forecasts' most similar one; and regimes in their space."""
+    """The observed EOFs, each with the forecasts' most similar EOF, and clusters of years as regimes."""
     from sklearn.cluster import KMeans
 
     settings, cells = experiment.settings, experiment.cells
@@ -126,26 +135,32 @@ def modes(experiment: Experiment, hindcast: Hindcast) -> xr.Dataset:
     count = min(settings.modes, *(int(np.linalg.matrix_rank(table)) for table in tables))
     if not count:
         return xr.Dataset()
-    # EOFs ask for places, though stations count equally wherever they are.
+    # `prepare.eofs` needs coordinates, although stations have equal weights.
     places = {} if cells.has_places else {"lat": ("station", cells.lat), "lon": ("station", cells.lon)}
-    seen, made = (
+    observed, forecast = (
         prepare.eofs(cells.mapped(table, year=hindcast.years).assign_coords(places), count).drop_vars(places)
         for table in tables
     )
-    patterns = [found["pattern"].values[:, cells.used] for found in (seen, made)]
+    patterns = [each["pattern"].values[:, cells.used] for each in (observed, forecast)]
     units = [pattern / np.sqrt(pattern**2 @ area)[:, None] for pattern in patterns]
-    likeness = (units[0] * area) @ units[1].T
-    rows, partners = linear_sum_assignment(-np.abs(likeness))
-    made = made.isel(mode=partners).assign_coords(mode=seen["mode"])
-    signs = xr.DataArray(np.where(likeness[rows, partners] < 0, -1, 1), dims="mode")
-    made = made.assign(pattern=made["pattern"] * signs, component=made["component"] * signs)
-    both = xr.concat([seen, made], xr.DataArray(["observed", "forecast"], dims="source", name="source"))
-    both["pattern_match"] = ("mode", np.abs(likeness[rows, partners]))
+    pattern_correlation = (units[0] * area) @ units[1].T
+    rows, partners = linear_sum_assignment(-np.abs(pattern_correlation))
+    match = pattern_correlation[rows, partners]
+    forecast = forecast.isel(mode=partners).assign_coords(mode=observed["mode"])
+    signs = xr.DataArray(np.where(match < 0, -1, 1), dims="mode")
+    forecast = forecast.assign(pattern=forecast["pattern"] * signs, component=forecast["component"] * signs)
+    both = xr.concat(
+        [observed, forecast], xr.DataArray(["observed", "forecast"], dims="source", name="source")
+    )
+    both["pattern_match"] = ("mode", np.abs(match))
 
     leading = both["component"].isel(mode=0, drop=True)
     if len(hindcast.years) > 2 * FILTER_YEARS and np.all(np.diff(hindcast.years) == 1):
-        fast = prepare.butterworth(leading, FILTER_YEARS).values
-        both["mode_running_correlation"] = "year", _running(fast[0], fast[1], settings)[0]
+        high_pass = prepare.butterworth(leading, FILTER_YEARS).values
+        both["mode_running_correlation"] = (
+            "year",
+            running_correlation(high_pass[0], high_pass[1], settings)[0],
+        )
 
     points = [(table * area) @ units[0].T for table in tables]
     regimes = min(settings.regimes, len(points[0]) // 2)

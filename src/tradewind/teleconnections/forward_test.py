@@ -1,7 +1,8 @@
-"""A test of significance for any model: trained on earlier years, does it follow the later ones?
+"""A significance test for any model: when trained on earlier years, does it predict the later ones?
 
-Without a link, a forecast from the past is independent of what is new in each later year, however the model
-was made. So their products have a mean of zero, and the folds add up as independent evidence.
+Without a true link, a forecast from the past is independent of each later year's innovation, which is the
+part that the years before it do not explain. So the products of the two have a mean of zero, and the folds
+add up as independent evidence.
 """
 
 import dataclasses
@@ -13,12 +14,12 @@ from tradewind.teleconnections import folds, memory
 from tradewind.teleconnections.experiment import Experiment, Hindcast
 from tradewind.timeline import Floats
 
-FIRST_YEARS = 10  # that train the first fold
+MIN_TRAINING_YEARS = 10
 FOLDS = 6
 
 
 def p_values(experiment: Experiment, hindcast: Hindcast, names: list[str]) -> dict[str, tuple[Floats, float]]:
-    """For each model, those of the scored cells and that of the whole field."""
+    """For each model, the p-value of each scored cell and that of the whole field."""
     settings, years, table = experiment.settings, experiment.years, experiment.predictand
     splits = folds.folds_of(years, settings.scheme)
     if folds.is_forward(splits):
@@ -26,42 +27,40 @@ def p_values(experiment: Experiment, hindcast: Hindcast, names: list[str]) -> di
     else:
         splits = _forward_folds(len(years))
         search = settings.search if names[0] == settings.models[0] else None
-        own = settings.model_copy(update={"models": tuple(names), "search": search})
-        forecasts = dataclasses.replace(experiment, settings=own).hindcast(splits=splits).forecast
+        retested = settings.model_copy(update={"models": tuple(names), "search": search})
+        forecasts = dataclasses.replace(experiment, settings=retested).hindcast(splits=splits).forecast
     anomalies, climate = folds.anomalies(table.values, years, np.ones(len(years), bool), table.spec)
-    news, area = (
-        _innovations(_normal_scores(anomalies[:, experiment.is_scored]), years),
-        experiment.cells.weights(),
-    )
+    innovations = _innovations(_normal_scores(anomalies[:, experiment.is_scored]), years)
+    area = experiment.cells.weights()
     ends = np.cumsum([fold.test.sum() for fold in splits])[:-1]
     # A fold tells more if it tests more years, and if its model has had more years to learn from.
     weights = np.sqrt([fold.test.sum() * fold.train.sum() for fold in splits])
     weights /= np.linalg.norm(weights)
-    found = {}
+    by_model = {}
     for name, forecast in zip(names, forecasts / climate.scale[experiment.is_scored], strict=True):
-        scores = [
-            _scores(made, news, fold, area)
-            for made, fold in zip(np.split(forecast, ends), splits, strict=True)
+        z_scores = [
+            _z_scores(part, innovations, fold, area)
+            for part, fold in zip(np.split(forecast, ends), splits, strict=True)
         ]
-        local, field = (special.ndtr(-weights @ np.array(each)) for each in zip(*scores, strict=True))
-        found[name] = local, float(field)
-    return found
+        local, field = (special.ndtr(-weights @ np.array(each)) for each in zip(*z_scores, strict=True))
+        by_model[name] = local, float(field)
+    return by_model
 
 
 def _forward_folds(count: int) -> list[folds.Fold]:
     rows, none = np.arange(count), np.zeros(count, bool)
-    blocks = np.array_split(rows[max(FIRST_YEARS, count // (FOLDS + 1)) :], FOLDS)
+    blocks = np.array_split(rows[max(MIN_TRAINING_YEARS, count // (FOLDS + 1)) :], FOLDS)
     return [folds.Fold(rows < block[0], np.isin(rows, block), none) for block in blocks]
 
 
-def _scores(made: Floats, news: Floats, fold: folds.Fold, area: Floats) -> tuple[Floats, float]:
+def _z_scores(forecast: Floats, innovations: Floats, fold: folds.Fold, area: Floats) -> tuple[Floats, float]:
     """One fold's sums of products in standard deviations, for each cell and for the field."""
-    own = (made * news[fold.test]).sum(axis=0)
-    # A forecast is made of its training years, so only the others show how well it matches by chance.
-    unseen = news[np.flatnonzero(fold.train)[-1] + 1 :]
-    local = (made**2).sum(axis=0) * (news[2:] ** 2).mean(axis=0)
-    field = (((made * area) @ unseen.T) ** 2).mean(axis=1).sum()
-    return own / np.sqrt(np.maximum(local, 1e-300)), own @ area / np.sqrt(max(field, 1e-300))
+    products = (forecast * innovations[fold.test]).sum(axis=0)
+    # A forecast is built from its training years, so only later years show how well it matches by chance.
+    later = innovations[np.flatnonzero(fold.train)[-1] + 1 :]
+    cell_variance = np.maximum((forecast**2).sum(axis=0) * (innovations[2:] ** 2).mean(axis=0), 1e-300)
+    field_variance = max((((forecast * area) @ later.T) ** 2).mean(axis=1).sum(), 1e-300)
+    return products / np.sqrt(cell_variance), products @ area / np.sqrt(field_variance)
 
 
 def _normal_scores(values: Floats) -> Floats:
@@ -71,7 +70,7 @@ def _normal_scores(values: Floats) -> Floats:
 
 
 def _innovations(values: Floats, years: np.ndarray) -> Floats:
-    """What is new in each year, given the trend and memory of the years before: its recursive residual."""
+    """Each year's recursive residual, given the trend and autocorrelation of the years before it."""
     root = memory.root_of(values, years)
     white, line = (
         linalg.solve_triangular(root, each, lower=True) for each in (values, memory.line_of(years))
