@@ -25,6 +25,8 @@ MONTH_NAMES = (
     "January", "February", "March", "April", "May", "June",
     "July", "August", "September", "October", "November", "December",
 )  # fmt: skip
+JANUARY, FEBRUARY, MARCH, APRIL, MAY, JUNE = range(1, 7)
+JULY, AUGUST, SEPTEMBER, OCTOBER, NOVEMBER, DECEMBER = range(7, 13)
 _INITIALS = "".join(name[0] for name in MONTH_NAMES) * 2
 _NUMPY_EPOCH = 12 * 1970
 
@@ -49,6 +51,11 @@ def year_of(month: Any) -> Any:
 def month_in_year(month: Any) -> Any:
     """0 for January to 11 for December, as an index into anything that has a row for each calendar month."""
     return month % 12
+
+
+def calendar_month(month: Any) -> Any:
+    """1 for January to 12 for December."""
+    return month % 12 + 1
 
 
 def this_month() -> int:

@@ -47,6 +47,7 @@ class Cnn:
 
     name: ClassVar[str] = "cnn"
     needs_maps: ClassVar[bool] = True
+    is_interpretable: ClassVar[bool] = True
     members: int = 10
     season: str | None = None
     channels: tuple[str, ...] | None = None
