@@ -9,7 +9,7 @@ from tradewind.data import sources
 from tradewind.data.files import Arrays, is_field, join_files
 from tradewind.data.selection import Selection
 from tradewind.data.sources import Origin, label_of
-from tradewind.data.tabular.dated import place_in
+from tradewind.data.tabular.stations import position_in
 from tradewind.errors import InputError
 from tradewind.prepare.series import Years
 
@@ -67,8 +67,8 @@ def _chosen(
         field = field.isel(member=0, drop=True)
     field = field.transpose("time", ...)
     if not is_field(field):
-        places = [place_in(str(name)) for name in field[field.dims[-1]].values]
-        lat, lon = zip(*places, strict=True)
+        positions = [position_in(str(name)) for name in field[field.dims[-1]].values]
+        lat, lon = zip(*positions, strict=True)
         field = field.assign_coords(lat=(field.dims[-1], list(lat)), lon=(field.dims[-1], list(lon)))
     if extra := set(field.dims) - {"time", *field["lat"].dims, *field["lon"].dims}:
         raise InputError(

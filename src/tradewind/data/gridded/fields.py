@@ -11,7 +11,7 @@ from tradewind.data.gridded import field_values
 from tradewind.data.gridded.leads import with_lead
 from tradewind.data.gridded.time_axis import Timed, positions, time_axis
 from tradewind.data.selection import Selection
-from tradewind.data.tabular import records
+from tradewind.data.tabular import columns
 from tradewind.data.tabular.dates import Stamps
 from tradewind.errors import InputError
 from tradewind.prepare import regions
@@ -197,9 +197,9 @@ def _monthly(field: xr.DataArray, stamps: Stamps) -> xr.DataArray:
     if len(np.unique(stamps.months)) == len(stamps.months) and (not len(steps) or steps.max() > 0.5):
         field = field.assign_coords(time=timeline.first_days(stamps.months))
         return field if np.all(np.diff(stamps.months) > 0) else field.sortby("time")
-    used = records.averaged_rows(stamps)
+    used = columns.averaged_rows(stamps)
     if not len(used):
         raise InputError(f"{field.name} has no complete month. Give whole months.")
     field = field.isel(time=_as_slice(used)).drop_vars("start", errors="ignore")
     field = field.assign_coords(time=timeline.first_days(stamps.months[used]))
-    return field.groupby("time").mean(skipna=False, keep_attrs=True).assign_attrs(records.step_of(stamps))
+    return field.groupby("time").mean(skipna=False, keep_attrs=True).assign_attrs(columns.step_of(stamps))

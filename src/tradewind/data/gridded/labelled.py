@@ -7,7 +7,7 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.data.gridded.time_axis import Timed
-from tradewind.data.tabular.records import Column
+from tradewind.data.tabular.columns import Column
 from tradewind.errors import InputError
 
 MAX_VALUES = 50_000_000

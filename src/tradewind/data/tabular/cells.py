@@ -1,4 +1,4 @@
-"""From text to rows of cells, and from a cell to a number."""
+"""Splits text into rows of cells, and reads a cell as a number."""
 
 import csv
 import io
@@ -23,6 +23,8 @@ _DASHES = str.maketrans("−–—", "---")
 
 
 class Row(NamedTuple):
+    """The cells of one row, as text, and its line number in the file."""
+
     line: int
     cells: list[str]
 
@@ -30,12 +32,15 @@ class Row(NamedTuple):
     def text(self) -> str:
         return " ".join(cell for cell in self.cells if cell)
 
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
+    def cell(self, col: int) -> str:
+        return self.cells[col] if col < len(self.cells) else ""
 
 
 class Sheet(NamedTuple):
-    """``spaced`` cells were split at white space, so an empty one leaves no trace."""
+    """The rows of a text file or of one worksheet.
+
+    If it is ``spaced``, the cells were split at white space, so an empty cell shifts those after it.
+    """
 
     name: str
     rows: list[Row]
@@ -44,40 +49,42 @@ class Sheet(NamedTuple):
 
 
 def is_blank(cell: str) -> bool:
+    """Whether a cell is empty, or says in words or signs that its value is missing."""
     return cell.lower() in _BLANKS or set(cell) == {"*"}
 
 
 def to_number(cell: str) -> float | None:
-    """The cell's number, NaN if it says that there is none, or None for any other text."""
+    """The cell's number, NaN if it is blank, or None for any other text."""
     if NUMBER.fullmatch(cell):
         number = float(cell.replace(",", ".").lower().replace("d", "e"))
         return number if math.isfinite(number) else None
     return math.nan if is_blank(cell) else None
 
 
-def carried_down(cells: Sequence[str]) -> np.ndarray:
-    """People and merged cells give a name once, and leave the cells after it empty."""
+def forward_filled(cells: Sequence[str]) -> np.ndarray:
+    """Fill each empty cell with the one before it, since merged cells and people give a name only once."""
     given = np.array(cells, dtype=object)
     return given[np.maximum.accumulate(np.where(given != "", np.arange(len(given)), 0))]
 
 
 def one_spelling(names: Iterable[str]) -> list[str]:
-    """Names that differ only in case, spacing or a final stop take the commonest of their spellings."""
+    """Give names that differ only in case, spacing or a final stop the commonest of their spellings."""
     names = list(names)
-    usual: dict[str, str] = {}
+    commonest: dict[str, str] = {}
     spelling = {
-        name: usual.setdefault(" ".join(name.casefold().rstrip(".").split()), name)
+        name: commonest.setdefault(" ".join(name.casefold().rstrip(".").split()), name)
         for name, _ in sorted(Counter(names).items(), key=lambda item: (-item[1], len(item[0])))
     }
     return [spelling[name] for name in names]
 
 
 def normalised(text: str) -> str:
-    """With plain digits, spaces and minus signs."""
+    """The text with ordinary digits, spaces and minus signs in place of their Unicode variants."""
     return unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°")).translate(_DASHES)
 
 
 def text_sheet(text: str) -> Sheet:
+    """Split a text file into cells, at whichever separator it uses, and set its comments apart."""
     text = normalised(text)
     if re.search(r"<(!doctype html|html|body)\b", text[:2000], re.IGNORECASE):
         raise InputError("it is a web page, not a table. Download the data file itself.")
@@ -99,9 +106,9 @@ def _is_comment(line: str) -> bool:
 
 
 def _separator(lines: list[str]) -> str | None:
-    """The mark that divides most rows of figures without leaving several numbers in one cell."""
-    figures = [line for line in lines if re.search(r"\d", line) and not _is_comment(line)]
-    sample = figures[:: len(figures) // 100 + 1]
+    """The character that separates the cells of most rows of numbers; None for white space."""
+    numeric_lines = [line for line in lines if re.search(r"\d", line) and not _is_comment(line)]
+    sample = numeric_lines[:: len(numeric_lines) // 100 + 1]
 
     def divides(line: str, mark: str) -> bool:
         words = line.split(mark)[0].split()
@@ -121,16 +128,16 @@ def _delimited(lines: list[str], separator: str) -> Iterator[Row]:
 
 
 def _spaced(lines: list[str]) -> Iterator[Row]:
-    before = ""
+    previous = ""
     for number, line in enumerate(lines, 1):
         # Fortran's fixed widths fuse a negative number to its neighbour, as in "20.6-0.1".
         line = re.sub(r"(?<=\d)-(?=\d*\.\d)", " -", line)
         line = re.sub(r"(?<=\d) (?=\d\d:\d\d)", "T", line)
         cells = [cell.strip('"') for cell in re.findall(r'"[^"]*"(?!\S)|\S+', line)]
-        is_short_year = 1 < len(cells) < len(before.split()) == 13 and all(map(NUMBER.fullmatch, cells))
-        if is_short_year and _widest_gap(line) > _widest_gap(before) + 3:
+        is_short_year = 1 < len(cells) < len(previous.split()) == 13 and all(map(NUMBER.fullmatch, cells))
+        if is_short_year and _widest_gap(line) > _widest_gap(previous) + 3:
             raise InputError(f"line {number}: it has a hole among its months. Write NaN for a missing value.")
-        before = line if cells and NUMBER.fullmatch(cells[0]) else ""
+        previous = line if cells and NUMBER.fullmatch(cells[0]) else ""
         yield Row(number, cells)
 
 
@@ -139,7 +146,7 @@ def _widest_gap(line: str) -> int:
 
 
 def _with_commented_header(sheet: Sheet, separator: str | None) -> Sheet:
-    """NumPy's ``savetxt`` and many programs write the column names as the last comment."""
+    """Take the last comment as the header if it names the columns, as NumPy's ``savetxt`` writes it."""
     above = [row for row in sheet.comments if sheet.rows and row.line < sheet.rows[0].line]
     if above and any(map(NUMBER.fullmatch, sheet.rows[0].cells)):
         names = [cell.strip() for cell in above[-1].text.split(separator)]

@@ -1,4 +1,4 @@
-"""Missing-value codes, declared or not."""
+"""Finds missing-value codes such as −99.99, whether or not the file declares them."""
 
 import re
 from collections.abc import Sequence
@@ -14,9 +14,9 @@ _DECLARATION = re.compile(
     rf"|({NUMBER.pattern}) *(?:[:=]|is|are|means|indicates|denotes|marks|for) *(?:a )?{_GAP}",
     re.IGNORECASE,
 )
-_RUNS = [int("9" * digits) for digits in range(2, 10)] + [7777, 888, 8888]
-_USUAL = {run * 10.0**power for run in _RUNS for power in range(-6, 13) if run * 10.0**power >= 9}
-_CODES = np.array([*_USUAL, 32767, 32768, *10.0 ** np.arange(6, 19)], dtype=np.float32)
+_REPEATED_DIGITS = [int("9" * digits) for digits in range(2, 10)] + [7777, 888, 8888]
+_SCALED = np.outer(_REPEATED_DIGITS, 10.0 ** np.arange(-6, 13))
+_CODES = np.array([*_SCALED[_SCALED >= 9], 32767, 32768, *10.0 ** np.arange(6, 19)], dtype=np.float32)
 _SHORT_CODES = np.array([9.9, 9.99, 88.8, 99, 99.9, 888, 990, 999], dtype=np.float32)
 
 
@@ -27,28 +27,28 @@ def declared_codes(text: str) -> list[float]:
 
 
 def without_codes(values: Floats, declared: Sequence[float] = ()) -> Floats:
-    """With NaN for declared codes, and for undeclared ones such as runs of nines.
+    """Replace declared codes, and undeclared ones such as runs of nines, with NaN.
 
-    An undeclared code must stand far from the real values, or recur as none of them does: −9.9 is a fair
-    radiation anomaly, 99.9 a fair rainfall and 999 a fair pressure.
+    An undeclared code must lie far from the real values, or recur more often than any of them, since −9.9 is
+    a plausible radiation anomaly, 99.9 a plausible rainfall and 999 a plausible pressure.
     """
     values = np.where(np.isin(values, declared) | ~(np.abs(values) < 1e19), np.nan, values).astype(float)
     single = values.astype(np.float32)
-    suspect = np.isin(np.abs(single), _CODES)
-    if not suspect.any():
+    is_suspect = np.isin(np.abs(single), _CODES)
+    if not is_suspect.any():
         return values
-    real = values[~suspect & np.isfinite(values)]
+    real = values[~is_suspect & np.isfinite(values)]
     if not len(real):
         return np.full_like(values, np.nan)
     low, high, typical = real.min(), real.max(), np.median(np.abs(real))
-    for code in np.unique(single[suspect]):
-        found = single == code
+    for code in np.unique(single[is_suspect]):
+        is_code = single == code
         if (
             abs(code) < 1e-6 * typical
-            or _is_far(float(code), int(found.sum()), low, high)
-            or _recurs(float(code), int(found.sum()), real)
+            or _is_far(float(code), int(is_code.sum()), low, high)
+            or _recurs(float(code), int(is_code.sum()), real)
         ):
-            values[found] = np.nan
+            values[is_code] = np.nan
     return values
 
 

@@ -6,21 +6,22 @@ import re
 from tradewind.errors import InputError
 
 # Spreadsheets save these. Rarer code pages would outscore them by chance, since a table has few letters.
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
-_PAGES = [*(f"cp{page}" for page in (874, 932, 949, 950, *range(1250, 1258))), "gb18030", "euc_jp", "koi8_r"]
+_UTF = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+_WINDOWS_PAGES = [f"cp{page}" for page in (874, 932, 949, 950, *range(1250, 1258))]
+_LEGACY = [*_WINDOWS_PAGES, "gb18030", "euc_jp", "koi8_r"]
 _WESTERN, _TIE = "cp1252", 0.01
-_FIGURES = re.compile(rb"[-\d.,;\t\r\n ]{8,}")
+_NUMBERS = re.compile(rb"[-\d.,;\t\r\n ]{8,}")
 
 
 def decode(content: bytes) -> str:
     """The text of a file in any encoding, without its byte-order mark."""
-    is_wide = b"\0" in content
-    if not is_wide:
+    has_zero_bytes = b"\0" in content
+    if not has_zero_bytes:
         with contextlib.suppress(UnicodeDecodeError):
             return content.decode("utf-8-sig")
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(_FIGURES.sub(b"\n", content), cp_isolation=_WIDE if is_wide else _PAGES)
+    matches = from_bytes(_NUMBERS.sub(b"\n", content), cp_isolation=_UTF if has_zero_bytes else _LEGACY)
     if (best := matches.best()) is None:
         raise InputError("it is not text, a workbook or netCDF. Save it as one of those.")
     # A lone "ñ" or "°" fits many code pages equally well, and the Western one is the likeliest.

@@ -19,18 +19,21 @@ _WINDOW = re.compile(
 _ALTERED = re.compile(rf"\b(?:f|degf|lag\w*|lead|shift\w*|t \d|smooth\w*|filter\w*|{_SLIDING}|forecast\w*)\b")
 _OTHER_SUBJECT = re.compile(r"\b(?:rain\w*|precip\w*|\w*flow|runoff|discharge|yields?)\b")
 _UNRELATED = re.compile(rf"{_OTHER_SUBJECT.pattern}|\b(?:vs|versus|against|lag\d*)\b")
-NAMELESS = re.compile(r"(?:(?:anom\w*|ssta?|total|climadjust|volume|values?|index|data|mean) ?)*")
+# Headings that do not say what was measured.
+GENERIC_LABEL = re.compile(r"(?:(?:anom\w*|ssta?|total|climadjust|volume|values?|index|data|mean) ?)*")
 _BASE = re.compile(r"(?:based? (?:on|period)|normali[sz]ed to|climatology)\D{0,20}(\d{4}) ?- ?(\d{4})", re.I)
 
 
 class Label(NamedTuple):
+    """A column's heading, in parts. ``window`` is the months of a running mean, or 0 if none is stated."""
+
     name: str
     units: str = ""
     window: int = 0
 
 
 def parse_label(label: str) -> Label:
-    """Takes units or a window off the end, as in ``nino34 (°C)`` or ``rain (3-month mean)``."""
+    """Split units or a window off the end, as in ``nino34 (°C)`` or ``rain (3-month mean)``."""
     label = re.sub(r"\s+missing value.*", "", label, flags=re.IGNORECASE).lstrip("'")
     window = window_in([label])
     if bracket := re.search(r"\s*[\[(]([^\[(]+)[\])]\s*$", label):
@@ -55,7 +58,7 @@ def parse_label(label: str) -> Label:
 
 def window_in(lines: Sequence[str]) -> int:
     """The months of a running mean that the lines declare; 0 if none, or if they first say "monthly"."""
-    words = plain(" ".join(line[:300] for line in lines))
+    words = plain(_joined(lines))
     match = _WINDOW.search(words)
     if not match or re.search(r"\bmonthly\b.*\b(?:r?oni|is|are)\b", words[: match.start()]):
         return 0
@@ -64,8 +67,8 @@ def window_in(lines: Sequence[str]) -> int:
 
 
 def base_period_in(lines: Sequence[str]) -> str:
-    """The last one named, since remarks on the source come before those on the series."""
-    periods = _BASE.findall(" ".join(line[:300] for line in lines))
+    """The last base period that the lines name, since remarks on the source precede those on the series."""
+    periods = _BASE.findall(_joined(lines))
     return "–".join(periods[-1]) if periods else ""
 
 
@@ -82,7 +85,7 @@ def subject_of(lines: Sequence[str]) -> Index | None:
 
 def other_subject(lines: Sequence[str]) -> str:
     """What titles are about if no known index measures it, such as ``"rainfall"``."""
-    match = _OTHER_SUBJECT.search(plain(" ".join(line[:300] for line in lines)))
+    match = _OTHER_SUBJECT.search(plain(_joined(lines)))
     return match[0] if match and not any(indices.index_mentioned(line[:300]) for line in lines) else ""
 
 
@@ -91,3 +94,7 @@ def is_relative(index: Index, lines: Sequence[str]) -> bool:
     subject = subject_of(lines[:1])
     is_called_so = subject is not None and subject.name == f"r{index.name}"
     return is_called_so or bool(re.match(r"(weekly |monthly )?relative sst", plain(" ".join(lines[:1]))))
+
+
+def _joined(lines: Sequence[str]) -> str:
+    return " ".join(line[:300] for line in lines)

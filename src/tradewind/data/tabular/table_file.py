@@ -4,21 +4,21 @@ from pathlib import Path
 
 import xarray as xr
 
-from tradewind import timeline
 from tradewind.data.selection import Selection
 from tradewind.data.tabular import cells, layouts, station_columns, workbooks
-from tradewind.data.tabular.blocks import NoTableError
-from tradewind.data.tabular.dated import dated_columns
+from tradewind.data.tabular.columns import Column
 from tradewind.data.tabular.encoding import decode
-from tradewind.data.tabular.naming import name_at_stations, name_columns
-from tradewind.data.tabular.records import Column
+from tradewind.data.tabular.naming import name_as_dated, name_at_stations, name_columns
+from tradewind.data.tabular.tables import NoTableError
 from tradewind.errors import InputError
 from tradewind.prepare import regions
+from tradewind.prepare.climatology import months_along
 
 MAX_TABLE_BYTES = 50 * 2**20
 
 
 def table_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
+    """The content of a file, which is refused if it is too large, compressed or empty."""
     if path.stat().st_size > limit:
         raise InputError(f"it is larger than {limit >> 20} MB. Split it into several files, or use netCDF.")
     content = path.read_bytes()
@@ -30,6 +30,7 @@ def table_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
 
 
 def read_table(content: bytes, file_name: str, name: str, selection: Selection) -> dict[str, xr.DataArray]:
+    """The series in a file's content. ``name`` is the user's name for its only series, if any."""
     columns = (
         _workbook_columns(content, selection.as_dated)
         if workbooks.is_workbook(content)
@@ -42,20 +43,20 @@ def read_table(content: bytes, file_name: str, name: str, selection: Selection) 
 def named_series(
     columns: list[Column], file_name: str, name: str, selection: Selection
 ) -> dict[str, xr.DataArray]:
+    """Labelled arrays from columns, monthly unless the selection asks for the file's own dates."""
     if selection.as_dated:
-        return dated_columns(columns, name)
-    series, placed = [c for c in columns if not c.places], [c for c in columns if c.places]
-    arrays = name_columns(series, file_name, name) if series or not placed else {}
-    return arrays | name_at_stations(placed, file_name, name)
+        return name_as_dated(columns, name)
+    series, at_stations = [c for c in columns if not c.stations], [c for c in columns if c.stations]
+    arrays = name_columns(series, file_name, name) if series or not at_stations else {}
+    return arrays | name_at_stations(at_stations, file_name, name)
 
 
 def _selected(array: xr.DataArray, selection: Selection) -> xr.DataArray:
-    """Stations with places are a field, of which only a part may be wanted."""
+    """Cut the selected years and box out of stations that have coordinates, as out of any field."""
     if "lat" not in array.coords:
         return array
     axis = array.dims[0]
-    months = 12 * array[axis].values if axis == "year" else timeline.months_of(array[axis].values)
-    array = array.isel({axis: selection.rows(months)})
+    array = array.isel({axis: selection.rows(months_along(array, str(axis)))})
     return array if selection.box is None else regions.cut(array, selection.box)
 
 

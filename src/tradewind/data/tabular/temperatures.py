@@ -1,4 +1,4 @@
-"""Puts a table's temperatures into °C, and their anomalies into kelvin."""
+"""Converts a table's temperatures to °C, and their anomalies to kelvin."""
 
 import re
 from collections.abc import Sequence
@@ -28,19 +28,20 @@ def scale_in(lines: Sequence[str]) -> str:
 
 
 def converted(values: Floats, unit: str, is_total: bool | None, is_sea: bool) -> tuple[Floats, str]:
-    """The values and their unit. Where ``is_total`` is None, values centred on zero are anomalies.
+    """The converted values and their unit.
 
-    The total of a sea temperature shows its own unit, whatever the file says.
+    If ``is_total`` is None, values centred on zero are taken as anomalies. The unit of a total sea
+    temperature is judged from its values, whatever the file says.
     """
     scale, finite = units.temperature_scale(unit), values[np.isfinite(values)]
-    middle = np.median(finite)
+    median = np.median(finite)
     if is_sea and is_total:
-        scale = "K" if middle > _KELVIN_TOTALS[0] else "degF" if middle > _HOTTEST_SEA else "degC"
+        scale = "K" if median > _KELVIN_TOTALS[0] else "degF" if median > _HOTTEST_SEA else "degC"
         return units.to_celsius(values, scale), "degC"
     if scale == "K" and _KELVIN_TOTALS[0] < finite.min() <= finite.max() < _KELVIN_TOTALS[1]:
         return units.to_celsius(values, scale), "degC"
     if scale != "degF":
         return values, unit
-    if abs(middle) > max(finite.std(), 5) if is_total is None else is_total:
+    if abs(median) > max(finite.std(), 5) if is_total is None else is_total:
         return units.to_celsius(values, scale), "degC"
     return units.difference_to_kelvin(values, scale), "K"

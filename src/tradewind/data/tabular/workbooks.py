@@ -1,4 +1,4 @@
-"""From an Excel or OpenDocument workbook to sheets of cells."""
+"""Turns an Excel or OpenDocument workbook into sheets of cells."""
 
 import datetime as dt
 import io
@@ -41,13 +41,13 @@ def sheets_of(content: bytes) -> Iterator[Sheet]:
         raise
     except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, RuntimeError, ValueError) as error:
         raise InputError(
-            f"it is not a sound workbook ({error}). If it is a zip archive, unpack it. "
+            f"it is not a valid workbook ({error}). If it is a zip archive, unpack it. "
             "Otherwise save it again, or as CSV."
         ) from error
 
 
 def _check_archive(archive: zipfile.ZipFile) -> None:
-    """The library fills the rectangle around a sheet's cells, so its size is checked first."""
+    """Check the sizes first, since the library allocates the whole rectangle around a sheet's cells."""
     if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise InputError(
             f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB. Save the table as a file of its own."

@@ -1,4 +1,4 @@
-"""From a column of dated numbers to a clean monthly record."""
+"""A series as a file gives it, and its conversion to a monthly record."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +9,7 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.data.tabular.codes import without_codes
-from tradewind.data.tabular.dates import Stamps
+from tradewind.data.tabular.dates import DAYS_IN_MONTH, Stamps
 from tradewind.errors import InputError
 from tradewind.timeline import Floats, Months
 
@@ -17,7 +17,7 @@ _DEGREES = {"lat": "degrees_north", "lon": "degrees_east"}
 _PERIODS = {"hour": 1 / 24, "day": 1, "pentad": 5, "week": 7, "dekad": 10}  # in days
 
 
-class Places(NamedTuple):
+class Stations(NamedTuple):
     """Stations' names, with their ``lat`` and ``lon`` if the file gives them."""
 
     names: list[str]
@@ -28,9 +28,22 @@ class Places(NamedTuple):
 class Column:
     """A series as a file gives it.
 
-    ``titles`` are the lines above its table and ``notes`` the file's other remarks. ``missing`` are the
-    codes that the file declares, and ``axes`` any dimensions after time. With ``places``, the values are
-    ``(time, station)``.
+    Attributes
+    ----------
+    label, units
+        From the column's heading.
+    values, stamps, lines
+        The numbers, with their dates and line numbers. Time is the first axis.
+    titles, notes
+        The lines above the table, and the file's other remarks.
+    header
+        All the table's headings in lower case, by which some providers' files are recognised.
+    missing
+        The missing-value codes that the file declares.
+    axes, attrs
+        A netCDF variable's dimensions after time, and the attributes to pass on.
+    stations
+        If given, the values are ``(time, station)``.
     """
 
     label: str
@@ -40,19 +53,19 @@ class Column:
     titles: list[str] = field(default_factory=list)
     units: str = ""
     header: str = ""
+    is_yearly: bool = False
     notes: list[str] = field(default_factory=list)
     missing: Sequence[float] = ()
     axes: dict[str, np.ndarray] = field(default_factory=dict)
     attrs: dict[str, Any] = field(default_factory=dict)
     sheet: str = ""
-    places: Places | None = None
-    is_yearly: bool = False
+    stations: Stations | None = None
 
     def as_array(self, values: Floats, axis: str, steps: np.ndarray) -> xr.DataArray:
         """Values at the ``steps`` of a time axis, with the column's other dimensions."""
-        axes = {axis: steps, **({"station": self.places.names} if self.places else self.axes)}
+        axes = {axis: steps, **({"station": self.stations.names} if self.stations else self.axes)}
         array = xr.DataArray(values, axes, list(axes))
-        for name, degrees in self.places.coords.items() if self.places else ():
+        for name, degrees in self.stations.coords.items() if self.stations else ():
             array.coords[name] = ("station", degrees, {"units": _DEGREES[name]})
         return array
 
@@ -60,6 +73,14 @@ class Column:
         stamps = self.stamps.take(rows)
         lines = [self.lines[row] for row in rows]
         return replace(self, label=label, values=self.values[rows], stamps=stamps, lines=lines, titles=[])
+
+    def in_order(self, times: np.ndarray) -> tuple[np.ndarray, Floats]:
+        """The rows' ``times``, sorted, and their values with codes masked. No time may appear twice."""
+        order = np.argsort(times, kind="stable")
+        if len(twice := np.flatnonzero(times[order][1:] == times[order][:-1])):
+            rows = order[twice[0] :][:2]
+            raise self.repeat_error(rows, str(times[rows[0]])[:10])
+        return times[order], without_codes(self.values, self.missing)[order]
 
     def repeat_error(self, rows: np.ndarray, when: str) -> InputError:
         place = f"lines {' and '.join(str(self.lines[row]) for row in rows)}: " if len(self.lines) else ""
@@ -72,7 +93,7 @@ class Column:
 def monthly(column: Column) -> tuple[Months, Floats]:
     """Consecutive months and their values. Finer data give the means of complete months only."""
     values = without_codes(column.values, column.missing)
-    rows = np.lexsort((column.stamps.days, column.stamps.months))
+    rows = column.stamps.order()
     filled = rows[np.isfinite(values[rows]).reshape(len(rows), -1).any(axis=1)]
     if len(filled) > 2 and np.all(np.diff(column.stamps.months[filled]) > 0) and len(rows) > 3 * len(filled):
         rows = filled  # a monthly series in a daily table
@@ -81,26 +102,28 @@ def monthly(column: Column) -> tuple[Months, Floats]:
     steps, step = _steps(stamps)
     is_monthly = step > (29 if len(months) > 4 else 20)
     if len(repeats := np.flatnonzero(np.diff(months) == 0 if is_monthly else steps == 0)):
-        at = repeats[0]
-        when = timeline.iso(months[at]) + ("" if is_monthly else f"-{int(days[at]) + 1:02d}")
-        raise column.repeat_error(rows[at : at + 2], when)
+        first = repeats[0]
+        when = timeline.iso(months[first]) + ("" if is_monthly else f"-{int(days[first]) + 1:02d}")
+        raise column.repeat_error(rows[first : first + 2], when)
     if step > 45 and column.stamps.window == 1 and len(months) > 4:
-        raise InputError(f"its values are {round(step / 30.4)} months apart. Give one for every month.")
+        raise InputError(
+            f"its values are {round(step / DAYS_IN_MONTH)} months apart. Give one for every month."
+        )
     if step <= 20 and np.sum((steps > 27) & (steps < 32)) > 12:
         raise InputError(
             "it mixes monthly rows with daily or weekly ones. Give each kind a table of its own."
         )
     span = np.arange(months[0], months[-1] + 1)
     record = np.full((len(span), *values.shape[1:]), np.nan)
-    found, means = (months, values[rows]) if is_monthly else _month_means(stamps, values[rows], step)
-    record[found - span[0]] = means
+    complete, means = (months, values[rows]) if is_monthly else _month_means(stamps, values[rows], step)
+    record[complete - span[0]] = means
     return span, record
 
 
 def averaged_rows(stamps: Stamps) -> np.ndarray:
     """The rows of a daily or weekly record that `monthly` would use."""
     months, counts = monthly(Column("", np.ones(len(stamps.months)), stamps))
-    step = _steps(stamps.take(np.lexsort((stamps.days, stamps.months))))[1]
+    step = _steps(stamps.take(stamps.order()))[1]
     return np.flatnonzero(np.isin(stamps.months, months[np.isfinite(counts)]) & _stays_in_month(stamps, step))
 
 
@@ -109,20 +132,20 @@ def step_of(stamps: Stamps) -> dict[str, str]:
 
     A month's mean of daily amounts is an amount a day, which a sum over a season must know.
     """
-    step = _steps(stamps.take(np.lexsort((stamps.days, stamps.months))))[1]
+    step = _steps(stamps.take(stamps.order()))[1]
     names = [name for name, days in _PERIODS.items() if abs(step / days - 1) < 0.12]
     return {"mean_of": names[0]} if names else {}
 
 
 def _steps(stamps: Stamps) -> tuple[Floats, float]:
-    """The days between sorted stamps, and their usual number."""
+    """The days between sorted stamps, and the median of those steps."""
     months, days, lengths, _ = stamps
     steps = np.diff(days) + np.diff(months) * lengths[:-1]
     return steps, float(np.median(steps[steps > 0])) if np.any(steps > 0) else 30.0
 
 
 def _stays_in_month(stamps: Stamps, step: float) -> np.ndarray:
-    """A week that runs into the next month would carry that month's weather into a forecast's past."""
+    """False for a week that runs into the next month, whose weather a forecast may not yet know."""
     _, days, lengths, _ = stamps
     return ~((abs(step - 7) < 0.5) & (days + 3 >= lengths))
 
