@@ -22,15 +22,19 @@ plugins:
           paths: [src]
           options:
             show_root_heading: true
-            show_root_full_path: false
+            show_root_full_path: true
+            docstring_style: numpy
+            docstring_section_style: list
             show_source: false
             show_bases: false
             separate_signature: true
             heading_level: 3
             merge_init_into_class: true
-            members: false
+            members_order: source
+            filters: public
 nav:
   - Start: index.md
+  - tutorial.md
   - Forecast:
       - outlook.md
       - annual.md
@@ -51,9 +55,21 @@ nav:
       - perturbations.md
       - studies.md
   - Look up:
-      - reference.md
+      - glossary.md
       - benchmarks.md
       - significance.md
       - speed.md
       - limits.md
+      - compatibility.md
       - contributing.md
+  - Reference:
+      - Commands: reference.md
+      - reference/forecasts.md
+      - reference/evaluation.md
+      - reference/models.md
+      - reference/protocol.md
+      - reference/data.md
+      - reference/prepare.md
+      - reference/precursors.md
+      - reference/zebiak-cane.md
+      - reference/timeline.md
