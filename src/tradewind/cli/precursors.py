@@ -13,13 +13,13 @@ app = Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Compute network and entropy precursors of El Niño."
 )
 
-Data = Annotated[
+DailyData = Annotated[
     list[str],
     Option(metavar="SOURCE", help="Daily or weekly values on a grid or at stations. Several are joined."),
 ]
 File = Annotated[Path, Option(metavar="FILE", help="A .csv or .nc file.")]
 Variable = Annotated[str | None, Option(metavar="NAME", help="Of several in the source.")]
-Box = Annotated[str, Option(metavar="S,N,W,E", help="Where the nodes lie.")]
+BoxOption = Annotated[str, Option(metavar="S,N,W,E", help="Where the nodes lie.")]
 Points = Annotated[
     list[str] | None, Option("--node", metavar="LAT,LON", help="A node, in place of the box's.")
 ]
@@ -37,7 +37,7 @@ Added = Annotated[int, Option("--p", help="Days more in a long piece.")]
 
 
 def _run(precursor: Any, options: dict[str, Any], **more: Any) -> None:
-    """The commands' parameters are named as the functions' are."""
+    """Compute a precursor from a command's options, which have its parameters' names, and summarise it."""
     points = [numbers("--node", text) for text in options["points"]] if options["points"] else None
     series = precursor(**options | more | {"points": points})
     display.table(
@@ -50,10 +50,10 @@ def _run(precursor: Any, options: dict[str, Any], **more: Any) -> None:
 
 @app.command()
 def links(
-    data: Data,
+    data: DailyData,
     out: File,
     variable: Variable = None,
-    box: Box = "-30,30,120,285",
+    box: BoxOption = "-30,30,120,285",
     spacing: Annotated[float, Option(help="Degrees between nodes.")] = 7.5,
     points: Points = None,
     own_nodes: Own = False,
@@ -78,10 +78,10 @@ def links(
 
 @app.command()
 def entropy(
-    data: Data,
+    data: DailyData,
     out: File,
     variable: Variable = None,
-    box: Box = "-5,5,190,240",
+    box: BoxOption = "-5,5,190,240",
     spacing: Annotated[float, Option(help="Degrees between nodes.")] = 5.0,
     points: Points = None,
     own_nodes: Own = False,
@@ -102,10 +102,10 @@ def entropy(
 
 @app.command()
 def entropy_tests(
-    data: Data,
+    data: DailyData,
     out: File,
     variable: Variable = None,
-    box: Box = "-5,5,190,240",
+    box: BoxOption = "-5,5,190,240",
     anomalies: Anomalies = False,
     m: Short = 30,
     p: Added = 30,
@@ -125,10 +125,10 @@ def entropy_tests(
 
 @app.command()
 def percolation(
-    data: Data,
+    data: DailyData,
     out: File,
     variable: Variable = None,
-    box: Box = "-20,20,140,280",
+    box: BoxOption = "-20,20,140,280",
     spacing: Annotated[str, Option(metavar="LAT[,LON]", help="Degrees between nodes.")] = "1.5,4.5",
     points: Points = None,
     own_nodes: Own = False,

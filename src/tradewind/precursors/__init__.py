@@ -1,8 +1,6 @@
 """Network and entropy precursors of El Niño, and the rules that turn them into a forecast."""
 
-from tradewind.precursors.forecast.significance import ContingencyTable
-from tradewind.precursors.series.entropy import entropy, entropy_tests
-from tradewind.precursors.series.links import links
-from tradewind.precursors.series.percolation import percolation
+import lazy_loader
 
-__all__ = ["ContingencyTable", "entropy", "entropy_tests", "links", "percolation"]
+# The public names are listed in __init__.pyi. They load on first use, since their kernels need numba.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

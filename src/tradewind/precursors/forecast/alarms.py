@@ -1,159 +1,189 @@
-"""Alarms from a series that passes a threshold, and the learning of that threshold."""
-
-from __future__ import annotations
+"""Alarms from a series that rises through a threshold, and the learning of that threshold."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+import xarray as xr
 
 from tradewind import timeline
 from tradewind.data.tabular.dates import Stamps
 from tradewind.errors import InputError
-from tradewind.precursors.forecast.hindcast import AnnualHindcast
+from tradewind.evaluate.scores import roc_rates
+from tradewind.precursors.forecast.issues import SEASON_DELAY, Issues
 from tradewind.prepare.episodes import WARM, spells
 from tradewind.timeline import Floats
 
 RULES = ("i", "ii")
-RESOLUTION = 0.001
+RESOLUTION = 0.001  # between the thresholds that are tried
+MAX_RANGE = 20  # no precursor varies so much, but one with a code for missing values does
 MIN_YEARS, MIN_ONSETS = 15, 3
-CHECKED_EVERY = 10  # days
+MIN_COVER = 0.8  # the share of its values that a year needs, for the lack of an alarm to count
+CHECK_STEP = 10  # days between the dates on which a daily series is checked
+MONTHLY_STEP, YEARLY_STEP = 20, 300  # days: a series with longer steps counts as monthly, or as yearly
+DAYS_IN_MONTH = 30.4
 
 
-def thinned(dates: np.ndarray, values: Floats) -> np.ndarray:
-    """The rows to look at. A daily series would cross too often, so each ten days give one."""
-    rows = np.arange(len(dates))
-    if usual_step(dates[np.isfinite(values)]) > 2 * usual_step(dates):  # a sparse column of a daily table
-        rows = rows[np.isfinite(values)]
-    if (step := usual_step(dates[rows])) > CHECKED_EVERY / 2:
-        return rows
-    stamps = Stamps.of(dates[rows])
-    days = timeline.day_numbers(stamps.months, stamps.days)
-    return rows[np.diff(days // CHECKED_EVERY, append=(days[-1] + step) // CHECKED_EVERY) > 0]
-
-
-def usual_step(dates: np.ndarray) -> float:
+def median_step(dates: np.ndarray) -> float:
+    """Return the median days between dates. A single date counts as yearly."""
     return float(np.median(np.diff(dates) / np.timedelta64(1, "D"))) if len(dates) > 1 else 365.0
 
 
-@dataclass(frozen=True)
-class Crossing:
-    """An alarm is a rise through the threshold while the newest ONI is under 0.5 (rule i).
+def at_check_dates(series: xr.DataArray) -> xr.DataArray:
+    """Keep every tenth day of a daily series, which would otherwise cross a threshold too often.
 
-    Under rule ii it lapses if the ONI reaches 0.5 later that year. The threshold is ``fixed``; or is learned
-    on the alarm years of ``learning``; or else anew for each year, on all the years before it. As in
-    the paper, it is learned under rule i.
+    The result notes its step in the attribute ``step_days``. It and any part of it then pass through here
+    unchanged, so that every issue treats the series alike.
+    """
+    if "step_days" in series.attrs:
+        return series
+    if median_step(series.dropna("time")["time"].values) > 2 * median_step(series["time"].values):
+        series = series.dropna("time")  # a sparse column of a daily table
+    if (step := median_step(series["time"].values)) <= CHECK_STEP / 2:
+        stamps = Stamps.of(series["time"].values)
+        days = timeline.day_numbers(stamps.months, stamps.days)
+        series = series[np.diff(days // CHECK_STEP, append=(days[-1] + step) // CHECK_STEP) > 0]
+    return series.assign_attrs(step_days=median_step(series["time"].values))
+
+
+@dataclass(frozen=True, eq=False)
+class ThresholdAlarm:
+    """Raises an alarm when a series rises through a threshold while the newest season is under 0.5 K.
+
+    The methods take the series' values, so that one instance serves its surrogates too.
+
+    Attributes
+    ----------
+    issues
+        The outlooks for which alarms are wanted.
+    dates, step
+        The dates on which the series is checked, and the days between them.
+    rule
+        Under ``"ii"`` an alarm lapses if the index reaches 0.5 K later that year; under ``"i"`` it stands.
+        As in the paper, the threshold is always learned under rule i.
+    learning_years
+        The first and last year to learn the threshold on. With None, each issue learns on all earlier years.
+    threshold
+        A fixed threshold, in place of a learned one.
     """
 
-    replay: AnnualHindcast
+    issues: Issues
     dates: np.ndarray
+    step: float
     rule: str = "ii"
-    learning: tuple[int, int] | None = None
-    fixed: float | None = None
+    learning_years: tuple[int, int] | None = None
+    threshold: float | None = None
+
+    def values_of(self, series: xr.DataArray) -> Floats:
+        """Return the values that the other methods take, from a series on the same dates."""
+        return series.values
+
+    def signals(self, values: Floats) -> Floats:
+        """Return 1 for each year with an alarm, 0 for one without, and NaN for one with no forecast."""
+        thresholds = self.thresholds(values)
+        alarm_years = timeline.year_of(timeline.months_of(self.alarm_dates(values, thresholds)))
+        has_alarm = np.isin(self.issues.years, alarm_years)
+        return np.where(np.isfinite(thresholds) & (has_alarm | self._is_watched(values)), has_alarm, np.nan)
+
+    def thresholds(self, values: Floats) -> Floats:
+        """Return each issue's threshold, or NaN where it has too little to learn from."""
+        if self.threshold is not None:
+            return np.where(self._may_forecast, self.threshold, np.nan)
+        grid = self.candidates(values)
+        return best_intervals(self.rule_i.alarms(values, grid), self.labels(values), grid).mean(axis=1)
+
+    def alarm_dates(self, values: Floats, thresholds: Floats) -> np.ndarray:
+        """Return the date of the first alarm in each year that has one, at that year's threshold."""
+        levels = thresholds[self._rows.clip(0, len(thresholds) - 1)]
+        is_alarm = self._is_allowed & (self._previous(values) < levels) & (levels <= values)
+        return self.dates[is_alarm][np.unique(self._rows[is_alarm], return_index=True)[1]]
+
+    def alarms(self, values: Floats, thresholds: Floats) -> Floats:
+        """Return 1 where a year has an alarm, as ``(year, threshold)``, for thresholds in rising order."""
+        previous = self._previous(values)
+        rises = self._is_allowed & (values > previous)
+        # Each rise passes a run of thresholds. Marking the run's two ends and summing fills it in.
+        edges = np.zeros((len(self.issues.years), len(thresholds) + 1), np.int32)
+        for ends, sign in ((previous, 1), (values, -1)):
+            np.add.at(edges, (self._rows[rises], thresholds.searchsorted(ends[rises], side="right")), sign)
+        return (edges.cumsum(axis=1)[:, :-1] > 0).astype(np.float32)
+
+    def candidates(self, values: Floats) -> Floats:
+        """Return the thresholds to try, which span the series."""
+        low, high = np.nanmin([self._previous(values), values]), np.nanmax(values)
+        if high - low > MAX_RANGE:
+            raise InputError(
+                f"A precursor runs from {low:g} to {high:g}, which none can. Check its missing values."
+            )
+        return np.arange(np.floor(low / RESOLUTION), high / RESOLUTION + 1) * RESOLUTION
+
+    def labels(self, values: Floats) -> Floats:
+        """Return the onsets that each issue may learn from, as ``(issue, year)``, and otherwise NaN."""
+        years = self.issues.years
+        first, last = self.learning_years or (years[0], years[-1])
+        is_usable = self._is_watched(values) & (years >= first) & (years <= last)
+        is_training = is_usable & (years < years[:, None]) & self._may_forecast[:, None]
+        return np.where(is_training, self.issues.known_onsets, np.nan)
 
     @cached_property
-    def plain(self) -> Crossing:
+    def rule_i(self) -> Self:
+        """The same alarm under rule i."""
         return replace(self, rule="i")
+
+    @cached_property
+    def _may_forecast(self) -> np.ndarray:
+        """Which issues come after the learning years."""
+        return self.issues.years > (self.learning_years[1] if self.learning_years else -1)
 
     @cached_property
     def _months(self) -> np.ndarray:
         return timeline.months_of(self.dates)
 
     @cached_property
-    def _may_sound(self) -> np.ndarray:
-        months, seasons = self._months, self.replay.seasons
-        inits = 12 * (months // 12 + 1) + self.replay.cut
-        allowed = (
-            (seasons.at(months - 2) < WARM) & (months < inits) & np.isin(months // 12, self.replay.years)
-        )
+    def _rows(self) -> np.ndarray:
+        """The number of the issue that watches each date."""
+        return timeline.year_of(self._months) - self.issues.years[0]
+
+    @cached_property
+    def _is_allowed(self) -> np.ndarray:
+        """The dates on which a rise counts as an alarm."""
+        months, years, seasons = self._months, timeline.year_of(self._months), self.issues.seasons
+        inits = timeline.month_of(years + 1) + self.issues.offset
+        is_allowed = (seasons.at(months - SEASON_DELAY) < WARM) & (months < inits)
         if self.rule == "ii":
             later = months[:, None] + np.arange(-1, 12)
-            allowed &= ~((seasons.at(later) >= WARM) & (later <= inits[:, None] - 2)).any(axis=1)
-        return allowed
+            is_allowed &= ~((seasons.at(later) >= WARM) & (later <= inits[:, None] - SEASON_DELAY)).any(1)
+        return is_allowed & np.isin(years, self.issues.years)
 
-    def _before(self, values: Floats) -> Floats:
-        """A yearly value has no course to follow, so its level alone decides."""
-        return np.zeros(len(values)) if usual_step(self.dates) > 300 else np.append(np.nan, values[:-1])
+    def _previous(self, values: Floats) -> Floats:
+        """Return the value before each. A yearly one rises from zero, so that its level alone decides."""
+        return np.zeros(len(values)) if self.step > YEARLY_STEP else np.append(np.nan, values[:-1])
 
-    def is_watched(self, values: Floats) -> np.ndarray:
-        """The years through which the series ran, up to the last month that the issue could see."""
-        step, years = usual_step(self.dates), self.replay.years
-        stops = np.minimum(self.replay.inits, 12 * years + 12)
-        months = self._months[np.isfinite(values) & ~np.isnan(self._before(values))]
-        opening, late, closing = (
-            months.searchsorted(at) for at in (12 * years, stops - 1 - (step > 20), stops)
-        )
-        expected = (stops - 12 * years) * 30.4 / step
-        return (
-            (closing - opening >= np.floor(0.8 * expected))
-            & (closing > late)
-            & np.isfinite(self.replay.newest)
-        )
-
-    def alarms(self, values: Floats, thresholds: Floats) -> Floats:
-        """1 for a year with an alarm, as ``(year, threshold)``, for rising thresholds."""
-        before = self._before(values)
-        rises = self._may_sound & (values > before)
-        rows = self._months[rises] // 12 - self.replay.years[0]
-        edges = np.zeros((len(self.replay.years), len(thresholds) + 1), np.int32)
-        for ends, sign in ((before, 1), (values, -1)):
-            np.add.at(edges, (rows, thresholds.searchsorted(ends[rises], side="right")), sign)
-        return (edges.cumsum(axis=1)[:, :-1] > 0).astype(np.float32)
-
-    def alarm_dates(self, values: Floats, by_year: Floats) -> np.ndarray:
-        """The first crossing in each year that has one, of that year's threshold."""
-        levels = by_year[(self._months // 12 - self.replay.years[0]).clip(0, len(by_year) - 1)]
-        dates = self.dates[self._may_sound & (self._before(values) < levels) & (levels <= values)]
-        return dates[np.unique(timeline.months_of(dates) // 12, return_index=True)[1]]
-
-    def candidates(self, values: Floats) -> Floats:
-        low, high = np.nanmin([self._before(values), values]), np.nanmax(values)
-        if high - low > 20:
-            raise InputError(
-                f"A precursor runs from {low:g} to {high:g}, which none can. Check its missing values."
-            )
-        return np.arange(np.floor(low / RESOLUTION), high / RESOLUTION + 1) * RESOLUTION
-
-    def lessons(self, values: Floats) -> Floats:
-        """As ``(issue, year)``: the outcomes that each issue may learn from, and otherwise NaN."""
-        years = self.replay.years
-        first, last = self.learning or (years[0], years[-1])
-        is_used = self.is_watched(values) & (years >= first) & (years <= last) & (years < years[:, None])
-        if self.learning:
-            is_used &= years[:, None] > last
-        return np.where(is_used, self.replay.known_onsets, np.nan)
-
-    def thresholds(self, values: Floats) -> Floats:
-        """The one that each issue uses; NaN where it has too little to learn from."""
-        if self.fixed is not None:
-            return np.where(self.replay.years > (self.learning or (0, -1))[1], self.fixed, np.nan)
-        grid = self.candidates(values)
-        return best_intervals(self.lessons(values), self.plain.alarms(values, grid), grid).mean(axis=1)
-
-    def signals(self, values: Floats) -> Floats:
-        """For each year: 1 for an alarm, 0 for none, and NaN for no forecast."""
-        by_year = self.thresholds(values)
-        sounded = np.isin(self.replay.years, timeline.months_of(self.alarm_dates(values, by_year)) // 12)
-        return np.where(np.isfinite(by_year) & (sounded | self.is_watched(values)), sounded, np.nan)
+    def _is_watched(self, values: Floats) -> np.ndarray:
+        """Return the years with most of their values, including one shortly before the issue."""
+        starts, stops = timeline.month_of(self.issues.years), self.issues.watched_until
+        months = self._months[np.isfinite(values + self._previous(values))]
+        recent = stops - (2 if self.step > MONTHLY_STEP else 1)
+        first, first_recent, stop = months.searchsorted([starts, recent, stops])
+        needed = np.floor(MIN_COVER * ((stops - starts) * DAYS_IN_MONTH / self.step))
+        return (stop - first >= needed) & (stop > first_recent) & np.isfinite(self.issues.newest)
 
 
-def rates(outcomes: Floats, alarms: Floats, weights: Floats | float = 1.0) -> tuple[Floats, Floats]:
-    """The ROC's hit and false-alarm rates. ``outcomes`` has years last, and ``alarms`` has them first."""
-    onsets, others = ((weights * (outcomes == kind)).astype(np.float32) for kind in (1, 0))
-    hits, false = (
-        (side @ alarms).astype(float) / np.maximum(side.sum(-1, keepdims=True), 1)
-        for side in (onsets, others)
-    )
-    return hits, false
+def has_enough(labels: Floats) -> np.ndarray:
+    """Return whether the years on the last axis are enough to learn a threshold from."""
+    return (np.isfinite(labels).sum(axis=-1) >= MIN_YEARS) & ((labels == 1).sum(axis=-1) >= MIN_ONSETS)
 
 
-def best_intervals(outcomes: Floats, alarms: Floats, grid: Floats, weights: Floats | float = 1.0) -> Floats:
-    """For each row of outcomes, the widest run of thresholds with the most hit rate less false-alarm rate."""
-    intervals = np.full((len(outcomes), 2), np.nan)
-    years, onsets = np.isfinite(outcomes).sum(axis=1), (outcomes == 1).sum(axis=1)
-    is_enough = (years >= MIN_YEARS) & (onsets >= MIN_ONSETS)
-    scores = np.subtract(*rates(outcomes, alarms, weights))
-    for row in np.flatnonzero(is_enough & (scores.max(axis=1) > 1e-9)):
+def best_intervals(alarms: Floats, labels: Floats, grid: Floats, weights: Floats | float = 1.0) -> Floats:
+    """Find the widest run of thresholds with the highest Peirce score, for each row of ``labels``.
+
+    ``alarms`` is ``(year, threshold)`` and ``labels`` is ``(row, year)``. The result holds each run's lowest
+    and highest threshold. It is NaN where the years are too few, or no threshold beats chance.
+    """
+    intervals = np.full((len(labels), 2), np.nan)
+    scores = np.subtract(*roc_rates(alarms, labels, weights))
+    for row in np.flatnonzero(has_enough(labels) & (scores.max(axis=1) > 1e-9)):
         runs = spells(scores[row] > scores[row].max() - 1e-9)
         start, stop = runs[np.diff(runs).argmax()]
         intervals[row] = grid[start], grid[stop - 1]

@@ -1,57 +1,63 @@
-"""The year-ahead outlook as each earlier year would have seen it."""
-
-from dataclasses import dataclass
-from functools import cached_property
+"""The year-ahead odds as each earlier year would have issued them."""
 
 import numpy as np
 
-from tradewind.prepare.episodes import WARM, Seasons
+from tradewind import timeline
+from tradewind.data import read
+from tradewind.errors import ContractError
+from tradewind.evaluate.runner import run_folds
+from tradewind.evaluate.splits import Causal, Fold
+from tradewind.forecast import Task
+from tradewind.inputs import Inputs
+from tradewind.precursors.forecast.model import SERIES, Annual, Predictors
 from tradewind.timeline import Floats, Months
 
+RANDOM_CHECKS = 2
 
-@dataclass(frozen=True)
-class AnnualHindcast:
-    """The same outlook, issued once for each of the ``years`` in which precursors are watched.
 
-    Each is issued ``cut`` months after the January that follows: at 0 with October–December as the newest
-    season, at 1 with November–January, and below 0 before the year is out.
+def hindcast(model: Annual, data: Inputs, task: Task, inits: Months) -> dict[str, Floats]:
+    """Fit and forecast at each start from its own past. The starts are in the same month of their years.
+
+    For speed, the predictors of all issues are computed in one batch. A few issues are computed again
+    from their own history, and `ContractError` is raised if they differ.
+
+    Returns the model's ``odds`` and its two references, ``index_alone`` and ``climatology``, each as
+    ``(init, phase)``.
     """
+    batch = model.predictors(data.before(inits[-1]), task.targets[0])
+    # The first start has the most future to see, and the last has none.
+    for init in [inits[0], *np.random.default_rng(task.seed).permutation(inits[1:-1])[:RANDOM_CHECKS]]:
+        if not _agree(model.fit(data.before(init), task).training, batch.before(init)):
+            raise ContractError(
+                f"{model.name} looks ahead: its signals up to {timeline.iso(init)} differ between the "
+                "whole record and the history before that start."
+            )
 
-    seasons: Seasons
-    years: np.ndarray
-    cut: int = 1
+    def forecast_fold(fold: Fold) -> dict[str, Floats]:
+        fitted = model.fit_predictors(batch.before(fold.withheld_from))
+        analogues = fitted.analogues(batch.before(fold.inits.item()))
+        return {
+            "odds": analogues.odds()[None],
+            "index_alone": analogues.index_alone()[None],
+            "climatology": analogues.climatology()[None],
+        }
 
-    @property
-    def inits(self) -> Months:
-        return 12 * (self.years + 1) + self.cut
+    return run_folds(forecast_fold, Causal().folds(inits), picklable=False)
 
-    @cached_property
-    def views(self) -> list[Seasons]:
-        return [self.seasons.before(init) for init in self.inits.tolist()]
 
-    @cached_property
-    def known_onsets(self) -> Floats:
-        """As ``(issue, year)``: whether an El Niño began the year after, as far as each issue knew."""
-        return np.array([view.onsets(self.years + 1) for view in self.views])
+def example() -> tuple[Inputs, Task, Months]:
+    """Return data, a task and starts for `tradewind.check_model`: Niño 3.4, with noisy precursors."""
+    index, random = read("sample")["nino34"], np.random.default_rng(0)
+    lead = index.shift(time=-12).fillna(0)  # so that the precursors have skill, and raise alarms
+    noisy = {name: 0.1 * (lead + 0.5 * random.normal(size=len(index))) + 1 for name in SERIES.values()}
+    data = Inputs({"nino34": index} | {name: series.drop_attrs() for name, series in noisy.items()})
+    return data, Task(("nino34",)), timeline.month_of(np.arange(1998, 2024))
 
-    @cached_property
-    def known_peaks(self) -> Floats:
-        return np.array([view.peaks(self.years + 1) for view in self.views])
 
-    @cached_property
-    def onsets(self) -> Floats:
-        return self.seasons.onsets(self.years + 1)
-
-    @cached_property
-    def newest(self) -> Floats:
-        return self.seasons.at(self.inits - 2)
-
-    @cached_property
-    def autumn(self) -> Floats:
-        """October–December, or the newest season before it."""
-        return self.seasons.at(self.inits - 2 - max(self.cut, 0))
-
-    @cached_property
-    def is_quiet(self) -> np.ndarray:
-        """Where no El Niño is under way, so that one could begin."""
-        return self.newest < WARM
+def _agree(alone: Predictors, batch: Predictors) -> bool:
+    """Compare the signals. A precursor that has not begun is absent from one, and all NaN in the other."""
+    absent = np.full(len(batch.issues.years), np.nan)
+    return all(
+        np.array_equal(alone.signals.get(kind, absent), signal, equal_nan=True)
+        for kind, signal in batch.signals.items()
+    )

@@ -1,75 +1,86 @@
 """An El Niño's onset and magnitude from the entropy of the year before it."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import xarray as xr
 
-from tradewind.precursors.forecast.hindcast import AnnualHindcast
+from tradewind import timeline
+from tradewind.evaluate.scores import correlation
+from tradewind.precursors.forecast.issues import Issues
+from tradewind.prepare.climatology import Trend
 from tradewind.prepare.episodes import WARM
 from tradewind.timeline import Floats
 
 MIN_EVENTS = 3
-EVENTS_TO_CHOOSE = 6  # with fewer, some setting always fits well by chance
+MIN_EVENTS_TO_CHOOSE = 6  # with fewer, some setting always fits well by chance
 
 
-class Line(NamedTuple):
-    """One issue's regression of peak on entropy, and its forecast. ``error`` is one standard deviation."""
+class MagnitudeForecast(NamedTuple):
+    """One issue's forecast of the peak in K, by a line fitted to the El Niños after the years ``events``."""
 
-    setting: int
-    events: np.ndarray
-    slope: float
-    intercept: float
     magnitude: float
-    error: float
-
-    @property
-    def threshold(self) -> float:
-        return (WARM - self.intercept) / self.slope
+    line: Trend
+    events: np.ndarray
+    setting: int
 
 
 @dataclass(frozen=True)
-class Regression:
-    """Forecasts an onset where the line gives more than 0.5 K and no El Niño is under way.
+class EntropyAlarm:
+    """Raises an alarm when a regression on the entropy gives a peak above 0.5 K, in a quiet year.
 
-    As in the paper, an event that the method missed is left out of later lines. Of several settings, each
-    issue takes the one that correlates best with the events before it.
+    As in the paper, an event that the method missed is left out of later regressions. The methods take the
+    entropy as ``(year, setting)``.
     """
 
-    replay: AnnualHindcast
+    issues: Issues
 
-    def lines(self, entropy: Floats) -> list[Line | None]:
-        """``entropy`` is ``(year, setting)``. An issue has no line without enough events, or a rising one."""
-        lines: list[Line | None] = []
-        was_missed = np.zeros(len(entropy), bool)
-        for issue, peaks in enumerate(self.replay.known_peaks):
-            events = np.flatnonzero(np.isfinite(peaks + entropy[:, 0]))
-            line = _line(entropy, peaks, events, events[~was_missed[events]], issue)
-            if line is not None:
-                was_missed[issue] = not (line.magnitude > WARM and self.replay.is_quiet[issue])
-            lines.append(line)
-        return lines
-
-    def signals(self, entropy: Floats) -> Floats:
-        magnitudes = np.array([line.magnitude if line else np.nan for line in self.lines(entropy)])
+    def values_of(self, series: xr.DataArray) -> Floats:
+        """Return the entropy in the last month that each issue watches, as ``(year, setting)``."""
+        months, wanted = timeline.months_of(series["time"].values), self.issues.watched_until - 1
+        rows = months.searchsorted(wanted, side="right") - 1
         return np.where(
-            np.isfinite(magnitudes + self.replay.newest), (magnitudes > WARM) & self.replay.is_quiet, np.nan
+            (months[rows] == wanted)[:, None], series.values.reshape(len(months), -1)[rows], np.nan
         )
 
+    def signals(self, entropy: Floats) -> Floats:
+        """Return 1 for each year with an alarm, 0 for one without, and NaN for one with no forecast."""
+        magnitudes = np.array([each.magnitude if each else np.nan for each in self.forecasts(entropy)])
+        has_alarm = (magnitudes > WARM) & self.issues.is_quiet
+        return np.where(np.isfinite(magnitudes + self.issues.newest), has_alarm, np.nan)
 
-def _line(entropy: Floats, peaks: Floats, events: np.ndarray, kept: np.ndarray, issue: int) -> Line | None:
-    if len(kept) < MIN_EVENTS:
-        return None
-    setting = 0
-    if len(events) >= EVENTS_TO_CHOOSE and entropy.shape[1] > 1:
-        centred = entropy[events] - entropy[events].mean(axis=0)
-        match = (peaks[events] @ centred) / np.sqrt((centred**2).sum(axis=0) + 1e-300)
-        setting = int(np.argmax(np.where(np.isfinite(match + entropy[issue]), match, -np.inf)))
-    x, y, now = entropy[kept, setting], peaks[kept], entropy[issue, setting]
-    spread = ((x - x.mean()) ** 2).sum()
-    if not (spread > 0 and (slope := (x - x.mean()) @ y / spread) > 0 and np.isfinite(now)):
-        return None
-    intercept = y.mean() - slope * x.mean()
-    variance = ((y - intercept - slope * x) ** 2).sum() / (len(x) - 2)
-    error = np.sqrt(variance * (1 + 1 / len(x) + (now - x.mean()) ** 2 / spread))
-    return Line(setting, kept, slope, intercept, intercept + slope * now, error)
+    def forecasts(self, entropy: Floats) -> list[MagnitudeForecast | None]:
+        """Return each issue's forecast, or None if it lacks an entropy, enough events or a rising line."""
+        is_event = np.isfinite(self.issues.known_peaks + entropy[:, 0])
+
+        @cache  # the events change only every few years
+        def fit(setting: int, *events: int) -> Trend:
+            return Trend.fit(self.issues.known_peaks[-1, events], entropy[events, setting])
+
+        forecasts: list[MagnitudeForecast | None] = [None] * len(entropy)
+        was_missed = np.zeros(len(entropy), bool)
+        for issue, setting in enumerate(self._settings(entropy, is_event).tolist()):
+            events = np.flatnonzero(is_event[issue] & ~was_missed)
+            if len(events) < MIN_EVENTS or np.isnan(entropy[issue, setting]):
+                continue
+            if (line := fit(setting, *events.tolist())).slope > 0:
+                magnitude = float(line.at(entropy[issue, setting]))
+                forecasts[issue] = MagnitudeForecast(magnitude, line, events, setting)
+                was_missed[issue] = not (magnitude > WARM and self.issues.is_quiet[issue])
+        return forecasts
+
+    def standard_error(self, entropy: Floats, forecast: MagnitudeForecast) -> float:
+        """Return the standard error of prediction of the last issue's forecast, in K."""
+        x, peaks = entropy[forecast.events, forecast.setting], self.issues.known_peaks[-1, forecast.events]
+        variance = ((peaks - forecast.line.at(x)) ** 2).sum() / (len(x) - 2)
+        leverage = (1 + (entropy[-1, forecast.setting] - x.mean()) ** 2 / x.var()) / len(x)
+        return float(np.sqrt(variance * (1 + leverage)))
+
+    def _settings(self, entropy: Floats, is_event: np.ndarray) -> np.ndarray:
+        """Choose for each issue the setting that correlates best with the peaks that it knows."""
+        skill = correlation(entropy, self.issues.known_peaks[-1, :, None], 1.0 * is_event, if_constant=0)
+        has_gap = np.isnan(entropy) | (is_event @ np.isnan(entropy))
+        best = np.where(has_gap, -np.inf, skill).argmax(axis=1)
+        return np.where(is_event.sum(axis=1) >= MIN_EVENTS_TO_CHOOSE, best, 0)

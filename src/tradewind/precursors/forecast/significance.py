@@ -1,14 +1,10 @@
 """Hits and false alarms, and how often chance would do as well."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.precursors.series.record import phase_shifted
 from tradewind.timeline import Floats
-
-SURROGATES = 199
 
 
 class ContingencyTable(NamedTuple):
@@ -51,15 +47,3 @@ class ContingencyTable(NamedTuple):
         from scipy.stats import hypergeom
 
         return float(hypergeom.sf(self.hits - 1, self.years, self.onsets, self.hits + self.false_alarms))
-
-
-def surrogate_p(score_of: Callable[[Floats], float], values: Floats, seed: int) -> float:
-    """How often a series with the same autocorrelation, and no tie to El Niño, scores as well."""
-    random, own = np.random.default_rng(seed), score_of(values)
-    table = values.reshape(len(values), -1)
-    mean = np.ma.masked_invalid(table).mean(axis=0).filled(0)
-    whole, as_good = np.where(np.isnan(table), mean, table), 0
-    for _ in range(SURROGATES):
-        surrogate = phase_shifted(whole, random.random((len(table), 1))) + mean + 0 * table
-        as_good += score_of(surrogate.reshape(values.shape)) >= own - 1e-9
-    return (as_good + 1) / (SURROGATES + 1)

@@ -11,13 +11,18 @@ STATISTICS = {
     "giant": "share of nodes in the largest cluster",
     "largest_jump": "largest growth of that share as links are added, strongest first",
     "zonal_skewness": "skewness in longitude of the nodes' degree",
+}
+JOINT_STATISTICS = {
     "cross_clustering": "mean share of a node's neighbours in the second field that are linked",
     "connectivity": "algebraic connectivity of the two fields' joint network",
 }
 
 
 def link_weights(values: Floats, lags: int = 0) -> np.ndarray:
-    """The largest size of each pair's correlation, with lags into the first ``lags`` of ``(step, node)``."""
+    """Return the largest size of each pair's correlation over the lags, as ``(node, node)``.
+
+    ``values`` is ``(step, node)``. Its first ``lags`` steps lie before the window, for the lags to reach.
+    """
     latest = _standardised(values[lags:])
     weights = latest @ latest.T
     np.abs(weights, out=weights)
@@ -29,6 +34,7 @@ def link_weights(values: Floats, lags: int = 0) -> np.ndarray:
 def attributes(
     weights: np.ndarray, threshold: float, skewness_threshold: float, eastward: Floats
 ) -> dict[str, float]:
+    """Compute one network's `STATISTICS`. ``eastward`` is each node's distance east, in degrees."""
     sizes, jump = percolate(np.ascontiguousarray(weights), threshold)
     counts = {f"c{size}": size * np.sum(sizes == size) for size in CLUSTER_SIZES}
     counts |= {"giant": sizes.max(), "largest_jump": jump}
@@ -37,7 +43,7 @@ def attributes(
 
 
 def joint_attributes(weights: np.ndarray, first: int, threshold: float) -> dict[str, float]:
-    """Of two fields' nodes, of which the ``first`` are one field's."""
+    """Compute the `JOINT_STATISTICS` of two fields. The ``first`` nodes belong to the first field."""
     return {
         "cross_clustering": cross_clustering(weights > threshold, first),
         "connectivity": algebraic_connectivity(weights, threshold),
@@ -50,7 +56,7 @@ def _standardised(values: Floats) -> np.ndarray:
 
 
 def percolate(weights: np.ndarray, threshold: float) -> tuple[np.ndarray, int]:
-    """The sizes of the clusters joined by weights above ``threshold``, and the giant's largest jump in nodes.
+    """Return the clusters' sizes at ``threshold``, and the giant component's largest jump, in nodes.
 
     Only the links of the maximum spanning tree ever join two clusters, so it gives both exactly.
     """
@@ -84,6 +90,7 @@ def _spanning_tree(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @njit(cache=True, nogil=True)
 def _join(order: np.ndarray, parents: np.ndarray, above: int) -> tuple[np.ndarray, int]:
+    """Add the tree's links in ``order``, by union-find. Clusters are measured after ``above`` links."""
     roots, sizes = np.arange(len(parents)), np.ones(len(parents), np.int64)
     at_threshold, giant, jump = sizes.copy(), 1, 0
     for added, node in enumerate(order):
@@ -104,7 +111,7 @@ def _root(roots: np.ndarray, node: int) -> int:
 
 
 def zonal_skewness(is_linked: np.ndarray, eastward: Floats) -> float:
-    """Of the mean degree at each longitude, as a distribution. Positive when links gather in the west."""
+    """Compute the skewness of mean degree over longitude. It is positive when links gather in the west."""
     longitudes, column = np.unique(eastward, return_inverse=True)
     links = is_linked.view(np.uint8).sum(axis=1, dtype=np.uint16) - is_linked.diagonal()
     degree = np.bincount(column, links) / np.bincount(column)
@@ -115,7 +122,7 @@ def zonal_skewness(is_linked: np.ndarray, eastward: Floats) -> float:
 
 
 def cross_clustering(is_linked: np.ndarray, first: int) -> float:
-    """Over the ``first`` nodes: the share of pairs of their neighbours among the rest that are linked."""
+    """Average, over the ``first`` nodes, the linked share of pairs of their neighbours among the rest."""
     across, within = (
         is_linked[rows, first:].astype(np.float32) for rows in (slice(first), slice(first, None))
     )
@@ -127,7 +134,7 @@ def cross_clustering(is_linked: np.ndarray, first: int) -> float:
 
 
 def algebraic_connectivity(weights: np.ndarray, threshold: float) -> float:
-    """The second smallest eigenvalue of the Laplacian, which is zero unless the network is in one piece."""
+    """Return the Laplacian's second smallest eigenvalue. It is zero unless the network is connected."""
     from scipy.linalg import eigvalsh
 
     if len(percolate(weights, threshold)[0]) > 1:

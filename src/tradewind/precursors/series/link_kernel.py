@@ -1,4 +1,4 @@
-"""The compiled loop behind link strength.
+"""The compiled loop overlap link strength.
 
 A window's sum of products is the difference of two running totals, so each day's product is formed once
 for each link and lag, and not once for each window. Every operation runs across `LANES` outside nodes.
@@ -22,44 +22,44 @@ def over_lags(
     every: int,
     window: int,
     lags: int,
-    shift_both: bool,
+    is_azimuth: bool,
     scratch: np.ndarray,
-    found: np.ndarray,
+    reduced: np.ndarray,
 ) -> None:
     """Reduce one basin node's correlations c over the lags, for windows that end at ``first + k * every``.
 
     ``basin`` is ``(3, step)`` and ``outside`` is ``(3, step, lane)``: the values, and the mean and the
     scaling factor of the window that ends at each step. ``scratch`` is ``(window // every + 2, LAGS_AT_ONCE,
-    lane)``. ``found`` is ``(window, 7, lane)``, for Σc, Σ|c|, Σc², the highest and lowest c, and the lags of
-    those.
+    lane)``. ``reduced`` is ``(window, 7, lane)``, and receives Σc, Σ|c|, Σc², the highest and lowest c, and
+    the lags of those two.
     """
     x, mean_x, factor_x = basin[0], basin[1], basin[2]
     y, mean_y, factor_y = outside[0], outside[1], outside[2]
-    found[:, :3], found[:, 3], found[:, 4] = 0, -1e300, 1e300
-    # Between two ends lies the opening of one later window, whose totals wait in a ring until it ends.
-    behind, remainder = divmod(window, every)
+    reduced[:, :3], reduced[:, 3], reduced[:, 4] = 0, -1e300, 1e300
+    # One later window starts between each two ends. The totals at its start wait in a ring until it ends.
+    overlap, remainder = divmod(window, every)
     running, ring, zero = scratch[0], scratch[1:], repeated(0)
     for lowest in range(-lags, lags + 1, LAGS_AT_ONCE):
         running[:] = 0
-        for number in range(-behind, len(found)):
-            end, held = first + number * every, found[max(number, 0)]
-            opening, opened = ring[number % len(ring)], ring[(number + 1) % len(ring)]
-            total, magnitude, squares = load(held, 0), load(held, 1), load(held, 2)
-            high, low, high_lag, low_lag = load(held, 3), load(held, 4), load(held, 5), load(held, 6)
+        for number in range(-overlap, len(reduced)):
+            end, slot = first + number * every, reduced[max(number, 0)]
+            at_next_start, at_own_start = ring[number % len(ring)], ring[(number + 1) % len(ring)]
+            total, magnitude, squares = load(slot, 0), load(slot, 1), load(slot, 2)
+            high, low, high_lag, low_lag = load(slot, 3), load(slot, 4), load(slot, 5), load(slot, 6)
             for row, lag in enumerate(range(lowest, min(lowest + LAGS_AT_ONCE, lags + 1))):
                 end_x, end_y = end - max(lag, 0), end - max(-lag, 0)
                 sums = load(running, row)
-                if number > -behind:
+                if number > -overlap:
                     sums = sums + _products(x, y, end_x - remainder, end_y - remainder, every - remainder)
-                store(opening, row, sums)
+                store(at_next_start, row, sums)
                 sums = sums + _products(x, y, end_x, end_y, remainder)
                 store(running, row, sums)
                 if number < 0:
                     continue
-                scale_x, scale_y = (end - abs(lag), end - abs(lag)) if shift_both else (end_x, end_y)
+                scale_x, scale_y = (end - abs(lag), end - abs(lag)) if is_azimuth else (end_x, end_y)
                 c = (
                     sums
-                    - load(opened, row)
+                    - load(at_own_start, row)
                     - repeated(window * mean_x[np.uintp(end_x)]) * load(mean_y, end_y)
                 )
                 c = c * repeated(factor_x[np.uintp(scale_x)]) * load(factor_y, scale_y)
@@ -69,11 +69,12 @@ def over_lags(
                 low_lag = where_greater(low, c, repeated(lag), low_lag)
                 high, low = where_greater(c, high, c, high), where_greater(low, c, c, low)
             for row, lanes in enumerate((total, magnitude, squares, high, low, high_lag, low_lag)):
-                store(held, row, lanes)
+                store(slot, row, lanes)
 
 
 @njit(inline="always")
 def _products(x: np.ndarray, y: np.ndarray, end_x: int, end_y: int, count: int) -> Any:
+    """Sum the products of the ``count`` values of x and y up to those ends."""
     total = repeated(0)
     for back in range(count):
         total = total + repeated(x[np.uintp(end_x - back)]) * load(y, end_y - back)
@@ -95,18 +96,18 @@ def running_moments(table: np.ndarray, window: int, is_scaled: bool) -> None:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def add_links(found: np.ndarray, counted: np.ndarray, lags: int, totals: np.ndarray) -> None:
-    """Add the statistics of the ``counted(window, lane)`` links, from what `over_lags` found."""
+def add_links(reduced: np.ndarray, is_usable: np.ndarray, lags: int, totals: np.ndarray) -> None:
+    """Add the statistics of the usable ``(window, lane)`` links to ``totals``, from `over_lags`' results."""
     share = 1 / (2 * lags + 1)
-    for number, held in enumerate(found):
-        for lane in range(counted.shape[1]):
-            if not counted[number, lane]:
+    for number, slot in enumerate(reduced):
+        for lane in range(is_usable.shape[1]):
+            if not is_usable[number, lane]:
                 continue
-            mean, magnitude, squares = share * held[0, lane], share * held[1, lane], share * held[2, lane]
-            high, low, spread = held[3, lane], held[4, lane], np.sqrt(squares - mean**2)
+            mean, magnitude, squares = share * slot[0, lane], share * slot[1, lane], share * slot[2, lane]
+            high, low, spread = slot[3, lane], slot[4, lane], np.sqrt(squares - mean**2)
             strength = (max(high, -low) - magnitude) / np.sqrt(squares - magnitude**2)
             weights = (high - mean) / spread, (mean - low) / spread
             for k, value in enumerate(
-                (strength, *weights, held[5, lane], held[6, lane], high, low, mean, spread)
+                (strength, *weights, slot[5, lane], slot[6, lane], high, low, mean, spread)
             ):
                 totals[number, k] += value

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from tradewind.errors import InputError
 from tradewind.precursors.series import link_strength
-from tradewind.precursors.series.job import TEMPERATURES, Job, Sources
-from tradewind.precursors.series.link_strength import Windows
-from tradewind.precursors.series.nodes import Layout, Region
-from tradewind.precursors.series.record import MEAN_SPIN_UP, Record
+from tradewind.precursors.series.builder import TEMPERATURES, SeriesBuilder, Sources
+from tradewind.precursors.series.link_strength import LagWindows
+from tradewind.precursors.series.nodes import NodeLayout, Region
+from tradewind.precursors.series.record import MEAN_SPIN_UP, NodeRecord
 from tradewind.prepare import Box
 from tradewind.prepare.series import Years
 from tradewind.runtime.progress import Progress
@@ -21,6 +21,7 @@ from tradewind.timeline import Floats
 PACIFIC, EQUATOR = Box(-30, 30, 120, 285), Box(-2, 2, 195, 280)
 SOUTHERN_BASIN = (232.5, 277.5)  # the longitudes of the paper's two basin nodes at 7.5°S
 MAX_LINKS = 250_000
+LONG_NAMES = link_strength.STATISTICS | {"uncoupled_link_strength": "S of surrogate nodes without coupling"}
 
 
 def links(
@@ -46,49 +47,121 @@ def links(
     mirror: str | Path | None = None,
     progress: Progress | None = None,
 ) -> xr.Dataset:
-    """The mean link strength S(t) between the El Niño basin and the other nodes, and the links' attributes.
+    """Compute the mean link strength S(t) between the El Niño basin and the rest of the Pacific.
 
-    Nodes lie ``spacing`` degrees apart in ``box``, each the ``average`` of its cells or else the nearest; or
-    at ``points`` (latitude, longitude); or at the data's ``own_nodes``, as stations always do. ``basin`` is a
-    box, or the names of stations. ``window``, ``lags`` and ``every`` are in days. ``anomalies`` says that the
-    values need no seasonal cycle removed. ``surrogate`` adds ``uncoupled_link_strength``.
+    A link joins a basin node to an outside node. Its strength is (max − mean) / standard deviation of the
+    size of their correlation, over all lags. Each value is dated at the end of its window, and uses no
+    later data.
 
-    With ``extend``, only dates after those in the file ``out`` are computed.
+    Parameters
+    ----------
+    data
+        Daily or weekly values on a grid or at stations: files, catalogue names or labelled arrays.
+        Several sources are joined in time.
+    variable
+        The variable to take, where a source holds several.
+    box
+        The region of the nodes, as south, north, west and east in degrees.
+    spacing
+        The degrees between the nodes of the lattice.
+    points
+        The latitude and longitude of each node in degrees, in place of the lattice.
+    own_nodes
+        Take the data's own points in the box as nodes, as is always done for stations.
+    basin
+        The basin's nodes, as a box or as the names of stations. None takes the paper's.
+    average
+        Make each node the mean of the cells around it, and not the nearest cell alone.
+    anomalies
+        Whether the values are anomalies already. If not, the seasonal cycle so far is removed.
+    window
+        The days over which each correlation is taken.
+    lags
+        The longest lag, in days.
+    every
+        The days between two values of the series.
+    scaling
+        ``"pearson"``, ``"covariance"``, or ``"azimuth"`` as in the Azimuth Project's replication.
+    surrogate
+        Also compute the series for nodes with the same autocorrelation and no coupling.
+    seed
+        The seed of the surrogates' random phases.
+    years
+        The years to read, such as ``"1979-2024"``.
+    out
+        A ``.csv`` or ``.nc`` file to write.
+    extend
+        Compute only the dates after those in ``out``, and add them to it.
+    mirror
+        A folder or URL that stands in for the providers of catalogued data.
+    progress
+        A function that wraps long loops, to show their progress.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``link_strength(time)``, and the means over the links of ``positive_weight``, ``negative_weight``,
+        ``lag_of_max`` and ``lag_of_min`` (in days), and ``max_``, ``min_``, ``mean_`` and
+        ``sd_correlation``. With ``surrogate``, also ``uncoupled_link_strength``.
+
+    Raises
+    ------
+    InputError
+        If the data are monthly or too short, a node is constant or outside the grid, or the series in ``out``
+        was made from other settings or data.
+
+    References
+    ----------
+    Ludescher et al. (2013), "Improved El Niño forecasting by cooperativity detection", PNAS 110, 11742.
+
+    Gozolchiani et al. (2011), "Emergence of El Niño as an autonomous component in the climate network",
+    Phys. Rev. Lett. 107, 148501.
+
+    Examples
+    --------
+    Stations that share their weather are linked more strongly than independent ones.
+
+    >>> import numpy as np, pandas as pd, tradewind as tw
+    >>> names, dates = ["0n155w", "0n140w", "8n155w", "8s140w"], pd.date_range("2001", periods=600)
+    >>> noise = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 4)), dates, names)
+    >>> independent = tw.precursors.links(noise, anomalies=True)
+    >>> coupled = tw.precursors.links(noise.add(noise["0n155w"], axis=0), anomalies=True)
+    >>> bool((coupled.link_strength > independent.link_strength).all())
+    True
     """
     if not (30 <= window <= 3650 and 1 <= lags <= 1000 and 1 <= every <= 365):
         raise InputError("In days, window must be 30 to 3650, lags 1 to 1000, and every 1 to 365.")
-    layout = Layout.of(Box.of(box), spacing, points, own_nodes, spacing / 2 * average)
-    settings = {"precursor": "links", **layout.described(), "basin": basin, "anomalies": anomalies}
+    layout = NodeLayout.of(Box.of(box), spacing, points, own_nodes, spacing / 2 if average else 0.0)
+    settings = {"precursor": "links", **layout.settings(), "basin": basin, "anomalies": anomalies}
     settings |= {"window": window, "lags": lags, "every": every, "scaling": scaling}
-    job = Job(settings | {"surrogate": surrogate, "seed": seed}, out, extend, years, mirror)
-    record = job.record(layout, job.open(data, variable, TEMPERATURES))
+    builder = SeriesBuilder(settings | {"surrogate": surrogate, "seed": seed}, out, extend, years, mirror)
+    record = builder.record(layout, builder.open(data, variable, TEMPERATURES))
     is_basin = _basin(record, basin)
-    windows = Windows(record.steps(window), record.steps(lags), record.steps(every), scaling)
+    windows = LagWindows(record.steps(window), record.steps(lags), record.steps(every), scaling)
     first = max(windows.span, 0 if anomalies else record.steps(365 * MEAN_SPIN_UP))
     record.check_length(first, "link strength")
-    ends = job.wanted(record, np.arange(first - 1, len(record.values), windows.every))
-    departures = record.values if anomalies else record.anomalies(MEAN_SPIN_UP)
-    counted = record.counted(departures, ends, windows.length, windows.lags)
-    values = record.filled(departures)[ends[0] + 1 - windows.span : ends[-1] + 1]
+    ends = builder.new_ends(record, np.arange(first - 1, len(record.values), windows.every))
+    node_anomalies = record.values if anomalies else record.anomalies(MEAN_SPIN_UP)
+    is_usable = record.usable_nodes(node_anomalies, ends, windows.length, windows.lags)
+    values = record.filled(node_anomalies)[ends[0] + 1 - windows.span : ends[-1] + 1]
 
-    means = link_strength.link_means(values, is_basin, counted, windows, progress)
-    found = {
-        name: column * (record.step if name.startswith("lag") else 1)
-        for name, column in zip(link_strength.STATISTICS, means.T, strict=True)
-    }
+    means = link_strength.link_means(values, is_basin, is_usable, windows, progress)
+    series = dict(zip(link_strength.STATISTICS, means.T, strict=True))
+    series |= {name: series[name] * record.step for name in ("lag_of_max", "lag_of_min")}  # steps to days
     if surrogate:
-        found["uncoupled_link_strength"] = link_strength.uncoupled_strength(
-            values, is_basin, counted, windows, seed, progress
+        series["uncoupled_link_strength"] = link_strength.uncoupled_strength(
+            values, is_basin, is_usable, windows, seed, progress
         )
-    meanings = link_strength.STATISTICS | {"uncoupled_link_strength": "S of surrogate nodes without coupling"}
-    return job.finish(record.dates(ends), found, meanings)
+    return builder.finish(record.dates(ends), series, LONG_NAMES)
 
 
 def in_papers_basin(lat: Floats, lon: Floats) -> np.ndarray:
+    """Return which points lie in the El Niño basin of Ludescher et al."""
     return EQUATOR.holds(lat, lon) | ((lat == -7.5) & np.isin(lon % 360, SOUTHERN_BASIN))
 
 
-def _basin(record: Record, basin: Region | Sequence[str] | None) -> np.ndarray:
+def _basin(record: NodeRecord, basin: Region | Sequence[str] | None) -> np.ndarray:
+    """Return which nodes lie in the basin, which is a box, the names of stations, or the paper's."""
     names = basin.split(",") if isinstance(basin, str) else [str(part) for part in basin or ()]
     if any(name in record.names.tolist() for name in names):
         if unknown := [str(name) for name in names if name not in record.names.tolist()]:

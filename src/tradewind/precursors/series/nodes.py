@@ -17,16 +17,25 @@ MAX_NODES = 5000
 MAX_VALUES = 250_000_000
 
 
-class Layout(NamedTuple):
-    """On a grid, ``points`` as ``(node, lat or lon)``; without them, and at stations, all that is in ``box``.
+class NodeLayout(NamedTuple):
+    """Where the nodes lie.
 
-    A node is the mean of the cells less than ``reach`` degrees from it, or else the nearest cell.
+    Attributes
+    ----------
+    box
+        The region. Without ``points``, and always at stations, each of the data's points in it is a node.
+    points
+        The latitude and longitude of each node on a grid, as ``(node, 2)``.
+    radius
+        A node is the mean of the cells less than this many degrees distances, or else the nearest cell.
+    is_listed
+        Whether the user gave the points one by one.
     """
 
     box: Box
     points: Floats | None
-    reach: float = 0.0
-    is_listed: bool = False  # by the user, point by point
+    radius: float = 0.0
+    is_listed: bool = False
 
     @classmethod
     def of(
@@ -34,26 +43,28 @@ class Layout(NamedTuple):
         box: Box,
         spacing: float | Sequence[float],
         points: ArrayLike | None,
-        own: bool,
-        reach: float = 0.0,
-    ) -> "Layout":
+        own_nodes: bool,
+        radius: float = 0.0,
+    ) -> "NodeLayout":
+        """Take the user's ``points``; or else the data's own nodes, or a lattice over the box."""
         if points is None:
-            return cls(box, None) if own else cls(box, lattice(box, spacing), reach)
+            return cls(box, None) if own_nodes else cls(box, lattice(box, spacing), radius)
         try:
             given = np.asarray(points, dtype=float)
         except ValueError:
             given = np.empty(0)
         if given.ndim != 2 or given.shape[1] != 2 or not np.all(np.abs(given) <= (90, 360)):
             raise InputError("Nodes must be pairs of latitude and longitude, on the globe.")
-        return cls(box, given, reach, is_listed=True)
+        return cls(box, given, radius, is_listed=True)
 
-    def described(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, Any]:
+        """Describe the layout, in the keys that a saved series records."""
         count = "own" if self.points is None else len(self.points)
-        return {"box": list(self.box), "nodes": count, "reach": self.reach}
+        return {"box": list(self.box), "nodes": count, "reach": self.radius}
 
 
 def lattice(box: Box, spacing: float | Sequence[float]) -> Floats:
-    """Points from north to south, and in each row from west to east."""
+    """Return evenly spaced points as ``(node, 2)``, from north to south and then from west to east."""
     down, across = np.ravel(spacing)[[0, -1]]
     if not (min(down, across) > 0 and (box.north - box.south) / down * box.width / across <= 20 * MAX_NODES):
         raise InputError(f"A spacing of {spacing}° gives no nodes, or far too many. Choose a wider one.")
@@ -63,7 +74,7 @@ def lattice(box: Box, spacing: float | Sequence[float]) -> Floats:
 
 
 def even_globe(spacing: float = 7.5) -> Floats:
-    """Rows whose nodes thin out toward the poles, so that each stands for about the same area."""
+    """Return points that thin out toward the poles, so that each stands for about the same area."""
     rows = np.arange(90, -91, -spacing)
     counts = (360 / spacing * np.cos(np.radians(rows)) + 1e-9).astype(int).clip(1)
     return np.array(
@@ -71,12 +82,12 @@ def even_globe(spacing: float = 7.5) -> Floats:
     )
 
 
-def place(lat: float, lon: float) -> str:
+def _node_name(lat: float, lon: float) -> str:
     return f"{regions.latitude_label(lat)} {regions.longitude_label(lon)}"
 
 
-def at_nodes(field: xr.DataArray, layout: Layout, notes: list[str]) -> xr.DataArray:
-    """Loaded as ``(time, node)``, with each node's name, ``lat`` and ``lon``."""
+def at_nodes(field: xr.DataArray, layout: NodeLayout, notes: list[str]) -> xr.DataArray:
+    """Load a field at the nodes, as ``(time, node)`` with each node's name, ``lat`` and ``lon``."""
     from scipy import sparse
 
     space = regions.space_dims(field)
@@ -95,14 +106,14 @@ def at_nodes(field: xr.DataArray, layout: Layout, notes: list[str]) -> xr.DataAr
             "Choose a smaller box, a wider spacing or fewer years."
         )
     used, columns = np.unique(np.concatenate(cells), return_inverse=True)
-    members = sparse.csr_array((np.ones(len(columns)), columns, np.cumsum([0, *map(len, cells)])))
+    membership = sparse.csr_array((np.ones(len(columns)), columns, np.cumsum([0, *map(len, cells)])))
 
     def means(block: Any) -> Floats:
         values = block.reshape(len(block), -1)[:, used]
         if max(map(len, cells)) == 1:
             return values[:, columns].astype(float)
         with np.errstate(invalid="ignore"):
-            return ((members @ np.nan_to_num(values.T)) / (members @ np.isfinite(values.T))).T
+            return ((membership @ np.nan_to_num(values.T)) / (membership @ np.isfinite(values.T))).T
 
     grid = field.transpose("time", *space).chunk(dict.fromkeys(space, -1)).data
     values = grid.map_blocks(
@@ -112,7 +123,7 @@ def at_nodes(field: xr.DataArray, layout: Layout, notes: list[str]) -> xr.DataAr
     names = (
         field[space[0]].values[np.ravel(cells)].astype(str)
         if is_named
-        else [place(*point) if np.isfinite(point).all() else str(k) for k, point in enumerate(points)]
+        else [_node_name(*point) if np.isfinite(point).all() else str(k) for k, point in enumerate(points)]
     )
     coords = {
         "time": field["time"],
@@ -124,6 +135,7 @@ def at_nodes(field: xr.DataArray, layout: Layout, notes: list[str]) -> xr.DataAr
 
 
 def _own_points(field: xr.DataArray, lat: Floats, lon: Floats, box: Box) -> np.ndarray:
+    """Return the indices of the data's points in the box; or all of them, if they have no positions."""
     if np.isnan(lat).all():
         return np.arange(len(lat))
     if np.isnan(lat).any():
@@ -137,29 +149,32 @@ def _own_points(field: xr.DataArray, lat: Floats, lon: Floats, box: Box) -> np.n
 
 
 def _cells_of(
-    field: xr.DataArray, lat: Floats, lon: Floats, layout: Layout, notes: list[str]
+    field: xr.DataArray, lat: Floats, lon: Floats, layout: NodeLayout, notes: list[str]
 ) -> tuple[list[Any], Floats]:
+    """Return each node's grid cells and its position. Nodes that share a nearest cell become one."""
     from scipy.spatial import KDTree
 
     points = np.asarray(layout.points, dtype=float)
     # Longitude wraps round; latitude never reaches as far as its own period.
     tree = KDTree(np.column_stack([lat + 90, lon % 360 % 360]), boxsize=(720, 360))
     shifted = np.column_stack([points[:, 0] + 90, points[:, 1] % 360])
-    away, nearest = tree.query(shifted)
+    distances, nearest = tree.query(shifted)
     shape = [field.sizes[dim] for dim in regions.space_dims(field)]
     steps = [np.abs((np.diff(x.reshape(shape), axis=k) + 180) % 360 - 180) for k, x in enumerate((lat, lon))]
     sizes = np.array([np.quantile(step, 0.9) if step.size else 1.0 for step in steps])
     offsets = np.abs((np.column_stack([lat, lon])[nearest] - points + 180) % 360 - 180)
     if (is_outside := (offsets > 0.75 * sizes).any(axis=1)).any():
         raise InputError(
-            f"{is_outside.sum()} of {len(points)} nodes, such as {place(*points[is_outside][0])}, "
+            f"{is_outside.sum()} of {len(points)} nodes, such as {_node_name(*points[is_outside][0])}, "
             f"are outside the grid of {field.name}, which has latitudes {lat.min():g} to {lat.max():g} "
             f"and longitudes {lon.min():g} to {lon.max():g}. "
             "Give a wider field, another --box, or --own-nodes."
         )
-    order = np.argsort(away, kind="stable")
-    kept = np.sort(order[np.unique(nearest[order], return_index=True)[1]])
-    if len(kept) < len(points):
-        notes.append(f"The grid is coarser than the nodes, so {len(kept)} of them stand for {len(points)}.")
-    around = tree.query_ball_point(shifted[kept], max(layout.reach - 1e-4, 0), p=np.inf, return_sorted=True)
-    return [cells or [cell] for cells, cell in zip(around, nearest[kept], strict=True)], points[kept]
+    order = np.argsort(distances, kind="stable")
+    unique = np.sort(order[np.unique(nearest[order], return_index=True)[1]])
+    if len(unique) < len(points):
+        notes.append(f"The grid is coarser than the nodes, so {len(unique)} of them stand for {len(points)}.")
+    around = tree.query_ball_point(
+        shifted[unique], max(layout.radius - 1e-4, 0), p=np.inf, return_sorted=True
+    )
+    return [cells or [cell] for cells, cell in zip(around, nearest[unique], strict=True)], points[unique]

@@ -1,4 +1,4 @@
-"""The nodes' values at even steps, and their anomalies from past data alone."""
+"""The values of a network's nodes at evenly spaced dates."""
 
 from __future__ import annotations
 
@@ -10,10 +10,12 @@ import xarray as xr
 from tradewind import timeline
 from tradewind.data.tabular.dates import Stamps
 from tradewind.errors import InputError, ShortRecordError
-from tradewind.prepare.baseline import bridge
+from tradewind.prepare.climatology import expanding_anomalies
+from tradewind.prepare.gaps import bridge
 from tradewind.timeline import Floats
 
-LONGEST_STEP = 15  # days
+MAX_STEP = 15  # days
+MONTHLY_STEP = 30  # the step that stands for monthly data
 MEAN_SPIN_UP, DEVIATION_SPIN_UP = 2, 5  # years before a seasonal cycle's mean, or its deviation, can be used
 MIN_NODES = 5
 MIN_COVER = 0.8  # the share of a window in which a node must have values, to count in it
@@ -22,8 +24,22 @@ SMOOTHING = 15  # days each side, for a seasonal cycle that single calendar days
 
 
 @dataclass(frozen=True)
-class Record:
-    """``values`` is ``(step, node)``, NaN in gaps, and ``days`` are as in `timeline.day_numbers`."""
+class NodeRecord:
+    """The values of a network's nodes at evenly spaced dates.
+
+    Attributes
+    ----------
+    values
+        As ``(step, node)``, with NaN in gaps.
+    days
+        The day of each step, as from `timeline.day_numbers`.
+    year_length, step
+        The days in a year, and between two steps.
+    names, lat, lon
+        Each node's name and position.
+    is_gridded
+        Whether the nodes come from a grid, and not from stations.
+    """
 
     values: Floats
     days: np.ndarray
@@ -35,7 +51,8 @@ class Record:
     is_gridded: bool
 
     @classmethod
-    def of(cls, nodes: xr.DataArray, *, is_gridded: bool, may_be_monthly: bool = False) -> Record:
+    def of(cls, nodes: xr.DataArray, *, is_gridded: bool, may_be_monthly: bool = False) -> NodeRecord:
+        """Put ``(time, node)`` on even steps. Finer data become daily means, without 29 February."""
         stamps, values = Stamps.of(nodes["time"].values), nodes.values
         year_length = 360 if nodes["time"].dt.calendar == "360_day" else 365
         if len(values) < 3:
@@ -43,19 +60,20 @@ class Record:
                 f"{nodes.name} has only {len(values)} dates. Give more than a year of days."
             )
         days = timeline.day_numbers(stamps.months, stamps.days.astype(int), year_length)
-        usual = float(np.median(np.diff(days + stamps.days % 1)))
-        if usual > (32 if may_be_monthly else LONGEST_STEP + 0.5):
-            kind = "is monthly" if usual < 32 else f"has values {usual:.0f} days apart"
+        median_step = float(np.median(np.diff(days + stamps.days % 1)))
+        if median_step > (32 if may_be_monthly else MAX_STEP + 0.5):
+            kind = "is monthly" if median_step < 32 else f"has values {median_step:.0f} days apart"
             raise InputError(
                 f"{nodes.name} {kind}, and a precursor needs its weather. Give daily or weekly data."
             )
-        if usual < 1.5:
-            is_kept = (stamps.months % 12 != 1) | (stamps.days < 28) | (year_length == 360)
-            days, values = _daily_means(days[is_kept], values[is_kept], max(round(1 / usual), 1))
-        step = 30 if usual > 27 else max(round(usual), 1)
-        strides = np.diff(days) / (year_length / 12 if step == 30 else step)
-        if (is_odd := (np.abs(strides - strides.round()) > 0.35) | (strides < 0.5)).any():
-            when = str(timeline.dates_of(days[1:][is_odd][:1], year_length)[0])[:10]
+        if median_step < 1.5:
+            is_february = timeline.calendar_month(stamps.months) == timeline.FEBRUARY
+            is_kept = ~is_february | (stamps.days < 28) | (year_length == 360)
+            days, values = _daily_means(days[is_kept], values[is_kept], max(round(1 / median_step), 1))
+        step = MONTHLY_STEP if median_step > 27 else max(round(median_step), 1)
+        strides = np.diff(days) / (year_length / 12 if step == MONTHLY_STEP else step)
+        if (is_uneven := (np.abs(strides - strides.round()) > 0.35) | (strides < 0.5)).any():
+            when = str(timeline.dates_of(days[1:][is_uneven][:1], year_length)[0])[:10]
             raise InputError(
                 f"{nodes.name} comes every {step} days, but {when} is out of step. Give even steps."
             )
@@ -73,19 +91,23 @@ class Record:
         return cls(even, days, year_length, step, names, lat, lon, is_gridded)
 
     def steps(self, days: float) -> int:
-        """That many days as steps, at least one."""
+        """Convert days to a number of steps, which is at least one."""
         return max(round(days * self.year_length / 365 / self.step), 1)
 
     def dates(self, rows: np.ndarray, steps_on: int = 0) -> np.ndarray:
-        """When those steps were known. A value for several days is taken to be dated at their centre."""
+        """Return the date on which each of those steps, moved ``steps_on`` later, became known.
+
+        A mean over several days is taken to be dated at their centre, so it is known half a step later.
+        """
         days, half = self.days[rows] + steps_on * self.step, self.step // 2
-        if self.step == 30:
+        if self.step == MONTHLY_STEP:
             return timeline.last_days(timeline.months_of(timeline.dates_of(days, self.year_length)))
         if self.year_length == 360:
             return timeline.dates_of(days + half, 360)
         return timeline.dates_of(days) + np.timedelta64(half, "D")
 
     def check_length(self, needed: int, purpose: str) -> None:
+        """Raise `ShortRecordError` if there are fewer than ``needed`` steps."""
         if len(self.values) < needed:
             raise ShortRecordError(
                 f"The record has {len(self.values) * self.step} days, and {purpose} needs "
@@ -93,76 +115,31 @@ class Record:
             )
 
     def anomalies(self, spin_up: int, *, standardise: bool = False) -> Floats:
-        """Less the mean of that time of year so far, and never revised.
+        """Remove the seasonal cycle so far. A daily grid uses single calendar days, as the papers do."""
+        smoothing = 0 if self.step == 1 and self.is_gridded else SMOOTHING
+        calendar = self.days, self.year_length, self.step
+        return expanding_anomalies(
+            self.values, *calendar, spin_up=spin_up, smoothing=smoothing, standardise=standardise
+        )
 
-        The first ``spin_up`` years share their mean, so nothing may be issued before they end. A daily grid
-        uses single calendar days, as the papers do.
+    def usable_nodes(self, anomalies: Floats, ends: np.ndarray, window: int, before: int = 0) -> np.ndarray:
+        """Return which nodes count in the windows that end at those steps, as ``(end, node)``.
+
+        A node needs values through most of the window, and through most of the window that ends ``before``
+        steps earlier, which the lags reach. A constant node has no correlations, so it is an error.
         """
-        found = np.empty_like(self.values)
-        for nodes in np.array_split(np.arange(found.shape[1]), -(-found.size * self.step // 2**18)):
-            if len(nodes):
-                columns = slice(nodes[0], nodes[-1] + 1)
-                found[:, columns] = self._anomalies(self.values[:, columns], spin_up, standardise)
-        return found
-
-    def _anomalies(self, values: Floats, spin_up: int, standardise: bool) -> Floats:
-        is_seen = np.isfinite(values)
-        # Measured from each node's first value, sums of squares keep their digits.
-        values = values - np.take_along_axis(values, is_seen.argmax(axis=0)[None], axis=0)
-        terms = np.where(is_seen, values, 0)
-        reach = 0 if self.step == 1 and self.is_gridded else SMOOTHING
-        count, total = (self._so_far(part, spin_up, reach) for part in (is_seen.astype(float), terms))
-        # A station that starts late has no anomaly until it has a past of its own.
-        least = 1 + (1 + 2 * standardise) * max(reach / self.step, 1) * (0.5 if reach else 1)
-        count[count < (least if reach else 2)] = np.nan
-        mean = total / count
-        values -= mean
-        values[np.abs(values) < 1e-12 * np.abs(mean)] = 0  # a pure cycle leaves only rounding
-        if not standardise:
-            return values
-        variance = self._so_far(terms**2, spin_up, reach) / count - mean**2
-        return values / np.sqrt(np.where(variance > 1e-12 * mean**2, variance, np.inf))
-
-    def _so_far(self, terms: Floats, spin_up: int, reach: int) -> Floats:
-        """Each step's own term, and those within ``reach`` days of its date in earlier years."""
-        from scipy.ndimage import convolve1d
-
-        slot = int(np.gcd.reduce([self.year_length, *np.unique(np.diff(self.days))]))
-        rows, year = (self.days - self.days[0]) // slot, self.year_length // slot
-        spread = np.zeros((max(rows[-1] // year + 1, spin_up) * year, terms.shape[1]))
-        spread[rows if self.step > 1 else slice(len(rows))] = terms
-        early = spread[: spin_up * year].reshape(spin_up, year, -1).sum(axis=0)
-        if reach:
-            box = np.ones(2 * (reach // slot) + 1)
-            spread = convolve1d(spread, box, 0, mode="constant")
-            early = convolve1d(early, box, 0, mode="wrap")
-        sums = spread.reshape(-1, year, terms.shape[1])
-        for number in range(1, len(sums)):
-            sums[number] += sums[number - 1]
-        if reach:
-            sums[1:] = sums[:-1].copy()
-        sums[:spin_up] = early
-        found = spread[rows if self.step > 1 else slice(len(rows))]
-        return found + terms * (rows >= spin_up * year)[:, None] if reach else found
-
-    def counted(self, anomalies: Floats, ends: np.ndarray, window: int, before: int = 0) -> np.ndarray:
-        """Which nodes count in the windows that end at those steps, as ``(end, node)``.
-
-        A node needs values through most of the window, and of the ``before`` steps that lags reach into. One
-        that does not vary there has no correlations, and is an error.
-        """
-        is_seen = np.isfinite(anomalies)
-        counted = np.ones((len(ends), is_seen.shape[1]), bool)
-        if not is_seen.all():
-            seen = _window_sums(is_seen, ends - np.array([[0], [before]]), window)
-            counted = seen.min(axis=0) >= MIN_COVER * window
-        counted[counted.sum(axis=1) < min(MIN_NODES, len(self.names))] = False
+        is_valid = np.isfinite(anomalies)
+        is_usable = np.ones((len(ends), is_valid.shape[1]), bool)
+        if not is_valid.all():
+            counts = _window_sums(is_valid, ends - np.array([[0], [before]]), window)
+            is_usable = counts.min(axis=0) >= MIN_COVER * window
+        is_usable[is_usable.sum(axis=1) < min(MIN_NODES, len(self.names))] = False
         stops = ends - np.array([[0], [before // 2], [before]])
         for values in (self.values, anomalies):
-            held = values if np.isfinite(values).all() else bridge(values, np.ones(1), longest=None)
-            changes = np.diff(held, axis=0, prepend=np.nan) != 0
+            gapless = values if np.isfinite(values).all() else bridge(values, np.ones(1), longest=None)
+            changes = np.diff(gapless, axis=0, prepend=np.nan) != 0
             suspects = np.flatnonzero(np.count_nonzero(~changes, axis=0) >= window - 1)
-            is_flat = counted[:, suspects] & (_window_sums(changes[:, suspects], stops, window - 1) == 0)
+            is_flat = is_usable[:, suspects] & (_window_sums(changes[:, suspects], stops, window - 1) == 0)
             if is_flat.any():
                 shift, end, node = np.argwhere(is_flat)[0]
                 last = str(self.dates(stops[shift, end]))[:10]
@@ -171,20 +148,13 @@ class Record:
                     f"through the window that ends on {last}. "
                     "Mark those values as missing, or leave the node out."
                 )
-        return counted
+        return is_usable
 
     def filled(self, anomalies: Floats) -> Floats:
-        """Into a gap the last value decays. The value after it may lie in the future, so is not used."""
+        """Fill each gap by letting the last anomaly decay. The value after it may lie in the future."""
         if np.isfinite(anomalies).all():
             return anomalies
         return bridge(anomalies, np.exp([-self.step / GAP_MEMORY]), longest=None)
-
-
-def phase_shifted(window: Floats, turns: Floats) -> Floats:
-    """A surrogate of ``(step, node)``: each node keeps its autocorrelation, and loses its coupling."""
-    spectrum = np.fft.rfft(window - window.mean(axis=0), axis=0)
-    spectrum[: (len(window) + 1) // 2] *= np.exp(2j * np.pi * turns[: (len(window) + 1) // 2])
-    return np.fft.irfft(spectrum, len(window), axis=0)
 
 
 def _window_sums(flags: np.ndarray, ends: np.ndarray, window: int) -> np.ndarray:
@@ -193,10 +163,10 @@ def _window_sums(flags: np.ndarray, ends: np.ndarray, window: int) -> np.ndarray
     return totals[ends + 1] - totals[ends + 1 - window]
 
 
-def _daily_means(days: np.ndarray, values: Floats, each_day: int) -> tuple[np.ndarray, Floats]:
-    """Of whole days only, since part of a day has the daily cycle in it."""
-    found, firsts, counts = np.unique(days, return_index=True, return_counts=True)
-    if len(found) == len(days):
+def _daily_means(days: np.ndarray, values: Floats, per_day: int) -> tuple[np.ndarray, Floats]:
+    """Average the values of each whole day. Part of a day would carry the diurnal cycle."""
+    unique_days, firsts, counts = np.unique(days, return_index=True, return_counts=True)
+    if len(unique_days) == len(days):
         return days, values
-    is_whole = counts >= each_day
-    return found[is_whole], (np.add.reduceat(values, firsts) / counts[:, None])[is_whole]
+    is_whole = counts >= per_day
+    return unique_days[is_whole], (np.add.reduceat(values, firsts) / counts[:, None])[is_whole]

@@ -1,4 +1,4 @@
-"""The System Sample Entropy of Meng et al. (2020), and its two tests of a setting."""
+"""The System Sample Entropy of Meng et al. (2020), for one year of data."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,18 +7,26 @@ import numpy as np
 from numba import njit
 
 from tradewind.errors import InputError
-from tradewind.precursors.series.record import Record
+from tradewind.precursors.series.record import NodeRecord
 from tradewind.runtime.simd import LANES, load, repeated, store, where_greater
 from tradewind.timeline import Floats
 
 MAX_PIECES = 10_000
-TEST_NODES = 22
 
 
 class Pieces(NamedTuple):
-    """Each node gives ``per_node`` pieces, ``added`` steps apart, ``short`` and ``short + added`` long.
+    """How a node's year is cut into the pieces that are compared.
 
-    ``weight`` is the days that a step stands for, so that one tolerance suits days and weeks alike.
+    Attributes
+    ----------
+    short
+        The steps in a short piece.
+    added
+        The steps that a long piece adds, and the steps between two pieces' starts.
+    per_node
+        The number of pieces from each node.
+    weight
+        The days that a step stands for, so that one tolerance suits daily and weekly data alike.
     """
 
     short: int
@@ -27,8 +35,8 @@ class Pieces(NamedTuple):
     weight: float = 1.0
 
     @classmethod
-    def of(cls, record: Record, m: int, p: int, length: int | None = None) -> "Pieces":
-        """From the paper's m, p and effective length, in days."""
+    def of(cls, record: NodeRecord, m: int, p: int, length: int | None = None) -> "Pieces":
+        """Convert the paper's m, p and effective length from days to steps."""
         year = record.steps(365)
         short, added, used = (max(round(days / record.step), 1) for days in (m, p, length or 365))
         count = (min(used, year) - short - added) // added + 1
@@ -40,7 +48,7 @@ class Pieces(NamedTuple):
 
 
 def match_counts(year: Floats, pieces: Pieces, tolerances: Sequence[float]) -> np.ndarray:
-    """Matching pairs as ``(long or short, pieces from each node, tolerance)``.
+    """Count the matching pairs, as ``(long or short, pieces from each node, tolerance)``.
 
     Distances do not depend on the tolerance, and fewer pieces use a subset of them, so one pass serves all.
     """
@@ -61,7 +69,7 @@ def match_counts(year: Floats, pieces: Pieces, tolerances: Sequence[float]) -> n
 
 @njit(cache=True, nogil=True)
 def _matches(blocks: Floats, nodes: int, count: int, short: int, limits: Floats) -> Floats:
-    """Matches with earlier pieces, as ``(long or short, start of the later piece, limit, lane)``.
+    """Count matches with earlier pieces, as ``(long or short, start of the later piece, limit, lane)``.
 
     ``blocks`` is ``(block, step, lane)``, with a piece in each lane and its node's variance after its last
     step.
@@ -78,34 +86,16 @@ def _matches(blocks: Floats, nodes: int, count: int, short: int, limits: Floats)
             )
             for form, start, stop in ((1, 0, short), (0, short, last)):
                 for step in range(start, stop):
-                    apart = load(block, step) - repeated(own[np.uintp(step)])
-                    squares = squares + apart * apart
-                tally = counts[form, piece // nodes]
+                    difference = load(block, step) - repeated(own[np.uintp(step)])
+                    squares = squares + difference * difference
+                form_counts = counts[form, piece // nodes]
                 for k, limit in enumerate(limits):
                     is_match = where_greater(repeated(limit) * variance, squares, is_earlier, zero)
-                    store(tally, k, load(tally, k) + is_match)
+                    store(form_counts, k, load(form_counts, k) + is_match)
     return counts
 
 
 def entropies(year: Floats, pieces: Pieces, tolerances: Sequence[float]) -> Floats:
-    """ln(B/A) as ``(pieces from each node, tolerance)``; NaN where no long pieces match."""
+    """Compute ln(B/A) as ``(pieces from each node, tolerance)``; NaN where no long pieces match."""
     long, short = match_counts(year, pieces, tolerances)
     return np.log(np.where(long > 0, short, np.nan) / np.maximum(long, 1))
-
-
-def spatial_trial(
-    year: Floats, lat: Floats, lon: Floats, random: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Series from neighbouring nodes, and from anywhere: the second should be the more disordered."""
-    phi, lam, centre = np.radians(lat), np.radians(lon), random.integers(len(lat))
-    across = np.cos(lam - lam[centre])
-    nearness = np.sin(phi) * np.sin(phi[centre]) + np.cos(phi) * np.cos(phi[centre]) * across
-    neighbours = np.argsort(-nearness, kind="stable")[:TEST_NODES]
-    return year[:, random.choice(neighbours, TEST_NODES)], year[:, random.choice(len(lat), TEST_NODES)]
-
-
-def temporal_trial(
-    year: Floats, lat: Floats, lon: Floats, random: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """The series as they are, and with one noise added to them all: the second is the more disordered."""
-    return year, year + year.std(axis=0).mean() * random.uniform(-0.5, 0.5, (len(year), 1))

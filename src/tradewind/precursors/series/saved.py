@@ -15,19 +15,20 @@ from tradewind.errors import InputError
 from tradewind.runtime import atomic
 
 REVISED_DAYS = 120  # providers replace their newest months with final values
-LARGEST_JUMP = 8  # usual changes from one step to the next
+MAX_JUMP = 8  # standard deviations of the change from one step to the next
 _AFRESH = "Leave out --extend to compute it afresh"
 
 
-class Saved(NamedTuple):
-    """A netCDF file keeps the ``nodes``' values, so that new data alone can extend it. A CSV file cannot."""
+class SavedSeries(NamedTuple):
+    """A series from an earlier run. Only a netCDF file keeps its ``nodes``' values; CSV has None."""
 
     path: Path
     series: xr.Dataset
     nodes: xr.DataArray | None
 
     @classmethod
-    def open(cls, path: Path, settings: Mapping[str, Any]) -> "Saved":
+    def open(cls, path: Path, settings: Mapping[str, Any]) -> "SavedSeries":
+        """Read the file, and refuse it if it was made with other settings."""
         if path.suffix.lower() == ".csv":
             return cls(path, xr.Dataset(daily.open_dated(path, None, [])), None)
         try:
@@ -37,13 +38,13 @@ class Saved(NamedTuple):
             nodes = xr.load_dataset(path, engine="netcdf4", group="nodes", decode_times=coder)["values"]
         except (OSError, KeyError, RuntimeError) as error:
             raise InputError(f"{path} is not a series that Tradewind saved. {_AFRESH}.") from error
-        then, now = json.loads(series.attrs["settings"]), json.loads(json.dumps(settings))
-        if changed := [f"{key} = {then.get(key)}" for key in now if then.get(key) != now[key]]:
+        old, new = json.loads(series.attrs["settings"]), json.loads(json.dumps(settings))
+        if changed := [f"{key} = {old.get(key)}" for key in new if old.get(key) != new[key]]:
             raise InputError(f"{path} was made with {', '.join(changed)}. Give the same again. {_AFRESH}.")
         return cls(path, series, nodes)
 
-    def nodes_then(self, new: xr.DataArray, notes: list[str]) -> xr.DataArray:
-        """The saved values, followed by the new ones."""
+    def extended_nodes(self, new: xr.DataArray, notes: list[str]) -> xr.DataArray:
+        """Append new values of the nodes to the saved ones, after checking that they share a source."""
         if (old := self.nodes) is None:
             return new
         if (
@@ -52,8 +53,8 @@ class Saved(NamedTuple):
         ):
             raise InputError(f"{self.path} was made on other nodes, or in another calendar. {_AFRESH}.")
         new, last = new.sel(node=old["node"]), old["time"].values[-1]
-        saved, again = xr.align(old, new, exclude=["node"])
-        differs = (abs(saved - again) > 1e-3 * old.std("time") + 1e-6 * abs(saved)).any("node")
+        saved, overlap = xr.align(old, new, exclude=["node"])
+        differs = (abs(saved - overlap) > 1e-3 * old.std("time") + 1e-6 * abs(saved)).any("node")
         if len(revised := saved["time"].values[differs.values]):
             if pd.Timedelta(last - revised[0]).days > REVISED_DAYS:
                 raise InputError(
@@ -69,22 +70,25 @@ class Saved(NamedTuple):
             )
         whole = xr.concat([old.astype(float), new], "time", coords="minimal", compat="override")
         steps = whole.diff("time").mean("node").values
-        if len(new) and abs(steps[len(old) - 1]) > LARGEST_JUMP * np.nanstd(steps[: len(old) - 1]):
+        if len(new) and abs(steps[len(old) - 1]) > MAX_JUMP * np.nanstd(steps[: len(old) - 1]):
             raise InputError(
                 f"The new data jump away from those behind {self.path}, as another source or unit would. "
                 f"{_AFRESH}."
             )
         return whole.rename(new.name)
 
-    def followed_by(self, new: xr.Dataset) -> xr.Dataset:
-        """``new`` begins with the last saved date, computed again to check a file without settings."""
+    def extended_series(self, new: xr.Dataset) -> xr.Dataset:
+        """Append new rows to the saved series.
+
+        ``new`` begins with the last saved date. A CSV file holds no settings, so that row must match.
+        """
         last = self.series["time"].values[-1]
         if self.nodes is None:
             names = [name for name in new if name in self.series]
-            again = new.reindex(time=[last])
-            held = {name for name in new if name in names or new[name].count()}
-            is_same = set(self.series) == held and all(
-                np.allclose(self.series[name][-1], again[name], rtol=1e-4, equal_nan=True) for name in names
+            repeat = new.reindex(time=[last])
+            defined = {name for name in new if name in names or new[name].count()}
+            is_same = set(self.series) == defined and all(
+                np.allclose(self.series[name][-1], repeat[name], rtol=1e-4, equal_nan=True) for name in names
             )
             if not is_same:
                 raise InputError(
@@ -96,10 +100,11 @@ class Saved(NamedTuple):
 
 
 def write(series: xr.Dataset, nodes: xr.DataArray, out: Path) -> None:
+    """Write the series. A netCDF file also takes the nodes' values, so that new data alone can extend it."""
     if out.suffix.lower() == ".csv":
-        return commands.write(series, out)
+        commands.write(series, out)
+        return
     with atomic.replacing(out) as path:
         cf.write_netcdf(series, path)
-        kept = nodes.astype(np.float32).drop_attrs().drop_encoding().to_dataset(name="values")
-        kept.to_netcdf(path, mode="a", group="nodes", engine="netcdf4")
-    return None
+        values = nodes.astype(np.float32).drop_attrs().drop_encoding().to_dataset(name="values")
+        values.to_netcdf(path, mode="a", group="nodes", engine="netcdf4")

@@ -7,14 +7,14 @@ from tradewind.report.pages.study import study_page
 from tradewind.runtime.progress import Progress
 from tradewind.studies.claims import Claim, write_study
 from tradewind.studies.precursors import verdicts
-from tradewind.studies.precursors.experiments import Experiments
-from tradewind.studies.shelf import Shelf
+from tradewind.studies.precursors.experiments import measure
+from tradewind.studies.request import StudyRequest
 
 
 def run(out: Path, data: Path | None, quick: bool, seed: int, progress: Progress | None) -> list[Claim]:
-    shelf = Shelf(data)
-    results = Experiments(shelf, quick, seed, progress).results()
-    claims, about = verdicts.claims(results), {"quick": quick, "notes": shelf.notes}
+    request = StudyRequest(data, quick, seed, progress=progress)
+    results = measure(request)
+    claims, about = verdicts.claims(results), {"quick": quick, "notes": request.notes}
     page = study_page(
         "precursor_study.html", precursor_sections.sections(results), claims, results=results, about=about
     )

@@ -2,16 +2,15 @@
 
 import datetime as dt
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import destinations, history, sources
-from tradewind.data.history import Data, as_inputs
+from tradewind.data import destinations, sources
+from tradewind.data.history import Data, as_inputs, opened
 from tradewind.data.live import read_live
 from tradewind.data.provenance import origins, provenance
 from tradewind.data.sources import Origin
@@ -23,53 +22,78 @@ from tradewind.forecast import Task, category_odds, check_seed
 from tradewind.inputs import Inputs
 from tradewind.models.meta.blend import Blend
 from tradewind.precursors.forecast import alarms
-from tradewind.precursors.forecast.hindcast import AnnualHindcast
-from tradewind.precursors.forecast.odds import Evidence
-from tradewind.prepare.episodes import WARM, Seasons
+from tradewind.precursors.forecast.issues import Issues
+from tradewind.precursors.forecast.model import SERIES, Annual
+from tradewind.prepare.episodes import WARM
 from tradewind.prepare.series import Years, parse_years
-from tradewind.report import annual_wording
+from tradewind.report import wording
 from tradewind.runtime.progress import Progress
-from tradewind.timeline import Floats, When
-from tradewind.workflows.annual.sources import Finder, Precursor
-from tradewind.workflows.annual.summary import (
-    LEVEL,
-    MIN_WINTERS,
-    Digest,
-    by_outcome,
-    cooling,
-    crossing,
-    interval,
-    observed,
-    regression,
-    track_record,
-)
+from tradewind.timeline import When
+from tradewind.workflows.annual import summary
+from tradewind.workflows.annual.sources import PrecursorFinder
+from tradewind.workflows.annual.summary import MIN_WINTERS, Summary, by_outcome, interval
 from tradewind.workflows.hindcast import caveats, resolve_target
 from tradewind.workflows.outlook.issue import MEMBERS, check_bases, start_of, status_of
 from tradewind.workflows.outlook.summary import plain
 
-EARLIEST = 9  # from October on, the outlook turns to the winter after next
-MAX_YEARS = 2000
+MIN_YEARS, MAX_YEARS = MIN_WINTERS + 2, 2000
+# The series that can give the default target, best first, and the index that each gives.
+DEFAULT_TARGETS = {
+    "oni": "oni",
+    "nino34": "nino34",
+    "roni": "roni",
+    "rnino34": "roni",
+    "nino34_total": "nino34",
+}
 
 
 @dataclass(frozen=True, repr=False)
 class AnnualOutlook:
-    """``summary`` holds everything that the page says."""
+    """Next winter's odds, as `annual` returns them.
+
+    Attributes
+    ----------
+    summary
+        Every number and sentence of the page, as in ``annual.json``. Beside the ``odds`` and their 90%
+        ``intervals``, it holds the ``climatology``, the odds from the ``index_alone``, the ``blend``
+        forecast, the ``track_record``, and the signals and skill of the ``precursors``.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> winter = tw.annual(tw.read("sample")[["nino34"]], as_of="2016-01")
+    >>> winter.summary["winter"], winter.summary["case"]
+    ('November 2016–January 2017', 'under way')
+    """
 
     summary: dict[str, Any]
 
     @property
     def headline(self) -> str:
+        """The winter and its odds, in words."""
         return self.summary["headline"]
 
     @property
     def odds(self) -> dict[str, float]:
+        """The probabilities of ``la_nina``, ``neutral`` and ``el_nino``, from 0 to 1."""
         return self.summary["odds"]
 
     def __repr__(self) -> str:
         return f"<AnnualOutlook from {self.summary['init']}: {self.headline}>"
 
     def write(self, folder: str | Path) -> Path:
-        """Write ``index.html`` and ``annual.json``. Returns the page's path."""
+        """Write ``index.html`` and ``annual.json``.
+
+        Parameters
+        ----------
+        folder
+            The folder to write to.
+
+        Returns
+        -------
+        pathlib.Path
+            The page's path.
+        """
         from tradewind.report.pages.annual import annual_page
 
         writers = {"annual.json": text_writer(json.dumps(self.summary, ensure_ascii=False, allow_nan=False))}
@@ -93,200 +117,184 @@ def annual(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> AnnualOutlook:
-    """The odds of La Niña, neutral and El Niño in November–January of the year after the one just watched.
+    """Issue the odds of La Niña, neutral and El Niño for November–January, from the end of the year before.
 
-    ``data`` holds the ONI or Niño 3.4, any other indices for the ``blend`` forecast, and any precursors under
-    their usual names. ``links``, ``entropy`` and ``percolation`` each name a ready series or a raw field.
-    Thresholds are learned on the alarm years ``learn``; by default, anew each year on all the earlier ones.
+    The odds are the shares of the earlier winters that followed the same state of the index and the same
+    alarms from the precursors. From October on, they are for the winter that begins next year.
+
+    Parameters
+    ----------
+    data
+        At least 22 years of the ONI, RONI or Niño 3.4, any other indices for the ``blend`` forecast, and any
+        precursors under their usual names. None takes the live catalogue.
+    links, entropy, percolation
+        That precursor under any name, as a ready series or as a raw daily or weekly field.
+    as_of
+        Reissue the outlook from the data before this month, such as ``"2014-01"``.
+    out
+        A folder for ``index.html`` and ``annual.json``.
+    learn
+        The years to learn thresholds on, such as ``"1950-1979"``. With None, each year learns on all the
+        earlier ones.
+    threshold
+        A fixed threshold for link strength, in place of a learned one.
+    rule
+        Under ``"ii"`` an alarm lapses if the index reaches 0.5 K later that year; under ``"i"`` it stands.
+    target
+        The index in which episodes are counted. None takes the first at hand of ONI, Niño 3.4 and RONI.
+    base
+        The base period for the indices of a field, such as ``"1991-2020"``.
+    mirror
+        A folder or URL that stands in for the providers of catalogued data.
+    seed
+        The seed of the intervals, the surrogates and the ``blend`` forecast.
+    progress
+        A function that wraps long loops, to show their progress.
+
+    Returns
+    -------
+    AnnualOutlook
+        The odds, and everything else that the page shows.
+
+    Raises
+    ------
+    InputError
+        If the data lack a long enough index, or a setting does not suit the precursors given.
+
+    References
+    ----------
+    Ludescher et al. (2025), "Climate network and complexity approach predict neutral ENSO event for 2025",
+    arXiv:2502.00643.
+
+    Examples
+    --------
+    With no precursor, the odds rest on the index alone.
+
+    >>> import tradewind as tw
+    >>> winter = tw.annual(tw.read("sample")[["nino34"]], as_of="2014-01")
+    >>> winter.summary["case"], round(sum(winter.odds.values()), 3)
+    ('index alone', 1.0)
     """
     asked, notes = None if as_of is None else timeline.parse_month(as_of), list[str]()
-    learning = parse_years(learn) if learn else None
-    if (rule := rule.lower()) not in alarms.RULES:
-        raise InputError(f"{rule!r} is not an alarm rule. Choose i or ii.")
+    model = Annual(rule.lower(), parse_years(learn) if learn else None, threshold)
     check_seed(seed)
     named = sources.flat([data, links, entropy, percolation])
     destinations.check_folder(out, destinations.OUTLOOKS["annual.json"], named, is_reissue=asked is not None)
-    finder = Finder(mirror, notes, seed, progress)
-    given = [] if data is None or isinstance(data, Inputs) else sources.flat([data])
-    rest, offers = finder.sort(given, {"links": links, "entropy": entropy, "percolation": percolation})
-    if given and not rest:
-        raise InputError("The data hold only precursors. Add the ONI or Niño 3.4, as with --data oni.")
-    record: Any = history.opened(rest, mirror=mirror, base=base) if rest and base else rest or data
-    inputs, read_notes = as_inputs(
-        read_live(mirror=mirror, before=asked) if record is None else record, mirror=mirror, before=asked
+    finder = PrecursorFinder(mirror, notes, seed, progress)
+    index_data = finder.take_precursors(
+        data, {"links": links, "entropy": entropy, "percolation": percolation}
     )
-    label, series = resolve_target(inputs, target or _default_target(inputs), Task.window)
-    if label not in set(indices.ENSO_TEMPERATURES) - {"mei"}:
-        raise InputError(
-            f"Episodes are counted in an El Niño temperature, which {label} is not. Try oni or roni."
-        )
-    series = label if label in inputs else series
-    known = inputs.before(start_of(inputs, series, asked))
-    check_bases(known)
-    replay = _replay(known, series)
-
-    signals, methods, inputs_used = {}, {}, origins(known)
-    for kind, offered in offers.items():
-        if precursor := finder.first_usable(kind, offered, _stop(replay) - 1):
-            fixed = threshold if kind == "links" else None
-            if assessed := _assess(kind, precursor, replay, (rule, learning, fixed), seed, notes):
-                signals[kind], methods[kind] = assessed
-                inputs_used[kind] = precursor.origin
-    if learning and not offers["links"] + offers["percolation"]:
+    if model.learn and not {"links", "percolation"} & set(finder.candidates):
         raise InputError(
             "--learn is for thresholds, but the data hold no link strength or c2. Name one with --links."
         )
-    if threshold is not None and not offers["links"]:
+    if threshold is not None and "links" not in finder.candidates:
         raise InputError("--threshold is for link strength, which the data lack. Give it with --links.")
+    if index_data is None:
+        index_data = read_live(mirror=mirror, before=asked)
+    elif base and isinstance(index_data, list):
+        index_data = opened(index_data, mirror=mirror, base=base)
+    inputs, read_notes = as_inputs(index_data, mirror=mirror, before=asked)
+    label, target = _target(inputs, target)
+    known = inputs.before(start_of(inputs, target, asked))
+    check_bases(known)
+    _check_length(known, target)
 
-    settings = {
-        "as_of": asked and timeline.iso(asked),
-        "learn": learning,
-        "threshold": threshold,
-        "rule": rule,
-    }
-    summary = {
+    issues, task = Issues.up_to(known, target), Task((target,), seed=seed)
+    precursors, assessments = finder.series(issues), {}
+    for kind, series in precursors.items():
+        precursors[kind] = model.prepared(kind, series)
+        assessments[kind] = _assess(model, kind, precursors[kind], issues, seed, notes)
+    history = Inputs({target: known[target]} | {SERIES[kind]: each for kind, each in precursors.items()})
+    history = history.before(issues.inits[-1])
+    fitted = model.fit(history, task)
+
+    settings = {"as_of": asked and timeline.iso(asked), "learn": model.learn, "threshold": threshold}
+    numbers = {
         "status": status_of(known.end, asked),
         "init": timeline.iso(known.end),
-        "data_through": timeline.iso(replay.inits[-1] - 1),
+        "data_through": timeline.iso(history.end - 1),
         "made": f"{dt.datetime.now(dt.UTC):%Y-%m-%d}",
-        "year": int(replay.years[-1]),
-        "winter": timeline.period_in_words(12 * int(replay.years[-1]) + 22),
-        "index": {
-            "title": indices.title_of(label),
-            "newest": plain(replay.newest[-1]),
-            **_described(known, series),
-        },
-        **_odds(replay, signals, methods, seed),
-        "blend": _blend(known, label, int(replay.years[-1]) + 1, seed, notes),
-        "track_record": track_record(replay, signals, seed),
-        "precursors": methods,
-        "observed": observed(replay),
+        "year": int(issues.years[-1]),
+        "winter": timeline.period_in_words(int(issues.winter_starts[-1])),
+        "index": {"title": indices.title_of(label), "newest": plain(issues.newest[-1])}
+        | {key: str(known.attrs(target).get(key, "")) for key in ("source", "base_period")},
+        **summary.of_odds(fitted, seed),
+        "blend": _blend(known, label, int(issues.winter_starts[-1]), seed, notes),
+        "track_record": summary.of_track_record(fitted, history, task),
+        "precursors": assessments,
+        "observed": summary.of_observations(issues),
         "notes": list(dict.fromkeys(notes + read_notes + caveats(known))),
         **provenance({}, {}),
-        "settings": settings | {"seed": seed},
-        "inputs": origins(inputs_used),
+        "settings": settings | {"rule": model.rule, "seed": seed},
+        "inputs": origins(known) | origins({kind: each.attrs for kind, each in precursors.items()}),
     }
-    issued = AnnualOutlook(annual_wording.in_words(summary) | summary)
+    issued = AnnualOutlook(wording.annual_in_words(numbers) | numbers)
     if out is not None:
         issued.write(out)
     return issued
 
 
-def _default_target(data: Inputs) -> str:
-    held = [name for name in ("oni", "nino34", "roni", "rnino34", "nino34_total") if name in data]
-    if not held:
+def _target(data: Inputs, name: str | None) -> tuple[str, str]:
+    """Return the index's name, and the series in which its episodes are counted."""
+    if not (name := name or next((index for each, index in DEFAULT_TARGETS.items() if each in data), None)):
         raise InputError(
             f"The data hold no ONI, RONI or Niño 3.4, only {', '.join(data)}. "
             "Add one, or say what a file holds, as in --data oni=FILE."
         )
-    return {"rnino34": "roni", "nino34_total": "nino34"}.get(held[0], held[0])
-
-
-def _replay(known: Inputs, series: str) -> AnnualHindcast:
-    """Nothing after the January that follows a year bears on it, so later starts repeat February's."""
-    year, months = (known.end - EARLIEST) // 12, known.months_known(series)
-    if not 12 * (MIN_WINTERS + 2) <= len(months) <= 12 * MAX_YEARS:
-        raise ShortRecordError(
-            f"{series} has {len(months) // 12} years before {timeline.iso(known.end)}, and the odds need "
-            f"from {MIN_WINTERS + 2} to {MAX_YEARS}. Give another record, such as the ONI from 1950."
-        )
-    cut = min(known.end - 12 * (year + 1), 1)
-    replay = AnnualHindcast(
-        Seasons.of(known, series).before(12 * (year + 1) + cut), np.arange(months[0] // 12, year + 1), cut
-    )
-    if np.isnan(replay.newest[-1] + replay.autumn[-1]):
+    label, series = resolve_target(data, name, Task.window)
+    if label not in set(indices.ENSO_TEMPERATURES) - {"mei"}:
         raise InputError(
-            f"{series} has a gap around the end of {year}, which the odds start from. Fill it in."
+            f"Episodes are counted in an El Niño temperature, which {label} is not. Try oni or roni."
         )
-    return replay
+    return label, label if label in data else series
 
 
-def _stop(replay: AnnualHindcast) -> int:
-    """The first month of the precursors that the outlook does not see."""
-    return int(min(replay.inits[-1], 12 * replay.years[-1] + 12))
+def _check_length(known: Inputs, target: str) -> None:
+    if not MIN_YEARS <= (years := len(known.months_known(target)) / 12) <= MAX_YEARS:
+        raise ShortRecordError(
+            f"{target} has {int(years)} years before {timeline.iso(known.end)}, and the odds need "
+            f"from {MIN_YEARS} to {MAX_YEARS}. Give another record, such as the ONI from 1950."
+        )
 
 
 def _assess(
-    kind: str,
-    precursor: Precursor,
-    replay: AnnualHindcast,
-    options: tuple[Any, ...],
-    seed: int,
-    notes: list[str],
-) -> tuple[Floats, Digest] | None:
-    title, stop = annual_wording.TITLES[kind], _stop(replay)
-    is_known = timeline.months_of(precursor.values["time"].values) < stop
-    values, uncoupled = (None if each is None else each[is_known] for each in precursor[:2])
-    assert values is not None
-    held = timeline.months_of(values.dropna("time", how="all")["time"].values)
-    if len(held) < 2 or held[-1] < 12 * replay.years[0]:
-        notes.append(f"{title} is not used: it has no values from {replay.years[0]} to {replay.years[-1]}.")
-        return None
-    if values.min() == values.max():
-        raise InputError(f"{title} never varies in {precursor.origin['source']}. Check its column.")
-    if kind == "entropy":
-        signals, digest = regression(replay, values, uncoupled, seed)
-    else:
-        rows = alarms.thinned(values["time"].values, values.values)
-        rule = alarms.Crossing(replay, values["time"].values[rows], *options)
-        if rule.fixed is not None and not values.min() < rule.fixed <= values.max():
-            raise InputError(
-                f"The threshold is {rule.fixed:g}, but link strength runs from {float(values.min()):.2f} to "
-                f"{float(values.max()):.2f}. Leave it out, to have one learned."
-            )
-        if rule.learning:
-            _check_learning(rule, values.values[rows], title)
-        surrogate = None if uncoupled is None else uncoupled.values[rows]
-        signals, digest = crossing(rule, values.values[rows], surrogate, seed)
-    if digest["signal"] is None:
-        stops = f"its last value by then is for {timeline.in_words(held[-1])}" if held[-1] < stop - 1 else ""
-        notes.append(f"{title} gives no forecast: {stops or annual_wording.TOO_LITTLE[kind == 'entropy']}.")
-    return signals, digest | {"title": title, "name": str(values.name), "source": precursor.origin["source"]}
+    model: Annual, kind: str, series: xr.DataArray, issues: Issues, seed: int, notes: list[str]
+) -> Summary:
+    """Summarise a precursor's record, and note the reason if it gives no forecast this year."""
+    title, alarm = wording.PRECURSOR_TITLES[kind], model.alarm(kind, issues, series)
+    if isinstance(alarm, alarms.ThresholdAlarm):
+        _check_settings(alarm, series, title)
+    assessment = summary.of_precursor(alarm, series, seed)
+    if assessment["signal"] is None:
+        last = timeline.months_of(series.dropna("time", how="all")["time"].values)[-1]
+        reason = wording.why_no_forecast(kind)
+        if last < issues.watched_until[-1] - 1:
+            reason = f"its last value by then is for {timeline.in_words(last)}"
+        notes.append(f"{title} gives no forecast: {reason}.")
+    return assessment | {"title": title, "name": str(series.name), "source": series.attrs["source"]}
 
 
-def _check_learning(rule: alarms.Crossing, values: Floats, title: str) -> None:
-    lessons = rule.lessons(values)[-1]
-    if np.isfinite(lessons).sum() < alarms.MIN_YEARS or np.nansum(lessons) < alarms.MIN_ONSETS:
+def _check_settings(alarm: alarms.ThresholdAlarm, series: xr.DataArray, title: str) -> None:
+    low, high = float(series.min()), float(series.max())
+    if alarm.threshold is not None and not low < alarm.threshold <= high:
+        raise InputError(
+            f"The threshold is {alarm.threshold:g}, but link strength runs from {low:.2f} to {high:.2f}. "
+            "Leave it out, to have one learned."
+        )
+    if alarm.learning_years and not alarms.has_enough(alarm.labels(series.values)[-1]):
         raise ShortRecordError(
-            f"{title} has too little to learn from in {'–'.join(map(str, rule.learning or ()))}. "
-            f"Choose a period that ends before {rule.replay.years[-1]}, "
+            f"{title} has too little to learn from in {'–'.join(map(str, alarm.learning_years))}. "
+            f"Choose a period that ends before {alarm.issues.years[-1]}, "
             f"with {alarms.MIN_YEARS} of its years and {alarms.MIN_ONSETS} onsets."
         )
 
 
-def _odds(
-    replay: AnnualHindcast, signals: Mapping[str, Floats], methods: Mapping[str, Digest], seed: int
-) -> Digest:
-    evidence = Evidence(replay, len(replay.years) - 1, signals)
-    said = {methods[kind]["signal"] for kind in evidence.same_signal}
-    together = np.all([evidence.is_alike, *evidence.same_signal.values()], axis=0)
-
-    def basis(years: np.ndarray) -> Digest:
-        return by_outcome(evidence.counts(years).tolist())
-
-    case = "disagreement" if len(said) > 1 else next(iter(said), "index alone")
-    return {
-        "case": case if evidence.is_quiet else "under way",
-        "odds": by_outcome(plain(evidence.odds())),
-        "intervals": by_outcome(interval(evidence.draws(seed))),
-        "level": LEVEL,
-        "climatology": by_outcome(plain(evidence.climatology())),
-        "index_alone": by_outcome(plain(evidence.without_precursors().odds())),
-        "earlier_winters": {
-            "index_alone": basis(evidence.is_alike),
-            **{kind: basis(years) for kind, years in evidence.same_signal.items()},
-            **({"together": basis(together)} if len(evidence.same_signal) > 1 else {}),
-        },
-        "cooling": cooling(replay, evidence, seed),
-    }
-
-
-def _blend(known: Inputs, label: str, year: int, seed: int, notes: list[str]) -> Digest:
-    """From the monthly index where it is as recent, since a season's mean hides its last month."""
+def _blend(known: Inputs, label: str, winter_start: int, seed: int, notes: list[str]) -> Summary:
+    """Forecast the winter with ``blend``, from the monthly index if that is as recent as the seasonal."""
     monthly = indices.monthly_name(label)
     is_current = monthly in known.indices and known.end - 1 in known.months_known(monthly)
-    series, lead = monthly if is_current else label, 12 * year + 10 - known.end
+    series, lead = monthly if is_current else label, winter_start - known.end
     task = Task((series,), seed=seed, members=MEMBERS)
     with invoke.fit_cache():
         forecast = Probabilistic(Blend(), known, task).predict(known)
@@ -301,7 +309,3 @@ def _blend(known: Inputs, label: str, year: int, seed: int, notes: list[str]) ->
         "interval": interval(members),
         "odds": by_outcome(plain([below, 1 - below - above, above])),
     }
-
-
-def _described(data: Inputs, series: str) -> dict[str, str]:
-    return {key: str(data.attrs(series).get(key, "")) for key in ("source", "base_period")}

@@ -1,7 +1,8 @@
 """Finds the precursors among a user's sources, as ready series or as raw fields."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,15 +12,20 @@ import xarray as xr
 from tradewind import precursors, timeline
 from tradewind.data import daily
 from tradewind.data.files import Arrays
-from tradewind.data.sources import Origin, label_of
+from tradewind.data.history import Data
+from tradewind.data.provenance import origins
+from tradewind.data.sources import Origin, flat, label_of
 from tradewind.data.tabular.dates import Stamps
 from tradewind.errors import InputError
 from tradewind.indices import index_named, plain
-from tradewind.precursors.forecast.alarms import usual_step
+from tradewind.inputs import Inputs
+from tradewind.precursors.forecast.alarms import YEARLY_STEP, median_step
+from tradewind.precursors.forecast.issues import Issues
+from tradewind.precursors.series.builder import TEMPERATURES
 from tradewind.precursors.series.entropy import entropy_choices
-from tradewind.precursors.series.job import TEMPERATURES
 from tradewind.precursors.series.percolation import SEA_LEVELS
-from tradewind.precursors.series.record import LONGEST_STEP
+from tradewind.precursors.series.record import MAX_STEP
+from tradewind.report.wording import PRECURSOR_TITLES
 from tradewind.runtime.progress import Progress
 
 # For each kind, the names that its series goes by, best first.
@@ -30,37 +36,42 @@ _NAMES = {
 }
 
 
-class Precursor(NamedTuple):
-    """``values`` is ``(time,)``, or ``(time, setting)``. ``uncoupled`` is the same from surrogate nodes."""
+class Candidate(NamedTuple):
+    """A source that may give a precursor. One that the user named for it must."""
 
-    values: xr.DataArray
-    uncoupled: xr.DataArray | None
-    origin: dict[str, Any]
+    source: Origin
+    arrays: Arrays
+    is_named: bool
 
 
-class Finder(NamedTuple):
+@dataclass
+class PrecursorFinder:
+    """Collects the ``candidates`` for each kind of precursor, and takes a series from the best of them."""
+
     mirror: str | Path | None
     notes: list[str]
     seed: int
     progress: Progress | None
+    candidates: dict[str, list[Candidate]] = field(default_factory=dict)
 
-    def sort(
-        self, data: Sequence[Origin], named: Mapping[str, Origin | None]
-    ) -> tuple[list[Origin], dict[str, list[tuple[Origin, Arrays, bool]]]]:
-        """The sources of indices; and for each kind, the sources that may give it, and whether they must."""
-        offers: dict[str, list[tuple[Origin, Arrays, bool]]] = {kind: [] for kind in _NAMES}
+    def take_precursors(self, data: Data | None, named: Mapping[str, Origin | None]) -> Data | None:
+        """Keep the named sources and the data's precursors as candidates. Return the data with indices."""
         for kind, source in named.items():
             if source is not None:
-                offers[kind].append((source, daily.open_dated(source, self.mirror, self.notes), True))
-        indices = []
-        for source in data:
+                self.candidates[kind] = [
+                    Candidate(source, daily.open_dated(source, self.mirror, self.notes), True)
+                ]
+        if data is None or isinstance(data, Inputs) or not flat([data]):
+            return data
+        index_sources = []
+        for source in flat([data]):
             try:
                 arrays = daily.open_dated(source, self.mirror, [])
             except InputError:
-                arrays = {}  # as an index, it meets the error that fits
-            kinds = [kind for kind in _NAMES if _ready(kind, arrays) or _is_raw(kind, arrays)]
+                arrays = {}  # reading it as an index will give the more helpful error
+            kinds = [kind for kind in _NAMES if _series_name(kind, arrays) or _has_raw_field(kind, arrays)]
             for kind in kinds:
-                offers[kind].append((source, arrays, False))
+                self.candidates.setdefault(kind, []).append(Candidate(source, arrays, False))
             name = next(iter(arrays), "")
             if not kinds and len(arrays) == 1 and not index_named(name) and _is_frequent(arrays[name]):
                 self.notes.append(
@@ -68,49 +79,68 @@ class Finder(NamedTuple):
                     "--entropy or --percolation."
                 )
             if not kinds or any(index_named(name) for name, array in arrays.items() if array.ndim == 1):
-                indices.append(source)
-        return indices, offers
+                index_sources.append(source)
+        if not index_sources:
+            raise InputError("The data hold only precursors. Add the ONI or Niño 3.4, as with --data oni.")
+        return index_sources
 
-    def first_usable(
-        self, kind: str, offers: Sequence[tuple[Origin, Arrays, bool]], month: int
-    ) -> Precursor | None:
+    def series(self, issues: Issues) -> dict[str, xr.DataArray]:
+        """Return each kind's series up to the last issue, as ``(time)`` or ``(time, setting)``.
+
+        Its attributes give its origin, and any series from uncoupled nodes is its coordinate ``uncoupled``.
+        """
+        (first, last), stop, usable = issues.years[[0, -1]], issues.watched_until[-1], {}
+        for kind, title in PRECURSOR_TITLES.items():
+            if (series := self._first_usable(kind, stop - 1)) is None:
+                continue
+            series = series[timeline.months_of(series["time"].values) < stop]
+            months = timeline.months_of(series.dropna("time", how="all")["time"].values)
+            if len(months) < 2 or timeline.year_of(months[-1]) < first:
+                self.notes.append(f"{title} is not used: it has no values from {first} to {last}.")
+            elif series.min() == series.max():
+                raise InputError(f"{title} never varies in {series.attrs['source']}. Check its column.")
+            else:
+                usable[kind] = series
+        return usable
+
+    def _first_usable(self, kind: str, month: int) -> xr.DataArray | None:
         """Named sources come first, then those that reach ``month``; and ready series before raw fields."""
 
-        def rank(offer: tuple[Origin, Arrays, bool]) -> tuple[bool, bool, bool]:
-            name = _ready(kind, offer[1])
-            is_stale = name is not None and timeline.months_of(_dates(offer[1][name]))[-1] < month
-            return not offer[2], is_stale, not name
+        def rank(candidate: Candidate) -> tuple[bool, bool, bool]:
+            name = _series_name(kind, candidate.arrays)
+            is_stale = name is not None and timeline.months_of(_dates(candidate.arrays[name]))[-1] < month
+            return not candidate.is_named, is_stale, not name
 
-        ranked = sorted(offers, key=rank)
+        ranked = sorted(self.candidates.get(kind, []), key=rank)
         for number, (source, arrays, is_named) in enumerate(ranked, 1):
             try:
-                found = self._precursor(kind, source, arrays, month)
+                series = self._series(kind, source, arrays, month)
             except InputError as error:
                 if is_named:
                     raise
                 self.notes.append(f"{label_of(source)} gives no {kind}: {error}")
                 continue
-            self.notes.extend(
-                f"For {kind}, {label_of(source)} is used and {label_of(other)} is not."
-                for other, *_ in ranked[number:]
-            )
-            return found
+            for other in ranked[number:]:
+                self.notes.append(
+                    f"For {kind}, {label_of(source)} is used and {label_of(other.source)} is not."
+                )
+            return series
         return None
 
-    def _precursor(self, kind: str, source: Origin, arrays: Arrays, month: int) -> Precursor:
-        first = next(iter(arrays.values()))
-        origin = {"source": "", **first.attrs}
-        name = _ready(kind, arrays) or (next(iter(arrays)) if len(arrays) == first.ndim == 1 else None)
+    def _series(self, kind: str, source: Origin, arrays: Arrays, month: int) -> xr.DataArray:
+        first, usual_name = next(iter(arrays.values())), _series_name(kind, arrays)
+        name = usual_name or (next(iter(arrays)) if len(arrays) == first.ndim == 1 else None)
         if name is None:
-            series = self._computed(kind, source, month)
-            self.notes.extend(series.attrs.get("notes", "").splitlines())
-            arrays, name = {str(key): array for key, array in series.items()}, str(next(iter(series)))
-        elif not _ready(kind, arrays) and (
-            index_named(name) or any(_ready(other, arrays) for other in _NAMES)
-        ):
+            computed = self._computed(kind, source, month)
+            self.notes.extend(computed.attrs.get("notes", "").splitlines())
+            arrays, name = {str(key): array for key, array in computed.items()}, str(next(iter(computed)))
+        elif not usual_name and (index_named(name) or any(_series_name(other, arrays) for other in _NAMES)):
             raise InputError(f"{label_of(source)} holds {name}, not {kind}. Give it with --data.")
-        uncoupled = arrays.get(f"uncoupled_{name}")
-        return Precursor(_dated(arrays[name]), None if uncoupled is None else _dated(uncoupled), origin)
+        series = _dated(arrays[name])
+        series.attrs = origins({kind: first.attrs})[kind]
+        if (uncoupled := arrays.get(f"uncoupled_{name}")) is not None:
+            series.coords["uncoupled"] = uncoupled.variable
+        return series
 
     def _computed(self, kind: str, source: Origin, month: int) -> xr.Dataset:
         options: dict[str, Any] = {"mirror": self.mirror, "progress": self.progress}
@@ -118,37 +148,39 @@ class Finder(NamedTuple):
             return precursors.links(source, surrogate=True, seed=self.seed, **options)
         if kind == "percolation":
             return precursors.percolation(source, **options)
-        field = daily.open_variable(source, None, TEMPERATURES, years=None, mirror=self.mirror, notes=[])
-        return entropy_choices(field, month % 12, self.seed)
+        air = daily.open_variable(source, None, TEMPERATURES, years=None, mirror=self.mirror, notes=[])
+        return entropy_choices(air, timeline.calendar_month(month), self.seed)
 
 
-def _ready(kind: str, arrays: Arrays) -> str | None:
+def _series_name(kind: str, arrays: Arrays) -> str | None:
+    """Find a ready series of that kind by its name."""
     series = [name for name, array in arrays.items() if array.ndim == 1]
     return next(
         (name for pattern in _NAMES[kind] for name in series if re.fullmatch(pattern, plain(name))), None
     )
 
 
-def _is_raw(kind: str, arrays: Arrays) -> bool:
-    usual = SEA_LEVELS if kind == "percolation" else TEMPERATURES
-    fields = [a for name, a in arrays.items() if name.lower() in usual and a.ndim > 1 and "time" in a.dims]
+def _has_raw_field(kind: str, arrays: Arrays) -> bool:
+    names = SEA_LEVELS if kind == "percolation" else TEMPERATURES
+    fields = [a for name, a in arrays.items() if name.lower() in names and a.ndim > 1 and "time" in a.dims]
     return bool(fields) and _is_frequent(fields[0])
 
 
 def _is_frequent(array: xr.DataArray) -> bool:
-    return "time" in array.dims and usual_step(_dates(array)) <= LONGEST_STEP
+    return "time" in array.dims and median_step(_dates(array)) <= MAX_STEP
 
 
 def _dates(array: xr.DataArray) -> np.ndarray:
+    """Return NumPy dates, whatever the calendar. In a model's calendar, late days become the 28th."""
     stamps = Stamps.of(array["time"].values)
     days = np.minimum(stamps.days, 27 if array["time"].dtype == "O" else 31)
     return timeline.first_days(stamps.months) + days.astype("timedelta64[D]")
 
 
 def _dated(series: xr.DataArray) -> xr.DataArray:
-    """On NumPy dates. A yearly value that is stamped with its year alone is known when that year ends."""
+    """Put a series on NumPy dates. A yearly value dated before September is known when its year ends."""
     dates = _dates(series)
     months = timeline.months_of(dates)
-    if usual_step(dates) > 300 and np.all(months % 12 < 8):
-        dates = timeline.last_days(months // 12 * 12 + 11)
+    if median_step(dates) > YEARLY_STEP and np.all(timeline.calendar_month(months) < timeline.SEPTEMBER):
+        dates = timeline.last_days(timeline.month_of(timeline.year_of(months), timeline.DECEMBER))
     return series.assign_coords(time=dates)

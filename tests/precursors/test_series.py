@@ -14,8 +14,8 @@ from synthetic import check_field, on_the_papers_nodes, weather
 
 import tradewind as tw
 from tradewind.precursors import entropy, entropy_tests, links, percolation
-from tradewind.precursors.series import clusters, nodes
-from tradewind.precursors.series.record import Record
+from tradewind.precursors.series import clusters, link_strength, nodes
+from tradewind.precursors.series.record import NodeRecord
 from tradewind.precursors.series.sample_entropy import Pieces, match_counts
 
 
@@ -119,8 +119,8 @@ def test_standardised_anomalies_follow_the_authors_recipe():
     raw = on_the_papers_nodes(20 + weather(8 * 365, 207))
     years = raw.values.reshape(8, 365, -1)
     expected = [(years[y] - years[: max(y + 1, 5)].mean(0)) / years[: max(y + 1, 5)].std(0) for y in range(8)]
-    everything = nodes.at_nodes(raw, nodes.Layout(nodes.GLOBE, None), [])
-    found = Record.of(everything, is_gridded=True).anomalies(5, standardise=True)
+    everything = nodes.at_nodes(raw, nodes.NodeLayout(nodes.GLOBE, None), [])
+    found = NodeRecord.of(everything, is_gridded=True).anomalies(5, standardise=True)
     np.testing.assert_allclose(found, np.concatenate(expected), atol=1e-8)
 
 
@@ -183,9 +183,9 @@ def test_the_buoys_give_the_reference_values(real):
         [day * 0 + 1, *(f(2 * np.pi * k * day / 365) for k in (1, 2) for f in (np.cos, np.sin))]
     )
     for column in air.values.T:
-        seen = np.isfinite(column)
-        column -= design @ np.linalg.lstsq(design[seen], column[seen])[0]
-        column[:] = np.interp(day, day[seen], column[seen])
+        is_valid = np.isfinite(column)
+        column -= design @ np.linalg.lstsq(design[is_valid], column[is_valid])[0]
+        column[:] = np.interp(day, day[is_valid], column[is_valid])
     strength = links(air, anomalies=True, every=5).link_strength
     assert strength.values[33::73] == pytest.approx(
         [2.561743, 2.575100, 1.706710, 2.613049, 1.436131], abs=1e-6
@@ -245,9 +245,10 @@ def test_an_extension_computes_only_new_windows_and_refuses_what_does_not_fit(tm
         with pytest.raises(tw.InputError, match=cause):
             links(new, extend=True, **{"out": out} | options)
     assert out.read_bytes() == saved
-    module, sizes = tw.precursors.link_strength, []
-    original = module.link_means
-    monkeypatch.setattr(module, "link_means", lambda *given: sizes.append(len(given[2])) or original(*given))
+    sizes, original = [], link_strength.link_means
+    monkeypatch.setattr(
+        link_strength, "link_means", lambda *given: sizes.append(len(given[2])) or original(*given)
+    )
     links(data[2000:2030], out=out, extend=True)
     assert sizes == [4]
 
@@ -257,7 +258,9 @@ def test_tables_of_stations_in_any_layout_agree(tmp_path):
     wide.to_csv(tmp_path / "wide.csv", sep=";", decimal=",", date_format="%d.%m.%Y")
     long = wide.melt(ignore_index=False, var_name="station", value_name="air").sample(frac=1, random_state=0)
     long.to_csv(tmp_path / "named.csv")
-    places = np.array([tw.data.dated.place_in(name) for name in long.station])
+    places = np.array(
+        [({"2s": -2, "0n": 0, "5n": 5}[name[:2]], 360 - int(name[2:-1])) for name in long.station]
+    )
     long.assign(Latitude=places[:, 0], Longitude=places[:, 1] - 360).to_csv(tmp_path / "placed.csv")
     for name in ("wide", "named", "placed"):
         xr.testing.assert_allclose(links(tmp_path / f"{name}.csv"), links(wide))

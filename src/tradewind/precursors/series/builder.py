@@ -1,4 +1,4 @@
-"""What the three precursors share: from sources to nodes, and from windows to a saved series."""
+"""The steps that all three precursors share: open the data, take the nodes, and label and save the series."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -14,21 +14,25 @@ from tradewind.data.provenance import provenance
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.forecast import check_seed
-from tradewind.precursors.series import nodes as network
 from tradewind.precursors.series import saved
-from tradewind.precursors.series.nodes import Layout
-from tradewind.precursors.series.record import MIN_COVER, Record
+from tradewind.precursors.series.nodes import NodeLayout, at_nodes
+from tradewind.precursors.series.record import MIN_COVER, NodeRecord
 from tradewind.prepare import regions
 from tradewind.prepare.series import Years
 from tradewind.timeline import Floats
 
 Sources: TypeAlias = Origin | Sequence[Origin]
 TEMPERATURES = ("air", "t", "t2m", "tas", "ta", "sst", "tos")
+SECOND_FIELD = ", second field"  # ends the name of each of its nodes
 
 
 @dataclass
-class Job:
-    """One precursor's run. ``settings`` are all that its values depend on, besides the data."""
+class SeriesBuilder:
+    """Carries one precursor's series from its sources to its file, and collects notes on the way.
+
+    ``settings`` are all that the values depend on, besides the data. With ``extend``, ``earlier`` becomes the
+    series that ``out`` already holds.
+    """
 
     settings: dict[str, Any]
     out: str | Path | None = None
@@ -37,7 +41,7 @@ class Job:
     mirror: str | Path | None = None
     notes: list[str] = field(default_factory=list)
     inputs: dict[str, Any] = field(default_factory=dict)
-    earlier: saved.Saved | None = None
+    earlier: saved.SavedSeries | None = None
 
     def __post_init__(self) -> None:
         check_seed(self.settings.get("seed", 0))
@@ -47,64 +51,69 @@ class Job:
             raise InputError(f"{self.out} must end in .csv or .nc. That says how to write it.")
 
     def open(self, data: Sources, variable: str | None, preferred: Sequence[str]) -> xr.DataArray:
+        """Open a variable lazily, and record where it came from. The default is the first ``preferred``."""
         destinations.check_file(self.out, sources.flat([data]), self.mirror)
-        found = daily.open_variable(
+        opened = daily.open_variable(
             data, variable, preferred, years=self.years, mirror=self.mirror, notes=self.notes
         )
-        self.inputs[str(found.name)] = found.attrs
-        return found
+        self.inputs[str(opened.name)] = opened.attrs
+        return opened
 
-    def record(self, layout: Layout, *fields: xr.DataArray, may_be_monthly: bool = False) -> Record:
-        """The nodes of one field, or of two side by side, after any that the saved series holds."""
-        parts = [network.at_nodes(each, layout, self.notes) for each in fields]
-        if parts[1:]:
-            parts[1] = parts[1].assign_coords(
-                node=[f"{name}, second field" for name in parts[1]["node"].values]
-            )
-        self._nodes = xr.concat(parts, "node", join="inner") if parts[1:] else parts[0]
+    def record(self, layout: NodeLayout, *fields: xr.DataArray, may_be_monthly: bool = False) -> NodeRecord:
+        """Load the nodes of one field, or of two side by side, after any values saved with the series."""
+        self._nodes, *others = (at_nodes(each, layout, self.notes) for each in fields)
+        if others:
+            names = [f"{name}{SECOND_FIELD}" for name in others[0]["node"].values]
+            self._nodes = xr.concat([self._nodes, others[0].assign_coords(node=names)], "node", join="inner")
         self.settings["variables"] = [str(each.name).lower() for each in fields]
         if self.extend and Path(str(self.out)).exists():
-            self.earlier = saved.Saved.open(Path(str(self.out)), self.settings)
-            self._nodes = self.earlier.nodes_then(self._nodes, self.notes)
+            self.earlier = saved.SavedSeries.open(Path(str(self.out)), self.settings)
+            self._nodes = self.earlier.extended_nodes(self._nodes, self.notes)
         is_gridded = len(regions.space_dims(fields[0])) > 1
-        record = Record.of(self._nodes, is_gridded=is_gridded, may_be_monthly=may_be_monthly)
+        record = NodeRecord.of(self._nodes, is_gridded=is_gridded, may_be_monthly=may_be_monthly)
         if is_gridded and (lacking := int(np.isnan(record.values).all(axis=1).sum())):
             self.notes.append(f"The field has no values on {lacking} of its {len(record.values)} dates.")
         return record
 
-    def wanted(self, record: Record, ends: np.ndarray) -> np.ndarray:
-        """Of the steps at which windows end, those from the saved series' last on."""
+    def new_ends(self, record: NodeRecord, ends: np.ndarray) -> np.ndarray:
+        """Drop the ends of the windows that are saved already, except the last, which serves as a check."""
         if self.earlier is None:
             return ends
         done = record.dates(ends).searchsorted(self.earlier.series["time"].values[-1], side="right")
         return ends[max(done - 1, 0) :]
 
+    def attributes(self) -> dict[str, Any]:
+        """Return the provenance and the notes, as a dataset's attributes."""
+        return provenance(self.settings, self.inputs) | {"notes": "\n".join(dict.fromkeys(self.notes))}
+
     def finish(
         self,
         dates: np.ndarray,
         values: Mapping[str, Floats],
-        meanings: Mapping[str, str],
-        undefined: str = "",
+        long_names: Mapping[str, str],
+        other_cause: str = "",
     ) -> xr.Dataset:
-        """Label the series, the first of which is the precursor itself, and write them if asked."""
+        """Label the series, and write them if asked.
+
+        The first of ``values`` is the precursor itself. ``other_cause`` ends the sentence that says why it
+        can be undefined.
+        """
         series = xr.Dataset(
-            {name: ("time", column, {"long_name": meanings[name]}) for name, column in values.items()},
+            {name: ("time", column, {"long_name": long_names[name]}) for name, column in values.items()},
             {"time": dates},
         )
         if self.earlier is not None:
-            series = self.earlier.followed_by(series)
+            series = self.earlier.extended_series(series)
             earlier = json.loads(self.earlier.series.attrs.get("inputs", "{}"))
             self.inputs |= {f"earlier {name}": origin for name, origin in earlier.items()}
         name = next(iter(values))
-        cause = f"too few nodes have values on {MIN_COVER:.0%} of a window's dates{undefined}"
-        if not len(held := np.flatnonzero(series[name].notnull())):
+        cause = f"too few nodes have values on {MIN_COVER:.0%} of a window's dates{other_cause}"
+        if not len(valid := np.flatnonzero(series[name].notnull())):
             raise InputError(f"{name} is nowhere defined: {cause}. Choose other nodes, or give fuller data.")
-        series = series.isel(time=slice(held[0], held[-1] + 1))
-        if missing := series.sizes["time"] - len(held) + int((dates > series["time"].values[-1]).sum()):
+        series = series.isel(time=slice(valid[0], valid[-1] + 1))
+        if missing := series.sizes["time"] - len(valid) + int((dates > series["time"].values[-1]).sum()):
             self.notes.append(f"{name} is undefined on {missing} dates, where {cause}.")
-        series.attrs = provenance(self.settings, self.inputs) | {
-            "notes": "\n".join(dict.fromkeys(self.notes))
-        }
+        series.attrs = self.attributes()
         if self.out is not None:
             saved.write(series, self._nodes, Path(self.out))
         return series
