@@ -2,16 +2,31 @@
 
 
 class InputError(ValueError):
-    """Data or settings that cannot be used. The message gives the place, the cause and the remedy."""
+    """Data or settings that cannot be used.
+
+    The message gives the place, the cause and the remedy. The command prints it and exits with status 2.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> try:
+    ...     tw.read("sample", years="recent")
+    ... except tw.InputError as error:
+    ...     print(error)
+    'recent' is not a period of years. Write it as 1991-2020.
+    """
 
 
 class ShortRecordError(InputError):
-    """A record with too few years for the job."""
+    """An `InputError` for a record with too few years to train on or to test on."""
 
 
 class UnavailableError(InputError):
-    """A catalogue source that is neither downloadable nor cached."""
+    """An `InputError` for a catalogue source that can neither be downloaded nor found in the cache."""
 
 
 class ContractError(RuntimeError):
-    """A model that looks ahead, cannot repeat itself or returns a malformed forecast."""
+    """A model that breaks the rules of evaluation.
+
+    It used data from after a start, gave two results for one seed, or returned a malformed forecast.
+    """

@@ -10,7 +10,10 @@ MAX_SST_ANOMALY = 15.0  # kelvin; a tropical total is larger in any unit
 
 @dataclass(frozen=True)
 class Events:
-    """An index at or past ``±threshold`` is an event."""
+    """The names of an index's events. A value at or beyond ``±threshold`` is one.
+
+    ``strengths`` gives each class of strength with the absolute value at which it begins.
+    """
 
     threshold: float
     below: str
@@ -26,9 +29,10 @@ DIPOLE = Events(0.4, "negative dipole", "positive dipole")
 
 @dataclass(frozen=True)
 class Index:
-    """``pattern`` matches the index's names once `plain` has simplified them.
+    """A known index, with its standard ``name`` and the months that each value averages, its ``window``.
 
-    A long record holds totals if its mean is more than ``totals_beyond`` standard deviations from zero.
+    ``pattern`` matches its other names once `plain` has simplified them. A long record is taken to hold
+    totals, not anomalies, if its mean is more than ``totals_beyond`` standard deviations from zero.
     """
 
     name: str
@@ -65,7 +69,7 @@ def _nino_indices() -> list[Index]:
     return found
 
 
-_TABLE = [
+_INDICES = [
     _sst("roni", "RONI", "roni(?: 3 ?4)?|rel(?:ative)? (?:oni|oceanic ni.o)", 3, ENSO),
     _sst("oni", "ONI", "oni(?: (?:ni.o ?)?3 ?4)?|oceanic ni.o", 3, ENSO),
     _sst("icen", "Coastal El Niño Index", "icen|indice costero(?: el ni.o)?|coastal el ni.o", 3),
@@ -104,7 +108,7 @@ _TABLE = [
     Index("mei", "Multivariate ENSO Index", "mei(?: ?v2)?|multivariate enso", window=2, totals_beyond=inf),
     Index("pdo", "Pacific Decadal Oscillation", "pdo|pacific decadal oscillation", totals_beyond=inf),
 ]
-KNOWN = {index.name: index for index in _TABLE}
+KNOWN = {index.name: index for index in _INDICES}
 
 # The two halves of the recharge oscillator, best first.
 ENSO_TEMPERATURES = ("nino34", "rnino34", "nino3", "oni", "roni", "nino4", "nino12", "mei")
@@ -118,8 +122,8 @@ _FILLER = re.compile(
     r"|(?<!water )volume)\b"
 )
 
-# Words that say who made an index, or that it is no anomaly. Only they may tell two columns apart.
-_ASIDE = re.compile(
+# Words that say who made an index, or that it is a total. They may be all that tells two columns apart.
+_QUALIFIER = re.compile(
     r"\b(?:noaa|cpc|psl|ncei|ncep|bom|jma|(?:ersst|oisst|hadisst) ?v?\d?|indice|obs|observed|abs|absolute|raw"
     r"|actual|full|totals|temp|temperatures?|sea surface)\b"
 )
@@ -135,38 +139,39 @@ def plain(text: str) -> str:
     return " ".join(re.findall(r"(?:[^\W_]|\ufffd)+", unaccented(text)))
 
 
-def _essence(text: str) -> str:
+def _without_filler(text: str) -> str:
     return " ".join(_FILLER.sub(" ", plain(text)).split())
 
 
 def index_named(label: str) -> Index | None:
     """The index that a whole label names. ``nino34_lag3`` is not Niño 3.4."""
-    words = re.sub(r"(?<=\d)(?:anom|ssta)$", "", _essence(label))
-    return next((index for index in _TABLE if re.fullmatch(index.pattern, words)), None)
+    words = re.sub(r"(?<=\d)(?:anom|ssta)$", "", _without_filler(label))
+    return next((index for index in _INDICES if re.fullmatch(index.pattern, words)), None)
 
 
 def index_described(label: str) -> Index | None:
     """The index that a label names, perhaps beside its provider or a word such as "absolute"."""
-    return index_named(label) or index_named(_ASIDE.sub(" ", plain(label)))
+    return index_named(label) or index_named(_QUALIFIER.sub(" ", plain(label)))
 
 
 def index_mentioned(text: str) -> Index | None:
     """The first index that a title or file name mentions; of two at one place, the longer."""
-    words = _essence(text)
+    words = _without_filler(text)
     found = [
         ((match.start(), -match.end()), index)
-        for index in _TABLE
+        for index in _INDICES
         if (match := re.search(rf"\b(?:{index.pattern})\b", words))
     ]
     return min(found, key=lambda pair: pair[0])[1] if found else None
 
 
 def monthly_name(name: str) -> str:
-    """A forecast of three months of Niño 3.4 is one of the ONI too."""
+    """The monthly index whose three-month mean this is, as ``nino34`` for ``oni``; or else the same name."""
     return {"oni": "nino34", "roni": "rnino34"}.get(name, name)
 
 
 def title_of(name: str) -> str:
+    """An index's name as a page shows it."""
     return KNOWN[name].title if name in KNOWN else name
 
 
@@ -176,4 +181,5 @@ def window_of(name: str, stated: int = 1) -> int:
 
 
 def events_of(name: str) -> Events | None:
+    """How an index's events are defined, if it has any."""
     return KNOWN[name].events if name in KNOWN else None

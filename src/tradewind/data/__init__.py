@@ -1,4 +1,10 @@
-"""Readers, the catalogue of live sources, its cache, and saved results."""
+"""Reads, lists, fetches, converts and writes data.
+
+`read` is the way in. It hands each source to the reader of its kind: `tabular` for text tables and workbooks,
+`gridded` for netCDF, Zarr, GRIB and CPT, and `remote` for the providers' files in the `CATALOGUE`. `history`
+turns what was read into the inputs of models. On the way out, `cf` writes netCDF, and `destinations` refuses
+to write over anything that would be lost.
+"""
 
 from tradewind.data import history
 from tradewind.data.commands import convert, indices, listing, maps, summary, write

@@ -13,7 +13,7 @@ from tradewind._version import __version__
 
 CONVENTIONS = "CF-1.11"
 CHUNK_BYTES = 2**20
-_GIVEN = "original_"  # before the name of an attribute whose value CF does not allow
+_ORIGINAL = "original_"  # before the name of an attribute whose value CF does not allow
 
 _AXES = {
     "time": {"standard_name": "time"},
@@ -56,46 +56,53 @@ def write_netcdf(dataset: xr.Dataset, path: Path) -> None:
     """
     dataset = _with_bounds(_ordered(dataset.drop_encoding()))
     # CF wants other axes before time, unless time is the record dimension.
-    records = {
+    unlimited = {
         dim
         for variable in dataset.variables.values()
         for k, dim in enumerate(variable.dims)
-        if _holds_dates(dataset[dim].variable) and set(variable.dims[k + 1 :]) - {"lat", "lon", "bounds"}
+        if holds_dates(dataset[dim].variable) and set(variable.dims[k + 1 :]) - {"lat", "lon", "bounds"}
     }
     encoding = {}
     for name, variable in dataset.variables.items():
         variable.attrs = described(name, variable.attrs, variable.dtype, is_coordinate=name in dataset.coords)
         encoding[name] = _encoding(variable, is_axis=name in dataset.dims or name == "time_bounds")
-        if records & set(variable.dims) and variable.size and variable.dtype.kind in "fiubM":
-            along = next(k for k, dim in enumerate(variable.dims) if dim in records)
+        if unlimited & set(variable.dims) and variable.size and variable.dtype.kind in "fiubM":
+            along = next(k for k, dim in enumerate(variable.dims) if dim in unlimited)
             encoding[name]["chunksizes"] = chunk_sizes(variable.shape, variable.dtype.itemsize, along)
     if "time_bounds" in dataset:
         dataset["time_bounds"].attrs = {}
-    dataset.attrs = {"title": "Results from Tradewind", **_allowed(dataset.attrs), "Conventions": CONVENTIONS}
+    dataset.attrs = {
+        "title": "Results from Tradewind",
+        **_storable(dataset.attrs),
+        "Conventions": CONVENTIONS,
+    }
     dataset.attrs.setdefault("history", f"Written by Tradewind {__version__}")
     dataset.attrs.pop("standard_name_vocabulary", None)
-    dataset.to_netcdf(path, engine="netcdf4", encoding=encoding, unlimited_dims=sorted(map(str, records)))
+    dataset.to_netcdf(path, engine="netcdf4", encoding=encoding, unlimited_dims=sorted(map(str, unlimited)))
 
 
 def described(
     name: Hashable, attrs: Mapping[Any, Any], dtype: np.dtype, *, is_coordinate: bool = False
 ) -> dict[str, Any]:
-    """A variable's attributes, completed. Units and standard names that CF may not know are set aside."""
-    attrs, is_dates = _allowed(attrs), dtype.kind == "M" or name in ("time", "init")
+    """A variable's attributes, completed for CF.
+
+    Units and standard names that CF may not know are stored as ``original_units`` and the like.
+    """
+    attrs, is_dates = _storable(attrs), dtype.kind == "M" or name in ("time", "init")
     if "units" in attrs:
-        given = str(attrs["units"]).strip()
-        attrs["units"] = units.temperature_scale(given) or re.sub(r"\bdyn\b", "dyne", given)
-        if not _UDUNITS.fullmatch(attrs["units"]) and " since " not in given:
-            attrs[f"{_GIVEN}units"] = attrs.pop("units")
+        stated = str(attrs["units"]).strip()
+        attrs["units"] = units.temperature_scale(stated) or re.sub(r"\bdyn\b", "dyne", stated)
+        if not _UDUNITS.fullmatch(attrs["units"]) and " since " not in stated:
+            attrs[f"{_ORIGINAL}units"] = attrs.pop("units")
     standard = str(attrs.get("standard_name", ""))
     axis = next((axis for axis in _AXES.values() if axis["standard_name"] == standard), _AXES.get(str(name)))
     if axis and is_coordinate and (is_dates or dtype.kind in "fiu"):
         attrs = axis | attrs | {"standard_name": axis["standard_name"]}
     elif standard and not any(
-        re.fullmatch(names, standard) and re.fullmatch(fitting, attrs.get("units", ""))
-        for names, fitting in _STANDARD_NAMES.items()
+        re.fullmatch(names, standard) and re.fullmatch(fitting_units, attrs.get("units", ""))
+        for names, fitting_units in _STANDARD_NAMES.items()
     ):
-        attrs[f"{_GIVEN}standard_name"] = attrs.pop("standard_name")
+        attrs[f"{_ORIGINAL}standard_name"] = attrs.pop("standard_name")
     if str(attrs.get("standard_name")).endswith("temperature"):
         kind = "difference" if "base_period" in attrs else "unknown"
         attrs["units_metadata"] = f"temperature: {kind}"
@@ -108,21 +115,21 @@ def described(
     return {key: value for key, value in attrs.items() if not (isinstance(value, str) and not value)}
 
 
-def as_given(attrs: Mapping[Any, Any]) -> dict[Any, Any]:
-    """A variable's attributes, with those that `described` set aside put back."""
-    aside = {key: attrs[_GIVEN + key] for key in ("units", "standard_name") if _GIVEN + key in attrs}
+def with_original_attrs(attrs: Mapping[Any, Any]) -> dict[Any, Any]:
+    """A variable's attributes, with those that `described` renamed put back."""
+    original = {key: attrs[_ORIGINAL + key] for key in ("units", "standard_name") if _ORIGINAL + key in attrs}
     # CMIP's files use these names for what a value was before it was converted.
-    return dict(attrs) if "history" in attrs or "original_name" in attrs else aside | dict(attrs)
+    return dict(attrs) if "history" in attrs or "original_name" in attrs else original | dict(attrs)
 
 
 def chunk_sizes(shape: tuple[int, ...], itemsize: int, along: int = 0) -> tuple[int, ...]:
-    """Whole records, about a megabyte at a time. The library's default, one record, is slow."""
+    """Chunks of about a megabyte along the unlimited dimension. The library's default, one step, is slow."""
     record = itemsize * int(np.prod(shape)) // max(shape[along], 1)
     return (*shape[:along], max(min(CHUNK_BYTES // record, shape[along]), 1), *shape[along + 1 :])
 
 
-def _allowed(attrs: Mapping[Any, Any]) -> dict[str, Any]:
-    """netCDF has no booleans, and CF wants these attributes to be text that says something."""
+def _storable(attrs: Mapping[Any, Any]) -> dict[str, Any]:
+    """Attributes that can be stored: netCDF has no booleans or None, and CF forbids some empty texts."""
     return {
         str(key): int(value) if isinstance(value, bool | np.bool_) else value
         for key, value in attrs.items()
@@ -130,7 +137,8 @@ def _allowed(attrs: Mapping[Any, Any]) -> dict[str, Any]:
     }
 
 
-def _holds_dates(variable: xr.Variable) -> bool:
+def holds_dates(variable: xr.Variable | xr.DataArray) -> bool:
+    """Whether the values are NumPy or cftime dates."""
     if variable.dtype.kind == "O" and variable.size:
         return hasattr(variable.values.flat[0], "daysinmonth")
     return variable.dtype.kind == "M"
@@ -151,7 +159,7 @@ def _ordered(dataset: xr.Dataset) -> xr.Dataset:
 
 
 def _with_bounds(dataset: xr.Dataset) -> xr.Dataset:
-    """Bounds can say that values are seasonal only if all of them cover the same months."""
+    """Add time bounds for seasonal values. That is possible only if all have the same window."""
     windows = {int(array.attrs.get("window", 1)) for array in dataset.values() if "time" in array.dims}
     if len(windows) != 1 or windows == {1} or dataset["time"].dtype.kind != "M":
         return dataset
@@ -167,12 +175,9 @@ def _encoding(variable: xr.Variable, is_axis: bool) -> dict[str, Any]:
     if variable.dtype.kind == "M":
         times = variable.values[~np.isnat(variable.values)]
         step = "days" if np.all(times == times.astype("datetime64[D]")) else "seconds"
-        return encoding | {
-            "units": f"{step} since 1950-01-01",
-            "calendar": "proleptic_gregorian",
-            "dtype": "f8",
-        }
-    if _holds_dates(variable):
+        encoding |= {"units": f"{step} since 1950-01-01", "calendar": "proleptic_gregorian"}
+        return encoding | {"dtype": "f8"}
+    if holds_dates(variable):
         return encoding | {"units": "days since 0001-01-01", "dtype": "f8"}
     if variable.dtype.kind in "OUT" and is_axis:
         # A coordinate variable must hold numbers. Characters make labels, which xarray still indexes.

@@ -17,6 +17,7 @@ from tradewind.prepare.series import Years
 def open_dated(
     source: Origin, mirror: str | Path | None, notes: list[str], years: Years | None = None
 ) -> Arrays:
+    """Open a source with every value at its own date, not averaged by month."""
     return sources.open_source(source, mirror, notes, Selection(years=years, as_dated=True))
 
 
@@ -29,9 +30,10 @@ def open_variable(
     mirror: str | Path | None,
     notes: list[str],
 ) -> xr.DataArray:
-    """As ``(time, ...)`` with ``lat`` and ``lon``, unloaded. Several sources are joined in time.
+    """One variable as ``(time, ...)`` with ``lat`` and ``lon``, unloaded. Sources are joined in time.
 
-    Of several variables, the first of those ``preferred`` is taken. A table's columns are stations.
+    If no ``variable`` is named and there are several, the first of those ``preferred`` is taken. A table's
+    columns are taken as stations.
     """
     origins = sources.flat([data])
     fields = [
@@ -41,21 +43,18 @@ def open_variable(
     name = str(fields[0].name)
     if other := next((field.name for field in fields if field.name != name), None):
         raise InputError(f"The sources hold {name} and {other}. Give files of one variable, or choose it.")
-    return (
-        join_files([{name: field} for field in fields], label_of(origins[0]))[name]
-        if fields[1:]
-        else fields[0]
-    )
+    if len(fields) == 1:
+        return fields[0]
+    return join_files([{name: field} for field in fields], label_of(origins[0]))[name]
 
 
 def _chosen(
     arrays: Arrays, variable: str | None, preferred: Sequence[str], label: str, notes: list[str]
 ) -> xr.DataArray:
-    fields = {name.lower(): array for name, array in arrays.items() if array.ndim > 1} or {
-        "stations": xr.concat(list(arrays.values()), "station", join="outer")
-        .assign_coords(station=list(arrays))
-        .rename("stations")
-    }
+    fields = {name.lower(): array for name, array in arrays.items() if array.ndim > 1}
+    if not fields:
+        stations = xr.concat(list(arrays.values()), "station", join="outer")
+        fields = {"stations": stations.assign_coords(station=list(arrays)).rename("stations")}
     wanted = [variable.lower()] if variable else list(fields) if len(fields) == 1 else preferred
     field = next((fields[name] for name in wanted if name in fields), None)
     if field is None:
@@ -67,8 +66,7 @@ def _chosen(
         field = field.isel(member=0, drop=True)
     field = field.transpose("time", ...)
     if not is_field(field):
-        positions = [position_in(str(name)) for name in field[field.dims[-1]].values]
-        lat, lon = zip(*positions, strict=True)
+        lat, lon = zip(*(position_in(str(name)) for name in field[field.dims[-1]].values), strict=True)
         field = field.assign_coords(lat=(field.dims[-1], list(lat)), lon=(field.dims[-1], list(lon)))
     if extra := set(field.dims) - {"time", *field["lat"].dims, *field["lon"].dims}:
         raise InputError(

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data.gridded.containers import is_gridded_file, is_zarr
+from tradewind.data.gridded.containers import gridded_files, is_zarr
 from tradewind.data.remote.catalogue import CATALOGUE
 from tradewind.errors import InputError
 from tradewind.runtime import atomic
@@ -27,9 +27,9 @@ Summary = Mapping[str, Any]
 PAGE = "index.html"
 # Each kind of outlook by the file that holds its summary, and all its files.
 OUTLOOKS = {"outlook.json": (PAGE, "forecast.nc", "outlook.json"), "annual.json": (PAGE, "annual.json")}
-_PASSING = ("made", "notes", "sources")  # what may differ between two runs of the same job
+_VARYING_KEYS = ("made", "notes", "sources")  # what may differ between two runs of the same job
 # The page ends with the checksums of what was written with it, so the folder needs no extra file.
-_RECORD = re.compile(rb"\n<!-- checksums (\{[^\n]*\}) -->\n")
+_CHECKSUMS = re.compile(rb"\n<!-- checksums (\{[^\n]*\}) -->\n")
 
 
 def check_file(out: str | Path | None, inputs: Iterable[object], mirror: str | Path | None = None) -> None:
@@ -43,11 +43,8 @@ def check_file(out: str | Path | None, inputs: Iterable[object], mirror: str | P
         raise InputError(
             f"{out} belongs to an outlook, which only a new issue replaces. Choose another name."
         )
-    if (
-        path.exists()
-        and (recorded := _recorded(path.parent))
-        and (path.name in recorded or not _is_our_export(path))
-    ):
+    recorded = _recorded_checksums(path.parent)
+    if path.exists() and recorded and (path.name in recorded or not _is_our_export(path)):
         owner = "is one of them" if path.name in recorded else "was not written by Tradewind"
         raise InputError(f"{path.parent} holds results, and {path.name} {owner}. Choose another name.")
 
@@ -70,15 +67,13 @@ def check_folder(
     for name in OUTLOOKS:
         summary = _summary(folder, name)
         if summary and (name not in names or (is_reissue and summary["status"] != "reissued")):
-            raise _holds_outlook(folder, summary)
-    recorded = _recorded(folder)
+            raise _outlook_error(folder, summary)
+    recorded = _recorded_checksums(folder)
     for name in names:
         if (folder / name).exists() and not _is_ours(folder / name, recorded):
-            cause = (
-                "was changed after Tradewind wrote it" if name in recorded else "was not written by Tradewind"
-            )
+            cause = "changed after Tradewind wrote it" if name in recorded else "not written by Tradewind"
             raise InputError(
-                f"{folder / name} {cause}, and this result would replace it. "
+                f"{folder / name} was {cause}, and this result would replace it. "
                 "Move it, or choose another folder."
             )
 
@@ -100,7 +95,7 @@ def write_folder(
     folder, inputs = Path(folder), list(inputs)
     is_reissue = outlook is not None and outlook["status"] == "reissued"
     check_folder(folder, [PAGE, *writers], inputs, is_reissue=is_reissue)
-    recorded = _recorded(folder)
+    recorded = _recorded_checksums(folder)
     stale = [
         path
         for path in folder.glob("*")
@@ -126,9 +121,9 @@ def write_folder(
 
 
 def default_folder(name: str, outlook: Summary) -> Path:
-    """The folder ``name``; but a reissue goes beside it, where it holds an outlook that was issued."""
-    held = [summary for kind in OUTLOOKS if (summary := _summary(Path(name), kind))]
-    if outlook["status"] == "reissued" and any(summary["status"] != "reissued" for summary in held):
+    """The folder ``name``; or for a reissue, ``reissued-name`` if ``name`` holds an issued outlook."""
+    summaries = [summary for kind in OUTLOOKS if (summary := _summary(Path(name), kind))]
+    if outlook["status"] == "reissued" and any(summary["status"] != "reissued" for summary in summaries):
         return Path(f"reissued-{name}")
     return Path(name)
 
@@ -139,27 +134,24 @@ def _check_not_read(out: Path, inputs: Iterable[object], mirror: str | Path | No
 
 
 def _is_read(out: Path, inputs: Sequence[object], mirror: str | Path | None = None) -> bool:
-    """An input is a file, ``NAME=FILE``, a pattern, a folder, a catalogue name in a mirror, or data read."""
+    """Whether a file is one of the inputs.
+
+    An input is a file, ``NAME=FILE``, a pattern, a folder, a catalogue name in a mirror, or data from `read`.
+    """
     if not out.exists():
         return False
-    for data in inputs:
-        arrays = (
-            data.values()
-            if isinstance(data, xr.Dataset)
-            else [data]
-            if isinstance(data, xr.DataArray)
-            else []
-        )
-        checksums = {array.attrs.get("sha256") for array in arrays if array.attrs.get("source") == out.name}
-        if checksums and source_checksum(out) in checksums:
-            return True
+    arrays = [data for data in inputs if isinstance(data, xr.DataArray)]
+    arrays += [array for data in inputs if isinstance(data, xr.Dataset) for array in data.values()]
+    checksums = {array.attrs.get("sha256") for array in arrays if array.attrs.get("source") == out.name}
+    if checksums and source_checksum(out) in checksums:
+        return True
     for text in (os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)):
         names = [text, text.partition("=")[2]]
         if mirror and (source := CATALOGUE.get(text.lower())):
             names += [address.replace("{year}", "*") for address in source.addresses(str(mirror))]
         for path in (Path(os.path.expanduser(name)) for name in names if name):  # noqa: PTH111
             if path.is_dir():
-                files = _files_read_in(path)
+                files = list(path.rglob("*")) if is_zarr(path) else gridded_files(path)
             else:
                 files = [path] if path.exists() else list(map(Path, glob.glob(str(path))))  # noqa: PTH207
             if any(file.exists() and file.samefile(out) for file in files):
@@ -167,14 +159,8 @@ def _is_read(out: Path, inputs: Sequence[object], mirror: str | Path | None = No
     return False
 
 
-def _files_read_in(folder: Path) -> list[Path]:
-    if is_zarr(folder):
-        return list(folder.rglob("*"))
-    return [path for path in folder.iterdir() if path.is_file() and is_gridded_file(path)]
-
-
 def _summary(folder: Path, name: str) -> Summary | None:
-    """Of the outlook in a folder, if there is one of that kind."""
+    """The summary of the outlook in a folder, if it holds one of that kind."""
     with suppress(OSError, ValueError, TypeError):
         summary = json.loads((folder / name).read_bytes())
         if {"init", "status", "tradewind_version"} <= set(summary):
@@ -184,7 +170,7 @@ def _summary(folder: Path, name: str) -> Summary | None:
     return None
 
 
-def _holds_outlook(folder: Path, summary: Summary) -> InputError:
+def _outlook_error(folder: Path, summary: Summary) -> InputError:
     return InputError(
         f"{folder} holds the outlook from {summary['init']}, which this result would replace. "
         "Choose another folder with --out."
@@ -192,40 +178,36 @@ def _holds_outlook(folder: Path, summary: Summary) -> InputError:
 
 
 def _keep_earlier_issue(folder: Path, name: str, outlook: Summary) -> None:
-    """What was issued must be there to verify, also after a later issue or a run on revised data."""
+    """Copy an issued outlook to ``earlier/`` before a different one replaces it, so it can be verified."""
     earlier = _summary(folder, name)
     if not earlier or earlier["status"] == "reissued":
         return
-    ignored = dict.fromkeys(_PASSING)
+    ignored = dict.fromkeys(_VARYING_KEYS)
     if {**earlier, **ignored} == json.loads(json.dumps({**outlook, **ignored})):
         return
-    if (
-        earlier["status"] == "current"
-        and outlook["status"] != "current"
-        and outlook["init"] < earlier["init"]
-    ):
-        raise _holds_outlook(folder, earlier)
+    if earlier["status"] == "current" != outlook["status"] and outlook["init"] < earlier["init"]:
+        raise _outlook_error(folder, earlier)
     month = re.sub(r"[^\w-]", "", str(earlier["init"]))
-    places = (folder / "earlier" / (month if k == 1 else f"{month}-{k}") for k in count(1))
-    place = next(place for place in places if not place.exists())
-    place.mkdir(parents=True)
+    candidates = (folder / "earlier" / (month if k == 1 else f"{month}-{k}") for k in count(1))
+    archive = next(archive for archive in candidates if not archive.exists())
+    archive.mkdir(parents=True)
     for file in OUTLOOKS[name]:
         if (folder / file).exists():
-            shutil.copy2(folder / file, place)
+            shutil.copy2(folder / file, archive)
 
 
-def _recorded(folder: Path) -> dict[str, str]:
+def _recorded_checksums(folder: Path) -> dict[str, str]:
     with suppress(OSError, ValueError, IndexError):
-        return dict(json.loads(_RECORD.findall((folder / PAGE).read_bytes())[-1]))
+        return dict(json.loads(_CHECKSUMS.findall((folder / PAGE).read_bytes())[-1]))
     return {}
 
 
 def _is_ours(path: Path, recorded: Mapping[str, str]) -> bool:
-    """By its checksum; or where the page has no record of it, as in format 1, by Tradewind's marks in it."""
+    """Whether Tradewind wrote a file: by its checksum or, if the page records none, by its content."""
     if not path.is_file():
         return False
     if path.name == PAGE and PAGE in recorded:
-        return hashlib.sha256(_RECORD.sub(b"", path.read_bytes())).hexdigest() == recorded[PAGE]
+        return hashlib.sha256(_CHECKSUMS.sub(b"", path.read_bytes())).hexdigest() == recorded[PAGE]
     if path.name in recorded:
         return checksum(path) == recorded[path.name]
     if path.suffix == ".nc":
@@ -233,20 +215,19 @@ def _is_ours(path: Path, recorded: Mapping[str, str]) -> bool:
     if path.suffix == ".npz":
         with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(path) as arrays:
             return "tradewind_version" in str(arrays["manifest"])
-    marks = {
+    signatures = {
         ".html": rb"Made with Tradewind [\w.]+\.</p>\s*</footer>",
         ".json": rb'"tradewind_version": |"measured": [^\n]*\s*"verdict": ',
         ".csv": rb"\A[^\n]*rmse(_difference)?_low,[^\n]*coverage_80",
     }
-    return path.suffix in marks and bool(re.search(marks[path.suffix], path.read_bytes()))
+    return path.suffix in signatures and bool(re.search(signatures[path.suffix], path.read_bytes()))
 
 
 def _is_our_export(path: Path) -> bool:
-    """A table that `predict` or a data command wrote has no mark but its first line."""
+    """As `_is_ours`, but also for tables from `predict` or a data command, by their first line."""
     with path.open("rb") as file:
-        return _is_ours(path, {}) or file.read(20).startswith(
-            (b"xmlns:cpt", b"model,target,", b"time,", b"test,")
-        )
+        opening = file.read(20)
+    return opening.startswith((b"xmlns:cpt", b"model,target,", b"time,", b"test,")) or _is_ours(path, {})
 
 
 def _attributes(path: Path) -> Mapping[Any, Any]:

@@ -1,4 +1,4 @@
-"""Reads one source on disk, whatever its name, by what it holds."""
+"""Reads one file or Zarr store. Its content decides how, not its name."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ import xarray as xr
 from tradewind.data.gridded import containers, cpt, fields, labelled, leads, time_axis
 from tradewind.data.gridded.containers import is_netcdf as is_netcdf
 from tradewind.data.gridded.simulated import is_simulation
-from tradewind.data.gridded.time_axis import Timed
+from tradewind.data.gridded.time_axis import DatedDataset
 from tradewind.data.selection import Selection
 from tradewind.data.tabular.encoding import decode
 from tradewind.data.tabular.table_file import MAX_TABLE_BYTES, named_series, read_table, table_bytes
@@ -29,13 +29,13 @@ def read_file(path: Path, name: str = "", shown_as: str = "", selection: Selecti
     shown_as = shown_as or str(path)
     with blamed_on(shown_as):
         arrays = _arrays(path, shown_as, name, selection)
-        described = {"source": Path(shown_as).name, "sha256": source_checksum(path)}
-    return {key: array.assign_attrs(described) for key, array in arrays.items()}
+        origin = {"source": Path(shown_as).name, "sha256": source_checksum(path)}
+    return {key: array.assign_attrs(origin) for key, array in arrays.items()}
 
 
 @contextmanager
 def blamed_on(shown_as: str) -> Iterator[None]:
-    """Errors inside name that file."""
+    """A context that puts a file's name before the message of any input error."""
     try:
         yield
     except containers.DamagedError:
@@ -49,15 +49,15 @@ def blamed_on(shown_as: str) -> Iterator[None]:
 
 
 def join_files(files: Sequence[Arrays], shown_as: str) -> Arrays:
-    """Fields that come as one file for each month or year."""
+    """Join fields that come as one file for each month or year."""
     with blamed_on(shown_as):
         if not all(is_field(array) for arrays in files for array in arrays.values()):
             raise InputError(_ONLY_FIELDS)
         return {
-            name: fields.joined(own).assign_attrs(
-                source=Path(shown_as).name, sha256=joint_checksum(part.attrs["sha256"] for part in own)
+            name: fields.joined(pieces).assign_attrs(
+                source=Path(shown_as).name, sha256=joint_checksum(part.attrs["sha256"] for part in pieces)
             )
-            for name, own in _by_name(files).items()
+            for name, pieces in _by_name(files).items()
         }
 
 
@@ -76,41 +76,40 @@ def _joined(parts: list[xr.DataArray]) -> xr.DataArray:
 
 
 def is_field(array: xr.DataArray) -> bool:
+    """Whether the values are on a grid, or at stations with coordinates."""
     return "lat" in array.coords and array["lat"].ndim > 0
 
 
 def split_dataset(dataset: xr.Dataset, file_name: str, name: str, selection: Selection) -> Arrays:
-    """Its fields, and its series under their known names.
+    """A dataset's fields, and its series under their standard names.
 
-    A model's output is marked ``simulated``, and any doubt about the dates is in the attribute ``notes``.
+    A model's output gets the attribute ``simulated``, and any doubt about the dates is put in ``notes``.
     """
-    marks: dict[str, Any] = {"simulated": 1} if is_simulation(dataset) else {}
-    timed = time_axis.timed(leads.by_target(labelled.with_stations(dataset)))
-    if timed.notes:
-        marks["notes"] = "\n".join(f"{file_name or 'The data in memory'}: {note}" for note in timed.notes)
-    arrays = _fields_and_series(timed, file_name, name, selection)
-    return {key: leads.with_lead(array).assign_attrs(marks) for key, array in arrays.items()}
+    attrs: dict[str, Any] = {"simulated": 1} if is_simulation(dataset) else {}
+    dated = time_axis.with_dates(leads.by_target(labelled.with_stations(dataset)))
+    if dated.notes:
+        attrs["notes"] = "\n".join(f"{file_name or 'The data in memory'}: {note}" for note in dated.notes)
+    arrays = _fields_and_series(dated, file_name, name, selection)
+    return {key: leads.with_lead(array).assign_attrs(attrs) for key, array in arrays.items()}
 
 
-def _fields_and_series(timed: Timed, file_name: str, name: str, selection: Selection) -> Arrays:
-    gridded = fields.gridded_names(timed.dataset, timed.axis)
+def _fields_and_series(dated: DatedDataset, file_name: str, name: str, selection: Selection) -> Arrays:
+    gridded = fields.gridded_names(dated.dataset, dated.axis)
     if name and len(wanted := [key for key in gridded if selection.wants(key)]) == 1:
         # The name comes first, since it may be all that says that this is SST.
-        alone = timed.dataset.drop_vars(set(gridded) - set(wanted)).rename({wanted[0]: name})
-        return fields.fields_of(timed._replace(dataset=alone), replace(selection, variables=None))
-    arrays = fields.fields_of(timed, selection)
-    rest = timed.dataset.drop_vars(gridded)
+        alone = dated.dataset.drop_vars(set(gridded) - set(wanted)).rename({wanted[0]: name})
+        return fields.fields_of(dated._replace(dataset=alone), replace(selection, variables=None))
+    arrays = fields.fields_of(dated, selection)
     # Some providers repeat the date as a variable beside their fields, or give bounds that nothing points to.
-    rest = rest.drop_vars(
-        [
-            key
-            for key, array in rest.data_vars.items()
-            if "YYYY" in str(array.attrs.get("units")) or str(key).endswith(("_bnds", "_bounds"))
-        ]
-    )
-    columns = labelled.columns_of(timed._replace(dataset=rest))
+    unwanted = [
+        key
+        for key, array in dated.dataset.data_vars.items()
+        if "YYYY" in str(array.attrs.get("units")) or str(key).endswith(("_bnds", "_bounds"))
+    ]
+    rest = dated.dataset.drop_vars({*gridded, *unwanted})
+    columns = labelled.columns_of(dated._replace(dataset=rest))
     series = named_series(columns, file_name, name, selection) if columns or not gridded else {}
-    return {key: labelled.with_labels(array, timed) for key, array in series.items()} | arrays
+    return {key: labelled.with_labels(array, dated) for key, array in series.items()} | arrays
 
 
 def _arrays(path: Path, shown_as: str, name: str, selection: Selection) -> Arrays:
@@ -118,12 +117,11 @@ def _arrays(path: Path, shown_as: str, name: str, selection: Selection) -> Array
     if containers.is_zarr(path) or containers.is_gridded_file(path):
         datasets = containers.open_datasets(path, shown_as)
         parts = [split_dataset(dataset, file_name, name, selection) for dataset in datasets]
-        return {key: _joined(own) for key, own in _by_name(parts).items()}
+        return {key: _joined(pieces) for key, pieces in _by_name(parts).items()}
     with path.open("rb") as file:
         # Without its zero bytes, the opening reads the same in any encoding.
-        is_cpt = (
-            file.read(200).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").startswith(b"xmlns:cpt")
-        )
+        opening = file.read(200).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \r\n")
+    is_cpt = opening.startswith(b"xmlns:cpt")
     content = table_bytes(path, cpt.MAX_BYTES if is_cpt else MAX_TABLE_BYTES)
     if is_cpt:
         return split_dataset(cpt.parse(decode(content)), file_name, name, selection)

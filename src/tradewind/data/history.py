@@ -1,4 +1,4 @@
-"""Turns sources into what index models learn from. Fields of the ocean become their standard indices."""
+"""Turns sources into the inputs of models. Fields of the ocean become their standard indices."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,11 +26,25 @@ Data: TypeAlias = Origin | Sequence[Origin] | Inputs
 def as_inputs(
     data: Data, *, mirror: str | Path | None = None, before: int | None = None, with_maps: bool = False
 ) -> tuple[Inputs, list[str]]:
-    """Data in any accepted form, with notes on how they were read.
+    """Turn data in any accepted form into what a model's ``fit`` and ``predict`` take.
 
-    A field's indices take their base period from ``before`` that month. Fields that are loaded also reach
-    the models as they are. Of an ensemble, the first member is used. ``with_maps`` adds the 5° maps that
-    some models take.
+    Parameters
+    ----------
+    data
+        A source or a list of them, as for `read`, or `Inputs`. Of an ensemble, the first member is used.
+    mirror
+        A server or a folder to fetch catalogue sources from, in place of their providers.
+    before
+        A month number. Indices that are computed from fields take their base period from before it.
+    with_maps
+        Whether to add the 5° maps that some models take.
+
+    Returns
+    -------
+    inputs : Inputs
+        The series, the fields' standard indices, and any fields that are in memory.
+    notes : list of str
+        The choices that were made in reading.
     """
     if isinstance(data, Inputs):
         return data, []
@@ -38,9 +52,8 @@ def as_inputs(
     parts = []
     for source in sources.flat([data]):
         arrays = _arrays(source, mirror, notes)
-        if ensembles := {
-            name: array.isel(member=0) for name, array in arrays.items() if "member" in array.dims
-        }:
+        ensembles = {name: array.isel(member=0) for name, array in arrays.items() if "member" in array.dims}
+        if ensembles:
             notes.append(sources.FIRST_MEMBER_NOTE)
         parts.append(with_field_indices(arrays | ensembles, notes, before, with_maps))
     if not (arrays := sources.first_wins(parts, notes)):
@@ -51,34 +64,50 @@ def as_inputs(
 def opened(
     names: Sequence[Origin], *, mirror: str | Path | None = None, base: str | None = None
 ) -> list[xr.Dataset]:
-    """Each source by itself, with its fields unloaded, as `as_inputs` takes them."""
+    """Open each source as a dataset of its own, so that their grids may differ.
+
+    Parameters
+    ----------
+    names
+        Sources, as for `read`.
+    mirror
+        A server or a folder to fetch catalogue sources from, in place of their providers.
+    base
+        A base period, such as ``"1991-2020"``, for indices given as totals or computed from fields.
+
+    Returns
+    -------
+    list of xarray.Dataset
+        A dataset for each source, with its fields unloaded.
+    """
     datasets = []
     for name in sources.flat(names):
         notes: list[str] = []
         arrays = sources.open_source(name, mirror, notes)
         if base:
             arrays = sources.with_anomalies(arrays, base)
-            arrays |= {
-                key: array.assign_attrs(base_period=base) for key, array in arrays.items() if is_field(array)
-            }
+            arrays |= {k: arrays[k].assign_attrs(base_period=base) for k in arrays if is_field(arrays[k])}
         datasets.append(sources.on_one_axis(arrays, notes))
     return datasets
 
 
 def with_field_indices(arrays: Arrays, notes: list[str], before: int | None, with_maps: bool) -> Arrays:
-    """Without the seasonal indices, which would repeat the monthly ones, or any field that is on disk."""
+    """Add the fields' standard indices, and drop the fields that are still on disk.
+
+    The ONI and RONI are not added, since they would repeat the monthly indices.
+    """
     fields = maps.with_heat_content({name: array for name, array in arrays.items() if is_field(array)})
     derived = ocean_indices.indices_of(fields, before=before) | (maps.maps_of(fields) if with_maps else {})
-    kept = {
+    in_memory = {
         name: array.compute()
         for name, array in arrays.items()
         if "time" in array.dims and (not array.chunks or maps.is_map(name))
     }
-    if not derived and (unused := [name for name in fields if name not in kept]):
+    if not derived and (unused := [name for name in fields if name not in in_memory]):
         notes.append(
             f"No standard index comes from {', '.join(unused)}. Make one with `tradewind data indices --box`."
         )
-    return kept | {name: array for name, array in derived.items() if name not in ("oni", "roni", *kept)}
+    return in_memory | {name: derived[name] for name in derived if name not in ("oni", "roni", *in_memory)}
 
 
 def _arrays(source: Origin, mirror: str | Path | None, notes: list[str]) -> Arrays:
@@ -86,34 +115,32 @@ def _arrays(source: Origin, mirror: str | Path | None, notes: list[str]) -> Arra
         return sources.open_source(source, mirror, notes)
     dataset = labelled.as_dataset(source)
     notes += str(dataset.attrs.get("notes", "")).splitlines()
-    ready = _ready(dataset)
-    rest = dataset.drop_vars(list(ready))
-    if ready and not any("time" in array.dims for array in rest.data_vars.values()):
-        return ready
+    usable = _usable_as_given(dataset)
+    rest = dataset.drop_vars(list(usable))
+    if usable and not any("time" in array.dims for array in rest.data_vars.values()):
+        return usable
     arrays = sources.open_source(rest, mirror, notes)
-    loaded = {
-        name: array.compute() for name, array in arrays.items() if name in rest and not rest[name].chunks
-    }
-    return ready | arrays | loaded
+    loaded = {name: arrays[name].compute() for name in arrays if name in rest and not rest[name].chunks}
+    return usable | arrays | loaded
 
 
-def _ready(dataset: xr.Dataset) -> Arrays:
-    """What needs no reading: all that `read` gave, and users' arrays that are neither series nor grids."""
+def _usable_as_given(dataset: xr.Dataset) -> Arrays:
+    """The variables that need no reading: those from `read`, and any that are neither series nor grids."""
     if "time" not in dataset.dims or dataset["time"].dtype.kind not in "MO":
         return {}
     months, gridded = timeline.months_of(dataset["time"].values), gridded_names(dataset)
     is_monthly = len(np.unique(months)) == len(months)
-    ready = {}
+    usable = {}
     for name, array in dataset.data_vars.items():
         is_fahrenheit = temperature_scale(array.attrs.get("units")) == "degF"
         was_read = "sha256" in array.attrs and is_monthly and not is_fahrenheit
         if "time" in array.dims and set(array.dims) - {"time", "member"}:
             if was_read or name not in gridded:
-                ready[str(name)] = array
+                usable[str(name)] = array
         elif array.dims == ("time",) and was_read:
             # What was read may have been edited since.
             array = array.copy(data=without_codes(array.values))
             is_total = name in KNOWN and KNOWN[str(name)].is_sst and array.min() > MAX_SST_ANOMALY
             if not is_total:
-                ready[str(name)] = array
-    return ready
+                usable[str(name)] = array
+    return usable

@@ -15,12 +15,12 @@ from tradewind.data.selection import Selection
 from tradewind.errors import InputError, UnavailableError
 from tradewind.inputs import Inputs
 
-MONTHS_BEHIND = 3  # an index file that trails another by more gives way to it
+MAX_MONTHS_BEHIND = 3  # an index file that ends earlier than another by more is replaced by it
 SHIP_ERA = Selection(years=(1950, 9999))  # earlier tropical SST is mostly interpolated
 
 
 def read_live(*, mirror: str | Path | None = None, before: int | None = None) -> xr.Dataset:
-    """``before`` is the month from which to judge how recent each source is."""
+    """The indices and maps of a live outlook. How recent each source is, is judged at month ``before``."""
 
     def attempt(name: str) -> cache.Vintage | UnavailableError:
         try:
@@ -32,24 +32,22 @@ def read_live(*, mirror: str | Path | None = None, before: int | None = None) ->
         results = list(pool.map(attempt, [name for name, source in CATALOGUE.items() if source.default]))
     notes = [str(result) for result in results if isinstance(result, UnavailableError)]
     vintages = [result for result in results if isinstance(result, cache.Vintage)]
-    found = [_indices(vintage, notes, before) for vintage in vintages]
-    if not any({"rnino34", "nino34"} & set(arrays) for arrays in found):
+    by_source = [_indices(vintage, notes, before) for vintage in vintages]
+    if not any({"rnino34", "nino34"} & set(arrays) for arrays in by_source):
         raise UnavailableError(
             f"No El Niño index is at hand. {notes[0]} Check the network, give your own files with --data, "
             "or try --data sample."
         )
-    ends = [{name: _end(array, before) for name, array in arrays.items()} for arrays in found]
-    # The official files are made from the field, so one that trails it at all is only late.
-    graces = [0 if vintage.source.is_field else MONTHS_BEHIND for vintage in vintages]
-    for arrays, own, vintage in zip(found, ends, vintages, strict=True):
-        for name in own:
-            due = max(other.get(name, 0) - grace for other, grace in zip(ends, graces, strict=True))
-            if own[name] < due and not vintage.source.is_field:
-                source = arrays.pop(name).attrs["source"]
-                notes.append(
-                    f"{name} in {source} stops in {timeline.in_words(own[name] - 1)}; a later source is used."
-                )
-    return sources.on_one_axis(sources.first_wins(found, []), notes)
+    ends = [{name: _end(array, before) for name, array in arrays.items()} for arrays in by_source]
+    # The official files are computed from the field, so one that ends before it is simply late.
+    allowances = [0 if vintage.source.is_field else MAX_MONTHS_BEHIND for vintage in vintages]
+    for arrays, own_ends, vintage in zip(by_source, ends, vintages, strict=True):
+        for name in own_ends:
+            expected = max(end.get(name, 0) - months for end, months in zip(ends, allowances, strict=True))
+            if own_ends[name] < expected and not vintage.source.is_field:
+                source, last = arrays.pop(name).attrs["source"], timeline.in_words(own_ends[name] - 1)
+                notes.append(f"{name} in {source} stops in {last}; a later source is used.")
+    return sources.on_one_axis(sources.first_wins(by_source, []), notes)
 
 
 def _indices(vintage: cache.Vintage, notes: list[str], before: int | None) -> Arrays:

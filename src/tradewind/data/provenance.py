@@ -1,4 +1,4 @@
-"""The record that every result keeps of what made it."""
+"""The record that every result keeps of the version, settings and inputs that produced it."""
 
 import json
 from collections.abc import Mapping
@@ -41,6 +41,7 @@ def origins(inputs: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_format(version: int, path: Path) -> None:
+    """Refuse a file in a newer format than this version can read."""
     if version > FORMAT_VERSION:
         raise InputError(
             f"{path} has format {version}, but this Tradewind reads up to {FORMAT_VERSION}. Upgrade it."

@@ -45,14 +45,14 @@ def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
             raise InputError(
                 f"{name} has no forecasts of {target}, only of {', '.join(part['target'].values)}."
             )
-        if "status" in part.attrs:  # an outlook's other lines were not issued
+        if "status" in part.attrs:  # of an outlook's models, only the first was issued
             part = part.isel(model=[0]).assign_attrs(notes=part.attrs.get("caveats", ""))
         parts.append(part.sel(target=target))
     return parts[0] if len(parts) == 1 else _merged(parts)
 
 
 def is_result(source: object) -> bool:
-    """Whether it is Tradewind's own, and not someone else's archive."""
+    """Whether a source is one of Tradewind's results, and not another centre's archive."""
     if not isinstance(source, str | Path):
         return True
     with files.blamed_on(str(source)):

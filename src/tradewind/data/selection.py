@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tradewind.prepare import series
+from tradewind.prepare import climatology, series
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,11 @@ class Selection:
     as_dated: bool = False  # every value under its own date, in place of monthly means
 
     def rows(self, months: np.ndarray) -> np.ndarray:
-        first, last = series.parse_years(self.years) if self.years else (-np.inf, np.inf)
-        return np.flatnonzero((months // 12 >= first) & (months // 12 <= last))
+        """The positions of the months that lie in the selected years."""
+        if not self.years:
+            return np.arange(len(months))
+        return np.flatnonzero(climatology.is_in_years(months, series.parse_years(self.years)))
 
     def wants(self, name: object) -> bool:
+        """Whether a variable is among those selected, in upper or lower case."""
         return not self.variables or str(name).lower() in [wanted.lower() for wanted in self.variables]

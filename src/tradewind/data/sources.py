@@ -1,6 +1,6 @@
-"""Turns whatever users call their data into one record."""
+"""Opens each kind of source, and merges what they hold into one dataset."""
 
-import glob
+import itertools
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ import xarray as xr
 from tradewind import timeline
 from tradewind.data.files import EVERYTHING, Arrays, is_field, join_files, read_file, split_dataset
 from tradewind.data.gridded import labelled
-from tradewind.data.gridded.containers import is_gridded_file, is_zarr
+from tradewind.data.gridded.containers import gridded_files, is_zarr
 from tradewind.data.remote import cache
 from tradewind.data.remote.catalogue import CATALOGUE, source_named
 from tradewind.data.selection import Selection
@@ -44,16 +44,49 @@ def read(
 ) -> xr.Dataset:
     """Read climate indices and gridded fields into one monthly dataset.
 
-    Each source is a path, a folder or pattern of netCDF files, ``"sample"``, a catalogue name,
-    ``"name@YYYY-MM-DD"`` for a cached vintage, ``"name=path"`` to name a file's only series, or an xarray or
-    pandas object. ``time`` is the first of the month (the centre month of a seasonal value), and missing
-    values are NaN.
+    Parameters
+    ----------
+    *sources
+        Each is a path, a folder or pattern of netCDF files, ``"sample"``, a name in the catalogue,
+        ``"name@YYYY-MM-DD"`` for the copy that was cached by that date, ``"name=path"`` to name a file's only
+        series, or an xarray or pandas object. Where two give the same name, the first is used.
+    mirror
+        A server or a folder to fetch catalogue sources from, in place of their providers.
+    base
+        A base period, such as ``"1991-2020"``, from which to take anomalies of fields and of indices that are
+        given as totals. Without it, such an index is named apart, as in ``nino34_total``.
+    box
+        The part of each field to keep: south, north, west and east, in degrees.
+    years
+        The years to keep, as ``"1980-2020"`` or ``(1980, 2020)``.
+    variables
+        The names of the series and fields to keep.
 
-    Where two sources give the same name the first wins, and ``attrs["notes"]`` says so. Totals of an index
-    are kept apart, as in ``nino34_total``. ``base="1991-2020"`` turns them, and fields, into anomalies.
+    Returns
+    -------
+    xarray.Dataset
+        ``time`` is the first of the month, or of the centre month of a seasonal value, and missing values are
+        NaN. A known index has its standard name, such as ``nino34``. Fields have ``lat`` and ``lon``, with
+        temperatures in °C. ``attrs["notes"]`` has a line for each choice that was made in reading.
 
-    ``box`` (south, north, west, east), ``years`` and ``variables`` are cut out before anything is loaded.
-    Fields that still hold more than 500 MB stay on disk, as dask arrays.
+    Raises
+    ------
+    InputError
+        If a source cannot be read, or two fields are on different grids.
+    UnavailableError
+        If a catalogue source can neither be downloaded nor found in the cache.
+
+    Notes
+    -----
+    ``box``, ``years`` and ``variables`` are applied before anything is loaded. Fields that still hold more
+    than 500 MB stay on disk, as Dask arrays.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> data = tw.read("sample", years="1997-1998", variables=["nino34", "wwv"])
+    >>> dict(data.sizes), data.nino34.units
+    ({'time': 24}, 'K')
     """
     notes: list[str] = []
     selection = Selection(box, years, [variables] if isinstance(variables, str) else variables)
@@ -72,10 +105,12 @@ def read(
 
 
 def open_fields(source: Origin) -> Arrays:
+    """The fields of one source, unloaded."""
     return {name: array for name, array in open_source(source, None, []).items() if is_field(array)}
 
 
 def flat(sources: Iterable[Any]) -> list[Origin]:
+    """One list of sources from sources and lists of them."""
     items = [
         item for source in sources for item in (source if isinstance(source, list | tuple) else [source])
     ]
@@ -85,13 +120,14 @@ def flat(sources: Iterable[Any]) -> list[Origin]:
 
 
 def label_of(source: Origin) -> str:
+    """What messages call a source."""
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "The data in memory"
 
 
 def open_source(
     source: Origin, mirror: str | Path | None, notes: list[str], selection: Selection = EVERYTHING
 ) -> Arrays:
-    """Its series, and its fields unloaded."""
+    """The series of one source, and its fields unloaded. Remarks on reading it are added to ``notes``."""
     arrays = (
         _from_name(os.fspath(source), mirror, notes, selection)
         if isinstance(source, str | os.PathLike)
@@ -111,7 +147,7 @@ def open_source(
 
 
 def _without_notes(arrays: Arrays, notes: list[str]) -> Arrays:
-    """What a reader has to say moves from the arrays to ``notes``."""
+    """Move the readers' remarks from the arrays' attributes to ``notes``."""
     for array in arrays.values():
         notes += [note for note in array.attrs.pop("notes", "").splitlines() if note not in notes]
     return arrays
@@ -138,8 +174,7 @@ def _from_name(text: str, mirror: str | Path | None, notes: list[str], selection
         return known[-1].read(selection)
     if named := re.fullmatch(r"([\w.+ -]+)=(.+)", text):
         return read_file(Path(named[2]).expanduser(), named[1], selection=selection)
-    matches = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path)))  # noqa: PTH207
-    if paths := sorted(match for match in matches if match.is_file() and is_gridded_file(match)):
+    if paths := gridded_files(path):
         return join_files([read_file(match, selection=selection) for match in paths], text)
     cause = "is a folder with no netCDF files" if path.is_dir() else "does not exist"
     raise InputError(f"{text} {cause}. Give a file, 'sample', or a name from `tradewind data list`.")
@@ -154,16 +189,16 @@ def _from_memory(dataset: xr.Dataset, selection: Selection) -> Arrays:
         if not is_field(array):
             array.attrs.update(source="memory", sha256=checksum(array))
         elif "sha256" not in array.attrs:
-            # To sum a field that is still on disk would read all of it.
-            array.attrs.update(
-                source="memory", sha256="" if dataset[name].chunks else checksum(dataset[name])
-            )
+            # A checksum of a field that is still on disk would read all of it.
+            given = dataset[name]
+            array.attrs.update(source="memory", sha256="" if given.chunks else checksum(given))
     return arrays
 
 
 def from_vintages(
     vintages: list[cache.Vintage], notes: list[str], selection: Selection = EVERYTHING
 ) -> Arrays:
+    """Read a catalogue source from its cached files, and note if they could not be refreshed."""
     files, newest = [vintage.read(selection) for vintage in vintages], vintages[-1]
     arrays = files[0] if len(files) == 1 else join_files(files, newest.source.name.partition("/")[0])
     arrays = _without_notes(arrays, notes)
@@ -174,6 +209,7 @@ def from_vintages(
 
 
 def first_wins(parts: Iterable[Arrays], notes: list[str]) -> Arrays:
+    """Merge the arrays of several sources. Of two with one name, the first is used, and a note says so."""
     merged: Arrays = {}
     for arrays in parts:
         for name, array in arrays.items():
@@ -184,7 +220,7 @@ def first_wins(parts: Iterable[Arrays], notes: list[str]) -> Arrays:
 
 
 def with_anomalies(arrays: Arrays, base: str) -> Arrays:
-    """With the totals of known indices replaced by their anomalies."""
+    """Replace the totals of known indices by their anomalies from the ``base`` period."""
     converted, last = dict(arrays), parse_years(base)[1]
     for name, totals in arrays.items():
         index = KNOWN.get(name.removesuffix("_total")) if name.endswith("_total") else None
@@ -209,7 +245,7 @@ def _joint_time(arrays: Arrays) -> np.ndarray:
 
 
 def on_one_axis(arrays: Arrays, notes: list[str]) -> xr.Dataset:
-    """One dataset, with the notes as an attribute."""
+    """One dataset with a common time axis, and the notes as an attribute."""
     if not arrays:
         raise InputError(f"Nothing is left to read. {' '.join(notes)} See `tradewind data show`.")
     time = _joint_time(arrays)
@@ -218,16 +254,13 @@ def on_one_axis(arrays: Arrays, notes: list[str]) -> xr.Dataset:
     }
     starts = [array["start"].variable for array in arrays.values() if "start" in array.coords]
     if not all(start.equals(starts[0]) for start in starts):
-        # A dataset has one such coordinate. Each forecast still has its lead.
+        # A dataset can have only one such coordinate. Each forecast still has its lead.
         arrays = {name: array.drop_vars("start", errors="ignore") for name, array in arrays.items()}
-    if len(gridded := [name for name in arrays if is_field(arrays[name])]) > 1:
-        for name in gridded[1:]:
-            if not all(
-                arrays[name][axis].variable.equals(arrays[gridded[0]][axis].variable)
-                for axis in ("lat", "lon")
-            ):
-                raise InputError(
-                    f"{gridded[0]} and {name} are on different grids. "
-                    "Read them apart; tradewind.prepare.regrid joins them."
-                )
+    fields = [name for name in arrays if is_field(arrays[name])]
+    for first, other in itertools.pairwise(fields):
+        if not all(arrays[first][x].variable.equals(arrays[other][x].variable) for x in ("lat", "lon")):
+            raise InputError(
+                f"{first} and {other} are on different grids. "
+                "Read them apart; tradewind.prepare.regrid joins them."
+            )
     return xr.Dataset(arrays, attrs={"notes": "\n".join(notes)})

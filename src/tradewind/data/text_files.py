@@ -8,15 +8,16 @@ import pandas as pd
 
 
 def text_writer(text: str) -> Callable[[Path], object]:
+    """A function that writes the text to a path, as `destinations.write_folder` takes it."""
     return lambda path: path.write_text(text, encoding="utf-8")
 
 
 def write_csv(table: pd.DataFrame, path: Path, float_format: str | None = None) -> None:
-    """Labels that a spreadsheet would run as formulas get a leading apostrophe."""
+    """Write a table as CSV. Labels that a spreadsheet would run as formulas get a leading apostrophe."""
 
-    def inert(cell: Any) -> Any:
+    def escaped(cell: Any) -> Any:
         is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
         return f"'{cell}" if is_formula else cell
 
-    labels = {name: table[name].map(inert) for name in table.select_dtypes(exclude="number")}
-    table.assign(**labels).rename(columns=inert).to_csv(path, index=False, float_format=float_format)
+    labels = {name: table[name].map(escaped) for name in table.select_dtypes(exclude="number")}
+    table.assign(**labels).rename(columns=escaped).to_csv(path, index=False, float_format=float_format)

@@ -1,5 +1,6 @@
 """Opens netCDF, Zarr and GRIB data lazily, and zip files of them."""
 
+import glob
 import shutil
 import tempfile
 import zipfile
@@ -12,13 +13,13 @@ import numpy as np
 import xarray as xr
 from xarray.core import indexing
 
-from tradewind.data.cf import as_given
+from tradewind.data.cf import with_original_attrs
 from tradewind.errors import InputError
 
 MAX_UNPACKED_BYTES = 2**30
 _CLASSIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
 _NETCDF, _GRIB = (*_CLASSIC, b"\x89HDF"), b"GRIB"
-_AS_STORED: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
+_RAW_TIMES: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
@@ -36,16 +37,22 @@ def is_netcdf(path: Path) -> bool:
 
 def is_gridded_file(path: Path) -> bool:
     """Whether it is netCDF or GRIB, perhaps zipped. A workbook is a zip file too, but of other things."""
-    return is_netcdf(path) or _is_grib(_head(path.open("rb"))) or bool(_members(path))
+    return is_netcdf(path) or _is_grib(_head(path.open("rb"))) or bool(_zipped_files(path))
+
+
+def gridded_files(path: Path) -> list[Path]:
+    """The netCDF and GRIB files that are in a folder, or that match a pattern."""
+    matches = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path)))  # noqa: PTH207
+    return sorted(match for match in matches if match.is_file() and is_gridded_file(match))
 
 
 def open_datasets(path: Path, shown_as: str) -> list[xr.Dataset]:
     """The datasets in a file or Zarr folder, with their times as they are stored."""
     if is_zarr(path) or is_netcdf(path):
         return [open_lazily(path, shown_as)]
-    if members := _members(path):
-        return _unzipped(path, members, shown_as)
-    return [_guarded(dataset, shown_as) for dataset in _grib_datasets(path)]
+    if entries := _zipped_files(path):
+        return _unzipped(path, entries, shown_as)
+    return [_with_checked_reads(dataset, shown_as) for dataset in _grib_datasets(path)]
 
 
 def open_lazily(path: Path, shown_as: str = "") -> xr.Dataset:
@@ -56,16 +63,16 @@ def open_lazily(path: Path, shown_as: str = "") -> xr.Dataset:
         else ("netCDF file", {"engine": "netcdf4"})
     )
     try:
-        dataset = xr.open_dataset(path, **_AS_STORED, **options)
+        dataset = xr.open_dataset(path, **_RAW_TIMES, **options)
     except (OSError, ValueError, KeyError, RuntimeError) as error:
-        raise InputError(f"it is not a sound {kind} ({error}). Download or write it again.") from error
+        raise InputError(f"it is not a valid {kind} ({error}). Download or write it again.") from error
     if path.is_file() and _head(path.open("rb")).startswith(_CLASSIC):
         # The library reads the lost end of a classic file as zeros.
         needed = sum(v.size * np.dtype(v.encoding["dtype"]).itemsize for v in dataset.variables.values())
         if path.stat().st_size < needed:
             dataset.close()
             raise InputError("it is cut short. Download or write it again.")
-    return _guarded(dataset, shown_as or str(path))
+    return _with_checked_reads(dataset, shown_as or str(path))
 
 
 def _head(file: IO[bytes]) -> bytes:
@@ -77,30 +84,30 @@ def _is_grib(head: bytes) -> bool:
     return head.startswith(_GRIB) and head[7:8] in (b"\x01", b"\x02")  # the edition
 
 
-def _members(path: Path) -> list[zipfile.ZipInfo]:
+def _zipped_files(path: Path) -> list[zipfile.ZipInfo]:
     if not _head(path.open("rb")).startswith(b"PK\x03\x04"):
         return []
     try:
         with zipfile.ZipFile(path) as archive:
-            heads = [(member, _head(archive.open(member))) for member in archive.infolist()]
+            heads = [(entry, _head(archive.open(entry))) for entry in archive.infolist()]
     except _ZIP_ERRORS as error:
         raise InputError(
-            f"it is not a sound zip file or workbook ({error}). Download or save it again."
+            f"it is not a valid zip file or workbook ({error}). Download or save it again."
         ) from error
-    return [member for member, head in heads if head.startswith(_NETCDF) or _is_grib(head)]
+    return [entry for entry, head in heads if head.startswith(_NETCDF) or _is_grib(head)]
 
 
-def _unzipped(path: Path, members: list[zipfile.ZipInfo], shown_as: str) -> list[xr.Dataset]:
-    """Loaded, since the unpacked files are not kept."""
+def _unzipped(path: Path, entries: list[zipfile.ZipInfo], shown_as: str) -> list[xr.Dataset]:
+    """Open the files in a zip archive. They are loaded, since the unpacked copies are deleted."""
     too_large = InputError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 30} GB. Unzip it first.")
-    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+    if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
         raise too_large
     with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(path) as archive, ExitStack() as stack:
         datasets = []
-        for number, member in enumerate(members):
+        for number, entry in enumerate(entries):
             copy = Path(folder, str(number))
             try:
-                with archive.open(member) as packed, copy.open("wb") as file:
+                with archive.open(entry) as packed, copy.open("wb") as file:
                     shutil.copyfileobj(packed, file)
             except _ZIP_ERRORS as error:
                 raise InputError(f"it could not be unzipped ({error}). Download it again.") from error
@@ -122,7 +129,7 @@ def _grib_datasets(path: Path) -> list[xr.Dataset]:
     def opened(**options: Any) -> list[xr.Dataset]:
         # An empty index path keeps cfgrib from writing beside the file.
         options |= {"indexpath": "", "errors": "raise"}
-        return cfgrib.open_datasets(str(path), backend_kwargs=options, **_AS_STORED)
+        return cfgrib.open_datasets(str(path), backend_kwargs=options, **_RAW_TIMES)
 
     try:
         datasets = opened()
@@ -130,30 +137,30 @@ def _grib_datasets(path: Path) -> list[xr.Dataset]:
             # The steps of seasonal forecasts count hours, which differ from month to month.
             datasets = opened(time_dims=("time", "forecastMonth"))
     except (eccodes.CodesInternalError, EOFError, ValueError, KeyError) as error:
-        raise InputError(f"it is not a sound GRIB file ({error}). Download it again.") from error
+        raise InputError(f"it is not a valid GRIB file ({error}). Download it again.") from error
     for array in (array for dataset in datasets for array in dataset.values()):
         array.attrs = {key: value for key, value in array.attrs.items() if str(value) != "unknown"}
     return datasets
 
 
-def _guarded(dataset: xr.Dataset, shown_as: str) -> xr.Dataset:
+def _with_checked_reads(dataset: xr.Dataset, shown_as: str) -> xr.Dataset:
     variables = {
         name: xr.Variable(
             variable.dims,
-            indexing.LazilyIndexedArray(_Guarded(variable, f"{shown_as}: {name}")),
-            as_given(variable.attrs),
+            indexing.LazilyIndexedArray(_CheckedArray(variable, f"{shown_as}: {name}")),
+            with_original_attrs(variable.attrs),
             variable.encoding,
         )
         for name, variable in dataset.variables.items()
         if name not in dataset.indexes
     }
-    guarded = dataset.assign(variables)
-    guarded.set_close(dataset.close)
-    return guarded
+    checked = dataset.assign(variables)
+    checked.set_close(dataset.close)
+    return checked
 
 
-class _Guarded(xr.backends.BackendArray):
-    """A variable on disk, whose failure to be read is an `InputError` whenever it comes."""
+class _CheckedArray(xr.backends.BackendArray):
+    """A variable on disk that raises `DamagedError`, naming its file, if a later read fails."""
 
     def __init__(self, variable: xr.Variable, label: str) -> None:
         self.variable, self.label = variable, label

@@ -18,22 +18,23 @@ FIRST_LINE = "xmlns:cpt=http://iri.columbia.edu/CPT/v10/"
 CATEGORIES = ("below", "normal", "above")
 MISSING = -999
 MAX_BYTES = 500 * 2**20
-LONGEST_NAME = 16
-_BYTES_A_VALUE = 8
-_CLOCK = r"(?:[T ][\d:.]+)?"
-_DATE = re.compile(rf"(\d{{4}})-(\d\d?)(-\d\d?)?{_CLOCK}(?:/(?:(\d{{4}})-)?(\d\d?)(-\d\d?)?{_CLOCK})?")
-_LABELS = {"x": "lon", "y": "lat", "name": "station_name"}
+MAX_NAME_LENGTH = 16
+_BYTES_PER_VALUE = 8
+_HOUR = r"(?:[T ][\d:.]+)?"
+_DATE = re.compile(rf"(\d{{4}})-(\d\d?)(-\d\d?)?{_HOUR}(?:/(?:(\d{{4}})-)?(\d\d?)(-\d\d?)?{_HOUR})?")
 
 
 @dataclass
-class _Block:
+class _TaggedBlock:
+    """One table of a CPT file: its first line, its ``cpt:`` tags, and its numbered rows."""
+
     line: int
     tags: dict[str, str]
     rows: list[tuple[int, list[str]]] = field(default_factory=list)
 
 
 def parse(text: str) -> xr.Dataset:
-    """Each field by name, with a ``window`` for seasonal values, and probabilities in percent."""
+    """Read a CPT file's fields. Seasonal values get a ``window``, and probabilities stay in percent."""
     by_field: dict[str, list[xr.DataArray]] = defaultdict(list)
     for block in _blocks(text):
         by_field[block.tags.get("field", "field")].append(_array(block))
@@ -47,27 +48,23 @@ def parse(text: str) -> xr.Dataset:
             raise InputError(
                 f"{name} has periods of different lengths. Put each season in a file of its own."
             )
-        whole = _assembled(
-            parts, [dim for dim in ("category", "member", "time") if dim in parts[0].dims], name
-        )
+        dims: list[str] = [dim for dim in ("category", "member", "time") if dim in parts[0].dims]
+        whole = _assembled(parts, dims, name)
         if "index" in whole.dims:
             arrays |= {str(label): whole.sel(index=label, drop=True) for label in whole["index"].values}
         else:
             arrays[name] = whole
     try:
-        return xr.merge(
-            [array.rename(name) for name, array in arrays.items()],
-            join="exact",
-            compat="override",
-            combine_attrs="override",
-        ).drop_attrs(deep=False)
+        named = [array.rename(name) for name, array in arrays.items()]
+        merged = xr.merge(named, join="exact", compat="override", combine_attrs="override")
+        return merged.drop_attrs(deep=False)
     except ValueError as error:
         raise InputError(
             "its fields differ in their grids or dates. Put each in a file of its own."
         ) from error
 
 
-def _blocks(text: str) -> Iterator[_Block]:
+def _blocks(text: str) -> Iterator[_TaggedBlock]:
     block, tags = None, dict[str, str]()
     for number, line in enumerate(text.splitlines(), 1):
         found = dict(re.findall(r"cpt:(\w+)=([^,]*)", line))
@@ -76,16 +73,15 @@ def _blocks(text: str) -> Iterator[_Block]:
                 yield block
             # A later block leaves out the tags that have not changed.
             tags = tags | {key.lower(): value.strip() for key, value in found.items()}
-            block = _Block(number, tags)
+            block = _TaggedBlock(number, tags)
         elif block and line.strip() and not found:
-            block.rows.append(
-                (number, [cell.strip() for cell in (line.split("\t") if "\t" in line else line.split())])
-            )
+            cells = line.split("\t") if "\t" in line else line.split()
+            block.rows.append((number, [cell.strip() for cell in cells]))
     if block:
         yield block
 
 
-def _array(block: _Block) -> xr.DataArray:
+def _array(block: _TaggedBlock) -> xr.DataArray:
     tags = block.tags
     if absent := [f"cpt:{key}" for key in ("nrow", "ncol", "row", "col") if key not in tags]:
         raise InputError(f"line {block.line}: the block lacks {', '.join(absent)}. Add the tags.")
@@ -113,13 +109,10 @@ def _array(block: _Block) -> xr.DataArray:
         periods = [_period(cells[0], line) for line, cells in rows[1:]]
         dims, coords = ["time", kind[1]], {kind[1]: columns}
         for key, (line, cells) in labels.items():
-            if key in _LABELS:
-                known = (
-                    (cells + [""] * len(columns))[: len(columns)]
-                    if key == "name"
-                    else _numbers(cells, len(columns), line)
-                )
-                coords[_LABELS[key]] = (kind[1], known)
+            if key == "name":
+                coords["station_name"] = (kind[1], (cells + [""] * len(columns))[: len(columns)])
+            elif key in ("x", "y"):
+                coords["lon" if key == "x" else "lat"] = (kind[1], _numbers(cells, len(columns), line))
         if "station_name" in coords and _short_names(coords["station_name"][1]) == columns:
             coords[kind[1]] = coords.pop("station_name")[1]
     else:
@@ -159,10 +152,12 @@ def _period(text: str, line: int) -> tuple[int, int]:
         year, month, day, last_year, last_month, last_day = match.groups()
         if not last_month or (day and not last_day and not last_year):  # one month, or some of its days
             last_month = month
-        window = int(last_month) - int(month) + 1
-        window = window + 12 * (int(last_year) - int(year)) if last_year else (window - 1) % 12 + 1
+        if not last_year:
+            last_year = year if int(last_month) >= int(month) else int(year) + 1
+        first = timeline.month_of(int(year), int(month))
+        window = timeline.month_of(int(last_year), int(last_month)) + 1 - first
         if 1 <= int(month) <= 12 and 1 <= int(last_month) <= 12 and window > 0:
-            return 12 * int(year) + int(month) - 1, window
+            return first, window
     raise InputError(f"line {line}: {text!r} is not a CPT date such as 1980-06 or 1980-06/09. Correct it.")
 
 
@@ -184,12 +179,12 @@ def _assembled(parts: list[xr.DataArray], dims: list[str], name: str) -> xr.Data
 
 
 def as_text(data: xr.Dataset) -> str:
-    """Fields on regular grids or at stations, perhaps by ``category`` or ``member``; or indices."""
+    """CPT text for indices, or for fields on regular grids or at stations, by ``category`` or ``member``."""
     if any("time" not in array.dims for array in data.data_vars.values()):
         raise InputError(
             "CPT needs the months of every value, and these data have no 'time' axis. Write .nc."
         )
-    if _BYTES_A_VALUE * sum(array.size for array in data.values()) > MAX_BYTES:
+    if _BYTES_PER_VALUE * sum(array.size for array in data.values()) > MAX_BYTES:
         raise InputError(f"As CPT text, these data pass {MAX_BYTES >> 20} MB. Choose a box, or write .nc.")
     arrays = {str(name): array for name, array in data.data_vars.items() if array.ndim > 1}
     if indices := [name for name in data if data[name].dims == ("time",)]:
@@ -215,60 +210,55 @@ def as_text(data: xr.Dataset) -> str:
 
 def _field_lines(name: str, array: xr.DataArray, tags: dict[str, Any]) -> Iterator[str]:
     is_grid = regions.is_regular(array)
-    across = "X" if is_grid else next((dim for dim in ("station", "index") if dim in array.dims), None)
+    column_dim = "X" if is_grid else next((dim for dim in ("station", "index") if dim in array.dims), None)
     outer = [dim for dim in ("time" if is_grid else "", "member", "category") if dim in array.dims]
-    if across is None or array.ndim != len(outer) + 2:
+    if column_dim is None or array.ndim != len(outer) + 2:
         raise InputError(f"CPT cannot hold {name} on {array.dims}. Regrid it, or select one level.")
     window = int(array.attrs.get("window", 1))
     if outer:
         for k in range(array.sizes[outer[0]]):
             part = array.isel({outer[0]: k})
-            own: dict[str, Any] = (
-                {"M": k + 1}
-                if outer[0] == "member"
-                else {"C": k + 1, "clim_prob": f"{1 / array.sizes[outer[0]]:.6f}"}
-            )
-            if outer[0] == "time":
-                own = {"T": _date(part["time"].values, window)}
-            yield from _field_lines(name, part, tags | own)
+            part_tags: dict[str, Any] = {"M": k + 1}
+            if outer[0] == "category":
+                part_tags = {"C": k + 1, "clim_prob": f"{1 / array.sizes['category']:.6f}"}
+            elif outer[0] == "time":
+                part_tags = {"T": _date(part["time"].values, window)}
+            yield from _field_lines(name, part, tags | part_tags)
         return
-    table = (
-        array.sortby("lat", ascending=False).transpose("lat", "lon")
-        if is_grid
-        else array.transpose("time", across)
-    )
-    described = {
+    if is_grid:
+        table = array.sortby("lat", ascending=False).transpose("lat", "lon")
+    else:
+        table = array.transpose("time", column_dim)
+    all_tags = {
         "field": name,
         **tags,
         **_start_tags(table, window),
         "nrow": table.shape[0],
         "ncol": table.shape[1],
         "row": "Y" if is_grid else "T",
-        "col": across,
+        "col": column_dim,
     }
-    described |= {"units": re.sub(r"[,\s]+", " ", str(array.attrs.get("units", ""))), "missing": MISSING}
-    yield ", ".join(f"cpt:{key}={value}" for key, value in described.items())
+    all_tags |= {"units": re.sub(r"[,\s]+", " ", str(array.attrs.get("units", ""))), "missing": MISSING}
+    yield ", ".join(f"cpt:{key}={value}" for key, value in all_tags.items())
     if is_grid:
         yield _line("", table["lon"].values)
     else:
-        labels = [_cell(label) for label in table[across].values]
-        heads = _short_names(labels) if across == "station" else [_word(label) for label in labels]
+        labels = [_cell(label) for label in table[column_dim].values]
+        heads = _short_names(labels) if column_dim == "station" else [_word(label) for label in labels]
         yield "\t".join(["", *heads])
         if "station_name" in table.coords:
             labels = [_cell(label) for label in table["station_name"].values]
-        if across == "station" and labels != heads:
+        if column_dim == "station" and labels != heads:
             yield "\t".join(["cpt:Name", *labels])
-        yield from (
-            _line(f"cpt:{key}", table[axis].values)
-            for key, axis in (("X", "lon"), ("Y", "lat"))
-            if axis in table.coords
-        )
+        for key, axis in (("X", "lon"), ("Y", "lat")):
+            if axis in table.coords:
+                yield _line(f"cpt:{key}", table[axis].values)
     for label, values in zip(table[table.dims[0]].values, table.fillna(MISSING).values, strict=True):
         yield _line(f"{label:.9g}" if is_grid else _date(label, window), values)
 
 
 def _start_tags(table: xr.DataArray, window: int) -> dict[str, str]:
-    """CPT's lead runs from the start to the middle of the period."""
+    """The tags of a forecast's start and lead. CPT's lead runs to the middle of the period."""
     if "start" not in table.coords or not table["start"].size or table["start"].isnull().any():
         return {}
     starts, times = (timeline.months_of(np.atleast_1d(table[name].values)) for name in ("start", "time"))
@@ -278,11 +268,11 @@ def _start_tags(table: xr.DataArray, window: int) -> dict[str, str]:
 
 
 def _short_names(names: list[str]) -> list[str]:
-    """As CPT takes them: short, without spaces, and numbered if they would then repeat."""
-    short = [_word(name)[:LONGEST_NAME] for name in names]
+    """Names as CPT takes them: short, without spaces, and numbered if they would then repeat."""
+    short = [_word(name)[:MAX_NAME_LENGTH] for name in names]
     if len(set(short)) == len(short):
         return short
-    return [f"{number}_{name}"[:LONGEST_NAME] for number, name in enumerate(short, 1)]
+    return [f"{number}_{name}"[:MAX_NAME_LENGTH] for number, name in enumerate(short, 1)]
 
 
 def _line(label: str, values: np.ndarray) -> str:
@@ -298,8 +288,7 @@ def _word(text: object) -> str:
 
 
 def _date(time: np.ndarray, window: int) -> str:
-    first = int(timeline.months_of(np.atleast_1d(time))[0]) - window // 2
-    last = timeline.iso(first + window - 1)
-    return timeline.iso(first) + (
-        "" if window == 1 else f"/{last[5:] if last[:4] == timeline.iso(first)[:4] else last}"
-    )
+    """The inverse of `_period`, from the period's centre month."""
+    month = int(timeline.months_of(np.atleast_1d(time))[0]) - timeline.stamp_of(0, window)
+    first, last = timeline.iso(month), timeline.iso(month + window - 1)
+    return first if window == 1 else f"{first}/{last.removeprefix(first[:5])}"

@@ -10,7 +10,7 @@ from tradewind import units
 from tradewind.units import Scale
 
 _FLAGS = -np.array([99, 99.9, 99.99, 999, 999.9, 999.99, 1000, 9999, 9999.9, 32767, 32768, 99999], np.float32)
-_FILL_BEYOND = 1e19
+_FILL_VALUE = 1e19
 _COLDEST = {"degC": -99, "K": -99, "degF": -140}  # HadISST marks sea ice with −1000
 _HOTTEST = 900
 _MIN_KELVIN = 150
@@ -22,7 +22,7 @@ _ANOMALY = re.compile(r"anom|ssta|departure|difference|sea.level|\bsla\b", re.IG
 
 
 def cleaned(field: xr.DataArray) -> xr.DataArray:
-    """A dask array whose first axis is time, with totals of temperature in °C and °F anomalies in K."""
+    """Clean a Dask field whose first axis is time. Total temperatures become °C, and °F anomalies K."""
     stated = str(field.attrs.get("units", "")).strip()
     words = " ".join(
         str(word) for word in (field.name, *map(field.attrs.get, ("long_name", "standard_name")))
@@ -42,13 +42,13 @@ def cleaned(field: xr.DataArray) -> xr.DataArray:
 def _temperature(
     field: xr.DataArray, stated: Scale | None, is_sst: bool, is_anomaly: bool
 ) -> tuple[Scale, bool]:
-    """The scale, and whether these are totals to convert. The values outrank the labels."""
+    """The scale, and whether these are totals to convert. The values are trusted before the labels."""
     # A mild month in °F may look like anomalies, but a whole year does not.
     values = _sample(field, 12 if stated == "degF" else 1)
-    middle = np.median(values) if len(values) else 0
-    if middle > _MIN_KELVIN:
+    median = np.median(values) if len(values) else 0
+    if median > _MIN_KELVIN:
         return "K", True
-    if is_sst and middle > _WARMEST_SEA:
+    if is_sst and median > _WARMEST_SEA:
         return "degF", True
     if stated == "degF" and len(values):
         return stated, bool(np.abs(values).mean() > _MAX_MEAN_ANOMALY * (2 if is_anomaly else 1))
@@ -57,13 +57,13 @@ def _temperature(
 
 def _sample(field: xr.DataArray, steps: int) -> np.ndarray:
     """Some values of the first steps that have any. Land may be filled with zeros."""
-    first, most = 0, max(_SAMPLE_BYTES * len(field) // max(field.nbytes, 1), 1)
+    first, max_steps = 0, max(_SAMPLE_BYTES * len(field) // max(field.nbytes, 1), 1)
     while first < len(field):
-        values = field.data[first : first + min(steps, most)].compute().ravel()
+        values = field.data[first : first + min(steps, max_steps)].compute().ravel()
         values = values[(values > _COLDEST["degC"]) & (values < _HOTTEST) & (values != 0)]
         if len(values):
             return values[:: len(values) // 10_000 + 1]
-        first, steps = first + min(steps, most), 8 * steps
+        first, steps = first + min(steps, max_steps), 8 * steps
     return np.empty(0)
 
 
@@ -71,12 +71,12 @@ def _converted(values: np.ndarray, scale: Scale | None, is_total: bool, is_amoun
     values = np.array(values, np.result_type(values, np.float32), order="C")
     if not values.size:
         return values
-    low, high = (_COLDEST[scale], _HOTTEST) if scale else (-_FILL_BEYOND, _FILL_BEYOND)
+    low, high = _COLDEST[scale] if scale else -_FILL_VALUE, _HOTTEST if is_total else _FILL_VALUE
     if scale == "K" and is_total:
         low = 0
     lowest = np.fmin.reduce(values, None)
-    if lowest <= low or np.fmax.reduce(values, None) >= (high if is_total else _FILL_BEYOND):
-        values[(values <= low) | (values >= (high if is_total else _FILL_BEYOND))] = np.nan
+    if lowest <= low or np.fmax.reduce(values, None) >= high:
+        values[(values <= low) | (values >= high)] = np.nan
     if lowest <= _FLAGS[0] and scale in (None, "degF"):
         values[_flagged(values, is_amount)] = np.nan
     if scale is None:
@@ -85,21 +85,21 @@ def _converted(values: np.ndarray, scale: Scale | None, is_total: bool, is_amoun
 
 
 def _flagged(values: np.ndarray, is_amount: bool) -> np.ndarray:
-    """A usual code is a flag only if it stands apart from the real values: −99 mm is a fair anomaly."""
+    """A common code is a flag only if it lies apart from the real values: −99 mm is a plausible anomaly."""
     is_low = values <= _FLAGS[0]
     low = values[is_low].astype(np.float32, copy=False)
     if is_amount and np.count_nonzero(values < 0) == len(low) and np.count_nonzero(values >= 0) > 100:
         return is_low  # of an amount, which is never negative
-    found = {code: low == code for code in _FLAGS[low.min(initial=0) <= _FLAGS]}
-    is_code = reduce(np.logical_or, found.values(), np.zeros(len(low), bool))
+    matches = {code: low == code for code in _FLAGS[low.min(initial=0) <= _FLAGS]}
+    is_code = reduce(np.logical_or, matches.values(), np.zeros(len(low), bool))
     if is_code.all():
         lowest = np.fmin.reduce(values, None, where=~is_low, initial=np.inf)
     else:
         lowest = np.where(is_code, np.inf, low).min()
-    for code, places in found.items():
-        count, is_outside = np.count_nonzero(places), code < (2 if code > -100 else 1.2) * lowest
+    for code, is_match in matches.items():
+        count, is_outside = np.count_nonzero(is_match), code < (2 if code > -100 else 1.2) * lowest
         # Inside the range of the real values, a flag is commoner than all its neighbours together.
         if not (is_outside or (count > 5 and 2 * count > np.count_nonzero(abs(values - code) < -code / 20))):
-            is_code &= ~places
+            is_code &= ~is_match
     is_low[is_low] = is_code
     return is_low

@@ -9,7 +9,7 @@ import xarray as xr
 from tradewind import timeline
 from tradewind.data.gridded import field_values
 from tradewind.data.gridded.leads import with_lead
-from tradewind.data.gridded.time_axis import Timed, positions, time_axis
+from tradewind.data.gridded.time_axis import DatedDataset, fractional_months, time_axis
 from tradewind.data.selection import Selection
 from tradewind.data.tabular import columns
 from tradewind.data.tabular.dates import Stamps
@@ -24,20 +24,8 @@ _AXES = {
 }
 _STANDARD_NAMES = {"lat": "latitude", "lon": "longitude"}
 _MEMBER = re.compile(r"number|realization|member_id|ens|ensemble|m", re.IGNORECASE)
-_KEPT_ATTRS = (
-    "long_name",
-    "standard_name",
-    "units",
-    "window",
-    "lead",
-    "base_period",
-    "credit",
-    "source",
-    "sha256",
-    "downloaded",
-    "simulated",
-    "mean_of",
-)
+_MEANING_ATTRS = ("long_name", "standard_name", "units", "window", "lead", "base_period", "mean_of")
+_ORIGIN_ATTRS = ("credit", "source", "sha256", "downloaded", "simulated")
 
 
 def gridded_names(dataset: xr.Dataset, time: str = "") -> list[str]:
@@ -55,9 +43,9 @@ def gridded_names(dataset: xr.Dataset, time: str = "") -> list[str]:
     ]
 
 
-def fields_of(timed: Timed, selection: Selection) -> dict[str, xr.DataArray]:
-    """Each as monthly ``(time, ..., lat, lon)``, with latitude rising and temperatures in °C."""
-    dataset, time, stamps = timed.dataset, timed.axis, timed.stamps
+def fields_of(dated: DatedDataset, selection: Selection) -> dict[str, xr.DataArray]:
+    """Each field as monthly ``(time, ..., lat, lon)``, with latitude rising and temperatures in °C."""
+    dataset, time, stamps = dated.dataset, dated.axis, dated.stamps
     names = [name for name in gridded_names(dataset, time) if selection.wants(name)]
     if not names:
         return {}
@@ -69,9 +57,9 @@ def fields_of(timed: Timed, selection: Selection) -> dict[str, xr.DataArray]:
     fields = {}
     for name in names:
         field = dataset.set_coords(list(axes))[name].isel({time: _as_slice(rows)})
-        kept = {*axes, *field.dims, "start", "station_name"} - {time}
-        spare = [coord for coord in field.coords if coord not in kept]
-        field = _tidied(field.drop_vars(spare).rename({time: "time", **axes}))
+        wanted = {*axes, *field.dims, "start", "station_name"} - {time}
+        unwanted = [coord for coord in field.coords if coord not in wanted]
+        field = _in_standard_form(field.drop_vars(unwanted).rename({time: "time", **axes}))
         if selection.box is not None:
             field = regions.cut(field, selection.box)
         per_step = max(field.nbytes // max(field.sizes["time"], 1), 1)
@@ -81,17 +69,15 @@ def fields_of(timed: Timed, selection: Selection) -> dict[str, xr.DataArray]:
             )
         if stamps.window > 1:
             field.attrs.setdefault("window", stamps.window)
-        field = field_values.cleaned(
-            field.chunk(dict.fromkeys(field.dims, -1) | {"time": max(CHUNK_BYTES // per_step, 1)})
-        )
+        chunks = dict.fromkeys(field.dims, -1) | {"time": max(CHUNK_BYTES // per_step, 1)}
+        field = field_values.cleaned(field.chunk(chunks))
         # ERA5 keeps final and preliminary months in separate layers, each NaN where the other has values.
         field = field.mean("expver", keep_attrs=True) if "expver" in field.dims else field
-        field = (_dated if selection.as_dated else _monthly)(field, stamps.take(rows))
-        fields[name] = (
-            field.rename(time="year").assign_coords(year=np.sort(stamps.months[rows]) // 12)
-            if timed.is_yearly
-            else field
-        )
+        field = (_at_own_dates if selection.as_dated else _monthly)(field, stamps.take(rows))
+        if dated.is_yearly:
+            years = timeline.year_of(np.sort(stamps.months[rows]))
+            field = field.rename(time="year").assign_coords(year=years)
+        fields[name] = field
     return fields
 
 
@@ -122,7 +108,7 @@ def joined(parts: list[xr.DataArray]) -> xr.DataArray:
 
 
 def _as_slice(rows: np.ndarray) -> slice | np.ndarray:
-    """Where the rows are consecutive, since a slice is read without a copy."""
+    """The rows as a slice if they are consecutive, since a slice is read without a copy."""
     for step in (1, -1):
         if len(rows) and np.all(np.diff(rows) == step):
             return slice(rows[0], None if rows[-1] + step < 0 else rows[-1] + step, step)
@@ -130,30 +116,28 @@ def _as_slice(rows: np.ndarray) -> slice | np.ndarray:
 
 
 def _coordinate(dataset: xr.Dataset, axis: str) -> str | None:
-    """By units first, since a curvilinear grid may have both ``x`` and ``longitude``."""
+    """The variable for ``lat`` or ``lon``. A curvilinear grid may have both ``x`` and ``longitude``."""
     name_pattern, unit_pattern = _AXES[axis]
-    found = []
+    candidates = []
     for name, variable in dataset.variables.items():
         has_units = re.fullmatch(unit_pattern, str(variable.attrs.get("units", "")), re.IGNORECASE)
         is_named = re.fullmatch(name_pattern, str(name), re.IGNORECASE) and len(str(name)) > 1
         is_standard = variable.attrs.get("standard_name") == _STANDARD_NAMES[axis]
-        if (
-            (has_units or is_named or is_standard)
-            and variable.ndim in (1, 2)
-            and not re.search("bnds|bounds|vert", str(name))
-        ):
-            found.append((not is_named, name not in dataset.coords, str(name)))
-    if found:
-        return min(found)[2]
+        is_bounds = re.search("bnds|bounds|vert", str(name))
+        if (has_units or is_named or is_standard) and variable.ndim in (1, 2) and not is_bounds:
+            candidates.append((not is_named, name not in dataset.coords, str(name)))
+    if candidates:
+        return min(candidates)[2]
     # PyCPT and the IRI Data Library call them X and Y, at times with no units.
-    plain = [dataset.coords.get(name) for name in ("Y", "X")]
-    if all(coord is not None and coord.ndim == 1 and "units" not in coord.attrs for coord in plain):
+    x_and_y = [dataset.coords.get(name) for name in ("Y", "X")]
+    if all(coord is not None and coord.ndim == 1 and "units" not in coord.attrs for coord in x_and_y):
         is_on_globe = abs(dataset["Y"]).max() <= 90 and abs(dataset["X"]).max() <= 360
         return {"lat": "Y", "lon": "X"}[axis] if is_on_globe else None
     return None
 
 
-def _tidied(field: xr.DataArray) -> xr.DataArray:
+def _in_standard_form(field: xr.DataArray) -> xr.DataArray:
+    """Give a field the standard names, order and attributes, and drop dimensions of length one."""
     for axis in _AXES:  # a coordinate may stand on a dimension of another name
         if field[axis].ndim == 1 and field["lat"].dims != field["lon"].dims and axis not in field.dims:
             field = field.swap_dims({field[axis].dims[0]: axis})
@@ -176,24 +160,19 @@ def _tidied(field: xr.DataArray) -> xr.DataArray:
         "lat": (field["lat"].dims, lat, {"units": "degrees_north"}),
         "lon": (field["lon"].dims, lon, {"units": "degrees_east"}),
     }
-    attrs = {key: field.attrs[key] for key in _KEPT_ATTRS if key in field.attrs}
-    return (
-        field.drop_attrs(deep=False)
-        .drop_encoding()
-        .assign_coords(coords)
-        .assign_attrs(attrs)
-        .transpose("time", ..., *space)
-    )
+    attrs = {key: field.attrs[key] for key in _MEANING_ATTRS + _ORIGIN_ATTRS if key in field.attrs}
+    field = field.drop_attrs(deep=False).drop_encoding()
+    return field.assign_coords(coords).assign_attrs(attrs).transpose("time", ..., *space)
 
 
-def _dated(field: xr.DataArray, stamps: Stamps) -> xr.DataArray:
+def _at_own_dates(field: xr.DataArray, stamps: Stamps) -> xr.DataArray:
     field = field.assign_coords(time=stamps.times())
     return field if field.indexes["time"].is_monotonic_increasing else field.sortby("time")
 
 
 def _monthly(field: xr.DataArray, stamps: Stamps) -> xr.DataArray:
     """On the first of each month. Finer data give the means of complete months."""
-    steps = np.abs(np.diff(positions(stamps)))
+    steps = np.abs(np.diff(fractional_months(stamps)))
     if len(np.unique(stamps.months)) == len(stamps.months) and (not len(steps) or steps.max() > 0.5):
         field = field.assign_coords(time=timeline.first_days(stamps.months))
         return field if np.all(np.diff(stamps.months) > 0) else field.sortby("time")

@@ -6,7 +6,7 @@ import pandas as pd
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data.gridded.time_axis import Timed
+from tradewind.data.gridded.time_axis import DatedDataset
 from tradewind.data.tabular.columns import Column
 from tradewind.errors import InputError
 
@@ -15,6 +15,7 @@ KEPT_ATTRS = ("base_period", "base_end", "caveat", "credit", "lead", "simulated"
 
 
 def as_dataset(data: xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series) -> xr.Dataset:
+    """A dataset from any xarray or pandas object. A pandas index of dates becomes ``time``."""
     if isinstance(data, pd.DataFrame | pd.Series):
         frame = pd.DataFrame(data).rename(columns=str)
         if isinstance(frame.index, pd.PeriodIndex):
@@ -34,7 +35,7 @@ def as_dataset(data: xr.Dataset | xr.DataArray | pd.DataFrame | pd.Series) -> xr
 
 
 def with_stations(dataset: xr.Dataset) -> xr.Dataset:
-    """CF keeps stations' names in a variable of their own. They become the ``station`` axis's labels."""
+    """Label the ``station`` axis with the names that CF keeps in a variable of their own."""
     for key, names in dataset.variables.items():
         if names.ndim == 1 and (key == "station_name" or names.attrs.get("cf_role") == "timeseries_id"):
             if "station" in dataset.indexes and key in dataset.coords:
@@ -44,14 +45,14 @@ def with_stations(dataset: xr.Dataset) -> xr.Dataset:
             if names.dims != ("station",):
                 dataset = dataset.rename({names.dims[0]: "station"})
             is_labelled = "station" in dataset.indexes
-            place = "station_name" if is_labelled else "station"
-            return dataset.assign_coords({place: ("station", [label.strip() for label in labels])})
+            coordinate = "station_name" if is_labelled else "station"
+            return dataset.assign_coords({coordinate: ("station", [label.strip() for label in labels])})
     return dataset
 
 
-def columns_of(timed: Timed) -> list[Column]:
+def columns_of(dated: DatedDataset) -> list[Column]:
     """Every numeric variable that runs along time."""
-    dataset, axis, stamps = timed.dataset, timed.axis, timed.stamps
+    dataset, axis, stamps = dated.dataset, dated.axis, dated.stamps
     arrays = {
         str(name): array
         for name, array in dataset.data_vars.items()
@@ -75,13 +76,13 @@ def columns_of(timed: Timed) -> list[Column]:
     return columns
 
 
-def with_labels(series: xr.DataArray, timed: Timed) -> xr.DataArray:
-    """With the coordinates that a column cannot carry: its stations' names, and its forecasts' starts."""
-    coords = timed.dataset.coords
+def with_labels(series: xr.DataArray, dated: DatedDataset) -> xr.DataArray:
+    """Restore the coordinates that a `Column` cannot carry: stations' names and forecasts' starts."""
+    coords = dated.dataset.coords
     if "station_name" in coords and "station" in series.dims:
         series = series.assign_coords(station_name=("station", coords["station_name"].values))
-    if "start" in coords and coords["start"].dims == (timed.axis,):
-        starts = pd.Series(coords["start"].values, timeline.first_days(timed.stamps.months))
+    if "start" in coords and coords["start"].dims == (dated.axis,):
+        starts = pd.Series(coords["start"].values, timeline.first_days(dated.stamps.months))
         if starts.index.is_unique and series["time"].dtype.kind == "M":
             series = series.assign_coords(start=("time", starts.reindex(series["time"].values).values))
     return series

@@ -1,4 +1,4 @@
-"""Dates forecasts that are stored by start and lead at the months that they are for."""
+"""Re-dates forecasts that are stored by start and lead, so that time is the month forecast."""
 
 import re
 
@@ -54,12 +54,12 @@ def by_target(dataset: xr.Dataset) -> xr.Dataset:
         raise InputError(
             "it has several starts in one month. Join them as members of the next month's first day."
         )
-    own = {*start.dims, *lead.dims}
-    spare = [name for name, array in dataset.items() if own & set(array.dims) and not own <= set(array.dims)]
-    spare += [name for name, array in dataset.coords.items() if own & set(array.dims)]
-    dataset = dataset.drop_vars({*spare, start.name, lead.name, dates.name})
-    moving = [name for name, array in dataset.items() if own <= set(array.dims) and array.ndim]
-    forecasts = dataset[moving]
+    dims = {*start.dims, *lead.dims}
+    unwanted = [name for name, array in dataset.items() if 0 < len(dims & set(array.dims)) < len(dims)]
+    unwanted += [name for name, array in dataset.coords.items() if dims & set(array.dims)]
+    dataset = dataset.drop_vars({*unwanted, start.name, lead.name, dates.name})
+    names = [name for name, array in dataset.items() if dims <= set(array.dims) and array.ndim]
+    forecasts = dataset[names]
     if len(leads) > 1 or not start.ndim:  # without dask, joining would load the values
         forecasts = forecasts.chunk(dict.fromkeys(start.dims, "auto") | dict.fromkeys(lead.dims, 1))
     parts = []
@@ -70,7 +70,7 @@ def by_target(dataset: xr.Dataset) -> xr.Dataset:
         parts.append(part.assign_coords(time=time, start=("time", timeline.first_days(starts))))
     whole = _joined(parts, leads)
     whole = whole.assign({name: array.assign_attrs(window=window) for name, array in whole.items()})
-    return whole.assign(dataset.drop_vars(moving).data_vars)
+    return whole.assign(dataset.drop_vars(names).data_vars)
 
 
 def with_lead(array: xr.DataArray) -> xr.DataArray:

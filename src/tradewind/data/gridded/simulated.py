@@ -9,7 +9,7 @@ MODEL_CALENDARS = ("360_day", "noleap", "365_day", "all_leap", "366_day")
 
 
 def is_simulation(dataset: xr.Dataset) -> bool:
-    """By its global attributes, or by a calendar that only models use."""
+    """Whether data are a model's, by their global attributes or by a calendar that only models use."""
     attrs = dataset.attrs
     if attrs.get("simulated") or attrs.get("title") == RUN_TITLE or "experiment_id" in attrs:
         return True
@@ -21,9 +21,10 @@ def is_simulation(dataset: xr.Dataset) -> bool:
 
 
 def has_model_calendar(time: xr.Variable | xr.DataArray) -> bool:
-    described = time.encoding | time.attrs
+    """Whether a time axis is in a calendar without real leap years."""
+    attrs = time.encoding | time.attrs
     # The IRI Data Library counts observations in months, which takes a 360-day calendar.
-    if str(described.get("units")).startswith("month") or "pointwidth" in described:
+    if str(attrs.get("units")).startswith("month") or "pointwidth" in attrs:
         return False
     first = time.values.flat[0] if time.dtype.kind == "O" and time.size else None
-    return str(getattr(first, "calendar", described.get("calendar"))).lower() in MODEL_CALENDARS
+    return str(getattr(first, "calendar", attrs.get("calendar"))).lower() in MODEL_CALENDARS

@@ -9,22 +9,22 @@ import pandas as pd
 import xarray as xr
 
 from tradewind import timeline
+from tradewind.data import cf
 from tradewind.data.gridded.simulated import has_model_calendar
 from tradewind.data.tabular import dates
-from tradewind.data.tabular.dates import Stamps
+from tradewind.data.tabular.dates import DAYS_IN_MONTH, Stamps
 from tradewind.errors import InputError
 from tradewind.timeline import Floats
 
-_SLACK = 0.02  # months: an edge this near the turn of a month is on it
-_DAYS_IN_MONTH = 30.4
+_TOLERANCE = 0.02  # months: an edge this near the turn of a month is on it
 _TIME_NAME = re.compile(r"t|time|date|valid_time|time_centered", re.IGNORECASE)
 _START_NAME = re.compile(
     r"s|init(_?time)?|start(_?date)?|forecast_reference_time|indexing_time", re.IGNORECASE
 )
 
 
-class Timed(NamedTuple):
-    """A dataset without its bounds, its dimension of time, and when each step stands."""
+class DatedDataset(NamedTuple):
+    """A dataset without its time bounds, the name of its time dimension, and the date of each step."""
 
     dataset: xr.Dataset
     axis: str
@@ -34,9 +34,8 @@ class Timed(NamedTuple):
 
 
 def holds_dates(array: xr.DataArray) -> bool:
-    if array.dtype.kind == "O":
-        return bool(array.size) and hasattr(array.values.flat[0], "daysinmonth")
-    return array.dtype.kind == "M" or bool(re.search(" since | as %Y", str(array.attrs.get("units"))))
+    """Whether the values are dates, or numbers whose units make them dates."""
+    return cf.holds_dates(array) or bool(re.search(" since | as %Y", str(array.attrs.get("units"))))
 
 
 def holds_starts(array: xr.DataArray) -> bool:
@@ -64,9 +63,8 @@ def time_name(dataset: xr.Dataset) -> str:
         if array.ndim > 1 or not array.size:
             continue
         is_dates = holds_dates(array)
-        if is_dates or (
-            is_named and (is_axis or (array.ndim == 1 and str(name).lower() in ("time", "date")))
-        ):
+        is_column_of_dates = array.ndim == 1 and str(name).lower() in ("time", "date")
+        if is_dates or (is_named and (is_axis or is_column_of_dates)):
             # NEMO may leave its axis all zeros, and GRIB's axis is the start of a forecast.
             is_blank = array.size > 1 and bool(np.all(array.values == array.values[0]))
             is_start = is_dates and holds_starts(array)
@@ -85,32 +83,35 @@ def time_axis(dataset: xr.Dataset) -> str:
     return str(dataset[name].dims[0]) if dataset[name].ndim else name
 
 
-def timed(dataset: xr.Dataset) -> Timed:
-    """A mean over several months stands at its centre month, with their number as the stamps' window."""
+def with_dates(dataset: xr.Dataset) -> DatedDataset:
+    """Work out the period of each time step. A mean over several months is dated at its centre month."""
     name, notes = time_name(dataset), list[str]()
     if not dataset[name].ndim:
         # Without dask, a new axis would load the values.
         dataset = dataset.set_coords(name).chunk().expand_dims(name)
     time, axis = dataset[name], str(dataset[name].dims[0])
     if holds_years(time):
-        return Timed(dataset, axis, Stamps.monthly(12 * time.values.astype(int)), notes, is_yearly=True)
+        januaries = timeline.month_of(time.values.astype(int))
+        return DatedDataset(dataset, axis, Stamps.monthly(januaries), notes, is_yearly=True)
     stamps = stamps_of(time)
-    names, edges = _edges(dataset, time, stamps)
+    names, edges = _time_bounds(dataset, time, stamps)
     if edges:
-        rows, stamps = _within(edges[0], edges[1], stamps, notes)
+        rows, stamps = _stamps_from_bounds(edges[0], edges[1], stamps, notes)
         dataset = dataset if rows.all() else dataset.isel({axis: rows})
     elif (window := _point_width(time, stamps)) > 1:
         # The centre of an even number of months is the turn of a month, give or take a day.
-        centres = stamps.months if window % 2 else np.round(positions(stamps) - _SLACK).astype(np.int64)
+        centres = (
+            stamps.months if window % 2 else np.round(fractional_months(stamps) - _TOLERANCE).astype(np.int64)
+        )
         stamps = Stamps.monthly(centres, window)
     else:
-        stamps = _without_bounds(dataset, time, stamps, notes)
+        stamps = _stamps_without_bounds(dataset, time, stamps, notes)
     starts = [key for key, array in dataset.coords.items() if array.dims in ((), (axis,)) and key != name]
     start = next((dataset[key] for key in starts if holds_starts(dataset[key])), None)
     dataset = dataset.drop_vars([*names, name, _declared_bounds(time)], errors="ignore")
     if start is not None:
         dataset = _with_starts(dataset, axis, start, stamps)
-    return Timed(dataset, axis, stamps, notes)
+    return DatedDataset(dataset, axis, stamps, notes)
 
 
 def _with_starts(dataset: xr.Dataset, axis: str, start: xr.DataArray, stamps: Stamps) -> xr.Dataset:
@@ -141,17 +142,17 @@ def _decoded(values: np.ndarray, attrs: dict[Any, Any]) -> Stamps:
         return Stamps.of(values)
     if re.match("months? since", units):
         whole = np.floor(values + 1e-3).astype(np.int64)
-        return _part_way(timeline.parse_month(units.split()[2]) + whole, np.maximum(values - whole, 0))
+        return _from_fractions(timeline.parse_month(units.split()[2]) + whole, np.maximum(values - whole, 0))
     if " as %Y%m" in units:
-        return _absolute(values, has_days="%d" in units)
+        return _from_cdo_numbers(values, has_days="%d" in units)
     if " since " in units:
-        described = {key: attrs[key] for key in ("units", "calendar") if key in attrs}
-        if str(described.get("calendar")) == "360":
-            described["calendar"] = "360_day"
+        time_attrs = {key: attrs[key] for key in ("units", "calendar") if key in attrs}
+        if str(time_attrs.get("calendar")) == "360":
+            time_attrs["calendar"] = "360_day"
         try:
             # Model years before 1582 decode well, but with a warning.
             with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
-                return Stamps.of(xr.decode_cf(xr.Dataset({"t": ("step", values, described)}))["t"].values)
+                return Stamps.of(xr.decode_cf(xr.Dataset({"t": ("step", values, time_attrs)}))["t"].values)
         except (ValueError, OverflowError) as error:
             raise InputError(
                 f"its time units, {units!r}, are not understood. Use 'days since DATE'."
@@ -168,24 +169,24 @@ def _decoded(values: np.ndarray, attrs: dict[Any, Any]) -> Stamps:
         ) from error
 
 
-def _part_way(months: np.ndarray, shares: Floats) -> Stamps:
+def _from_fractions(months: np.ndarray, shares: Floats) -> Stamps:
     stamps = Stamps.monthly(months)
     return stamps._replace(days=shares * stamps.month_lengths)
 
 
-def _absolute(values: Floats, has_days: bool) -> Stamps:
+def _from_cdo_numbers(values: Floats, has_days: bool) -> Stamps:
     """CDO writes the date itself as a number: 20010115.5, or 200101.5."""
     whole, rest = np.divmod(values, 100 if has_days else 1)
     years, months = np.divmod(whole.astype(np.int64), 100)
     if np.any((months < 1) | (months > 12) | (rest >= 32)):
         raise InputError("its time axis has a number that is no date. Correct it, as with cdo settaxis.")
     if has_days:
-        return Stamps.monthly(12 * years + months - 1)._replace(days=np.maximum(rest - 1, 0))
-    return _part_way(12 * years + months - 1, rest)
+        return Stamps.monthly(timeline.month_of(years, months))._replace(days=np.maximum(rest - 1, 0))
+    return _from_fractions(timeline.month_of(years, months), rest)
 
 
-def positions(stamps: Stamps) -> Floats:
-    """In months, with the share of the month that has passed."""
+def fractional_months(stamps: Stamps) -> Floats:
+    """Month numbers, plus the fraction of the month that has passed."""
     return stamps.months + stamps.days / stamps.month_lengths
 
 
@@ -193,52 +194,49 @@ def _declared_bounds(time: xr.DataArray) -> str:
     return str((time.encoding | time.attrs).get("bounds", ""))
 
 
-def _edges(dataset: xr.Dataset, time: xr.DataArray, stamps: Stamps) -> tuple[list[str], list[Stamps]]:
+def _time_bounds(dataset: xr.Dataset, time: xr.DataArray, stamps: Stamps) -> tuple[list[str], list[Stamps]]:
     """The variables that give each period's first and last moment, and those moments."""
     if all(name in dataset.variables and dataset[name].dims == time.dims for name in ("Ti", "Tf")):
         return ["Ti", "Tf"], [stamps_of(dataset["Ti"]), stamps_of(dataset["Tf"])]
-    declared = _declared_bounds(time)
+    declared, shape = _declared_bounds(time), sorted([time.size, 2])
     likely = [str(name) for name in dataset.variables if re.search("bnd|bound", str(name), re.IGNORECASE)]
     for name in [declared, *likely]:
         bounds = dataset.variables.get(name)
-        if (
-            bounds is None
-            or bounds.ndim != 2
-            or time.dims[0] not in bounds.dims
-            or bounds.size != 2 * time.size
-        ):
+        if bounds is None or time.dims[0] not in bounds.dims or sorted(bounds.shape) != shape:
             continue
-        described = time.encoding | time.attrs | (bounds.attrs if holds_dates(dataset[name]) else {})
+        time_attrs = time.encoding | time.attrs | (bounds.attrs if holds_dates(dataset[name]) else {})
         try:
             edges = [
-                _decoded(edge, described) for edge in np.sort(bounds.transpose(*time.dims, ...).values).T
+                _decoded(edge, time_attrs) for edge in np.sort(bounds.transpose(*time.dims, ...).values).T
             ]
         except InputError:  # some providers leave them unfilled
             continue
-        first, own, last = map(positions, (edges[0], stamps, edges[1]))
-        if name == declared or np.all((first - _SLACK <= own) & (own <= last + 0.1)):
+        first, stamped, last = map(fractional_months, (edges[0], stamps, edges[1]))
+        if name == declared or np.all((first - _TOLERANCE <= stamped) & (stamped <= last + 0.1)):
             return [name], edges
     return [], []
 
 
-def _within(opening: Stamps, closing: Stamps, stamps: Stamps, notes: list[str]) -> tuple[np.ndarray, Stamps]:
-    """Which periods are whole, and their stamps. Some models stamp a mean at the end of its period."""
-    first, last = positions(opening), positions(closing)
-    everything = np.ones(len(first), bool)
+def _stamps_from_bounds(
+    begin: Stamps, end: Stamps, stamps: Stamps, notes: list[str]
+) -> tuple[np.ndarray, Stamps]:
+    """Which periods are whole, and their middles. Some models date a mean at the end of its period."""
+    first, last = fractional_months(begin), fractional_months(end)
+    all_rows = np.ones(len(first), bool)
     if np.median(last - first) < 1.5:
         if np.median(last - first) > 0.9 and np.all(abs(first % 1 - 0.5) < 0.1):
-            return everything, stamps  # bounds that were guessed, halfway between the stamps
+            return all_rows, stamps  # bounds that were guessed, halfway between the stamps
         # Counted in days, so that the middles of days and weeks stay evenly spaced.
-        span = (closing.months - opening.months) * opening.month_lengths + closing.days - opening.days
-        middle = opening.days + span / 2
-        is_next = middle >= opening.month_lengths
-        return everything, Stamps(
-            opening.months + is_next,
-            np.where(is_next, middle - opening.month_lengths, middle),
-            np.where(is_next, closing.month_lengths, opening.month_lengths),
+        span = (end.months - begin.months) * begin.month_lengths + end.days - begin.days
+        middle = begin.days + span / 2
+        is_next = middle >= begin.month_lengths
+        return all_rows, Stamps(
+            begin.months + is_next,
+            np.where(is_next, middle - begin.month_lengths, middle),
+            np.where(is_next, end.month_lengths, begin.month_lengths),
         )
-    months = np.floor(first + _SLACK).astype(np.int64)
-    windows = np.ceil(last - _SLACK).astype(np.int64) - months
+    months = np.floor(first + _TOLERANCE).astype(np.int64)
+    windows = np.ceil(last - _TOLERANCE).astype(np.int64) - months
     window = int(windows.max())
     whole = windows == window
     if not whole[1:-1].all():
@@ -254,21 +252,23 @@ def _point_width(time: xr.DataArray, stamps: Stamps) -> int:
     if len(np.unique(stamps.months)) < len(stamps.months):
         return 1
     # It stays in months when xarray rewrites the dates as days.
-    return round(
-        width / _DAYS_IN_MONTH if units.startswith("day") and width > 12 else width if width <= 12 else 1
-    )
+    if width <= 12:
+        return round(width)
+    return round(width / DAYS_IN_MONTH) if units.startswith("day") else 1
 
 
-def _without_bounds(dataset: xr.Dataset, time: xr.DataArray, stamps: Stamps, notes: list[str]) -> Stamps:
-    """A stamp at the turn of a month may open its month or, as in CESM, close it."""
+def _stamps_without_bounds(
+    dataset: xr.Dataset, time: xr.DataArray, stamps: Stamps, notes: list[str]
+) -> Stamps:
+    """Decide whether a date at the turn of a month opens its month or, as in CESM, closes it."""
     if np.any(stamps.days > 0) or np.any(np.diff(stamps.months) != 1):
         return stamps
     declared, months = _declared_bounds(time), stamps.months
     is_mean = bool(declared) or any("mean" in str(a.attrs.get("cell_methods")) for a in dataset.values())
     units = str((time.encoding | time.attrs).get("units"))
     origin = re.search(r"since (\d+)-0?1-0?1\b", units)
-    follows_origin = origin is not None and months[0] == 12 * int(origin[1]) + 1
-    is_february_to_january = months[0] % 12 == 1 and months[-1] % 12 == 0
+    follows_origin = origin is not None and months[0] == timeline.month_of(int(origin[1]), 2)
+    is_february_to_january = timeline.month_in_year(months[[0, -1]]).tolist() == [1, 0]
     if is_mean and sum((is_february_to_january, follows_origin, has_model_calendar(time))) >= 2:
         notes.append(
             "its time bounds are absent. Its stamps begin on 1 February, so each is taken as the end of its "

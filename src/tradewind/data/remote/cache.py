@@ -1,4 +1,4 @@
-"""Downloads catalogue sources, and keeps every vintage of each."""
+"""Downloads catalogue sources, and keeps each version of a file that it sees, called a vintage."""
 
 import datetime as dt
 import filecmp
@@ -17,7 +17,7 @@ from tradewind import timeline
 from tradewind.data.files import EVERYTHING, is_field, read_file
 from tradewind.data.remote import era5
 from tradewind.data.remote.catalogue import CDS, Source, source_named
-from tradewind.data.remote.download import AbsentError, BusyError, download, is_server
+from tradewind.data.remote.download import BusyError, PermanentError, download, is_server
 from tradewind.data.selection import Selection
 from tradewind.errors import InputError, UnavailableError
 from tradewind.runtime.caches import cache_folder
@@ -27,17 +27,29 @@ from tradewind.timeline import Months
 PAUSES = (0.0, 0.5, 2.0)  # seconds before each try
 BUSY_PAUSES = (6.0, 30.0, 120.0, 300.0)  # the same, after PSL has refused a burst
 FIELD_VINTAGES = 2  # a field is large, and is reissued every month
-_STAMP = "%Y%m%dT%H%M%S%fZ"
-_TURNS = threading.Lock()  # PSL is asked for one file at a time
+_TIMESTAMP = "%Y%m%dT%H%M%S%fZ"
+_PSL_LOCK = threading.Lock()  # PSL is asked for one file at a time
 
 
-class UnsoundError(InputError):
+class BadFileError(InputError):
     """A file that is not what the catalogue promises."""
 
 
 @dataclass(frozen=True)
 class Vintage:
-    """One version of a provider's file. ``problem`` says why a cached copy stands in for a download."""
+    """One cached version of a provider's file.
+
+    Attributes
+    ----------
+    source : Source
+        Its entry in the catalogue.
+    path : pathlib.Path
+        The file in the cache.
+    first_seen, last_seen : datetime.datetime
+        When this version was first downloaded, and when the provider last served it, in UTC.
+    problem : str
+        Why the download failed, if this copy stands in for one; otherwise empty.
+    """
 
     source: Source
     path: Path
@@ -46,6 +58,18 @@ class Vintage:
     problem: str = ""
 
     def read(self, selection: Selection = EVERYTHING) -> dict[str, xr.DataArray]:
+        """Read the file.
+
+        Parameters
+        ----------
+        selection
+            The part of it to read.
+
+        Returns
+        -------
+        dict of xarray.DataArray
+            Its series and fields by name, each with the provider's credit and the date of the download.
+        """
         arrays = read_file(self.path, self.source.name_given, self.source.file, selection)
         for array in arrays.values():
             array.attrs.update(credit=self.source.credit, downloaded=f"{self.last_seen:%Y-%m-%d}")
@@ -55,12 +79,26 @@ class Vintage:
 
     @property
     def age(self) -> str:
+        """The time since the provider last served this version, in words."""
         days = (dt.datetime.now(dt.UTC) - self.last_seen).days
-        return f"{days} day{'s' * (days != 1)} old" if days else "less than a day old"
+        return {0: "less than a day old", 1: "1 day old"}.get(days, f"{days} days old")
 
 
 def vintages(name: str, *, mirror: str | Path | None = None) -> list[Vintage]:
-    """The cached versions of a catalogue source, or of its latest yearly file, oldest first."""
+    """List the cached versions of a catalogue source. Nothing is downloaded.
+
+    Parameters
+    ----------
+    name
+        A name in the catalogue.
+    mirror
+        A server or a folder whose cached copies to list, in place of the provider's.
+
+    Returns
+    -------
+    list of Vintage
+        The oldest first. For a source with a file for each year, they are those of its latest cached year.
+    """
     source = source_named(name)
     parts = source.yearly_files().values() if source.first_year else [source]
     return next(filter(None, (_vintages(part, mirror) for part in reversed(list(parts)))), [])
@@ -70,18 +108,34 @@ def _vintages(source: Source, mirror: str | Path | None) -> list[Vintage]:
     found = []
     for path in sorted(_folder(source, mirror).glob("[0-9]*Z")):
         with suppress(ValueError, OSError):  # a stray file, or one that another run has just removed
-            first_seen = dt.datetime.strptime(path.name, _STAMP).replace(tzinfo=dt.UTC)
+            first_seen = dt.datetime.strptime(path.name, _TIMESTAMP).replace(tzinfo=dt.UTC)
             last_seen = dt.datetime.fromtimestamp(path.stat().st_mtime, dt.UTC)
             found.append(Vintage(source, path, first_seen, last_seen))
     return found
 
 
 def fetch(name: str, *, mirror: str | Path | None = None) -> Vintage:
-    """Download a catalogue source. If that fails, return the newest cached copy, marked as such.
+    """Download a catalogue source into the cache, or fall back on the newest cached copy.
 
-    A download is kept only if it parses, holds the promised index, and is no shorter than the last
-    good copy. A cached copy that is damaged counts for nothing. ``mirror`` is a server or folder to use in
-    place of the provider.
+    A download is kept only if it can be read, holds the promised index or field, and is no shorter than the
+    last good copy. A cached copy that is damaged is ignored.
+
+    Parameters
+    ----------
+    name
+        A name in the catalogue.
+    mirror
+        A server or a folder to fetch from, in place of the provider.
+
+    Returns
+    -------
+    Vintage
+        The newest copy. If the download failed, its ``problem`` says why.
+
+    Raises
+    ------
+    UnavailableError
+        If the download failed and nothing is cached.
     """
     return fetch_files(name, mirror, EVERYTHING)[-1]
 
@@ -93,11 +147,13 @@ def fetch_files(name: str, mirror: str | Path | None, selection: Selection) -> l
         return [_fetch(source, mirror)]
     files, found = source.yearly_files(), list[Vintage]()
     years = np.array(list(files))
-    for year in years[selection.rows(12 * years)]:
+    for year in years[selection.rows(timeline.month_of(years))]:
         try:
             # Once the provider has failed, waiting for it again for each year would take minutes.
-            kept = _newest_sound(files[year], mirror) if found and found[-1].problem else None
-            found.append(replace(kept, problem=found[-1].problem) if kept else _fetch(files[year], mirror))
+            cached = _newest_intact(files[year], mirror) if found and found[-1].problem else None
+            found.append(
+                replace(cached, problem=found[-1].problem) if cached else _fetch(files[year], mirror)
+            )
         except UnavailableError:
             if not found or year < years[-1]:
                 raise
@@ -107,31 +163,31 @@ def fetch_files(name: str, mirror: str | Path | None, selection: Selection) -> l
 
 
 def _fetch(source: Source, mirror: str | Path | None) -> Vintage:
-    kept, problem, pauses = _newest_sound(source, mirror), "", iter(PAUSES)
-    waits = iter(BUSY_PAUSES if source.is_rate_limited and not mirror else PAUSES[1:])
+    cached, problem, pauses = _newest_intact(source, mirror), "", iter(PAUSES)
+    busy_pauses = iter(BUSY_PAUSES if source.is_rate_limited and not mirror else PAUSES[1:])
     pause = next(pauses, None)
     while pause is not None:
         time.sleep(pause)
         try:
-            return _refreshed(source, mirror, kept)
+            return _refreshed(source, mirror, cached)
         except (InputError, OSError) as error:
             problem = str(error).rstrip(".")
-            if isinstance(error, AbsentError | OSError):
+            if isinstance(error, PermanentError | OSError):
                 break
-            pause = next(waits if isinstance(error, BusyError) else pauses, None)
+            pause = next(busy_pauses if isinstance(error, BusyError) else pauses, None)
             if pause is not None and isinstance(error, BusyError):
                 pause = max(pause, min(error.seconds, BUSY_PAUSES[-1]))
-    if kept is None:
+    if cached is None:
         raise UnavailableError(f"{source.name} could not be downloaded and is not cached: {problem}.")
-    return replace(kept, problem=problem)
+    return replace(cached, problem=problem)
 
 
-def _newest_sound(source: Source, mirror: str | Path | None) -> Vintage | None:
+def _newest_intact(source: Source, mirror: str | Path | None) -> Vintage | None:
     for vintage in reversed(_vintages(source, mirror)):
         with suppress(InputError, OSError):
             record = _checksum_file(vintage.path)
             if not record.exists():
-                _months_held(vintage.path, source)
+                _months_with_values(vintage.path, source)
             elif record.read_bytes() != source_checksum(vintage.path).encode():
                 continue
             return vintage
@@ -142,32 +198,31 @@ def _checksum_file(path: Path) -> Path:
     return path.with_name(f".{path.name}.sha256")
 
 
-def _refreshed(source: Source, mirror: str | Path | None, kept: Vintage | None) -> Vintage:
+def _refreshed(source: Source, mirror: str | Path | None, cached: Vintage | None) -> Vintage:
     folder = _folder(source, mirror)
     folder.mkdir(parents=True, exist_ok=True)
-    # The marker speaks of the newest copy, so it does not count when that one is damaged.
-    marker, is_newest = (
-        folder / "last-modified",
-        kept is not None and kept.path == _vintages(source, mirror)[-1].path,
-    )
-    since = marker.read_text(errors="ignore") if source.is_field and is_newest and marker.exists() else ""
+    # The saved date is that of the newest copy, so it cannot be used if that copy is damaged.
+    modified_file = folder / "last-modified"
+    is_newest = cached is not None and cached.path == _vintages(source, mirror)[-1].path
+    can_skip = source.is_field and is_newest and modified_file.exists()
+    since = modified_file.read_text(errors="ignore") if can_skip else ""
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
         path = Path(scratch, "download")
         if source.server == CDS and not mirror:
             modified = era5.retrieve(source.year, path, since)
         else:
-            with _TURNS if source.is_rate_limited else nullcontext():
+            with _PSL_LOCK if source.is_rate_limited else nullcontext():
                 addresses = source.addresses(str(mirror) if mirror else None)
                 modified = download(addresses, path, since, is_field=source.is_field)
-        if kept and is_newest and (not path.exists() or filecmp.cmp(path, kept.path, shallow=False)):
-            kept.path.touch()
+        if cached and is_newest and (not path.exists() or filecmp.cmp(path, cached.path, shallow=False)):
+            cached.path.touch()
         else:
-            _check(path, source, kept)
-            place, checksum = folder / dt.datetime.now(dt.UTC).strftime(_STAMP), source_checksum(path)
-            _checksum_file(place).write_text(checksum)
-            path.replace(place)
+            _check(path, source, cached)
+            target, checksum = folder / dt.datetime.now(dt.UTC).strftime(_TIMESTAMP), source_checksum(path)
+            _checksum_file(target).write_text(checksum)
+            path.replace(target)
     if source.is_field:
-        marker.write_text(modified)
+        modified_file.write_text(modified)
         for old in _vintages(source, mirror)[:-FIELD_VINTAGES]:
             old.path.unlink(missing_ok=True)
             _checksum_file(old.path).unlink(missing_ok=True)
@@ -178,14 +233,14 @@ def _folder(source: Source, mirror: str | Path | None) -> Path:
     """A mirror has a cache of its own, so its files never pass for the provider's."""
     if not mirror:
         return cache_folder() / "providers" / source.name
-    place = str(mirror).rstrip("/") if is_server(str(mirror)) else str(Path(mirror).resolve())
-    return cache_folder() / f"mirror-{hashlib.sha256(place.encode()).hexdigest()[:12]}" / source.name
+    address = str(mirror).rstrip("/") if is_server(str(mirror)) else str(Path(mirror).resolve())
+    return cache_folder() / f"mirror-{hashlib.sha256(address.encode()).hexdigest()[:12]}" / source.name
 
 
 def _check(path: Path, source: Source, previous: Vintage | None) -> None:
-    new = _months_held(path, source)
-    with suppress(UnsoundError):
-        old = _months_held(previous.path, source) if previous else new
+    new = _months_with_values(path, source)
+    with suppress(BadFileError):
+        old = _months_with_values(previous.path, source) if previous else new
         # Last values that stand apart from the rest may have a mistyped year, so they prove nothing.
         gaps = np.flatnonzero(np.diff(old[-13:]) > 1)
         end = old[-13:][gaps[0]] if len(gaps) else old[-1]
@@ -195,19 +250,18 @@ def _check(path: Path, source: Source, previous: Vintage | None) -> None:
             )
 
 
-def _months_held(path: Path, source: Source) -> Months:
+def _months_with_values(path: Path, source: Source) -> Months:
     """The months for which a file has the promised index or field."""
     try:
         arrays = read_file(path, source.name_given, source.file, Selection(as_dated=source.is_daily))
     except InputError as error:
         kind = "field" if source.is_field else "table of data"
-        raise UnsoundError(f"the download was not a {kind} ({str(error).split('. ')[0]})") from error
+        raise BadFileError(f"the download was not a {kind} ({str(error).split('. ')[0]})") from error
     if source.gives not in arrays:
-        raise UnsoundError(f"{source.file} came with {', '.join(arrays)} in place of {source.gives}")
+        raise BadFileError(f"{source.file} came with {', '.join(arrays)} in place of {source.gives}")
     array = arrays[source.gives]
-    months = np.unique(
-        timeline.months_of((array if is_field(array) else array.dropna("time"))["time"].values)
-    )
+    times = (array if is_field(array) else array.dropna("time"))["time"].values
+    months = np.unique(timeline.months_of(times))
     if not len(months) or months[-1] > timeline.this_month():
-        raise UnsoundError(f"{source.file} came with no values, or with some dated in the future")
+        raise BadFileError(f"{source.file} came with no values, or with some dated in the future")
     return months

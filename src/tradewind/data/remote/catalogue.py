@@ -32,7 +32,33 @@ _PROVIDERS = {
 
 @dataclass(frozen=True)
 class Source:
-    """A file that must hold the index or field ``gives``. The live outlook reads those marked ``default``."""
+    """An entry of the catalogue: a file that a provider keeps up to date.
+
+    Attributes
+    ----------
+    name : str
+        The name by which `read` and the commands know it.
+    server, file : str
+        Its address. ``file`` holds ``{year}`` if there is one for each year.
+    gives : str
+        The index or field that a download must hold.
+    description : str
+        What it is, as ``tradewind data list`` shows it.
+    default : bool
+        Whether a live outlook reads it.
+    base_period : str
+        That of its anomalies, where the file does not say.
+    is_field, is_daily : bool
+        Whether it is gridded, and whether it is daily and not monthly.
+    first_year, last_year : int
+        The span of a source with a file for each year. ``last_year`` is 0 unless it has ended.
+    year : int
+        The year of one such file.
+    maker : str
+        Who made the data, if that is not the provider.
+    name_given : str
+        The name to give the series, if the file gives none.
+    """
 
     name: str
     server: str
@@ -42,15 +68,16 @@ class Source:
     default: bool = False
     base_period: str = ""
     is_field: bool = False
-    first_year: int = 0  # of a source with a file for each year
-    last_year: int = 0  # of one that has ended
-    year: int = 0  # of one such file
+    first_year: int = 0
+    last_year: int = 0
+    year: int = 0
     is_daily: bool = False
     maker: str = ""
-    name_given: str = ""  # to the series of a file that does not name it
+    name_given: str = ""
 
     def yearly_files(self) -> dict[int, "Source"]:
-        years = range(self.first_year, (self.last_year or timeline.this_month() // 12) + 1)
+        """A source for each year's file, by year."""
+        years = range(self.first_year, (self.last_year or timeline.year_of(timeline.this_month())) + 1)
         return {
             year: replace(
                 self, name=f"{self.name}/{year}", file=self.file.format(year=year), first_year=0, year=year
@@ -60,15 +87,17 @@ class Source:
 
     @property
     def credit(self) -> str:
-        return f"{self.maker}, from " * bool(self.maker) + _PROVIDERS[self.server][1]
+        """Whom to credit for the data."""
+        provider = _PROVIDERS[self.server][1]
+        return f"{self.maker}, from {provider}" if self.maker else provider
 
     @property
     def is_rate_limited(self) -> bool:
-        """PSL answers a burst of requests with 429."""
+        """Whether the server refuses a burst of requests, as PSL's do."""
         return self.server in (PSL, PSL_MONTHLY, PSL_FIELDS)
 
     def addresses(self, mirror: str | None) -> list[str]:
-        """Where to look. A mirror keeps files in a folder for each provider, or all together."""
+        """The addresses to try. A ``mirror`` keeps files in a folder for each provider, or all together."""
         if not mirror:
             servers = (self.server, PSL_THREDDS) if self.server == PSL_FIELDS else (self.server,)
             return [f"{server}/{self.file}" for server in servers]
@@ -140,6 +169,7 @@ CATALOGUE = {source.name: source for source in _SOURCES}
 
 
 def source_named(name: str) -> Source:
+    """The catalogue's entry of that name, in upper or lower case."""
     if name.lower() not in CATALOGUE:
         raise InputError(f"{name!r} is not in the catalogue. Choose from {', '.join(CATALOGUE)}.")
     return CATALOGUE[name.lower()]

@@ -11,11 +11,11 @@ from tradewind.errors import InputError
 
 MAX_FIELD_BYTES = 20 * 2**30
 TIMEOUT = (10.0, 30.0)  # to connect, and between bytes
-_PIECE = 2**20
+_CHUNK_BYTES = 2**20
 
 
-class AbsentError(InputError):
-    """A failure that another try cannot mend."""
+class PermanentError(InputError):
+    """A failure that trying again would not cure."""
 
 
 class BusyError(InputError):
@@ -40,7 +40,7 @@ def download(addresses: list[str], path: Path, since: str, *, is_field: bool) ->
             modified = _from_server(address, received, since, limit)
         elif Path(address).is_file():
             with Path(address).open("rb") as file:
-                _write(iter(partial(file.read, _PIECE), b""), received, limit, address)
+                _write(iter(partial(file.read, _CHUNK_BYTES), b""), received, limit, address)
             modified = ""
         else:
             continue
@@ -49,11 +49,11 @@ def download(addresses: list[str], path: Path, since: str, *, is_field: bool) ->
         if received != path and received.exists():
             try:
                 with gzip.open(received) as packed:
-                    _write(iter(partial(packed.read, _PIECE), b""), path, limit, address)
+                    _write(iter(partial(packed.read, _CHUNK_BYTES), b""), path, limit, address)
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise InputError(f"{address} could not be unpacked ({error})") from error
         return modified
-    raise AbsentError(f"{addresses[0]} was not found")
+    raise PermanentError(f"{addresses[0]} was not found")
 
 
 def _from_server(address: str, path: Path, since: str, limit: int) -> str | None:
@@ -68,24 +68,22 @@ def _from_server(address: str, path: Path, since: str, limit: int) -> str | None
             if status == 304 and since:
                 return since
             if not response.ok:
-                answer, wait = (
-                    f"{address} answered {status} {response.reason}",
-                    response.headers.get("Retry-After", ""),
-                )
+                answer = f"{address} answered {status} {response.reason}"
+                wait = response.headers.get("Retry-After", "")
                 if status == 429 or wait.isdecimal():
                     busy = BusyError(answer)
                     busy.seconds = int(wait) if wait.isdecimal() else 0
                     raise busy
-                raise (InputError if status == 408 or status >= 500 else AbsentError)(answer)
-            _write(response.iter_content(_PIECE), path, limit, address)
+                raise (InputError if status == 408 or status >= 500 else PermanentError)(answer)
+            _write(response.iter_content(_CHUNK_BYTES), path, limit, address)
             return response.headers.get("Last-Modified", "")
     except requests.RequestException as error:
         raise InputError(f"no whole answer came from {address} ({type(error).__name__})") from error
 
 
-def _write(pieces: Iterable[bytes], path: Path, limit: int, address: str) -> None:
+def _write(chunks: Iterable[bytes], path: Path, limit: int, address: str) -> None:
     with path.open("wb") as file:
-        for piece in pieces:
-            file.write(piece)
+        for chunk in chunks:
+            file.write(chunk)
             if file.tell() > limit:
-                raise AbsentError(f"{address} is larger than {limit >> 20} MB")
+                raise PermanentError(f"{address} is larger than {limit >> 20} MB")

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tradewind import timeline
-from tradewind.data.remote.download import AbsentError
+from tradewind.data.remote.download import PermanentError
 
 FINAL = "final"
 MONTHS_PRELIMINARY = 4  # ERA5's newest months may still be replaced
@@ -21,14 +21,14 @@ def retrieve(year: int, path: Path, since: str) -> str:
     try:
         import cdsapi
     except ImportError as error:
-        raise AbsentError("ERA5 needs cdsapi. Install it with: pip install cdsapi") from error
+        raise PermanentError("ERA5 needs cdsapi. Install it with: pip install cdsapi") from error
     now = timeline.this_month()
     request = {
         "product_type": ["reanalysis"],
         "variable": ["temperature"],
         "pressure_level": ["1000"],
         "year": [str(year)],
-        "month": [f"{month + 1:02d}" for month in range(12) if 12 * year + month <= now],
+        "month": [f"{month:02d}" for month in range(1, 13) if timeline.month_of(year, month) <= now],
         "day": [f"{day:02d}" for day in range(1, 32)],
         "time": ["00:00"],
         "grid": [2.5, 2.5],
@@ -40,11 +40,11 @@ def retrieve(year: int, path: Path, since: str) -> str:
         client.retrieve("reanalysis-era5-pressure-levels", request, str(path))
     except Exception as error:  # cdsapi raises plain Exceptions
         if re.search(r"queue|too many|temporarily", str(error), re.IGNORECASE):
-            raise AbsentError(
+            raise PermanentError(
                 "the Climate Data Store's queue is full, which is routine. Run the same command again later"
             ) from error
-        raise AbsentError(
+        raise PermanentError(
             f"the Climate Data Store gave no file ({error}). Check the key in ~/.cdsapirc, and that you have "
             "accepted ERA5's licence"
         ) from error
-    return FINAL if now >= 12 * (year + 1) + MONTHS_PRELIMINARY else ""
+    return FINAL if now >= timeline.month_of(year + 1) + MONTHS_PRELIMINARY else ""
