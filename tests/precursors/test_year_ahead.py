@@ -141,6 +141,14 @@ def test_the_hindcast_equals_fitting_and_predicting_on_each_history(month):
     assert np.abs(hindcasts["odds"] - hindcasts["index_alone"]).max() > 0.1
 
 
+def test_a_precursor_that_begins_late_changes_no_earlier_odds():
+    data, task, inits = example()
+    late = tw.Inputs({"nino34": data["nino34"], "link_strength": data["link_strength"].loc["2000":]})
+    hindcasts = hindcast(Annual(), late, task, inits)
+    is_early = inits < timeline.month_of(2015)
+    np.testing.assert_array_equal(hindcasts["odds"][is_early], hindcasts["index_alone"][is_early])
+
+
 def test_a_fitted_model_forecasts_a_later_year_from_that_years_signals(world):
     oni, links, _ = world
     data = tw.Inputs({"oni": oni.oni, "link_strength": links.link_strength.rename_axis("time").to_xarray()})

@@ -9,6 +9,7 @@ from annual_world import make_world
 from synthetic import weather
 
 import tradewind as tw
+from tradewind.evaluate import significance
 
 
 @pytest.fixture(scope="module")
@@ -29,11 +30,12 @@ def test_the_learned_threshold_is_fragile(real, table, best):
     assert found["scored_years"][0] == 1980
 
 
-def test_every_case_has_odds_from_the_past_alone(world):
+def test_every_case_has_odds_from_the_past_alone(world, monkeypatch):
     oni, links, entropy = world
     whole = tw.annual([oni, links, entropy], as_of="2020-01").summary
     assert whole["track_record"]["gain"]["interval"][0] > 0
     assert whole["precursors"]["links"]["surrogate_p"] < 0.02
+    monkeypatch.setattr(significance, "SURROGATES", 9)
     alarms = np.array(
         [whole["precursors"][kind]["signals"] for kind in ("links", "entropy")], dtype=float
     ).sum(axis=0)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,28 +15,6 @@ from tradewind.timeline import Floats, Months
 
 MIN_SEASONS = 5
 WARM = ENSO.threshold
-
-
-class Episode(NamedTuple):
-    """An El Niño or a La Niña.
-
-    Attributes
-    ----------
-    first, last
-        The centre months of its first and last seasons.
-    sign
-        1 for El Niño, and −1 for La Niña.
-    peak
-        Its most extreme seasonal mean, in K.
-    is_over
-        Whether a later season is known to have ended it.
-    """
-
-    first: int
-    last: int
-    sign: int
-    peak: float
-    is_over: bool
 
 
 @dataclass(frozen=True)
@@ -81,21 +58,6 @@ class Seasons:
         phases = np.where(stops - starts >= MIN_SEASONS, signs[starts], np.where(is_open, np.nan, 0))
         return Seasons(self.first, np.repeat(phases, stops - starts))
 
-    def episodes(self) -> list[Episode]:
-        """List the episodes in order of time."""
-        signs, starts, stops = self._runs
-        is_episode = (stops - starts >= MIN_SEASONS) & (signs[starts] != 0)
-        return [
-            Episode(
-                self.first + start - 1,
-                self.first + stop - 2,
-                int(signs[start]),
-                float(max(self.values[start - 1 : stop - 1], key=abs)),
-                bool(np.isfinite(signs[stop])),
-            )
-            for start, stop in zip(starts[is_episode].tolist(), stops[is_episode].tolist(), strict=True)
-        ]
-
     def onsets(self, years: np.ndarray) -> Floats:
         """Return 1 where an El Niño's first season is centred in the year, else 0; or NaN if undecided."""
         months = timeline.month_of(years)[:, None] + np.arange(-1, 12)  # with the December before
@@ -108,8 +70,11 @@ class Seasons:
 
     def peaks(self, years: np.ndarray) -> Floats:
         """Return the peak of the first El Niño that began in each year, once it is over; otherwise NaN."""
-        ended = [episode for episode in self.episodes() if episode.sign == 1 and episode.is_over]
-        peaks = {timeline.year_of(episode.first): episode.peak for episode in reversed(ended)}
+        signs, starts, stops = self._runs
+        has_ended = (stops - starts >= MIN_SEASONS) & (signs[starts] == 1) & np.isfinite(signs[stops])
+        peaks: dict[int, float] = {}
+        for start, stop in zip(starts[has_ended] - 1, stops[has_ended] - 1, strict=True):
+            peaks.setdefault(timeline.year_of(self.first + start), self.values[start:stop].max())
         return np.where(self.onsets(years) == 1, [peaks.get(year, np.nan) for year in years.tolist()], np.nan)
 
     def winters(self, years: np.ndarray) -> Floats:

@@ -76,8 +76,8 @@ class ThresholdAlarm:
     threshold: float | None = None
 
     def values_of(self, series: xr.DataArray) -> Floats:
-        """Return the values that the other methods take, from a series on the same dates."""
-        return series.values
+        """Return the values that the other methods take, which are those on the check dates."""
+        return at_check_dates(series).values
 
     def signals(self, values: Floats) -> Floats:
         """Return 1 for each year with an alarm, 0 for one without, and NaN for one with no forecast."""

@@ -9,7 +9,7 @@ from tradewind.evaluate.runner import run_folds
 from tradewind.evaluate.splits import Causal, Fold
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs
-from tradewind.precursors.forecast.model import SERIES, Annual, Predictors
+from tradewind.precursors.forecast.model import SERIES, Annual
 from tradewind.timeline import Floats, Months
 
 RANDOM_CHECKS = 2
@@ -27,7 +27,8 @@ def hindcast(model: Annual, data: Inputs, task: Task, inits: Months) -> dict[str
     batch = model.predictors(data.before(inits[-1]), task.targets[0])
     # The first start has the most future to see, and the last has none.
     for init in [inits[0], *np.random.default_rng(task.seed).permutation(inits[1:-1])[:RANDOM_CHECKS]]:
-        if not _agree(model.fit(data.before(init), task).training, batch.before(init)):
+        alone, batched = model.fit(data.before(init), task).training.signals, batch.before(init).signals
+        if not all(np.array_equal(alone[kind], batched[kind], equal_nan=True) for kind in batched):
             raise ContractError(
                 f"{model.name} looks ahead: its signals up to {timeline.iso(init)} differ between the "
                 "whole record and the history before that start."
@@ -48,16 +49,7 @@ def hindcast(model: Annual, data: Inputs, task: Task, inits: Months) -> dict[str
 def example() -> tuple[Inputs, Task, Months]:
     """Return data, a task and starts for `tradewind.check_model`: Niño 3.4, with noisy precursors."""
     index, random = read("sample")["nino34"], np.random.default_rng(0)
-    lead = index.shift(time=-12).fillna(0)  # so that the precursors have skill, and raise alarms
-    noisy = {name: 0.1 * (lead + 0.5 * random.normal(size=len(index))) + 1 for name in SERIES.values()}
+    next_year = index.shift(time=-12).fillna(0)  # so that the precursors have skill, and raise alarms
+    noisy = {name: 0.1 * (next_year + 0.5 * random.normal(size=len(index))) + 1 for name in SERIES.values()}
     data = Inputs({"nino34": index} | {name: series.drop_attrs() for name, series in noisy.items()})
     return data, Task(("nino34",)), timeline.month_of(np.arange(1998, 2024))
-
-
-def _agree(alone: Predictors, batch: Predictors) -> bool:
-    """Compare the signals. A precursor that has not begun is absent from one, and all NaN in the other."""
-    absent = np.full(len(batch.issues.years), np.nan)
-    return all(
-        np.array_equal(alone.signals.get(kind, absent), signal, equal_nan=True)
-        for kind, signal in batch.signals.items()
-    )

@@ -84,22 +84,20 @@ class Annual:
         issues, signals = Issues.up_to(history, target), {}
         for kind, name in SERIES.items():
             if name in history and len(series := history[name]) > 1:
-                series = self.prepared(kind, series)
                 alarm = self.alarm(kind, issues, series)
                 signals[kind] = alarm.signals(alarm.values_of(series))
+            elif name in history:  # it has not begun yet
+                signals[kind] = np.full(len(issues.years), np.nan)
         return Predictors(target, issues, signals)
 
-    def prepared(self, kind: str, series: xr.DataArray) -> xr.DataArray:
-        """Reduce a precursor's series to the dates that its alarm uses."""
-        return series if kind == "entropy" else at_check_dates(series)
-
     def alarm(self, kind: str, issues: Issues, series: xr.DataArray) -> ThresholdAlarm | EntropyAlarm:
-        """Return the rule that turns that kind of precursor's `prepared` series into signals."""
+        """Return the rule that turns that kind of precursor's series into signals."""
         if kind == "entropy":
             return EntropyAlarm(issues)
-        dates, step = series["time"].values, series.attrs["step_days"]
-        threshold = self.threshold if kind == "links" else None
-        return ThresholdAlarm(issues, dates, step, self.rule, self.learn, threshold)
+        series, threshold = at_check_dates(series), self.threshold if kind == "links" else None
+        return ThresholdAlarm(
+            issues, series["time"].values, series.step_days, self.rule, self.learn, threshold
+        )
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ class SeriesBuilder:
     notes: list[str] = field(default_factory=list)
     inputs: dict[str, Any] = field(default_factory=dict)
     earlier: saved.SavedSeries | None = None
+    _nodes: xr.DataArray = field(init=False)
 
     def __post_init__(self) -> None:
         check_seed(self.settings.get("seed", 0))

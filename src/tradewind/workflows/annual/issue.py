@@ -178,12 +178,11 @@ def annual(
     asked, notes = None if as_of is None else timeline.parse_month(as_of), list[str]()
     model = Annual(rule.lower(), parse_years(learn) if learn else None, threshold)
     check_seed(seed)
-    named = sources.flat([data, links, entropy, percolation])
-    destinations.check_folder(out, destinations.OUTLOOKS["annual.json"], named, is_reissue=asked is not None)
+    named = {"links": links, "entropy": entropy, "percolation": percolation}
+    given = sources.flat([data, *named.values()])
+    destinations.check_folder(out, destinations.OUTLOOKS["annual.json"], given, is_reissue=asked is not None)
     finder = PrecursorFinder(mirror, notes, seed, progress)
-    index_data = finder.take_precursors(
-        data, {"links": links, "entropy": entropy, "percolation": percolation}
-    )
+    index_data = finder.take_precursors(data, named)
     if model.learn and not {"links", "percolation"} & set(finder.candidates):
         raise InputError(
             "--learn is for thresholds, but the data hold no link strength or c2. Name one with --links."
@@ -201,10 +200,8 @@ def annual(
     _check_length(known, target)
 
     issues, task = Issues.up_to(known, target), Task((target,), seed=seed)
-    precursors, assessments = finder.series(issues), {}
-    for kind, series in precursors.items():
-        precursors[kind] = model.prepared(kind, series)
-        assessments[kind] = _assess(model, kind, precursors[kind], issues, seed, notes)
+    precursors = finder.series(issues)
+    assessments = {kind: _assess(model, kind, each, issues, seed, notes) for kind, each in precursors.items()}
     history = Inputs({target: known[target]} | {SERIES[kind]: each for kind, each in precursors.items()})
     history = history.before(issues.inits[-1])
     fitted = model.fit(history, task)

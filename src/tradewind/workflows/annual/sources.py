@@ -19,7 +19,7 @@ from tradewind.data.tabular.dates import Stamps
 from tradewind.errors import InputError
 from tradewind.indices import index_named, plain
 from tradewind.inputs import Inputs
-from tradewind.precursors.forecast.alarms import YEARLY_STEP, median_step
+from tradewind.precursors.forecast.alarms import YEARLY_STEP, at_check_dates, median_step
 from tradewind.precursors.forecast.issues import Issues
 from tradewind.precursors.series.builder import TEMPERATURES
 from tradewind.precursors.series.entropy import entropy_choices
@@ -100,7 +100,7 @@ class PrecursorFinder:
             elif series.min() == series.max():
                 raise InputError(f"{title} never varies in {series.attrs['source']}. Check its column.")
             else:
-                usable[kind] = series
+                usable[kind] = series if kind == "entropy" else at_check_dates(series)
         return usable
 
     def _first_usable(self, kind: str, month: int) -> xr.DataArray | None:
