@@ -1,0 +1,116 @@
+"""The examples in the README and the manual work."""
+
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import manual_files
+import pytest
+import typer
+
+from tradewind.cli.app import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    path.name: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+TUTORIAL, PAGES["tutorial.md, next steps"] = PAGES["tutorial.md"].split("## Next steps")
+
+# A command that matches one of these patterns is only parsed.
+NEEDS_A_PROVIDER = [r"outlook$", "godas", "era5-daily", "ersst-v5", r"\.yaml --out"]
+TAKES_TOO_LONG = ["study", "mtl-net", "interpret", "--full-field", "--years 500", "noisy.nc"]
+REPEATS_THE_TUTORIAL = ["outlook --data sample"]
+
+
+def blocks(text, language):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def examples(language, pages):
+    return {
+        f"{name}-{number}": block
+        for name in sorted(pages)
+        for number, block in enumerate(blocks(PAGES[name], language))
+    }
+
+
+def commands(text):
+    """The arguments of each ``tradewind`` command in the text."""
+    return [
+        shlex.split(line, comments=True)[1:] for line in text.splitlines() if line.startswith("tradewind ")
+    ]
+
+
+def is_run(arguments):
+    return not re.search(
+        "|".join(NEEDS_A_PROVIDER + TAKES_TOO_LONG + REPEATS_THE_TUTORIAL), " ".join(arguments)
+    )
+
+
+def with_folders_expanded(arguments):
+    """As a shell expands ``outlook-*/forecast.nc``."""
+    return [path for word in arguments for path in (Path().glob(word) if "*/" in word else [word])]
+
+
+PYTHON = examples("python", PAGES)
+SHELL = examples("sh", PAGES.keys() - {"tutorial.md"})
+RUNNABLE = {name: lines for name, block in SHELL.items() if (lines := list(filter(is_run, commands(block))))}
+
+
+@pytest.fixture(scope="module")
+def made_up_files(tmp_path_factory, sample):
+    folder = tmp_path_factory.mktemp("manual")
+    manual_files.write_all(folder, sample)
+    return folder
+
+
+@pytest.mark.parametrize("code", PYTHON.values(), ids=PYTHON)
+def test_a_python_example_runs_and_prints(code, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    assert capsys.readouterr().out
+
+
+def test_the_example_model_is_checked_and_ranked(capsys):
+    runpy.run_path(str(ROOT / "examples/own_model.py"), run_name="__main__")
+    assert re.search(r"no look-ahead.*analogues +0\.\d\d", capsys.readouterr().out, re.DOTALL)
+
+
+def test_the_tutorial_prints_what_it_shows(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    results = [command(*arguments) for arguments in commands(TUTORIAL)]
+    assert [result.status for result in results] == [0, 0, 0, 0]
+    printed = "".join(result.out for result in results)
+    for shown in blocks(TUTORIAL, "text"):
+        assert shown in printed
+
+
+@pytest.mark.parametrize("lines", RUNNABLE.values(), ids=RUNNABLE)
+def test_a_shell_example_runs(lines, command, made_up_files, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(made_up_files, tmp_path / "work"))
+    monkeypatch.setenv("TRADEWIND_MIRROR", str(made_up_files / "mirror"))
+    monkeypatch.setattr(sys, "path", list(sys.path))  # --model module:Class adds the current folder
+    for arguments in lines:
+        result = command(*with_folders_expanded(arguments))
+        assert result.status == 0, f"tradewind {shlex.join(arguments)}\n{result.err}"
+        for written in re.findall(r"^Wrote ([^,\s]+)", result.out, re.MULTILINE):
+            assert Path(written).stat().st_size
+
+
+def parse(arguments):
+    """Find the command and parse its options, without running it."""
+    found = typer.main.get_command(app)
+    while hasattr(found, "commands"):
+        found, arguments = found.commands[arguments[0]], arguments[1:]
+    with found.make_context("tradewind", arguments) as context:
+        return context.params
+
+
+def test_the_commands_that_are_not_run_can_be_parsed():
+    unrun = [arguments for block in SHELL.values() for arguments in commands(block) if not is_run(arguments)]
+    assert all(map(parse, unrun))
+    with pytest.raises(Exception, match="No such option"):
+        parse(["study", "reservoir", "--out", "study", "--fast"])
