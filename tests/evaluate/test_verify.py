@@ -7,6 +7,8 @@ from scipy import stats
 from synthetic import monthly
 
 import tradewind as tw
+from tradewind.evaluate.significance import Bootstrap
+from tradewind.evaluate.verify import Verification
 
 
 @pytest.fixture(scope="module")
@@ -115,3 +117,34 @@ def test_models_are_scored_on_common_starts(past, sample):
     alone = tw.verify(past.sel(init=slice("2020", None)), sample, resamples=0)
     xr.testing.assert_allclose(skill.rmse.sel(model="oscillator"), alone.rmse.sel(model="oscillator"))
     assert skill["count"].sel(lead=0) == len(pd.date_range("2020-01", "2024-10", freq="MS"))
+
+
+def test_a_mean_or_probabilities_alone_get_the_scores_that_they_allow():
+    coords = {"init": np.arange(24000, 24006), "lead": [0]}
+    observed = xr.DataArray([[-1], [0], [0], [1], [1], [2.0]], coords, name="oni", attrs={"window": 3})
+    ones = xr.ones_like(observed)
+    forecasts = {
+        "mean": xr.Dataset({"forecast": 2 * observed}),
+        "odds": xr.Dataset({"below": 0.123 * ones, "above": 0.456 * ones}).isel(init=slice(5)),
+        "climatology": xr.Dataset({"below": ones / 3, "above": ones / 3}),
+    }
+    skill = Verification(forecasts, observed).skill([], Bootstrap(resamples=0))
+    mean, odds = skill.sel(model="mean"), skill.sel(model="odds")
+    assert skill["count"] == 5
+    assert [mean.correlation, mean.rmse, mean.bias] == pytest.approx([1, np.sqrt(3 / 5), 1 / 5])
+    rps = (0.877**2 + 4 * 0.123**2 + 3 * 0.456**2 + 2 * 0.544**2) / 5
+    assert [odds.rps, odds.rpss] == pytest.approx([rps, 1 - rps / (19 / 45)])
+    assert np.isnan([mean.crps, mean.rpss, mean.reliability, odds.rmse, odds.crps, odds.coverage_80]).all()
+
+
+def test_a_series_without_thresholds_has_no_categories_unless_there_is_a_climatology():
+    random = np.random.default_rng(0)
+    coords = {"init": np.arange(24000, 24600), "lead": [0]}
+    observed = xr.DataArray(random.normal(size=(600, 1)), coords, name="rain", attrs={"window": 1})
+    ensemble = xr.Dataset({"members": 0 * observed + xr.DataArray(np.linspace(-9, 9, 30), dims="member")})
+    alone = Verification({"wide": ensemble}, observed)
+    assert alone.skill([], Bootstrap(resamples=0)).rps.isnull().all()
+    assert alone.reliability()["count"].sum() == 0
+    # The climatology's terciles are ±3, so nearly every observation is in the middle category.
+    skill = Verification({"climatology": ensemble}, observed).skill([], Bootstrap(resamples=0))
+    assert skill.rps.item() == pytest.approx(2 / 9, abs=0.005)

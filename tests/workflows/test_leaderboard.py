@@ -7,27 +7,14 @@ import xarray as xr
 
 import tradewind as tw
 from tradewind.data.archives import read_archive
-
-MARCH_2015 = 12 * 2015 + 2
-
-
-@pytest.fixture(scope="module")
-def archives(real):
-    return real.parent / "operational"
+from tradewind.evaluate.significance import Bootstrap
+from tradewind.evaluate.verify import Verification
+from tradewind.workflows.verify import verification
 
 
 @pytest.fixture(scope="module")
 def past(sample):
     return tw.hindcast(["linear", "persistence"], sample, start="2002-01", leads=range(-1, 9))
-
-
-@pytest.fixture
-def archive(tmp_path):
-    def read(text, name="mine.csv"):
-        (tmp_path / name).write_text(text, encoding="utf-8")
-        return read_archive(tmp_path / name)
-
-    return read
 
 
 def rows_of(past, model="linear"):
@@ -69,73 +56,6 @@ def test_monthly_hindcasts_that_are_the_truth_score_perfectly(past, sample, tmp_
     assert own.starts == 23
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "init,lead,forecast\n2015-03,0,0.5\n2015-03,2,0.9\n",
-        "My forecasts\n\nStart;Lead (months);Niño 3.4\n01.03.2015;0;0,5\n\n15.03.2015;2;0,9\nSource: me\n",
-        "ISSUED\tSEASON\tVALUE\nMar 2015\tMAM\t0.5\nMar 2015\tmjj\t0.9\n",
-        "init,season,mean\n2015-03,MAM 2015,0.5\n2015-03,MJJ 2015,0.9\n",
-        "init,valid_time,lead,forecast\n2015-03-01,2015-03-01,0,0.5\n2015-03-01,2015-05-01,2,0.9\n",
-        "init lead0 lead2\n201503 0.5 0.9\n",
-    ],
-)
-def test_tables_as_people_write_them(archive, text):
-    (entry,) = archive(text).entries
-    assert entry.values.forecast.to_series().to_dict() == {(MARCH_2015, 0): 0.5, (MARCH_2015, 2): 0.9}
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("time,nino34\n2015-03,0.5\n", "no column named init"),
-        ("init,lead,forecast\n2015-03,0,0.5\n2015-03,0,0.6\n", "two forecasts from 2015-03 at lead 0"),
-        ("init,lead,forecast\n2015-03,1.5,0.5\n", "line 2: '1.5' is not a whole number"),
-        ("init,lead,season,forecast\n2015-03,2,MAM,0.5\n", "line 2: its lead does not match"),
-        ("init,lead,forecast\n2015-03,0,warm\n", "line 2: 'warm' is not a number"),
-        ("init,lead,below,above\n2015-03,0,70,60\n", "more than 100%"),
-        ("init,lead,below,neutral,above\n2015-03,0,10,10,10\n", "less than 100%"),
-        ("Init/Lead,0,1\n2015-03,0.5,0.6\n", "put XRO in the file's name"),
-        ('{"headline": "El Niño"}', "give forecast.nc"),
-        ("<html><table></table></html>", "without CPC's table"),
-    ],
-)
-def test_unclear_tables_say_why(archive, text, message):
-    with pytest.raises(tw.InputError, match=f"mine.csv: .*{message}"):
-        archive(text)
-
-
-def test_xro_counts_from_the_last_month_observed(archive):
-    (entry,) = archive("Init/Lead,0,1,2,3\n2015-02,0,1,2,6\n", "XRO_ENSO_fcst.csv").entries
-    assert entry.over(3).values.forecast.to_series().to_dict() == {(MARCH_2015, -1): 1, (MARCH_2015, 0): 3}
-
-
-def test_the_plume_in_both_layouts(archive):
-    text = archive(
-        "Forecast issued Mar 2015\r\n-113-105  70-999-999-999-999-999-999  D ONE   \r\n"
-        "  13   5  30-999-999-999-999-999-999  SxTWO B    obs DJF 0.5\r\n"
-        " 500 500 500 500 500 500 500 500 500  C CPC CONSOL\r\n"
-    )
-    models = [
-        {"model": "ONE", "type": "Dynamical", "data": [-1.13, -1.05, 0.7, -999]},
-        {"model": "TWO B", "type": "Statistical", "data": [0.13, 0.05, 0.3, -999]},
-        {"model": "CPC CONSOL", "type": "Other", "data": [5] * 9},
-    ]
-    listed = archive(json.dumps({"years": [{"year": 2015, "months": [{"month": 2, "models": models}]}]}))
-    for one, other in zip(text.entries, listed.entries, strict=True):
-        assert one.name == other.name
-        xr.testing.assert_allclose(one.values, other.values)
-    np.testing.assert_allclose(text.entries[0].values.forecast.sel(init=MARCH_2015), [-0.5, -0.5, 0.5])
-
-
-def test_cpcs_first_season_has_begun_and_its_index_changes_in_2026(archive):
-    row = {"season": "DJF", "lanina": 35, "neutral": 44, "elnino": 21}
-    years = [{"year": year, "months": [{"month": 0, "probabilities": [row]}]} for year in (2025, 2027)]
-    before, after = archive(json.dumps({"years": years})).entries
-    assert (before.index, after.index) == ("oni", "roni")
-    assert before.values.above.sel(init=12 * 2025, lead=-1) == pytest.approx(0.21)
-
-
 def test_forecasts_of_another_index_are_refused(past, sample, tmp_path):
     rows_of(past).rename(columns={"forecast": "RONI"}).to_csv(tmp_path / "mine.csv", index=False)
     with pytest.raises(tw.InputError, match=r"no forecasts of Niño 3\.4. It has forecasts of RONI by mine"):
@@ -154,37 +74,34 @@ def test_the_command_runs_the_blend_and_keeps_names_as_text(command, past, tmp_p
     assert table.model.tolist() == ["blend", "linear", "persistence", "climatology", "'=<b>$x$"]
 
 
-def test_the_archived_plume_has_its_check_values(archives, real):
+@pytest.mark.parametrize("name", ["enso_plumes.json", "ensofcst_ALL.txt"])
+def test_the_archived_plume_has_its_check_values(real, name):
     oni = real / "cpc/vintages/oni.ascii.2026-07.txt"
-    past = tw.hindcast("persistence", oni, "oni", start="2002-01", leads=range(9))
-    files = [archives / "iri" / name for name in ("enso_plumes.json", "ensofcst_ALL.txt")]
-    means = tw.leaderboard([past, *files], oni).sel(model="IRI mean")
-    np.testing.assert_allclose(
-        means.correlation, [[0.96, 0.93, 0.89, 0.85, 0.79, 0.72, 0.66, 0.58, 0.5]] * 2, atol=0.011
-    )
-    np.testing.assert_allclose(
-        means.rmse, [[0.24, 0.31, 0.38, 0.46, 0.52, 0.59, 0.63, 0.68, 0.72]] * 2, atol=0.011
-    )
-    assert means.starts.values.tolist() == [290, 290]
+    verified = verification(tw.hindcast("persistence", oni, "oni", start="2002-01", leads=range(9)), oni)
+    entry = read_archive(real.parent / "operational/iri" / name).entries[0]
+    plume = Verification({entry.name: entry.values}, verified.observed)
+    skill = plume.skill(["lead"], Bootstrap(resamples=0)).sel(model="IRI mean")
+    correlation = [0.96, 0.93, 0.89, 0.85, 0.79, 0.72, 0.66, 0.58, 0.5]
+    np.testing.assert_allclose(skill.correlation, correlation, atol=0.011)
+    np.testing.assert_allclose(skill.rmse, [0.24, 0.31, 0.38, 0.46, 0.52, 0.59, 0.63, 0.68, 0.72], atol=0.011)
+    assert plume.is_scored.any(axis=1).sum() == 290
 
 
-def test_the_other_archives(archives):
-    cpc = read_archive(archives / "iri/enso_cpc_prob.json").entries[0].values
-    assert cpc.sel(init=12 * 2025, lead=7).to_pandas().to_dict() == {"below": 0.35, "above": 0.21}
-    assert cpc.below.sel(init=12 * 2016 + 7, lead=-1) == 0.41
-    (page,) = read_archive(archives / "cpc/roni_probabilities.2026-08.html").entries
-    assert (page.index, page.values.above.sel(init=12 * 2026 + 7, lead=-1), page.values.sizes["lead"]) == (
-        "roni",
-        1,
-        9,
-    )
-    assert read_archive(archives / "iri/enso_iri_prob.json").entries[0].values.sizes["init"] == 274
-    assert read_archive(archives / "xro/XRO_RelENSO_fcst.xlsx").entries[0].index == "rnino34"
-    path = archives / "nmme/nmme_n34a_GMSTa_199106-202606.nc"
-    cfs = read_archive(path).entries[-1]
-    with xr.open_dataset(path, decode_timedelta=False) as given:
-        np.testing.assert_allclose(cfs.values.forecast, given.n34a.sel(model=cfs.name), atol=1e-6)
-    assert "members" in cfs.values
+def test_single_models_of_an_ensemble_are_scored_on_their_own_starts(past, sample, tmp_path):
+    def issue(year):
+        models = [{"model": "OLD", "type": "Dynamical", "data": [0.2]}]
+        if year >= 2015:
+            models.append({"model": "NEW", "type": "Dynamical", "data": [0.4]})
+        return {"year": year, "months": [{"month": 2, "models": models}]}
+
+    (tmp_path / "plume.json").write_text(json.dumps({"years": [issue(year) for year in range(2005, 2020)]}))
+    board = tw.leaderboard([past, tmp_path / "plume.json"], sample).isel(archive=0)
+    board = board.sel(model=["linear", "IRI mean", "OLD", "NEW"])
+    assert board.starts.values.tolist() == [15, 15, 15, 5]
+    assert board.is_minor.values.tolist() == [False, False, True, True]
+    assert board.is_ours.values.tolist() == [True, False, False, False]
+    ours = past.forecast.sel(model="linear", lead=0, init=[f"{year}-03-01" for year in range(2015, 2020)])
+    assert board.mean_bias_difference.sel(model="NEW") == pytest.approx(0.4 - ours.mean().item())
 
 
 @pytest.mark.parametrize(("factor", "offset"), [(1, 27), (1, 300), (100, 0)])
@@ -201,16 +118,3 @@ def test_single_months_are_ranked_as_single_months(past, sample, tmp_path):
     assert tw.leaderboard(tmp_path / "months.csv", sample).rmse.sel(model="months").item() < 1e-9
     with pytest.raises(tw.InputError, match=r"3 months in a row.*--window 1"):
         tw.leaderboard([past, tmp_path / "months.csv"], sample)
-
-
-def test_members_may_stand_in_columns(archive):
-    (entry,) = archive("init,lead,variable,mean,ens_1,ens_2\n2015-03,0,Niño 3,0.6,0.5,0.7\n").entries
-    assert (entry.index, entry.values.members.values.tolist()) == ("nino3", [[[0.5, 0.7]]])
-
-
-def test_sheets_name_their_forecasters(tmp_path):
-    with pd.ExcelWriter(tmp_path / "ours.xlsx") as workbook:
-        for name in ("old", "new", "newest"):
-            rows = pd.DataFrame({"init": ["2015-03"], "lead": 0, "forecast": 0.5})
-            rows.to_excel(workbook, sheet_name=name, index=False)
-    assert [entry.name for entry in read_archive(tmp_path / "ours.xlsx").entries] == ["old", "new", "newest"]

@@ -1,206 +1,199 @@
-"""Scores for labelled hindcasts: by any grouping, with intervals, and in pairs."""
+"""Scores several models' forecasts of one target: by any grouping, with intervals, and in pairs.
 
-from collections.abc import Sequence
+Every forecaster, whether one of our models or another centre's archive, is scored from one form: a dataset
+on ``init``, in month numbers, and ``lead``. It holds any of
+
+- ``forecast``, the mean;
+- ``members``, on a further ``member`` axis;
+- ``below`` and ``above``, the probabilities of the two outer categories, from 0 to 1.
+
+Members supply the probabilities too. A score that needs what a forecast lacks is NaN.
+"""
+
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 
 from tradewind import timeline
 from tradewind.errors import InputError
-from tradewind.evaluate.scores import category_limits
-from tradewind.evaluate.scores import statistics as scores
-from tradewind.evaluate.scores.probabilistic import probability_bin
+from tradewind.evaluate.groups import Groups
+from tradewind.evaluate.scores import category_limits, reliability_table, statistics
+from tradewind.evaluate.scores.continuous import joint_range
 from tradewind.evaluate.significance import Bootstrap
 from tradewind.forecast import category_odds, resample
 from tradewind.timeline import Floats
 
-GROUPINGS = ("lead", "start_month", "season", "decade")
-_RESAMPLED_AT_ONCE = 2**22  # means held at a time, so that fine groupings need little memory
+EVENTS = ["below", "above"]
 
 
 class Verification:
-    """One target's hindcast beside the truth, on the starts and leads that all its models share."""
+    """Forecasts beside the observations, on the starts and leads that they all have.
 
-    def __init__(self, hindcast: xr.Dataset, truth: Floats) -> None:
-        self.hindcast = hindcast.transpose("model", "init", "lead", ...)
-        self.models = [str(name) for name in hindcast["model"].values]
-        self.target = str(hindcast["target"].item())
-        self.inits = timeline.months_of(hindcast["init"].values)
-        self.mean = self.hindcast["forecast"].values
-        self.members = resample(self.hindcast["members"].values, hindcast.sizes["member"])
-        self.counted = np.isfinite(truth) & np.isfinite(self.mean + self.members[..., 0]).all(axis=0)
-        self.truth = np.where(self.counted, truth, np.nan)
-        if not self.counted.any():
+    Parameters
+    ----------
+    forecasts
+        Each model's dataset, by name. Skill scores are against the one named ``climatology``.
+    observed
+        What came true, as ``(init, lead)``. Its name is the target's, and its attributes hold the
+        ``window`` in months and anything else that the scores should carry.
+    """
+
+    def __init__(self, forecasts: Mapping[str, xr.Dataset] | xr.Dataset, observed: Any) -> None:
+        if isinstance(forecasts, xr.Dataset):  # until the dipole study has moved
+            vars(self).update(vars(self.of_hindcast(forecasts, observed)))
+            return
+        self.forecasts = {name: aligned(forecast, observed) for name, forecast in forecasts.items()}
+        self.models, self.target, self.inits = list(forecasts), str(observed.name), observed["init"].values
+        self.observed = observed.where(np.all([has_values(each) for each in self.forecasts.values()], axis=0))
+        self.is_scored = np.isfinite(self.observed.values)
+        if not self.is_scored.any():
             raise InputError(
                 "No forecast can be scored: the data cover none of the target periods that all the models "
                 "forecast. Give later data, or forecasts from the same starts."
             )
 
-    @cached_property
-    def limits(self) -> tuple[Floats, Floats]:
-        has_climate = "climatology" in self.models
-        climate = self.members[self.models.index("climatology")] if has_climate else self.members[0] * np.nan
-        return category_limits(self.target, climate)
+    @classmethod
+    def of_hindcast(cls, hindcast: xr.Dataset, observed: Floats) -> Self:
+        """From one target's hindcast as `tradewind.hindcast` labels it, and the truth as ``(init, lead)``."""
+        coords = {"init": timeline.months_of(hindcast["init"].values), "lead": hindcast["lead"].values}
+        by_month = hindcast[["forecast", "members"]].reset_coords(drop=True).assign_coords(coords)
+        forecasts = {str(name): by_month.sel(model=name, drop=True) for name in hindcast["model"].values}
+        target = str(hindcast["target"].item())
+        return cls(forecasts, xr.DataArray(observed, coords, ("init", "lead"), target, hindcast.attrs))
+
+    @property
+    def attrs(self) -> dict[Any, Any]:
+        """The hindcast's attributes, such as its ``window``, ``scheme`` and ``notes``."""
+        return self.observed.attrs
+
+    @property
+    def units(self) -> str:
+        """The units of the first model's mean, or an empty string."""
+        return str(self.forecasts[self.models[0]]["forecast"].attrs.get("units", ""))
 
     def skill(self, by: Sequence[str], bootstrap: Bootstrap) -> xr.Dataset:
         """Every score as ``(model, *by)``, with its ``_low`` and ``_high`` limits."""
-        groups = _Groups(self, by)
-        counts = bootstrap.counts(self.inits)
+        groups, counts = Groups(self.observed, by), bootstrap.counts(self.inits)
         columns: dict[str, list[Floats]] = {}
         for model in self.models:
             for name, draws in self._draws(model, groups, counts).items():
                 low, high = bootstrap.interval(draws[1:], groups.months)
                 for key, values in ((name, draws[0]), (f"{name}_low", low), (f"{name}_high", high)):
                     columns.setdefault(key, []).append(values.reshape(groups.shape))
-        variables: dict[str, Any] = {
-            name: (("model", *by), np.stack(values)) for name, values in columns.items()
-        }
-        variables["count"] = (tuple(by), groups.sizes.reshape(groups.shape))
         return xr.Dataset(
-            variables,
+            {name: (("model", *by), np.stack(values)) for name, values in columns.items()},
             {"model": self.models, "target": self.target, **groups.labels},
-            self.hindcast.attrs | {"level": bootstrap.level},
-        )
+            self.attrs | {"level": bootstrap.level},
+        ).assign(count=(tuple(by), groups.sizes.reshape(groups.shape)))
 
     def difference(self, pair: tuple[str, str], by: Sequence[str], bootstrap: Bootstrap) -> xr.Dataset:
-        """The first model's scores less the second's, as ``(score, *by)``, on the same resamples.
+        """The first model's scores minus the second's, as ``(score, *by)``, on the same resamples.
 
         Without ``lead`` in ``by``, scores are taken at each lead and then averaged.
         """
         for name in pair:
             if name not in self.models:
                 raise InputError(f"The hindcast has no model {name!r}. It has: {', '.join(self.models)}.")
-        groups = _Groups(self, by if "lead" in by else [*by, "lead"])
+        groups = Groups(self.observed, by if "lead" in by else [*by, "lead"])
         counts = bootstrap.counts(self.inits)
         first, second = (self._draws(name, groups, counts) for name in pair)
-        draws = np.stack([first[name] - second[name] for name in scores.SCORES], axis=1)
+        draws = np.stack([first[score] - second[score] for score in first], axis=1)
         draws, months = draws.reshape(*draws.shape[:2], *groups.shape), groups.months.reshape(groups.shape)
         if "lead" not in by:
             draws, months = np.ma.masked_invalid(draws).mean(axis=-1).filled(np.nan), months.max(axis=-1)
         low, high = bootstrap.interval(draws[1:], months)
-        found = {
-            "difference": draws[0],
-            "low": low,
-            "high": high,
-            "p_value": bootstrap.p_value(draws[1:], months),
-        }
-        labels = {"score": list(scores.SCORES), **{dim: groups.labels[dim] for dim in by}}
-        return xr.Dataset({name: (("score", *by), values) for name, values in found.items()}, labels)
+        p_value = bootstrap.p_value(draws[1:], months)
+        variables = {"difference": draws[0], "low": low, "high": high, "p_value": p_value}
+        labels = {"score": list(first), **{dim: groups.labels[dim] for dim in by}}
+        return xr.Dataset({name: (("score", *by), values) for name, values in variables.items()}, labels)
 
     def reliability(self) -> xr.Dataset:
-        """For each model, kind of event and bin of forecast odds: how often the event came."""
-        counted = self.counted & np.isfinite(self.limits[0])
-        lower, upper = (limit[counted] for limit in self.limits)
-        odds = np.stack(category_odds(self.members[:, counted], lower, upper), axis=1)
-        happened = np.stack(category_odds(self.truth[counted, None], lower, upper))
-        inside = probability_bin(odds, scores.PROBABILITY_BINS)[..., None] == np.arange(
-            scores.PROBABILITY_BINS
-        )
-        count = inside.sum(axis=2)
-        shares = inside / np.where(count > 0, count, np.nan)[:, :, None]
-        dims = ("model", "event", "bin")
-        variables = {
-            "forecast_odds": (dims, (odds[..., None] * shares).sum(axis=2)),
-            "observed_share": (dims, (happened[..., None] * shares).sum(axis=2)),
-            "count": (dims, count),
+        """How often each event occurred, for each model and bin of forecast probability."""
+        bins, dims = statistics.RELIABILITY_BINS, ("model", "event", "bin")
+        tables = [
+            [reliability_table(*pair, bins) for pair in zip(self._odds(model), self._occurred, strict=True)]
+            for model in self.models
+        ]
+        count, probability, frequency = np.moveaxis(np.array(tables), 2, 0)
+        variables = {"forecast_odds": probability, "observed_share": frequency, "count": count.astype(int)}
+        coords = {"model": self.models, "event": EVENTS, "bin": (np.arange(bins) + 0.5) / bins}
+        return xr.Dataset({name: (dims, values) for name, values in variables.items()}, coords)
+
+    @cached_property
+    def _truth(self) -> Floats:
+        """The observation of each case. A case is a scored ``(init, lead)``."""
+        return self.observed.values[self.is_scored]
+
+    @cached_property
+    def _cases(self) -> dict[str, dict[str, Floats]]:
+        """Each model's arrays, with the cases on the first axis. Absent members are filled from the rest."""
+        cases = {
+            model: {str(name): array.values[self.is_scored] for name, array in forecast.items()}
+            for model, forecast in self.forecasts.items()
         }
-        centres = (np.arange(scores.PROBABILITY_BINS) + 0.5) / scores.PROBABILITY_BINS
-        return xr.Dataset(variables, {"model": self.models, "event": ["below", "above"], "bin": centres})
+        # The scores of members depend a little on their number, so every ensemble gets as many as the first.
+        ensembles = [arrays for arrays in cases.values() if "members" in arrays]
+        for arrays in ensembles:
+            arrays["members"] = resample(arrays["members"], ensembles[0]["members"].shape[-1])
+        return cases
+
+    @cached_property
+    def _limits(self) -> tuple[Floats, Floats]:
+        """The edges of the categories. They are NaN where they need a climatology, and there is none."""
+        unknown = np.full((len(self._truth), 1), np.nan)
+        return category_limits(self.target, self._cases.get("climatology", {}).get("members", unknown))
+
+    @cached_property
+    def _occurred(self) -> Floats:
+        """Whether each event occurred, as ``(event, case)``."""
+        occurred = category_odds(self._truth[:, None], *self._limits)
+        return np.where(np.isfinite(self._limits[0]), occurred, np.nan)
+
+    def _odds(self, model: str) -> Floats:
+        """The probability of each event, as ``(event, case)``; NaN for a mean alone."""
+        arrays = self._cases[model]
+        if "members" in arrays:
+            return np.stack(category_odds(arrays["members"], *self._limits))
+        return np.stack([arrays.get(event, self._truth * np.nan) for event in EVENTS])
 
     @cached_property
     def _statistics(self) -> dict[str, dict[str, Floats]]:
-        return {
-            model: scores.statistics(mean, members, self.truth, self.limits)
-            for model, mean, members in zip(self.models, self.mean, self.members, strict=True)
-        }
+        by_model: dict[str, dict[str, Floats]] = {model: {} for model in self.models}
+        for model, arrays in self._cases.items():
+            if "forecast" in arrays:
+                by_model[model] |= statistics.of_mean(arrays["forecast"], self._truth)
+            if "members" in arrays:
+                by_model[model] |= statistics.of_members(arrays["members"], self._truth)
+            if np.isfinite((odds := self._odds(model)) + self._occurred).all():
+                by_model[model] |= statistics.of_probabilities(odds, self._occurred)
+        return by_model
 
-    def _draws(self, model: str, groups: "_Groups", counts: Floats) -> dict[str, Floats]:
+    def _draws(self, model: str, groups: Groups, counts: Floats) -> dict[str, Floats]:
         """Each score as ``(resample, group)``."""
-        own = self._statistics[model]
-        climate = self._statistics.get("climatology", {name: value * np.nan for name, value in own.items()})
-        of_climate = ("crps", "brier_below", "brier_above")
-        stacked = np.stack(
-            [np.ones(self.truth.shape), *own.values(), *(climate[name] for name in of_climate)], axis=1
-        )
-        by_start = groups.by_start(stacked)
-        extent = groups.extent(np.stack([self.mean[self.models.index(model)], self.truth]))
-        parts = []
-        for chunk in np.array_split(counts, 1 + len(counts) * groups.count * len(own) // _RESAMPLED_AT_ONCE):
-            sizes, *sums = groups.resampled(by_start, chunk)
+        own, climatology = self._statistics[model], self._statistics.get("climatology", {})
+        reference = {name: climatology[name] for name in statistics.SKILL_STATISTICS if name in climatology}
+        stacked = np.stack([np.ones(len(self._truth)), *own.values(), *reference.values()])
+        mean = self._cases[model].get("forecast", self._truth * np.nan)
+        value_range = joint_range(groups.columns(mean), groups.columns(self._truth))
+        batches = []
+        for sums in groups.resampled_sums(stacked, counts):
             with np.errstate(invalid="ignore", divide="ignore"):
-                means = {name: total / sizes for name, total in zip(own, sums, strict=False)}
-                means |= {"range": extent, "count": sizes}
-                reference = {
-                    name: total / sizes for name, total in zip(of_climate, sums[len(own) :], strict=True)
-                }
-                parts.append([score(means, reference) for score in scores.SCORES.values()])
-        draws = np.concatenate(parts, axis=1)
-        return dict(zip(scores.SCORES, np.where(np.isfinite(draws), draws, np.nan), strict=True))
+                means = sums[1:] / sums[0]
+                own_means = dict(zip(own, means[: len(own)], strict=True))
+                reference_means = dict(zip(reference, means[len(own) :], strict=True))
+                batches.append(statistics.scores_from(own_means, reference_means, sums[0], value_range))
+        draws = {score: np.concatenate([batch[score] for batch in batches]) for score in batches[0]}
+        return {score: np.where(np.isfinite(values), values, np.nan) for score, values in draws.items()}
 
 
-class _Groups:
-    """Which group each counted ``(init, lead)`` belongs to."""
+def aligned(forecast: xr.Dataset, observed: xr.DataArray) -> xr.Dataset:
+    """A forecast on the starts and leads of the observations, with NaN where it has none."""
+    return forecast.reindex_like(observed, copy=False).transpose("init", "lead", ...)
 
-    def __init__(self, verification: Verification, by: Sequence[str]) -> None:
-        if set(by) - set(GROUPINGS) or len(set(by)) < len(by):
-            raise InputError(
-                f"Scores cannot be grouped by {', '.join(by)}. Choose from {', '.join(GROUPINGS)}."
-            )
-        inits, leads = verification.inits, verification.hindcast["lead"].values
-        window = int(verification.hindcast.attrs["window"])
-        periods = timeline.period_starts(inits, leads)
-        keys = {
-            "lead": leads[None],
-            "start_month": inits[:, None] % 12 + 1,
-            "season": timeline.stamp_of(periods, window) % 12,
-            "decade": inits[:, None] // 120 * 10,
-        }
-        self.labels: dict[str, Any] = {}
-        group = np.zeros(periods.shape, dtype=int)
-        for dim in by:
-            self.labels[dim], number = np.unique(
-                np.broadcast_to(keys[dim], periods.shape), return_inverse=True
-            )
-            group = group * len(self.labels[dim]) + number.reshape(periods.shape)
-        if "season" in by:
-            self.labels["season"] = [
-                timeline.season_name(stamp - window // 2, window) for stamp in self.labels["season"]
-            ]
-        self.shape = tuple(len(self.labels[dim]) for dim in by)
-        self.count = int(np.prod(self.shape))
-        self._counted = verification.counted
-        self._group = group[self._counted]
-        self.sizes = np.bincount(self._group, minlength=self.count)
-        # What counts toward an interval is the years of starts, however many starts each year has.
-        years = np.broadcast_to(inits[:, None] // 12, periods.shape)[self._counted]
-        present = np.unique((years - years.min()) * self.count + self._group) % self.count
-        self.months = 12.0 * np.bincount(present, minlength=self.count)
-        # A start reaches only a few groups, and all the starts of one kind reach the same ones.
-        kinds, kind = np.unique(group, axis=0, return_inverse=True)
-        self._kinds = [(np.flatnonzero(kind.ravel() == k), reached) for k, reached in enumerate(kinds)]
 
-    def by_start(self, values: Floats) -> list[Floats]:
-        """From ``(init, statistic, lead)``: for each kind of start, ``(init, statistic, group reached)``."""
-        values = np.where(self._counted[:, None], values, 0)
-        found = []
-        for rows, reached in self._kinds:
-            order = np.argsort(reached, kind="stable")
-            firsts = np.unique(reached[order], return_index=True)[1]
-            found.append(np.add.reduceat(values[rows][..., order], firsts, axis=-1))
-        return found
-
-    def resampled(self, by_start: list[Floats], counts: Floats) -> Floats:
-        """Sums as ``(statistic, resample, group)``, with each start counted so many times."""
-        totals = np.zeros((by_start[0].shape[1], self.count, len(counts)))
-        for (rows, reached), own in zip(self._kinds, by_start, strict=True):
-            totals[:, np.unique(reached)] += np.tensordot(own, counts[:, rows], (0, 1))
-        return totals.swapaxes(1, 2)
-
-    def extent(self, stacked: Floats) -> Floats:
-        """Each group's highest value less its lowest."""
-        high, low = np.full(self.count, -np.inf), np.full(self.count, np.inf)
-        np.maximum.at(high, self._group, stacked[:, self._counted].max(axis=0))
-        np.minimum.at(low, self._group, stacked[:, self._counted].min(axis=0))
-        return high - low
+def has_values(forecast: xr.Dataset) -> np.ndarray:
+    """Which ``(init, lead)`` of an `aligned` forecast have all its variables. One member is enough."""
+    return np.all([np.isfinite(np.atleast_3d(array)).any(axis=-1) for array in forecast.values()], axis=0)

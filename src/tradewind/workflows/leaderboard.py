@@ -21,7 +21,7 @@ from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
 from tradewind.evaluate import paired
 from tradewind.evaluate.significance import Bootstrap
-from tradewind.evaluate.verify import Verification
+from tradewind.evaluate.verify import Verification, aligned
 from tradewind.indices import monthly_name
 from tradewind.inputs import Inputs
 from tradewind.prepare.selection import SHORTEST_RECORD, find_series
@@ -31,7 +31,7 @@ from tradewind.workflows.hindcast import hindcast
 from tradewind.workflows.verify import verification
 
 FILES = ("index.html", "leaderboard.csv", "skill.csv")
-WILDEST_ERROR = 5  # standard deviations of the target, as the median of a forecaster's errors
+MAX_MEDIAN_ERROR = 5  # standard deviations of the target
 
 
 def leaderboard(
@@ -42,49 +42,90 @@ def leaderboard(
     out: str | Path | None = None,
     progress: Progress | None = None,
 ) -> xr.Dataset:
-    """Rank the forecasts in other people's files beside Tradewind's, and write a page to ``out`` if given.
+    """Rank other forecasters' archives beside Tradewind's models, on the same starts and leads.
 
-    ``forecasts`` mixes archives with hindcasts or issued outlooks. The first of those models is the
-    yardstick; with none, `blend` is run. Returns each score as ``(archive, model, lead)``, with
-    ``<score>_difference`` from the yardstick on the same forecasts, and that difference's limits. Names that
-    begin with ``mean_`` are over the leads.
+    Every forecaster is compared with a yardstick, which is the first model of the Tradewind results that
+    are given. Without any, the ``blend`` is run on the data. The comparison favours a hindcast, which has
+    revised data and today's method, over forecasts that were issued in real time.
+
+    Parameters
+    ----------
+    forecasts
+        The paths of archives: IRI's plume, IRI's or CPC's probabilities, NMME or C3S hindcasts, XRO's
+        workbooks, or your own tables. The list may also hold Tradewind's hindcasts or issued outlooks.
+    data
+        The observations: anything that `read` takes or returns, in the units of the forecasts.
+    target
+        The index to score against. The default is the hindcast's target. With no hindcast it is the
+        archives' index, or its seasonal form (the ONI or RONI) if the data hold that.
+    out
+        A folder for ``index.html``, ``leaderboard.csv`` (means over the leads) and ``skill.csv`` (by lead).
+        Without it, nothing is written.
+    progress
+        A function to call as the work advances, as in `hindcast`.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each score as ``(archive, model, lead)``. A mean has ``correlation``, ``rmse`` and ``bias``, members
+        have ``crps`` and ``coverage_80``, and members or probabilities have ``rpss``. Each score ``x`` has
+        ``x_difference`` from the yardstick on the same forecasts, with the 95% limits ``x_difference_low``
+        and ``x_difference_high``. Names that begin with ``mean_`` are means over the leads.
+
+    Raises
+    ------
+    InputError
+        If there is no archive, if one has no forecast that can be scored, or if its forecasts seem to be
+        totals or in other units.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import tradewind as tw
+    >>> data = tw.read("sample")
+    >>> past = tw.hindcast("persistence", data, start="2020-01", leads=[0])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "mine.csv")
+    ...     _ = path.write_text("init,lead,forecast\\n2022-10,0,-0.8\\n2023-10,0,1.6")
+    ...     board = tw.leaderboard([past, path], data)
+    >>> board["model"].values.tolist()
+    ['persistence', 'linear', 'climatology', 'mine']
     """
     sources: list[Any] = list(forecasts) if isinstance(forecasts, list | tuple) else [forecasts]
     destinations.check_folder(out, FILES, flat([sources, data]))
-    own = [source for source in sources if results.is_result(source)]
-    paths = [Path(source) for source in sources if not results.is_result(source)]
+    ours = [source for source in sources if results.is_result(source)]
+    paths = list(dict.fromkeys(Path(source) for source in sources if not results.is_result(source)))
     if not paths:
         raise InputError(
             "A leaderboard needs someone else's forecasts too. For Tradewind's alone, use verify."
         )
-    named = indices.index_named(target or "")
-    target = named.name if named else target
-    past = results.gather(own, target) if own else None
-    target = target or (None if past is None else str(past["target"].item()))
-    is_clear = len({path.name for path in paths}) == len(set(paths))
-    archives = {
-        path.name if is_clear else str(path): read_archive(path, target or "nino34") for path in paths
-    }
+    index = indices.index_named(target or "")
+    target = index.name if index else target
+    past = results.gather(ours, target) if ours else None
+    if past is not None:
+        target = target or str(past["target"].item())
+    has_unique_names = len({path.name for path in paths}) == len(paths)
+    files = {path.name if has_unique_names else str(path): path for path in paths}
+    archives = {name: read_archive(path, target or "nino34") for name, path in files.items()}
     inputs = as_inputs(data)[0]
     entries = [entry for archive in archives.values() for entry in archive.entries]
     target = target or _default_target(entries, inputs)
     series = monthly_name(target) if monthly_name(target) in inputs else find_series(inputs, target)
     if past is None:
         past = _default_hindcast(entries, data, series, inputs.months_known(series), progress)
-    scored = verification(past, data, target)
-    usual = float(np.nanstd(inputs.table([series]).values))
-    boards = [_board(name, archive, scored, usual, progress) for name, archive in archives.items()]
+    verified = verification(past, data, target)
+    observed_std = float(np.nanstd(inputs.table([series]).values))
+    boards = [_board(name, archive, verified, observed_std, progress) for name, archive in archives.items()]
     order = list(dict.fromkeys(name for board in boards for name in board["model"].values))
     blanks = {"issued": "", "is_minor": False, "is_ours": False, "count": 0, "starts": 0}
     board = xr.concat(boards, "archive", join="outer", fill_value=blanks)
-    files = dict(zip(archives, dict.fromkeys(paths), strict=True))
     board = board.sel(model=order).assign_attrs(
         target=target,
-        yardstick=scored.models[0],
+        yardstick=verified.models[0],
         scheme=past.attrs["scheme"],
         window=int(past.attrs["window"]),
-        units=past["forecast"].attrs.get("units", ""),
-        notes=scored.hindcast.attrs.get("notes", ""),
+        units=verified.units,
+        notes=verified.attrs.get("notes", ""),
         **provenance({"target": target}, json.loads(past.attrs.get("inputs", "{}")) | files),
     )
     if out is not None:
@@ -93,7 +134,7 @@ def leaderboard(
 
 
 def _default_target(entries: list[Entry], inputs: Inputs) -> str:
-    """The first archive's index; as a seasonal one, if the data hold that."""
+    """The first archive's index, or its seasonal form if the data hold that."""
     index = next((entry.index for entry in entries if entry.index), "nino34")
     monthly = monthly_name(index)
     family = [name for name in ("oni", "roni", monthly) if monthly_name(name) == monthly]
@@ -102,22 +143,24 @@ def _default_target(entries: list[Entry], inputs: Inputs) -> str:
 
 
 def _window(entries: list[Entry]) -> int:
-    """Three months, unless the archives agree on another length from which those cannot be made."""
+    """The target period: three months, unless the archives share another length that cannot give that."""
     windows = {entry.window for entry in entries}
-    if windows == {1} and any("below" not in entry.values and entry.over(3).is_filled for entry in entries):
+    if windows == {1} and any(
+        "below" not in entry.values and entry.averaged_over(3).has_values for entry in entries
+    ):
         return 3
     return windows.pop() if len(windows) == 1 else 3
 
 
 def _default_hindcast(
-    entries: list[Entry], data: Data, series: str, known: Months, progress: Progress | None
+    entries: list[Entry], data: Data, series: str, months: Months, progress: Progress | None
 ) -> xr.Dataset:
     inits, leads = (np.concatenate([each.values[dim].values for each in entries]) for dim in ("init", "lead"))
-    first = max(inits.min(), known[:SHORTEST_RECORD][-1] + 1)
-    if first > min(inits.max(), known[-1]):
+    first = max(inits.min(), months[:SHORTEST_RECORD][-1] + 1)
+    if first > min(inits.max(), months[-1]):
         raise InputError(
             f"The forecasts start from {timeline.iso(inits.min())} to {timeline.iso(inits.max())}, "
-            f"and {series} runs from {timeline.iso(known[0])} to {timeline.iso(known[-1])}. "
+            f"and {series} runs from {timeline.iso(months[0])} to {timeline.iso(months[-1])}. "
             "Give data from ten years before a start until after it."
         )
     return hindcast(
@@ -132,85 +175,83 @@ def _default_hindcast(
     )
 
 
-def _scorable(
-    name: str, archive: Archive, scored: Verification, notes: list[str]
-) -> list[tuple[Entry, np.ndarray]]:
-    """The entries that forecast the target, each with the starts and leads on which it can be scored."""
-    window, target = int(scored.hindcast.attrs["window"]), monthly_name(scored.target)
-    alike = [each.over(window) for each in archive.entries if monthly_name(each.index or target) == target]
-    others = [each for each in archive.entries if monthly_name(each.index or target) != target]
-    covered = [(entry, paired.covered(entry.values, scored)) for entry in alike if entry.is_filled]
-    found = [(entry, cells) for entry, cells in covered if cells.any()]
-    advice = ""
+def _scorable(name: str, archive: Archive, verified: Verification) -> tuple[list[Entry], list[str]]:
+    """The archive's entries that can be scored on the target, and notes on those of another index."""
+    window, target = int(verified.attrs["window"]), monthly_name(verified.target)
+    entries, others = [], []
+    for entry in archive.entries:
+        if monthly_name(entry.index or target) == target:
+            entries.append(entry.averaged_over(window))
+        else:
+            others.append(f"forecasts of {indices.title_of(entry.index)} by {entry.name}")
+    on_our_starts = [replace(entry, values=aligned(entry.values, verified.observed)) for entry in entries]
+    if scorable := [entry for entry in on_our_starts if paired.shared_cases(entry.values, verified).any()]:
+        return scorable, [f"The {other} are left out." for other in others[:1]]
+
+    title, yardstick, advice = indices.title_of(verified.target), verified.models[0], ""
     if others:
-        what = f"forecasts of {indices.title_of(others[0].index)} by {others[0].name}"
-        notes.append(f"The {what} are left out.")
         advice = (
-            f" It has {what}: for those, choose that index with --target, and give a hindcast of it or none."
+            f" It has {others[0]}: for those, choose that index with --target, and give a hindcast of it or "
+            "none."
         )
-    if found:
-        return found
-    if not alike:
-        raise InputError(f"{name} has no forecasts of {indices.title_of(scored.target)}.{advice}")
-    if not covered:
+    if not entries:
+        raise InputError(f"{name} has no forecasts of {title}.{advice}")
+    if not any(entry.has_values for entry in entries):
         raise InputError(
-            f"{name} has no forecasts for {window} months in a row, which {scored.models[0]}'s periods need. "
+            f"{name} has no forecasts for {window} months in a row, which {yardstick}'s periods need. "
             "Give a hindcast with --window 1, or none."
         )
     raise InputError(
-        f"{name} has no forecast of {indices.title_of(scored.target)} that can be scored: it needs a start "
-        f"and a lead that {scored.models[0]} has too "
-        f"({timeline.iso(scored.inits[0])} to {timeline.iso(scored.inits[-1])}), "
+        f"{name} has no forecast of {title} that can be scored: it needs a start and a lead that {yardstick} "
+        f"has too ({timeline.iso(verified.inits[0])} to {timeline.iso(verified.inits[-1])}), "
         f"and data for that period.{advice}"
     )
 
 
 def _board(
-    name: str, archive: Archive, scored: Verification, usual: float, progress: Progress | None
+    name: str, archive: Archive, verified: Verification, observed_std: float, progress: Progress | None
 ) -> xr.Dataset:
-    """The archive's main entries and our models on what they all cover; each minor entry on its own share."""
-    notes = list(archive.notes)
-    found = _scorable(name, archive, scored, notes)
-    for entry, cells in found:
-        if (error := paired.typical_error(entry.values, scored, cells)) > WILDEST_ERROR * usual:
+    """One archive's table.
+
+    Its main entries and our models are scored on the starts and leads that they all cover. Each minor entry
+    is scored on its own.
+    """
+    entries, notes = _scorable(name, archive, verified)
+    for entry in entries:
+        if (error := paired.median_error(entry.values, verified)) > MAX_MEDIAN_ERROR * observed_std:
             raise InputError(
-                f"{name}: the forecasts by {entry.name} are typically {error:.3g} from {scored.target}, "
-                f"which varies by {usual:.2g}. They may be totals, or in other units. "
+                f"{name}: the forecasts by {entry.name} are typically {error:.3g} from {verified.target}, "
+                f"which varies by {observed_std:.2g}. They may be totals, or in other units. "
                 "Give anomalies in the units of the data."
             )
-    main = [cells for entry, cells in found if not entry.is_minor] or [cells for _, cells in found]
-    shared = np.all(main, axis=0)
-    if shared.sum() < np.any(main, axis=0).sum() / 2:  # they cover different years, so each is paired alone
-        found = [(replace(entry, is_minor=True), cells) for entry, cells in found]
-        shared = np.any(main, axis=0)
-    rows = {entry.name: (entry, shared) for entry in _own_entries(scored)}
-    for entry, cells in found:
+    main = [entry for entry in entries if not entry.is_minor] or entries
+    coverage = [paired.shared_cases(entry.values, verified) for entry in main]
+    shared, covered = np.all(coverage, axis=0), np.any(coverage, axis=0)
+    if shared.sum() < covered.sum() / 2:  # they cover different years, so each is paired alone
+        entries, shared = [replace(entry, is_minor=True) for entry in entries], covered
+
+    rows = {entry.name: entry for entry in _our_entries(verified)}
+    for entry in entries:
         labels = chain([entry.name, f"{entry.name} ({name})"], (f"{entry.name} ({k})" for k in count(2)))
-        label = next(each for each in labels if each not in rows)
-        rows[label] = entry, cells if entry.is_minor else shared
-    parts = [
-        paired.paired(entry.values, scored, cells, Bootstrap()).assign(
-            issued=entry.issued, is_minor=entry.is_minor
+        rows[next(label for label in labels if label not in rows)] = entry
+    parts = []
+    for label, entry in tracked(list(rows.items()), f"Scoring {name}", progress):
+        is_scored = paired.shared_cases(entry.values, verified) if entry.is_minor else shared
+        row = paired.against_yardstick(entry.values, verified, is_scored, Bootstrap())
+        parts.append(
+            row.assign(issued=entry.issued, is_minor=entry.is_minor, is_ours=label in verified.models)
         )
-        for entry, cells in tracked(list(rows.values()), f"Scoring {name}", progress)
-    ]
     board = xr.concat(parts, "model", join="outer", data_vars="all", fill_value={"count": 0})
-    board = board.assign(is_ours=("model", [each in scored.models for each in rows]), notes=" ".join(notes))
+    board = board.assign(notes=" ".join(archive.notes + notes))
     return board.assign_coords(model=list(rows)).expand_dims(archive=[name])
 
 
-def _own_entries(scored: Verification) -> list[Entry]:
-    past = scored.hindcast[["forecast", "members"]].reset_coords(drop=True).assign_coords(init=scored.inits)
-    was_issued = scored.hindcast.attrs.get("status") == "current"
-    return [
-        Entry(
-            name,
-            scored.target,
-            REAL_TIME if was_issued and not k else HINDCAST,
-            past.sel(model=name, drop=True),
-        )
-        for k, name in enumerate(scored.models)
-    ]
+def _our_entries(verified: Verification) -> list[Entry]:
+    """Tradewind's models as entries. Only the first model of a current outlook was issued in real time."""
+    entries = [Entry(name, verified.target, HINDCAST, values) for name, values in verified.forecasts.items()]
+    if verified.attrs.get("status") == "current":
+        entries[0] = replace(entries[0], issued=REAL_TIME)
+    return entries
 
 
 def _write(board: xr.Dataset, out: Path) -> None:

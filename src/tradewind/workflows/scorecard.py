@@ -1,7 +1,7 @@
 """Writes a hindcast's scores as a page and as tables."""
 
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import xarray as xr
 
@@ -27,40 +27,60 @@ def write_scorecard(
     target: str | None = None,
     keep_hindcast: bool = False,
 ) -> xr.Dataset:
-    """Write ``index.html``, ``skill.csv`` and the ``skill_by_*.csv`` tables. Returns the skill by lead.
+    """Score forecasts as `verify` does, and write the scores as a page and as tables.
 
-    With ``keep_hindcast``, a hindcast given as a dataset is written beside them as ``hindcast.nc``.
+    Parameters
+    ----------
+    forecasts
+        A result of `hindcast`, an outlook's forecast, the path of either's netCDF file, or a list of these.
+    data
+        The observations: anything that `read` takes or returns, in the units of the forecasts.
+    out
+        The folder for ``index.html``, ``skill.csv`` (by lead), ``skill_by_start_month.csv``,
+        ``skill_by_season.csv`` and ``skill_by_decade.csv``.
+    target
+        The series to score, where the forecasts have several. The default is the first.
+    keep_hindcast
+        Whether to write a hindcast that was given as a dataset too, as ``hindcast.nc``.
+
+    Returns
+    -------
+    xarray.Dataset
+        The scores by lead, as from `verify`.
+
+    Raises
+    ------
+    InputError
+        If the forecasts cannot be scored, or writing to ``out`` would overwrite one of the inputs.
     """
     from tradewind.report.pages.scorecard import scorecard_page
 
     destinations.check_folder(out, FILES, flat([forecasts, data]))
-    scored, bootstrap = verification(forecasts, data, target), Bootstrap()
-    past = scored.hindcast
-    name, first = scored.target, scored.models[0]
-    skill = scored.skill(["lead"], bootstrap)
-    breakdowns = {by: scored.skill([by, "lead"], bootstrap) for by in _BREAKDOWNS}
+    verified, bootstrap = verification(forecasts, data, target), Bootstrap()
+    first, *others = verified.models
+    skill = verified.skill(["lead"], bootstrap)
+    breakdowns = {by: verified.skill([by, "lead"], bootstrap) for by in _BREAKDOWNS}
     results = {
-        "title": indices.title_of(name),
-        "units": past["forecast"].attrs.get("units", ""),
-        "window": int(past.attrs["window"]),
-        "last_start": timeline.iso(scored.inits[-1]),
-        "notes": past.attrs.get("notes", "").splitlines(),
-        "track_record": track_record(scored, skill),
+        "title": indices.title_of(verified.target),
+        "units": verified.units,
+        "window": int(verified.attrs["window"]),
+        "last_start": timeline.iso(verified.inits[-1]),
+        "notes": verified.attrs.get("notes", "").splitlines(),
+        "track_record": track_record(verified, skill),
         "means": skill.mean("lead"),
         "by_start_month": breakdowns["start_month"].sel(model=first),
         "by_decade": breakdowns["decade"].mean("lead"),
-        "reliability": scored.reliability(),
-        "pairs": {other: scored.difference((first, other), [], bootstrap) for other in scored.models[1:]},
+        "reliability": verified.reliability(),
+        "pairs": {other: verified.difference((first, other), [], bootstrap) for other in others},
     }
-    writers: dict[str, Any] = {}
-    for suffix, table in {"": skill, **{f"_by_{by}": table for by, table in breakdowns.items()}}.items():
-        frame = (
-            table.to_dataframe(dim_order=list(table["rmse"].dims))
-            .reset_index()
-            .assign(scheme=past.attrs["scheme"])
-        )
-        writers[f"skill{suffix}.csv"] = lambda path, frame=frame: write_csv(frame, path, "%.5g")
+    tables = {"skill.csv": skill} | {f"skill_by_{by}.csv": table for by, table in breakdowns.items()}
+    writers = {name: partial(_write_table, table) for name, table in tables.items()}
     if keep_hindcast and isinstance(forecasts, xr.Dataset):
-        writers["hindcast.nc"] = lambda path: cf.write_netcdf(forecasts, path)
+        writers["hindcast.nc"] = partial(cf.write_netcdf, forecasts)
     destinations.write_folder(out, scorecard_page(results), writers, inputs=flat([forecasts, data]))
     return skill
+
+
+def _write_table(skill: xr.Dataset, path: Path) -> None:
+    rows = skill.to_dataframe(dim_order=list(skill["rmse"].dims)).reset_index()
+    write_csv(rows.assign(scheme=skill.attrs["scheme"]), path, "%.5g")

@@ -4,7 +4,6 @@ import dataclasses
 import json
 from collections.abc import Sequence
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import xarray as xr
@@ -36,19 +35,63 @@ def verify(
     block: int = 24,
     resamples: int = 1000,
 ) -> xr.Dataset:
-    """Score hindcasts or saved results against the data, beside the reference models.
+    """Score hindcasts or issued outlooks against the observations, beside the reference models.
 
-    ``by`` is any of ``lead``, ``start_month``, ``season`` and ``decade``; what it leaves out is pooled.
-    Each score ``x`` comes with ``x_low`` and ``x_high``, from a bootstrap of ``block``-month runs.
+    The references ``linear``, ``persistence`` and ``climatology`` are run under the forecasts' own scheme,
+    and all the models are scored on the starts and leads that they share.
+
+    Parameters
+    ----------
+    forecasts
+        A result of `hindcast`, an outlook's forecast, the path of either's netCDF file, or a list of these.
+    data
+        The observations: anything that `read` takes or returns, in the units of the forecasts.
+    by
+        How to group the forecasts: any of ``lead``, ``start_month``, ``season`` (of the target period) and
+        ``decade`` (of the start). What is left out is pooled.
+    target
+        The series to score. By default, a dataset with several targets has all of them scored.
+    level
+        The confidence level of the intervals, between 0 and 1.
+    block
+        The length of the bootstrap's blocks of consecutive starts, in months. Errors that last for years
+        need a longer one. A group with fewer than three blocks gets no interval.
+    resamples
+        The number of bootstrap resamples. With none, the limits are NaN.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each score as ``(model, *by)``. The mean has ``correlation``, ``rmse``, ``mae``, ``bias`` and
+        ``nrmse``. The members have ``crps``, ``crpss``, ``coverage_50``, ``coverage_80`` and ``coverage_95``.
+        The three categories have ``rps``, ``rpss``, ``bss_above``, ``bss_below`` and ``reliability``. Skill
+        scores are against ``climatology``, and errors are in the target's units. Each score ``x`` has the
+        limits ``x_low`` and ``x_high``, and ``count`` is the number of forecasts behind it.
+
+    Raises
+    ------
+    InputError
+        If the data cover none of the target periods, or seem to be totals or in other units.
+
+    References
+    ----------
+    Leads are those of Barnston et al. (2012), and ``nrmse`` is that of Dijkstra et al. (2019).
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> data = tw.read("sample")
+    >>> past = tw.hindcast("persistence", data, start="2015-01", leads=[0, 6])
+    >>> skill = tw.verify(past, data)
+    >>> skill["correlation"].sel(model="persistence").values.round(2).tolist()
+    [0.9, 0.19]
     """
+    bootstrap = Bootstrap(level, block, resamples)
     if isinstance(forecasts, xr.Dataset) and "target" in forecasts.dims and target is None:
-        settings: dict[str, Any] = {"by": by, "level": level, "block": block}
-        each = [
-            verify(forecasts, data, target=name, resamples=resamples, **settings)
-            for name in forecasts["target"].values
-        ]
+        names = forecasts["target"].values
+        each = [verification(forecasts, data, name).skill(listed(by), bootstrap) for name in names]
         return xr.concat(each, "target", data_vars="all", coords="minimal", join="outer")
-    return verification(forecasts, data, target).skill(listed(by), Bootstrap(level, block, resamples))
+    return verification(forecasts, data, target).skill(listed(by), bootstrap)
 
 
 def compare(
@@ -63,101 +106,193 @@ def compare(
     block: int = 24,
     resamples: int = 1000,
 ) -> xr.Dataset:
-    """A paired test: ``difference`` (first less second), ``low``, ``high`` and ``p_value`` by ``score``.
+    """Test whether two models differ in skill, by resampling both on the same blocks of starts.
 
-    By default scores are averaged over the leads. Either model may be a reference.
+    Parameters
+    ----------
+    forecasts
+        A result of `hindcast`, an outlook's forecast, the path of either's netCDF file, or a list of these.
+    data
+        The observations: anything that `read` takes or returns, in the units of the forecasts.
+    first, second
+        The names of the two models. Either may be a reference, which need not be among the forecasts.
+    by
+        The groupings, as in `verify`. Without ``lead``, scores are taken at each lead and then averaged.
+    target
+        The series to score, where the forecasts have several. The default is the first.
+    level
+        The confidence level of the intervals, between 0 and 1.
+    block
+        The length of the bootstrap's blocks of consecutive starts, in months. Errors that last for years
+        need a longer one. A group with fewer than three blocks gets no interval.
+    resamples
+        The number of bootstrap resamples. With none, the limits are NaN.
+
+    Returns
+    -------
+    xarray.Dataset
+        As ``(score, *by)``, for every score of `verify`: the first model's ``difference`` from the second,
+        its limits ``low`` and ``high``, and a two-sided ``p_value``.
+
+    Raises
+    ------
+    InputError
+        If either name is neither a model of the forecasts nor a reference.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> data = tw.read("sample")
+    >>> past = tw.hindcast("persistence", data, start="2015-01", leads=[0])
+    >>> test = tw.compare(past, data, "persistence", "climatology").sel(score="rmse")
+    >>> bool(test["high"] < 0)
+    True
     """
-    scored = verification(forecasts, data, target)
-    return scored.difference((first, second), listed(by), Bootstrap(level, block, resamples))
+    verified = verification(forecasts, data, target)
+    return verified.difference((first, second), listed(by), Bootstrap(level, block, resamples))
 
 
 def reliability(forecasts: Forecasts, data: Data, *, target: str | None = None) -> xr.Dataset:
-    """The reliability diagram: forecast odds against how often the event came, over all leads."""
+    """Tabulate forecast probabilities against how often the event occurred, for a reliability diagram.
+
+    All leads are pooled. The events are the two outer categories, such as La Niña and El Niño.
+
+    Parameters
+    ----------
+    forecasts
+        A result of `hindcast`, an outlook's forecast, the path of either's netCDF file, or a list of these.
+    data
+        The observations: anything that `read` takes or returns, in the units of the forecasts.
+    target
+        The series to score, where the forecasts have several. The default is the first.
+
+    Returns
+    -------
+    xarray.Dataset
+        As ``(model, event, bin)``, in five equal bins of probability: the mean probability
+        ``forecast_odds`` and the frequency ``observed_share``, both from 0 to 1, and the ``count`` of
+        forecasts. The two are equal for a reliable model.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> data = tw.read("sample")
+    >>> past = tw.hindcast("persistence", data, start="2015-01", leads=[0])
+    >>> table = tw.reliability(past, data).sel(model="persistence", event="above")
+    >>> table["observed_share"].values.round(2).tolist()
+    [0.03, 0.08, 0.38, 0.82, 0.9]
+    """
     return verification(forecasts, data, target).reliability()
 
 
 def to_climpred(forecasts: Forecasts, data: Data, *, target: str | None = None) -> Any:
-    """A ``climpred.HindcastEnsemble`` with the observations attached.
+    """Hand hindcasts and their observations to climpred. This needs no network.
 
-    Each observation stands at the first month of its target period, where climpred looks for it.
-    So climpred's own persistence would see the future; use the one from `verify`.
+    Each observation stands at the first month of its target period, where climpred looks for it. As a
+    result climpred's own persistence reference would see the future, so use the one from `verify`.
+
+    Parameters
+    ----------
+    forecasts
+        A result of `hindcast`, an outlook's forecast, the path of either's netCDF file, or a list of these.
+    data
+        The observations: anything that `read` takes or returns, in the units of the forecasts.
+    target
+        The series to hand over, where the forecasts have several. The default is the first.
+
+    Returns
+    -------
+    climpred.HindcastEnsemble
+        The members of each model, with the observations attached. With ``alignment="maximize"``, its
+        correlation, RMSE, MAE and CRPS equal those of `verify`.
+
+    Raises
+    ------
+    ImportError
+        If climpred is not installed.
     """
     try:
-        import climpred
+        from climpred import HindcastEnsemble, utils
     except ImportError as error:
         raise ImportError("to_climpred needs climpred. Install it with: pip install climpred") from error
     past = gather(forecasts, target)
-    inputs = _as_forecast_from(data, past)
+    inputs = _inputs_on_same_base(data, past)
     name, window = str(past["target"].item()), int(past.attrs["window"])
-    series = _truth_of(inputs, name, window)
+    series = _observed_series(inputs, name, window)
     months = np.arange(inputs.months_known(series)[0] - window + 1, inputs.end)
     truth = Task((series,), (0,), window).observed(inputs, months)[:, 0, 0]
     observed = xr.Dataset({name: ("time", truth)}, {"time": timeline.first_days(months)}).dropna("time")
-    initialized = past["members"].drop_vars("target").to_dataset(name=name)
-    initialized = initialized.assign_coords(member=np.arange(past.sizes["member"]))
-    # climpred downloads CF's table of names only to add descriptions, and fails without a network.
-    with mock.patch("cf_xarray.accessor.CFAccessor.add_canonical_attributes", lambda cf, **_: cf._obj):
-        return climpred.HindcastEnsemble(initialized).add_observations(observed)
+    members = past["members"].drop_vars("target").to_dataset(name=name)
+    members = members.assign_coords(member=np.arange(past.sizes["member"]))
+    # climpred's constructor always downloads CF's table of standard names, only to add descriptions. So the
+    # ensemble is built as climpred's own methods build theirs, after the constructor's two steps that matter.
+    initialized = utils.add_time_from_init_lead(utils.convert_time_index(members, "init", "init"))
+    datasets = {"initialized": initialized, "uninitialized": {}, "observations": {}}
+    return HindcastEnsemble._construct_direct(datasets, kind="hindcast").add_observations(observed)
 
 
 def verification(forecasts: Forecasts, data: Data, target: str | None = None) -> Verification:
-    """Forecasts joined with the truth, and with the references where the record is long enough for them."""
-    known = indices.index_named(target or "")
-    past = gather(forecasts, known.name if known else target)
-    inputs = _as_forecast_from(data, past)
+    """Join forecasts with the observations, and with the references where the record is long enough."""
+    index = indices.index_named(target or "")
+    past = gather(forecasts, index.name if index else target)
+    inputs = _inputs_on_same_base(data, past)
     name, inits = str(past["target"].item()), timeline.months_of(past["init"].values)
     leads, window = tuple(past["lead"].values.tolist()), int(past.attrs["window"])
     task = Task((resolve_target(inputs, name, window)[1],), leads, window, members=past.sizes["member"])
+    past = _with_references(past, inputs, task).assign_coords(target=index.name if index else name)
+    series = _observed_series(inputs, str(past["target"].item()), window)
+    truth = dataclasses.replace(task, targets=(series,)).observed(inputs, inits)[:, 0]
+    _check_truth(past.isel(model=0), inputs, series, truth)
+    has_start = past["forecast"].notnull().any("lead")
+    if unshared := int((has_start.any("model") & ~has_start.all("model")).sum()):
+        note = f"{unshared} starts are left out, because not every model forecast from them."
+        past = _with_note(past, note)
+    return Verification.of_hindcast(past, truth)
+
+
+def _with_references(past: xr.Dataset, inputs: Inputs, task: Task) -> xr.Dataset:
+    """Add the reference models that the forecasts lack, run from the same starts under the same scheme."""
+    absent = [name for name in REFERENCES if name not in past["model"].values]
+    if not absent:
+        return past
     options = json.loads(past.attrs.get("settings", "{}")).get("scheme", {})
-    scheme = SCHEMES[past.attrs["scheme"]](**options)
-    absent = [reference for reference in REFERENCES if reference not in past["model"].values]
+    scheme, inits = SCHEMES[past.attrs["scheme"]](**options), timeline.months_of(past["init"].values)
     try:
-        added = {reference: run(as_model(reference), inputs, task, inits, scheme) for reference in absent}
+        forecasts = {name: run(as_model(name), inputs, task, inits, scheme) for name in absent}
     except ShortRecordError as error:
-        added = {}
-        past = _with_note(past, f"There are no references. {error}")
-    if added:
-        extra = labelled(added, inputs, [name]).isel(target=0).drop_vars("valid_time")
-        past = xr.concat(
-            [past, extra], "model", data_vars="all", coords="minimal", join="override", compat="override"
-        )
-    asked = known.name if known else name
-    series = _truth_of(inputs, asked, window)
-    truth = dataclasses.replace(task, targets=(series,)).observed(inputs, inits)
-    _check_truth(past.isel(model=0), inputs, series, truth[:, 0])
-    past = past.assign_coords(target=asked)
-    is_made = past["forecast"].notnull().any("lead")
-    if unshared := int((is_made.any("model") & ~is_made.all("model")).sum()):
-        past = _with_note(
-            past, f"{unshared} starts are left out, because not every model forecast from them."
-        )
-    return Verification(past, truth[:, 0])
+        return _with_note(past, f"There are no references. {error}")
+    references = labelled(forecasts, inputs, [past["target"].item()]).isel(target=0).drop_vars("valid_time")
+    return xr.concat(
+        [past, references], "model", data_vars="all", coords="minimal", join="override", compat="override"
+    )
 
 
 def _check_truth(past: xr.Dataset, data: Inputs, series: str, truth: Floats) -> None:
-    """Data other than those that the forecasts were made from may be totals, or in other units."""
+    """Refuse observations that seem to be totals, or in other units than the forecasts."""
     attrs, members = data.attrs(series), past["members"].transpose("init", "lead", "member").values
     if units.differ(attrs.get("units", ""), past["forecast"].attrs.get("units", "")):
         raise InputError(
             f"{series} is in {attrs['units']}, but the forecasts are in {past['forecast'].attrs['units']}. "
             "Give data in the forecasts' units."
         )
-    is_due = np.isfinite(truth) & np.isfinite(members).any(axis=-1)
-    if not is_due.any() or (attrs.get("sha256") or "none") in past.attrs.get("inputs", ""):
+    is_paired = np.isfinite(truth) & np.isfinite(members).any(axis=-1)
+    is_same_file = (attrs.get("sha256") or "none") in past.attrs.get("inputs", "")
+    if is_same_file or not is_paired.any():
         return
-    middle, usual = np.nanmean(members[is_due]), np.nanstd(members[is_due])
-    varies = np.nanstd(data.table([series]).values)
-    is_far = np.median(np.abs(truth[is_due] - middle)) > MAX_SCALE_RATIO * usual
-    if usual > 0 and (is_far or (len(data.months_known(series)) >= 24 and MAX_SCALE_RATIO * varies < usual)):
+    forecast_mean, forecast_std = np.nanmean(members[is_paired]), np.nanstd(members[is_paired])
+    observed_std = np.nanstd(data.table([series]).values)
+    is_offset = np.median(np.abs(truth[is_paired] - forecast_mean)) > MAX_SCALE_RATIO * forecast_std
+    is_too_steady = len(data.months_known(series)) >= 24 and MAX_SCALE_RATIO * observed_std < forecast_std
+    if forecast_std > 0 and (is_offset or is_too_steady):
         raise InputError(
-            f"{series} is around {np.mean(truth[is_due]):.3g} and varies by {varies:.2g}, but the forecasts "
-            f"are around {middle:.3g} and vary by {usual:.2g}. One may be totals, or in other units. "
-            "Give data like those that the forecasts were made from."
+            f"{series} is around {np.mean(truth[is_paired]):.3g} and varies by {observed_std:.2g}, but the "
+            f"forecasts are around {forecast_mean:.3g} and vary by {forecast_std:.2g}. One may be totals, or "
+            "in other units. Give data like those that the forecasts were made from."
         )
 
 
-def _as_forecast_from(data: Data, past: xr.Dataset) -> Inputs:
-    """With a field's indices on the base period that the forecasts had."""
+def _inputs_on_same_base(data: Data, past: xr.Dataset) -> Inputs:
+    """The data, with any indices from fields taken on the base period that the forecasts had."""
     start = past.attrs.get("base_before") or past["init"].values.min()
     return as_inputs(data, before=timeline.parse_month(start))[0]
 
@@ -166,6 +301,6 @@ def _with_note(past: xr.Dataset, note: str) -> xr.Dataset:
     return past.assign_attrs(notes=f"{past.attrs.get('notes', '')}\n{note}".strip())
 
 
-def _truth_of(data: Inputs, name: str, window: int) -> str:
+def _observed_series(data: Inputs, name: str, window: int) -> str:
     """An index is scored against its own values where the data hold them, however it was forecast."""
     return name if name in data else resolve_target(data, name, window)[1]

@@ -9,7 +9,7 @@ from pathlib import Path
 from tradewind import timeline
 from tradewind.data import files
 from tradewind.data.archives import centres, table
-from tradewind.data.archives.entries import HINDCAST, Archive, Entry, with_members
+from tradewind.data.archives.entries import HINDCAST, Archive, Entry, values_from_members
 from tradewind.data.archives.netcdf import read_hindcasts
 from tradewind.data.tabular import cells, languages, table_file, workbooks
 from tradewind.data.tabular.encoding import decode
@@ -20,14 +20,17 @@ __all__ = ["Archive", "Entry", "read_archive", "read_hindcasts"]
 
 
 def read_archive(path: str | Path, index: str = "nino34") -> Archive:
-    """A file's forecasters. From netCDF, those of ``index``."""
+    """Read the forecasters in a file, whose layout is recognised by its content.
+
+    ``index`` chooses the variable of a netCDF file, or the box of its SST. Other files give all they hold.
+    """
     path = Path(path)
     if path.is_file() and files.is_netcdf(path):
-        return _ensemble(path, monthly_name(index))
+        return _from_netcdf(path, monthly_name(index))
     with files.blamed_on(str(path)):
         content = table_file.table_bytes(path)
         if workbooks.is_workbook(content):
-            return _tables(list(workbooks.sheets_of(content)), path.stem)
+            return _from_sheets(list(workbooks.sheets_of(content)), path.stem)
         text = decode(content)
         if text.lstrip().startswith(("{", "[")):
             return centres.from_json(text)
@@ -35,10 +38,11 @@ def read_archive(path: str | Path, index: str = "nino34") -> Archive:
             return centres.from_page(text)
         if centres.PLUME_ROW.search(text):
             return centres.from_plume_text(text)
-        return _tables([cells.text_sheet(text)], path.stem)
+        return _from_sheets([cells.text_sheet(text)], path.stem)
 
 
-def _tables(sheets: list[cells.Sheet], stem: str) -> Archive:
+def _from_sheets(sheets: list[cells.Sheet], stem: str) -> Archive:
+    """The forecasters of every sheet. One that several sheets have is named after each sheet."""
     words = [stem, *(row.text for sheet in sheets for row in [*sheet.rows[:3], *sheet.comments])]
     mentions_xro = any(re.search("(?<![a-z])xro(?![a-z])", text.lower()) for text in words)
     parts, failure = {}, InputError("it has no sheet.")
@@ -51,23 +55,27 @@ def _tables(sheets: list[cells.Sheet], stem: str) -> Archive:
             failure = error
     if not parts:
         raise failure
-    named = [(name, entry) for name, part in parts.items() for entry in part.entries]
-    counts = Counter((entry.name, entry.index) for _, entry in named)
+    by_sheet = [(name, entry) for name, part in parts.items() for entry in part.entries]
+    counts = Counter((entry.name, entry.index) for _, entry in by_sheet)
     entries = [
         replace(entry, name=name if entry.name == stem else f"{entry.name} ({name})")
         if counts[entry.name, entry.index] > 1 and len(parts) > 1
         else entry
-        for name, entry in named
+        for name, entry in by_sheet
     ]
     return Archive(entries, next(iter(parts.values())).notes)
 
 
-def _ensemble(path: Path, index: str) -> Archive:
-    found = read_hindcasts(path, index)
-    found = found.assign_coords(init=timeline.months_of(found["init"].values))
-    models = {str(name): with_members(found.sel(model=name, drop=True)) for name in found["model"].values}
+def _from_netcdf(path: Path, index: str) -> Archive:
+    """Each model of a netCDF file as a minor entry, after their mean; or its only model."""
+    hindcasts = read_hindcasts(path, index)
+    hindcasts = hindcasts.assign_coords(init=timeline.months_of(hindcasts["init"].values))
+    models = {
+        str(name): values_from_members(hindcasts.sel(model=name, drop=True))
+        for name in hindcasts["model"].values
+    }
     entries = [Entry(name, index, HINDCAST, values, 1, len(models) > 1) for name, values in models.items()]
     if len(models) > 1:
-        mean = found.mean("member").mean("model").to_dataset(name="forecast")
+        mean = hindcasts.mean("member").mean("model").to_dataset(name="forecast")
         entries.insert(0, Entry("multi-model mean", index, HINDCAST, mean, 1))
     return Archive(entries, ["Its anomalies may be from a model climate that includes the years scored."])

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -25,28 +26,39 @@ _AXES = {
 
 
 def read_hindcasts(path: str | Path, index: str) -> xr.DataArray:
-    """Monthly anomalies of an index as ``(model, init, lead, member)``, where lead 0 is the month ``init``.
+    """Read monthly anomalies of an index as ``(model, init, lead, member)``. Lead 0 is the month ``init``.
 
-    A file may hold the index, or fields of SST. Totals lose each model's own mean for that start month and
-    lead, over all its years, as the centres' anomalies do.
+    A file may hold the index, or fields of SST. Totals become anomalies from each model's own mean for that
+    start month and lead, over all its years, as the centres' anomalies are.
     """
     with blamed_on(str(path)), containers.open_lazily(Path(path)) as dataset:
-        found = _tidied(dataset, index, Path(path).stem)
-    return found.assign_attrs(source=Path(path).name)
+        values = _variable_for(_with_standard_axes(dataset), index)
+        is_field = "lat" in values.dims
+        if is_field or (index in indices.KNOWN and indices.KNOWN[index].is_sst):
+            values = values.assign_attrs(long_name="sea surface temperature")  # even where it has no units
+        values = field_values.cleaned(values.transpose("init", ...).chunk({"init": "auto"}))
+        if is_field:
+            boxes = [box_mean(values, SST_BOXES[box]) for box in DIFFERENCES.get(index, (index,))]
+            values = boxes[0] - boxes[1] if index in DIFFERENCES else boxes[0]
+        values = _as_ensemble(values, Path(path).stem).astype(float).compute()
+        if is_field or float(values.mean()) > indices.MAX_SST_ANOMALY:
+            values = _anomalies(values)
+    return values.sortby(["init", "lead"]).rename(index).assign_attrs(source=Path(path).name)
 
 
-def _tidied(dataset: xr.Dataset, index: str, stem: str) -> xr.DataArray:
-    named = {
+def _with_standard_axes(dataset: xr.Dataset) -> xr.Dataset:
+    """Give the axes our names, with each start on the first of its month and the leads in months."""
+    dims = {
         axis: dim
         for axis, pattern in _AXES.items()
         if (dim := next((str(d) for d in dataset.dims if re.fullmatch(pattern, str(d), re.IGNORECASE)), None))
     }
-    if not {"init", "lead"} <= set(named):
+    if not {"init", "lead"} <= set(dims):
         raise InputError(
             f"it has the dimensions {', '.join(map(str, dataset.dims))}. Name two of them init and lead."
         )
-    starts = time_axis.stamps_of(dataset[named["init"]]).months
-    leads, window = lead_months(dataset[named["lead"]])
+    starts = time_axis.stamps_of(dataset[dims["init"]]).months
+    leads, window = lead_months(dataset[dims["lead"]])
     if window > 1:
         raise InputError(
             f"its forecasts are means over {window} months. Give monthly means, with every lead."
@@ -55,66 +67,60 @@ def _tidied(dataset: xr.Dataset, index: str, stem: str) -> xr.DataArray:
         raise InputError(
             "it has several starts in one month. Join them as members of the next month's first day."
         )
-    dataset = dataset.reset_coords(drop=True).rename({dim: axis for axis, dim in named.items()})
-    values = _chosen(dataset, index).assign_coords(init=timeline.first_days(starts), lead=leads)
-    if "lat" in values.dims or (index in indices.KNOWN and indices.KNOWN[index].is_sst):
-        values = values.assign_attrs(long_name="sea surface temperature")  # even where it has no units
-    values = field_values.cleaned(values.transpose("init", ...).chunk({"init": "auto"}))
-    is_total = "lat" in values.dims
-    if is_total:
-        poles = [box_mean(values, SST_BOXES[box]) for box in DIFFERENCES.get(index, (index,))]
-        values = poles[0] - poles[1] if poles[1:] else poles[0]
-    values = values.squeeze(
-        [dim for dim in values.dims if dim not in _AXES and values.sizes[dim] == 1], drop=True
-    )
-    if extra := set(values.dims) - set(_AXES):
-        raise InputError(
-            f"{values.name} also runs along {extra.pop()}. Put each value of that in a file of its own."
-        )
-    values = values.expand_dims(
-        {dim: labels for dim, labels in (("model", [stem]), ("member", [0])) if dim not in values.dims}
-    )
-    values = values.astype(float).compute()
-    if is_total or float(values.mean()) > indices.MAX_SST_ANOMALY:
-        if len(np.unique(starts // 12)) < 10:
+    dataset = dataset.reset_coords(drop=True).rename({dim: axis for axis, dim in dims.items()})
+    return dataset.assign_coords(init=timeline.first_days(starts), lead=leads)
+
+
+def _as_ensemble(values: xr.DataArray, default_model: str) -> xr.DataArray:
+    """Put an index on exactly the axes ``(model, init, lead, member)``."""
+    extra = [dim for dim in values.dims if dim not in _AXES]
+    for dim in extra:
+        if values.sizes[dim] != 1:
             raise InputError(
-                "it has totals for under ten years, too few to give the model's own climate. "
-                "Give its hindcasts too."
+                f"{values.name} also runs along {dim}. Put each value of that in a file of its own."
             )
-        month = xr.DataArray(starts % 12, dims="init", name="month")
-        values = values - values.groupby(month).mean(["init", "member"]).sel(month=month).drop_vars("month")
-    values = values.assign_coords(model=[str(name) for name in values["model"].values]).drop_vars(
-        "member", errors="ignore"
-    )
-    return values.sortby(["init", "lead"]).transpose("model", "init", "lead", "member").rename(index)
+    defaults: dict[str, Any] = {"model": [default_model], "member": 1}
+    absent = {dim: labels for dim, labels in defaults.items() if dim not in values.dims}
+    values = values.squeeze(extra, drop=True).expand_dims(absent).drop_vars("member", errors="ignore")
+    values = values.assign_coords(model=[str(name) for name in values["model"].values])
+    return values.transpose("model", "init", "lead", "member")
+
+
+def _anomalies(totals: xr.DataArray) -> xr.DataArray:
+    """Subtract each model's mean for that start month and lead, over all its years and members."""
+    starts = timeline.months_of(totals["init"].values)
+    if len(np.unique(timeline.year_of(starts))) < 10:
+        raise InputError(
+            "it has totals for under ten years, too few to give the model's own climate. "
+            "Give its hindcasts too."
+        )
+    month = xr.DataArray(timeline.month_in_year(starts), dims="init", name="month")
+    return totals - totals.groupby(month).mean(["init", "member"]).sel(month=month).drop_vars("month")
 
 
 def _index_of(name: str, array: xr.DataArray) -> str:
-    """By its name, or by its description. Some files hold the observations too."""
+    """The index that a variable's name or description gives; none for the observations in a file."""
     described = str(array.attrs.get("long_name", ""))
     known = indices.index_named(name) or indices.index_mentioned(described)
     return known.name if known and not re.search(r"\bobs", f"{name} {described}", re.IGNORECASE) else ""
 
 
-def _chosen(dataset: xr.Dataset, index: str) -> xr.DataArray:
-    """The variable that is named as the index, with members if there is a choice; or else the only one."""
+def _variable_for(dataset: xr.Dataset, index: str) -> xr.DataArray:
+    """The variable named as the index, or else the SST, or else the only one. Members are preferred."""
     forecasts = {str(name): array for name, array in dataset.items() if {"init", "lead"} <= set(array.dims)}
-    is_named = {name: _index_of(name, array) == index for name, array in forecasts.items()}
+    named = [name for name, array in forecasts.items() if _index_of(name, array) == index]
+    has_box = index in SST_BOXES or index in DIFFERENCES
     fields = [
         name
         for name, array in forecasts.items()
-        if "lat" in array.dims and re.fullmatch(r"sst|tos|ts", name, re.IGNORECASE)
+        if has_box and "lat" in array.dims and re.fullmatch(r"sst|tos|ts", name, re.IGNORECASE)
     ]
-    lone = [
+    only = [
         name
         for name, array in forecasts.items()
         if len(forecasts) == 1 and not _index_of(name, array) and "lat" not in array.dims
     ]
-    choices = (
-        [name for name in forecasts if is_named[name]]
-        or fields * (index in SST_BOXES or index in DIFFERENCES)
-        or lone
-    )
+    choices = named or fields or only
     if not choices:
         raise InputError(
             f"it has no forecasts of {index} or of SST, only {', '.join(forecasts) or 'other data'}."

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tradewind import indices, timeline
-from tradewind.data.archives.entries import UNSTATED, Archive, Entry, gridded
+from tradewind.data.archives.entries import UNSTATED, Archive, Entry, lead_of_season, values_from_rows
 from tradewind.data.tabular import cells, dates
 from tradewind.data.tabular.cells import Row, Sheet
 from tradewind.data.tabular.codes import without_codes
@@ -32,31 +32,16 @@ _MEMBER = re.compile(r"(?:m|mem|member|e|ens|r) ?\d+")
 
 
 class NoForecastsError(InputError):
-    """A sheet of notes, perhaps."""
+    """A sheet has no table of forecasts. In a workbook, it may be a sheet of notes."""
 
 
 def from_sheet(sheet: Sheet, stem: str, mentions_xro: bool) -> Archive:
-    """A forecaster with no name is called ``stem``.
+    """Read one sheet's forecasters. One with no name is called ``stem``, the file's name.
 
-    XRO's own tables have monthly values, and give lead 0 to the last month observed.
+    XRO's group tables have monthly values, and give lead 0 to the last month observed.
     """
     header, columns = _header(sheet)
-    body = [row for row in sheet.rows if row.line > header.line and row.cells != header.cells]
-    while body and sum(map(bool, body[-1].cells)) == 1:  # a remark below the table
-        body.pop()
-    if (
-        body
-        and not any(re.match(r"[-+.]*\d", cell) for cell in body[0].cells)
-        and not body[0].cell(columns["init"])
-    ):
-        body.pop(0)  # a row of units
-    if not body:
-        raise InputError(f"line {header.line}: no forecast follows the header.")
-    for row in body:
-        if any(row.cells[len(header.cells) :]) or (sheet.spaced and len(row.cells) < len(header.cells)):
-            raise InputError(
-                f"line {row.line}: it has {len(row.cells)} cells, and the header {len(header.cells)}."
-            )
+    body = _body(sheet, header, columns["init"])
     is_xro = "lead" in header.cell(columns["init"]).lower()
     if is_xro and not mentions_xro:
         raise InputError(
@@ -66,7 +51,8 @@ def from_sheet(sheet: Sheet, stem: str, mentions_xro: bool) -> Archive:
     rows = pd.DataFrame({"init": _months(body, columns["init"])})
     for name in {"model", "member", "target"} & set(columns):
         rows[name] = cells.one_spelling(row.cell(columns[name]) for row in body)
-    rows["window"] = _whole(body, columns["window"], 1, 12) if "window" in columns else 1 if is_xro else 3
+    default_window = 1 if is_xro else 3
+    rows["window"] = _whole_numbers(body, columns["window"], 1, 12) if "window" in columns else default_window
     if {"lead", "valid", "season"} & set(columns):
         rows = _long(rows.assign(lead=_leads(rows["init"].to_numpy(), body, columns)), body, header, columns)
     else:
@@ -78,52 +64,80 @@ def from_sheet(sheet: Sheet, stem: str, mentions_xro: bool) -> Archive:
             f"its leads run from {rows['lead'].min()} to {rows['lead'].max()}, not within −1 to {MAX_LEAD}."
         )
 
-    named = next(filter(None, (indices.index_named(text) for text in (sheet.name, *header.cells))), None)
-    named = named or indices.index_mentioned(stem)
-    index = named.name if named else ("rnino34" if "rel" in stem.lower() else "nino34") if is_xro else ""
+    index = _index_of(sheet, header, stem, is_xro)
     rows = rows.assign(model=rows.get("model", "XRO" if is_xro else stem), target=rows.get("target", index))
     entries = []
-    for (model, target, window), own in rows.groupby(["model", "target", "window"], sort=False):
-        known = indices.index_named(target)
-        entries.append(Entry(model or stem, known.name if known else target, UNSTATED, gridded(own), window))
+    for (model, target, window), group in rows.groupby(["model", "target", "window"], sort=False):
+        named = indices.index_named(target)
+        entries.append(
+            Entry(model or stem, named.name if named else target, UNSTATED, values_from_rows(group), window)
+        )
     note = "Its values are taken as three-month means, and init as the first month not observed."
     return Archive(entries, [] if is_xro or "window" in columns else [note])
 
 
+def _body(sheet: Sheet, header: Row, init_column: int) -> list[Row]:
+    """The rows of forecasts, without repeated headers, a row of units, or remarks below the table."""
+    body = [row for row in sheet.rows if row.line > header.line and row.cells != header.cells]
+    while body and sum(map(bool, body[-1].cells)) == 1:
+        body.pop()
+    if body and not (body[0].cell(init_column) or any(re.match(r"[-+.]*\d", cell) for cell in body[0].cells)):
+        body.pop(0)
+    if not body:
+        raise InputError(f"line {header.line}: no forecast follows the header.")
+    for row in body:
+        if any(row.cells[len(header.cells) :]) or (sheet.spaced and len(row.cells) < len(header.cells)):
+            raise InputError(
+                f"line {row.line}: it has {len(row.cells)} cells, and the header {len(header.cells)}."
+            )
+    return body
+
+
+def _index_of(sheet: Sheet, header: Row, stem: str, is_xro: bool) -> str:
+    """The index that the sheet's name, a heading or the file's name gives, or an empty string."""
+    named = (indices.index_named(text) for text in (sheet.name, *header.cells))
+    if index := next(filter(None, named), None) or indices.index_mentioned(stem):
+        return index.name
+    if is_xro:
+        return "rnino34" if "rel" in stem.lower() else "nino34"
+    return ""
+
+
 def _header(sheet: Sheet) -> tuple[Row, dict[str, int]]:
+    """The first row that names an ``init`` column, and the position of each column that it names."""
     for row in sheet.rows[:50]:
         words = [indices.plain(cell) for cell in row.cells]
-        found = {
+        matches = {
             name: [k for k, word in enumerate(words) if re.fullmatch(pattern, word)]
             for name, pattern in _COLUMNS.items()
         }
-        found["forecast"] = found["forecast"] or [
+        matches["forecast"] = matches["forecast"] or [
             k for k, cell in enumerate(row.cells) if indices.index_named(cell)
         ]
-        if found["init"] and sum(map(bool, row.cells)) > 1:
-            if twice := [name for name, places in found.items() if len(places) > 1]:
-                raise InputError(f"line {row.line}: two columns could hold the {twice[0]}. Rename one.")
-            return row, {name: places[0] for name, places in found.items() if places}
+        if matches["init"] and sum(map(bool, row.cells)) > 1:
+            if ambiguous := [name for name, positions in matches.items() if len(positions) > 1]:
+                raise InputError(f"line {row.line}: two columns could hold the {ambiguous[0]}. Rename one.")
+            return row, {name: positions[0] for name, positions in matches.items() if positions}
     raise NoForecastsError("it has no column named init. A table of forecasts needs init, lead and forecast.")
 
 
 def _leads(inits: np.ndarray, body: list[Row], columns: dict[str, int]) -> np.ndarray:
-    """Where the period is given as well as the lead, they must agree: conventions of lead differ."""
+    """Each row's lead. Conventions differ, so a period that is given as well must agree with it."""
     leads = []
     if "lead" in columns:
-        leads.append(_whole(body, columns["lead"], -1, MAX_LEAD))
+        leads.append(_whole_numbers(body, columns["lead"], -1, MAX_LEAD))
     if "valid" in columns:
         leads.append(_months(body, columns["valid"]) - inits)
     if "season" in columns and re.search(r"\d{4}", body[0].cell(columns["season"])):
         leads.append(_months(body, columns["season"]) - inits)
     elif "season" in columns:
-        openings = {timeline.season_name(first): first for first in range(12)}
-        firsts = [openings.get(row.cell(columns["season"]).upper()) for row in body]
-        if None in firsts:
-            line = body[firsts.index(None)].line
+        ahead = lead_of_season(inits, [row.cell(columns["season"]) for row in body])
+        if np.isnan(ahead).any():
+            line = body[np.isnan(ahead).argmax()].line
             raise InputError(f"line {line}: its season is not one such as DJF or DJF 2016.")
-        ahead = (np.array(firsts) - inits + 1) % 12 - 1
-        leads.append(ahead + 12 * ((leads[0] + 1) // 12 if leads else 0))
+        # A season's name does not give its year, so that comes from the lead, if there is one.
+        years_ahead = timeline.year_of(leads[0] + 1) if leads else 0
+        leads.append(ahead.astype(int) + timeline.month_of(years_ahead))
     if len(differ := np.flatnonzero(np.ptp(leads, axis=0))):
         raise InputError(
             f"line {body[differ[0]].line}: its lead does not match its period. "
@@ -133,6 +147,7 @@ def _leads(inits: np.ndarray, body: list[Row], columns: dict[str, int]) -> np.nd
 
 
 def _long(rows: pd.DataFrame, body: list[Row], header: Row, columns: dict[str, int]) -> pd.DataFrame:
+    """Add the values of a table that has a row for each start and lead."""
     members = [k for k, cell in enumerate(header.cells) if _MEMBER.fullmatch(indices.plain(cell))]
     has_odds = {"below", "above"} <= set(columns) and "member" not in columns
     if len(members) > 1 and "member" not in columns and not has_odds:
@@ -160,6 +175,7 @@ def _odds(body: list[Row], columns: dict[str, int]) -> dict[str, np.ndarray]:
 
 
 def _wide(rows: pd.DataFrame, body: list[Row], header: Row) -> pd.DataFrame:
+    """Add the values of a table that has a column for each lead."""
     headings = [cells.to_number(_LEAD_PREFIX.sub("", cell)) for cell in header.cells]
     leads = {
         k: int(lead)
@@ -172,26 +188,27 @@ def _wide(rows: pd.DataFrame, body: list[Row], header: Row) -> pd.DataFrame:
 
 
 def _months(body: list[Row], column: int) -> np.ndarray:
-    """Of a season, the first month."""
+    """A column of dates as month numbers. A season gives its first month."""
     stamps = dates.from_cells([row.cell(column) for row in body], [row.line for row in body])
     return stamps.months - stamps.window // 2
 
 
 def _numbers(body: list[Row], column: int) -> np.ndarray:
-    found = [cells.to_number(row.cell(column).removesuffix("%").strip()) for row in body]
-    if None in found:
-        row = body[found.index(None)]
+    numbers = [cells.to_number(row.cell(column).removesuffix("%").strip()) for row in body]
+    if None in numbers:
+        row = body[numbers.index(None)]
         raise InputError(
             f"line {row.line}: {row.cell(column)!r} is not a number. Write NaN if there is none."
         )
-    return without_codes(np.array(found, float))
+    return without_codes(np.array(numbers, float))
 
 
-def _whole(body: list[Row], column: int, least: int, most: int) -> np.ndarray:
-    found = _numbers(body, column)
-    if len(wrong := np.flatnonzero(~np.isin(found, np.arange(least, most + 1)))):
+def _whole_numbers(body: list[Row], column: int, lowest: int, highest: int) -> np.ndarray:
+    numbers = _numbers(body, column)
+    if len(wrong := np.flatnonzero(~np.isin(numbers, np.arange(lowest, highest + 1)))):
         row = body[wrong[0]]
         raise InputError(
-            f"line {row.line}: {row.cell(column)!r} is not a whole number of months from {least} to {most}."
+            f"line {row.line}: {row.cell(column)!r} is not a whole number of months "
+            f"from {lowest} to {highest}."
         )
-    return found.astype(int)
+    return numbers.astype(int)

@@ -71,11 +71,14 @@ def rmse(forecast: Floats, observed: Floats, *, axis: int = 0) -> Floats:
 
 
 def nrmse(forecast: Floats, observed: Floats, *, axis: int = 0) -> Floats:
-    """The `rmse` divided by the range of the forecast and observed values together."""
-    is_paired = np.isfinite(forecast + observed)
-    highest = np.maximum(forecast, observed).max(axis, initial=-np.inf, where=is_paired)
-    lowest = np.minimum(forecast, observed).min(axis, initial=np.inf, where=is_paired)
-    return rmse(forecast, observed, axis=axis) / (highest - lowest)
+    """The `rmse` divided by the `joint_range`, as in Dijkstra et al. (2019)."""
+    return rmse(forecast, observed, axis=axis) / joint_range(forecast, observed, axis=axis)
+
+
+def joint_range(forecast: Floats, observed: Floats, *, axis: int = 0) -> Floats:
+    """The highest value of either series minus the lowest, over the cases in which both are present."""
+    highest, lowest = np.maximum(forecast, observed), np.minimum(forecast, observed)
+    return np.fmax.reduce(highest, axis) - np.fmin.reduce(lowest, axis)
 
 
 def _centred(values: Floats, is_paired: np.ndarray) -> Floats:

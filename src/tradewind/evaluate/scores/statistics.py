@@ -1,77 +1,90 @@
-"""Each score is a statistic of single forecasts, and a function of that statistic's mean.
+"""The scores of a hindcast, each written as a function of the means of per-case statistics.
 
-So grouping and resampling, which only change the means, work alike for all of them.
+Grouping and resampling change only those means, so they work alike, and at once, for every score.
 """
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 
-from tradewind.evaluate.scores.probabilistic import crps, probability_bin
-from tradewind.forecast import category_odds
+from tradewind.evaluate.scores.continuous import correlation_from_moments, moment_terms
+from tradewind.evaluate.scores.probabilistic import (
+    brier_score,
+    crps,
+    probability_bin,
+    ranked_probability_score,
+)
 from tradewind.timeline import Floats
 
-Means = Mapping[str, Floats]
-COVERAGES = (50, 80, 95)
-PROBABILITY_BINS = 5
+COVERAGES = (50, 80, 95)  # percent
+RELIABILITY_BINS = 5
+MIN_CORRELATED = 5  # cases; two points always lie on a line
+MOMENTS = ("f", "o", "ff", "oo", "fo")
+SKILL_STATISTICS = ("crps", "rps", "brier_below", "brier_above")  # those that the climatology must supply
 
 
-def statistics(
-    mean: Floats, members: Floats, truth: Floats, limits: tuple[Floats, Floats]
-) -> dict[str, Floats]:
-    ranked = np.sort(members, axis=-1)
+def of_mean(mean: Floats, observed: Floats) -> dict[str, Floats]:
+    """The statistics of a forecast's mean, for each case."""
     # Correlation ignores a shift, and without one its sums lose their digits on totals.
-    shift = np.nanmean(truth) if np.isfinite(truth).any() else 0.0
-    f, o = mean - shift, truth - shift
-    found = {"f": f, "o": o, "ff": f * f, "oo": o * o, "fo": f * o}
-    found |= {"squared": (f - o) ** 2, "absolute": np.abs(f - o), "crps": crps(ranked, truth)}
-    for coverage in COVERAGES:
-        low, high = np.quantile(ranked, [0.5 - coverage / 200, 0.5 + coverage / 200], axis=-1, method="hazen")
-        found[f"inside_{coverage}"] = ((low <= truth) & (truth <= high)).astype(float)
-    has_limits = np.where(np.isfinite(limits[0]), 1, np.nan)
-    odds, happened = category_odds(ranked, *limits), category_odds(truth[..., None], *limits)
-    for side, chance, outcome in zip(("below", "above"), odds, happened, strict=True):
-        found[f"brier_{side}"] = (chance - outcome) ** 2 * has_limits
-    for number in range(PROBABILITY_BINS):
-        inside = [probability_bin(chance, PROBABILITY_BINS) == number for chance in odds]
-        found[f"bin_{number}"] = np.mean(inside, axis=0) * has_limits
-        found[f"miss_{number}"] = np.mean(np.subtract(odds, happened) * inside, axis=0)
-    return found
+    shift, error = observed.mean(), mean - observed
+    moments = dict(zip(MOMENTS, moment_terms(mean - shift, observed - shift), strict=True))
+    return moments | {"error": error, "squared_error": error**2, "absolute_error": np.abs(error)}
 
 
-def _correlation(m: Means, _: Means) -> Floats:
-    variances = [
-        np.where(m[x * 2] - m[x] ** 2 > 1e-12 * m[x * 2], m[x * 2] - m[x] ** 2, np.nan) for x in "fo"
+def of_members(members: Floats, observed: Floats) -> dict[str, Floats]:
+    """The statistics of an ensemble, as ``(case, member)``."""
+    members = np.sort(members, axis=-1)  # once, which speeds up all that follows
+    statistics = {"crps": crps(members, observed)}
+    levels = 0.5 + np.outer(COVERAGES, [-1, 1]) / 200
+    limits = np.quantile(members, levels, axis=-1, method="hazen")
+    for coverage, (low, high) in zip(COVERAGES, limits, strict=True):
+        statistics[f"coverage_{coverage}"] = (low <= observed) & (observed <= high)
+    return statistics
+
+
+def of_probabilities(probabilities: Floats, occurred: Floats) -> dict[str, Floats]:
+    """The statistics of the outer categories' probabilities. Both arrays are ``(below or above, case)``."""
+    below, above = probabilities
+    category = 1 - occurred[0] + occurred[1]
+    statistics = {
+        "rps": ranked_probability_score(np.stack([below, 1 - below - above, above]), category, axis=0)
+    }
+    statistics["brier_below"], statistics["brier_above"] = brier_score(probabilities, occurred)
+    bins = probability_bin(probabilities, RELIABILITY_BINS)
+    for k in range(RELIABILITY_BINS):
+        statistics[f"share_in_bin_{k}"] = np.mean(bins == k, axis=0)
+        statistics[f"error_in_bin_{k}"] = np.mean((probabilities - occurred) * (bins == k), axis=0)
+    return statistics
+
+
+def scores_from(
+    means: Mapping[str, Floats], climatology: Mapping[str, Floats], count: Floats, value_range: Floats
+) -> dict[str, Floats]:
+    """Every score, from a model's and the climatology's mean statistics over ``count`` cases.
+
+    A score is NaN if its statistics are absent, as those of members are for a forecast of the mean alone.
+    """
+    means, climatology = (defaultdict(lambda: count * np.nan, each) for each in (means, climatology))
+    correlation = correlation_from_moments([means[name] for name in MOMENTS])
+    rmse = np.sqrt(means["squared_error"])
+    # Murphy's reliability term of the Brier score, over both kinds of event. Zero is perfect.
+    reliability_terms = [
+        means[f"error_in_bin_{k}"] ** 2 / np.maximum(means[f"share_in_bin_{k}"], 1e-12)
+        for k in range(RELIABILITY_BINS)
     ]
-    correlation = (m["fo"] - m["f"] * m["o"]) / np.sqrt(variances[0] * variances[1])
-    return np.where(m["count"] >= 5, correlation, np.nan)  # two points always lie on a line
-
-
-def _rps(m: Means) -> Floats:
-    return m["brier_below"] + m["brier_above"]  # for three categories, the two outer Brier scores
-
-
-def _reliability(m: Means, _: Means) -> Floats:
-    """Murphy's reliability term of the Brier score, over both kinds of event. Zero is perfect."""
-    terms = [m[f"miss_{k}"] ** 2 / np.maximum(m[f"bin_{k}"], 1e-12) for k in range(PROBABILITY_BINS)]
-    return np.sum(terms, axis=0)
-
-
-# Each takes the means of a model's statistics, and those of the climatology's.
-SCORES: dict[str, Callable[[Means, Means], Floats]] = {
-    "correlation": _correlation,
-    "rmse": lambda m, _: np.sqrt(m["squared"]),
-    "mae": lambda m, _: m["absolute"],
-    "bias": lambda m, _: m["f"] - m["o"],
-    "nrmse": lambda m, _: np.sqrt(m["squared"]) / m["range"],
-    "crps": lambda m, _: m["crps"],
-    "crpss": lambda m, climate: 1 - m["crps"] / climate["crps"],
-    "rps": lambda m, _: _rps(m),
-    "rpss": lambda m, climate: 1 - _rps(m) / _rps(climate),
-    "bss_above": lambda m, climate: 1 - m["brier_above"] / climate["brier_above"],
-    "bss_below": lambda m, climate: 1 - m["brier_below"] / climate["brier_below"],
-    "reliability": _reliability,
-    "coverage_50": lambda m, _: m["inside_50"],
-    "coverage_80": lambda m, _: m["inside_80"],
-    "coverage_95": lambda m, _: m["inside_95"],
-}
+    return {
+        "correlation": np.where(count >= MIN_CORRELATED, correlation, np.nan),
+        "rmse": rmse,
+        "mae": means["absolute_error"],
+        "bias": means["error"],
+        "nrmse": rmse / value_range,
+        "crps": means["crps"],
+        "crpss": 1 - means["crps"] / climatology["crps"],
+        "rps": means["rps"],
+        "rpss": 1 - means["rps"] / climatology["rps"],
+        "bss_above": 1 - means["brier_above"] / climatology["brier_above"],
+        "bss_below": 1 - means["brier_below"] / climatology["brier_below"],
+        "reliability": np.sum(reliability_terms, axis=0),
+        **{f"coverage_{coverage}": means[f"coverage_{coverage}"] for coverage in COVERAGES},
+    }
