@@ -5,6 +5,7 @@ import pytest
 from synthetic import weather
 
 import tradewind as tw
+from tradewind.forecast import suitable_parts
 from tradewind.models.index import early_record
 
 TASK = tw.Task(("nino34",))
@@ -60,7 +61,7 @@ def test_observed_years_never_join_a_simulation(pair):
     marked = pair.assign(nino34=pair.nino34.assign_attrs(simulated=1))
     future = pair.assign_coords(time=tw.timeline.first_days(12 * 2200 + np.arange(pair.sizes["time"])))
     for data in (marked, future):
-        parts = tw.models.Blend().parts_for(tw.Inputs(data), TASK)
+        parts = suitable_parts(tw.models.Blend(), tw.Inputs(data), TASK)
         assert [part.name for part in parts] == ["oscillator", "reservoir"]
 
 

@@ -112,7 +112,7 @@ def test_the_blend_learns_to_prefer_the_better_part_and_to_fit_its_errors(swing)
     blend = tw.models.Blend((tw.models.Persistence(), tw.models.Oscillator()), caution=1)
     fitted = tw.fit(blend, swing, leads=[9], window=1)
     assert fitted.weights[0, 0, 1] > 0.7 > 0.2 > fitted.weights[0, 0, 0]
-    assert fitted.stretch.item() < 0.9  # persistence's wide spread is not needed
+    assert fitted.inflation.item() < 0.9  # persistence's wide spread is not needed
 
 
 def test_the_blend_matches_xro_on_the_sample(sample):

@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -126,27 +125,28 @@ def test_a_scheduler_that_does_not_answer(command, server, monkeypatch):
     assert (done.status, "No Dask scheduler answers" in done.err) == (2, True)
 
 
-def test_slow_work_moves_to_local_processes_with_one_thread_each(monkeypatch):
-    monkeypatch.setattr(executor, "PROCESS_START", -1)
+def test_work_declared_slow_runs_in_local_processes_with_one_thread_each(monkeypatch):
     monkeypatch.setattr(executor, "cores", lambda: 2)
 
     def work(number):
         from threadpoolctl import threadpool_info
 
-        time.sleep(0.01)
         inner = set(in_threads(lambda _: threading.get_ident(), range(4)))
         is_alone = inner == {threading.get_ident()} and {
             pool["num_threads"] for pool in threadpool_info()
         } == {1}
         return number**2, os.getpid(), is_alone
 
-    squares, processes, are_alone = np.transpose(Executor(work, releases_gil=False).map(range(8)))
+    squares, processes, are_alone = np.transpose(Executor(work, releases_gil=False, seconds=5).map(range(8)))
     assert squares.tolist() == [number**2 for number in range(8)]
-    assert (processes == os.getpid()).tolist() == [True] * 2 + [False] * 6
-    assert are_alone[2:].all()
+    assert os.getpid() not in processes
+    assert are_alone.all()
+    assert Executor(lambda _: os.getpid(), releases_gil=False, seconds=0.1).map(range(8)) == [os.getpid()] * 8
 
 
-def test_work_that_cannot_be_sent_stays_here(monkeypatch):
-    monkeypatch.setattr(executor, "PROCESS_START", -1)
+def test_work_that_cannot_be_sent_stays_here_and_says_so(monkeypatch):
+    monkeypatch.setattr(executor, "cores", lambda: 2)
     lock = threading.Lock()
-    assert Executor(lambda number: number + lock.locked(), releases_gil=False).map(range(5)) == [*range(5)]
+    with pytest.warns(UserWarning, match="Running on one core.*locks"):
+        found = Executor(lambda number: number + lock.locked(), releases_gil=False, seconds=5).map(range(5))
+    assert found == [*range(5)]

@@ -1,10 +1,11 @@
-"""Calls models, and holds them to the protocol."""
+"""Calls models, holds them to the protocol, and avoids repeating their work within one job."""
 
 import copy
+import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,36 +18,64 @@ from tradewind.inputs import Inputs
 from tradewind.timeline import Months
 
 Result = TypeVar("Result")
-KEPT = 16  # a fold's fits and forecasts are needed again by the next fold, and can be large
 
 
-@dataclass
+class _Cache:
+    """Results filed by the data that they came from, and then by the model or function that made them."""
+
+    def __init__(self, max_keys: int | None = None) -> None:
+        self._entries: dict[Hashable, list[tuple[object, Any]]] = {}
+        self._max_keys = max_keys
+
+    def get(self, key: Hashable, maker: object, work: Callable[[], Result]) -> Result:
+        for stored_maker, result in self._entries.get(key, ()):
+            if stored_maker is maker:
+                return result
+        result = work()
+        # Putting the key last makes the first one the least recently written.
+        self._entries[key] = [*self._entries.pop(key, ()), (maker, result)]
+        if self._max_keys and len(self._entries) > self._max_keys:
+            del self._entries[next(iter(self._entries))]
+        return result
+
+
 class Memory:
-    fits: dict[Hashable, Any] = field(default_factory=dict)
-    forecasts: dict[Hashable, Any] = field(default_factory=dict)
-    preparations: dict[Hashable, Any] = field(default_factory=dict)
-    summaries: dict[Hashable, Any] = field(default_factory=dict)
+    """What one job has already worked out. Large results are kept only until the next fold has used them."""
+
+    def __init__(self) -> None:
+        self.fits, self.forecasts, self.preparations, self.summaries = (
+            _Cache(4),
+            _Cache(4),
+            _Cache(32),
+            _Cache(),
+        )
 
 
-_memory: ContextVar[Memory | None] = ContextVar("memory", default=None)
+# The protocol gives `fit` no argument for this. Each thread has its own, so that none waits for a lock.
+_active: ContextVar[tuple[int, Memory] | None] = ContextVar("fit_cache", default=None)
+
+
+def _memory() -> Memory | None:
+    thread, memory = _active.get() or (None, None)
+    return memory if thread == threading.get_ident() else None
 
 
 @contextmanager
 def fit_cache(memory: Memory | None = None) -> Iterator[None]:
     """Inside, work on identical data is done once, and on one BLAS thread, since the matrices are small."""
-    if _memory.get() is not None:
+    if _memory() is not None:
         yield
         return
-    token = _memory.set(memory or Memory())
+    token = _active.set((threading.get_ident(), memory or Memory()))
     try:
         with threadpool_limits(1, "blas"):
             yield
     finally:
-        _memory.reset(token)
+        _active.reset(token)
 
 
 def fit(model: Model, training: Inputs, task: Task) -> Fitted:
-    """A user's model may train itself in place, so a copy of it is trained. The built-in ones never do."""
+    """Train a model. A user's model may change itself in ``fit``, so a copy of it is trained."""
     if not type(model).__module__.startswith("tradewind."):
         try:
             model = copy.deepcopy(model)
@@ -56,32 +85,23 @@ def fit(model: Model, training: Inputs, task: Task) -> Fitted:
 
 
 def fit_once(model: Model, training: Inputs, task: Task) -> Fitted:
-    fits = (_memory.get() or Memory()).fits
-    return _recall(fits, model, (training.fingerprint(), task), lambda: fit(model, training, task), KEPT)
+    """As `fit`, but reuse a recent fit of this model on the same data."""
+    fits = (_memory() or Memory()).fits
+    return fits.get((training.fingerprint(), task), model, lambda: fit(model, training, task))
 
 
-def memoize(model: Model, detail: Hashable, work: Callable[[], Result]) -> Result:
-    """The small result of ``work``. ``detail`` is all else that it depends on, data included."""
-    return _recall((_memory.get() or Memory()).summaries, model, detail, work)
+def memoize(model: Model, key: Hashable, work: Callable[[], Result]) -> Result:
+    """Keep the small result of ``work`` for the whole job. ``key`` is all else that it depends on."""
+    return (_memory() or Memory()).summaries.get(key, model, work)
 
 
-def recent(owner: object, detail: Hashable, work: Callable[[], Result]) -> Result:
+def memoize_briefly(maker: object, key: Hashable, work: Callable[[], Result]) -> Result:
     """As `memoize`, for a result that is too large to keep for more than a few folds."""
-    return _recall((_memory.get() or Memory()).preparations, owner, detail, work, 4 * KEPT)
-
-
-def _recall(
-    store: dict[Hashable, Any], owner: object, detail: Hashable, work: Callable[[], Result], most: int = 0
-) -> Result:
-    key = id(owner), detail
-    if key not in store:
-        store[key] = (work(), owner)  # holding the owner keeps its id its own
-        for stale in list(store)[:-most] if most else ():
-            del store[stale]
-    return store[key][0]
+    return (_memory() or Memory()).preparations.get(key, maker, work)
 
 
 def refit_interval(model: Model) -> int:
+    """The years between a model's trainings in a causal hindcast."""
     years = getattr(model, "refit_every", 1)
     if not isinstance(years, int) or years < 1:
         raise InputError(
@@ -91,19 +111,32 @@ def refit_interval(model: Model) -> int:
 
 
 def predict(fitted: Fitted, data: Inputs, inits: Months) -> Forecast:
-    """Forecasts from each start, in one batch if the model offers that."""
+    """Forecast from each start, in one batch if the model offers that."""
+    return _validated(_predict(fitted, data, inits), fitted)
 
-    def work() -> Forecast:
-        if hasattr(fitted, "predict_many"):
-            return _checked(fitted.predict_many(data.before(inits[-1]), inits), inits, fitted)
-        return Forecast.join([predict_one(fitted, data, init) for init in inits])
 
-    detail = data.fingerprint(inits[-1]), inits.tobytes()
-    return _recall((_memory.get() or Memory()).forecasts, fitted, detail, work, KEPT)
+def predict_where_covered(fitted: Fitted, data: Inputs, inits: Months, task: Task) -> Forecast:
+    """As `predict`, with NaN at the starts and leads that the model's ``covers`` rules out."""
+    if not hasattr(fitted, "covers"):
+        return predict(fitted, data, inits)
+    shape = (len(inits), len(task.targets), len(task.leads))
+    is_covered = np.broadcast_to(fitted.covers(data.before(inits[-1]), inits), shape[::2])[:, None]
+    rows = is_covered.any(axis=(1, 2))
+    if not rows.any():
+        return Forecast(task, inits, np.full(shape, np.nan))
+    forecast = _validated(_predict(fitted, data, inits[rows]), fitted, is_covered[rows])
+    mean, late_variance, members = np.full(shape, np.nan), np.zeros(shape), None
+    mean[rows], late_variance[rows] = forecast.mean, forecast.late_variance
+    if forecast.members is not None:
+        members = np.full((*shape, forecast.members.shape[-1]), np.nan)
+        members[rows] = np.where(is_covered[rows][..., None], forecast.members, np.nan)
+    mean = np.where(is_covered, mean, np.nan)
+    return replace(forecast, inits=inits, mean=mean, members=members, late_variance=late_variance)
 
 
 def predict_one(fitted: Fitted, data: Inputs, init: int) -> Forecast:
-    return _checked(fitted.predict(data.before(init)), np.array([init]), fitted)
+    """Forecast from one start, showing the model only the history before it."""
+    return _validated(_predict_one(fitted, data, init), fitted)
 
 
 def predict_checked(model: Model, fitted: Fitted, data: Inputs, inits: Months, checked: Months) -> Forecast:
@@ -132,18 +165,37 @@ def agree(first: Forecast, second: Forecast) -> bool:
     return True
 
 
-def _checked(forecast: Forecast, inits: Months, fitted: Fitted) -> Forecast:
+def _predict(fitted: Fitted, data: Inputs, inits: Months) -> Forecast:
+    def work() -> Forecast:
+        if hasattr(fitted, "predict_many"):
+            return _as_forecast(fitted.predict_many(data.before(inits[-1]), inits), inits, fitted)
+        return Forecast.join([_predict_one(fitted, data, init) for init in inits])
+
+    return (_memory() or Memory()).forecasts.get((data.fingerprint(inits[-1]), inits.tobytes()), fitted, work)
+
+
+def _predict_one(fitted: Fitted, data: Inputs, init: int) -> Forecast:
+    return _as_forecast(fitted.predict(data.before(init)), np.array([init]), fitted)
+
+
+def _as_forecast(result: object, inits: Months, fitted: Fitted) -> Forecast:
     who = type(fitted).__name__
-    if not isinstance(forecast, Forecast):
+    if not isinstance(result, Forecast):
         raise ContractError(
-            f"{who} returned a {type(forecast).__name__}. Return task.forecast(history.end, mean)."
+            f"{who} returned a {type(result).__name__}. Return task.forecast(history.end, mean)."
         )
-    if not np.array_equal(forecast.inits, inits):
+    if not np.array_equal(result.inits, inits):
         raise ContractError(f"{who} labelled its forecast with the wrong start. It starts at history.end.")
-    for values in (forecast.mean, forecast.members):
-        if values is not None and not np.isfinite(values).all():
-            when = timeline.iso(inits[np.argwhere(~np.isfinite(values))[0, 0]])
-            raise ContractError(
-                f"{who} forecast NaN or infinity from {when}. Does it allow for gaps in the data?"
-            )
+    return result
+
+
+def _validated(forecast: Forecast, fitted: Fitted, is_covered: np.ndarray | bool = True) -> Forecast:
+    is_finite = np.isfinite(forecast.mean)
+    if forecast.members is not None:
+        is_finite &= np.isfinite(forecast.members).all(axis=-1)
+    if len(faults := np.argwhere(is_covered & ~is_finite)):
+        raise ContractError(
+            f"{type(fitted).__name__} forecast NaN or infinity from "
+            f"{timeline.iso(forecast.inits[faults[0, 0]])}. Does it allow for gaps in the data?"
+        )
     return forecast

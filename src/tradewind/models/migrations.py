@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from tradewind.prepare.kalman import KalmanFilter
 
 # The series that format 1 gave to the prior as heat content, best first.
@@ -21,4 +23,13 @@ def upgraded(version: int, kind: str, fields: dict[str, Any]) -> tuple[str, dict
         fields |= {"heat": heat or 0, "heat_sign": int(heat is not None)}
     if version < 3 and "frame" in fields:
         fields["preprocessor"] = fields.pop("frame")
+    if version < 3 and kind == "blend":
+        weights = fields["weights"]
+        fields["shares"] = np.full(weights.shape[1:], 1 / weights.shape[-1])
+        fields["inflation"], fields["mean_spread"] = fields.pop("stretch"), fields.pop("usual")
+    if kind == "map-blend":
+        shares = (fields["shares"] / fields["shares"].sum(axis=0)).T
+        ones = np.ones((1, len(shares)))
+        fields |= {"preprocessor": fields["parts"][0].preprocessor, "shares": shares, "weights": shares[None]}
+        return "blend", fields | {"inflation": ones, "mean_spread": 0 * ones}
     return kind, fields

@@ -13,7 +13,8 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -34,35 +35,51 @@ Arrays = dict[str, np.ndarray]
 _KNOWN_CODE = {"tradewind", "sklearn", "numpy", "builtins", "copyreg"}
 
 
-@dataclass(eq=False)
-class _Shelf:
-    folder: Path
-    used: set[Path] = field(default_factory=set)
-
-
-_shelves: list[_Shelf] = []
+# Inside `resumable`: its folder, and the jobs' own folders that have been used under it.
+_active: ContextVar[tuple[Path, set[Path]] | None] = ContextVar("resumable", default=None)
 
 
 @contextmanager
 def resumable(folder: str | Path | None = None, *, keep: bool = False) -> Iterator[None]:
-    """Inside, long jobs save their finished pieces, and take up any that an interrupted run left.
+    """Let long jobs inside this block resume after an interruption.
 
-    Every command runs in this. The default ``folder`` is in the cache. The pieces are deleted when the block
-    succeeds, unless ``keep`` is set.
+    Such jobs save their finished pieces, and take up any that an interrupted run left. Every command runs
+    inside one of these blocks.
+
+    Parameters
+    ----------
+    folder
+        Where to keep the pieces. None means Tradewind's cache.
+    keep
+        Whether to keep them when the block succeeds. Otherwise they are deleted then.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> with tw.resumable():
+    ...     past = tw.hindcast("linear", "sample", start="2020-01")
     """
-    shelf = _Shelf(cache_folder() / "checkpoints" if folder is None else Path(folder))
-    _shelves.append(shelf)
+    used: set[Path] = set()
+    token = _active.set((_in_cache() if folder is None else Path(folder), used))
     try:
         yield
     finally:
-        _shelves.remove(shelf)
+        _active.reset(token)
+    for path in () if keep else used:
+        shutil.rmtree(path, ignore_errors=True)
+    if folder is None:
+        _delete_abandoned()
+
+
+def _in_cache() -> Path:
+    return cache_folder() / "checkpoints"
+
+
+def _delete_abandoned() -> None:
     with suppress(OSError):
-        oldest = time.time() - DAYS_KEPT * 86_400
-        abandoned = (
-            [] if folder else [path for path in shelf.folder.iterdir() if path.stat().st_mtime < oldest]
-        )
-        for path in {*abandoned} - shelf.used if keep else {*abandoned, *shelf.used}:
-            shutil.rmtree(path, ignore_errors=True)
+        for path in _in_cache().iterdir():
+            if time.time() - path.stat().st_mtime > DAYS_KEPT * 86_400:
+                shutil.rmtree(path, ignore_errors=True)
 
 
 @dataclass(frozen=True)
@@ -73,14 +90,18 @@ class Checkpoints:
 
     @classmethod
     def of(cls, *dependencies: Any) -> Checkpoints:
-        if not _shelves:
+        """Those of a job inside `resumable`. Outside it, nothing is saved."""
+        if (active := _active.get()) is None:
             return cls()
-        import joblib
+        parent, used = active
+        used.add(folder := _job_folder(parent, dependencies))
+        return cls(folder)
 
-        folder = _shelves[-1].folder / joblib.hash((_code(), dependencies), "sha1")
-        _shelves[-1].used.add(folder)
-        with suppress(OSError):
-            os.utime(folder)
+    @classmethod
+    def lasting(cls, *dependencies: Any) -> Checkpoints:
+        """Those that stay in the cache after the job, for a later one to reuse."""
+        folder = _job_folder(_in_cache(), dependencies)
+        _delete_abandoned()
         return cls(folder)
 
     def path(self, *piece: Any, ending: str = ".npz") -> Path:
@@ -119,8 +140,9 @@ class Checkpoints:
         progress: Progress | None,
     ) -> list[Arrays]:
         """As `Executor.map`, without the items that are done. A quick job writes nothing."""
-        is_begun = self.folder is not None and self.folder.is_dir()
-        done = {k: saved for k in range(len(items) * is_begun) if (saved := self.load("item", k)) is not None}
+        done = {}
+        if self.folder is not None and self.folder.is_dir():
+            done = {k: saved for k in range(len(items)) if (saved := self.load("item", k)) is not None}
         left, unsaved, saved_at = [k for k in range(len(items)) if k not in done], [], time.monotonic()
         with closing(executor.results([items[k] for k in left])) as results:
             for k in tracked(left, description, progress if left else None):
@@ -133,8 +155,17 @@ class Checkpoints:
         return [done[k] for k in range(len(items))]
 
 
+def _job_folder(parent: Path, dependencies: Any) -> Path:
+    import joblib
+
+    folder = parent / joblib.hash((_code_checksum(), dependencies), "sha1")
+    with suppress(OSError):
+        os.utime(folder)  # so that it does not count as abandoned
+    return folder
+
+
 def is_known_code(model: Any) -> bool:
-    """Whether it is made only of Tradewind's and scikit-learn's parts, so that its settings say all about it.
+    """Whether a model is built only from Tradewind and scikit-learn, so that its settings fully describe it.
 
     A user's own class may have been edited since an earlier run, or may read files of its own.
     """
@@ -154,7 +185,7 @@ def is_known_code(model: Any) -> bool:
 
 
 @cache
-def _code() -> str:
-    """Of Tradewind's own files, since a version number does not change with every edit."""
+def _code_checksum() -> str:
+    """A checksum of Tradewind's own files, since the version number does not change with every edit."""
     files = Path(__file__).parents[1].rglob("*")
     return joint_checksum(checksum(path) for path in sorted(files) if path.suffix in (".py", ".npz", ".nc"))

@@ -53,7 +53,7 @@ def results(client: Any, payload: bytes, items: Sequence[Any], releases_gil: boo
             warnings.filterwarnings("ignore", "Sending large graph")
             shared = client.submit(bytes, payload, pure=False)
             futures = [
-                client.submit(worker.run_packed, shared, item, releases_gil, pure=False, priority=-number)
+                client.submit(worker.run_payload, shared, item, releases_gil, pure=False, priority=-number)
                 for number, item in enumerate(items)
             ]
         for future in futures:

@@ -1,10 +1,11 @@
-"""Decides where independent jobs run: on a cluster, in threads, in processes, or here."""
+"""Decides where independent jobs run: on a cluster, in threads, in processes, or one after another."""
 
 import os
-import time
+import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from contextvars import copy_context
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -13,27 +14,38 @@ from tradewind.runtime.progress import Progress, tracked
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-PROCESS_START = 2.5  # seconds for a new process to import what it needs
+PROCESS_START = 4.0  # seconds that worker processes must save, to pay for their imports
 
 
 def cores() -> int:
-    """Those that this process may use, which on a cluster are fewer than the machine has."""
+    """The number of cores that this process may use, which on a cluster is fewer than the machine has."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     asked = os.environ.get("TRADEWIND_CORES", "")
     return min(allowed, max(int(asked), 1)) if asked.isdecimal() else allowed
 
 
 class Executor(Generic[Item, Result]):
-    """Does one kind of ``work``, which must give the same result wherever it runs.
+    """Applies ``work`` to many items. The result must be the same wherever it runs.
 
-    An active Dask client takes it. Otherwise compiled work, which lets go of Python's lock, runs in threads;
-    and other work runs here until its pace shows that starting processes would pay.
+    An active Dask client takes any ``picklable`` work. Otherwise, work that ``releases_gil`` runs in threads.
+    Other work runs in local processes if they would save time, and else in this one. That choice rests on
+    ``seconds``, the cost of one item as the caller declares it, so the same job always runs the same way.
     """
 
-    def __init__(self, work: Callable[[Item], Result], *, releases_gil: bool, picklable: bool = True) -> None:
-        self._work, self._releases_gil, self._picklable = work, releases_gil, picklable
-        self._seconds: list[float] = []
-        self._has_processes, self._cores_busy = False, 0.0
+    def __init__(
+        self,
+        work: Callable[[Item], Result],
+        *,
+        releases_gil: bool,
+        picklable: bool = True,
+        seconds: float = 0,
+    ) -> None:
+        self._work, self._releases_gil, self._picklable, self._seconds = (
+            work,
+            releases_gil,
+            picklable,
+            seconds,
+        )
 
     def map(
         self, items: Sequence[Item], description: str = "", progress: Progress | None = None
@@ -42,58 +54,43 @@ class Executor(Generic[Item, Result]):
             return [next(results) for _ in tracked(items, description, progress)]
 
     def results(self, items: Sequence[Item]) -> Generator[Result, None, None]:
-        """In order, each as soon as it is there."""
-        if len(items) < 2 or worker.is_working.get():
+        """Yield the results in order, each as soon as it is ready."""
+        if len(items) < 2 or worker.is_worker.get():
             yield from map(self._work, items)
         elif self._picklable and (client := cluster.active_client()):
             yield from cluster.results(client, self._payload, items, self._releases_gil)
         elif self._releases_gil:
             yield from self._in_threads(items)
+        elif self._picklable and self._seconds * len(items) * (1 - 1 / cores()) > PROCESS_START:
+            yield from self._in_processes(items)
         else:
-            yield from self._here_or_in_processes(items)
+            yield from map(self._work, items)
 
     @cached_property
     def _payload(self) -> bytes:
-        return worker.packed(self._work)
+        return worker.pack(self._work)
 
     def _in_threads(self, items: Sequence[Item]) -> Iterator[Result]:
-        pool = ThreadPoolExecutor(cores())
+        pool, context = ThreadPoolExecutor(cores()), copy_context()
         try:
-            yield from pool.map(lambda item: worker.run(self._work, item), items)
+            yield from pool.map(lambda item: context.copy().run(worker.run, self._work, item), items)
         finally:
             pool.shutdown(cancel_futures=True)
-
-    def _here_or_in_processes(self, items: Sequence[Item]) -> Iterator[Result]:
-        done = 0
-        while done < len(items):
-            if self._picklable and (self._has_processes or self._processes_pay(len(items) - done)):
-                try:
-                    for result in self._in_processes(items[done:]):
-                        done += 1
-                        yield result
-                except worker.TransferError:
-                    self._picklable = False
-                continue
-            began, spent = time.perf_counter(), time.process_time()
-            result = self._work(items[done])
-            self._seconds.append(time.perf_counter() - began)
-            self._cores_busy = (time.process_time() - spent) / max(self._seconds[-1], 1e-9)
-            done += 1
-            yield result
-
-    def _processes_pay(self, left: int) -> bool:
-        """The first job also imports, compiles and fills caches, as each new process would have to."""
-        if len(self._seconds) < 2 or self._cores_busy > 1.4:
-            return False
-        alone = left * self._seconds[-1]
-        return PROCESS_START + self._seconds[0] - self._seconds[-1] + alone / min(cores(), left) < 0.8 * alone
 
     def _in_processes(self, items: Sequence[Item]) -> Iterator[Result]:
         from joblib import Parallel, delayed
 
-        payload, self._has_processes = self._payload, True
         pool = Parallel(cores(), backend="loky", return_as="generator", batch_size=1, max_nbytes=None)
-        return pool(delayed(worker.run_packed)(payload, item, False) for item in items)
+        finished = 0
+        try:
+            payload = self._payload
+            for result in pool(delayed(worker.run_payload)(payload, item, False) for item in items):
+                finished += 1
+                yield result
+        except worker.TransferError as error:
+            warnings.warn(f"Running on one core. {error}", stacklevel=1)
+            self._picklable = False
+            yield from map(self._work, items[finished:])
 
 
 def parallel_map(
@@ -102,7 +99,7 @@ def parallel_map(
     description: str = "",
     progress: Progress | None = None,
 ) -> list[Result]:
-    """Compiled work, on the cluster if there is one."""
+    """Run compiled work on the cluster if there is one, and otherwise in threads."""
     return Executor(work, releases_gil=True).map(items, description, progress)
 
 
@@ -112,5 +109,5 @@ def in_threads(
     description: str = "",
     progress: Progress | None = None,
 ) -> list[Result]:
-    """Compiled work that is not worth sending to another machine."""
+    """Run compiled work that is too small to send to another machine."""
     return Executor(work, releases_gil=True, picklable=False).map(items, description, progress)

@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from tradewind._version import __version__
 from tradewind.errors import InputError
 
-# A worker has one core's share, so what it calls must not spread again.
-is_working: ContextVar[bool] = ContextVar("is_working", default=False)
+# A worker has one core's share, so the work that it runs must not start workers of its own.
+is_worker: ContextVar[bool] = ContextVar("is_worker", default=False)
 _one_at_a_time = threading.Lock()
 
 
@@ -22,14 +22,14 @@ class TransferError(InputError):
 
 
 def run(work: Callable[[Any], Any], item: Any) -> Any:
-    token = is_working.set(True)
+    token = is_worker.set(True)
     try:
         return work(item)
     finally:
-        is_working.reset(token)
+        is_worker.reset(token)
 
 
-def packed(work: Callable[[Any], Any]) -> bytes:
+def pack(work: Callable[[Any], Any]) -> bytes:
     import cloudpickle
 
     try:
@@ -40,17 +40,17 @@ def packed(work: Callable[[Any], Any]) -> bytes:
         ) from error
 
 
-def run_packed(payload: bytes, item: Any, releases_gil: bool) -> Any:
-    """Python's code runs one job at a time, since users' models may share state such as a random seed."""
+def run_payload(payload: bytes, item: Any, releases_gil: bool) -> Any:
+    """Run one item. Python code runs one at a time, since users' models may share state such as a seed."""
     if releases_gil:
-        return run(_unpacked(payload), item)
+        return run(_unpack(payload), item)
     with _one_at_a_time:
-        return run(_unpacked(payload), item)
+        return run(_unpack(payload), item)
 
 
 @lru_cache(maxsize=1)
-def _unpacked(payload: bytes) -> Callable[[Any], Any]:
-    """Once for all the items of a job, so that the work can remember what they share."""
+def _unpack(payload: bytes) -> Callable[[Any], Any]:
+    """Load the work once for all the items of a job, so that it can remember what they share."""
     try:
         version, work = pickle.loads(payload)
     except Exception as error:

@@ -18,10 +18,9 @@ from tradewind.evaluate.calibration import Probabilistic
 from tradewind.evaluate.hindcast import run, starts_between
 from tradewind.evaluate.splits import Scheme, as_scheme
 from tradewind.evaluate.tuning import Space, Tuning
-from tradewind.forecast import Forecast, Model, Task, name_of
+from tradewind.forecast import Forecast, Model, Task, name_of, needs_maps
 from tradewind.inputs import Inputs
 from tradewind.models import saving
-from tradewind.models.meta.blend import Blend
 from tradewind.models.registry import as_model
 from tradewind.models.trained import TrainedModel
 from tradewind.prepare.selection import check_record, check_target, find_series
@@ -154,15 +153,9 @@ def resolve_target(data: Inputs, name: str, window: int) -> tuple[str, str]:
     return series, series
 
 
-def wants_maps(models: Iterable[Any], targets: Sequence[str]) -> bool:
-    """Whether any of the models, or a model inside one, would use maps for these targets."""
-    is_dipole = any(indices.index_named(name) == indices.KNOWN["dmi"] for name in targets)
-    return any(
-        getattr(model, "needs_maps", False)
-        or (is_dipole and isinstance(model, Blend))
-        or wants_maps(getattr(model, "parts", ()), targets)
-        for model in models
-    )
+def wants_maps(models: Iterable[Model], targets: Sequence[str]) -> bool:
+    """Whether any of the models would use maps for these targets."""
+    return any(needs_maps(model, targets) for model in models)
 
 
 def named_models(models: Any) -> dict[str, Model]:

@@ -57,6 +57,7 @@ class Oscillator:
     """
 
     name: ClassVar[str] = "oscillator"
+    fit_seconds: ClassVar[float] = 0.01
     members: int | None = None
     current: Penalty = Penalty(core=6.0, remote=100.0)
     lagged: Penalty = Penalty(core=100.0, remote=400.0)

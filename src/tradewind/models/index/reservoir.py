@@ -42,6 +42,7 @@ class Reservoir:
     """
 
     name: ClassVar[str] = "reservoir"
+    fit_seconds: ClassVar[float] = 0.04
     networks: int = 10
     size: int = 128
     leak: float = 0.4

@@ -29,8 +29,17 @@ class Sklearn:
 
     def __post_init__(self) -> None:
         if not self.name:
-            last_step = self.regressor.steps[-1][1] if hasattr(self.regressor, "steps") else self.regressor
-            object.__setattr__(self, "name", type(last_step).__name__.lower())
+            object.__setattr__(self, "name", self._estimator_class.__name__.lower())
+
+    @property
+    def _estimator_class(self) -> type:
+        """The class of the regressor, or of a pipeline's last step."""
+        return type(self.regressor.steps[-1][1] if hasattr(self.regressor, "steps") else self.regressor)
+
+    @property
+    def fit_seconds(self) -> float:
+        """Linear models fit in a moment, whereas forests and the like are worth several processes."""
+        return 0 if self._estimator_class.__module__.startswith("sklearn.linear_model") else 1
 
     def fit(self, history: Inputs, task: Task) -> FittedSklearn:
         from sklearn.base import clone

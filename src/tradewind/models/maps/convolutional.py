@@ -63,6 +63,7 @@ class Cnn:
     batch: int = 16
     epochs: int = 60
     patience: int = 8
+    keep_trained: bool = False
 
     def __post_init__(self) -> None:
         runs = self.pretrain if isinstance(self.pretrain, list | tuple) else [self.pretrain]
@@ -115,10 +116,11 @@ class Cnn:
                 on_disk(source, preprocessor, history, Path(scratch, f"{number}.npy"))
                 for number, source in enumerate(reported(self.pretrain, "Reading runs"))
             ]
-            unrelated = ("pretrain", "members", "refit_every")
+            unrelated = ("pretrain", "members", "refit_every", "keep_trained")
             settings = [getattr(self, each.name) for each in fields(self) if each.name not in unrelated]
             digests = [self.name, settings, task.seed, design, [run.digest() for run in runs]]
-            shelves = Checkpoints.of(digests), Checkpoints.of(digests, record.digest())
+            checkpoints = Checkpoints.lasting if self.keep_trained else Checkpoints.of
+            shelves = checkpoints(digests), checkpoints(digests, record.digest())
 
             def trained(job: tuple[int, int]) -> dict[str, np.ndarray]:
                 columns = groups[job[0]]
@@ -213,6 +215,9 @@ class FittedNetworks(Batched):
     season: int | None
     weights: Floats
     spread: Floats
+
+    def covers(self, history: Inputs, inits: Months) -> np.ndarray:
+        return self.preprocessor.has_maps_for(history, inits)[:, None]
 
     def networks(self, lead: int) -> list[Any]:
         """The members that forecast this lead."""

@@ -114,6 +114,9 @@ class FittedRidge(Batched):
     constant: Floats
     spread: Floats
 
+    def covers(self, history: Inputs, inits: Months) -> np.ndarray:
+        return self.preprocessor.has_maps_for(history, inits)[:, None]
+
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         cells = self.preprocessor.latest(history, inits, self.on_maps.shape[3])[:, :, self.is_kept]
         anomalies = [

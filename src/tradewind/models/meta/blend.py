@@ -1,8 +1,11 @@
-"""Several models combined, by how well each has forecast so far."""
+"""Several models combined into one forecast, weighted by how well each has done so far."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -15,9 +18,12 @@ from tradewind.forecast import (
     Forecast,
     Model,
     Task,
+    fit_seconds,
     manages_own_parallelism,
     name_of,
+    needs_maps,
     notes_of,
+    resample,
     suits,
 )
 from tradewind.inputs import Inputs
@@ -28,14 +34,17 @@ from tradewind.models.maps.convolutional import MtlNet
 from tradewind.models.maps.ridge import TropicalRidge
 from tradewind.models.meta.extended import Extended
 from tradewind.models.meta.longest import Longest
-from tradewind.models.meta.map_blend import takes_maps, with_maps
+from tradewind.models.meta.map_part import MapPart
+from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.checkpoints import is_known_code
 from tradewind.timeline import Floats, Months
 
+Share = float | Mapping[int, float]
 LEAD_POOLING = 3.0  # months over which neighbouring leads share their evidence
 SPREAD_PRIOR = 24  # starts' worth of belief that the parts' own spread is right
-SPREAD_SHRINKAGE = 0.4  # the share of the spread's swings, on a logarithmic scale, that is taken out
+SPREAD_SHRINKAGE = 0.4  # how far a spread moves toward its lead's mean spread, on a logarithmic scale
 PARTS = (
     Oscillator(),
     Reservoir(),
@@ -44,17 +53,46 @@ PARTS = (
     Longest(),
     Prior(),
 )
+# For the dipole: the shares of the blend of indices, the ridge and the network. They are fixed, because a few
+# decades hold too few events to learn them from. A coarse map blurs the poles' present state, so the
+# network's share grows over the first leads.
+DIPOLE_SHARES: tuple[Share, ...] = (0.5, 1.0, {-1: 0.0, 3: 1.0})
+NETWORK_YEARS = 40
 
 
 @dataclass(frozen=True)
 class Blend:
-    """A weighted mean of ``parts``, calibrated on a causal hindcast inside the training period.
+    """A weighted mean of several models, and Tradewind's default.
 
-    For each lead, non-negative weights minimise the earlier errors, shrunk toward equal shares by
-    ``caution``. They sum to at most one, so that a lead without skill falls back to the baseline.
-    The parts' quantiles are averaged, and stretched so that the earlier errors fit them.
+    The blend runs a causal hindcast of its parts inside the training period. For each lead, it then finds the
+    non-negative weights that minimise those errors. The weights sum to at most one, so a lead without skill
+    falls back to climatology. The parts' quantiles are averaged, and scaled to fit the same errors.
 
-    ``ridge`` and ``network`` join in for the dipole, where the data hold maps that are long enough.
+    A part may be absent at some starts and leads, which its fitted model says through ``covers``. The mean of
+    the other parts then stands in for it.
+
+    Parameters
+    ----------
+    parts
+        The models to combine. One whose ``suits`` method refuses the data is left out.
+    caution
+        The ridge penalty that pulls the weights toward ``shares``, in units of squared standardised error.
+        With ``math.inf`` the weights are the shares, and the parts' spread is left as it is.
+    ridge, network
+        Models of maps that are averaged in when the target is the dipole and the data hold fields. The ridge
+        needs ten years of them, and the network forty. None leaves one out.
+    shares
+        Each part's relative weight before any evidence, as a number, or as a dict from leads in months to
+        numbers, which is interpolated. None gives equal shares.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> blend = tw.models.Blend((tw.models.Oscillator(), tw.models.Persistence()))
+    >>> fitted = tw.fit(blend, "sample", leads=[12])
+    >>> oscillator, persistence = fitted.weights.ravel()
+    >>> bool(oscillator > 2 * persistence)
+    True
     """
 
     name: ClassVar[str] = "blend"
@@ -62,100 +100,173 @@ class Blend:
     caution: float = 1000.0
     ridge: TropicalRidge | None = TropicalRidge()
     network: MtlNet | None = MtlNet(members=5)
+    shares: tuple[Share, ...] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parts", tuple(self.parts))
-        if not self.parts or self.caution <= 0:
+        if not self.parts or not self.caution > 0:
             raise InputError("A blend needs at least one part, and a positive caution.")
+        if self.shares is not None and len(self.shares) != len(self.parts):
+            raise InputError(f"A blend of {len(self.parts)} parts needs as many shares.")
 
-    def fit(self, history: Inputs, task: Task) -> Fitted:
-        with invoke.fit_cache():
-            return with_maps(self._from_indices(history, task), self.ridge, self.network, history, task)
+    @property
+    def needs_maps(self) -> bool | tuple[str, ...]:
+        return any(needs_maps(part, ()) for part in self.parts) or ("dmi",)
+
+    @property
+    def fit_seconds(self) -> float:
+        return sum(map(fit_seconds, self.parts))
+
+    @property
+    def releases_gil(self) -> bool:
+        return is_known_code(self)
 
     def manages_own_parallelism(self, history: Inputs, task: Task) -> bool:
-        has_network = self.network is not None and takes_maps(history, task)
+        has_network = self.network is not None and _has_dipole_maps(history, task)
         return has_network or any(manages_own_parallelism(part, history, task) for part in self.parts)
 
-    def parts_for(self, history: Inputs, task: Task) -> list[Model]:
-        """A part with a ``suits`` method is left out where that says no, unless it is the only one."""
-        return [part for part in self.parts if suits(part, history, task)] or [*self.parts]
+    def fit(self, history: Inputs, task: Task) -> Fitted:
+        if (self.ridge or self.network) and _has_dipole_maps(history, task):
+            return self._with_maps.fit(history, task)
+        with invoke.fit_cache():
+            numbers = [k for k, part in enumerate(self.parts) if suits(part, history, task)]
+            numbers = numbers or list(range(len(self.parts)))  # so that a part says what it lacks
+            parts = [self.parts[k] for k in numbers]
+            shares = _shares_by_lead([self.shares[k] if self.shares else 1.0 for k in numbers], task.leads)
+            preprocessor = IndexPreprocessor.learn(history, task, with_predictors=False)
+            if math.isinf(self.caution):
+                ones = np.ones((len(task.targets), len(task.leads)))
+                calibration = ones[..., None] * shares, ones, 0 * ones
+            else:
+                calibration = _calibrate(parts, shares, self.caution, preprocessor, history)
+            fitted = tuple(invoke.fit_once(part, history, task) for part in parts)
+            return FittedBlend(preprocessor, tuple(map(name_of, parts)), fitted, shares, *calibration)
 
-    def _from_indices(self, history: Inputs, task: Task) -> FittedBlend:
-        parts = self.parts_for(history, task)
-        preprocessor = IndexPreprocessor.learn(history, task, with_predictors=False)
-        inits = earlier_starts(history, task)
-        records = [earlier_forecasts(part, history, task, inits) for part in parts]
-        fitted = tuple(invoke.fit_once(part, history, task) for part in parts)
-        expected = preprocessor.expected(inits)
-        signals = np.stack(
-            [(record.mean - expected) / preprocessor.target_scale for record in records], axis=-1
+    @cached_property
+    def _with_maps(self) -> Blend:
+        """The blend with fixed weights whose parts are this one, the ridge and the network."""
+        candidates = (
+            replace(self, ridge=None, network=None),
+            self.ridge and MapPart(self.ridge),
+            self.network and MapPart(replace(self.network, keep_trained=True), NETWORK_YEARS),
         )
-        outcomes = preprocessor.outcomes(history, inits)
-        seen = np.isfinite(outcomes) & np.isfinite(signals).all(axis=-1)
-        signals, outcomes = np.where(seen[..., None], signals, 0), np.where(seen, outcomes, 0)
-        pooling = np.exp(-0.5 * (np.subtract.outer(task.leads, task.leads) / LEAD_POOLING) ** 2)
-        pooling /= pooling.sum(axis=0)
-        weights = _weights(signals, outcomes, pooling, self.caution)
-
-        errors = ((signals * weights).sum(axis=-1) - outcomes) * preprocessor.target_scale
-        spreads = np.ma.masked_invalid([record.spread for record in records]).mean(axis=0).filled(0)
-        seen &= spreads > 0
-        usual = np.sqrt((spreads**2 * seen).sum(axis=0) / np.maximum(seen.sum(axis=0), 1))
-        spreads = spreads * _spread_shrinkage(spreads, usual)
-        squared_z = np.divide(errors, spreads, out=np.zeros_like(errors), where=seen) ** 2
-        stretch = (squared_z.sum(axis=0) @ pooling + SPREAD_PRIOR) / (
-            seen.sum(axis=0) @ pooling + SPREAD_PRIOR
+        parts, shares = zip(
+            *(pair for pair in zip(candidates, DIPOLE_SHARES, strict=True) if pair[0]), strict=True
         )
-        return FittedBlend(preprocessor, tuple(map(name_of, parts)), fitted, weights, np.sqrt(stretch), usual)
+        return Blend(parts, math.inf, None, None, shares)
 
 
 @saveable("blend")
 @dataclass(frozen=True)
 class FittedBlend(Batched):
-    """``weights`` is ``(target, lead, part)``; ``stretch`` and ``usual`` are ``(target, lead)``."""
+    """A trained `Blend`.
+
+    ``shares`` is ``(lead, part)`` and ``weights`` is ``(target, lead, part)``. ``inflation`` multiplies the
+    parts' spread, and ``mean_spread`` is that spread's mean in training; both are ``(target, lead)``.
+    """
 
     preprocessor: IndexPreprocessor
     names: tuple[str, ...]
     parts: tuple[Fitted, ...]
+    shares: Floats
     weights: Floats
-    stretch: Floats
-    usual: Floats
+    inflation: Floats
+    mean_spread: Floats
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        forecasts = [invoke.predict(part, history, inits) for part in self.parts]
-        expected = self.preprocessor.expected(inits)
-        signals = np.stack([forecast.mean - expected for forecast in forecasts], axis=-1)
-        mean = expected + (signals * self.weights).sum(axis=-1)
-        spread_parts = [forecast for forecast in forecasts if forecast.members is not None]
-        made = replace(self.preprocessor.task.forecast(inits, mean), notes=notes_of(forecasts))
-        late = sum(forecast.late_variance for forecast in spread_parts or forecasts) / len(
-            spread_parts or forecasts
-        )
-        if not spread_parts:
-            return made.widened(late)
-        shape = np.mean([np.sort(part.members, axis=-1) for part in spread_parts], axis=0)  # type: ignore[arg-type]
+        task, climatology = self.preprocessor.task, self.preprocessor.expected(inits)
+        forecasts = [invoke.predict_where_covered(part, history, inits, task) for part in self.parts]
+        anomalies = np.stack([forecast.mean - climatology for forecast in forecasts], axis=-1)
+        mean = climatology + (_fill_absent(anomalies, self.shares) * self.weights).sum(axis=-1)
+        blended = replace(task.forecast(inits, mean), notes=notes_of(forecasts))
+
+        has_members = np.array([forecast.members is not None for forecast in forecasts])
+        shares = _normalised(self.shares * np.isfinite(anomalies) * (has_members | ~has_members.any()))
+        late = sum(shares[..., k] * forecast.late_variance for k, forecast in enumerate(forecasts))
+        if not has_members.any() or not shares.any(axis=-1).all():
+            return blended.widened(late)  # the evaluation adds a spread from the blend's earlier errors
+        quantiles = np.zeros((*mean.shape, task.members))
+        for share, forecast in zip(np.moveaxis(shares, -1, 0)[..., None], forecasts, strict=True):
+            if forecast.members is not None:
+                quantiles += np.where(share > 0, share * np.sort(resample(forecast.members, task.members)), 0)
+
         # The calibration is for complete inputs, so what lateness adds is set aside and then put back.
-        variance = shape.var(axis=-1)
-        timely = np.sqrt(np.maximum(variance - late, 0.01 * variance))
-        calibrated = self.stretch * _spread_shrinkage(timely, self.usual) * timely
-        factor = calibrated / np.sqrt(np.where(variance > 0, variance, np.inf))
-        scatter = (shape - shape.mean(axis=-1, keepdims=True)) * factor[..., None]
-        return replace(made, members=mean[..., None] + scatter).widened(late)
+        variance = quantiles.var(axis=-1)
+        spread = np.sqrt(np.maximum(variance - late, 0.01 * variance))
+        spread = self.inflation * _shrink_spread(spread, self.mean_spread)
+        factor = spread / np.sqrt(np.where(variance > 0, variance, np.inf))
+        scatter = (quantiles - quantiles.mean(axis=-1, keepdims=True)) * factor[..., None]
+        return replace(blended, members=mean[..., None] + scatter).widened(late)
 
 
-def _spread_shrinkage(spreads: Floats, usual: Floats) -> Floats:
-    """Draws a spread toward its lead's usual one: the parts' noise is seasonal, and their faults are not."""
-    return (
-        np.divide(usual, spreads, out=np.ones_like(spreads), where=(spreads > 0) & (usual > 0))
-        ** SPREAD_SHRINKAGE
-    )
+def _has_dipole_maps(history: Inputs, task: Task) -> bool:
+    return task.targets == ("dmi",) and bool(usable_channels(history))
 
 
-def _weights(signals: Floats, outcomes: Floats, pooling: Floats, caution: float) -> Floats:
-    """Ridge regression toward equal shares, held to non-negative weights that sum to at most one."""
-    count = signals.shape[-1]
-    gram = np.einsum("tlab,lk->tkab", np.einsum("itla,itlb->tlab", signals, signals), pooling)
-    moments = np.einsum("tla,lk->tka", np.einsum("itla,itl->tla", signals, outcomes), pooling)
-    weights = np.linalg.solve(gram + caution * np.eye(count), moments[..., None] + caution / count)[..., 0]
-    weights = np.maximum(weights, 0)
-    return weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1)
+def _shares_by_lead(shares: Sequence[Share], leads: Sequence[int]) -> Floats:
+    """As ``(lead, part)``, summing to one at each lead."""
+    knots = (sorted(share.items()) if isinstance(share, Mapping) else [(0, share)] for share in shares)
+    table = np.column_stack([np.interp(leads, *np.transpose(each)) for each in knots])
+    if not (np.all(table >= 0) and table.any(axis=1).all()):
+        raise InputError("A blend's shares must not be negative, and one must be positive at each lead.")
+    return _normalised(table)
+
+
+def _normalised(shares: Floats) -> Floats:
+    """Scale the last axis to sum to one, or leave it at zero."""
+    return shares / np.maximum(shares.sum(axis=-1, keepdims=True), 1e-300)
+
+
+def _mean_of_present(values: Floats, shares: Floats) -> Floats:
+    """The weighted mean over the parts, on the last axis, that are not NaN. It is zero where none is."""
+    return (np.nan_to_num(values) * _normalised(shares * np.isfinite(values))).sum(axis=-1)
+
+
+def _fill_absent(anomalies: Floats, shares: Floats) -> Floats:
+    """Let the mean of the parts that are present stand in for each absent one."""
+    is_present = np.isfinite(anomalies)
+    if is_present.all():
+        return anomalies
+    return np.where(is_present, anomalies, _mean_of_present(anomalies, shares)[..., None])
+
+
+def _calibrate(
+    parts: Sequence[Model], shares: Floats, caution: float, preprocessor: IndexPreprocessor, history: Inputs
+) -> tuple[Floats, Floats, Floats]:
+    """Learn a `FittedBlend`'s weights, inflation and mean spread from the parts' earlier forecasts."""
+    task, scale = preprocessor.task, preprocessor.target_scale
+    inits = earlier_starts(history, task)
+    records = [earlier_forecasts(part, history, task, inits) for part in parts]
+    means, spreads, is_trained = (np.stack(arrays, axis=-1) for arrays in zip(*records, strict=True))
+    observed = preprocessor.outcomes(history, inits)
+    is_valid = np.isfinite(observed) & is_trained.all(axis=-1)
+    anomalies = (means - preprocessor.expected(inits)[..., None]) / scale[..., None]
+    anomalies = _fill_absent(np.where(is_valid[..., None], anomalies, 0), shares)
+    observed = np.where(is_valid, observed, 0)
+    pooling = np.exp(-0.5 * (np.subtract.outer(task.leads, task.leads) / LEAD_POOLING) ** 2)
+    pooling /= pooling.sum(axis=0)
+
+    # A ridge regression toward the shares, held to non-negative weights that sum to at most one.
+    gram = np.einsum("tlab,lk->tkab", np.einsum("itla,itlb->tlab", anomalies, anomalies), pooling)
+    moments = np.einsum("tla,lk->tka", np.einsum("itla,itl->tla", anomalies, observed), pooling)
+    weights = np.linalg.solve(gram + caution * np.eye(len(parts)), (moments + caution * shares)[..., None])
+    weights = np.maximum(weights[..., 0], 0)
+    weights /= np.maximum(weights.sum(axis=-1, keepdims=True), 1)
+
+    errors = ((anomalies * weights).sum(axis=-1) - observed) * scale
+    spread = _mean_of_present(spreads, shares)
+    is_valid &= spread > 0
+    counts = is_valid.sum(axis=0)
+    mean_spread = np.sqrt((spread**2 * is_valid).sum(axis=0) / np.maximum(counts, 1))
+    z = np.divide(errors, _shrink_spread(spread, mean_spread), out=np.zeros_like(errors), where=is_valid)
+    inflation = np.sqrt(((z**2).sum(axis=0) @ pooling + SPREAD_PRIOR) / (counts @ pooling + SPREAD_PRIOR))
+    return weights, inflation, mean_spread
+
+
+def _shrink_spread(spread: Floats, mean_spread: Floats) -> Floats:
+    """Shrink each spread toward the mean spread at that lead, unless that is zero.
+
+    The parts' spread varies with the season more than their errors do.
+    """
+    ratio = np.divide(mean_spread, spread, out=np.ones_like(spread), where=(spread > 0) & (mean_spread > 0))
+    return spread * ratio**SPREAD_SHRINKAGE

@@ -89,7 +89,9 @@ class FittedExtended(Batched):
 
 def _pairs(history: Inputs, task: Task) -> Pairs:
     """Empty where the early record cannot serve these data."""
-    return invoke.recent(_pairs, (history.fingerprint(), task.targets), lambda: _matched(history, task))
+    return invoke.memoize_briefly(
+        _pairs, (history.fingerprint(), task.targets), lambda: _matched(history, task)
+    )
 
 
 def _matched(history: Inputs, task: Task) -> Pairs:

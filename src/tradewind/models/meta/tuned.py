@@ -26,7 +26,7 @@ class Tuned:
         return f"tuned-{name_of(as_model(self.model))}"
 
     @property
-    def needs_maps(self) -> bool:
+    def needs_maps(self) -> bool | tuple[str, ...]:
         return getattr(as_model(self.model), "needs_maps", False)
 
     def manages_own_parallelism(self, history: Inputs, task: Task) -> bool:

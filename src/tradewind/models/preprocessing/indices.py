@@ -55,7 +55,7 @@ class IndexPreprocessor:
     def learn(cls, history: Inputs, task: Task, *, with_predictors: bool = True) -> IndexPreprocessor:
         """The parts of a blend all ask for the same one, so it is learned once."""
         detail = history.fingerprint(), task, with_predictors
-        return invoke.recent(cls, detail, lambda: cls._learn(history, task, with_predictors))
+        return invoke.memoize_briefly(cls, detail, lambda: cls._learn(history, task, with_predictors))
 
     @classmethod
     def _learn(cls, history: Inputs, task: Task, with_predictors: bool) -> IndexPreprocessor:
@@ -105,7 +105,9 @@ class IndexPreprocessor:
         """
         observed = self.anomalies(history)
         has_target = np.convolve(np.isfinite(observed.values[:, 0]), np.ones(1 + LONGEST_BRIDGE)) > 0
-        filled = invoke.recent(self, history.fingerprint(), lambda: self.filled(history, observed.first))
+        filled = invoke.memoize_briefly(
+            self, history.fingerprint(), lambda: self.filled(history, observed.first)
+        )
         return observed, Table(
             observed.first, np.where(has_target[:-LONGEST_BRIDGE, None], filled.values, np.nan)
         )

@@ -18,16 +18,14 @@ from tradewind.data.sources import flat
 from tradewind.data.text_files import text_writer
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
-from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.calibration import Probabilistic
-from tradewind.forecast import Model, Task, manages_own_parallelism, name_of
+from tradewind.evaluate.significance import Bootstrap
+from tradewind.forecast import Model, Task, manages_own_parallelism, name_of, suitable_parts
 from tradewind.inputs import Inputs
-from tradewind.models.meta.blend import Blend
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.registry import REFERENCES, as_model
 from tradewind.prepare import maps, selection
 from tradewind.report import wording
-from tradewind.runtime.checkpoints import is_known_code
 from tradewind.runtime.executor import parallel_map
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import When
@@ -189,11 +187,9 @@ def _sections(
         found = section(forecast.isel(target=0, init=0), track, history, series)
         return forecast, found | {"poles": [], "maps": [maps.CHANNELS[channel] for channel in channels]}
 
-    # The blend's time goes into compiled code, so its targets can share the cores as threads.
-    is_light = isinstance(model, Blend) and is_known_code(model)
-    together = [
-        job for job in jobs if is_light and not manages_own_parallelism(model, history, Task(job[1:]))
-    ]
+    together = []
+    if getattr(model, "releases_gil", False):
+        together = [job for job in jobs if not manages_own_parallelism(model, history, Task(job[1:]))]
     with invoke.fit_cache():
         done = dict(
             zip(together, parallel_map(one, together, "Forecasts and track records", progress), strict=True)
@@ -267,7 +263,7 @@ def _obstacle(history: Inputs, series: str) -> str:
 def _forecast(model: Model, history: Inputs, task: Task, label: str) -> xr.Dataset:
     """The chosen model first, then its parts and the references."""
     others: Iterable[Model] = (
-        *(model.parts_for(history, task) if isinstance(model, Blend) else ()),
+        *suitable_parts(model, history, task),
         *map(as_model, REFERENCES),
     )
     models = {name_of(model): model}

@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.evaluate.bootstrap import Bootstrap
 from tradewind.evaluate.scores import category_limits
+from tradewind.evaluate.significance import Bootstrap
 from tradewind.evaluate.verify import Verification
 from tradewind.forecast import Task, category_odds
 from tradewind.inputs import Inputs
