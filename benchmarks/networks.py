@@ -51,8 +51,8 @@ def step():
     rows = training.Rows(
         map_networks.Batch(maps, zeros, zeros), maps[:, :1, 0, 0, :1], zeros + training.TRAINING
     )
-    schedule = training.Schedule(1e-3, 4, 4, 64, piece=members.piece_size(32, 64))
-    watched, stamps = jax.tree.map(lambda values: values[: schedule.piece], rows), []
+    schedule = training.Schedule(1e-3, 4, 4, 64, microbatch=members.microbatch_size(32, 64))
+    watched, stamps = jax.tree.map(lambda values: values[: schedule.microbatch], rows), []
     rows = jax.device_put(rows)
     training.train_in_rounds(
         map_networks.untrained(design, random),

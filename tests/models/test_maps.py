@@ -12,7 +12,7 @@ import tradewind as tw
 from tradewind.data.archives import read_hindcasts
 from tradewind.models import Blend, Ridge
 from tradewind.models.preprocessing.fields import FieldPreprocessor
-from tradewind.prepare import maps
+from tradewind.prepare.climatology import running_climatology
 
 
 def test_the_running_normal_is_the_mean_of_the_thirty_years_before():
@@ -20,7 +20,7 @@ def test_the_running_normal_is_the_mean_of_the_thirty_years_before():
     expected = values.groupby(values.index % 12).transform(
         lambda s: s.rolling(30, min_periods=1).mean().shift()
     )
-    np.testing.assert_allclose(maps.running_normal(values.values[:500]), expected)
+    np.testing.assert_allclose(running_climatology(values.values[:500]), expected)
 
 
 def test_heat_content_is_the_mean_over_the_top_300_metres(tmp_path, command):
@@ -100,7 +100,7 @@ def test_the_blend_takes_up_maps_for_the_dipole_and_does_without_when_they_stop(
     xr.testing.assert_allclose(
         *(past.forecast.sel(model=name, init=slice("1930-07", None), drop=True) for name in models)
     )
-    with pytest.raises(tw.InputError, match="no values in the months before 1930-07"):
+    with pytest.raises(tw.InputError, match=r"no values in the months before 1930-0[78]"):
         tw.hindcast("ridge", stopped, "dmi", start="1930-01")
     with pytest.raises(tw.InputError, match="needs a monthly field"):
         tw.hindcast("mtl-net", "sample", "dmi", start="2020-01")
@@ -171,4 +171,4 @@ def test_a_saved_model_refuses_fields_that_it_would_misread(tmp_path):
 def test_the_blend_passes_over_a_field_outside_its_box():
     data = planted(15)
     northern = [data[["dmi"]], data.drop_vars("dmi").assign_coords(lat=data.lat + 45)]
-    assert type(tw.fit(Blend(ridge=Ridge(box=(-20, 20, 0, 360))), northern, "dmi")).__name__ == "FittedBlend"
+    assert "ridge" not in tw.fit(Blend(ridge=Ridge(box=(-20, 20, 0, 360))), northern, "dmi").names

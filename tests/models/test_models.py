@@ -6,7 +6,7 @@ from synthetic import autoregression, monthly, rotation
 import tradewind as tw
 from tradewind.inputs import Table
 from tradewind.models.index.echo_state import EchoState
-from tradewind.prepare.baseline import MonthlyClimatology, bridge
+from tradewind.prepare.climatology import MonthlyClimatology, bridge
 
 DYNAMIC = ["oscillator", "reservoir", "blend"]
 
@@ -98,7 +98,7 @@ def test_gaps_are_bridged_from_the_past_alone():
 
 def test_noise_is_seldom_taken_for_a_trend():
     noise = autoregression(0.9 * np.eye(200), 360).T
-    assert np.mean(MonthlyClimatology.learn(Table(0, noise)).slope != 0) < 0.15
+    assert np.mean(MonthlyClimatology.fit(Table(0, noise)).slope != 0) < 0.15
 
 
 @pytest.mark.parametrize("model", DYNAMIC)

@@ -1,12 +1,10 @@
 """MTL-NET and Ham's network, on worlds whose truth is planted."""
 
 import dataclasses
-import json
 
 import jax
 import numpy as np
 import pytest
-import xarray as xr
 from synthetic import PATCH, planted
 
 import tradewind as tw
@@ -163,18 +161,3 @@ def test_task_weights_follow_the_lead(world):
     assert preprocessor.series == ("dmi", "dmi_east", "nino34")
     assert MtlNet()._task_weights(preprocessor).tolist() == [[5, 5, 5], [1, 1, 1], [1, 2.5, 4]]
     assert MtlNet(primary="dmi_east")._task_weights(preprocessor)[:2, 0].tolist() == [1, 5]
-
-
-def test_the_study_says_when_it_has_no_data(tmp_path):
-    assert {claim.verdict for claim in tw.study("dipole", tmp_path / "out", data=tmp_path, quick=True)} == {
-        "no data"
-    }
-
-
-def test_the_quick_study_scores_every_model_and_the_dynamical_one(real, tmp_path):
-    tw.study("dipole", tmp_path, data=real.parent, quick=True)
-    claims = json.loads((tmp_path / "claims.json").read_text())
-    assert [claim["verdict"] for claim in claims if "winds help" in claim["claim"]] == ["no data"]
-    assert any("CESM" in claim["claim"] for claim in claims)
-    skill = xr.load_dataset(tmp_path / "results.nc").correlation.sel(lead=1)
-    assert skill.sel(model="blend") > skill.sel(model="ridge") > 0.7

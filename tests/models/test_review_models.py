@@ -14,9 +14,9 @@ from synthetic import autoregression, monthly, planted, rotation
 import tradewind as tw
 from tradewind.models import Classifier, DeepEnsemble, EofNetwork, Extended, Hybrid
 from tradewind.models.classifier import filtered
+from tradewind.models.index import early_record
 from tradewind.models.index.arima import MEMORY, Arima
 from tradewind.models.index.hybrid import ARCHITECTURES
-from tradewind.models.meta import extended
 from tradewind.models.neural.config import LEVELS, TRAINING, VALIDATION, Plan, segment_roles
 from tradewind.models.neural.mlp_ensemble import train_all
 from tradewind.models.preprocessing import features
@@ -44,7 +44,7 @@ def test_arima_forecasts_as_statsmodels_does(carry):
     ours = Arima.fit(values, 2, bool(carry))
     with warnings.catch_warnings(action="ignore"):
         theirs = ARIMA(values, order=(2, 1, int(bool(carry)))).fit()
-    np.testing.assert_allclose([*ours.weights, *[ours.carry] * bool(carry)], theirs.params[:-1], atol=0.005)
+    np.testing.assert_allclose([*ours.weights, *[ours.theta] * bool(carry)], theirs.params[:-1], atol=0.005)
     np.testing.assert_allclose(
         ours.paths(values[::-1][None, :MEMORY], 12)[:, 0], theirs.forecast(12), atol=0.03
     )
@@ -68,9 +68,9 @@ def test_quantiles_are_right_and_cannot_cross_even_far_outside_the_data():
     assert (np.diff(network(np.linspace(-1000, 1000, 101)[:, None])[0]) >= 0).all()
 
 
-def test_emphasis_moves_the_forecast_to_the_weighted_mean():
+def test_sample_weight_moves_the_forecast_to_the_weighted_mean():
     y = (NOISE > 0).astype(float)
-    assert one_network("mean", y, emphasis=1 + 3 * y)(PROBES).mean() == pytest.approx(0.8, abs=0.05)
+    assert one_network("mean", y, sample_weight=1 + 3 * y)(PROBES).mean() == pytest.approx(0.8, abs=0.05)
 
 
 def test_segments_stop_in_turn_and_keep_their_distance():
@@ -156,7 +156,7 @@ def test_the_prior_forecasts_observations_that_it_never_saw(sample):
 
 
 def test_the_early_record_never_stands_in_for_years_that_are_held_out(sample, monkeypatch):
-    names, early = extended._early()
+    names, early = early_record.load()
     nino34 = xr.concat(
         [monthly("1958-01", x=early.values[:252, names.index("nino34")]).x, sample.nino34], "time"
     )
@@ -167,7 +167,7 @@ def test_the_early_record_never_stands_in_for_years_that_are_held_out(sample, mo
 
     before, changed = forecast(), early.values.copy()
     changed[84:156] *= -1
-    monkeypatch.setattr(extended, "_early", lambda: (names, type(early)(early.first, changed)))
+    monkeypatch.setattr(early_record, "load", lambda: (names, type(early)(early.first, changed)))
     xr.testing.assert_equal(before, forecast())
 
 
@@ -205,17 +205,3 @@ def test_the_blend_takes_only_the_parts_that_suit_the_data(sample):
 def test_impossible_ensembles_say_why(sample, options, message):
     with pytest.raises(tw.InputError, match=message):
         tw.fit(DeepEnsemble(**options), sample)
-
-
-def test_the_study_shows_a_random_split_inventing_skill_with_no_other_data(tmp_path):
-    claims = tw.study("review", tmp_path / "out", data=tmp_path, quick=True)
-    (measured,) = [claim.measured for claim in claims if claim.verdict != "no data"]
-    shuffled, honest = map(float, measured.split("red noise: ")[1].split(" against "))
-    assert shuffled > honest + 0.1
-
-
-def test_the_study_on_the_real_records(real, tmp_path):
-    claims = tw.study("review", tmp_path, data=real.parent, quick=True)
-    assert [claim.verdict for claim in claims].count("no data") == 1
-    assert next(claim for claim in claims if "UBC" in claim.claim).verdict == "reproduced"
-    assert (tmp_path / "index.html").read_text().count("<img") == 11

@@ -136,8 +136,8 @@ def test_a_killed_simulation_goes_on_from_where_it_was(command, monkeypatch):
     "arguments",
     [
         [*HINDCAST, "--out", "out"],
-        ["simulate", "--years", "200", "--out", "out/hindcast.nc"],
-        ["fit", "--data", "sample", "--model", "reservoir", "--out", "out/index.html"],
+        ["simulate", "--years", "200", "--out", "out/run.nc"],
+        ["fit", "--data", "sample", "--model", "reservoir", "--out", "out/model.npz"],
     ],
     ids=["hindcast", "simulate", "fit"],
 )

@@ -11,7 +11,8 @@ from tradewind import indices, timeline
 from tradewind.errors import InputError, ShortRecordError
 from tradewind.forecast import Forecast, Task, member_levels
 from tradewind.inputs import Inputs
-from tradewind.models.neural.config import Plan, Trained, segment_roles
+from tradewind.models.neural.config import Plan, segment_roles
+from tradewind.models.neural.mlp_ensemble import MlpEnsemble, train_all
 from tradewind.models.preprocessing import features
 from tradewind.models.preprocessing.features import Lagged
 from tradewind.models.preprocessing.indices import Batched
@@ -24,16 +25,31 @@ LINK_ATTRIBUTES = (
     "max_correlation", "min_correlation", "mean_correlation", "sd_correlation",
 )  # fmt: skip
 SEGMENTS, LAYERS = 5, (3, 3)
-SHORTEST_EVENT, LONGEST_GAP = 0.4, 0.05  # years
+MIN_EVENT, MAX_GAP = 0.4, 0.05  # years
 
 
 @dataclass(frozen=True)
 class Classifier:
-    """Networks of two layers of three say whether each period will lie in an El Niño episode.
+    """Small networks that give the probability that each season will lie in an El Niño episode.
 
-    They see the last ``months`` of the ``predictors`` and nothing else: by default the link attributes, or
-    without those every index. The forecast mixes the values of past El Niños and of other times by that
-    chance.
+    Each has two hidden layers of three units. The forecast mixes the values of past El Niños and of other
+    times by that probability. The target must be Niño 3.4, the ONI or RONI.
+
+    Parameters
+    ----------
+    predictors
+        The only indices that it sees. None means the climate network's link attributes, or every index if the
+        data hold none of those.
+    months
+        The number of months of each that it sees.
+    epochs
+        The most epochs of training.
+    refit_every
+        The years between trainings in a causal hindcast.
+
+    References
+    ----------
+    Feng et al. (2016), ClimateLearn.
     """
 
     name: ClassVar[str] = "classifier"
@@ -43,8 +59,6 @@ class Classifier:
     refit_every: int = 5
 
     def fit(self, history: Inputs, task: Task) -> FittedClassifier:
-        from tradewind.models.neural.mlp_ensemble import train_all
-
         if indices.events_of(task.targets[0]) is not indices.ENSO or task.window != 3:
             raise InputError(
                 "classifier forecasts El Niño in three-month means of Niño 3.4, the ONI or RONI."
@@ -58,14 +72,14 @@ class Classifier:
         is_event = seasons.phases.values == 1
         if not is_event.any():
             raise ShortRecordError("The training years hold no El Niño to learn from. Give a longer record.")
-        is_seen = np.append(
+        is_input = np.append(
             np.tile(
                 [name in names or name != task.targets[0] for name in inputs.preprocessor.names], self.months
             ),
             [False, False],
         )
         roles = segment_roles(inits, y, SEGMENTS, np.array(task.leads) + task.window).reshape(-1, len(inits))
-        masks = is_seen, *(np.ones(size, bool) for size in LAYERS)
+        masks = is_input, *(np.ones(size, bool) for size in LAYERS)
         plan = Plan("class", l2=0.002, learning_rate=0.03, epochs=self.epochs)
         networks = train_all(plan, x, y.repeat(SEGMENTS, axis=0), roles, masks, task.seed)
         otherwise = seasons.values[seasons.phases.values < 1]
@@ -76,7 +90,7 @@ class Classifier:
 @dataclass(frozen=True)
 class FittedClassifier(Batched):
     inputs: Lagged
-    networks: Trained
+    networks: MlpEnsemble
     in_events: Floats
     otherwise: Floats
 
@@ -85,15 +99,17 @@ class FittedClassifier(Batched):
         return self.inputs.preprocessor.task
 
     def chances(self, history: Inputs, inits: Months) -> Floats:
-        """Of El Niño, as ``(init, lead)``."""
+        """The probability of El Niño, as ``(init, lead)``."""
         logits = self.networks(self.inputs.of(history, inits)).reshape(-1, SEGMENTS, len(inits))
         return (0.5 + 0.5 * np.tanh(logits / 2)).mean(axis=1).T
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        chance = self.chances(history, inits).clip(1e-6, 1 - 1e-6)[:, None, :, None]
+        probability = self.chances(history, inits).clip(1e-6, 1 - 1e-6)[:, None, :, None]
         levels = member_levels(self.task.members)
         # From 0 to 1 through the other times, and from 1 to 2 through the events.
-        position = np.where(levels < 1 - chance, levels / (1 - chance), 2 - (1 - levels) / chance)
+        position = np.where(
+            levels < 1 - probability, levels / (1 - probability), 2 - (1 - levels) / probability
+        )
         knots = np.concatenate([member_levels(len(self.otherwise)), 1 + member_levels(len(self.in_events))])
         return self.task.forecast(
             inits, members=np.interp(position, knots, np.concatenate([self.otherwise, self.in_events]))
@@ -101,21 +117,40 @@ class FittedClassifier(Batched):
 
 
 def filtered(predicted: np.ndarray, step: float) -> tuple[np.ndarray, Floats]:
-    """ClimateLearn's filter of yes-or-no forecasts that are ``step`` years apart.
+    """Apply ClimateLearn's filter, which removes short runs from yes-or-no forecasts of El Niño.
 
-    A run of 0.4 years is kept. A shorter one is joined to the next across a gap under 0.05 years, or else
-    erased. Also returns, for each forecast, the years of later forecasts that its fate waited for: take them
-    off its lead.
+    A run of 0.4 years is kept. A shorter one is joined to the next across a gap of under 0.05 years, or else
+    erased.
+
+    Parameters
+    ----------
+    predicted
+        The forecasts in order of time, as booleans.
+    step
+        The years between two forecasts.
+
+    Returns
+    -------
+    is_event
+        The filtered forecasts.
+    delay
+        For each forecast, the years of later forecasts that the filter needed to decide on it. Take them off
+        its lead.
+
+    Examples
+    --------
+    >>> filtered(np.array([1, 0, 1, 1, 1, 1, 0], bool), step=0.1)[0].astype(int)
+    array([0, 0, 1, 1, 1, 1, 0])
     """
-    kept, waited = np.zeros(len(predicted), bool), np.zeros(len(predicted))
+    is_event, delay = np.zeros(len(predicted), bool), np.zeros(len(predicted))
     runs = spells(predicted).tolist()
-    enough, too_wide = (int(np.ceil(years / step - 1e-9)) for years in (SHORTEST_EVENT, LONGEST_GAP))
+    enough, too_wide = (int(np.ceil(years / step - 1e-9)) for years in (MIN_EVENT, MAX_GAP))
     while runs:
         start, stop = runs.pop(0)
         newest = start
         while stop - start < enough and runs and runs[0][0] - stop < too_wide:
             newest, stop = runs.pop(0)
-        kept[start:stop] = stop - start >= enough
-        decided = max(start + enough - 1, newest) if kept[start] else stop + too_wide - 1
-        waited[start:stop] = step * np.maximum(decided - np.arange(start, stop), 0)
-    return kept, waited
+        is_event[start:stop] = stop - start >= enough
+        decided = max(start + enough - 1, newest) if is_event[start] else stop + too_wide - 1
+        delay[start:stop] = step * np.maximum(decided - np.arange(start, stop), 0)
+    return is_event, delay

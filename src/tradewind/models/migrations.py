@@ -16,7 +16,7 @@ _HEAT_CONTENTS_1 = (
 def upgraded(version: int, kind: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """The kind and the fields of one part that was stored in format ``version``, as they are today."""
     if version < 2 and kind == "frame":
-        fields["kalman"] = KalmanFilter.independent(fields["baseline"].memory)
+        fields["kalman"] = KalmanFilter.independent(fields["baseline"].autocorrelation)
     if version < 2 and kind == "prior":
         names = fields["frame"].names
         heat = next((names.index(name) for name in _HEAT_CONTENTS_1 if name in names), None)

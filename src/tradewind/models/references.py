@@ -12,14 +12,20 @@ from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task, member_levels
 from tradewind.inputs import Inputs, Table
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
-from tradewind.prepare.baseline import bridge
+from tradewind.prepare.gaps import bridge
 from tradewind.runtime.archive import saveable
-from tradewind.timeline import Floats, Months
+from tradewind.timeline import Floats, Months, month_in_year
 
 
 @dataclass(frozen=True)
 class Climatology:
-    """The same season in each of the latest ``years`` training years."""
+    """Forecasts that each season will be as it was in recent years. It is the reference for skill scores.
+
+    Parameters
+    ----------
+    years
+        How many of the latest training years give the mean and the members.
+    """
 
     name: ClassVar[str] = "climatology"
     years: int = 30
@@ -30,10 +36,10 @@ class Climatology:
         for k, target in enumerate(task.targets):
             table = history.table([target])
             periods = timeline.period_means(table.values[:, 0], task.window, history.window(target))
-            seen = np.isfinite(periods)
+            is_valid = np.isfinite(periods)
             for month in range(12):
-                season = seen & (table.months[: len(periods)] % 12 == month)
-                values = periods[season if season.any() else seen][-self.years :]
+                season = is_valid & (month_in_year(table.months[: len(periods)]) == month)
+                values = periods[season if season.any() else is_valid][-self.years :]
                 mean[month, k] = values.mean()
                 members[month, k] = np.quantile(values, member_levels(task.members), method="hazen")
         return FittedClimatology(task, mean, members)
@@ -47,7 +53,7 @@ class FittedClimatology(Batched):
     members: Floats
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        seasons = timeline.period_starts(inits, self.task.leads) % 12
+        seasons = month_in_year(timeline.period_starts(inits, self.task.leads))
         return self.task.forecast(
             inits, self.mean[seasons].swapaxes(1, 2), members=self.members[seasons].swapaxes(1, 2)
         )
@@ -55,7 +61,7 @@ class FittedClimatology(Batched):
 
 @dataclass(frozen=True)
 class Persistence:
-    """The latest value, unchanged."""
+    """Forecasts that the latest value will last. The spread comes from its errors in training."""
 
     name: ClassVar[str] = "persistence"
 
@@ -73,7 +79,7 @@ class FittedPersistence(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         return self.task.forecast(
-            inits, _latest_values(history, self.task, inits), spread=self.spread[inits % 12]
+            inits, _latest_values(history, self.task, inits), spread=self.spread[month_in_year(inits)]
         )
 
 
@@ -85,7 +91,10 @@ def _latest_values(history: Inputs, task: Task, inits: Months) -> Floats:
 
 @dataclass(frozen=True)
 class DampedPersistence:
-    """The latest anomaly times its regression on the target, for each lead, kept between 0 and 1."""
+    """Forecasts that the latest anomaly will fade.
+
+    For each lead, the anomaly is multiplied by its regression coefficient in training, kept between 0 and 1.
+    """
 
     name: ClassVar[str] = "damped-persistence"
 
@@ -109,4 +118,4 @@ class FittedDampedPersistence(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         anomalies = self.damping * self.preprocessor.latest(history, inits).swapaxes(1, 2)
-        return self.preprocessor.gaussian(history, inits, anomalies, self.spread[inits % 12])
+        return self.preprocessor.gaussian(history, inits, anomalies, self.spread[month_in_year(inits)])

@@ -24,7 +24,7 @@ MAX_DEPARTURE, MIN_VARIATION, MAX_VARIATION = 5.0, 0.2, 2.5
 @saveable("training-series")
 @dataclass(frozen=True)
 class TrainingSeries:
-    """One input in training. ``values`` are its latest, from the month ``first``; they may be none."""
+    """One input as it was in training. ``values`` are its latest, from the month ``first``, if known."""
 
     name: str
     units: str
@@ -43,7 +43,7 @@ class TrainingSeries:
 
     @classmethod
     def of_preprocessor(cls, preprocessor: IndexPreprocessor, column: int) -> TrainingSeries:
-        """All that a model's baseline tells, for one whose training data are not at hand."""
+        """Describe a series from a model's climatology, when its training data are not at hand."""
         cycle, scale = preprocessor.baseline.cycle[:, column], preprocessor.baseline.scale[column]
         deviation = float(np.hypot(cycle.std(), scale))
         return cls(
@@ -93,11 +93,11 @@ class TrainingSeries:
             new, old = (
                 each - (each.mean() if len(each) >= MANY_MONTHS else self.mean) for each in (new, old)
             )
-            size, usual_size = np.sqrt(np.mean(new**2)), np.sqrt(np.mean(old**2))
-            if usual_size > self.deviation / 2:
-                if not 1 / MAX_RATIO < size / usual_size < MAX_RATIO:
-                    return f"over the same months, it varies {size / usual_size:.2g} times as much"
-                if (correlation := np.mean(new * old) / size / usual_size) < MIN_CORRELATION:
+            size, old_size = np.sqrt(np.mean(new**2)), np.sqrt(np.mean(old**2))
+            if old_size > self.deviation / 2:
+                if not 1 / MAX_RATIO < size / old_size < MAX_RATIO:
+                    return f"over the same months, it varies {size / old_size:.2g} times as much"
+                if (correlation := np.mean(new * old) / size / old_size) < MIN_CORRELATION:
                     return f"over the same months, the two correlate at {correlation:.2f}"
         if abs(shift) > MAX_SHIFT:
             return f"over the same months, its mean is {shift:+.2g} standard deviations away"

@@ -7,14 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tradewind.inputs import Table
-from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 BASELINE_YEARS = 50
 LONGEST_BRIDGE = 6
 
 
-@saveable("baseline")
 @dataclass(frozen=True)
 class MonthlyClimatology:
     """What is expected of each series with no forecast at all, learned on its latest 50 years.

@@ -19,6 +19,7 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.inputs import Table
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 TRAINING_YEARS = 50  # of a `MonthlyClimatology`
@@ -67,6 +68,7 @@ def detrended_anomalies(values: Floats, months: Months) -> Floats:
     return anomalies - _slope(anomalies, times) * times
 
 
+@saveable("baseline", renamed={"since": "trend_start", "memory": "autocorrelation"})
 @dataclass(frozen=True)
 class MonthlyClimatology:
     """The annual cycle, trend and variability of monthly series: what to expect without a forecast.
@@ -77,19 +79,19 @@ class MonthlyClimatology:
         Each calendar month's value when the trend starts, as ``(12, series)``.
     slope
         The trend per month.
-    since
+    trend_start
         The month in which the trend starts. It is flat before then.
     scale
         The standard deviation of the anomalies.
-    memory
+    autocorrelation
         The autocorrelation of the anomalies at a lag of one month.
     """
 
     cycle: Floats
     slope: Floats
-    since: int
+    trend_start: int
     scale: Floats
-    memory: Floats
+    autocorrelation: Floats
 
     @classmethod
     def fit(cls, table: Table) -> MonthlyClimatology:
@@ -115,11 +117,9 @@ class MonthlyClimatology:
         cycle = np.nan_to_num(mean_value - slope * mean_time)
         return cls(cycle, slope, int(months[0]), np.sqrt(variance), autocorrelation)
 
-    learn = fit
-
     def at(self, months: Months) -> Floats:
         """The expected values in those months, with the series on a new last axis."""
-        elapsed = np.maximum(months - self.since, 0)
+        elapsed = np.maximum(months - self.trend_start, 0)
         return self.cycle[timeline.month_in_year(months)] + self.slope * elapsed[..., None]
 
     def standardise(self, table: Table) -> Table:

@@ -7,18 +7,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tradewind import indices
+from tradewind import indices, timeline
 from tradewind.errors import InputError
 from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
-from tradewind.models.neural.config import LEVELS, TRAINING, VALIDATION, Plan, Trained, segment_roles
+from tradewind.models.neural.config import LEVELS, TRAINING, VALIDATION, Plan, segment_roles
+from tradewind.models.neural.mlp_ensemble import MlpEnsemble, train_all
 from tradewind.models.preprocessing import features
 from tradewind.models.preprocessing.features import Lagged, Patterns
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.preprocessing.indices import Batched
 from tradewind.runtime.archive import saveable
-from tradewind.timeline import Floats, Months
+from tradewind.timeline import Floats, Months, month_in_year
 
 HEADS = ("gaussian", "quantiles", "mean")
 MAX_WEIGHTS = 20_000_000
@@ -26,15 +27,48 @@ MAX_WEIGHTS = 20_000_000
 
 @dataclass(frozen=True)
 class DeepEnsemble:
-    """For each lead, networks of one hidden layer that learn a mean and a deviation by likelihood.
+    """For each lead, an ensemble of small networks that learn a mean and a standard deviation.
 
-    The training years are cut into ``segments``, and ``repeats`` members stop early on each. The inputs are
-    the last ``months`` of the target and of the ``predictors``: by default heat content, or with ``"all"``
-    every index.
+    Each network has one hidden layer. The training years are cut into segments, and each network stops early
+    on one of them.
 
-    ``head="quantiles"`` learns quantiles that cannot cross. ``bagging`` gives each member its own resample of
-    whole years. ``extreme_weight`` adds that much weight for each squared deviation of the outcome. ``lasso``
-    first drops the inputs that a lasso does not keep.
+    Parameters
+    ----------
+    predictors
+        The indices that it sees beside the target. None means heat content, and ``"all"`` every index.
+    months
+        The number of months of each that it sees.
+    head
+        What a network learns: ``"gaussian"`` for a mean and a deviation by likelihood, ``"quantiles"`` for
+        quantiles that cannot cross, or ``"mean"``.
+    segments, repeats
+        The number of segments, and of networks that stop on each.
+    width
+        The number of hidden units.
+    activation
+        One of relu, tanh, elu, gelu and sigmoid.
+    noise
+        The noise that is added to the inputs in training, in standard deviations.
+    dropout
+        The share of hidden units that is dropped at each step of training.
+    l1, l2
+        The penalties on the first layer's weights.
+    bagging
+        Whether each network trains on its own resample of whole years.
+    extreme_weight
+        The weight that a sample gains for each squared standard deviation of its outcome.
+    lasso
+        Whether to drop, before training, the inputs that a lasso does not keep.
+    learning_rate
+        The step size of the Adam optimiser.
+    epochs, patience
+        The most epochs, and the number without gain after which training stops.
+    refit_every
+        The years between trainings in a causal hindcast.
+
+    References
+    ----------
+    Dijkstra et al., The application of machine learning techniques to improve El Niño prediction skill.
     """
 
     name: ClassVar[str] = "deep-ensemble"
@@ -68,8 +102,8 @@ class DeepEnsemble:
             or self.extreme_weight < 0
         ):
             raise InputError(
-                "It needs 1 to 60 months, 2 segments or more, a positive repeats and width, "
-                "and no negative weight."
+                f"{self.name} needs 1 to 60 months, at least 2 segments, at least 1 repeat and 1 unit, "
+                "and an extreme_weight that is not negative."
             )
 
     def _inputs(self, history: Inputs, task: Task) -> Lagged | Patterns:
@@ -79,8 +113,6 @@ class DeepEnsemble:
         return Lagged(features.frame_of(history, task, names, self.name), self.months)
 
     def fit(self, history: Inputs, task: Task) -> FittedEnsemble:
-        from tradewind.models.neural.mlp_ensemble import train_all
-
         inputs, members = self._inputs(history, task), self.segments * self.repeats
         inits = inputs.starts(history)
         x, y = inputs.of(history, inits), inputs.preprocessor.outcomes(history, inits)[:, 0].T
@@ -94,35 +126,52 @@ class DeepEnsemble:
         roles = np.tile(
             segment_roles(inits, y, self.segments, np.array(task.leads) + task.window), (1, self.repeats, 1)
         )
-        emphasis = np.broadcast_to(1 + self.extreme_weight * np.nan_to_num(y)[:, None] ** 2, roles.shape)
+        sample_weight = np.broadcast_to(1 + self.extreme_weight * np.nan_to_num(y)[:, None] ** 2, roles.shape)
         if self.bagging:
-            year = np.unique(inits // 12, return_inverse=True)[1]
-            counts = np.random.default_rng(task.seed).multinomial(
-                year.max() + 1, np.full(year.max() + 1, 1 / (year.max() + 1)), members
-            )
-            emphasis = emphasis * np.where(roles == TRAINING, counts[:, year], 1)
-        is_kept = np.array(
+            years, year = np.unique(timeline.year_of(inits), return_inverse=True)
+            equal_odds = np.full(len(years), 1 / len(years))
+            counts = np.random.default_rng(task.seed).multinomial(len(years), equal_odds, members)
+            sample_weight = sample_weight * np.where(roles == TRAINING, counts[:, year], 1)
+        is_selected = np.array(
             [features.chosen_by_lasso(x, row) if self.lasso else np.ones(x.shape[1], bool) for row in y]
         )
         plan = Plan(**{each.name: getattr(self, each.name) for each in fields(Plan)})
-        masks = is_kept.repeat(members, axis=0), np.ones(self.width, bool)
+        masks = is_selected.repeat(members, axis=0), np.ones(self.width, bool)
         flat = (-1, len(inits))
         networks = train_all(
-            plan, x, y.repeat(members, axis=0), roles.reshape(flat), masks, task.seed, emphasis.reshape(flat)
+            plan,
+            x,
+            y.repeat(members, axis=0),
+            roles.reshape(flat),
+            masks,
+            task.seed,
+            sample_weight.reshape(flat),
         )
 
-        made = networks(x)[..., 0].reshape(roles.shape)
-        held_out = np.ma.masked_where(roles != VALIDATION, made).mean(axis=1).filled(np.nan)
+        outputs = networks(x)[..., 0].reshape(roles.shape)
+        held_out = np.ma.masked_where(roles != VALIDATION, outputs).mean(axis=1).filled(np.nan)
         return FittedEnsemble(inputs, networks, seasonal_spread((held_out - y).T[:, None], inits))
 
 
 @dataclass(frozen=True)
 class EofNetwork(DeepEnsemble):
-    """The early networks of Tangang et al., from the Pacific's wind or pressure and the latest index.
+    """The early networks of Tangang et al., which see EOFs of a Pacific field and the target's latest value.
 
-    They take ``modes`` EOFs of the ``channel`` in each of four seasons, or as many ``extended`` EOFs. By
-    default the channel is the first at hand of pressure, zonal wind and SST. The rest is as for
-    `DeepEnsemble`.
+    Its other parameters are those of `DeepEnsemble`.
+
+    Parameters
+    ----------
+    channel
+        The field: ``"slp"``, ``"u"`` or ``"sst"``. None means the first of those that the data hold.
+    modes
+        The number of EOFs.
+    extended
+        Whether each EOF spans the last four seasons. Otherwise the network sees ``modes`` EOFs in each
+        season.
+
+    References
+    ----------
+    Dijkstra et al., The application of machine learning techniques to improve El Niño prediction skill.
     """
 
     name: ClassVar[str] = "eof-network"
@@ -149,10 +198,10 @@ class EofNetwork(DeepEnsemble):
 @saveable("ensemble")
 @dataclass(frozen=True)
 class FittedEnsemble(Batched):
-    """``spread``, from the segments held out, serves the networks that give only a mean."""
+    """A trained `DeepEnsemble`. ``spread``, the validation error, is for networks that give only a mean."""
 
     inputs: Any
-    networks: Trained
+    networks: MlpEnsemble
     spread: Floats
 
     @property
@@ -160,20 +209,24 @@ class FittedEnsemble(Batched):
         return self.inputs.preprocessor.task
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        preprocessor, made = self.inputs.preprocessor, self.networks(self.inputs.of(history, inits))
+        preprocessor, outputs = self.inputs.preprocessor, self.networks(self.inputs.of(history, inits))
         # As (output, member, init, target, lead).
-        made = made.reshape(len(self.task.leads), -1, *made.shape[1:]).transpose(3, 1, 2, 0)[:, :, :, None]
+        outputs = outputs.reshape(len(self.task.leads), -1, *outputs.shape[1:]).transpose(3, 1, 2, 0)[
+            :, :, :, None
+        ]
         if self.networks.plan.head == "quantiles":
             curves = {
                 level: preprocessor.restore(inits, each.mean(axis=0))
-                for level, each in zip(LEVELS, made, strict=True)
+                for level, each in zip(LEVELS, outputs, strict=True)
             }
             return self.task.forecast(inits, quantiles=curves).widened(
                 preprocessor.late_variance(history, inits)
             )
         spread = (
-            np.sqrt((made[1] ** 2).mean(axis=0) + made[0].var(axis=0))
-            if len(made) > 1
-            else self.spread[inits % 12]
+            np.sqrt((outputs[1] ** 2).mean(axis=0) + outputs[0].var(axis=0))
+            if len(outputs) > 1
+            else self.spread[month_in_year(inits)]
         )
-        return preprocessor.gaussian(history, inits, made[0].mean(axis=0), spread * preprocessor.target_scale)
+        return preprocessor.gaussian(
+            history, inits, outputs[0].mean(axis=0), spread * preprocessor.target_scale
+        )

@@ -10,14 +10,14 @@ import numpy as np
 
 from tradewind import timeline
 from tradewind.inputs import Inputs, Table
-from tradewind.prepare.baseline import MonthlyClimatology
+from tradewind.prepare.climatology import MonthlyClimatology
 from tradewind.prepare.selection import series_for
 from tradewind.timeline import Floats
 
 PATH = Path(__file__).with_name("early_record.npz")
 LAGS = np.arange(-12, 13, 3)  # months by which Niño 3.4 follows a series
 # How alike in shape, and how strong, a series' lagged correlations with Niño 3.4 must be beside the record's.
-MIN_LIKENESS, MIN_STRENGTH = 0.55, 0.45
+MIN_SIMILARITY, MIN_STRENGTH = 0.55, 0.45
 MAX_OPPOSITION = 0.25  # for modes whose link to El Niño is too weak to confirm them
 
 # The names of the series that can stand for each early one, best first. Other modes go by their own names.
@@ -57,19 +57,21 @@ def sign_of(
     must also be more like its early series than like any of the ``rivals``.
     """
     table = history.table([temperature, series])
-    anomalies = MonthlyClimatology.learn(table).standardise(table).values
-    own, (names, _) = _lagged_correlations(*anomalies.T), load()
-    projections = _early_correlations() @ own
-    sizes = np.linalg.norm(_early_correlations(), axis=1)
-    likeness = dict(zip(names, projections / sizes / max(float(np.linalg.norm(own)), 1e-12), strict=True))
-    strength = abs(projections / sizes**2)[names.index(early)]
-    is_clear = abs(likeness[early]) >= MIN_LIKENESS and strength >= MIN_STRENGTH
+    anomalies = MonthlyClimatology.fit(table).standardise(table).values
+    correlations, (names, _) = _lagged_correlations(*anomalies.T), load()
+    projections = _early_correlations() @ correlations
+    norms = np.linalg.norm(_early_correlations(), axis=1)
+    similarity = dict(
+        zip(names, projections / norms / max(float(np.linalg.norm(correlations)), 1e-12), strict=True)
+    )
+    strength = abs(projections / norms**2)[names.index(early)]
+    is_clear = abs(similarity[early]) >= MIN_SIMILARITY and strength >= MIN_STRENGTH
     if early in _STAND_INS:
-        closest = max([early, *rivals], key=lambda name: abs(likeness[name]))
-        return int(np.sign(likeness[early])) if is_clear and closest == early else 0
+        closest = max([early, *rivals], key=lambda name: abs(similarity[name]))
+        return int(np.sign(similarity[early])) if is_clear and closest == early else 0
     if is_clear:
-        return int(np.sign(likeness[early]))
-    return 1 if likeness[early] > -MAX_OPPOSITION else 0
+        return int(np.sign(similarity[early]))
+    return 1 if similarity[early] > -MAX_OPPOSITION else 0
 
 
 @cache

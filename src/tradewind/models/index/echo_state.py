@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from tradewind.models.penalised import solve_ridge
+from tradewind.prepare.ridge import solve_ridge
 from tradewind.runtime.alignment import aligned_zeros
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
@@ -20,7 +20,7 @@ class EchoState:
 
     The inputs ``u`` are the outside ones, such as the season, and then those that the network
     predicts. ``weights`` and ``readout`` both act on the vector ``[x, u, 1]``, here called a state.
-    ``parameters`` is the read-out's effective number of them, for each output.
+    ``parameters`` is the read-out's effective number of parameters for each output.
     """
 
     weights: Floats
@@ -73,7 +73,7 @@ class EchoState:
         return states
 
     def trained(self, states: Floats, outputs: Floats, ridge: float) -> EchoState:
-        """With a read-out of the nodes and a free intercept. ``ridge`` is against the sum of squares."""
+        """Fit the read-out by ridge regression on the nodes, with a free intercept."""
         nodes = states[:, : len(self.weights)].astype(float)
         centre, level = nodes.mean(axis=0), outputs.mean(axis=0, dtype=float)
         nodes -= centre

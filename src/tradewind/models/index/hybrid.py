@@ -14,17 +14,18 @@ from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.index.arima import MEMORY, Arima
-from tradewind.models.neural.config import VALIDATION, Plan, Trained, segment_roles
+from tradewind.models.neural.config import VALIDATION, Plan, segment_roles
+from tradewind.models.neural.mlp_ensemble import MlpEnsemble, train_all
 from tradewind.models.preprocessing import features
 from tradewind.models.preprocessing.features import Patterns
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.runtime.archive import saveable
-from tradewind.timeline import Floats, Months
+from tradewind.timeline import Floats, Months, month_in_year
 
-WIDEST, DEEPEST = 4, 3
+MAX_WIDTH, MAX_DEPTH = 4, 3
 ARCHITECTURES = [
-    sizes for depth in range(1, DEEPEST + 1) for sizes in product(range(1, WIDEST + 1), repeat=depth)
+    sizes for depth in range(1, MAX_DEPTH + 1) for sizes in product(range(1, MAX_WIDTH + 1), repeat=depth)
 ]
 SEGMENTS = 4  # the last of them chooses the architecture
 WIND_INDICES = ("pc2", "u850_w", "u850_c", "u_central")
@@ -32,12 +33,28 @@ WIND_INDICES = ("pc2", "u850_w", "u850_c", "u_central")
 
 @dataclass(frozen=True)
 class Hybrid:
-    """ARIMA(12, 1, ``moving_average``), plus for each lead the best of 84 networks on its residuals.
+    """An ARIMA model, with a small network for each lead that forecasts what ARIMA leaves.
 
-    The last quarter of the training years stops them early and chooses among them. The attributes are the
-    target, the time of year, heat content and the second component of the Pacific's zonal wind; or a wind
-    index, without a field. From lead ``c2_from``, the mean of ``c2`` over three months takes the place of
-    heat content.
+    Each network is the best of 84 architectures. The last quarter of the training years stops them early and
+    chooses among them. They see the target, the time of year, heat content, and the second principal
+    component of the Pacific's zonal wind. Without a field of wind they see a wind index.
+
+    Parameters
+    ----------
+    moving_average
+        The order q, 0 or 1, of ARIMA(12, 1, q).
+    c2_from
+        The lead in months from which the three-month mean of the percolation index ``c2`` replaces heat
+        content, if the data hold both.
+    epochs
+        The most epochs of training.
+    refit_every
+        The years between trainings in a causal hindcast.
+
+    References
+    ----------
+    Nooteboom et al. (2018), as described by Dijkstra et al., The application of machine learning techniques
+    to improve El Niño prediction skill.
     """
 
     name: ClassVar[str] = "hybrid"
@@ -54,10 +71,8 @@ class Hybrid:
     def fit(self, history: Inputs, task: Task) -> FittedHybrid:
         return self.search(history, task)[0]
 
-    def search(self, history: Inputs, task: Task) -> tuple[FittedHybrid, Trained]:
-        """The chosen networks; and all of them, by lead and then by architecture."""
-        from tradewind.models.neural.mlp_ensemble import train_all
-
+    def search(self, history: Inputs, task: Task) -> tuple[FittedHybrid, MlpEnsemble]:
+        """Train the model. Also returns every network tried, by lead and then by architecture."""
         has_wind = "u" in usable_channels(history)
         kinds = (indices.HEAT_CONTENTS, ("c2",), () if has_wind else WIND_INDICES)
         wanted = [name for choices in kinds for name in features.first_present(choices, history)]
@@ -70,14 +85,14 @@ class Hybrid:
         x, leads = fitted.attributes(history, inits), np.array(task.leads)
         y = (preprocessor.outcomes(history, inits) - fitted.linear(history, inits))[:, 0].T
 
-        is_seen = np.ones((len(leads), x.shape[1]), bool)
+        is_input = np.ones((len(leads), x.shape[1]), bool)
         if (c2 := preprocessor.position("c2")) is not None and preprocessor.heat:
-            is_seen[:, c2], is_seen[:, preprocessor.heat] = leads >= self.c2_from, leads < self.c2_from
-        sizes = np.array([[*each, 0, 0][:DEEPEST] for each in ARCHITECTURES])
+            is_input[:, c2], is_input[:, preprocessor.heat] = leads >= self.c2_from, leads < self.c2_from
+        sizes = np.array([[*each, 0, 0][:MAX_DEPTH] for each in ARCHITECTURES])
         count, roles = len(sizes), segment_roles(inits, y, SEGMENTS, leads + task.window)[:, -1]
         masks = [
-            is_seen.repeat(count, axis=0),
-            *(np.tile(size[:, None] > np.arange(WIDEST), (len(leads), 1)) for size in sizes.T),
+            is_input.repeat(count, axis=0),
+            *(np.tile(size[:, None] > np.arange(MAX_WIDTH), (len(leads), 1)) for size in sizes.T),
         ]
         plan = Plan(learning_rate=0.02, l2=0.002, epochs=self.epochs)
         networks = train_all(plan, x, y.repeat(count, axis=0), roles.repeat(count, axis=0), masks, task.seed)
@@ -85,11 +100,11 @@ class Hybrid:
         errors = networks(x)[..., 0].reshape(len(leads), count, -1) - y[:, None]
         scores = np.nanmean(np.where(roles[:, None] == VALIDATION, errors**2, np.nan), axis=2)
         best, each = scores.argmin(axis=1), np.arange(len(leads))
-        # The best of 84 flatters itself, so the typical one says how much larger new errors are.
-        growth = np.sqrt(
+        # The best of 84 validation scores is too optimistic, so the median one sets the spread.
+        inflation = np.sqrt(
             np.maximum(np.median(scores, axis=1) / np.nanmean(errors[each, best] ** 2, axis=1), 1)
         )
-        spread = growth * seasonal_spread(errors[each, best].T[:, None], inits)
+        spread = inflation * seasonal_spread(errors[each, best].T[:, None], inits)
         return replace(fitted, networks=networks.take(count * each + best), spread=spread), networks
 
 
@@ -99,7 +114,7 @@ class FittedHybrid(Batched):
     preprocessor: IndexPreprocessor
     arima: Arima
     wind: Patterns | None
-    networks: Trained | None
+    networks: MlpEnsemble | None
     spread: Floats
 
     def attributes(self, history: Inputs, inits: Months) -> Floats:
@@ -118,5 +133,5 @@ class FittedHybrid(Batched):
         assert self.networks is not None
         residuals = self.networks(self.attributes(history, inits)).transpose(1, 2, 0)
         anomalies = self.linear(history, inits) + residuals
-        spread = self.spread[inits % 12] * self.preprocessor.target_scale
+        spread = self.spread[month_in_year(inits)] * self.preprocessor.target_scale
         return self.preprocessor.gaussian(history, inits, anomalies, spread)

@@ -12,15 +12,21 @@ from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, complete_rows
 from tradewind.runtime.archive import saveable
-from tradewind.timeline import Floats, Months
+from tradewind.timeline import Floats, Months, month_in_year
 
 
 @dataclass(frozen=True)
 class Linear:
-    """Regresses each lead on the latest month of every index. It is not iterated and has no lags.
+    """A linear regression of each lead on the latest month of every index.
 
-    ``ridge`` is set against the sum of squared standardised errors; a little keeps near-duplicate
-    indices from cancelling each other with huge weights.
+    It is the reference that a more elaborate model should beat. The spread comes from its leave-one-out
+    errors.
+
+    Parameters
+    ----------
+    ridge
+        The ridge penalty, in units of squared standardised error. A little keeps similar indices from
+        cancelling each other with huge weights.
     """
 
     name: ClassVar[str] = "linear"
@@ -37,12 +43,14 @@ class Linear:
         weights = np.empty((design.shape[1], *outcomes.shape[1:]))
         errors = np.full_like(outcomes, np.nan)
         for target, lead in np.ndindex(outcomes.shape[1:]):
-            seen = complete_rows(outcomes[:, target, lead])
-            x, y = design[seen], outcomes[seen, target, lead]
+            is_valid = complete_rows(outcomes[:, target, lead])
+            x, y = design[is_valid], outcomes[is_valid, target, lead]
             inverse = np.linalg.inv(x.T @ x + penalty)
             weights[:, target, lead] = inverse @ (x.T @ y)
             leverage = ((x @ inverse) * x).sum(axis=1)
-            errors[seen, target, lead] = (x @ weights[:, target, lead] - y) / (1 - leverage)  # as if left out
+            errors[is_valid, target, lead] = (x @ weights[:, target, lead] - y) / (
+                1 - leverage
+            )  # as if left out
         return FittedLinear(preprocessor, weights, seasonal_spread(errors, inits) * preprocessor.target_scale)
 
 
@@ -56,7 +64,7 @@ class FittedLinear(Batched):
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         design = _with_intercept(self.preprocessor.latest(history, inits)[:, 0])
         anomalies = np.tensordot(design, self.weights, axes=1)
-        return self.preprocessor.gaussian(history, inits, anomalies, self.spread[inits % 12])
+        return self.preprocessor.gaussian(history, inits, anomalies, self.spread[month_in_year(inits)])
 
 
 def _with_intercept(values: Floats) -> Floats:

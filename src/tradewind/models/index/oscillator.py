@@ -10,29 +10,34 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tradewind import indices, timeline
 from tradewind.errors import InputError
-from tradewind.forecast import Forecast, Task
+from tradewind.forecast import Forecast, Propagator, Task
 from tradewind.inputs import Inputs, Table
 from tradewind.models.index.noise import seasonal_noise
-from tradewind.models.penalised import solve_ridge
-from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, Propagator, complete_rows
+from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, complete_rows
+from tradewind.prepare.ridge import solve_ridge
 from tradewind.prepare.selection import series_for
 from tradewind.runtime.archive import saveable
-from tradewind.timeline import Floats, Months
+from tradewind.timeline import Floats, Months, month_in_year
 
 SATURATION = 3.0  # standard deviations, past which the quadratic terms stop growing
 SLOW_MONTHS = 18  # the e-folding time of the slow mean
 SPIN_UP = 72  # months of history that a start uses
 
-# A constant and two harmonics of the year, as (month, wave).
-_WAVES = np.column_stack([np.ones(12), timeline.annual_cycle(np.arange(12), harmonics=2)])
-_HARMONIC = np.array([0, 1, 1, 2, 2])[:, None]
+# A constant and two harmonics of the year, as (month, harmonic); and the order of each.
+_HARMONICS_OF_YEAR = np.column_stack([np.ones(12), timeline.annual_cycle(np.arange(12), harmonics=2)])
+_ORDER = np.array([0, 1, 1, 2, 2])[:, None]
 _SLOW_WEIGHTS = (1 - 1 / SLOW_MONTHS) ** np.arange(SPIN_UP)[::-1] / SLOW_MONTHS
 
 
 class Penalty(NamedTuple):
-    """Ridge penalties on one kind of term, against the sum of squared standardised errors.
+    """The ridge penalties on one kind of term in the `Oscillator`, in units of squared standardised error.
 
-    ``core`` is for the effect of T, of h, or of an index on itself, and ``remote`` for the rest.
+    Parameters
+    ----------
+    core
+        For the effect of the El Niño temperature, of the heat content, or of an index on itself.
+    remote
+        For the effect of any other index.
     """
 
     core: float
@@ -44,16 +49,37 @@ class Penalty(NamedTuple):
 
 @dataclass(frozen=True)
 class Oscillator:
-    """Steps all indices x forward a month at a time::
+    """A seasonal, weakly nonlinear recharge oscillator, coupled to every other index in the data.
+
+    It steps all indices x forward a month at a time::
 
         x(t+1) = A(month) x(t) + B x(t−1) + S slow(t) + C(month) [T², T·h, D²] + noise(month)
 
-    T is the El Niño temperature, h the heat content and D the dipole, where the data hold them, and
-    ``slow`` is a fading mean of past x. This is the recharge oscillator, coupled to other modes as in
-    the XRO model. Ridge penalties shrink it toward independent, damped indices.
+    T is the El Niño temperature, h the heat content and D the dipole, where the data hold them. ``slow`` is
+    an exponentially weighted mean of past x. Ridge penalties shrink the model toward independent, damped
+    indices, and a penalty of ``math.inf`` leaves that kind of term out.
 
-    ``current``, ``lagged``, ``slow`` and ``nonlinear`` are the penalties on A, B, S and C. Each
-    harmonic of the year multiplies them by ``seasonal``. ``members`` defaults to the task's.
+    Parameters
+    ----------
+    members
+        The number of noisy runs. None means the task's number of members.
+    current, lagged, slow
+        The penalties on A, B and S.
+    seasonal
+        The factor by which each harmonic of the year multiplies a term's penalty.
+    nonlinear
+        The penalty on C, in units of squared standardised error.
+
+    References
+    ----------
+    Zhao et al. (2024), doi:10.1038/s41586-024-07534-6, whose XRO model couples the modes in the same way.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> past = tw.hindcast(tw.models.Oscillator(), "sample", start="2015-04", end="2015-04", leads=[6])
+    >>> bool(past.forecast.item() > 0.5)  # the El Niño of late 2015
+    True
     """
 
     name: ClassVar[str] = "oscillator"
@@ -80,35 +106,37 @@ class Oscillator:
         terms = _terms(x[1:-1].T, x[:-2].T, slow[1:-1].T, products).T
         rows = complete_rows(terms, observed.values[2:, 0], x[2:])
         months, terms = observed.months[2:][rows], terms[rows]
-        persistence = preprocessor.baseline.memory[:, None] * np.eye(len(preprocessor.names), terms.shape[1])
+        persistence = preprocessor.baseline.autocorrelation[:, None] * np.eye(
+            len(preprocessor.names), terms.shape[1]
+        )
         change = x[2:][rows] - terms @ persistence.T
 
         penalties = self._penalties(preprocessor, products)
-        waves, used = np.nonzero(np.isfinite(penalties).any(axis=0))
-        design = _WAVES[months % 12][:, waves] * terms[:, used]
-        weights, parameters = _ridge_each(design, change, penalties[:, waves, used])
-        by_wave = np.zeros(penalties.shape)
-        by_wave[:, waves, used] = weights
-        operators = persistence + np.einsum("mw,swt->mst", _WAVES, by_wave)
+        harmonics, used = np.nonzero(np.isfinite(penalties).any(axis=0))
+        design = _HARMONICS_OF_YEAR[month_in_year(months)][:, harmonics] * terms[:, used]
+        weights, parameters = _ridge_each(design, change, penalties[:, harmonics, used])
+        by_harmonic = np.zeros(penalties.shape)
+        by_harmonic[:, harmonics, used] = weights
+        operators = persistence + np.einsum("mw,swt->mst", _HARMONICS_OF_YEAR, by_harmonic)
         residuals = np.where(np.isfinite(observed.values[2:][rows]), change - design @ weights.T, np.nan)
         noise = seasonal_noise(residuals, months, parameters / len(months))
         return FittedOscillator(preprocessor, products, operators, noise, members)
 
     def _penalties(self, preprocessor: IndexPreprocessor, products: np.ndarray) -> Floats:
-        """As ``(series, wave, term)``; infinite for a term that is left out."""
+        """As ``(series, harmonic, term)``; infinite for a term that is left out."""
         count = len(preprocessor.names)
         is_own = np.eye(count, dtype=bool)[:, None]
         is_core = is_own | np.array(
             [k in (preprocessor.temperature, preprocessor.heat) for k in range(count)]
         )
-        all_year = np.where(_HARMONIC == 0, 1, np.inf)
-        by_season = self.seasonal.core**_HARMONIC
+        all_year = np.where(_ORDER == 0, 1, np.inf)
+        by_season = self.seasonal.core**_ORDER
         quadratic = np.full((count, 1, len(products)), np.inf)
         is_enso = [series_for(indices.ENSO_TEMPERATURES, [name]) is not None for name in preprocessor.names]
         for term, (first, _) in enumerate(products):
             quadratic[is_enso if is_enso[first] else first, 0, term] = self.nonlinear
         kinds = [
-            self.current.on(is_core) * self.seasonal.on(is_core) ** _HARMONIC,
+            self.current.on(is_core) * self.seasonal.on(is_core) ** _ORDER,
             self.lagged.on(is_own) * all_year,
             self.slow.on(is_core) * all_year,
             quadratic * by_season,
@@ -120,7 +148,7 @@ class Oscillator:
 @saveable("oscillator")
 @dataclass(frozen=True)
 class FittedOscillator(Batched):
-    """``operators`` and ``noise`` are by the calendar month being stepped into."""
+    """A trained `Oscillator`. ``operators`` and ``noise`` have a row for the month being stepped into."""
 
     preprocessor: IndexPreprocessor
     products: np.ndarray
@@ -132,7 +160,7 @@ class FittedOscillator(Batched):
         filled = self.preprocessor.filled(history, inits[0] - SPIN_UP)
         start = np.stack([self._state_at(filled, init) for init in inits], axis=1)
         shocks = self.preprocessor.shocks(inits, self.members, stream=0)
-        months = (inits + np.arange(len(shocks))[:, None]) % 12
+        months = month_in_year(inits + np.arange(len(shocks))[:, None])
         paths = self._integrate(
             np.repeat(start[..., None], self.members, axis=-1), months, self.noise[months] @ shocks
         )
@@ -140,18 +168,20 @@ class FittedOscillator(Batched):
 
     def propagator(self, history: Inputs) -> Propagator:
         start = self._state_at(self.preprocessor.filled(history, history.end - SPIN_UP), history.end)
-        reach = np.array([1, 0, _SLOW_WEIGHTS[-1]])[:, None, None]
+        share_of_state = np.array([1, 0, _SLOW_WEIGHTS[-1]])[:, None, None]
 
-        def run(nudges: Floats, months: int) -> Floats:
-            calm = np.zeros((months, *nudges.T.shape))
+        def run(perturbations: Floats, months: int) -> Floats:
+            no_noise = np.zeros((months, *perturbations.T.shape))
             return self._integrate(
-                start[..., None] + reach * nudges.T, (history.end + np.arange(months)) % 12, calm
+                start[..., None] + share_of_state * perturbations.T,
+                month_in_year(history.end + np.arange(months)),
+                no_noise,
             )
 
         return run
 
     def _integrate(self, state: Floats, months: Months, paths: Floats) -> Floats:
-        """``paths`` comes in holding the noise of each step."""
+        """Step forward from ``state``. ``paths`` holds the noise of each step, and is overwritten."""
         now, before, slow = state
         for step, month in enumerate(months):
             paths[step] += self.operators[month] @ _terms(now, before, slow, self.products)

@@ -29,10 +29,11 @@ NOTE = "The forecast draws on a bundled network that was trained on 40 CMIP6 cli
 
 @dataclass(frozen=True)
 class Prior:
-    """Forecasts Niño 3.4 from four years of it and of heat content, as 40 CMIP6 models would go on.
+    """A bundled network that forecasts Niño 3.4 as 40 CMIP6 climate models would continue it.
 
-    It learns only the data's baseline, scale and sign of heat content. It serves only observations.
-    ``scripts/make_priors.py`` trains it.
+    It sees four years of the target and of heat content. It has been trained on no observation, and learns
+    only the climatology, the scale and the sign of heat content from your data. It suits only observed,
+    monthly ``nino34``, ``rnino34`` or ``nino3``. ``scripts/make_priors.py`` trains it.
     """
 
     name: ClassVar[str] = "prior"
@@ -43,7 +44,7 @@ class Prior:
             task.targets == (name,)
             and name in TARGETS
             and history.window(name) == 1
-            and history.table([name]).first >= 12 * FIRST_YEAR
+            and history.table([name]).first >= timeline.month_of(FIRST_YEAR)
             and not early_record.is_simulated(history, [name])
             and early_record.sign_of("nino34", history, name, name) == 1
         )
@@ -55,25 +56,22 @@ class Prior:
                 "as El Niño does. Choose another model."
             )
         preprocessor = IndexPreprocessor.learn(history, task)
-        heat = early_record.stand_in("wwv", history, preprocessor.names)
+        names = preprocessor.names
+        if (heat := early_record.stand_in("wwv", history, names)) is None:
+            return FittedPrior(preprocessor, _bundled_layers(), heat=0, heat_sign=0)
         # The climate models' own heat content often behaves as the observed western half does.
-        sign = (
-            early_record.sign_of("wwv", history, preprocessor.names[0], heat, rivals=["nino34"])
-            if heat
-            else 0
-        )
-        return FittedPrior(
-            preprocessor, _shipped(), preprocessor.names.index(heat or preprocessor.names[0]), sign
-        )
+        sign = early_record.sign_of("wwv", history, names[0], heat, rivals=["nino34"])
+        return FittedPrior(preprocessor, _bundled_layers(), names.index(heat), sign)
 
 
 @saveable("prior")
 @dataclass(frozen=True)
 class FittedPrior(Batched):
-    """``layers`` are each ``(network, input + 1, output)``, with the biases last.
+    """A `Prior` that is matched to the user's data.
 
-    The preprocessor's series number ``heat``, times ``heat_sign``, is the heat content. A sign of 0 means none.
-    """  # noqa: E501
+    Each of the ``layers`` is ``(network, input + 1, output)``, with the biases last. Heat content is the
+    preprocessor's column ``heat`` times ``heat_sign``, which is 0 if the data hold none that fits.
+    """
 
     preprocessor: IndexPreprocessor
     layers: tuple[Floats, ...]
@@ -94,13 +92,13 @@ class FittedPrior(Batched):
 
 
 def features(temperature: Floats, heat: Floats | None, inits: Months) -> Floats:
-    """From standardised anomalies as ``(init, month)``, newest first."""
+    """The network's inputs, from standardised anomalies as ``(init, month)``, newest first."""
     series = (temperature, 0 * temperature if heat is None else heat)
     means = [values[:, near:far].mean(axis=1) for values in series for near, far in pairwise(SPANS)]
     return np.column_stack([*means, np.full(len(inits), heat is not None), timeline.annual_cycle(inits, 2)])
 
 
 @cache
-def _shipped() -> tuple[Floats, ...]:
+def _bundled_layers() -> tuple[Floats, ...]:
     with np.load(WEIGHTS) as saved:
         return tuple(saved[name].astype(float) for name in sorted(saved))

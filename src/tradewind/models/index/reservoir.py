@@ -10,19 +10,18 @@ import numpy as np
 
 from tradewind import timeline
 from tradewind.errors import InputError
-from tradewind.forecast import Forecast, Task
+from tradewind.forecast import Forecast, Propagator, Task
 from tradewind.inputs import Inputs
 from tradewind.models.index.echo_state import EchoState
 from tradewind.models.index.noise import seasonal_noise
 from tradewind.models.preprocessing.indices import (
     Batched,
     IndexPreprocessor,
-    Propagator,
     complete_rows,
     unbroken,
 )
 from tradewind.runtime.archive import saveable
-from tradewind.timeline import Floats, Months
+from tradewind.timeline import Floats, Months, month_in_year
 
 WARM_UP = 6  # months of states that training leaves out
 RUN_UP = 120  # the fewest months through which a network is driven before a start
@@ -30,15 +29,41 @@ RUN_UP = 120  # the fewest months through which a network is driven before a sta
 
 @dataclass(frozen=True)
 class Reservoir:
-    """Leaky echo-state networks, after Guardamagna, Wieners and Dijkstra.
+    """An ensemble of leaky echo-state networks.
 
-    Each learns to predict every index one month on, then feeds its predictions back, with the true
-    season as an outside input. Members differ in their network and in noise like its residuals.
-    The defaults suit a few decades of monthly observations.
+    Each network learns to predict every index one month ahead. It then feeds its predictions back, with the
+    true season as an outside input. Members differ in their network, and in noise that resembles its
+    residuals. The defaults suit a few decades of monthly observations.
 
-    ``input_scale`` bounds the input weights of the target, the El Niño temperature and the heat
-    content, and ``remote_scale`` those of the other indices. The bias, which the paper's network lacks,
-    lets nodes form products such as season × temperature.
+    Parameters
+    ----------
+    networks
+        The number of random networks.
+    size
+        The number of nodes in each.
+    leak
+        The share of a node's state that is replaced each month, above 0 and at most 1.
+    density
+        The share of the connections between nodes that exist.
+    spectral_radius
+        The largest eigenvalue of those connections, which sets how long the network remembers.
+    input_scale
+        The largest input weight of the target, the El Niño temperature and the heat content, per standard
+        deviation.
+    remote_scale
+        The same for the other indices.
+    season_scale
+        The same for the cosine and sine of the season.
+    bias_scale
+        The largest bias of a node. The paper's network has none. It lets nodes form products, such as season
+        times temperature.
+    ridge
+        The ridge penalty on the read-out, in units of squared standardised error.
+
+    References
+    ----------
+    Guardamagna, Wieners and Dijkstra, Explaining the high skill of reservoir computing methods in El Niño
+    prediction.
     """
 
     name: ClassVar[str] = "reservoir"
@@ -67,7 +92,7 @@ class Reservoir:
         observed, inputs = preprocessor.training(history)
         warm = unbroken(inputs.values, WARM_UP)[:-1]
         rows = complete_rows(np.where(warm, observed.values[1:, 0], np.nan), inputs.values[1:])
-        change = (inputs.values[1:] - preprocessor.baseline.memory * inputs.values[:-1])[rows]
+        change = (inputs.values[1:] - preprocessor.baseline.autocorrelation * inputs.values[:-1])[rows]
         signal = _with_season(np.nan_to_num(inputs.values), inputs.months)
         networks, residuals = [], []
         is_core = tuple(
@@ -78,12 +103,14 @@ class Reservoir:
             network = network.trained(states, change, self.ridge)
             residuals.append(change - states @ network.readout.T)
             # The read-out learned departures from damped persistence, toward which the ridge shrinks it.
-            network.readout[:, -1 - len(preprocessor.names) : -1] += np.diag(preprocessor.baseline.memory)
+            network.readout[:, -1 - len(preprocessor.names) : -1] += np.diag(
+                preprocessor.baseline.autocorrelation
+            )
             networks.append(network)
-        freedom = float(np.mean([network.parameters for network in networks])) / len(change)
+        parameter_ratio = float(np.mean([network.parameters for network in networks])) / len(change)
         months = np.tile(inputs.months[1:][rows], self.networks)
         observed_residuals = np.where(np.isfinite(observed.values[1:][rows]), residuals, np.nan)
-        noise = seasonal_noise(np.concatenate(observed_residuals), months, freedom)
+        noise = seasonal_noise(np.concatenate(observed_residuals), months, parameter_ratio)
         return FittedReservoir(preprocessor, tuple(networks), noise)
 
 
@@ -99,39 +126,43 @@ class FittedReservoir(Batched):
         pairs = -(-task.members // (2 * count))
         months = inits + np.arange(task.horizon)[:, None]
         shocks = self.preprocessor.shocks(inits, 2 * pairs * count, stream=1)
-        noise = self.noise[months % 12].astype(np.float32) @ shocks
+        noise = self.noise[month_in_year(months)].astype(np.float32) @ shocks
         season = np.repeat(timeline.annual_cycle(months).swapaxes(1, 2), 2 * pairs, axis=2)
         paths = np.empty_like(noise)
         for k, (network, states) in enumerate(zip(self.networks, self.states(history, inits), strict=True)):
             starts = np.repeat(states, 2 * pairs, axis=0)
-            own = noise[..., k::count].swapaxes(1, 2)
-            runs = network.forecast(starts, season, own.reshape(*own.shape[:2], -1))
-            paths[..., k::count] = runs.reshape(own.shape).swapaxes(1, 2)
+            network_noise = noise[..., k::count].swapaxes(1, 2)
+            runs = network.forecast(starts, season, network_noise.reshape(*network_noise.shape[:2], -1))
+            paths[..., k::count] = runs.reshape(network_noise.shape).swapaxes(1, 2)
         return self.preprocessor.ensemble(history, inits, paths)
 
     def propagator(self, history: Inputs) -> Propagator:
         earlier, now = self.states(history, history.end + np.arange(-1, 1)).swapaxes(0, 1)
         latest = now[:, -1 - len(self.preprocessor.names) : -1]
 
-        def run(nudges: Floats, months: int) -> Floats:
+        def run(perturbations: Floats, months: int) -> Floats:
             season = timeline.annual_cycle(history.end + np.arange(-1, months))
             runs = zip(self.networks, earlier, latest, strict=True)
             return np.mean(
-                [network.forecast_from(state, u + nudges, season) for network, state, u in runs], axis=0
+                [network.forecast_from(state, u + perturbations, season) for network, state, u in runs],
+                axis=0,
             )
 
         return run
 
     def states(self, history: Inputs, inits: Months) -> Floats:
-        """As ``(network, init, width)``. Each is driven from a fixed decade, whatever the batch."""
+        """The networks' states before each start, as ``(network, init, width)``.
+
+        Each is driven from the opening of a fixed decade, so that it does not depend on the batch.
+        """
         origins = (inits - RUN_UP) // RUN_UP * RUN_UP
-        filled, found = self.preprocessor.filled(history, origins.min()), []
+        filled, blocks = self.preprocessor.filled(history, origins.min()), []
         for origin in np.unique(origins):
             starts = inits[origins == origin]
             months = np.arange(origin, starts[-1])
             signal = _with_season(filled.at(months), months)
-            found.append([network.drive(signal)[starts - 1 - origin] for network in self.networks])
-        return np.concatenate(found, axis=1)
+            blocks.append([network.drive(signal)[starts - 1 - origin] for network in self.networks])
+        return np.concatenate(blocks, axis=1)
 
 
 def _with_season(anomalies: Floats, months: Months) -> Floats:
@@ -140,7 +171,7 @@ def _with_season(anomalies: Floats, months: Months) -> Floats:
 
 @lru_cache(maxsize=16)
 def _untrained(model: Reservoir, is_core: tuple[bool, ...], seed: int) -> list[EchoState]:
-    """Every fold of a hindcast draws the same networks."""
+    """Draw the random networks. Every fold of a hindcast draws the same ones, so they are cached."""
     scales = np.append([model.season_scale] * 2, np.where(is_core, model.input_scale, model.remote_scale))
     return [
         EchoState.draw(

@@ -16,10 +16,30 @@ from tradewind.timeline import Floats, Months
 
 @dataclass(frozen=True, eq=False)
 class Sklearn:
-    """Fits a fresh copy of ``regressor`` for each target and lead.
+    """Makes a forecast model of any scikit-learn regressor.
 
-    The features are the standardised anomalies of every index in the latest ``lags`` months, newest
-    first, then the cosine and sine of the start month. The spread comes from earlier errors.
+    A fresh copy is fitted for each target and lead. Its features are the standardised anomalies of every
+    index in the latest months, newest first, and then the cosine and sine of the start month. The spread
+    comes from the model's earlier errors.
+
+    Parameters
+    ----------
+    regressor
+        The regressor or pipeline. Any ``random_state`` that is None gets the task's seed.
+    lags
+        The number of months of each index that it sees.
+    refit_every
+        The years between trainings in a causal hindcast.
+    name
+        Its label in results. If empty, it is the regressor's class in lower case.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> import tradewind as tw
+    >>> model = tw.models.Sklearn(Ridge(alpha=100), lags=6)
+    >>> tw.hindcast(model, "sample", start="2024-01", leads=[3]).model.item()
+    'ridge'
     """
 
     regressor: Any

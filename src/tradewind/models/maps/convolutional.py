@@ -24,7 +24,7 @@ from tradewind.runtime.archive import saveable
 from tradewind.runtime.checkpoints import Checkpoints
 from tradewind.runtime.executor import in_threads, parallel_map
 from tradewind.runtime.progress import reported
-from tradewind.timeline import Floats, Months
+from tradewind.timeline import Floats, Months, month_in_year
 
 BLOCKS = 5  # of the training years; each member stops early on one
 _LIMITS = {
@@ -36,13 +36,47 @@ _LIMITS = {
 
 @dataclass(frozen=True)
 class Cnn:
-    """Ham's network: three convolutions of the last three maps, one hidden layer, and one task.
+    """The convolutional network of Ham et al., which forecasts one index from the last three months of maps.
 
-    One network learns every lead and start month. With a ``season`` such as ``"SON"``, each lead of that
-    season has its own, as in the papers, and other seasons get their normal.
+    It has three convolutions and one hidden layer. Each member stops early on one fifth of the training
+    years, and the spread comes from its errors there.
 
-    ``pretrain`` lists runs of climate models or reconstructions to learn from first, each a source or a list
-    of them.
+    Parameters
+    ----------
+    members
+        The number of networks that are averaged.
+    season
+        None trains one network for every lead and start month. With a season such as ``"SON"``, each lead of
+        that season has its own network, as in the papers, and other seasons are forecast as climatology.
+    channels
+        The fields that it sees, such as ``("sst", "heat")``. None means all that the data hold.
+    box
+        The region, as south, north, west and east in degrees. None means the whole map.
+    pretrain
+        Runs of climate models, or reconstructions, to learn from first. Each is a source or a list of
+        sources.
+    refit_every
+        The years between trainings in a causal hindcast.
+    kernels
+        The size of each convolution, in cells of latitude and longitude.
+    filters
+        The number of filters in each convolution.
+    width
+        The number of hidden units.
+    dropout
+        The share of features that is dropped at each step of training.
+    learning_rate, weight_decay
+        The settings of the AdamW optimiser.
+    batch
+        The number of samples in each step.
+    epochs, patience
+        The most epochs, and the number without gain after which training stops.
+    keep_trained
+        Whether trained members stay in the cache, for a later job with the same data and settings to reuse.
+
+    References
+    ----------
+    Ham et al. (2019).
     """
 
     name: ClassVar[str] = "cnn"
@@ -70,10 +104,6 @@ class Cnn:
         object.__setattr__(self, "pretrain", tuple(runs))
         if self.season is not None:
             season_months(self.season)
-        if np.shape(getattr(self, "enso_weight", (1, 1))) != (2,):
-            raise InputError(
-                "enso_weight is two numbers: the weights at the shortest lead and at the longest."
-            )
         for name, (least, most) in _LIMITS.items():
             if not least <= (value := getattr(self, name, least)) <= most:
                 raise InputError(f"{name} is {value}, but must be from {least:g} to {most:g}.")
@@ -87,8 +117,6 @@ class Cnn:
         return ()
 
     def _design(self, preprocessor: FieldPreprocessor) -> Design:
-        if len(preprocessor.series) > 1 and type(self) is Cnn:
-            raise InputError("cnn has a single task. Give it one target at a time, or use mtl-net.")
         kernels = tuple(map(tuple, self.kernels))
         sizes = self.filters, self.width, self.dropout
         return Design(
@@ -101,6 +129,8 @@ class Cnn:
         )
 
     def _task_weights(self, preprocessor: FieldPreprocessor) -> Floats:
+        if len(preprocessor.series) > 1:
+            raise InputError("cnn has a single task. Give it one target at a time, or use mtl-net.")
         return np.ones((1, len(preprocessor.task.leads)))
 
     def fit(self, history: Inputs, task: Task) -> FittedNetworks:
@@ -118,28 +148,30 @@ class Cnn:
             ]
             unrelated = ("pretrain", "members", "refit_every", "keep_trained")
             settings = [getattr(self, each.name) for each in fields(self) if each.name not in unrelated]
-            digests = [self.name, settings, task.seed, design, [run.digest() for run in runs]]
-            checkpoints = Checkpoints.lasting if self.keep_trained else Checkpoints.of
-            shelves = checkpoints(digests), checkpoints(digests, record.digest())
+            dependencies = [self.name, settings, task.seed, design, [run.checksum() for run in runs]]
+            checkpoints_of = Checkpoints.lasting if self.keep_trained else Checkpoints.of
+            checkpoints = checkpoints_of(dependencies), checkpoints_of(dependencies, record.checksum())
 
             def trained(job: tuple[int, int]) -> dict[str, np.ndarray]:
                 columns = groups[job[0]]
-                own = design if first is None else design.for_one_lead()
+                member_design = design if first is None else design.for_one_lead()
 
-                def share(samples: Samples) -> Samples:
-                    is_due = True if first is None else (samples.inits + task.leads[job[0]]) % 12 == first
-                    return samples.where(is_due & np.ones(len(samples.inits), bool), columns)
+                def in_season(samples: Samples) -> Samples:
+                    is_in_season = (
+                        True if first is None else month_in_year(samples.inits + task.leads[job[0]]) == first
+                    )
+                    return samples.where(is_in_season & np.ones(len(samples.inits), bool), columns)
 
-                member = Member(self, own, weights[:, columns], (task.seed, *job))
+                member = Member(self, member_design, weights[:, columns], (task.seed, *job))
                 stages = (
-                    [share(run).split(9, 10, task.horizon) for run in runs],
-                    share(record).split(job[1] % BLOCKS, BLOCKS, task.horizon),
+                    [in_season(run).split(9, 10, task.horizon) for run in runs],
+                    in_season(record).split(job[1] % BLOCKS, BLOCKS, task.horizon),
                 )
                 if min(len(part.inits) for part in stages[1]) < 1:
                     raise ShortRecordError(
                         "The fields and the target share too few years to train on. Give longer records."
                     )
-                return shelves[1].arrays(partial(member.train, *stages, *shelves), "trained", job)
+                return checkpoints[1].arrays(partial(member.train, *stages, *checkpoints), "trained", job)
 
             jobs = [(group, number) for group in range(len(groups)) for number in range(self.members)]
             results = parallel_map(trained, jobs, f"Training {self.name}", reported)
@@ -151,20 +183,39 @@ class Cnn:
             errors[cells] = result["errors"][:, :count]
         spread = seasonal_spread(errors, record.inits)
         if first is not None:
-            is_off = (np.arange(12)[:, None, None] + np.array(task.leads)) % 12 != first
-            spread = np.where(is_off, seasonal_spread(record.outcomes[:, :count], record.inits), spread)
+            is_out_of_season = month_in_year(np.arange(12)[:, None, None] + np.array(task.leads)) != first
+            spread = np.where(
+                is_out_of_season, seasonal_spread(record.outcomes[:, :count], record.inits), spread
+            )
         vectors = np.array([result["weights"] for result in results]).reshape(len(groups), self.members, -1)
         return FittedNetworks(preprocessor, design, first, vectors, np.nan_to_num(spread, nan=1.0))
 
 
 @dataclass(frozen=True)
 class MtlNet(Cnn):
-    """Channel attention and convolutions of each month's map; then, for each task, a 3-D convolution, spatial
-    attention, an LSTM and an output.
+    """MTL-NET, a multi-task network with attention that forecasts the dipole from three months of maps.
 
-    The ``tasks`` are learned beside the target, wherever the data hold them. The ``primary`` one, by default
-    the target, has ``primary_weight`` in the loss and the others 1; but that of Niño 3.4 runs through
-    ``enso_weight`` from the paper's lead 1 to its lead 15. The rest is as for `Cnn`.
+    Each month's map passes through channel attention and convolutions. Each task then has a 3-D convolution,
+    spatial attention, an LSTM and an output. Its other parameters are those of `Cnn`.
+
+    Parameters
+    ----------
+    tasks
+        The indices that it learns beside the target, wherever the data hold them.
+    primary
+        The task that counts most in the loss. None means the target.
+    primary_weight
+        Its weight in the loss, where another task has 1.
+    enso_weight
+        The weight of Niño 3.4 in the loss at the paper's leads 1 and 15. It is interpolated between them.
+    task_filters
+        The number of filters in each task's 3-D convolution.
+    lstm
+        Whether to use the LSTM. Otherwise a dense layer takes its place.
+
+    References
+    ----------
+    Ling et al. (2022).
     """
 
     name: ClassVar[str] = "mtl-net"
@@ -176,6 +227,11 @@ class MtlNet(Cnn):
     enso_weight: tuple[float, float] = (1.0, 4.0)
     task_filters: int = 4
     lstm: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if np.shape(self.enso_weight) != (2,):
+            raise InputError("enso_weight is two numbers: the weights at the shortest and the longest lead.")
 
     def _helpers(self) -> tuple[str, ...]:
         return tuple(self.tasks)
@@ -193,10 +249,8 @@ class MtlNet(Cnn):
             raise InputError(
                 f"The primary task, {self.primary}, is not among {', '.join(preprocessor.series)}."
             )
-        primary, ones = (
-            [self.primary] if self.primary else preprocessor.task.targets,
-            np.ones(len(preprocessor.task.leads)),
-        )
+        primary = [self.primary] if self.primary else preprocessor.task.targets
+        ones = np.ones(len(preprocessor.task.leads))
         enso = np.interp(preprocessor.task.leads, (-1, 13), self.enso_weight)
         weights = dict.fromkeys(indices.ENSO_TEMPERATURES, enso)
         weights |= dict.fromkeys(primary, self.primary_weight * ones)
@@ -206,8 +260,10 @@ class MtlNet(Cnn):
 @saveable("networks")
 @dataclass(frozen=True)
 class FittedNetworks(Batched):
-    """``weights`` is ``(group, member, weight)``. There is one group, or one for each lead of the season that
-    begins in calendar month ``season``.
+    """A trained `Cnn` or `MtlNet`.
+
+    ``weights`` is ``(group, member, weight)``. There is one group for all leads if ``season`` is None.
+    Otherwise there is one for each lead of the season that begins in that month of the year, counted from 0.
     """
 
     preprocessor: FieldPreprocessor
@@ -236,7 +292,7 @@ class FittedNetworks(Batched):
         count = len(task.targets)
         for columns in _lead_groups(task, self.season):
             lead = task.leads[columns[0]]
-            rows = np.flatnonzero((self.season is None) | ((inits + lead) % 12 == self.season))
+            rows = np.flatnonzero((self.season is None) | (month_in_year(inits + lead) == self.season))
             if len(rows):
                 run = partial(forecasts, maps=maps[rows], inits=inits[rows])
                 mean = np.mean(in_threads(run, self.networks(lead)), axis=0)

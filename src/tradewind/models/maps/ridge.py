@@ -13,8 +13,9 @@ from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.fields import DIPOLE_TASKS, FieldPreprocessor
 from tradewind.models.preprocessing.indices import Batched
+from tradewind.prepare.ridge import kernel_ridge
 from tradewind.runtime.archive import saveable
-from tradewind.timeline import Floats, Months
+from tradewind.timeline import Floats, Months, month_in_year
 
 PENALTIES = np.geomspace(0.01, 1000, 26)
 INDEX_MONTHS = np.array([0.15, 0.3, 1.0])
@@ -23,12 +24,26 @@ MIN_YEARS = 4
 
 @dataclass(frozen=True)
 class Ridge:
-    """The linear reference for the networks: every cell of the last three maps, all alike.
+    """A ridge regression on every cell of the latest maps, for each start month and lead.
 
-    ``months`` weights the maps before a start, oldest first. ``taper`` fades them away from the equator, with
-    that deviation in degrees. ``index_weight`` adds the target and its ``helpers`` as predictors, with that
-    share of the maps' variance. ``penalty`` is in units of one year's variance; without it, leaving out each
-    training year in turn chooses one.
+    It is the linear reference for the networks. The spread comes from its leave-one-out errors.
+
+    Parameters
+    ----------
+    box
+        The region, as south, north, west and east in degrees. None means the whole map.
+    channels
+        The fields that it sees, such as ``("sst", "heat")``. None means all that the data hold.
+    months
+        The weight of each monthly map before the start, oldest first.
+    taper
+        The width, in degrees of latitude, of a Gaussian that fades the maps away from the equator.
+    index_weight
+        The weight of the target and its ``helpers`` as predictors, as a share of the maps' variance.
+    helpers
+        The indices that join the target as predictors.
+    penalty
+        The ridge penalty, in units of one year's variance. None chooses it by leaving out each year in turn.
     """
 
     name: ClassVar[str] = "ridge"
@@ -42,9 +57,9 @@ class Ridge:
     penalty: float | None = None
 
     def __post_init__(self) -> None:
-        is_sound = 1 <= len(self.months) <= 24 and min(*self.months, self.index_weight) >= 0
+        has_valid_months = 1 <= len(self.months) <= 24 and min(*self.months, self.index_weight) >= 0
         if not (
-            is_sound
+            has_valid_months
             and max(self.months) > 0
             and self.taper > 0
             and 0 < (1 if self.penalty is None else self.penalty) < np.inf
@@ -55,37 +70,32 @@ class Ridge:
             )
 
     def fit(self, history: Inputs, task: Task) -> FittedRidge:
-        preprocessor, maps = FieldPreprocessor.learn(
-            history, task, self.helpers * (self.index_weight > 0), self.channels, self.box
-        )
+        helpers = self.helpers if self.index_weight else ()
+        preprocessor, maps = FieldPreprocessor.learn(history, task, helpers, self.channels, self.box)
         inits, count = preprocessor.starts(history, maps, len(self.months)), len(task.targets)
         outcomes = preprocessor.outcomes(history, inits)[:, :count]
-        emphasis = np.exp(-0.5 * (preprocessor.lat / self.taper) ** 2)[:, None] * preprocessor.is_used
-        is_kept = emphasis > 0.02
-        cells = np.nan_to_num(maps.values[:, is_kept]) * emphasis[is_kept].astype(np.float32)
+        taper = np.exp(-0.5 * (preprocessor.lat / self.taper) ** 2)[:, None] * preprocessor.is_used
+        is_kept = taper > 0.02
+        cells = np.nan_to_num(maps.values[:, is_kept]) * taper[is_kept].astype(np.float32)
         variance = (cells**2).sum(axis=1).mean()
         by_month = np.sqrt(np.array(self.months) / sum(self.months) / variance).astype(np.float32)
-        by_index = np.sqrt(self.index_weight * INDEX_MONTHS / INDEX_MONTHS.sum() / len(preprocessor.series))[
-            :, None
-        ]
+        series = len(preprocessor.series)
+        by_index = np.sqrt(self.index_weight * INDEX_MONTHS / INDEX_MONTHS.sum() / series)[:, None]
         indices = (_recent_indices(preprocessor, history, inits) * by_index).reshape(len(inits), -1)
 
         shape = (12, *outcomes.shape[1:])
         on_maps = np.zeros((*shape, len(self.months), cells.shape[1]), np.float32)
-        on_indices, constant = (
-            np.zeros((*shape, len(INDEX_MONTHS), len(preprocessor.series))),
-            np.zeros(shape),
-        )
+        on_indices, constant = np.zeros((*shape, len(INDEX_MONTHS), series)), np.zeros(shape)
         errors = np.full_like(outcomes, np.nan)
         for month in range(12):
-            rows = np.flatnonzero(inits % 12 == month)
-            seen = inits[rows, None] - maps.first + np.arange(-len(self.months), 0)
-            x = (cells[seen] * by_month[:, None]).reshape(len(rows), -1)
+            rows = np.flatnonzero(month_in_year(inits) == month)
+            map_rows = inits[rows, None] - maps.first + np.arange(-len(self.months), 0)
+            x = (cells[map_rows] * by_month[:, None]).reshape(len(rows), -1)
             gram = (x @ x.T).astype(float) + indices[rows] @ indices[rows].T
             duals, constant[month], errors[rows] = _solve(gram, outcomes[rows], self.penalty)
             on_maps[month] = (duals.astype(np.float32) @ x).reshape(on_maps.shape[1:]) * by_month[:, None]
             on_indices[month] = (duals @ indices[rows]).reshape(on_indices.shape[1:]) * by_index
-        on_maps *= emphasis[is_kept].astype(np.float32)
+        on_maps *= taper[is_kept].astype(np.float32)
         return FittedRidge(
             preprocessor, is_kept, on_maps, on_indices, constant, seasonal_spread(errors, inits)
         )
@@ -93,7 +103,10 @@ class Ridge:
 
 @dataclass(frozen=True)
 class TropicalRidge(Ridge):
-    """Ridge that is told where to look: near the equator, a year back, and at the indices themselves."""
+    """A `Ridge` that looks near the equator, a year back, and at the indices themselves.
+
+    It has the same parameters, with other defaults.
+    """
 
     name: ClassVar[str] = "tropical-ridge"
     months: tuple[float, ...] = (*[0.08] * 10, 0.3, 1.0)
@@ -105,7 +118,7 @@ class TropicalRidge(Ridge):
 @saveable("ridge")
 @dataclass(frozen=True)
 class FittedRidge(Batched):
-    """Weights are by start month, target and lead; then by month before the start, and cell or index."""
+    """A trained `Ridge`. Weights are ``(start month, target, lead, month before, cell or index)``."""
 
     preprocessor: FieldPreprocessor
     is_kept: np.ndarray
@@ -124,7 +137,7 @@ class FittedRidge(Batched):
             + np.tensordot(self.on_maps[month], x, 2)
             + np.tensordot(self.on_indices[month], z, 2)
             for month, x, z in zip(
-                inits % 12, cells, _recent_indices(self.preprocessor, history, inits), strict=True
+                month_in_year(inits), cells, _recent_indices(self.preprocessor, history, inits), strict=True
             )
         ]
         return self.preprocessor.forecast(history, inits, np.array(anomalies), self.spread)
@@ -142,23 +155,17 @@ def _solve(gram: Floats, outcomes: Floats, penalty: float | None) -> tuple[Float
     duals, constants = np.zeros(columns.T.shape), np.zeros(columns.shape[1])
     errors = np.full(columns.shape, np.nan)
     penalties = PENALTIES if penalty is None else np.array([penalty])
-    # Leads that have come due in the same years share one decomposition.
+    # Leads that were observed in the same years share one decomposition.
     patterns, group = np.unique(np.isfinite(columns), axis=1, return_inverse=True)
-    for number, is_seen in enumerate(patterns.T):
-        if (years := int(is_seen.sum())) < MIN_YEARS:
+    for number, is_valid in enumerate(patterns.T):
+        if (years := int(is_valid.sum())) < MIN_YEARS:
             raise ShortRecordError(
                 f"The fields and the target share only {years} years to train on. Give longer records."
             )
-        own, centring = np.flatnonzero(group.ravel() == number), np.eye(years) - 1 / years
-        y, seen = columns[np.ix_(is_seen, own)], gram[np.ix_(is_seen, is_seen)]
-        sizes, vectors = np.linalg.eigh(centring @ seen @ centring)
-        inverse = 1 / (np.maximum(sizes, 0) + penalties[:, None])
-        trials = vectors @ (inverse[..., None] * (vectors.T @ centring @ y))
-        left_out = trials / (inverse @ vectors.T**2 - 1 / years / penalties[:, None])[..., None]
-        best, each = (left_out**2).sum(axis=1).argmin(axis=0), np.arange(len(own))
-        duals[np.ix_(own, is_seen)] = trials[best, :, each]
-        errors[np.ix_(is_seen, own)] = left_out[best, :, each].T
-        constants[own] = y.mean(axis=0) - trials[best, :, each] @ seen.mean(axis=0)
+        alike = np.flatnonzero(group.ravel() == number)
+        duals[np.ix_(alike, is_valid)], constants[alike], errors[np.ix_(is_valid, alike)] = kernel_ridge(
+            gram[np.ix_(is_valid, is_valid)], columns[np.ix_(is_valid, alike)], penalties
+        )
     return (
         duals.reshape(*outcomes.shape[1:], -1),
         constants.reshape(outcomes.shape[1:]),

@@ -134,6 +134,7 @@ class Blend:
             parts = [self.parts[k] for k in numbers]
             shares = _shares_by_lead([self.shares[k] if self.shares else 1.0 for k in numbers], task.leads)
             preprocessor = IndexPreprocessor.learn(history, task, with_predictors=False)
+            calibration: tuple[Floats, Floats, Floats]
             if math.isinf(self.caution):
                 ones = np.ones((len(task.targets), len(task.leads)))
                 calibration = ones[..., None] * shares, ones, 0 * ones

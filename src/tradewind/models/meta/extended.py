@@ -25,10 +25,19 @@ Pairs = dict[str, tuple[str, int]]  # for each early series, the user's, and the
 
 @dataclass(frozen=True)
 class Extended:
-    """Trains ``model`` on the shipped early record followed by the user's, on the indices that both have.
+    """Trains a model on a bundled record of 1958–1978, followed by your own.
 
-    The early record is standardised apart, ends where the user's begins, and loses any years held out. It
-    joins only observed series that behave as its own do, and takes their sign.
+    Most records of heat content begin around 1980, and so hold few El Niños to learn from.
+    The model sees only the indices that both records have. The early record is standardised on its own, ends
+    where yours begins, and loses any years that are held out. It joins only observed series that behave as
+    its own do, and takes their sign.
+
+    Parameters
+    ----------
+    model
+        The model to train.
+    name
+        Its label in results.
     """
 
     model: Model = Reservoir()
@@ -65,7 +74,7 @@ class Extended:
 @saveable("extended")
 @dataclass(frozen=True)
 class FittedExtended(Batched):
-    """``inner`` forecasts standardised anomalies. It knows the preprocessor's ``columns`` by ``names``."""
+    """A trained `Extended`. ``inner`` sees the preprocessor's ``columns``, standardised, as ``names``."""
 
     preprocessor: IndexPreprocessor
     names: tuple[str, ...]
@@ -75,20 +84,23 @@ class FittedExtended(Batched):
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         preprocessor, table = self.preprocessor, self.preprocessor.anomalies(history)
         record = Inputs.of_table(self.names, Table(table.first, table.values[:, self.columns]))
-        made = invoke.predict(self.inner, record, inits)
+        forecast = invoke.predict(self.inner, record, inits)
         members = (
             None
-            if made.members is None
-            else preprocessor.expected(inits)[..., None] + preprocessor.target_scale[..., None] * made.members
+            if forecast.members is None
+            else preprocessor.expected(inits)[..., None]
+            + preprocessor.target_scale[..., None] * forecast.members
         )
-        restored = preprocessor.task.forecast(inits, preprocessor.restore(inits, made.mean), members=members)
+        restored = preprocessor.task.forecast(
+            inits, preprocessor.restore(inits, forecast.mean), members=members
+        )
         return replace(
-            restored, late_variance=made.late_variance * preprocessor.target_scale**2, notes=(NOTE,)
+            restored, late_variance=forecast.late_variance * preprocessor.target_scale**2, notes=(NOTE,)
         )
 
 
 def _pairs(history: Inputs, task: Task) -> Pairs:
-    """Empty where the early record cannot serve these data."""
+    """Match the early series to the user's. The result is empty if the early record does not fit them."""
     return invoke.memoize_briefly(
         _pairs, (history.fingerprint(), task.targets), lambda: _matched(history, task)
     )
@@ -109,10 +121,10 @@ def _matched(history: Inputs, task: Task) -> Pairs:
         own = early_record.stand_in(name, history, names)
         if own and (sign := early_record.sign_of(name, history, temperature, own)):
             pairs[name] = own, sign
-    is_whole = {"nino34", "wwv"} <= set(pairs) and any(own == names[0] for own, _ in pairs.values())
-    return pairs if is_whole and _first_month(history, pairs) >= early.first + MIN_MONTHS else {}
+    is_complete = {"nino34", "wwv"} <= set(pairs) and any(own == names[0] for own, _ in pairs.values())
+    return pairs if is_complete and _first_month(history, pairs) >= early.first + MIN_MONTHS else {}
 
 
 def _first_month(history: Inputs, pairs: Pairs) -> int:
-    """From which the user has both Niño 3.4 and heat content."""
+    """The first month in which the user has both Niño 3.4 and heat content."""
     return max(int(history.months_known(pairs[name][0])[0]) for name in ("nino34", "wwv"))

@@ -1,4 +1,4 @@
-"""A model of the user's longest records alone, which needs no estimate of the younger ones' early decades."""
+"""A model of the longest records alone."""
 
 from __future__ import annotations
 
@@ -16,7 +16,15 @@ HEAD_START = 240  # months before the youngest predictor
 
 @dataclass(frozen=True)
 class Longest:
-    """Trains ``model`` on the targets, and on the series that begin at least 20 years before the youngest."""
+    """Trains a model on your longest records alone, so that no series is estimated for decades.
+
+    It uses the targets, and the series that begin at least 20 years before the youngest predictor.
+
+    Parameters
+    ----------
+    model
+        The model to train.
+    """
 
     name: ClassVar[str] = "longest"
     model: Model = Reservoir()

@@ -13,7 +13,21 @@ from tradewind.prepare.selection import SHORTEST_RECORD, check_record
 
 @dataclass(frozen=True)
 class Tuned:
-    """A model that is tuned inside every fit, on the latest ``years`` of the training period."""
+    """A model that searches its own settings inside every fit, so that a hindcast of it is fair.
+
+    Parameters
+    ----------
+    model
+        The model, or a built-in model's name.
+    space
+        For each setting, ``(low, high)``, ``(low, high, "log")`` or a list of choices.
+    trials
+        The number of settings to try in each fit.
+    years
+        How many of the latest training years score the trials.
+    refit_every
+        The years between searches in a causal hindcast.
+    """
 
     model: Any
     space: Space

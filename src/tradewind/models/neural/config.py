@@ -1,8 +1,8 @@
-"""What describes a batch of small networks, and how their samples are shared out. It needs no JAX."""
+"""How small networks are trained, and how their samples are split. It needs no JAX."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,7 +18,10 @@ ROWS_AT_A_TIME = 120  # samples are padded to a multiple of this, so that folds 
 @saveable("plan")
 @dataclass(frozen=True)
 class Plan:
-    """``head`` is mean, gaussian, quantiles or class. The penalties act on the first layer."""
+    """How to train small networks. ``head`` is mean, gaussian, quantiles or class.
+
+    The penalties ``l1`` and ``l2`` act on the first layer.
+    """
 
     head: str = "mean"
     activation: str = "tanh"
@@ -42,40 +45,21 @@ class Plan:
             )
 
 
-@saveable("small-networks")
-@dataclass(frozen=True)
-class Trained:
-    """``layers`` are ``(network, input + 1, output)``, with the biases last."""
-
-    plan: Plan
-    layers: tuple[Floats, ...]
-    masks: tuple[np.ndarray, ...]
-
-    def take(self, networks: np.ndarray) -> Trained:
-        return replace(
-            self, layers=tuple(a[networks] for a in self.layers), masks=tuple(a[networks] for a in self.masks)
-        )
-
-    def __call__(self, x: Floats) -> Floats:
-        from tradewind.models.neural.mlp_ensemble import outputs
-
-        return outputs(self, x)
-
-
 def segment_roles(inits: Months, outcomes: Floats, segments: int, gaps: np.ndarray) -> np.ndarray:
-    """As ``(lead, segment, start)``: each run of starts in turn decides when to stop, between gaps.
+    """Split the starts for early stopping, as roles of ``(lead, segment, start)``.
 
-    ``outcomes`` is ``(lead, start)``, and ``gaps`` has the months for each lead.
+    Each run of starts in turn is for validation, and the rest beyond a gap are for training. ``outcomes`` is
+    ``(lead, start)``, and ``gaps`` has the gap in months for each lead.
     """
     roles = np.zeros((len(outcomes), segments, len(inits)), int)
-    for lead, (is_due, gap) in enumerate(zip(np.isfinite(outcomes), gaps, strict=True)):
-        for segment, held in enumerate(np.array_split(inits[is_due], segments)):
-            is_clear = is_due & (
-                (inits < held.min(initial=2**40) - gap) | (inits > held.max(initial=0) + gap)
+    for lead, (is_valid, gap) in enumerate(zip(np.isfinite(outcomes), gaps, strict=True)):
+        for segment, validation in enumerate(np.array_split(inits[is_valid], segments)):
+            is_training = is_valid & (
+                (inits < validation.min(initial=2**40) - gap) | (inits > validation.max(initial=0) + gap)
             )
-            if len(held) < 6 or is_clear.sum() < 24:
+            if len(validation) < 6 or is_training.sum() < 24:
                 raise ShortRecordError(
                     f"The record is too short for {segments} segments at these leads. Give a longer one."
                 )
-            roles[lead, segment] = TRAINING * is_clear + VALIDATION * np.isin(inits, held)
+            roles[lead, segment] = TRAINING * is_training + VALIDATION * np.isin(inits, validation)
     return roles

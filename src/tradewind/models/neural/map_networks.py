@@ -48,20 +48,20 @@ class MapNetwork(eqx.Module):
             batch.maps, [(0, 0)] * 3 + [(0, height - design.shape[1]), (0, width - design.shape[2])]
         )
         waves = jnp.asarray(_WAVES)
-        cues = [
+        conditions = [
             waves[batch.start, 1:3],
-            waves[(batch.start + batch.focus) % 12, 1:3],
+            waves[timeline.month_in_year(batch.start + batch.focus), 1:3],
             batch.focus[:, None] / 6 - 1,
         ]
         context = jnp.tanh(
-            jnp.concatenate(cues, axis=1).astype(maps.dtype) @ w["context"] + w["context_bias"]
+            jnp.concatenate(conditions, axis=1).astype(maps.dtype) @ w["context"] + w["context_bias"]
         )
         body = self._multi_task if design.has_attention else self._single_task
         hidden, attention = body(maps, context, key)
         # Neighbouring leads and seasons share most of their read-out.
         leads = np.array(design.leads)
         curves = np.exp(-0.5 * ((leads[:, None] - design.knots(LEAD_SPACING)) / (0.7 * LEAD_SPACING)) ** 2)
-        seasons = waves[(batch.start[:, None] + leads) % 12]
+        seasons = waves[timeline.month_in_year(batch.start[:, None] + leads)]
         parts = jnp.einsum("bth,thkw->btkw", hidden, w["output"])
         return jnp.einsum("btkw,lk,blw->btl", parts, curves.astype(maps.dtype), seasons), attention
 
@@ -75,86 +75,94 @@ class MapNetwork(eqx.Module):
             features = convolved(features, w[f"conv{layer + 1}"], wraps)
         return jnp.tanh(features + w["bias2"])
 
-    def _dropped(self, values: Array, key: Array | None) -> Array:
-        kept = 1 - self.design.dropout
-        if key is None or kept == 1:
+    def _dropout(self, values: Array, key: Array | None) -> Array:
+        keep_rate = 1 - self.design.dropout
+        if key is None or keep_rate == 1:
             return values
-        return values * jax.random.bernoulli(key, kept, values.shape) / kept
+        return values * jax.random.bernoulli(key, keep_rate, values.shape) / keep_rate
 
     def _single_task(self, maps: Array, context: Array, key: Array | None) -> tuple[Array, dict[str, Array]]:
         w, (rows, _, _, height, width) = self.weights, maps.shape
         images = maps.reshape(rows, -1, height, width).transpose(1, 2, 3, 0)
-        features = self._dropped(self._trunk(images, 1.0).reshape(-1, rows), key)
+        features = self._dropout(self._trunk(images, 1.0).reshape(-1, rows), key)
         return jnp.tanh(features.T @ w["dense"] + context @ w["dense_context"])[:, None], {}
 
     def _multi_task(self, maps: Array, context: Array, key: Array | None) -> tuple[Array, dict[str, Array]]:
         w, (rows, _, channels, height, width), tasks = self.weights, maps.shape, self.design.tasks
         images = maps.transpose(2, 3, 4, 1, 0).reshape(channels, height, width, -1)
         summaries = jnp.stack([images.mean(axis=(1, 2)), images.max(axis=(1, 2))]).swapaxes(1, 2)
-        opinion = (
+        excitation = (
             (jax.nn.relu(summaries @ w["squeeze"]) @ w["excite"]).sum(axis=0).reshape(MONTHS, rows, channels)
         )
-        gates = jax.nn.sigmoid(opinion + context @ w["channel_context"] + w["channel_bias"])
+        gates = jax.nn.sigmoid(excitation + context @ w["channel_context"] + w["channel_bias"])
         features = self._trunk(images, 2 * gates.reshape(-1, channels).T[:, None, None])
 
         # Each task's 3-D convolution spans three months at one place.
         features = features.reshape(len(features), -1, MONTHS, rows)
         padded = jnp.pad(features, [(0, 0), (0, 0), (1, 1), (0, 0)])
         spans = jnp.concatenate([padded[:, :, k : k + MONTHS] for k in range(3)])
-        own = jnp.tanh(w["conv3d"].T @ spans.reshape(len(spans), -1)).reshape(tasks, -1, *features.shape[1:])
+        per_task = jnp.tanh(w["conv3d"].T @ spans.reshape(len(spans), -1)).reshape(
+            tasks, -1, *features.shape[1:]
+        )
         mix = (w["spatial"] + context @ w["spatial_context"]).T.reshape(2, tasks, 1, 1, rows)
         # Convolutions cannot tell where they are, so each place has a bias of its own.
-        spatial = jax.nn.sigmoid(mix[0] * own.mean(axis=1) + mix[1] * own.max(axis=1) + 4 * w["places"])
-        attended = self._dropped(own * 2 * spatial[:, None], key).reshape(tasks, -1, MONTHS * rows)
+        spatial = jax.nn.sigmoid(
+            mix[0] * per_task.mean(axis=1) + mix[1] * per_task.max(axis=1) + 4 * w["places"]
+        )
+        attended = self._dropout(per_task * 2 * spatial[:, None], key).reshape(tasks, -1, MONTHS * rows)
 
-        drives = (attended.swapaxes(1, 2) @ w["lstm_input"]).reshape(tasks, MONTHS, rows, -1)
-        hidden = self._remembered(drives + (context @ w["lstm_context"])[:, None])
+        inputs = (attended.swapaxes(1, 2) @ w["lstm_input"]).reshape(tasks, MONTHS, rows, -1)
+        hidden = self._lstm(inputs + (context @ w["lstm_context"])[:, None])
         places = spatial.mean(axis=2).reshape(tasks, height // 4, width // 4, rows).transpose(3, 0, 1, 2)
         return hidden.swapaxes(0, 1), {"channel": gates.mean(axis=0), "spatial": places}
 
-    def _remembered(self, drives: Array) -> Array:
+    def _lstm(self, inputs: Array) -> Array:
         """An LSTM through ``(task, month, row, 4 * width)``; or without one, a dense layer."""
         if not self.design.has_lstm:
-            parts = jnp.split(drives, 4, axis=-1)
+            parts = jnp.split(inputs, 4, axis=-1)
             return jnp.tanh(sum(parts[month][:, month] for month in range(MONTHS)))
-        hidden = cell = jnp.zeros_like(drives[:, 0, :, : self.design.width])
+        hidden = cell = jnp.zeros_like(inputs[:, 0, :, : self.design.width])
         for month in range(MONTHS):
-            enter, forget, leave, new = jnp.split(
-                drives[:, month] + hidden @ self.weights["lstm_hidden"], 4, axis=-1
+            input_gate, forget_gate, output_gate, candidate = jnp.split(
+                inputs[:, month] + hidden @ self.weights["lstm_hidden"], 4, axis=-1
             )
-            cell = jax.nn.sigmoid(forget + 1) * cell + jax.nn.sigmoid(enter) * jnp.tanh(new)
-            hidden = jax.nn.sigmoid(leave) * jnp.tanh(cell)
+            cell = jax.nn.sigmoid(forget_gate + 1) * cell + jax.nn.sigmoid(input_gate) * jnp.tanh(candidate)
+            hidden = jax.nn.sigmoid(output_gate) * jnp.tanh(cell)
         return hidden
 
 
 def untrained(design: Design, random: np.random.Generator) -> MapNetwork:
-    """It starts by forecasting the normal, with even attention."""
+    """Draw a new network, which forecasts the climatology and attends evenly to everything."""
     channels, filters, width, tasks = design.shape[0], design.filters, design.width, design.tasks
     places = design.padded[0] * design.padded[1] // 16
     sources = (channels * (1 if design.has_attention else MONTHS), filters, filters)
-    drawn = {
+    random_shapes = {
         "context": (5, CONTEXT),
         **{f"conv{k}": (*design.kernels[k], sources[k], filters) for k in range(3)},
     }
-    zero = {"context_bias": (CONTEXT,), **{f"bias{k}": (filters, 1, 1, 1) for k in range(3)}}
-    zero["output"] = (tasks, width, len(design.knots(LEAD_SPACING)), _WAVES.shape[1])
+    zero_shapes = {"context_bias": (CONTEXT,), **{f"bias{k}": (filters, 1, 1, 1) for k in range(3)}}
+    zero_shapes["output"] = (tasks, width, len(design.knots(LEAD_SPACING)), _WAVES.shape[1])
     if design.has_attention:
-        drawn |= {"squeeze": (channels, 8), "conv3d": (3 * filters, tasks * design.task_filters)}
-        drawn |= {
+        random_shapes |= {"squeeze": (channels, 8), "conv3d": (3 * filters, tasks * design.task_filters)}
+        random_shapes |= {
             "lstm_input": (tasks, design.task_filters * places, 4 * width),
             "lstm_hidden": (tasks, width, 4 * width),
         }
-        zero |= {"excite": (8, channels), "channel_context": (CONTEXT, channels), "channel_bias": (channels,)}
-        zero |= {
+        zero_shapes |= {
+            "excite": (8, channels),
+            "channel_context": (CONTEXT, channels),
+            "channel_bias": (channels,),
+        }
+        zero_shapes |= {
             "spatial": (2 * tasks,),
             "spatial_context": (CONTEXT, 2 * tasks),
             "places": (tasks, places, 1, 1),
         }
-        zero["lstm_context"] = (tasks, CONTEXT, 4 * width)
+        zero_shapes["lstm_context"] = (tasks, CONTEXT, 4 * width)
     else:
-        drawn["dense"], zero["dense_context"] = (filters * places, width), (CONTEXT, width)
-    weights = {name: np.zeros(shape, np.float32) for name, shape in zero.items()}
-    for name, shape in drawn.items():
+        random_shapes["dense"], zero_shapes["dense_context"] = (filters * places, width), (CONTEXT, width)
+    weights = {name: np.zeros(shape, np.float32) for name, shape in zero_shapes.items()}
+    for name, shape in random_shapes.items():
         inputs = np.prod(shape[:-1]) if name.startswith("conv") else shape[-2]
         weights[name] = (
             START_SCALES.get(name, 1.0) * random.standard_normal(shape) / np.sqrt(inputs)

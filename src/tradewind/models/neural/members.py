@@ -16,10 +16,11 @@ from tradewind.models.neural.config import TRAINING
 from tradewind.models.neural.map_networks import Batch, MapNetwork, untrained
 from tradewind.models.neural.samples import Samples
 from tradewind.models.neural.training import Rows, Schedule
+from tradewind.runtime.caches import keep_compiled_code
 from tradewind.runtime.checkpoints import Checkpoints
-from tradewind.timeline import Floats, Months
+from tradewind.timeline import Floats, Months, month_in_year
 
-ROUND = 1024  # the most rows that are drawn at a time, and trained on before each check
+MAX_ROUND = 1024  # the most rows that are drawn at a time, and trained on before each check
 ROWS_AT_ONCE, FEATURES_AT_ONCE = 32, 256
 FINE_TUNING = 0.3  # of the learning rate
 Split = tuple[Samples, Samples]
@@ -27,7 +28,7 @@ Split = tuple[Samples, Samples]
 
 @dataclass(frozen=True)
 class Member:
-    """``settings`` is the model, and ``weights`` the loss's as ``(task, lead)``."""
+    """One network to train. ``settings`` is the model, and ``weights`` weigh the loss by ``(task, lead)``."""
 
     settings: Any
     design: Design
@@ -37,47 +38,60 @@ class Member:
     def train(
         self, runs: Sequence[Split], record: Split, pretrained: Checkpoints, tuned: Checkpoints
     ) -> dict[str, Any]:
-        """The weights; and the starts that it stopped on, with its errors from them."""
+        """Pre-train on any runs, and then train on the record. Returns the weights and validation errors."""
         network = untrained(self.design, np.random.default_rng(self.seed))
         if runs:
             network = self._stage(network, runs, 1.0, pretrained)
-        network, held = self._stage(network, [record], FINE_TUNING if runs else 1.0, tuned), record[1]
-        made = forecasts(network, held.stacks(np.arange(len(held.inits))), held.inits)
+        network, validation = self._stage(network, [record], FINE_TUNING if runs else 1.0, tuned), record[1]
+        outputs = forecasts(network, validation.stacks(np.arange(len(validation.inits))), validation.inits)
         vector = np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(network)])
-        return {"weights": vector, "inits": held.inits, "errors": made - held.outcomes}
+        return {"weights": vector, "inits": validation.inits, "errors": outputs - validation.outcomes}
 
     def _stage(
-        self, network: MapNetwork, splits: Sequence[Split], pace: float, shelf: Checkpoints
+        self, network: MapNetwork, splits: Sequence[Split], rate_factor: float, checkpoints: Checkpoints
     ) -> MapNetwork:
-        (taught, watched), settings, leads = zip(*splits, strict=True), self.settings, self.design.leads
-        count = sum(len(part.inits) for part in taught)
+        (training_parts, validation_parts), settings, leads = (
+            zip(*splits, strict=True),
+            self.settings,
+            self.design.leads,
+        )
+        count = sum(len(part.inits) for part in training_parts)
         # Few sizes, so that folds and members share their compiled code.
-        size = max(ROUND if count > 256 else 256 if len(leads) > 1 else 128, settings.batch)
+        size = max(MAX_ROUND if count > 256 else 256 if len(leads) > 1 else 128, settings.batch)
         rounds = min(max(round(count / size), 1), 16)
-        piece = piece_size(settings.filters, settings.batch)
+        microbatch = microbatch_size(settings.filters, settings.batch)
         schedule = Schedule(
-            pace * settings.learning_rate, settings.epochs * rounds, settings.patience * rounds,
-            settings.batch, settings.weight_decay, piece=piece,
+            rate_factor * settings.learning_rate, settings.epochs * rounds, settings.patience * rounds,
+            settings.batch, settings.weight_decay, microbatch=microbatch,
         )  # fmt: skip
 
         def rows(parts: Sequence[Samples], count: int, *stream: int) -> Rows:
             random = np.random.default_rng([*self.seed, len(splits), *stream])
-            x, y, emphasis = samples.drawn(parts, count - count % piece, leads, self.weights, random)
-            return Rows(Batch(*x), y, np.full(len(y), TRAINING), emphasis)
+            x, y, sample_weight = samples.drawn(
+                parts, count - count % microbatch, leads, self.weights, random
+            )
+            return Rows(Batch(*x), y, np.full(len(y), TRAINING), sample_weight)
 
-        checked = rows(watched, size if rounds > 1 else size // 2 + piece, 0)
+        validation = rows(validation_parts, size if rounds > 1 else size // 2 + microbatch, 0)
         key = jax.random.key(np.random.default_rng(self.seed).integers(2**31))
         return training.train_in_rounds(
-            network, lambda number: rows(taught, size, 1, number), checked, schedule, key, shelf, self.seed
+            network,
+            lambda number: rows(training_parts, size, 1, number),
+            validation,
+            schedule,
+            key,
+            checkpoints,
+            self.seed,
         )
 
 
-def piece_size(filters: int, batch: int) -> int:
+def microbatch_size(filters: int, batch: int) -> int:
     """The most rows that divide a batch and whose features stay in the cache."""
     return max(rows for rows in range(1, max(FEATURES_AT_ONCE // filters, 1) + 1) if batch % rows == 0)
 
 
 def restored(design: Design, vector: Floats) -> MapNetwork:
+    keep_compiled_code()
     leaves, structure = _skeleton(design)
     parts = np.split(vector, np.cumsum([leaf.size for leaf in leaves])[:-1])
     return jax.tree.unflatten(
@@ -94,9 +108,11 @@ def forecasts(network: MapNetwork, maps: Floats, inits: Months) -> Floats:
     """As ``(start, task, lead)``. Each lead is read from the pass that is focused on it."""
     leads = np.array(network.design.leads)
     start, lead = np.divmod(np.arange(len(inits) * len(leads)), len(leads))
-    found = []
+    outputs = []
     for first in range(0, len(start), ROWS_AT_ONCE):
         rows = np.minimum(np.arange(first, first + ROWS_AT_ONCE), len(start) - 1)
-        batch = Batch(maps[start[rows]].astype(np.float32), inits[start[rows]] % 12, leads[lead[rows]])
-        found.append(np.asarray(training.outputs(network, batch))[np.arange(ROWS_AT_ONCE), :, lead[rows]])
-    return np.concatenate(found)[: len(start)].reshape(len(inits), len(leads), -1).swapaxes(1, 2)
+        batch = Batch(
+            maps[start[rows]].astype(np.float32), month_in_year(inits[start[rows]]), leads[lead[rows]]
+        )
+        outputs.append(np.asarray(training.outputs(network, batch))[np.arange(ROWS_AT_ONCE), :, lead[rows]])
+    return np.concatenate(outputs)[: len(start)].reshape(len(inits), len(leads), -1).swapaxes(1, 2)

@@ -1,116 +1,36 @@
-"""Many small dense networks, trained in one compiled call on each core."""
+"""Many small dense networks that are trained together. JAX is imported only once they are used."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any
+from dataclasses import dataclass, replace
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from tradewind.models.neural import training
-from tradewind.models.neural.config import LEVELS, ROWS_AT_A_TIME, UNUSED, Plan, Trained
-from tradewind.models.neural.layers import ACTIVATIONS
-from tradewind.runtime.executor import cores, in_threads
+from tradewind.models.neural.config import Plan
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 
 
-class _Network(eqx.Module):
-    """``masks`` say which inputs and hidden units exist. A hidden layer with none is passed over."""
+@saveable("small-networks")
+@dataclass(frozen=True)
+class MlpEnsemble:
+    """Trained networks. Each of the ``layers`` is ``(network, input + 1, output)``, with the biases last."""
 
-    layers: tuple[Array, ...]
-    masks: tuple[Array, ...]
-    plan: Plan = eqx.field(static=True)
+    plan: Plan
+    layers: tuple[Floats, ...]
+    masks: tuple[np.ndarray, ...]
 
-    def __call__(self, x: Array, key: Array | None) -> Array:
-        # Samples run along the last axis, which fills the vector units where a few hidden units would not.
-        plan, values = self.plan, x.T
-        if key is not None and plan.noise:
-            values = values + plan.noise * 12**0.5 * (_uniform(key, 0, values.shape) - 0.5)
-        layers = (self.layers[0] * jnp.append(self.masks[0], True)[:, None], *self.layers[1:])
-        for depth, (layer, mask) in enumerate(zip(layers, self.masks[1:], strict=False)):
-            hidden = ACTIVATIONS[plan.activation](_through(layer, values)) * mask[:, None]
-            if key is not None and plan.dropout:
-                hidden *= (_uniform(key, depth + 1, hidden.shape) >= plan.dropout) / (1 - plan.dropout)
-            values = jnp.where(mask.any(), hidden, values) if depth else hidden
-        return _headed(_through(layers[-1], values).T, plan.head)
+    def take(self, networks: np.ndarray) -> MlpEnsemble:
+        return replace(
+            self, layers=tuple(a[networks] for a in self.layers), masks=tuple(a[networks] for a in self.masks)
+        )
 
-    def penalty(self) -> Array:
-        first = self.layers[0][:-1]
-        return self.plan.l1 * abs(first).sum() + self.plan.l2 * (first**2).sum()
+    def __call__(self, x: Floats) -> Floats:
+        """The outputs for rows of inputs, as ``(network, sample, output)``."""
+        from tradewind.models.neural import mlp
 
-
-def _through(layer: Array, values: Array) -> Array:
-    return layer[:-1].T @ values + layer[-1][:, None]
-
-
-def _uniform(key: Array, stream: int, shape: tuple[int, ...]) -> Array:
-    """From a hash of a counter. JAX's own generator would take longer than the rest of the step."""
-    bits = (
-        jnp.arange(math.prod(shape), dtype=jnp.uint32) + np.uint32(stream << 28) + jax.random.key_data(key)[0]
-    )
-    for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B)):
-        bits = (bits ^ (bits >> shift)) * np.uint32(factor)
-    return (bits >> 8).astype(jnp.int32).astype(jnp.float32).reshape(shape) / 2**24
-
-
-def _headed(raw: Array, head: str) -> Array:
-    if head == "gaussian":
-        return jnp.stack([raw[:, 0], jax.nn.softplus(raw[:, 1] + 0.5) + 1e-3], axis=1)
-    if head == "quantiles":  # positive gaps out from the median, so that they cannot cross
-        heights = jnp.cumsum(jax.nn.softplus(raw.at[:, 0].set(0) + 0.5), axis=1)
-        return raw[:, :1] + heights - heights[:, len(LEVELS) // 2, None]
-    return raw
-
-
-def _gaussian(made: Array, seen: Array) -> Array:
-    return jnp.log(made[:, 1:]) + 0.5 * ((seen - made[:, :1]) / made[:, 1:]) ** 2
-
-
-def _pinball(made: Array, seen: Array) -> Array:
-    levels = np.array(LEVELS, np.float32)
-    return 2 * jnp.maximum(levels * (seen - made), (levels - 1) * (seen - made))
-
-
-def _cross_entropy(logit: Array, seen: Array) -> Array:
-    return jax.nn.softplus(logit) - seen * logit
-
-
-_HEADS: dict[str, tuple[int, Any]] = {
-    "mean": (1, "mse"),
-    "gaussian": (2, _gaussian),
-    "quantiles": (len(LEVELS), _pinball),
-    "class": (1, _cross_entropy),
-}
-
-
-@eqx.filter_jit
-def _train_each(x: Any, schedule: training.Schedule, jobs: tuple) -> Any:
-    def one(job: tuple) -> Any:
-        network, y, roles, emphasis, key = job
-        key = jax.random.wrap_key_data(key)
-        return training.train(network, x, y[:, None], roles, schedule, key, emphasis[:, None])[0].layers
-
-    # A GPU steps them all at once. On a CPU they go in turn, so that none waits for the last to stop.
-    return jax.lax.map(one, jobs, batch_size=None if jax.default_backend() == "cpu" else len(jobs[1]))
-
-
-def _train_on_cores(x: np.ndarray, schedule: training.Schedule, jobs: tuple) -> tuple[np.ndarray, ...]:
-    """The networks are dealt out in shares of one size, so that one compilation serves them all."""
-    count = len(jobs[1])
-    hands = min(cores(), count) if jax.default_backend() == "cpu" else 1
-    shares = np.resize(np.arange(count), (-(-count // hands), hands)).T
-
-    def train(share: np.ndarray) -> Any:
-        return jax.device_get(_train_each(x, schedule, jax.tree.map(lambda each: each[share], jobs)))
-
-    by_layer = zip(*in_threads(train, list(shares)), strict=True)
-    return tuple(np.stack(parts, axis=1).reshape(-1, *parts[0].shape[1:])[:count] for parts in by_layer)
+        return mlp.outputs(self.plan, self.layers, self.masks, x)
 
 
 def train_all(
@@ -120,43 +40,13 @@ def train_all(
     roles: np.ndarray,
     masks: Sequence[np.ndarray],
     seed: int,
-    emphasis: Floats | float = 1.0,
-) -> Trained:
-    """One network for each row of ``y`` and ``roles``, which are ``(network, sample)``; NaN is not used.
+    sample_weight: Floats | float = 1.0,
+) -> MlpEnsemble:
+    """Train one network for each row of ``y`` and ``roles``, which are ``(network, sample)``. NaN is skipped.
 
-    ``masks`` are ``(network, unit)`` for the inputs and for each hidden layer.
+    ``masks`` are ``(network, unit)``, and say which inputs and which units of each hidden layer exist.
     """
-    random, count, (outputs, loss) = np.random.default_rng(seed), len(y), _HEADS[plan.head]
-    masks = tuple(np.broadcast_to(mask, (count, np.shape(mask)[-1])) for mask in masks)
-    layers = []
-    for before, after in pairwise([*(mask.shape[1] for mask in masks), outputs]):
-        drawn = random.uniform(-1, 1, (count, before + 1, after)) * np.sqrt(6 / (before + after))
-        drawn[:, -1] = 0
-        layers.append(drawn.astype(np.float32))
-    layers[-1] *= 0.1
+    from tradewind.models.neural import mlp
 
-    def padded(values: Any, kind: type) -> np.ndarray:
-        return np.pad(np.broadcast_to(values, y.shape), [(0, 0), (0, -len(x) % ROWS_AT_A_TIME)]).astype(kind)
-
-    schedule = training.Schedule(plan.learning_rate, plan.epochs, plan.patience, loss=loss)
-    jobs = (
-        _Network(tuple(layers), masks, plan),  # type: ignore[arg-type]
-        padded(np.nan_to_num(y), np.float32),
-        padded(np.where(np.isfinite(y), roles, UNUSED), int),
-        padded(emphasis, np.float32),
-        np.asarray(jax.random.key_data(jax.random.split(jax.random.key(seed), count))),
-    )
-    return Trained(plan, _train_on_cores(_whole_blocks(x), schedule, jobs), tuple(map(np.array, masks)))
-
-
-def outputs(trained: Trained, x: Floats) -> Floats:
-    """As ``(network, sample, output)``."""
-    networks = _Network(trained.layers, trained.masks, trained.plan)  # type: ignore[arg-type]
-    return np.asarray(_outputs(networks, _whole_blocks(x)), float)[:, : len(x)]
-
-
-_outputs = eqx.filter_jit(jax.vmap(lambda network, x: network(x, None), (0, None)))
-
-
-def _whole_blocks(x: Floats) -> np.ndarray:
-    return np.pad(x, [(0, -len(x) % ROWS_AT_A_TIME), (0, 0)]).astype(np.float32)
+    masks = tuple(np.broadcast_to(mask, (len(y), np.shape(mask)[-1])).copy() for mask in masks)
+    return MlpEnsemble(plan, mlp.train(plan, x, y, roles, masks, seed, sample_weight), masks)

@@ -13,6 +13,7 @@ import numpy as np
 from tradewind import timeline
 from tradewind.data.history import as_inputs
 from tradewind.errors import InputError
+from tradewind.evaluate import scores
 from tradewind.inputs import Inputs, Table
 from tradewind.models.neural.architecture import MONTHS
 from tradewind.models.preprocessing.fields import FieldPreprocessor
@@ -40,17 +41,17 @@ class Samples:
         return replace(self, inits=self.inits[rows], outcomes=self.outcomes[rows][..., leads])
 
     def split(self, block: int, blocks: int, gap: int) -> tuple[Samples, Samples]:
-        """The starts to train on; and one block of them, with ``gap`` months each side, to stop on."""
-        held = np.array_split(self.inits, blocks)[block]
-        if not len(held):
+        """Split off one block of starts for validation, with ``gap`` months on each side."""
+        validation = np.array_split(self.inits, blocks)[block]
+        if not len(validation):
             return self, self.where(np.arange(0))
-        is_clear = (self.inits < held[0] - gap) | (self.inits > held[-1] + gap)
-        return self.where(is_clear), self.where(np.isin(self.inits, held))
+        is_training = (self.inits < validation[0] - gap) | (self.inits > validation[-1] + gap)
+        return self.where(is_training), self.where(np.isin(self.inits, validation))
 
     def stacks(self, rows: np.ndarray) -> Floats:
         return self.maps.values[self.inits[rows, None] - self.maps.first + np.arange(-MONTHS, 0)]
 
-    def digest(self) -> str:
+    def checksum(self) -> str:
         known = self.inits.tobytes() + self.outcomes.tobytes()
         return hashlib.sha256(known + np.ascontiguousarray(self.maps.values).data).hexdigest()
 
@@ -58,7 +59,7 @@ class Samples:
 def drawn(
     records: Sequence[Samples], count: int, leads: Sequence[int], weights: Floats, random: np.random.Generator
 ) -> tuple[tuple[Floats, Months, Months], Floats, Floats]:
-    """``count`` rows of inputs, outcomes and the emphasis on each. ``weights`` is ``(task, lead)``."""
+    """Draw ``count`` rows of inputs, outcomes and sample weights. ``weights`` is ``(task, lead)``."""
     edges = np.cumsum([0, *(len(record.inits) for record in records)])
     chosen = np.sort(np.resize(random.permutation(edges[-1]), count))
     parts = [
@@ -66,17 +67,17 @@ def drawn(
         for record, low, high in zip(records, edges, edges[1:], strict=False)
     ]
     maps = np.concatenate([record.stacks(rows) for record, rows in parts], dtype=np.float32)
-    starts = np.concatenate([record.inits[rows] for record, rows in parts]) % 12
+    starts = timeline.month_in_year(np.concatenate([record.inits[rows] for record, rows in parts]))
     outcomes = np.concatenate([record.outcomes[rows] for record, rows in parts])
     focus = np.asarray(leads)[random.permutation(count) % len(leads)]
     nearness = np.exp(-0.5 * ((focus[:, None] - np.asarray(leads)) / FOCUS_WIDTH) ** 2)
-    emphasis = (
+    sample_weight = (
         np.isfinite(outcomes)
         * weights
         * (nearness / nearness.mean(axis=1, keepdims=True))[:, None]
         / weights.mean()
     )
-    return (maps, starts, focus), np.nan_to_num(outcomes), emphasis.astype(np.float32)
+    return (maps, starts, focus), np.nan_to_num(outcomes), sample_weight.astype(np.float32)
 
 
 def on_disk(source: Any, preprocessor: FieldPreprocessor, history: Inputs, path: Path) -> Samples:
@@ -86,8 +87,8 @@ def on_disk(source: Any, preprocessor: FieldPreprocessor, history: Inputs, path:
     if not (targets := [name for name in preprocessor.task.targets if name in run.indices]):
         raise InputError(f"{label} gives no {' or '.join(preprocessor.task.targets)}. Give its SST as well.")
     run = _without_the_future(run, history, targets[0])
-    own, maps = preprocessor.for_run(run)
-    samples = Samples.of(own, run, maps)
+    rescaled, maps = preprocessor.for_run(run)
+    samples = Samples.of(rescaled, run, maps)
     if len(samples.inits) < SHORTEST_RECORD // 2:
         raise InputError(
             f"{label} has under {SHORTEST_RECORD // 24} years to learn from before "
@@ -99,12 +100,17 @@ def on_disk(source: Any, preprocessor: FieldPreprocessor, history: Inputs, path:
 
 
 def _without_the_future(run: Inputs, history: Inputs, target: str) -> Inputs:
-    """A reconstruction knows the years being forecast. Only a run that is shown to be free keeps them all."""
+    """Cut from a run the years that the model may not see.
+
+    A reconstruction knows the years being forecast, so only a run that is shown to be free-running keeps
+    them.
+    """
     name = "nino34" if "nino34" in run.indices and "nino34" in history.indices else target
     months = np.intersect1d(run.months_known(name), history.months_known(name))
     pair = np.array([each.table([name]).at(months)[:, 0] for each in (run, history)])
     is_free = (
-        len(months) >= SHORTEST_RECORD // 2 and np.corrcoef(pair[:, 12:] - pair[:, :-12])[0, 1] < FREE_RUNNING
+        len(months) >= SHORTEST_RECORD // 2
+        and scores.correlation(*(pair[:, 12:] - pair[:, :-12])) < FREE_RUNNING
     )
     if is_free or run.months_known(name)[0] > timeline.this_month():
         return run

@@ -21,13 +21,11 @@ from tradewind.models.neural.config import TRAINING, VALIDATION
 from tradewind.runtime.caches import keep_compiled_code
 from tradewind.runtime.checkpoints import Checkpoints
 
-keep_compiled_code()
-
 PATH_POINTS = 96
 SECONDS_BETWEEN_SAVES = 10.0
 LOSSES: dict[str, Callable[[Array, Array], Array]] = {
     "mse": optax.squared_error,
-    "mae": lambda made, seen: jnp.abs(made - seen),
+    "mae": lambda output, observed: jnp.abs(output - observed),
     "huber": optax.huber_loss,
     "log_cosh": optax.log_cosh,
 }
@@ -36,8 +34,8 @@ LOSSES: dict[str, Callable[[Array, Array], Array]] = {
 class Schedule(NamedTuple):
     """With no ``batch``, each step takes every training row.
 
-    ``piece`` rows go through the network at a time, so that large images stay in the cache. It must divide
-    the batch, and the number of rows watched.
+    ``microbatch`` rows go through the network at a time, so that large images stay in the cache. It must
+    divide the batch, and the number of validation rows.
     """
 
     learning_rate: float
@@ -46,88 +44,94 @@ class Schedule(NamedTuple):
     batch: int | None = None
     weight_decay: float = 0.0
     loss: str | Callable[[Array, Array], Array] = "mse"
-    piece: int | None = None
+    microbatch: int | None = None
 
 
 class Rows(NamedTuple):
-    """``x`` may be a tuple of arrays. ``roles`` says what each row is for; ``emphasis`` weights ``y``."""
+    """Samples. ``x`` may be a tuple of arrays, and ``roles`` marks rows for training or validation."""
 
     x: Any
     y: Any
     roles: Any
-    emphasis: Any = None
+    sample_weight: Any = None
 
 
-class State(NamedTuple):
-    done: Any
+class TrainingState(NamedTuple):
+    epoch: Any
     weights: Any
-    moments: Any
-    best: Any
-    least: Any
-    waited: Any
+    opt_state: Any
+    best_weights: Any
+    best_loss: Any
+    epochs_without_gain: Any
 
 
 class _Loop(NamedTuple):
-    """``watched`` rows decide when to stop. ``fixed`` is the network's untrained part."""
+    """The steps of training. ``static`` is the part of the network that is not trained."""
 
-    fixed: Any
+    static: Any
     rows: Rows
-    watched: Rows
+    validation: Rows
     schedule: Schedule
 
     @property
     def optimiser(self) -> Any:
         return optax.adamw(self.schedule.learning_rate, weight_decay=self.schedule.weight_decay)
 
-    def begun(self, weights: Any) -> State:
+    def initial_state(self, weights: Any) -> TrainingState:
         zero = jnp.zeros((), int)
-        return State(zero, weights, self.optimiser.init(weights), weights, self.judged(weights), zero)
+        return TrainingState(
+            zero, weights, self.optimiser.init(weights), weights, self.validation_loss(weights), zero
+        )
 
     def error(self, network: Any, data: Rows, rows: Any, role: int, key: Array | None) -> Array:
         part = jax.tree.map(lambda values: values[rows], data)
         loss = self.schedule.loss
         errors = (LOSSES[loss] if isinstance(loss, str) else loss)(network(part.x, key), part.y)
-        errors = errors if part.emphasis is None else errors * part.emphasis
+        errors = errors if part.sample_weight is None else errors * part.sample_weight
         counted = (part.roles == role).astype(errors.dtype)
         return errors.reshape(len(counted), -1).mean(axis=1) @ counted / counted.sum()
 
-    def in_pieces(self, work: Callable[[Any], Any], rows: Any) -> Any:
-        """The mean of ``work`` over pieces of the rows."""
-        if not self.schedule.piece or len(rows) == self.schedule.piece:
+    def mean_over_microbatches(self, work: Callable[[Any], Any], rows: Any) -> Any:
+        """Average ``work`` over the rows, a microbatch at a time."""
+        if not self.schedule.microbatch or len(rows) == self.schedule.microbatch:
             return work(rows)
-        pieces = rows.reshape(-1, self.schedule.piece)
-        nothing = jax.tree.map(
-            lambda like: jnp.zeros(like.shape, like.dtype), jax.eval_shape(work, pieces[0])
+        microbatches = rows.reshape(-1, self.schedule.microbatch)
+        zeros = jax.tree.map(
+            lambda like: jnp.zeros(like.shape, like.dtype), jax.eval_shape(work, microbatches[0])
         )
         total = jax.lax.scan(
-            lambda total, piece: (jax.tree.map(jnp.add, total, work(piece)), None), nothing, pieces
+            lambda total, microbatch: (jax.tree.map(jnp.add, total, work(microbatch)), None),
+            zeros,
+            microbatches,
         )[0]
-        return jax.tree.map(lambda value: value / len(pieces), total)
+        return jax.tree.map(lambda value: value / len(microbatches), total)
 
     def finished(self, weights: Any) -> Any:
-        network = eqx.combine(weights, self.fixed)
+        network = eqx.combine(weights, self.static)
         is_training = self.rows.roles == TRAINING
         return network.calibrated(self.rows.x, is_training) if hasattr(network, "calibrated") else network
 
-    def judged(self, weights: Any) -> Array:
+    def validation_loss(self, weights: Any) -> Array:
         network = self.finished(weights)
-        every = jnp.arange(len(self.watched.y)) if self.schedule.piece else slice(None)
-        return self.in_pieces(lambda rows: self.error(network, self.watched, rows, VALIDATION, None), every)
+        every = jnp.arange(len(self.validation.y)) if self.schedule.microbatch else slice(None)
+        return self.mean_over_microbatches(
+            lambda rows: self.error(network, self.validation, rows, VALIDATION, None), every
+        )
 
-    def step(self, weights: Any, moments: Any, rows: Any, key: Array) -> tuple[Any, Any]:
+    def step(self, weights: Any, opt_state: Any, rows: Any, key: Array) -> tuple[Any, Any]:
         def objective(weights: Any, rows: Any) -> Array:
-            network = eqx.combine(weights, self.fixed)
-            own_key = jax.random.fold_in(key, rows[0]) if self.schedule.piece else key
+            network = eqx.combine(weights, self.static)
+            own_key = jax.random.fold_in(key, rows[0]) if self.schedule.microbatch else key
             penalty = network.penalty() if hasattr(network, "penalty") else 0
             return self.error(network, self.rows, rows, TRAINING, own_key) + penalty
 
-        updates, moments = self.optimiser.update(
-            self.in_pieces(partial(jax.grad(objective), weights), rows), moments, weights
+        updates, opt_state = self.optimiser.update(
+            self.mean_over_microbatches(partial(jax.grad(objective), weights), rows), opt_state, weights
         )
-        return optax.apply_updates(weights, updates), moments
+        return optax.apply_updates(weights, updates), opt_state
 
-    def epoch(self, state: State, key: Array) -> State:
-        shuffle_key, step_key = jax.random.split(jax.random.fold_in(key, state.done))
+    def run_epoch(self, state: TrainingState, key: Array) -> TrainingState:
+        shuffle_key, step_key = jax.random.split(jax.random.fold_in(key, state.epoch))
         size, is_training = self.schedule.batch, self.rows.roles == TRAINING
         order = jnp.argsort(jax.random.uniform(shuffle_key, is_training.shape) + ~is_training)
 
@@ -137,61 +141,75 @@ class _Loop(NamedTuple):
 
         # Rows that fill no whole batch wait for the next shuffle.
         steps = is_training.sum() // size if size else 1
-        weights, moments = jax.lax.fori_loop(0, steps, step, (state.weights, state.moments))
-        loss = self.judged(weights)
-        best = jax.lax.cond(loss < state.least, lambda: weights, lambda: state.best)
-        waited = jnp.where(loss < state.least, 0, state.waited + 1)
-        return State(state.done + 1, weights, moments, best, jnp.fmin(loss, state.least), waited)
+        weights, opt_state = jax.lax.fori_loop(0, steps, step, (state.weights, state.opt_state))
+        loss = self.validation_loss(weights)
+        best_weights = jax.lax.cond(loss < state.best_loss, lambda: weights, lambda: state.best_weights)
+        epochs_without_gain = jnp.where(loss < state.best_loss, 0, state.epochs_without_gain + 1)
+        return TrainingState(
+            state.epoch + 1,
+            weights,
+            opt_state,
+            best_weights,
+            jnp.fmin(loss, state.best_loss),
+            epochs_without_gain,
+        )
 
 
-def _goes_on(schedule: Schedule, state: State) -> Any:
-    return (state.done < schedule.epochs) & (state.waited < schedule.patience)
+def _continues(schedule: Schedule, state: TrainingState) -> Any:
+    return (state.epoch < schedule.epochs) & (state.epochs_without_gain < schedule.patience)
 
 
-@eqx.filter_jit
 def train(
-    network: Any, x: Any, y: Any, roles: Any, schedule: Schedule, key: Array, emphasis: Any = None
+    network: Any, x: Any, y: Any, roles: Any, schedule: Schedule, key: Array, sample_weight: Any = None
 ) -> tuple[Any, Any]:
     """The network at its best epoch, and the number of epochs run.
 
     ``roles`` says what each row is for. Pad folds to one size with unused rows, and this compiles once.
     """
-    start, fixed = eqx.partition(network, eqx.is_inexact_array)
-    rows = Rows(x, y, roles, emphasis)
-    loop = _Loop(fixed, rows, rows, schedule)
-    state = jax.lax.while_loop(partial(_goes_on, schedule), partial(loop.epoch, key=key), loop.begun(start))
-    return loop.finished(state.best), state.done
+    keep_compiled_code()
+    return _train(network, Rows(x, y, roles, sample_weight), schedule, key)
+
+
+@eqx.filter_jit
+def _train(network: Any, rows: Rows, schedule: Schedule, key: Array) -> tuple[Any, Any]:
+    start, static = eqx.partition(network, eqx.is_inexact_array)
+    loop = _Loop(static, rows, rows, schedule)
+    state = jax.lax.while_loop(
+        partial(_continues, schedule), partial(loop.run_epoch, key=key), loop.initial_state(start)
+    )
+    return loop.finished(state.best_weights), state.epoch
 
 
 def train_in_rounds(
     network: Any,
     rows_of: Callable[[int], Rows],
-    watched: Rows,
+    validation: Rows,
     schedule: Schedule,
     key: Array,
-    shelf: Checkpoints,
+    checkpoints: Checkpoints,
     label: Any,
 ) -> Any:
     """As `train`, with each epoch on rows drawn afresh, so that the data need not fit in memory.
 
-    The state is saved as it goes, and a later call with the same ``shelf`` and ``label`` goes on from there.
+    The state is saved as it goes, and a later call with the same ``checkpoints`` and ``label`` resumes.
     """
-    start, fixed = eqx.partition(network, eqx.is_inexact_array)
-    watched = jax.device_put(watched._replace(roles=np.full(len(watched.y), VALIDATION)))
+    keep_compiled_code()
+    start, static = eqx.partition(network, eqx.is_inexact_array)
+    validation = jax.device_put(validation._replace(roles=np.full(len(validation.y), VALIDATION)))
     # The limits on epochs matter only out here, and would each compile anew.
-    loop = _Loop(fixed, watched, watched, schedule._replace(epochs=0, patience=0))
-    state, saved_at = _begun(loop, start), time.monotonic()
-    if saved := shelf.load("member", label):
+    loop = _Loop(static, validation, validation, schedule._replace(epochs=0, patience=0))
+    state, saved_at = _initial_state(loop, start), time.monotonic()
+    if saved := checkpoints.load("member", label):
         state = jax.tree.unflatten(jax.tree.structure(state), list(map(jnp.asarray, saved.values())))
-    while _goes_on(schedule, state):
-        state = _epoch(loop._replace(rows=rows_of(int(state.done))), state, key)
-        if time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES or not _goes_on(schedule, state):
-            shelf.save({str(k): leaf for k, leaf in enumerate(jax.tree.leaves(state))}, "member", label)
+    while _continues(schedule, state):
+        state = _epoch(loop._replace(rows=rows_of(int(state.epoch))), state, key)
+        if time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES or not _continues(schedule, state):
+            checkpoints.save({str(k): leaf for k, leaf in enumerate(jax.tree.leaves(state))}, "member", label)
             saved_at = time.monotonic()
-    return eqx.combine(state.best, fixed)
+    return eqx.combine(state.best_weights, static)
 
 
-_begun, _epoch = eqx.filter_jit(_Loop.begun), eqx.filter_jit(_Loop.epoch)
+_initial_state, _epoch = eqx.filter_jit(_Loop.initial_state), eqx.filter_jit(_Loop.run_epoch)
 
 
 @eqx.filter_jit

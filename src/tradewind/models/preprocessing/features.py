@@ -24,7 +24,7 @@ SEASONS = 4
 
 
 def named(predictors: Sequence[str] | None, history: Inputs) -> list[str] | None:
-    """The series that a setting names: one, several, or ``"all"``."""
+    """Find the series that a ``predictors`` setting names: one, several, or ``"all"``."""
     if predictors is None:
         return None
     names = [predictors] if isinstance(predictors, str) else list(predictors)
@@ -37,13 +37,14 @@ def first_present(choices: Sequence[str], history: Inputs) -> list[str]:
 
 
 def frame_of(history: Inputs, task: Task, predictors: Sequence[str], model: str) -> IndexPreprocessor:
-    """With just those predictors."""
+    """Fit a preprocessor to one target and just those predictors. ``model`` is named in any error."""
     if len(task.targets) > 1:
         raise InputError(f"{model} forecasts one target at a time. Give it one.")
     return IndexPreprocessor.learn(history.only([*task.targets, *predictors]), task)
 
 
 def training_starts(preprocessor: IndexPreprocessor, history: Inputs, months: int) -> Months:
+    """The starts that follow so many months with no missing value."""
     inputs = preprocessor.training(history)[1]
     return inputs.months[unbroken(inputs.values, months)] + 1
 
@@ -99,8 +100,8 @@ class Patterns:
 
     def starts(self, history: Inputs) -> Months:
         first = int(history.months_known(self.preprocessor.names[0])[0])
-        held = self.maps.starts(history, self.maps.maps(history, first), 3 * SEASONS)
-        return np.intersect1d(held, training_starts(self.preprocessor, history, 1))
+        with_maps = self.maps.starts(history, self.maps.maps(history, first), 3 * SEASONS)
+        return np.intersect1d(with_maps, training_starts(self.preprocessor, history, 1))
 
     def of(self, history: Inputs, inits: Months) -> Floats:
         components = _seasons(self.maps, history, inits).reshape(len(inits), -1) @ self.patterns
@@ -117,5 +118,7 @@ def chosen_by_lasso(x: Floats, y: Floats) -> np.ndarray:
     """The inputs that a lasso keeps, with its penalty chosen on five runs of consecutive samples."""
     from sklearn.linear_model import LassoCV
 
-    is_due = np.isfinite(y)
-    return LassoCV(cv=5, eps=0.02, alphas=12, tol=1e-3, max_iter=5000).fit(x[is_due], y[is_due]).coef_ != 0
+    is_valid = np.isfinite(y)
+    return (
+        LassoCV(cv=5, eps=0.02, alphas=12, tol=1e-3, max_iter=5000).fit(x[is_valid], y[is_valid]).coef_ != 0
+    )

@@ -14,15 +14,16 @@ from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
 from tradewind.models.preprocessing.indices import unbroken
 from tradewind.prepare import Box, maps
+from tradewind.prepare.climatology import RUNNING_YEARS, running_climatology
 from tradewind.prepare.selection import SHORTEST_RECORD
 from tradewind.runtime.archive import saveable
-from tradewind.timeline import Floats, Months
+from tradewind.timeline import Floats, Months, month_in_year
 
 DIPOLE_TASKS = ("dmi", "dmi_west", "dmi_east", "nino34")
-MONTHS_LATE = 3  # for so long, a channel's last map stands in for the missing ones
+MAX_MONTHS_LATE = 3  # for so long, a channel's last map stands in for the missing ones
 MIN_COVER = 0.8
 MAX_SCALE_RATIO = 4.0  # between a year of new anomalies and those in training
-SETTLING = 24  # months at a record's start, whose normal rests on one year or none
+SPIN_UP = 24  # months left out at a record's start, where the climatology rests on one year or none
 _SCALARS = ("sst", "heat", "ssh")
 
 
@@ -34,18 +35,21 @@ def channels_of(history: Inputs) -> dict[str, xr.DataArray]:
     if found:
         return found
     fields = {name: history[name] for name in history if name not in history.indices}
-    made = maps.maps_of(
+    derived = maps.maps_of(
         {name: field for name, field in fields.items() if {"lat", "lon"} <= set(field.coords)}
     )
-    return {channel: made[name] for channel in maps.CHANNELS if (name := maps.map_name(channel)) in made}
+    return {
+        channel: derived[name] for channel in maps.CHANNELS if (name := maps.map_name(channel)) in derived
+    }
 
 
 def usable_channels(history: Inputs) -> dict[str, xr.DataArray]:
+    """The maps that have ten years of data, and reach to within three months of the start."""
     return {
         channel: field
         for channel, field in channels_of(history).items()
         if len(field) >= SHORTEST_RECORD
-        and timeline.months_of(field["time"].values[-1:])[0] >= history.end - 1 - MONTHS_LATE
+        and timeline.months_of(field["time"].values[-1:])[0] >= history.end - 1 - MAX_MONTHS_LATE
     }
 
 
@@ -62,9 +66,11 @@ def _grid_in(field: xr.DataArray, box: Sequence[float] | str | None) -> tuple[Fl
 @saveable("map-frame")
 @dataclass(frozen=True)
 class FieldPreprocessor:
-    """The channels and grid that a model was trained on, and its series: the targets, then any helpers.
+    """Turns a history into standardised anomaly maps for a model, and its output back into a forecast.
 
-    All anomalies are from the 30 years before. ``is_used`` is ``(channel, lat, lon)``, and false on land.
+    ``channels`` are the fields that the model was trained on. ``series`` are its targets, and then any
+    indices that it learns beside them. All anomalies are from the mean of the 30 years before. ``is_used`` is
+    ``(channel, lat, lon)``, and is false on land.
     """
 
     task: Task
@@ -87,12 +93,12 @@ class FieldPreprocessor:
         channels: Sequence[str] | None = None,
         box: Sequence[float] | str | None = None,
     ) -> tuple[FieldPreprocessor, Table]:
-        """The preprocessor, and the training period's `maps`."""
+        """Fit to the training period. Returns the preprocessor, and that period's `maps`."""
         fields = usable_channels(history)
-        reaching = [name for name, field in fields.items() if min(map(len, _grid_in(field, box))) > 1]
-        wanted = (channels,) if isinstance(channels, str) else tuple(dict.fromkeys(channels or reaching))
-        if strange := [name for name in helpers if name not in history and name not in indices.KNOWN]:
-            raise InputError(f"The data hold no {strange[0]} to learn beside the target. Check the spelling.")
+        in_box = [name for name, field in fields.items() if min(map(len, _grid_in(field, box))) > 1]
+        wanted = (channels,) if isinstance(channels, str) else tuple(dict.fromkeys(channels or in_box))
+        if missing := [name for name in helpers if name not in history and name not in indices.KNOWN]:
+            raise InputError(f"The data hold no {missing[0]} to learn beside the target. Check the spelling.")
         if unknown := [str(name) for name in wanted if name not in maps.CHANNELS]:
             raise InputError(f"{unknown[0]!r} is not a channel. Choose from {', '.join(maps.CHANNELS)}.")
         if not wanted or set(wanted) - set(fields):
@@ -111,18 +117,20 @@ class FieldPreprocessor:
                 f"The field of {maps.CHANNELS[wanted[0]]} hardly reaches into the model's box, {box}. "
                 "Set another box."
             )
-        helpful = [
+        auxiliary = [
             name for name in helpers if name in history.indices and history.window(name) in (1, task.window)
         ]
-        series = tuple(dict.fromkeys([*task.targets, *helpful]))
+        series = tuple(dict.fromkeys([*task.targets, *auxiliary]))
         everywhere = np.ones((len(wanted), len(lat), len(lon)), bool)
         windows, unscaled = tuple(map(history.window, series)), (np.ones(len(wanted)), np.ones(len(series)))
         preprocessor = cls(task, series, windows, wanted, lat, lon, everywhere, *unscaled)
-        raw = preprocessor._departures(fields, history.end)
-        seen = np.isfinite(raw.values).sum(axis=0)
+        raw = preprocessor._raw_anomalies(fields, history.end)
+        counts = np.isfinite(raw.values).sum(axis=0)
         units = tuple(str(fields[name].attrs.get("units", "")) for name in wanted)
         preprocessor = replace(
-            preprocessor, units=units, is_used=seen > 0.9 * seen.max(axis=(1, 2), keepdims=True, initial=0)
+            preprocessor,
+            units=units,
+            is_used=counts > 0.9 * counts.max(axis=(1, 2), keepdims=True, initial=0),
         )
         if not preprocessor.is_used.any(axis=(1, 2)).all():
             empty = wanted[int(preprocessor.is_used.any(axis=(1, 2)).argmin())]
@@ -133,26 +141,26 @@ class FieldPreprocessor:
 
     @classmethod
     def of_series(cls, history: Inputs, task: Task) -> FieldPreprocessor:
-        """With no maps, and the targets in their own units."""
+        """A preprocessor with no maps, which leaves the targets in their own units."""
         nothing, windows = np.empty(0), tuple(map(history.window, task.targets))
         return cls(task, task.targets, windows, (), nothing, nothing, nothing, nothing, np.ones(len(windows)))
 
     def for_run(self, run: Inputs) -> tuple[FieldPreprocessor, Table]:
-        """The same grid, scaled to another record such as a climate model's, and that record's `maps`."""
-        return self._scaled(self._departures(channels_of(run), run.end), run)
+        """Rescale to another record, such as a climate model's run. Also returns that record's `maps`."""
+        return self._scaled(self._raw_anomalies(channels_of(run), run.end), run)
 
     def _scaled(self, raw: Table, history: Inputs) -> tuple[FieldPreprocessor, Table]:
-        values = self._masked(raw.values)
+        values = self._without_map_mean(raw.values)
         counts = (values != 0).sum(axis=(0, 2, 3))
         map_scale = np.sqrt(np.einsum("tcyx,tcyx->c", values, values, dtype=float) / np.maximum(counts, 1))
-        plain = replace(self, series_scale=np.ones(len(self.series))).anomalies(history).values
-        series_scale = np.ma.masked_invalid(plain).std(axis=0).filled(1)
+        unscaled = replace(self, series_scale=np.ones(len(self.series))).anomalies(history).values
+        series_scale = np.ma.masked_invalid(unscaled).std(axis=0).filled(1)
         preprocessor = replace(
             self,
             map_scale=np.where(map_scale > 0, map_scale, 1),
             series_scale=np.where(series_scale > 0, series_scale, 1),
         )
-        return preprocessor, preprocessor._finished(raw, values)
+        return preprocessor, preprocessor._standardised(raw, values)
 
     @property
     def wraps(self) -> bool:
@@ -163,42 +171,42 @@ class FieldPreprocessor:
         fields = channels_of(history)
         if absent := [maps.CHANNELS[channel] for channel in self.channels if channel not in fields]:
             raise InputError(f"The model was trained with {' and '.join(absent)}, which these data lack.")
-        raw = self._departures(fields, history.end, first)
-        return self._finished(raw, self._masked(raw.values))
+        raw = self._raw_anomalies(fields, history.end, first)
+        return self._standardised(raw, self._without_map_mean(raw.values))
 
-    def _departures(self, fields: dict[str, xr.DataArray], end: int, first: int | None = None) -> Table:
-        held = {
+    def _raw_anomalies(self, fields: dict[str, xr.DataArray], end: int, first: int | None = None) -> Table:
+        months_held = {
             channel: timeline.months_of(fields[channel]["time"].values)
             for channel in self.channels
             if channel in fields
         }
-        start = min((months[0] for months in held.values() if len(months)), default=end)
+        start = min((months[0] for months in months_held.values() if len(months)), default=end)
         first = start if first is None else first
-        origin = max(min(start, first), first - 12 * maps.NORMAL_YEARS - MONTHS_LATE)
+        origin = max(min(start, first), first - 12 * RUNNING_YEARS - MAX_MONTHS_LATE)
         values = np.full((max(end - origin, 0), *self.is_used.shape), np.nan, np.float32)
-        for channel, months in held.items():
+        for channel, months in months_held.items():
             rows = months >= origin
             values[months[rows] - origin, self.channels.index(channel)] = self._on_grid(fields[channel][rows])
-        values -= maps.running_normal(values)[:-12]
-        is_held = np.asarray(np.isfinite(values).any(axis=(2, 3)))
-        for month, channel in np.argwhere(~is_held):
-            if month and is_held[max(month - MONTHS_LATE, 0) : month, channel].any():
+        values -= running_climatology(values)[:-12]
+        has_map = np.asarray(np.isfinite(values).any(axis=(2, 3)))
+        for month, channel in np.argwhere(~has_map):
+            if month and has_map[max(month - MAX_MONTHS_LATE, 0) : month, channel].any():
                 values[month, channel] = values[month - 1, channel]
         return Table(int(first), values[first - origin :])
 
-    def _masked(self, raw: Floats) -> Floats:
-        """Each scalar map loses its own mean, which is mostly the warming since its normal years."""
-        is_seen = np.isfinite(raw) & self.is_used
-        values = np.where(is_seen, raw, np.float32(0))
+    def _without_map_mean(self, raw: Floats) -> Floats:
+        """Zero the land, and take each scalar map's own mean from it, since that is mostly warming."""
+        is_valid = np.isfinite(raw) & self.is_used
+        values = np.where(is_valid, raw, np.float32(0))
         means = (
             values.sum(axis=(2, 3))
-            / np.maximum(is_seen.sum(axis=(2, 3)), 1)
+            / np.maximum(is_valid.sum(axis=(2, 3)), 1)
             * np.isin(self.channels, _SCALARS)
         )
-        values -= means[..., None, None].astype(np.float32) * is_seen
+        values -= means[..., None, None].astype(np.float32) * is_valid
         return values
 
-    def _finished(self, raw: Table, masked: Floats) -> Table:
+    def _standardised(self, raw: Table, masked: Floats) -> Table:
         masked /= self.map_scale[:, None, None].astype(np.float32)
         masked[~masked.any(axis=(1, 2, 3))] = np.nan
         return Table(raw.first, masked)
@@ -236,32 +244,32 @@ class FieldPreprocessor:
     def latest(self, history: Inputs, inits: Months, months: int) -> Floats:
         """The maps before each start, oldest first, as ``(init, month, channel, lat, lon)``."""
         found = self.maps(history, int(inits.min()) - months).at(inits[:, None] + np.arange(-months, 0))
-        if (is_blind := np.isnan(found[:, -1, 0, 0, 0])).any():
+        if (lacks_map := np.isnan(found[:, -1, 0, 0, 0])).any():
             raise ShortRecordError(
-                f"The fields have no values in the months before {timeline.iso(inits[is_blind][0])}. "
+                f"The fields have no values in the months before {timeline.iso(inits[lacks_map][0])}. "
                 "Give fields that reach each start, or end the hindcast earlier."
             )
         return np.nan_to_num(found, copy=False)
 
     def _table(self, history: Inputs) -> Table:
-        held = [name for name in self.series if name in history.indices]
-        table = history.table(held) if held else Table(history.end, np.empty((0, 0)))
+        present = [name for name in self.series if name in history.indices]
+        table = history.table(present) if present else Table(history.end, np.empty((0, 0)))
         values = np.full((len(table.values), len(self.series)), np.nan)
-        values[:, [self.series.index(name) for name in held]] = table.values
+        values[:, [self.series.index(name) for name in present]] = table.values
         return Table(table.first, values)
 
     def anomalies(self, history: Inputs) -> Table:
-        """The series, standardised."""
+        """The standardised anomalies of the series."""
         table = self._table(history)
         return Table(
-            table.first, (table.values - maps.running_normal(table.values)[:-12]) / self.series_scale
+            table.first, (table.values - running_climatology(table.values)[:-12]) / self.series_scale
         )
 
     def _periods(self, table: Table, inits: Months, *, is_normal: bool) -> Floats:
-        """As ``(init, series, lead)``. A normal is that known at the start, even for a year on."""
+        """The series, or their climatology as it was known at each start, as ``(init, series, lead)``."""
         steps = np.arange(self.task.first_step, self.task.horizon)
-        steps = np.where(steps < 0, steps, steps % 12) if is_normal else steps
-        values = maps.running_normal(table.values) if is_normal else table.values
+        steps = np.where(steps < 0, steps, month_in_year(steps)) if is_normal else steps
+        values = running_climatology(table.values) if is_normal else table.values
         return self.task.periods(Table(table.first, values).at(inits + steps[:, None]), self.windows)
 
     def normals(self, history: Inputs, inits: Months) -> Floats:
@@ -270,26 +278,26 @@ class FieldPreprocessor:
     def outcomes(self, history: Inputs, inits: Months) -> Floats:
         """What followed each start, as standardised anomalies of ``(init, series, lead)``."""
         table = self._table(history)
-        came, normal = (self._periods(table, inits, is_normal=is_normal) for is_normal in (False, True))
-        return (came - normal) / self.series_scale[:, None]
+        observed, normal = (self._periods(table, inits, is_normal=is_normal) for is_normal in (False, True))
+        return (observed - normal) / self.series_scale[:, None]
 
     def starts(self, history: Inputs, table: Table, months: int) -> Months:
-        """Those to train on: with a map for each of so many months before them, and some outcome after."""
+        """The starts to train on, which have maps for so many months before them and an outcome after."""
         if not len(table.values):
             return table.months
-        whole = unbroken(table.values[:, :1, 0, 0], months)
-        inits = table.months[whole & (table.months >= table.first + SETTLING)] + 1
+        is_complete = unbroken(table.values[:, :1, 0, 0], months)
+        inits = table.months[is_complete & (table.months >= table.first + SPIN_UP)] + 1
         return inits[np.isfinite(self.outcomes(history, inits)[:, : len(self.task.targets)]).any(axis=(1, 2))]
 
     def forecast(self, history: Inputs, inits: Months, anomalies: Floats, spread: Floats) -> Forecast:
-        """Back to the targets' own units and base period. ``spread`` is by calendar month of the start."""
+        """Make a forecast from standardised anomalies. ``spread`` has a row for each start month."""
         count = len(self.task.targets)
         normal, scale = self.normals(history, inits)[:, :count], self.series_scale[:count, None]
-        spreads, leads = spread[inits % 12], np.array(self.task.leads)
+        spreads, leads = spread[month_in_year(inits)], np.array(self.task.leads)
         for row in np.flatnonzero(late := self._months_late(history, inits)):
-            # Late maps tell no more than they would have from their own month, at so much longer a lead.
+            # A late map is worth only what it was in its own month, at a lead that much longer.
             later = np.abs(leads[:, None] + late[row] - leads).argmin(axis=1)
-            spreads[row] = np.maximum(spreads[row], spread[(inits[row] - late[row]) % 12][:, later])
+            spreads[row] = np.maximum(spreads[row], spread[month_in_year(inits[row] - late[row])][:, later])
         return self.task.forecast(inits, np.nan_to_num(normal) + scale * anomalies, spread=scale * spreads)
 
     def _months_late(self, history: Inputs, inits: Months) -> Months:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,8 @@ from tradewind.errors import InputError, ShortRecordError
 from tradewind.evaluate import invoke
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
-from tradewind.prepare.baseline import LONGEST_BRIDGE, MonthlyClimatology
+from tradewind.prepare.climatology import MonthlyClimatology
+from tradewind.prepare.gaps import MAX_BRIDGE
 from tradewind.prepare.kalman import KalmanFilter
 from tradewind.prepare.selection import choose_predictors, series_for
 from tradewind.runtime.archive import saveable
@@ -24,13 +24,9 @@ MIN_SAMPLES = 60
 # on records before 2002, lateness moved the blend's forecasts a year ahead by more than it says.
 LATE_INFLATION = ((0, 12), (1.0, 1.5))
 
-# A model without its noise, from the latest month: standardised nudges as (run, series) and a number of
-# months give standardised anomalies as (month, series, run).
-Propagator = Callable[[Floats, int], Floats]
-
 
 class Batched(ABC):
-    """A fitted model for which one start is just a small batch."""
+    """A fitted model that forecasts in batches, so that a single start is a batch of one."""
 
     def predict(self, history: Inputs) -> Forecast:
         history = history if isinstance(history, Inputs) else Inputs(history)
@@ -43,7 +39,11 @@ class Batched(ABC):
 @saveable("frame")
 @dataclass(frozen=True)
 class IndexPreprocessor:
-    """The series that a model was trained on, targets first; their baseline; and a filter for their gaps."""
+    """Turns a history into standardised anomalies for a model, and the model's output back into a forecast.
+
+    ``names`` are the series that the model was trained on, with the targets first. ``baseline`` holds their
+    annual cycle, trend and scale, and ``kalman`` estimates their missing values.
+    """
 
     task: Task
     names: tuple[str, ...]
@@ -53,7 +53,7 @@ class IndexPreprocessor:
 
     @classmethod
     def learn(cls, history: Inputs, task: Task, *, with_predictors: bool = True) -> IndexPreprocessor:
-        """The parts of a blend all ask for the same one, so it is learned once."""
+        """Fit to the training period. The parts of a blend all ask for the same one, so it is memoized."""
         detail = history.fingerprint(), task, with_predictors
         return invoke.memoize_briefly(cls, detail, lambda: cls._learn(history, task, with_predictors))
 
@@ -63,25 +63,26 @@ class IndexPreprocessor:
         table = history.table(names)
         stop = np.flatnonzero(np.isfinite(table.values[:, 0]))[-1] + 1
         table = Table(table.first, table.values[:stop])
-        baseline = MonthlyClimatology.learn(table)
+        baseline = MonthlyClimatology.fit(table)
         core = [
             series_for(kind, names) for kind in (names[:1], indices.ENSO_TEMPERATURES, indices.HEAT_CONTENTS)
         ]
         is_core = np.array([name in core for name in names])
-        kalman = KalmanFilter.learn(baseline.standardise(table).values, baseline.memory, is_core)
+        kalman = KalmanFilter.learn(baseline.standardise(table).values, baseline.autocorrelation, is_core)
         return cls(task, tuple(names), tuple(map(history.window, names)), baseline, kalman)
 
     @property
     def temperature(self) -> int:
-        """The series that plays the recharge oscillator's T; without an El Niño index, the first target."""
+        """The column of the El Niño temperature, or of the first target if the data hold none."""
         return self.position(*indices.ENSO_TEMPERATURES) or 0
 
     @property
     def heat(self) -> int | None:
+        """The column of the equatorial Pacific's heat content, if the data hold it."""
         return self.position(*indices.HEAT_CONTENTS)
 
     def position(self, *wanted: str) -> int | None:
-        """Where the first of those series stands, if any is present."""
+        """The column of the first of those series that is present."""
         name = series_for(wanted, self.names)
         return None if name is None else self.names.index(name)
 
@@ -104,12 +105,12 @@ class IndexPreprocessor:
         The months deep in a gap of the target stay missing.
         """
         observed = self.anomalies(history)
-        has_target = np.convolve(np.isfinite(observed.values[:, 0]), np.ones(1 + LONGEST_BRIDGE)) > 0
+        has_target = np.convolve(np.isfinite(observed.values[:, 0]), np.ones(1 + MAX_BRIDGE)) > 0
         filled = invoke.memoize_briefly(
             self, history.fingerprint(), lambda: self.filled(history, observed.first)
         )
         return observed, Table(
-            observed.first, np.where(has_target[:-LONGEST_BRIDGE, None], filled.values, np.nan)
+            observed.first, np.where(has_target[:-MAX_BRIDGE, None], filled.values, np.nan)
         )
 
     def latest(self, history: Inputs, inits: Months, lags: int = 1) -> Floats:
@@ -118,11 +119,11 @@ class IndexPreprocessor:
         return np.nan_to_num(filled.at(inits[:, None] - 1 - np.arange(lags)))
 
     def periods(self, paths: Floats) -> Floats:
-        """From monthly ``(step, init, series, ...)`` to the targets' ``(init, target, lead, ...)``."""
+        """Average monthly ``(step, init, series, ...)`` into the targets' ``(init, target, lead, ...)``."""
         return self.task.periods(paths, self.windows[: len(self.task.targets)])
 
     def expected(self, inits: Months) -> Floats:
-        """The baseline of each target period, as ``(init, target, lead)``."""
+        """The climatology of each target period, with its trend, as ``(init, target, lead)``."""
         return self.periods(
             self.baseline.at(inits + np.arange(self.task.first_step, self.task.horizon)[:, None])
         )
@@ -136,11 +137,11 @@ class IndexPreprocessor:
         return (self.task.observed(history, inits) - self.expected(inits)) / self.target_scale
 
     def restore(self, inits: Months, anomalies: Floats) -> Floats:
-        """Back to the targets' own units and base period, with the trend put back."""
+        """Return standardised anomalies to the targets' own units and base period, with the trend."""
         return self.expected(inits) + self.target_scale * anomalies
 
     def ensemble(self, history: Inputs, inits: Months, paths: Floats) -> Forecast:
-        """The forecast of simulated anomalies, given as ``(step, init, series, member)``."""
+        """Make a forecast from simulated anomalies, given as ``(step, init, series, member)``."""
         if self.task.first_step:
             observed = self.latest(history, inits).swapaxes(0, 1)[..., None]
             paths = np.concatenate([np.broadcast_to(observed, paths[:1].shape), paths])
@@ -148,12 +149,12 @@ class IndexPreprocessor:
         return self.task.forecast(inits, members=members).widened(self.late_variance(history, inits))
 
     def gaussian(self, history: Inputs, inits: Months, anomalies: Floats, spread: Floats | None) -> Forecast:
-        """The forecast of standardised anomalies, with any ``spread`` in the targets' own units."""
+        """Make a forecast from standardised anomalies, and any ``spread`` in the targets' own units."""
         forecast = self.task.forecast(inits, self.restore(inits, anomalies), spread=spread)
         return forecast.widened(self.late_variance(history, inits))
 
     def late_variance(self, history: Inputs, inits: Months) -> Floats | float:
-        """What estimating its inputs adds to each forecast's variance, as ``(init, target, lead)``."""
+        """The variance that late or missing inputs add to each forecast, as ``(init, target, lead)``."""
         observed = self.anomalies(history)
         rows = (inits - 1 - observed.first).tolist()
         covariances = self.kalman.estimate(observed.values, min(rows))[1]
