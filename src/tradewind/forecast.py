@@ -26,9 +26,29 @@ Propagator = Callable[[Floats, int], Floats]
 @saveable("task")
 @dataclass(frozen=True)
 class Task:
-    """What to forecast: the ``window``-month mean of each target at each lead.
+    """What a model is asked to forecast.
 
-    At lead −1, the period's first month has been observed.
+    Parameters
+    ----------
+    targets
+        The names of the series to forecast.
+    leads
+        The whole months from a start to the first month of each target period. At lead −1, that first month
+        has already been observed.
+    window
+        The months in a target period, whose mean is forecast.
+    seed
+        The source of every random number that the model draws.
+    members
+        The number of ensemble members in each forecast.
+
+    Examples
+    --------
+    >>> task = Task(("nino34",), leads=(0, 6))
+    >>> task.horizon
+    9
+    >>> task.forecast(timeline.parse_month("2024-04"), [0.5, -0.2], spread=0.4).members.shape
+    (1, 1, 2, 100)
     """
 
     targets: tuple[str, ...]
@@ -41,14 +61,14 @@ class Task:
         check_seed(self.seed)
         if not self.leads or len(set(self.leads)) < len(self.leads):
             raise InputError("Give at least one lead, and each only once.")
-        for setting, value, least, most in (
+        for setting, value, lowest, highest in (
             ("lead", min(self.leads), -(self.window > 1), MAX_LEAD),
             ("lead", max(self.leads), -1, MAX_LEAD),
             ("window", self.window, 1, 12),
             ("members", self.members, 2, MAX_MEMBERS),
         ):
-            if not least <= value <= most:
-                raise InputError(f"{setting} is {value}, but must be from {least} to {most}.")
+            if not lowest <= value <= highest:
+                raise InputError(f"{setting} is {value}, but must be from {lowest} to {highest}.")
 
     @property
     def horizon(self) -> int:
@@ -57,11 +77,24 @@ class Task:
 
     @property
     def first_step(self) -> int:
-        """The first month of any target period, counted from ``init``; but no later than that."""
+        """The first month of any target period, counted from the start. It is −1 or 0."""
         return min(0, *self.leads)
 
     def periods(self, paths: Floats, windows: Sequence[int]) -> Floats:
-        """From ``(step, init, series, ...)``, from `first_step` on, to ``(init, series, lead, ...)``."""
+        """Average monthly paths into the target periods.
+
+        Parameters
+        ----------
+        paths
+            Values as ``(step, init, series, ...)``, for each month from `first_step` up to `horizon`.
+        windows
+            For each series, the months that its values already average.
+
+        Returns
+        -------
+        ndarray
+            The means as ``(init, series, lead, ...)``.
+        """
         rows = np.array(self.leads) - self.first_step
         means = [
             timeline.period_means(paths[:, :, k], self.window, own)[rows] for k, own in enumerate(windows)
@@ -69,7 +102,20 @@ class Task:
         return np.moveaxis(np.stack(means), 2, 0)
 
     def observed(self, data: Inputs, inits: Months) -> Floats:
-        """What came true, as ``(init, target, lead)``; NaN where the data do not say."""
+        """Look up what followed each start, to train on or to score against.
+
+        Parameters
+        ----------
+        data
+            The record of the targets.
+        inits
+            The starts, as month numbers.
+
+        Returns
+        -------
+        ndarray
+            The observed means as ``(init, target, lead)``, with NaN where the data do not say.
+        """
         starts = timeline.period_starts(inits, self.leads)
         truths = []
         for target in self.targets:
@@ -87,37 +133,70 @@ class Task:
         spread: ArrayLike | None = None,
         quantiles: dict[float, ArrayLike] | None = None,
     ) -> Forecast:
-        """Make a forecast from arrays that broadcast to ``(init, target, lead)``.
+        """Make a forecast from arrays that broadcast to ``(init, target, lead)``, in the targets' own units.
 
-        ``inits`` is ``history.end`` for a single start. Give the distribution as ``members`` (on one
-        more axis, last), as the ``spread`` of a Gaussian, or as ``quantiles`` by level. With a mean
-        alone, the evaluation adds a spread from the model's earlier errors.
+        Give the distribution in at most one way. With a mean alone, the evaluation adds a spread from the
+        model's earlier errors.
+
+        Parameters
+        ----------
+        inits
+            The starts, as month numbers. For a single start this is ``history.end``.
+        mean
+            The expected value. None takes it from the members or quantiles.
+        members
+            Equally likely values, on one more axis at the end. They are resampled to the task's number.
+        spread
+            The standard deviation of a Gaussian about the mean.
+        quantiles
+            The value at each of several levels between 0 and 1.
+
+        Returns
+        -------
+        Forecast
+            What a model's ``predict`` must return.
+
+        Raises
+        ------
+        ContractError
+            If an array does not fit the task.
         """
         starts = np.atleast_1d(np.asarray(inits, dtype=np.int64))
         shape = (len(starts), len(self.targets), len(self.leads))
         if quantiles is not None:
-            curves = np.stack([_fitting(quantiles[level], shape) for level in sorted(quantiles)], axis=-1)
+            curves = np.stack([_broadcast(quantiles[level], shape) for level in sorted(quantiles)], axis=-1)
             members = _members_from_quantiles(sorted(quantiles), curves, self.members)
         elif spread is not None and mean is not None:
-            scatter = _fitting(spread, shape)[..., None] * normal_scores(self.members)
-            members = _fitting(mean, shape)[..., None] + scatter
+            scatter = _broadcast(spread, shape)[..., None] * normal_scores(self.members)
+            members = _broadcast(mean, shape)[..., None] + scatter
         if members is not None:
-            members = _fitting(members, (*shape, np.shape(members)[-1]))
+            members = _broadcast(members, (*shape, np.shape(members)[-1]))
             mean = members.mean(axis=-1) if mean is None else mean
             if members.shape[-1] != self.members:
                 members = resample(members, self.members)
         if mean is None:
             raise ContractError("A forecast needs a mean, members or quantiles.")
-        return Forecast(self, starts, _fitting(mean, shape), members)
+        return Forecast(self, starts, _broadcast(mean, shape), members)
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """A mean as ``(init, target, lead)``, and equally likely members that give any probability.
+    """What every model of indices returns. Build one with `Task.forecast`.
 
-    Build one with `Task.forecast`, and label it with `to_dataset`. ``late_variance`` is the part of the
-    members' variance that comes from late or missing inputs. ``notes`` say what a reader should know of how
-    the forecast was made.
+    Attributes
+    ----------
+    task
+        What is forecast.
+    inits
+        The starts, as month numbers.
+    mean
+        The expected values as ``(init, target, lead)``, in the targets' own units.
+    members
+        Equally likely values on one more axis, from which any probability follows. None for a mean alone.
+    late_variance
+        The part of the members' variance that comes from late or missing inputs.
+    notes
+        What a reader should know about how the forecast was made.
     """
 
     task: Task
@@ -129,7 +208,18 @@ class Forecast:
 
     @classmethod
     def join(cls, parts: Sequence[Forecast]) -> Forecast:
-        """One forecast with the starts of all the parts."""
+        """Join forecasts of one task from different starts.
+
+        Parameters
+        ----------
+        parts
+            The forecasts, in order of their starts.
+
+        Returns
+        -------
+        Forecast
+            One with all their starts.
+        """
         members = [part.members for part in parts if part.members is not None]
         return replace(
             parts[0],
@@ -143,7 +233,18 @@ class Forecast:
         )
 
     def widened(self, late_variance: Floats | float) -> Forecast:
-        """With that much more variance, as ``(init, target, lead)``, because inputs were late or missing."""
+        """Add the variance that comes from late or missing inputs.
+
+        Parameters
+        ----------
+        late_variance
+            The variance to add, as ``(init, target, lead)``, in the targets' units squared.
+
+        Returns
+        -------
+        Forecast
+            The same mean, with wider members.
+        """
         if self.members is None or not np.any(late_variance):
             return replace(self, late_variance=self.late_variance + late_variance)
         centre, variance = self.members.mean(axis=-1, keepdims=True), self.members.var(axis=-1)
@@ -152,12 +253,29 @@ class Forecast:
         return replace(self, members=members, late_variance=self.late_variance + late_variance)
 
     def with_spread(self, spread: ArrayLike) -> Forecast:
-        """A mean alone, with Gaussian members. ``spread`` is its usual error, when no input is late."""
-        usual = self.task.forecast(self.inits, self.mean, spread=spread)
-        return replace(usual.widened(self.late_variance), notes=self.notes)
+        """Give Gaussian members to a forecast of the mean alone.
+
+        Parameters
+        ----------
+        spread
+            The root-mean-square error when no input is late, in the targets' units.
+
+        Returns
+        -------
+        Forecast
+            The same mean, with members that are also widened by `late_variance`.
+        """
+        gaussian = self.task.forecast(self.inits, self.mean, spread=spread)
+        return replace(gaussian.widened(self.late_variance), notes=self.notes)
 
     def to_dataset(self) -> xr.Dataset:
-        """``forecast(target, init, lead)`` and ``members``, with CF coordinates."""
+        """Label the arrays.
+
+        Returns
+        -------
+        xarray.Dataset
+            ``forecast(target, init, lead)`` and any ``members``, with CF coordinates.
+        """
         dims = ("init", "target", "lead")
         variables = {"forecast": xr.Variable(dims, self.mean, {"long_name": "forecast mean"})}
         if self.members is not None:
@@ -375,7 +493,7 @@ def category_odds(members: Floats, lower: ArrayLike, upper: ArrayLike) -> tuple[
     return below.mean(axis=-1), (above & ~below).mean(axis=-1)
 
 
-def _fitting(values: ArrayLike, shape: tuple[int, ...]) -> Floats:
+def _broadcast(values: ArrayLike, shape: tuple[int, ...]) -> Floats:
     array = np.asarray(values, dtype=float)
     try:
         return np.broadcast_to(array, shape)
@@ -386,7 +504,7 @@ def _fitting(values: ArrayLike, shape: tuple[int, ...]) -> Floats:
 
 
 def _members_from_quantiles(levels: Sequence[float], curves: Floats, count: int) -> Floats:
-    """Straight lines on a normal-probability scale: exact for a Gaussian, and with tails."""
+    """Interpolate on a normal-probability scale, which is exact for a Gaussian and gives tails."""
     if len(levels) < 2 or not 0 < levels[0] < levels[-1] < 1:
         raise ContractError("A forecast needs at least two quantiles, at levels between 0 and 1.")
     knots = np.array([NormalDist().inv_cdf(level) for level in levels])

@@ -17,27 +17,36 @@ from tradewind.timeline import Floats, Months
 
 @dataclass(frozen=True)
 class Table:
-    """Monthly values as ``(month, series)``, each at the month by whose end it is known."""
+    """Monthly values side by side, each at the month by whose end it is known.
+
+    Attributes
+    ----------
+    first
+        The month number of the first row.
+    values
+        The values as ``(month, series)``.
+    """
 
     first: int
     values: Floats
 
     @property
     def months(self) -> Months:
+        """The month number of each row."""
         return np.arange(self.first, self.first + len(self.values))
 
     def at(self, months: Months) -> Floats:
         """The rows of those months; NaN outside the table."""
         rows = months - self.first
         inside = (rows >= 0) & (rows < len(self.values))
-        found = np.full((*rows.shape, *self.values.shape[1:]), np.nan, self.values.dtype)
-        found[inside] = self.values[rows[inside]]
-        return found
+        values = np.full((*rows.shape, *self.values.shape[1:]), np.nan, self.values.dtype)
+        values[inside] = self.values[rows[inside]]
+        return values
 
 
 @dataclass(frozen=True)
 class _Series:
-    """A labelled array taken apart, since hindcasts cut it thousands of times."""
+    """The plain arrays of a labelled one, which are quicker to cut thousands of times in a hindcast."""
 
     values: Floats
     times: np.ndarray
@@ -46,7 +55,7 @@ class _Series:
     coords: dict[Hashable, xr.Variable]
     attrs: dict[str, Any]
     is_index: bool
-    digests: np.ndarray  # of all the rows up to each
+    hashes: np.ndarray  # each covers all the rows up to it
 
     @classmethod
     def of(cls, name: str, array: xr.DataArray) -> _Series:
@@ -67,7 +76,7 @@ class _Series:
             {key: coord.variable for key, coord in array.coords.items() if "time" not in coord.dims},
             array.attrs | {"window": window},
             is_index=values.ndim == 1 and bool(np.all(np.diff(months) > 0)),
-            digests=_digests(values, months + timeline.months_after_stamp(window)),
+            hashes=_running_hashes(values, months + timeline.months_after_stamp(window)),
         )
         present = np.flatnonzero(np.isfinite(values).any(axis=tuple(range(1, values.ndim))))
         return series.part(present[0], present[-1] + 1) if len(present) else series.part(0, 0)
@@ -76,22 +85,20 @@ class _Series:
         rows = slice(start, stop)
         return _Series(
             self.values[rows], self.times[rows], self.known_by[rows],
-            self.dims, self.coords, self.attrs, self.is_index, self.digests[rows],
+            self.dims, self.coords, self.attrs, self.is_index, self.hashes[rows],
         )  # fmt: skip
 
 
-def _digests(values: Floats, months: Months) -> np.ndarray:
+def _running_hashes(values: Floats, months: Months) -> np.ndarray:
     """Running sums of a hash of each row and its date, so that cutting a series needs no new one."""
     if values.ndim == 1:
         bits = values.astype(float).view(np.uint64)
     else:
         bits = np.array([zlib.crc32(row.tobytes()) for row in values], np.uint64)
-    return _mixed(
-        bits + _mixed(months.astype(np.uint64) + _mixed(np.arange(len(bits), dtype=np.uint64)))
-    ).cumsum()
+    return _mix(bits + _mix(months.astype(np.uint64) + _mix(np.arange(len(bits), dtype=np.uint64)))).cumsum()
 
 
-def _mixed(bits: np.ndarray) -> np.ndarray:
+def _mix(bits: np.ndarray) -> np.ndarray:
     """SplitMix64's finaliser."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
@@ -99,10 +106,27 @@ def _mixed(bits: np.ndarray) -> np.ndarray:
 
 
 class Inputs(Mapping[str, xr.DataArray]):
-    """A named collection of labelled arrays, each with its own grid and cadence.
+    """The data that a model may see: named arrays, each with its own grid and cadence.
 
-    ``end`` is the first month not yet observed, and so the ``init`` of a forecast made from here.
-    A series with a ``window`` attribute counts as known only once that window has ended.
+    ``inputs["wwv"]`` gives a labelled copy of one array. A series with a ``window`` attribute, such as the
+    ONI, counts as known only once the last month of that window has ended.
+
+    Parameters
+    ----------
+    arrays
+        A dataset from `read`, or any mapping from names to arrays with a ``time`` axis.
+
+    Attributes
+    ----------
+    end
+        The first month that is not yet observed, as a month number. A forecast from these data starts there.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> history = tw.Inputs(tw.read("sample")).before(tw.timeline.parse_month("1997-04"))
+    >>> tw.timeline.iso(history.table(["nino34", "wwv"]).months[-1])
+    '1997-03'
     """
 
     def __init__(self, arrays: Mapping[Any, xr.DataArray]) -> None:
@@ -115,7 +139,20 @@ class Inputs(Mapping[str, xr.DataArray]):
 
     @classmethod
     def of_table(cls, names: Sequence[str], table: Table) -> Inputs:
-        """Monthly indices, without the cost of labelled arrays."""
+        """Make inputs of monthly indices, without the cost of labelled arrays.
+
+        Parameters
+        ----------
+        names
+            The name of each column.
+        table
+            The values.
+
+        Returns
+        -------
+        Inputs
+            They end after the table's last month.
+        """
         months, series = table.months, {}
         for name, values in zip(names, table.values.T, strict=True):
             series[name] = _Series(
@@ -126,7 +163,7 @@ class Inputs(Mapping[str, xr.DataArray]):
                 {},
                 {"window": 1},
                 True,
-                _digests(values, months),
+                _running_hashes(values, months),
             )
         return cls._with(series, table.first + len(months))
 
@@ -153,35 +190,118 @@ class Inputs(Mapping[str, xr.DataArray]):
         return [name for name, series in self._series.items() if series.is_index]
 
     def attrs(self, name: str) -> Mapping[str, Any]:
+        """Give a series' attributes, without copying its values.
+
+        Parameters
+        ----------
+        name
+            The series.
+
+        Returns
+        -------
+        Mapping
+            Its units, source and the like.
+        """
         return self._series[name].attrs
 
     def window(self, name: str) -> int:
+        """Say how many months each value of a series averages.
+
+        Parameters
+        ----------
+        name
+            The series.
+
+        Returns
+        -------
+        int
+            1 for a monthly series, and 3 for a seasonal one.
+        """
         return self.attrs(name)["window"]
 
     def months_known(self, name: str) -> Months:
-        """For each value that an index holds, the month by whose end it was known."""
+        """Say when each value of an index became known.
+
+        Parameters
+        ----------
+        name
+            The index.
+
+        Returns
+        -------
+        ndarray
+            For each value that is not missing, the month number by whose end it was known.
+        """
         series = self._series[name]
         return series.known_by[np.isfinite(series.values)]
 
     def only(self, names: Sequence[str]) -> Inputs:
+        """Keep only some series.
+
+        Parameters
+        ----------
+        names
+            The series to keep.
+
+        Returns
+        -------
+        Inputs
+            Those series, with the same `end`.
+        """
         return self._with({name: self._series[name] for name in names}, self.end)
 
     def before(self, month: int) -> Inputs:
-        """Only what was known when ``month`` began."""
+        """Keep only what was known when a month began.
+
+        Parameters
+        ----------
+        month
+            The month number.
+
+        Returns
+        -------
+        Inputs
+            The history of a forecast that starts in that month.
+        """
         cut = {name: s.part(0, int(s.known_by.searchsorted(month))) for name, s in self._series.items()}
         return self._with(cut, month)
 
     def without(self, first: int, stop: int) -> Inputs:
-        """With NaN for every value whose window touches a month from ``first`` up to ``stop``."""
-        kept = {}
+        """Hold out a span of months.
+
+        Parameters
+        ----------
+        first, stop
+            The first month number to hold out, and the one after the last.
+
+        Returns
+        -------
+        Inputs
+            The same series, with NaN for every value whose window touches that span.
+        """
+        masked = {}
         for name, series in self._series.items():
             values = series.values.copy()
             values[(series.known_by >= first) & (series.known_by - self.window(name) + 1 < stop)] = np.nan
-            kept[name] = replace(series, values=values, digests=_digests(values, series.known_by))
-        return self._with(kept, self.end)
+            masked[name] = replace(series, values=values, hashes=_running_hashes(values, series.known_by))
+        return self._with(masked, self.end)
 
     def table(self, names: Sequence[str], first: int | None = None) -> Table:
-        """Those indices side by side, from ``first`` (default: the first one's start) up to ``end``."""
+        """Put indices side by side as a plain array.
+
+        Parameters
+        ----------
+        names
+            The indices.
+        first
+            The month number of the first row. None means the first index's first month.
+
+        Returns
+        -------
+        Table
+            Its ``values`` are ``(month, series)`` up to `end`, with NaN in gaps. It also has their
+            ``months``.
+        """
         chosen = [self._series[name] for name in names]
         if first is None:
             first = int(chosen[0].known_by[0]) if len(chosen[0].values) else self.end
@@ -192,10 +312,21 @@ class Inputs(Mapping[str, xr.DataArray]):
         return Table(first, values)
 
     def fingerprint(self, before: int | None = None) -> Hashable:
-        """Equal only where every name, date and value is; of all the data, or of those ``before`` a month."""
+        """Summarise the data in a key for caches.
+
+        Parameters
+        ----------
+        before
+            A month number, from which on the data are ignored. None means `end`.
+
+        Returns
+        -------
+        Hashable
+            A key that is equal only where every name, date and value is.
+        """
         end = self.end if before is None else int(before)
         counts = ((s, s.known_by.searchsorted(end)) for s in self._series.values())
-        return end, *self._series, *(int(s.digests[count - 1]) if count else 0 for s, count in counts)
+        return end, *self._series, *(int(s.hashes[count - 1]) if count else 0 for s, count in counts)
 
     @staticmethod
     def _with(series: dict[str, _Series], end: int) -> Inputs:

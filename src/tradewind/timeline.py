@@ -1,10 +1,14 @@
 """All month, season and lead arithmetic.
 
-A month is an integer, ``12 * year + month - 1``, so it means the same in every calendar.
+A month number is the integer ``12 * year + month - 1``, which means the same in every calendar.
 
 Lead follows Barnston et al. (2012). ``init`` is the first month not yet observed, and ``lead`` counts
 whole months from there to the first month of the target period. With data through March, ``init`` is
 April and April–June has lead 0.
+
+>>> init = parse_month("2026-04")
+>>> period_label(init + 8)
+'DJF 2026–27'
 """
 
 import datetime as dt
@@ -32,7 +36,18 @@ _NUMPY_EPOCH = 12 * 1970
 
 
 def parse_month(when: When) -> int:
-    """The month of ``"2002-01"`` or of any date."""
+    """Read a month.
+
+    Parameters
+    ----------
+    when
+        Text such as ``"2002-01"``, or any date.
+
+    Returns
+    -------
+    int
+        Its month number.
+    """
     match = re.fullmatch(r"(\d{3,4})[-/](\d\d?)([-/]\d\d?([ T].*)?)?", str(when).strip())
     if not match or not 1 <= int(match[2]) <= 12:
         raise InputError(f"{str(when)!r} is not a month. Write it as YYYY-MM, such as 2002-01.")
@@ -40,30 +55,89 @@ def parse_month(when: When) -> int:
 
 
 def month_of(year: Any, calendar_month: Any = 1) -> Any:
-    """The month number of a year and a calendar month from 1 to 12; of numbers or of arrays."""
+    """Number a month.
+
+    Parameters
+    ----------
+    year
+        The year, or an array of years.
+    calendar_month
+        1 for January to 12 for December.
+
+    Returns
+    -------
+    int or ndarray
+        The month number.
+    """
     return 12 * year + calendar_month - 1
 
 
 def year_of(month: Any) -> Any:
+    """Give a month's year.
+
+    Parameters
+    ----------
+    month
+        A month number, or an array of them.
+
+    Returns
+    -------
+    int or ndarray
+        The year.
+    """
     return month // 12
 
 
 def month_in_year(month: Any) -> Any:
-    """0 for January to 11 for December, as an index into anything that has a row for each calendar month."""
+    """Give a month's row in a table that has one for each calendar month.
+
+    Parameters
+    ----------
+    month
+        A month number, or an array of them.
+
+    Returns
+    -------
+    int or ndarray
+        0 for January to 11 for December.
+    """
     return month % 12
 
 
 def calendar_month(month: Any) -> Any:
-    """1 for January to 12 for December."""
+    """Give a month's place in the calendar.
+
+    Parameters
+    ----------
+    month
+        A month number, or an array of them.
+
+    Returns
+    -------
+    int or ndarray
+        1 for January to 12 for December.
+    """
     return month % 12 + 1
 
 
 def this_month() -> int:
+    """The number of the present month, in UTC."""
     return parse_month(dt.datetime.now(dt.UTC).date())
 
 
 def months_of(times: ArrayLike) -> Months:
-    """The months of NumPy dates, or of cftime dates in any calendar."""
+    """Number the months of dates.
+
+    Parameters
+    ----------
+    times
+        NumPy dates, or cftime dates in any calendar.
+
+    Returns
+    -------
+    ndarray
+        Their month numbers.
+    """
     times = np.asarray(times)
     if times.dtype.kind == "M":
         return times.astype("datetime64[M]").astype(np.int64) + _NUMPY_EPOCH
@@ -71,66 +145,205 @@ def months_of(times: ArrayLike) -> Months:
 
 
 def first_days(months: ArrayLike) -> NDArray[np.datetime64]:
+    """Date months by their first days.
+
+    Parameters
+    ----------
+    months
+        Month numbers.
+
+    Returns
+    -------
+    ndarray
+        NumPy dates.
+    """
     return (np.asarray(months, dtype=np.int64) - _NUMPY_EPOCH).astype("datetime64[M]").astype("datetime64[s]")
 
 
 def last_days(months: ArrayLike) -> NDArray[np.datetime64]:
+    """Date months by their last days.
+
+    Parameters
+    ----------
+    months
+        Month numbers.
+
+    Returns
+    -------
+    ndarray
+        NumPy dates.
+    """
     return first_days(np.asarray(months) + 1) - np.timedelta64(1, "D")
 
 
 def day_numbers(months: Months, days: np.ndarray, year_length: int = 365) -> NDArray[np.int64]:
-    """Days from year 0, in years of 365 or 360 days. ``days`` count from 0; 29 February is the 28th."""
-    opens = _month_opens(year_length)
+    """Count days in a calendar without leap years. 29 February counts as the 28th.
+
+    Parameters
+    ----------
+    months
+        Month numbers.
+    days
+        The day within each month, from 0.
+    year_length
+        The days in every year, 365 or 360.
+
+    Returns
+    -------
+    ndarray
+        The days since year 0 began.
+    """
+    first_day = _first_day_of_each_month(year_length)
     return months // 12 * year_length + np.minimum(
-        opens[months % 12] + days, opens[months % 12 + 1] - 1
+        first_day[months % 12] + days, first_day[months % 12 + 1] - 1
     ).astype(int)
 
 
 def dates_of(numbers: NDArray[np.int64], year_length: int = 365) -> NDArray[np.datetime64]:
-    """The inverse of `day_numbers`. 29 and 30 February become the 28th."""
-    opens, (years, days) = _month_opens(year_length), np.divmod(numbers, year_length)
-    month = opens.searchsorted(days, side="right") - 1
-    day = np.minimum(days - opens[month], np.diff(_month_opens(365))[month] - 1)
+    """Turn `day_numbers` back into dates. 29 and 30 February become the 28th.
+
+    Parameters
+    ----------
+    numbers
+        The days since year 0 began.
+    year_length
+        The days in every year, 365 or 360.
+
+    Returns
+    -------
+    ndarray
+        NumPy dates.
+    """
+    first_day, (years, days) = _first_day_of_each_month(year_length), np.divmod(numbers, year_length)
+    month = first_day.searchsorted(days, side="right") - 1
+    day = np.minimum(days - first_day[month], np.diff(_first_day_of_each_month(365))[month] - 1)
     return first_days(12 * years + month) + day.astype("timedelta64[D]")
 
 
-def _month_opens(year_length: int) -> NDArray[np.int64]:
+def _first_day_of_each_month(year_length: int) -> NDArray[np.int64]:
     return np.cumsum(
         [0, *([30] * 12 if year_length == 360 else [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])]
     )
 
 
 def iso(month: int | np.integer) -> str:
+    """Write a month in figures.
+
+    Parameters
+    ----------
+    month
+        A month number.
+
+    Returns
+    -------
+    str
+        Such as ``"2002-01"``.
+    """
     return f"{month // 12:04d}-{month % 12 + 1:02d}"
 
 
 def in_words(month: int) -> str:
+    """Write a month in words.
+
+    Parameters
+    ----------
+    month
+        A month number.
+
+    Returns
+    -------
+    str
+        Such as ``"January 2002"``.
+    """
     return f"{MONTH_NAMES[month % 12]} {month // 12}"
 
 
 def months_after_stamp(window: int) -> int:
-    """How far a mean reaches past its stamp: FMA is stamped March, and December–January January."""
+    """Say how far a mean reaches past the month at which it is stamped.
+
+    Parameters
+    ----------
+    window
+        The months in the period.
+
+    Returns
+    -------
+    int
+        1 for three months, since FMA is stamped March. 0 for two, since December–January is stamped January.
+    """
     return (window - 1) // 2
 
 
 def stamp_of(first: Any, window: int) -> Any:
-    """The month at which the period that begins in ``first`` is stamped."""
+    """Give the month at which a period's mean is stamped.
+
+    Parameters
+    ----------
+    first
+        The month number in which the period begins.
+    window
+        The months in the period.
+
+    Returns
+    -------
+    int or ndarray
+        The number of its centre month, or of the later of two.
+    """
     return first + window // 2
 
 
 def season_name(first: int, window: int = 3) -> str:
-    """``"DJF"`` for three months from December; ``"Dec"`` for one."""
+    """Name a season.
+
+    Parameters
+    ----------
+    first
+        The month number in which the period begins.
+    window
+        The months in the period.
+
+    Returns
+    -------
+    str
+        ``"DJF"`` for three months from December, or ``"Dec"`` for one.
+    """
     return MONTH_NAMES[first % 12][:3] if window == 1 else _INITIALS[first % 12 :][:window]
 
 
 def period_label(first: int, window: int = 3) -> str:
-    """``"MAM 2026"``, or ``"DJF 2026–27"`` across New Year."""
+    """Name a season with its year.
+
+    Parameters
+    ----------
+    first
+        The month number in which the period begins.
+    window
+        The months in the period.
+
+    Returns
+    -------
+    str
+        Such as ``"MAM 2026"``, or ``"DJF 2026–27"`` across New Year.
+    """
     year, last_year = first // 12, (first + window - 1) // 12
     return f"{season_name(first, window)} {year}" + (f"–{last_year % 100:02d}" if last_year > year else "")
 
 
 def period_in_words(first: int, window: int = 3) -> str:
-    """``"March–May 2026"``, or ``"December 2026–February 2027"``."""
+    """Write a period in words.
+
+    Parameters
+    ----------
+    first
+        The month number in which the period begins.
+    window
+        The months in the period.
+
+    Returns
+    -------
+    str
+        Such as ``"March–May 2026"``, or ``"December 2026–February 2027"``.
+    """
     last = first + window - 1
     if window == 1:
         return in_words(first)
@@ -139,15 +352,41 @@ def period_in_words(first: int, window: int = 3) -> str:
 
 
 def period_starts(inits: Months, leads: ArrayLike) -> Months:
-    """The first month of each target period, as ``(init, lead)``."""
+    """Give the first month of each target period.
+
+    Parameters
+    ----------
+    inits
+        The starts, as month numbers.
+    leads
+        The leads in months.
+
+    Returns
+    -------
+    ndarray
+        Month numbers as ``(init, lead)``.
+    """
     return inits[:, None] + np.asarray(leads, dtype=np.int64)
 
 
 def period_means(values: Floats, window: int, own_window: int) -> Floats:
-    """Means over ``window`` months from each month on, along the first axis.
+    """Average over the period that begins in each month.
 
-    ``values`` stand at the last month of their own window. A series that is already such a mean is
-    only moved, never averaged again. The result is ``window - 1`` shorter.
+    A series that is already such a mean is only moved, and never averaged again.
+
+    Parameters
+    ----------
+    values
+        Monthly values along the first axis, each at the last month of its own window.
+    window
+        The months in the period.
+    own_window
+        The months that each value already averages.
+
+    Returns
+    -------
+    ndarray
+        The means, which are ``window - 1`` fewer than the values.
     """
     if own_window == window:
         return values[window - 1 :]
@@ -156,7 +395,20 @@ def period_means(values: Floats, window: int, own_window: int) -> Floats:
 
 
 def annual_cycle(months: ArrayLike, harmonics: int = 1) -> Floats:
-    """Cosine and sine of each harmonic of the year at mid-month, on a new last axis."""
+    """Give the harmonics of the year at the middle of each month.
+
+    Parameters
+    ----------
+    months
+        Month numbers.
+    harmonics
+        How many harmonics to give.
+
+    Returns
+    -------
+    ndarray
+        The cosine and the sine of each, on a new last axis.
+    """
     phase = 2 * np.pi * (np.asarray(months) % 12 + 0.5) / 12
     waves = [wave(k * phase) for k in range(1, harmonics + 1) for wave in (np.cos, np.sin)]
     return np.stack(waves, axis=-1)

@@ -67,7 +67,17 @@ class TrainedModel:
         return cls(fitted, task, tuple(inputs.values()), trained_before)
 
     def predict(self, history: Inputs) -> Forecast:
-        """Forecast from ``history.end``.
+        """Forecast from where the data end.
+
+        Parameters
+        ----------
+        history
+            The same series as in training, as `Inputs` or as a dataset from `read`.
+
+        Returns
+        -------
+        Forecast
+            The mean and members from the start ``history.end``.
 
         Raises
         ------

@@ -44,12 +44,55 @@ def hindcast(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> xr.Dataset:
-    """Forecast from every month between ``start`` and ``end``, as could have been done then.
+    """Forecast from every month of a past period, as could have been done at the time.
 
-    ``model`` is a model, a built-in's name, ``"module:Class"`` or a scikit-learn regressor; or a list
-    of those, or a dict that names them. ``start`` and ``end`` are ``init`` months.
+    Parameters
+    ----------
+    model
+        A model, a built-in model's name, ``"module:Class"`` or a scikit-learn regressor. Give a list of
+        those to run several, or a dict to name them.
+    data
+        A dataset, or any source that `read` takes, or a list of those.
+    target
+        The name of the series to forecast, or a list of names.
+    start, end
+        The first and last starts, such as ``"2002-01"``. A start is the first month that is not yet observed.
+        Without an ``end``, the starts run as far as the data allow.
+    scheme
+        What each fit may train on: ``"causal"``, ``"blocked"``, ``"leave-one-out"`` or ``"hold-out"``, or an
+        instance of `Causal`, `Blocked`, `LeaveOneOut` or `HoldOut`.
+    leads
+        The whole months from a start to the first month of each target period.
+    window
+        The months in a target period.
+    members
+        The number of ensemble members in each forecast.
+    seed
+        The source of every random number.
+    progress
+        A function that wraps a sequence and a description to show progress, such as ``rich.progress.track``.
 
-    Returns ``forecast(model, init, lead)`` and ``members``; a list of targets adds a ``target`` axis.
+    Returns
+    -------
+    xarray.Dataset
+        ``forecast(model, init, lead)`` and its ``members``, in the target's units. A list of targets adds a
+        ``target`` axis. Score it with `verify`.
+
+    Raises
+    ------
+    ContractError
+        If a model looks ahead, or returns something that is not a forecast.
+
+    References
+    ----------
+    Barnston et al. (2012), whose definition of lead this follows.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> past = tw.hindcast("oscillator", "sample", start="2015-01", end="2019-12", leads=[0, 6])
+    >>> dict(past.forecast.sizes)
+    {'model': 1, 'init': 60, 'lead': 2}
     """
     first = timeline.parse_month(start)
     models, scheme = named_models(model), as_scheme(scheme)
@@ -60,7 +103,7 @@ def hindcast(
     notes += [
         f"The base period of {name} overlaps the starts, so its anomalies use later data."
         for name in inputs
-        if inputs.attrs(name).get("base_end", 0) >= inits[0] // 12
+        if inputs.attrs(name).get("base_end", 0) >= timeline.year_of(inits[0])
     ]
     with invoke.fit_cache():
         result = labelled(
@@ -94,10 +137,42 @@ def fit(
     out: str | Path | None = None,
     progress: Progress | None = None,
 ) -> TrainedModel:
-    """Train on all the data, and save to ``out`` if given, for `predict`.
+    """Train a model on all the data, to forecast from later data.
 
-    ``fitted.predict(tw.Inputs(data))`` forecasts from where data end. It refuses inputs whose units, scale or
-    age differ from those in training.
+    Parameters
+    ----------
+    model
+        A model, a built-in model's name, ``"module:Class"`` or a scikit-learn regressor.
+    data
+        A dataset, or any source that `read` takes, or a list of those.
+    target
+        The name of the series to forecast, or a list of names.
+    leads
+        The whole months from a start to the first month of each target period.
+    window
+        The months in a target period.
+    members
+        The number of ensemble members in each forecast.
+    out
+        A ``.npz`` file in which to save a built-in model, for `predict`.
+    seed
+        The source of every random number.
+    progress
+        A function that wraps a sequence and a description to show progress, such as ``rich.progress.track``.
+
+    Returns
+    -------
+    TrainedModel
+        Its ``predict`` forecasts from where any data end. It refuses inputs whose units, scale or age differ
+        from those in training.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> data = tw.read("sample")
+    >>> fitted = tw.fit("linear", data.sel(time=slice("2010")), leads=[0, 6])
+    >>> tw.timeline.iso(fitted.predict(data).inits[0])
+    '2025-01'
     """
     model = as_model(model)
     saving.check_destination(out, sources.flat([data]))
@@ -132,10 +207,45 @@ def tune(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Tuning:
-    """Search a model's settings for the lowest RMSE on the validation months from ``start`` to ``end``.
+    """Search a model's settings for the lowest RMSE in a causal hindcast of a validation period.
 
-    ``space`` gives each setting ``(low, high)``, ``(low, high, "log")`` or a list of choices. Nothing after
-    ``end`` is used, so the tuned model can fairly be tested on later starts. `Tuned` tunes in each fit.
+    Nothing after ``end`` is used, so the tuned model can fairly be tested on later starts. To tune inside
+    each fit instead, use `Tuned`.
+
+    Parameters
+    ----------
+    model
+        A model, a built-in model's name, ``"module:Class"`` or a scikit-learn regressor.
+    space
+        For each setting, ``(low, high)``, ``(low, high, "log")`` or a list of choices.
+    data
+        A dataset, or any source that `read` takes, or a list of those.
+    target
+        The name of the series to forecast.
+    start, end
+        The first and last months of the validation period, such as ``"1992-01"``.
+    trials
+        The number of settings to try.
+    leads
+        The whole months from a start to the first month of each target period.
+    window
+        The months in a target period.
+    seed
+        The source of every random number.
+    progress
+        A function that wraps a sequence and a description to show progress, such as ``rich.progress.track``.
+
+    Returns
+    -------
+    Tuning
+        The best ``model``, its ``settings``, and a table of all the ``trials``.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> space = {"ridge": [10.0, 1e6]}
+    >>> tw.tune("linear", space, "sample", start="1997-01", end="2001-12", trials=4, leads=3).settings
+    {'ridge': 10.0}
     """
     model = as_model(model)
     inputs = as_inputs(data, before=timeline.parse_month(start), with_maps=wants_maps([model], [target]))[0]

@@ -42,29 +42,50 @@ from tradewind.workflows.outlook.summary import same_start_month, section, sourc
 from tradewind.workflows.verify import verification
 
 MEMBERS = 1000  # enough for odds in whole percent
-SHORTEST_RECORD = selection.SHORTEST_RECORD + 72  # ten years to train on, and six to be judged on
+SHORTEST_RECORD = selection.SHORTEST_RECORD + 72  # ten years to train on, and six for the track record
 TRACK_YEARS = 25
 POLES = ("dmi_west", "dmi_east")
 # Each part of the page, with the indices that can stand for it, best first.
-_COVERED = (("roni",), ("nino34", "oni"), ("dmi",))
+_DEFAULT_TARGETS = (("roni",), ("nino34", "oni"), ("dmi",))
 
 
 @dataclass(frozen=True, repr=False)
 class Outlook:
-    """``forecast`` holds every model's members, and ``summary`` everything that the page says."""
+    """A monthly outlook, as `outlook` returns it.
+
+    Attributes
+    ----------
+    forecast
+        ``forecast(model, target, init, lead)`` and its ``members``, in each target's units. The issued model
+        is first, followed by its parts and the references.
+    summary
+        Everything that the page says, as plain numbers and text. It is the content of ``outlook.json``.
+    """
 
     forecast: xr.Dataset
     summary: dict[str, Any]
 
     @property
     def headline(self) -> str:
+        """The forecast in one sentence."""
         return self.summary["headline"]
 
     def __repr__(self) -> str:
         return f"<Outlook from {self.summary['init']}: {self.headline}>"
 
     def write(self, folder: str | Path) -> Path:
-        """Write ``index.html``, ``forecast.nc`` and ``outlook.json``. Returns the page's path."""
+        """Write ``index.html``, ``forecast.nc`` and ``outlook.json``.
+
+        Parameters
+        ----------
+        folder
+            Where to write them. An issued outlook that is already there is never lost.
+
+        Returns
+        -------
+        Path
+            The page.
+        """
         from tradewind.report.pages.outlook import outlook_page
 
         writers = {
@@ -87,10 +108,41 @@ def outlook(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Outlook:
-    """Forecast RONI, Niño 3.4 and the dipole, wherever the data hold them, and write to ``out`` if given.
+    """Issue a monthly outlook: the forecast, its odds by season, and its track record.
 
-    Without ``data`` the live catalogue is used. The forecast starts after the first target's last
-    month, or at ``as_of`` (an ``init``), in which case nothing from that month on is used.
+    Parameters
+    ----------
+    data
+        A dataset, or any source that `read` takes, or a list of those. None means the providers' live files.
+    as_of
+        A past start, such as ``"2015-04"``, to reissue the outlook with nothing from that month on. None
+        starts after the first target's last month.
+    out
+        A folder for the page and its files. None writes nothing.
+    target
+        The name of the series to forecast, or a list of names. None means RONI, Niño 3.4 and the dipole,
+        wherever the data hold them.
+    model
+        A model, a built-in model's name, ``"module:Class"`` or a scikit-learn regressor.
+    mirror
+        A folder or an address that holds copies of the providers' files.
+    seed
+        The source of every random number.
+    progress
+        A function that wraps a sequence and a description to show progress, such as ``rich.progress.track``.
+
+    Returns
+    -------
+    Outlook
+        Its ``headline``, ``summary`` and ``forecast``.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> issued = tw.outlook("sample", as_of="1997-07", target="nino34", model="oscillator")
+    >>> winter = issued.summary["indices"][0]["seasons"][5]
+    >>> winter["season"], winter["odds"]["above"] > 0.8
+    ('DJF 1997–98', True)
     """
     asked = None if as_of is None else timeline.parse_month(as_of)
     check_destination(out, data, as_of)
@@ -103,13 +155,13 @@ def outlook(
     )
     names = [target] if isinstance(target, str) else list(target or _default_targets(inputs))
     targets = dict(resolve_target(inputs, name, Task.window) for name in names)
-    leader = next(iter(targets.values()))
-    init = start_of(inputs, leader, asked)
+    first_series = next(iter(targets.values()))
+    init = start_of(inputs, first_series, asked)
     history = inputs.before(init)
-    selection.check_record(history, leader, SHORTEST_RECORD)
+    selection.check_record(history, first_series, SHORTEST_RECORD)
     check_bases(history)
     for label, series in list(targets.items()):
-        if reason := _obstacle(history, series):
+        if reason := _reason_to_skip(history, series):
             notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
             del targets[label]
 
@@ -175,10 +227,12 @@ def _sections(
 ) -> tuple[list[xr.Dataset], list[dict[str, Any]]]:
     """Each target's forecast and its part of the page. The dipole's part also holds its poles'."""
     poles = [name for name in POLES if "dmi" in targets and name in history.indices and name not in targets]
-    poles = [name for name in poles if not _obstacle(history, name)]
+    poles = [name for name in poles if not _reason_to_skip(history, name)]
     jobs = [*targets.items(), *((name, name) for name in poles)]
 
-    def one(job: tuple[str, str], progress: Progress | None = None) -> tuple[xr.Dataset, dict[str, Any]]:
+    def forecast_target(
+        job: tuple[str, str], progress: Progress | None = None
+    ) -> tuple[xr.Dataset, dict[str, Any]]:
         label, series = job
         with invoke.fit_cache(), reporting(progress):
             track = _track_record(model, history, series, seed, progress)
@@ -187,14 +241,18 @@ def _sections(
         found = section(forecast.isel(target=0, init=0), track, history, series)
         return forecast, found | {"poles": [], "maps": [maps.CHANNELS[channel] for channel in channels]}
 
-    together = []
+    in_threads = []
     if getattr(model, "releases_gil", False):
-        together = [job for job in jobs if not manages_own_parallelism(model, history, Task(job[1:]))]
+        in_threads = [job for job in jobs if not manages_own_parallelism(model, history, Task(job[1:]))]
     with invoke.fit_cache():
         done = dict(
-            zip(together, parallel_map(one, together, "Forecasts and track records", progress), strict=True)
+            zip(
+                in_threads,
+                parallel_map(forecast_target, in_threads, "Forecasts and track records", progress),
+                strict=True,
+            )
         )
-        done |= {job: one(job, progress) for job in jobs if job not in done}
+        done |= {job: forecast_target(job, progress) for job in jobs if job not in done}
     parts = {label: done[label, series][1] for label, series in jobs}
     if poles:
         parts["dmi"]["poles"] = [parts.pop(name) for name in poles]
@@ -207,17 +265,21 @@ def status_of(init: int, asked: int | None) -> str:
 
 def check_bases(history: Inputs) -> None:
     for name in history:
-        if history.attrs(name).get("base_end", 0) >= history.end // 12:
+        if history.attrs(name).get("base_end", 0) >= timeline.year_of(history.end):
             raise InputError(
                 f"The base period of {name} reaches past the start, {timeline.iso(history.end)}. "
-                f"Choose one that ends by {history.end // 12 - 1}."
+                f"Choose one that ends by {timeline.year_of(history.end) - 1}."
             )
 
 
 def _default_targets(data: Inputs) -> list[str]:
-    held = {*data.indices, *(["roni"] if "rnino34" in data.indices else [])}
-    found = [next(filter(held.__contains__, choices)) for choices in _COVERED if held & set(choices)]
-    if "nino34_total" in held and found in ([], ["dmi"]):
+    available = {*data.indices, *(["roni"] if "rnino34" in data.indices else [])}
+    found = [
+        next(filter(available.__contains__, choices))
+        for choices in _DEFAULT_TARGETS
+        if available & set(choices)
+    ]
+    if "nino34_total" in available and found in ([], ["dmi"]):
         return ["nino34"]  # which meets the error that says how to convert totals
     if found:
         return found
@@ -251,7 +313,7 @@ def start_of(data: Inputs, series: str, asked: int | None) -> int:
     return asked
 
 
-def _obstacle(history: Inputs, series: str) -> str:
+def _reason_to_skip(history: Inputs, series: str) -> str:
     known = history.months_known(series)
     if len(known) < SHORTEST_RECORD:
         return f"its record has {len(known)} months, and {SHORTEST_RECORD} are needed"
@@ -278,7 +340,7 @@ def _track_record(
     model: Model, history: Inputs, series: str, seed: int, progress: Progress | None
 ) -> dict[str, Any]:
     earliest = int(history.months_known(series)[selection.SHORTEST_RECORD - 1]) + 1
-    start = max(earliest, 12 * (history.end // 12 - TRACK_YEARS))
+    start = max(earliest, timeline.month_of(timeline.year_of(history.end) - TRACK_YEARS))
     past = hindcast(model, history, series, start=timeline.iso(start), seed=seed, progress=progress)
     scored = verification(past, history)
     # At 90%, an interval that excludes zero is a one-sided test at 5%.

@@ -1,4 +1,4 @@
-"""Boils an outlook down to the plain numbers of ``outlook.json``, from which its page is drawn."""
+"""Reduces an outlook to the plain numbers of ``outlook.json``, from which its page is drawn."""
 
 from collections.abc import Sequence
 from itertools import filterfalse
@@ -30,8 +30,8 @@ def section(forecast: xr.Dataset, track: dict[str, Any], history: Inputs, series
     lower, upper = category_limits(name, forecast["members"].sel(model="climatology").values)
     below, above = category_odds(members, lower, upper)
     quantiles = np.quantile(members, QUANTILES, axis=-1)
-    own = next(iter(track["models"].values()))
-    has_skill = np.array([own["correlation_low"], own["crpss_low"]], dtype=float).min(axis=0) > 0
+    scores = next(iter(track["models"].values()))
+    has_skill = np.array([scores["correlation_low"], scores["crpss_low"]], dtype=float).min(axis=0) > 0
     seasons = [
         {
             "lead": int(lead),
@@ -52,7 +52,7 @@ def section(forecast: xr.Dataset, track: dict[str, Any], history: Inputs, series
     past = np.arange(history.end - Task.window - SEASONS_SHOWN, history.end - Task.window) + 1
     observed = Task((series,), (0,)).observed(history, past).ravel()
     attrs = history.attrs(series)
-    found = {
+    summary = {
         "name": name,
         "title": indices.title_of(name),
         "series": series,
@@ -77,7 +77,7 @@ def section(forecast: xr.Dataset, track: dict[str, Any], history: Inputs, series
         "models": {str(m): plain(forecast["forecast"].sel(model=m).values) for m in forecast["model"].values},
         "track_record": track,
     }
-    return {"headline": wording.odds_in_words(found), **found}
+    return {"headline": wording.odds_in_words(summary), **summary}
 
 
 def track_record(scored: Verification, skill: xr.Dataset) -> dict[str, Any]:
@@ -99,18 +99,18 @@ def track_record(scored: Verification, skill: xr.Dataset) -> dict[str, Any]:
 def same_start_month(scored: Verification, init: int) -> dict[str, Any]:
     """The first model's scores from this calendar month alone, since skill depends much on the season."""
     skill = scored.skill(["start_month", "lead"], Bootstrap(resamples=0))
-    own = skill.sel(start_month=init % 12 + 1).isel(model=0)
-    return {score: plain(own[score].values) for score in ("correlation", "rmse")}
+    scores = skill.sel(start_month=timeline.calendar_month(init)).isel(model=0)
+    return {score: plain(scores[score].values) for score in ("correlation", "rmse")}
 
 
-def source_rows(history: Inputs, whole: Inputs, targets: Sequence[str]) -> list[dict[str, Any]]:
+def source_rows(history: Inputs, data: Inputs, targets: Sequence[str]) -> list[dict[str, Any]]:
     """Each series' span and origin, and the part it played in forecasting the first target."""
     _, refused = choose_predictors(history, targets[:1])
     rows = []
-    for name in filterfalse(is_map, whole):
-        attrs, is_index = whole.attrs(name), name in whole.indices
-        known = whole.months_known(name) if is_index else np.array([], dtype=int)
-        seen = known[known < history.end]
+    for name in filterfalse(is_map, data):
+        attrs, is_index = data.attrs(name), name in data.indices
+        known = data.months_known(name) if is_index else np.array([], dtype=int)
+        before_start = known[known < history.end]
         is_used = name in targets or name not in refused
         rows.append(
             {
@@ -118,10 +118,14 @@ def source_rows(history: Inputs, whole: Inputs, targets: Sequence[str]) -> list[
                 "title": indices.title_of(name),
                 "role": "target" if name in targets else "predictor" if is_used else "not used",
                 "reason": "" if is_used else refused[name],
-                "first_month": timeline.iso(known[0] - whole.window(name) + 1) if len(known) else None,
+                "first_month": timeline.iso(known[0] - data.window(name) + 1) if len(known) else None,
                 "last_month": timeline.iso(known[-1]) if len(known) else None,
-                "months_late": int(history.end - 1 - seen[-1]) if is_used and len(seen) else 0,
-                "months_missing": int(seen[-1] - seen[0] + 1 - len(seen)) if len(seen) else 0,
+                "months_late": int(history.end - 1 - before_start[-1])
+                if is_used and len(before_start)
+                else 0,
+                "months_missing": int(before_start[-1] - before_start[0] + 1 - len(before_start))
+                if len(before_start)
+                else 0,
                 **{
                     key: str(attrs.get(key, ""))
                     for key in ("units", "source", "credit", "downloaded", "cache_age")
