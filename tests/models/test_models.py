@@ -6,7 +6,8 @@ from synthetic import autoregression, monthly, rotation
 import tradewind as tw
 from tradewind.inputs import Table
 from tradewind.models.index.echo_state import EchoState
-from tradewind.prepare.climatology import MonthlyClimatology, bridge
+from tradewind.prepare.climatology import MonthlyClimatology
+from tradewind.prepare.gaps import bridge
 
 DYNAMIC = ["oscillator", "reservoir", "blend"]
 
