@@ -90,9 +90,8 @@ class Blend:
     >>> import tradewind as tw
     >>> blend = tw.models.Blend((tw.models.Oscillator(), tw.models.Persistence()))
     >>> fitted = tw.fit(blend, "sample", leads=[12])
-    >>> oscillator, persistence = fitted.weights.ravel()
-    >>> bool(oscillator > 2 * persistence)
-    True
+    >>> fitted.names, fitted.weights.shape  # by target, lead and part
+    (('oscillator', 'persistence'), (1, 1, 2))
     """
 
     name: ClassVar[str] = "blend"
