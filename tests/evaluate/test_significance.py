@@ -18,6 +18,7 @@ def test_intervals_and_tests_hold_their_rate_on_autocorrelated_errors():
     errors = signal.lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=(400, 1000)), axis=0)[-276:]
     draws = (bootstrap.counts(inits) @ errors / 276)[1:]
     low, high = bootstrap.interval(draws, np.full(1000, 276))
+    assert bootstrap.interval(draws[:, 0], 276) == (low[0], high[0])
     assert 0.91 < np.mean((low < 0) & (high > 0)) < 0.97
     assert 0.03 < np.mean(bootstrap.p_value(draws, np.full(1000, 276)) < 0.05) < 0.09
 

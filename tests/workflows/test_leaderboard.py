@@ -118,3 +118,11 @@ def test_single_months_are_ranked_as_single_months(past, sample, tmp_path):
     assert tw.leaderboard(tmp_path / "months.csv", sample).rmse.sel(model="months").item() < 1e-9
     with pytest.raises(tw.InputError, match=r"3 months in a row.*--window 1"):
         tw.leaderboard([past, tmp_path / "months.csv"], sample)
+
+
+def test_a_forecaster_with_no_values_is_left_out(past, sample, tmp_path):
+    rows = rows_of(past).query("lead == 3")
+    both = pd.concat([rows.assign(model="full"), rows.assign(model="empty", forecast=np.nan)])
+    both.to_csv(tmp_path / "mine.csv", index=False, na_rep="NaN")
+    board = tw.leaderboard([past, tmp_path / "mine.csv"], sample)
+    assert board.model.values.tolist() == ["linear", "persistence", "climatology", "full"]

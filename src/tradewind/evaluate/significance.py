@@ -70,7 +70,7 @@ class Bootstrap:
         blocks = self._blocks(span)
         tail = ndtr(np.sqrt(blocks / (blocks - 1)) * stdtrit(blocks - 1, (1 - self.level) / 2))
         # The extra row of NaN sorts last, and is the answer where no draw is finite.
-        ordered = np.sort(np.vstack([draws, np.full((1, *draws.shape[1:]), np.nan)]), axis=0)
+        ordered = np.sort(np.concatenate([draws, np.full((1, *draws.shape[1:]), np.nan)]), axis=0)
         last = np.maximum(np.isfinite(ordered).sum(axis=0) - 1, 0)
         offset = np.floor(np.nan_to_num(tail) * last).astype(int)
         low, high = (np.take_along_axis(ordered, rank[None], axis=0)[0] for rank in (offset, last - offset))

@@ -184,8 +184,10 @@ def _scorable(name: str, archive: Archive, verified: Verification) -> tuple[list
             entries.append(entry.averaged_over(window))
         else:
             others.append(f"forecasts of {indices.title_of(entry.index)} by {entry.name}")
-    on_our_starts = [replace(entry, values=aligned(entry.values, verified.observed)) for entry in entries]
-    if scorable := [entry for entry in on_our_starts if paired.shared_cases(entry.values, verified).any()]:
+    filled = [
+        replace(each, values=aligned(each.values, verified.observed)) for each in entries if each.has_values
+    ]
+    if scorable := [entry for entry in filled if paired.shared_cases(entry.values, verified).any()]:
         return scorable, [f"The {other} are left out." for other in others[:1]]
 
     title, yardstick, advice = indices.title_of(verified.target), verified.models[0], ""
@@ -196,7 +198,7 @@ def _scorable(name: str, archive: Archive, verified: Verification) -> tuple[list
         )
     if not entries:
         raise InputError(f"{name} has no forecasts of {title}.{advice}")
-    if not any(entry.has_values for entry in entries):
+    if not filled:
         raise InputError(
             f"{name} has no forecasts for {window} months in a row, which {yardstick}'s periods need. "
             "Give a hindcast with --window 1, or none."
