@@ -120,6 +120,22 @@ def calendar_month(month: Any) -> Any:
     return month % 12 + 1
 
 
+def decimal_year(month: Any) -> Any:
+    """Place a month on an axis of years.
+
+    Parameters
+    ----------
+    month
+        A month number, or an array of them. Add 0.5 for the middle of the month.
+
+    Returns
+    -------
+    float or ndarray
+        The year and its fraction, such as 2002.25 for the start of April 2002.
+    """
+    return month / 12
+
+
 def this_month() -> int:
     """The number of the present month, in UTC."""
     return parse_month(dt.datetime.now(dt.UTC).date())
