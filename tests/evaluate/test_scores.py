@@ -66,7 +66,7 @@ def test_a_weighted_correlation_agrees_with_xarray(pair, random):
 def test_correlation_keeps_its_digits_on_totals_and_is_undefined_for_a_constant(pair):
     forecast, observed = pair
     np.testing.assert_allclose(scores.correlation(forecast + 1e7, observed), scores.correlation(*pair))
-    constant = np.full((40, 1), 0.1)
+    constant = np.full((40, 1), 0.1, np.float32)
     assert np.isnan(scores.correlation(constant, observed)).all()
     assert (scores.correlation(constant, observed, if_constant=0) == 0).all()
 

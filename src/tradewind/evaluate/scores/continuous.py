@@ -38,10 +38,10 @@ def correlation(
     0.5
     """
     forecast, observed = (np.moveaxis(each, axis, 0) for each in np.broadcast_arrays(forecast, observed))
-    is_paired = np.isfinite(forecast) & np.isfinite(observed)
     weights = np.ones(len(forecast)) if weights is None else weights
+    is_paired = np.isfinite(forecast) & np.isfinite(observed)
     total = np.maximum(np.tensordot(weights, is_paired, 1), 1e-300)
-    terms = moment_terms(_centred(forecast, is_paired), _centred(observed, is_paired))
+    terms = moment_terms(_departures(forecast, is_paired), _departures(observed, is_paired))
     return correlation_from_moments([np.tensordot(weights, term, 1) / total for term in terms], if_constant)
 
 
@@ -81,9 +81,9 @@ def joint_range(forecast: Floats, observed: Floats, *, axis: int = 0) -> Floats:
     return np.fmax.reduce(highest, axis) - np.fmin.reduce(lowest, axis)
 
 
-def _centred(values: Floats, is_paired: np.ndarray) -> Floats:
-    """Departures from the mean, and zero in the gaps. Sums of squares of totals would lose their digits."""
-    centred = np.where(is_paired, values, np.float64(0))
-    centred -= centred.sum(axis=0) / np.maximum(is_paired.sum(axis=0), 1)
-    centred *= is_paired
-    return centred
+def _departures(values: Floats, is_paired: np.ndarray) -> Floats:
+    """Each series minus its first value, so that squares of totals keep their digits. Gaps are zero."""
+    if is_paired.all():
+        return values - values[:1]
+    first = np.take_along_axis(values, is_paired.argmax(axis=0)[None], axis=0)
+    return np.where(is_paired, values - first, 0)
