@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage, signal, special, stats
 
 from tradewind.teleconnections import settings_file
-from tradewind.teleconnections.experiment import Experiment
-from tradewind.teleconnections.samples import Cells, Table
+from tradewind.teleconnections.experiment import FieldExperiment
+from tradewind.teleconnections.samples import Cells, SeasonalField
 
 KINDS = ("white", "smooth", "red", "mixed memory", "trend", "gamma", "lognormal", "zeros and gaps")
 
@@ -40,10 +40,12 @@ def experiment(x, y, **changes):
     given = {"predictor": {"season": "JJA"}, "predictand": {"season": "OND"}} | changes
     settings = settings_file.load(given)[0]
 
-    def table(values, spec):
+    def field(values, spec):
         places = np.full(values.shape[1], np.nan)
         cells = Cells(places, places, np.arange(len(places)).astype(str), np.ones(len(places), bool))
-        return Table(spec, "noise", {}, cells, values)
+        return SeasonalField(spec, "noise", {}, cells, values)
 
     years = np.arange(2021 - len(x), 2021)
-    return Experiment(settings, years, (table(x, settings.predictors[0]),), table(y, settings.predictand))
+    return FieldExperiment(
+        settings, years, (field(x, settings.predictors[0]),), field(y, settings.predictand)
+    )

@@ -3,7 +3,6 @@
 python benchmarks/significance.py [others | kinds | schemes | models | extras | lengths] [TRIALS]
 """
 
-import dataclasses
 import sys
 
 import equinox as eqx
@@ -17,22 +16,21 @@ from tradewind.evaluate import invoke
 from tradewind.evaluate.scores import ContingencyTable
 from tradewind.evaluate.significance import Bootstrap, surrogate_p_value
 from tradewind.explain.composites import composite, strong_events
-from tradewind.teleconnections import chance, diagnostics, skill
+from tradewind.teleconnections import diagnostics, p_values, skill
 
 LEVEL = 0.05
 LINEAR = ["ridge", "pcr", "cca"]
 SMALL = {"layers": [16, 8], "epochs": 60, "learning_rate": 0.01, "batch": 8}
 
 
-def teleconnection(label, kinds, trials, years=38, architecture=None, **settings):
+def teleconnection(label, kinds, trials, years=38, **settings):
     """Prints a row for each model. The trials take the kinds of noise in turn."""
     random, rows = np.random.default_rng(0), []
     for trial in range(trials):
         pair = noise.pair(kinds[trial % len(kinds)], random, years)
         experiment = noise.experiment(*pair, **{"scheme": "blocked", "models": LINEAR} | settings)
-        experiment = dataclasses.replace(experiment, architecture=architecture)
         hindcast, area = experiment.hindcast(), experiment.cells.weights()
-        local, field = chance.p_values(experiment, hindcast)
+        local, field = p_values.of_skill(experiment, hindcast)
         window = []
         for forecast in hindcast.forecast:
             found = diagnostics.indices(
@@ -77,7 +75,9 @@ def extras(trials=96):
     def own(inputs, outputs, key):
         return Dense(eqx.nn.Linear(inputs, outputs, key=key))
 
-    teleconnection("own architecture", noise.KINDS, trials, architecture=own, models=["paper"], paper=SMALL)
+    teleconnection(
+        "own architecture", noise.KINDS, trials, models=["paper"], paper=SMALL | {"architecture": own}
+    )
     search = {"trials": 2, "space": {"learning_rate": [0.003, 0.03]}}
     teleconnection("search", noise.KINDS, trials, models=["paper"], paper=SMALL, search=search)
     for scheme in ("causal", "leave-one-out"):

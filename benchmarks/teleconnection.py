@@ -12,7 +12,7 @@ import numpy as np
 import tradewind as tw
 from tradewind.evaluate import invoke
 from tradewind.teleconnections import samples, settings_file
-from tradewind.teleconnections.experiment import Experiment
+from tradewind.teleconnections.experiment import FieldExperiment
 
 SETTINGS, SST = Path(__file__).parents[1] / "examples/atlantic.yaml", sys.argv[1]
 
@@ -28,15 +28,16 @@ def whole_run():
 def paper_network():
     """Five leave-one-out folds, compilation included."""
     scheme = BASE.scheme.model_copy(update={"test": (1958, 1962)})
+    settings = BASE.with_models({"paper": tw.models.PaperNetwork()}).model_copy(update={"scheme": scheme})
     began = time.process_time()
-    Experiment(BASE.model_copy(update={"models": ("paper",), "scheme": scheme}), YEARS, (X,), Y).hindcast()
+    FieldExperiment(settings, YEARS, (X,), Y).hindcast()
     print(f"The paper's network: {(time.process_time() - began) / 5:.1f} CPU s a fold")
 
 
 whole_run()
 BASE, YEARS = settings_file.load(SETTINGS)[0], np.arange(1901, 2020)
 X, Y = (
-    samples.Table.of(samples.yearly(samples.monthly(spec, SST, []), spec), spec, YEARS)
+    samples.SeasonalField.of(samples.yearly(samples.monthly(spec, SST, []), spec), spec, YEARS)
     for spec in (BASE.predictors[0], BASE.predictand)
 )
 with invoke.fit_cache():

@@ -5,9 +5,9 @@ import pytest
 from scipy import signal
 
 from tradewind.evaluate import invoke
-from tradewind.teleconnections import chance, diagnostics, forward_test, permutation_test, settings_file
-from tradewind.teleconnections.experiment import Experiment
-from tradewind.teleconnections.samples import Cells, Table
+from tradewind.teleconnections import diagnostics, forward_test, p_values, permutation_test, settings_file
+from tradewind.teleconnections.experiment import FieldExperiment
+from tradewind.teleconnections.samples import Cells, SeasonalField
 
 YEARS = np.arange(1991, 2021)
 
@@ -23,9 +23,10 @@ def experiment(random, link=0.0, **changes):
     cells = Cells(np.zeros(12), np.zeros(12), np.arange(12).astype(str), np.ones(12, bool))
     shared = link * random.normal(size=(len(YEARS), 1)) + YEARS[:, None] / 10
     x, y = (
-        Table(settings.predictand, "noise", {}, cells, shared + red(random, len(YEARS), 12)) for _ in "xy"
+        SeasonalField(settings.predictand, "noise", {}, cells, shared + red(random, len(YEARS), 12))
+        for _ in "xy"
     )
-    return Experiment(settings, YEARS, (x,), y)
+    return FieldExperiment(settings, YEARS, (x,), y)
 
 
 def by_forward_test(trial, hindcast):
@@ -33,7 +34,7 @@ def by_forward_test(trial, hindcast):
     return [local], [field]
 
 
-@pytest.mark.parametrize("test", [chance.p_values, by_forward_test])
+@pytest.mark.parametrize("test", [p_values.of_skill, by_forward_test])
 def test_noise_passes_as_seldom_as_stated_and_a_link_is_found(test, monkeypatch):
     monkeypatch.setattr(permutation_test, "SHUFFLES", 19)
     monkeypatch.setattr(permutation_test, "MIN_SHUFFLES", 19)

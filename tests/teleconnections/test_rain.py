@@ -1,17 +1,14 @@
 """Seasonal rain: its odds, its normal, its amounts and its saved models."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from matplotlib.figure import Figure
 
 import tradewind as tw
 from tradewind import prepare
-from tradewind.report import teleconnection_sections
 from tradewind.teleconnections import normals, samples, settings_file
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -105,7 +102,7 @@ def test_dry_and_tied_cells_are_masked_everywhere(tmp_path):
     ):
         assert values.isel(lat=0, lon=[0, 1, 2]).isnull().all() and values.isel(lon=3).notnull().all()
     assert "3 of the 48 cells are masked" in " ".join(result.notes)
-    result.trained.save(tmp_path / "model.npz")
+    tw.save_model(result.trained, tmp_path / "model.npz")
     new = tw.predict(
         tmp_path / "model.npz", field(noise(61, 9), "sst", "degC", 2021), out=tmp_path / "new.csv"
     )
@@ -193,20 +190,6 @@ def test_a_sum_follows_the_settings_units(units, options, total, label):
     assert (found.item(), found.units) == (pytest.approx(total), label)
 
 
-def test_dry_is_brown_and_wet_is_green(wet):
-    colours = {}
-    for section in teleconnection_sections.sections(wet):
-        for panel in section.panels:
-            if re.match(r"Anomaly|Chance|Observed|Attribution|Mode 1|Regime 1", panel.caption):
-                panel.draw(axes := Figure().subplots())
-                colours[panel.caption] = axes.collections[0].cmap([0.0, 1.0])
-    assert wet.forecast.total.units == "mm" and len(colours) == 10
-    dry = [colours.pop("Chance of the driest third (%)")[1]]
-    wettest = [colours.pop("Chance of the wettest third (%)")[1]]
-    assert all(red > green > blue for red, green, blue, _ in dry + [low for low, _ in colours.values()])
-    assert all(green > blue > red for red, green, blue, _ in wettest + [high for _, high in colours.values()])
-
-
 def test_plain_columns_are_stations(tmp_path):
     sst, rain = linked()
     table = pd.DataFrame(30 * rain.values[:, 0, :3], rain.time.to_index(), ["Arusha", "Moshi", "Tanga"])
@@ -243,7 +226,7 @@ def test_a_saved_model_refuses_another_scale(are_totals, tmp_path):
     totals = field(3 + noise(41, 5).clip(-3), "rain", "mm/day", 2021)
     own, other = (totals, totals - 3) if are_totals else (totals - 3, totals)
     own, other = (each.assign_attrs(units="mm/day") for each in (own, other))
-    run(linked()[1], own).trained.save(path := tmp_path / "model.npz")
+    tw.save_model(run(linked()[1], own).trained, path := tmp_path / "model.npz")
     for years in (slice(None), slice("2021", None)):
         for wrong in (other, own / 30, own * 30):
             with pytest.raises(tw.InputError, match="totals or anomalies"):

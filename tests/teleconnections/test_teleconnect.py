@@ -13,8 +13,9 @@ from sklearn.cross_decomposition import CCA
 from sklearn.linear_model import RidgeCV
 
 import tradewind as tw
-from tradewind.teleconnections import regressions, settings_file
-from tradewind.teleconnections.saved import Trained
+from tradewind.models.field.cca import canonical_maps
+from tradewind.models.field.ridge import PENALTIES
+from tradewind.teleconnections import settings_file
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LAT, LON = np.arange(-10.0, 11, 4), np.arange(180.0, 220, 4)
@@ -45,23 +46,18 @@ def run(fields=None, **changes):
     return tw.teleconnect(BASE | changes, predictor=x, predictand=y)
 
 
-def problem(x, y):
-    return regressions.TrainingSet(x - x.mean(0), y - y.mean(0), np.zeros(len(x), bool), len(x), 0, None)
-
-
 def test_ridge_and_cca_agree_with_scikit_learn():
     random = np.random.default_rng(0)
     x = random.normal(size=(40, 12))
     y = x @ random.normal(size=(12, 5)) + 4 * random.normal(size=(40, 5))
-    own = problem(x, y)
-    peer = RidgeCV(regressions.PENALTIES * (own.inputs.sizes**2).mean()).fit(own.x, own.y)
-    np.testing.assert_allclose(regressions.ridge(own).predict(own.x), peer.predict(own.x), atol=1e-8)
+    own = tw.models.TrainingSet(x - x.mean(0), y - y.mean(0), np.zeros(40, bool), 40)
+    peer = RidgeCV(PENALTIES * (own.x_modes.singular_values**2).mean()).fit(own.x, own.y)
+    np.testing.assert_allclose(tw.models.FieldRidge().fit(own).predict(own.x), peer.predict(own.x), atol=1e-8)
     left, right = CCA(1, tol=1e-14, max_iter=5000).fit_transform(own.x, own.y)
-    made = own.x @ regressions._canonical(own.x, own.y)[0]
     through_pair = (
         np.outer(left / left.std(), (right / right.std()).T @ own.y / 40) * np.corrcoef(left.T, right.T)[0, 1]
     )
-    np.testing.assert_allclose(made, through_pair, atol=1e-4)
+    np.testing.assert_allclose(own.x @ canonical_maps(own.x, own.y)[0], through_pair, atol=1e-4)
 
 
 def test_a_planted_link_is_found_and_traced_to_its_region():
@@ -70,8 +66,8 @@ def test_a_planted_link_is_found_and_traced_to_its_region():
     assert (result.skill.mean_rpss > 0.3).all()
     own = result.skill.isel(model=0)
     assert (abs(own.stated_probability - own.observed_frequency) * own.bin_share).sum() / 3 < 0.04
-    made, seen = result.hindcast.forecast_detrended, result.hindcast.observed_detrended
-    np.testing.assert_allclose(result.skill.acc, xr.corr(made, seen, "year"), atol=1e-5)
+    forecast, observed = result.hindcast.forecast_detrended, result.hindcast.observed_detrended
+    np.testing.assert_allclose(result.skill.acc, xr.corr(forecast, observed, "year"), atol=1e-5)
     parts = result.maps["sst"].attribution_composite.sel(target="north", phase="high")
     assert parts.where(PATCH).sum() / parts.sum() > 0.85
     assert result.diagnostics.pattern_match[0] > 0.99
@@ -103,7 +99,7 @@ def test_attributions_add_up_and_a_saved_model_forecasts_the_same(changes, tmp_p
     assert result.skill.mean_acc[0] > 0.3
     total = result.maps["sst"].attribution.sum(["lat", "lon"]) + found.baseline
     np.testing.assert_allclose(total, found.index_forecast, atol=0.02 if "paper" in changes else 1e-4)
-    result.trained.save(tmp_path / "model.npz")
+    tw.save_model(result.trained, tmp_path / "model.npz")
     again = tw.predict(tmp_path / "model.npz", fields[0])
     assert again.season == "MAM 1981"
     xr.testing.assert_allclose(again, result.forecast)
@@ -123,8 +119,8 @@ def test_no_tested_or_neighbouring_year_reaches_a_forecast(scheme, spoiled, detr
         run(fields, scheme={"name": scheme, "test": "1950-1954"}, **settings).hindcast.sel(year=1950)
         for fields in ((x, y), changed)
     )
-    made = ["forecast", "forecast_detrended", "total", "probability", "normal_mean"]
-    xr.testing.assert_equal(first[made], second[made])
+    names = ["forecast", "forecast_detrended", "total", "probability", "normal_mean"]
+    xr.testing.assert_equal(first[names], second[names])
 
 
 def test_a_window_of_opportunity_is_found_only_where_there_is_one():
@@ -157,6 +153,29 @@ def test_a_users_own_architecture():
         settings, predictor=x, predictand=y, architecture=lambda i, o, key: Own(eqx.nn.Linear(i, o, key=key))
     )
     assert result.skill.mean_acc[0] > 0.5
+
+
+def test_a_users_own_model_that_only_predicts_gets_odds_and_attributions(tmp_path, monkeypatch):
+    (tmp_path / "own_field_model.py").write_text(
+        "from dataclasses import dataclass\n"
+        "from sklearn.linear_model import Ridge\n"
+        "@dataclass\n"
+        "class Own:\n"
+        "    alpha: float = 1e9\n"
+        "    def fit(self, training):\n"
+        "        return Ridge(self.alpha).fit(training.x, training.y)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    result = run(models=["own_field_model:Own", "ridge"], own={"alpha": 100})
+    own, built_in = (result.skill.sel(model=name) for name in ("own", "ridge"))
+    assert abs(own.mean_rpss - built_in.mean_rpss) < 0.05 and own.field_p_value < 0.01
+    attribution, series = result.maps["sst"].attribution, result.diagnostics
+    np.testing.assert_allclose(
+        attribution.sum(["lat", "lon"]) + series.baseline, series.index_forecast, atol=1e-6
+    )
+    assert abs(attribution).where(PATCH).sum() / abs(attribution).sum() > 0.6
+    assert result.trained is None and result.forecast.season == "MAM 1981"
+    assert json.loads(result.skill.settings)["own"] == {"alpha": 100}
 
 
 def test_the_command_with_every_comparison(command, tmp_path):
@@ -216,6 +235,15 @@ def test_the_command_with_every_comparison(command, tmp_path):
         ({"normal": "1976-2005"}, "holds 5 of the years"),
         ({"periods": ["1901-1940", "1901-1940"]}, "periods are the same"),
         ({"scheme": "hold-out"}, "needs its test years"),
+        ({"models": ["lasso"]}, "Choose from network, paper, ridge, pcr, cca, or give module:Class"),
+        ({"models": ["ridge", "Ridge"]}, "named twice"),
+        ({"models": []}, "models: .* at least 1"),
+        ({"models": [RidgeCV()]}, "not a model of fields"),
+        ({"network": 3}, "network needs its settings as keys"),
+        ({"network": {"epochs": 0}}, "network: epochs is 0, but must be from 1"),
+        ({"network": {"loss": "l3"}}, "network.loss: Input should be 'mse'"),
+        ({"models": "ridge", "search": {"space": {"width": [1]}}}, "ridge.width: no such setting"),
+        ({"scheme": {"validation": "1901-1910"}}, "validation years stop the paper's network"),
     ],
 )
 def test_bad_settings_say_why(changes, cause):
@@ -233,19 +261,15 @@ def test_python_tags_are_never_run(tmp_path):
 def test_nn4casts_own_file(real):
     path = real.parent / "nn4cast" / "dict_hyperparms.yaml"
     settings, notes = settings_file.load(path)
-    assert settings.paper.layers == (1024, 1024, 256, 64) and settings.paper.activations == (
-        "relu",
-        "elu",
-        "elu",
-        "elu",
-    )
+    paper = settings.field_models["paper"]
+    assert (paper.layers, paper.activations) == ((1024, 1024, 256, 64), ("relu", "elu", "elu", "elu"))
     assert (settings.scheme.test, settings.predictand.divide_by, settings.predictors[0].units) == (
         (2000, 2019),
         100,
         "°C",
     )
     assert all(key in " ".join(notes) for key in ("mapbar", "outputs_path", "years_finally"))
-    given = yaml.load(path.read_text(), settings_file._Inert)
+    given = yaml.load(path.read_text(), settings_file._InertLoader)
     for x, y, jump, first_test, earlier in [
         ([12, 1, 2], [3, 4, 5], 0, 2001, 0),
         ([12, 1, 2], [3, 4, 5], 1, 2001, 0),
@@ -286,7 +310,7 @@ def test_an_interrupted_run_takes_up_its_finished_folds(tmp_path, monkeypatch):
                 raise KeyboardInterrupt
             yield item
 
-    monkeypatch.setattr("tradewind.data.checkpoints.SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr("tradewind.runtime.checkpoints.SECONDS_BETWEEN_SAVES", 0)
     x, y = planted()
     again = partial(
         tw.teleconnect, BASE | {"models": "ridge"}, predictor=x, predictand=y, progress=interrupted
@@ -296,18 +320,6 @@ def test_an_interrupted_run_takes_up_its_finished_folds(tmp_path, monkeypatch):
     with tw.resumable(tmp_path):
         xr.testing.assert_equal(again().hindcast, whole.hindcast)
     assert lengths == [5, 2]
-
-
-def test_the_study_says_when_it_has_no_data(tmp_path):
-    assert {claim.verdict for claim in tw.study("teleconnections", tmp_path / "out", data=tmp_path)} == {
-        "no data"
-    }
-
-
-def test_the_quick_study_shows_the_leak(real, tmp_path):
-    tw.study("teleconnections", tmp_path, data=real.parent, quick=True)
-    claims = json.loads((tmp_path / "claims.json").read_text())
-    assert [claim["verdict"] for claim in claims if "lends no skill" in claim["claim"]] == ["not reproduced"]
 
 
 def test_a_saved_model_refuses_another_quantity_and_a_rerun_leaves_nothing_stale(tmp_path):
@@ -355,9 +367,9 @@ def test_a_model_stored_in_format_1_forecasts_as_it_did():
 
 @pytest.mark.parametrize(("last_level", "is_floored"), [(3, True), (0, False)])
 def test_totals_from_a_model_of_format_1_are_never_negative(last_level, is_floored, tmp_path):
-    stored = Trained.load(Path(__file__).parents[1] / "stored" / "teleconnection-1.npz")
-    inputs, rain = stored.climates
+    stored = tw.load_model(Path(__file__).parents[1] / "stored" / "teleconnection-1.npz")
+    inputs, rain = stored.climatologies
     drying = replace(rain, slope=0 * rain.slope - 0.2, level=0 * rain.level + last_level + 0.2 * 1940)
-    replace(stored, climates=(inputs, drying)).save(tmp_path / "model.npz")
+    tw.save_model(replace(stored, climatologies=(inputs, drying)), tmp_path / "model.npz")
     total = tw.predict(tmp_path / "model.npz", planted()[0]).total
     assert (total == 0).all() if is_floored else (total < -5).all()

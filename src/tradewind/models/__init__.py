@@ -1,23 +1,38 @@
-"""The forecasting methods. Each is an immutable description with a ``fit`` method."""
+"""The forecasting methods. Each is an immutable description with a ``fit`` method.
 
-from tradewind.models.classifier import Classifier
-from tradewind.models.index.deep_ensemble import DeepEnsemble, EofNetwork
-from tradewind.models.index.hybrid import Hybrid
-from tradewind.models.index.linear import Linear
-from tradewind.models.index.oscillator import Oscillator, Penalty
-from tradewind.models.index.prior import Prior
-from tradewind.models.index.reservoir import Reservoir
-from tradewind.models.index.scikit import Sklearn
-from tradewind.models.maps.convolutional import Cnn, MtlNet
-from tradewind.models.maps.ridge import Ridge, TropicalRidge
-from tradewind.models.meta.blend import Blend
-from tradewind.models.meta.extended import Extended
-from tradewind.models.meta.longest import Longest
-from tradewind.models.references import Climatology, DampedPersistence, Persistence
-from tradewind.models.registry import MODELS
+Importing a class here registers it under its ``name``, as a model of its ``model_kind``. The order of these
+lines is the order in which models are listed to the user.
+"""
 
-__all__ = [
-    "MODELS", "Blend", "Classifier", "Climatology", "Cnn", "DampedPersistence", "DeepEnsemble", "EofNetwork",
-    "Extended", "Hybrid", "Linear", "Longest", "MtlNet", "Oscillator", "Penalty", "Persistence", "Prior",
-    "Reservoir", "Ridge", "Sklearn", "TropicalRidge",
-]  # fmt: skip
+# isort: off
+from tradewind.models.meta.blend import Blend as Blend
+from tradewind.models.index.oscillator import Oscillator as Oscillator, Penalty as Penalty
+from tradewind.models.index.reservoir import Reservoir as Reservoir
+from tradewind.models.index.deep_ensemble import DeepEnsemble as DeepEnsemble
+from tradewind.models.index.hybrid import Hybrid as Hybrid
+from tradewind.models.index.deep_ensemble import EofNetwork as EofNetwork
+from tradewind.models.classifier import Classifier as Classifier
+from tradewind.models.meta.extended import Extended as Extended
+from tradewind.models.meta.longest import Longest as Longest
+from tradewind.models.index.prior import Prior as Prior
+from tradewind.models.maps.convolutional import MtlNet as MtlNet, Cnn as Cnn
+from tradewind.models.maps.ridge import TropicalRidge as TropicalRidge, Ridge as Ridge
+from tradewind.models.index.linear import Linear as Linear
+from tradewind.models.references import DampedPersistence as DampedPersistence
+from tradewind.models.references import Persistence as Persistence, Climatology as Climatology
+from tradewind.models.index.scikit import Sklearn as Sklearn
+
+from tradewind.models.field.network import FieldNetwork as FieldNetwork
+from tradewind.models.field.paper import PaperNetwork as PaperNetwork
+from tradewind.models.field.ridge import FieldRidge as FieldRidge
+from tradewind.models.field.pcr import Pcr as Pcr
+from tradewind.models.field.cca import Cca as Cca
+from tradewind.models.field.protocol import TrainingSet as TrainingSet
+
+from tradewind.models import registry as _registry
+
+_CLASSES = {name: value for name, value in globals().items() if isinstance(value, type)}
+MODELS = _registry.register("index", _CLASSES.values())
+FIELD_MODELS = _registry.register("field", _CLASSES.values())
+
+__all__ = ["FIELD_MODELS", "MODELS", *sorted(_CLASSES)]

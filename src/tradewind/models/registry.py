@@ -1,75 +1,70 @@
-"""From a name, a class or a scikit-learn regressor to a model."""
+"""Turns a name, a class or a scikit-learn regressor into a model. ``models/__init__.py`` lists the built-ins.
+
+There are three kinds of model: of monthly indices ("index"), of seasonal fields ("field"), and of the
+year-ahead odds ("annual").
+"""
 
 import importlib
 import sys
 import traceback
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
 from tradewind.errors import InputError
-from tradewind.forecast import Model
-from tradewind.models.classifier import Classifier
-from tradewind.models.index.deep_ensemble import DeepEnsemble, EofNetwork
-from tradewind.models.index.hybrid import Hybrid
-from tradewind.models.index.linear import Linear
-from tradewind.models.index.oscillator import Oscillator
-from tradewind.models.index.prior import Prior
-from tradewind.models.index.reservoir import Reservoir
 from tradewind.models.index.scikit import Sklearn
-from tradewind.models.maps.convolutional import Cnn, MtlNet
-from tradewind.models.maps.ridge import Ridge, TropicalRidge
-from tradewind.models.meta.blend import Blend
-from tradewind.models.meta.extended import Extended
-from tradewind.models.meta.longest import Longest
-from tradewind.models.references import Climatology, DampedPersistence, Persistence
 
-MODELS: dict[str, type[Model]] = {
-    "blend": Blend,
-    "oscillator": Oscillator,
-    "reservoir": Reservoir,
-    "deep-ensemble": DeepEnsemble,
-    "hybrid": Hybrid,
-    "eof-network": EofNetwork,
-    "classifier": Classifier,
-    "extended": Extended,
-    "longest": Longest,
-    "prior": Prior,
-    "mtl-net": MtlNet,
-    "cnn": Cnn,
-    "tropical-ridge": TropicalRidge,
-    "ridge": Ridge,
-    "linear": Linear,
-    "damped-persistence": DampedPersistence,
-    "persistence": Persistence,
-    "climatology": Climatology,
-}
-FIELD_MODELS: dict[str, type] = {}
 REFERENCES = ("linear", "persistence", "climatology")
+BUILT_IN: dict[str, dict[str, Any]] = {}  # classes, by kind and then by name
+_KINDS_IN_WORDS = {"index": "indices", "field": "fields", "annual": "the year-ahead odds"}
 
 
-def as_model(model: Any) -> Model:
-    """Accepts a built-in's name, ``"module:Class"``, a model or its class, or a regressor."""
+def register(kind: str, classes: Iterable[Any]) -> dict[str, Any]:
+    """Take the classes that have a name and are of this kind as its built-in models, and return them."""
+    BUILT_IN[kind] = {
+        each.name: each for each in classes if getattr(each, "name", "") and kind_of(each) == kind
+    }
+    return BUILT_IN[kind]
+
+
+def kind_of(model: Any, default: str = "index") -> str:
+    """Return the kind that a model, or a trained one, declares as its ``model_kind``."""
+    return getattr(model, "model_kind", default)
+
+
+def as_model(model: Any, kind: str | None = "index") -> Any:
+    """Return a model of that kind, or of any kind if it is None.
+
+    It may be given as a built-in's name, as ``"module:Class"``, as a model or its class, or as a regressor.
+    """
     if isinstance(model, str):
-        model = _imported(model) if ":" in model else _built_in(model)
+        model = _imported(model) if ":" in model else _built_in(model, kind)
+    name = model.__name__ if isinstance(model, type) else type(model).__name__
+    if not callable(getattr(model, "fit", None)):
+        raise InputError(f"A {name} is not a model: it has no fit method.")
     if isinstance(model, type):
         try:
             model = model()
         except TypeError as error:
-            raise InputError(f"{model.__name__} needs settings ({error}). Name an instance of it.") from error
-    if hasattr(model, "get_params") and hasattr(model, "predict"):
-        return Sklearn(model)
-    if not callable(getattr(model, "fit", None)):
-        raise InputError(f"A {type(model).__name__} is not a model: it has no fit(history, task).")
-    return model
+            raise InputError(f"{name} needs settings ({error}). Name an instance of it.") from error
+    is_regressor = hasattr(model, "get_params") and hasattr(model, "predict")
+    if kind and kind_of(model, "index" if is_regressor else kind) != kind:
+        raise InputError(
+            f"{name} is not a model of {_KINDS_IN_WORDS[kind]}. Try {', '.join(BUILT_IN[kind])}."
+        )
+    return Sklearn(model) if is_regressor and kind_of(model) == "index" else model
 
 
-def _built_in(name: str) -> type[Model]:
+def _built_in(name: str, kind: str | None) -> Any:
+    choices: dict[str, Any] = {}
+    for each in [kind] if kind else BUILT_IN:
+        choices |= BUILT_IN[each] | choices  # where two kinds share a name, the first has it
     key = name.lower().replace("_", "-")
-    if key not in MODELS:
-        raise InputError(f"{name!r} is not a model. Choose from {', '.join(MODELS)}, or give module:Class.")
-    return MODELS[key]
+    if key not in choices:
+        raise InputError(f"{name!r} is not a model. Choose from {', '.join(choices)}, or give module:Class.")
+    return choices[key]
 
 
 def _imported(path: str) -> Any:

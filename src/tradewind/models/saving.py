@@ -1,5 +1,6 @@
 """Trained built-in models as files: plain arrays and a JSON description, with no pickle."""
 
+import importlib
 import json
 import zipfile
 import zlib
@@ -14,8 +15,8 @@ from tradewind._version import __version__
 from tradewind.data import destinations
 from tradewind.data.provenance import FORMAT_VERSION, check_format
 from tradewind.errors import InputError
-from tradewind.forecast import Fitted
 from tradewind.models import migrations
+from tradewind.models.registry import kind_of
 from tradewind.models.trained import TrainedModel
 from tradewind.runtime import archive, atomic
 
@@ -28,44 +29,113 @@ _DAMAGE = (
     AttributeError,
     RuntimeError,
     EOFError,
+    StopIteration,
     MemoryError,
     zipfile.BadZipFile,
     zlib.error,
 )
 
 
-class OtherKindError(InputError):
-    """A teleconnection where a model of indices was expected, or the reverse."""
+# These kinds are defined by modules that are slow to import, so only a file that holds them does that.
+_DEFINED_IN = {
+    "teleconnection": "tradewind.teleconnections.trained",
+    "layer": "tradewind.models.neural.layers",
+}
 
 
-def save_model(fitted: Fitted, path: str | Path, *, trained_before: int | None = None) -> None:
+def save_model(fitted: Any, path: str | Path, *, trained_before: int | None = None) -> None:
     """Write a trained built-in model to one ``.npz`` file.
 
     Parameters
     ----------
     fitted
-        The result of `fit`, or of a built-in model's own ``fit`` method.
+        The result of `fit`, the ``trained`` model of a `Teleconnection`, or the result of an index model's
+        own ``fit`` method.
     path
         The file to write.
     trained_before
-        For the second kind, the month at which its data ended, as ``12 * year + month - 1``. It lets
+        For the last of these, the month at which its data ended, as from `timeline.parse_month`. It lets
         `predict` put a field on the same base period.
+
+    Raises
+    ------
+    InputError
+        If the model is untrained or not built in, or if ``path`` holds something other than a model.
+
+    Examples
+    --------
+    >>> import tempfile, tradewind as tw
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     tw.save_model(tw.fit("climatology", "sample"), f"{folder}/model.npz")
+    ...     tw.load_model(f"{folder}/model.npz").task.targets
+    ('nino34',)
     """
     if not hasattr(fitted, "predict"):
         raise InputError(
             f"This {type(fitted).__name__} has not been trained. Save the result of tradewind.fit."
         )
     check_destination(path)
-    if not isinstance(fitted, TrainedModel):
-        archive.encode(fitted, {})  # which refuses a model that is not built in
-        fitted = TrainedModel.without_data(fitted, trained_before)
-    write_archive(fitted, path)
+    archive.encode(fitted, {})  # which refuses a model that is not built in
+    arrays: dict[str, Any] = {}
+    manifest = {"format_version": FORMAT_VERSION, "tradewind_version": __version__}
+    manifest["model"] = archive.encode(_with_its_inputs(fitted, trained_before), arrays)
+    with atomic.replacing(Path(path)) as scratch, scratch.open("wb") as file:
+        np.savez_compressed(file, manifest=json.dumps(manifest), **arrays)
+
+
+def load_model(path: str | Path) -> Any:
+    """Read a model that `save_model`, `fit` or `teleconnect` wrote. No code in the file can run.
+
+    Parameters
+    ----------
+    path
+        The model's ``.npz`` file.
+
+    Returns
+    -------
+    TrainedModel or TrainedTeleconnection
+        Its ``predict`` method refuses inputs whose units, scale or age differ from those in training.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, is not a model, or comes from a later version of Tradewind.
+    """
+    try:
+        with zipfile.ZipFile(path) as zipped:
+            if sum(part.file_size for part in zipped.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(
+                    f"{path} unpacks to more than {MAX_UNPACKED_BYTES >> 30} GB, which no model needs."
+                )
+        with np.load(path, allow_pickle=False) as arrays:
+            manifest = json.loads(text := str(arrays["manifest"]))
+            check_format(manifest["format_version"], Path(path))
+            for kind, module in _DEFINED_IN.items():
+                if f'"kind": "{kind}"' in text:
+                    importlib.import_module(module)
+            model = archive.decode(
+                manifest["model"], arrays, partial(migrations.upgraded, manifest["format_version"])
+            )
+        return _with_its_inputs(model, manifest.get("trained_before"))  # format 1 kept no record of them
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(f"{path} is not a saved model ({error}). Give its .npz file.") from error
+
+
+def is_saveable(fitted: Any) -> bool:
+    """Return whether a trained model is made of built-in parts alone."""
+    try:
+        archive.encode(fitted, {})
+    except archive.UnsavableError:
+        return False
+    return True
 
 
 def check_destination(
     path: str | Path | None, inputs: Iterable[object] = (), mirror: str | None = None
 ) -> None:
-    """A model replaces only an earlier model."""
+    """Refuse a path that is an input, or that holds anything but an earlier model."""
     destinations.check_file(path, inputs, mirror)
     if (
         path is not None
@@ -76,54 +146,8 @@ def check_destination(
         raise InputError(f"{path} exists, and is not a saved model. Choose another name, ending in .npz.")
 
 
-def write_archive(value: Any, path: str | Path) -> None:
-    """``value`` is made of arrays, numbers, text, tuples and the dataclasses that are marked `saveable`."""
-    arrays: dict[str, Any] = {}
-    manifest = {"format_version": FORMAT_VERSION, "tradewind_version": __version__}
-    manifest["model"] = archive.encode(value, arrays)
-    with atomic.replacing(Path(path)) as scratch, scratch.open("wb") as file:
-        np.savez_compressed(file, manifest=json.dumps(manifest), **arrays)
-
-
-def load_model(path: str | Path) -> TrainedModel:
-    """Read what `save_model` wrote. No code in the file can run.
-
-    Parameters
-    ----------
-    path
-        The model's ``.npz`` file.
-
-    Returns
-    -------
-    The trained model. Its ``predict`` refuses inputs whose units, scale or age differ from those in training.
-    """
-    model, manifest = _read(path)
-    if isinstance(model, TrainedModel):
-        return model
-    if not hasattr(model, "predict"):
-        raise OtherKindError(f"{path} holds another kind of model. `predict` takes every kind.")
-    return TrainedModel.without_data(model, manifest.get("trained_before"))  # format 1
-
-
-def read_archive(path: str | Path) -> Any:
-    return _read(path)[0]
-
-
-def _read(path: str | Path) -> tuple[Any, dict[str, Any]]:
-    try:
-        with zipfile.ZipFile(path) as zipped:
-            if sum(part.file_size for part in zipped.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(
-                    f"{path} unpacks to more than {MAX_UNPACKED_BYTES >> 30} GB, which no model needs."
-                )
-        with np.load(path, allow_pickle=False) as arrays:
-            manifest = json.loads(str(arrays["manifest"]))
-            check_format(manifest["format_version"], Path(path))
-            if manifest["model"]["kind"] not in archive.KINDS:
-                raise OtherKindError(f"{path} holds another kind of model. `predict` takes every kind.")
-            upgrade = partial(migrations.upgraded, manifest["format_version"])
-            return archive.decode(manifest["model"], arrays, upgrade), manifest
-    except InputError:
-        raise
-    except _DAMAGE as error:
-        raise InputError(f"{path} is not a saved model ({error}). Give its .npz file.") from error
+def _with_its_inputs(fitted: Any, trained_before: int | None) -> Any:
+    """Give the bare result of an index model's ``fit`` a record of the inputs that it needs."""
+    if isinstance(fitted, TrainedModel) or kind_of(fitted) != "index":
+        return fitted
+    return TrainedModel.without_data(fitted, trained_before)

@@ -9,10 +9,11 @@ from scipy.optimize import linear_sum_assignment
 
 from tradewind import prepare
 from tradewind.evaluate.significance import block_orders
-from tradewind.teleconnections import folds, skill
-from tradewind.teleconnections.experiment import Experiment, Hindcast
-from tradewind.teleconnections.samples import Table
-from tradewind.teleconnections.settings import Settings
+from tradewind.teleconnections import skill
+from tradewind.teleconnections.experiment import FieldExperiment, FieldHindcast
+from tradewind.teleconnections.samples import SeasonalField
+from tradewind.teleconnections.settings import TeleconnectionSettings, is_among
+from tradewind.teleconnections.trend import anomalies
 from tradewind.timeline import Floats
 
 EVENT_THRESHOLD = 0.5  # standard deviations of the forecast index
@@ -21,7 +22,7 @@ SHUFFLES = 999
 PHASES = ["high", "low"]
 
 
-def indices(experiment: Experiment, hindcast: Hindcast, targets: dict[str, Floats]) -> xr.Dataset:
+def indices(experiment: FieldExperiment, hindcast: FieldHindcast, targets: dict[str, Floats]) -> xr.Dataset:
     """The forecast and observed mean of each target region, and their running correlation."""
     weights = np.array(list(targets.values()))
     forecast = weights @ hindcast.forecast[0].T
@@ -42,7 +43,9 @@ def indices(experiment: Experiment, hindcast: Hindcast, targets: dict[str, Float
     return result.assign(is_opportunity=result["running_correlation"] > result["opportunity_level"])
 
 
-def running_correlation(forecast: Floats, observed: Floats, settings: Settings) -> tuple[Floats, float]:
+def running_correlation(
+    forecast: Floats, observed: Floats, settings: TeleconnectionSettings
+) -> tuple[Floats, float]:
     """The correlation in a centred window, and the level above which a window is a significant opportunity.
 
     The level is a high quantile of the best window's correlation when blocks of years are shuffled. Both
@@ -58,7 +61,7 @@ def running_correlation(forecast: Floats, observed: Floats, settings: Settings) 
 
 
 def maps(
-    experiment: Experiment, hindcast: Hindcast, series: xr.Dataset, others: list[Table]
+    experiment: FieldExperiment, hindcast: FieldHindcast, series: xr.Dataset, others: list[SeasonalField]
 ) -> dict[str, xr.Dataset]:
     """Composites and regressions of each field on its own grid, with a predictor's attributions.
 
@@ -72,20 +75,19 @@ def maps(
     limit = EVENT_THRESHOLD * forecast.std(axis=1, keepdims=True)
     events = np.stack([forecast > limit, forecast < -limit], axis=1)
     periods = {
-        f"{first}–{last}": (years >= first) & (years <= last)
-        for first, last in experiment.settings.periods or ()
+        f"{first}–{last}": is_among(years, (first, last)) for first, last in experiment.settings.periods or ()
     }
 
-    def composites(table: Table, name: str, values: Floats) -> dict[str, xr.DataArray]:
+    def composites(table: SeasonalField, name: str, values: Floats) -> dict[str, xr.DataArray]:
         result = {name: table.cells.mapped(_mean_over(events, values), **axes, phase=PHASES)}
         if periods:
             each = [_mean_over(events & is_within, values) for is_within in periods.values()]
             result[f"{name}_by_period"] = table.cells.mapped(each, period=list(periods), **axes, phase=PHASES)
         return result
 
-    def regression_and_composites(table: Table) -> xr.Dataset:
+    def regression_and_composites(table: SeasonalField) -> xr.Dataset:
         has_values = np.isfinite(table.values).sum(axis=1) > 0
-        values = folds.anomalies(table.values, experiment.years, has_values, table.spec)[0]
+        values = anomalies(table.values, experiment.years, table.spec, has_values)[0]
         values = values[np.isin(experiment.years, years)]
         squares = np.maximum(observed**2 @ np.isfinite(values), 1e-30)
         slopes = observed @ np.nan_to_num(values) / squares * observed.std(axis=1, keepdims=True)
@@ -118,12 +120,12 @@ def _mean_over(is_chosen: np.ndarray, values: Floats) -> Floats:
     return is_chosen @ np.nan_to_num(values) / np.where(count > 0, count, np.nan)
 
 
-def _attrs(table: Table) -> dict[str, str]:
+def _attrs(table: SeasonalField) -> dict[str, str]:
     attrs = {"name": table.name, "season": table.spec.season_name, "units": str(table.attrs.get("units", ""))}
     return attrs | {"quantity": "rain" if table.is_rain else "other"}
 
 
-def modes(experiment: Experiment, hindcast: Hindcast) -> xr.Dataset:
+def modes(experiment: FieldExperiment, hindcast: FieldHindcast) -> xr.Dataset:
     """The observed EOFs, each with the forecasts' most similar EOF, and clusters of years as regimes."""
     from sklearn.cluster import KMeans
 

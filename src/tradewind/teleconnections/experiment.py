@@ -1,36 +1,58 @@
-"""Fits the models in every fold, and keeps their forecasts of the years that they did not see."""
+"""Fits the models of fields in every fold, and collects their forecasts of the tested years."""
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tradewind.errors import InputError
+from tradewind import timeline
+from tradewind.errors import ContractError, InputError
+from tradewind.evaluate.runner import run_folds
+from tradewind.evaluate.scores import ranked_probability_score
+from tradewind.evaluate.splits import Fold
 from tradewind.evaluate.tuning import search
-from tradewind.runtime.checkpoints import Checkpoints
-from tradewind.runtime.executor import Executor
+from tradewind.models.field.fitting import fit_field_model, held_out_errors
+from tradewind.models.field.protocol import FittedFieldModel, TrainingSet
+from tradewind.prepare.climatology import mean_with_gaps
+from tradewind.runtime.checkpoints import Arrays, is_known_code
 from tradewind.runtime.progress import Progress
-from tradewind.teleconnections import folds, networks, normals, odds, regressions
-from tradewind.teleconnections.folds import Climate, Fold
+from tradewind.teleconnections import normals, odds
 from tradewind.teleconnections.normals import Normal
-from tradewind.teleconnections.regressions import FieldModel, TrainingSet
-from tradewind.teleconnections.samples import Cells, Table
-from tradewind.teleconnections.settings import Settings
+from tradewind.teleconnections.samples import Cells, SeasonalField, input_weights
+from tradewind.teleconnections.settings import TeleconnectionSettings, configured
+from tradewind.teleconnections.trend import CellClimatology, anomalies, fit_trend
 from tradewind.timeline import Floats
 
 SEARCH_BLOCKS = 3
 
 
-class Hindcast(NamedTuple):
-    """As ``(year, scored cell)``. Forecasts lead with a model axis, and attributions with a target.
+class FieldHindcast(NamedTuple):
+    """Forecasts of the tested years. Each array ends in ``(year, scored cell)`` unless it says otherwise.
 
-    ``observed`` and ``forecast`` are anomalies from the trend, and the ranked probability scores ``rps`` and
-    ``equal_rps`` (of equal odds) are for their terciles. ``category`` and ``odds`` are against the normal.
+    Attributes
+    ----------
+    years
+        The tested years.
+    observed, forecast
+        Anomalies from the trend. Every forecast has a first axis of models.
+    rps, equal_rps
+        Ranked probability scores for the terciles of those anomalies, of the models and of equal odds.
+    observed_total, total
+        The values themselves, with the trend.
+    normal
+        The mean of the normal's training years.
+    category, odds
+        The observed tercile of the normal, and each tercile's probability as ``(model, tercile, ...)``.
+    attribution
+        The first model's integrated gradients, as ``(target, year, predictors' cell)``.
+    baseline
+        Its forecast from predictors with no anomaly, as ``(target, year)``.
+    is_linear
+        False where a model with ``filters`` went beyond them, as ``(model, year)``.
     """
 
     years: np.ndarray
@@ -48,199 +70,222 @@ class Hindcast(NamedTuple):
     is_linear: np.ndarray
 
 
-class Prepared(NamedTuple):
-    """A fold's standardised inputs, and the predictand's anomalies and trend, for all years."""
+class FoldData(NamedTuple):
+    """All that is learned from a fold's training years before any model is fitted.
 
+    Attributes
+    ----------
+    training
+        What the models are given.
+    x, anomalies, trend
+        For every year, the standardised predictors, and the predictand's anomalies and trend.
+    input_climatologies, climatology
+        Those of the predictors, whose scales include each cell's weight, and that of the predictand.
+    normal, trend_weight
+        What `odds.tercile_odds` needs.
+    floor
+        The least value that the predictand can take, if it has one.
+    """
+
+    training: TrainingSet
     x: Floats
     anomalies: Floats
     trend: Floats
-    input_climates: tuple[Climate, ...]
-    climate: Climate
+    input_climatologies: tuple[CellClimatology, ...]
+    climatology: CellClimatology
     normal: Normal
     trend_weight: Floats
     floor: float | None
-    problem: TrainingSet
 
 
 @dataclass(frozen=True)
-class Experiment:
-    settings: Settings
+class FieldExperiment:
+    """The predictors and the predictand in the ``years`` that they share, with the settings to test."""
+
+    settings: TeleconnectionSettings
     years: np.ndarray
-    predictors: tuple[Table, ...]
-    predictand: Table
-    architecture: networks.Architecture | None = None
+    predictors: tuple[SeasonalField, ...]
+    predictand: SeasonalField
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """Those of the settings' scheme. Each year is stamped with its January."""
+        return self.settings.scheme.folds(self.years)
+
+    def is_training(self, fold: Fold) -> np.ndarray:
+        """Return a mask of the years that train in a fold."""
+        return self.settings.scheme.is_training(fold, self.years)
+
+    def is_tested(self, fold: Fold) -> np.ndarray:
+        """Return a mask of the years that a fold forecasts."""
+        return np.isin(timeline.month_of(self.years), fold.inits)
+
+    @property
+    def is_forward(self) -> bool:
+        """Whether every fold trains on earlier years alone."""
+        return all(
+            self.years[self.is_training(fold)][-1] < timeline.year_of(fold.inits[0]) for fold in self.folds
+        )
 
     @cached_property
     def normal_period(self) -> tuple[int, int]:
+        """The first and last year of the climate normal."""
         return normals.period_of(self.years, self.settings.normal)
 
     @cached_property
     def is_scored(self) -> np.ndarray:
         """The cells that are not masked. Models are fitted on all, so the mask changes no forecast."""
-        rows = normals.training_years(self.years, np.ones(len(self.years), bool), self.normal_period)
-        values, table = self.predictand.values[rows], self.predictand
+        field = self.predictand
+        every_year = np.ones(len(self.years), bool)
+        values = field.values[normals.training_years(self.years, every_year, self.normal_period)]
         is_scored = (np.isfinite(values).sum(axis=0) >= normals.MIN_VALUES) & ~normals.is_tied(values)
-        if to_rate := table.millimetres_a_day():
-            is_scored &= np.ma.masked_invalid(values).mean(axis=0).filled(0) * to_rate >= normals.DRY
+        if to_rate := field.millimetres_a_day():
+            is_scored &= mean_with_gaps(values) * to_rate >= normals.DRY
         if not is_scored.any():
             raise InputError(
-                f"{table.name} has nothing to forecast in {table.spec.season_name}: in every cell "
-                f"{self.mask_rule}. Choose another season or box, or check its units."
+                f"{field.name} has nothing to forecast in {field.spec.season_name}: in every cell "
+                f"{self._mask_rule()}. Choose another season or box, or check its units."
             )
         return is_scored
 
     @property
-    def mask_rule(self) -> str:
-        first, last = self.normal_period
-        tied = f"a third of the years {first}–{last} have the same value"
-        if self.predictand.millimetres_a_day():
-            return f"the season is dry, with a normal under {normals.DRY} mm a day, or {tied}"
-        return f"{tied}, as in a dry season" if self.predictand.is_rain else tied
-
-    @property
     def mask_note(self) -> str:
-        """Empty if no cell is masked."""
+        """A sentence on the masked cells, or nothing if there are none."""
         if self.is_scored.all():
             return ""
         places = "cells" if self.predictand.cells.stations is None else "stations"
         return (
             f"{np.sum(~self.is_scored):,} of the {len(self.is_scored):,} {places} are masked, because "
-            f"{self.mask_rule}. They have no forecast and no score."
+            f"{self._mask_rule()}. They have no forecast and no score."
         )
 
     @cached_property
     def cells(self) -> Cells:
-        """Those that are scored."""
+        """The predictand's cells that are scored."""
         return self.predictand.cells.only(self.is_scored)
 
-    def prepared(self, fold: Fold) -> Prepared:
-        inputs, climates = [], []
-        for table in self.predictors:
-            values, climate = folds.anomalies(table.values, self.years, fold.train, table.spec)
-            # Cells count by their area, and each predictor as much as any other.
-            weights = table.cells.weights() * np.mean([other.values.shape[1] for other in self.predictors])
-            climates.append(
-                dataclasses.replace(climate, scale=climate.scale / np.sqrt(np.maximum(weights, 1e-12)))
-            )
-            inputs.append(np.nan_to_num(values / climates[-1].scale))
-        trend, climate = folds.trend(self.predictand.values, self.years, fold.train, self.predictand.spec)
-        anomalies = self.predictand.values - trend
-        x, known = np.hstack(inputs), np.nan_to_num(anomalies[fold.train]) / climate.scale
-        if min(np.abs(x[fold.train]).max(), np.abs(known).max()) < 1e-8:
+    def prepare(self, fold: Fold | None = None) -> FoldData:
+        """Standardise the fields on a fold's training years, or with no fold on every year."""
+        years, predictand = self.years, self.predictand
+        is_training, is_validation = np.ones(len(years), bool), np.zeros(len(years), bool)
+        if fold is not None:
+            is_training, is_validation = self.is_training(fold), self.settings.scheme.is_validation(years)
+        x, input_climatologies = self._standardised_predictors(is_training)
+        trend, climatology = fit_trend(predictand.values, years, predictand.spec, is_training)
+        departures = predictand.values - trend
+        y = np.nan_to_num(departures[is_training]) / climatology.scale
+        if min(np.abs(x[is_training]).max(), np.abs(y).max()) < 1e-8:
             raise InputError("A field does not vary from year to year. Check its variable and box.")
-        used = self.predictors[0].cells.used
-        places = (
-            np.where(used, np.cumsum(used).reshape(used.shape) - 1, -1)
-            if len(inputs) == 1 and used.ndim == 2
-            else None
+        elapsed = years[is_training] - years[is_training].mean()
+        training = TrainingSet(
+            x[is_training],
+            y,
+            is_validation[is_training],
+            padded_size=len(years),
+            seed=self.settings.seed,
+            grid_index=self.predictors[0].cells.grid_index() if len(self.predictors) == 1 else None,
+            trend_leverage=elapsed**2 / (elapsed @ elapsed) if predictand.spec.detrend == "linear" else 0,
         )
-        elapsed = self.years[fold.train] - self.years[fold.train].mean()
-        problem = TrainingSet(
-            x[fold.train],
-            known,
-            fold.stopping[fold.train],
-            len(self.years),
-            self.settings.seed,
-            places,
-            elapsed**2 / (elapsed @ elapsed) * (self.predictand.spec.detrend == "linear"),
+        is_normal = normals.training_years(years, is_training, self.normal_period)
+        normal = Normal.of(predictand.values[is_normal], trend[is_normal])
+        weight = odds.trend_weight(predictand.values[is_training], departures[is_training])
+        floor = predictand.floor(is_training)
+        return FoldData(
+            training, x, departures, trend, input_climatologies, climatology, normal, weight, floor
         )
-        values, rows = (
-            self.predictand.values,
-            normals.training_years(self.years, fold.train, self.normal_period),
-        )
-        weight = odds.trend_weight(values[fold.train], anomalies[fold.train])
-        normal = Normal.of(values[rows], trend[rows])
-        floor = self.predictand.floor(fold.train)
-        return Prepared(x, anomalies, trend, tuple(climates), climate, normal, weight, floor, problem)
 
-    def fit(self, name: str, problem: TrainingSet) -> FieldModel:
-        settings = self.settings
+    def fit(self, name: str, training: TrainingSet) -> FittedFieldModel:
+        """Train one of the models. A search of the first one's settings uses the training years alone."""
+        settings, model = self.settings, self.settings.field_models[name]
         if settings.search and name == settings.models[0]:
-            tried = search(
-                lambda choices: self._inner_error(settings.with_choices(choices), problem),
-                settings.search.space,
-                settings.search.trials,
-                settings.seed,
-            )
-            settings = settings.with_choices(tried[0][1])
-        return self._fit(name, problem, settings)
+
+            def error_of(choices: dict[str, Any]) -> float:
+                return float(
+                    np.mean(held_out_errors(configured(model, choices), training, SEARCH_BLOCKS) ** 2)
+                )
+
+            tried = search(error_of, settings.search.space, settings.search.trials, settings.seed)
+            model = configured(model, tried[0][1])
+        return fit_field_model(model, training)
 
     def hindcast(
         self,
         targets: Sequence[Floats] = (),
         progress: Progress | None = None,
-        splits: list[Fold] | None = None,
-    ) -> Hindcast:
-        """``targets`` are weights of the scored cells, whose sums are attributed.
+        folds: list[Fold] | None = None,
+    ) -> FieldHindcast:
+        """Forecast the tested years of the scheme, or of other ``folds``.
 
-        ``splits`` take the place of the scheme's folds.
+        Each of the ``targets`` is a weight for each scored cell, and the weighted sum is attributed.
         """
-        is_scored = self.is_scored
-        sums = np.zeros((len(targets), len(is_scored)))
-        sums[:, is_scored] = np.reshape(targets, (-1, is_scored.sum()))
-
-        def one(fold: Fold) -> dict[str, Any]:
-            ready = self.prepared(fold)
-            x, scale, trend = ready.x[fold.test], ready.climate.scale, ready.trend[fold.test]
-            models = [self.fit(name, ready.problem) for name in self.settings.models]
-            forecast = np.array([model.predict(x) * scale for model in models])
-
-            def odds_against(normal: Normal, trend: Floats, weight: Floats) -> Floats:
-                each = [
-                    odds.tercile_odds(mean, model.calibration, scale, normal, trend, weight)
-                    for mean, model in zip(forecast, models, strict=True)
-                ]
-                return np.array(each, np.float32)
-
-            known, nothing = ready.anomalies[fold.train], np.zeros_like(scale)
-            detrended = Normal.of(known, np.zeros_like(known))
-            thirds, values = detrended.category(ready.anomalies[fold.test]), self.predictand.values[fold.test]
-            maps = {
-                "observed": ready.anomalies[fold.test],
-                "forecast": forecast,
-                "rps": odds.ranked_score(odds_against(detrended, nothing, nothing), thirds).astype(
-                    np.float32
-                ),
-                "equal_rps": odds.ranked_score(1 / 3, thirds),
-                "observed_total": values,
-                "total": np.clip(trend + forecast, ready.floor, np.inf),
-                "normal": np.broadcast_to(ready.normal.mean, values.shape),
-                "category": ready.normal.category(values),
-                "odds": odds_against(ready.normal, trend, ready.trend_weight),
-            }
-            parts = [[models[0].attribute(row, weights * scale) for row in x] for weights in sums]
-            return {name: each[..., is_scored] for name, each in maps.items()} | {
-                "years": self.years[fold.test, None],
-                "is_linear": np.array([np.full((len(x), 1), model.is_linear) for model in models]),
-                "attribution": np.reshape(parts, (len(sums), *x.shape)),
-                "baseline": (sums @ (models[0].predict(0 * x) * scale).T)[..., None],
-            }
-
-        kept = Checkpoints.of(self, targets, splits) if self.architecture is None else Checkpoints()
-        done = kept.map(
-            Executor(one, releases_gil=True),
-            splits or folds.folds_of(self.years, self.settings.scheme),
-            "Folds",
-            progress,
+        target_weights = np.zeros((len(targets), len(self.is_scored)))
+        target_weights[:, self.is_scored] = np.reshape(targets, (-1, self.is_scored.sum()))
+        joined = run_folds(
+            partial(self._forecast_fold, target_weights),
+            folds or self.folds,
+            progress=progress,
+            axis=-2,
+            depends_on=(self, targets) if is_known_code(self.settings.field_models) else None,
+            releases_gil=True,
         )
-        joined = Hindcast(
-            *(np.concatenate([part[name] for part in done], axis=-2) for name in Hindcast._fields)
+        # These have no cells, and were given a last axis only so that their years join like the others'.
+        return FieldHindcast(
+            **joined | {name: joined[name][..., 0] for name in ("years", "baseline", "is_linear")}
         )
-        return joined._replace(years=joined.years[:, 0], baseline=joined.baseline[..., 0])
 
-    def _fit(self, name: str, problem: TrainingSet, settings: Settings) -> FieldModel:
-        if name == "network":
-            return networks.corrected(problem, settings.network)
-        if name == "paper":
-            return networks.encoder_decoder(problem, settings.paper, self.architecture)
-        return {"ridge": regressions.ridge, "pcr": regressions.pcr, "cca": regressions.cca}[name](problem)
+    def _forecast_fold(self, target_weights: Floats, fold: Fold) -> Arrays:
+        data, is_tested = self.prepare(fold), self.is_tested(fold)
+        x, scale, trend = data.x[is_tested], data.climatology.scale, data.trend[is_tested]
+        models = [self.fit(name, data.training) for name in self.settings.models]
+        forecast = np.array([model.predict(x) * scale for model in models])
+        for name, values in zip(self.settings.models, forecast, strict=True):
+            if not np.isfinite(values).all():
+                raise ContractError(f"{name} forecast NaN or infinity from {self.years[is_tested][0]}.")
 
-    def _inner_error(self, settings: Settings, problem: TrainingSet) -> float:
-        blocks, errors = np.arange(len(problem.x)) * SEARCH_BLOCKS // len(problem.x), []
-        for held in (blocks == k for k in range(SEARCH_BLOCKS)):
-            x, y = (table - table[~held].mean(axis=0) for table in (problem.x, problem.y))
-            inner = dataclasses.replace(
-                problem, x=x[~held], y=y[~held], stopping=np.zeros((~held).sum(), bool), trend_leverage=0
-            )
-            errors.append(self._fit(settings.models[0], inner, settings).predict(x[held]) - y[held])
-        return float(np.mean(np.vstack(errors) ** 2))
+        def odds_against(normal: Normal, trend: Floats, weight: Floats) -> Floats:
+            by_model = [
+                odds.tercile_odds(mean, model.calibration, scale, normal, trend, weight)
+                for mean, model in zip(forecast, models, strict=True)
+            ]
+            return np.array(by_model, np.float32)
+
+        training, no_trend = data.anomalies[self.is_training(fold)], np.zeros_like(scale)
+        detrended = Normal.of(training, np.zeros_like(training))
+        tercile, observed = detrended.category(data.anomalies[is_tested]), self.predictand.values[is_tested]
+        rps = ranked_probability_score(odds_against(detrended, no_trend, no_trend), tercile, axis=-3)
+        maps = {
+            "observed": data.anomalies[is_tested],
+            "forecast": forecast,
+            "rps": rps.astype(np.float32),
+            "equal_rps": ranked_probability_score(np.full(3, 1 / 3), tercile),
+            "observed_total": observed,
+            "total": np.clip(trend + forecast, data.floor, np.inf),
+            "normal": np.broadcast_to(data.normal.mean, observed.shape),
+            "category": data.normal.category(observed),
+            "odds": odds_against(data.normal, trend, data.trend_weight),
+        }
+        attribution = [[models[0].attribute(row, weights * scale) for row in x] for weights in target_weights]
+        return {name: values[..., self.is_scored] for name, values in maps.items()} | {
+            "years": self.years[is_tested, None],
+            "is_linear": np.array(
+                [np.full((len(x), 1), getattr(each, "is_linear", True)) for each in models]
+            ),
+            "attribution": np.reshape(attribution, (len(target_weights), *x.shape)),
+            "baseline": (target_weights @ (models[0].predict(np.zeros_like(x)) * scale).T)[..., None],
+        }
+
+    def _standardised_predictors(self, is_training: np.ndarray) -> tuple[Floats, tuple[CellClimatology, ...]]:
+        columns, climatologies = [], []
+        weights = input_weights([field.cells for field in self.predictors])
+        for field, weight in zip(self.predictors, weights, strict=True):
+            values, climatology = anomalies(field.values, self.years, field.spec, is_training)
+            climatologies.append(replace(climatology, scale=climatology.scale / weight))
+            columns.append(np.nan_to_num(values / climatologies[-1].scale))
+        return np.hstack(columns), tuple(climatologies)
+
+    def _mask_rule(self) -> str:
+        first, last = self.normal_period
+        tied = f"a third of the years {first}–{last} have the same value"
+        if self.predictand.millimetres_a_day():
+            return f"the season is dry, with a normal under {normals.DRY} mm a day, or {tied}"
+        return f"{tied}, as in a dry season" if self.predictand.is_rain else tied

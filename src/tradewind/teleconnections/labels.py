@@ -74,7 +74,7 @@ _VARIABLES = {
 
 
 def described(result: xr.Dataset, units: str, predictand_units: str = "", **attrs: Any) -> xr.Dataset:
-    """With a long name on every variable, its units where they are known, and any other ``attrs``."""
+    """Return a copy whose variables have their long names, their units if known, and any other ``attrs``."""
     result = result.copy()
     for kind, names in _VARIABLES.items():
         own = {"field": units, "predictand": predictand_units}.get(kind, kind)

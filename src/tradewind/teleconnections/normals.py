@@ -17,11 +17,11 @@ DRY = 0.3  # mm a day
 
 
 def period_of(years: np.ndarray, wanted: tuple[int, int] | None) -> tuple[int, int]:
-    """The first and last year of the normal, within the record."""
+    """Return the normal's first and last year in the record: by default, its last three whole decades."""
     if wanted is None:
         last = years[-1] // 10 * 10
-        is_held = last - NORMAL_YEARS + 1 >= years[0]
-        wanted = (last - NORMAL_YEARS + 1, last) if is_held else (years[0], years[-1])
+        is_covered = last - NORMAL_YEARS + 1 >= years[0]
+        wanted = (last - NORMAL_YEARS + 1, last) if is_covered else (years[0], years[-1])
     elif (count := np.sum((years >= wanted[0]) & (years <= wanted[1]))) < MIN_YEARS:
         raise InputError(
             f"The normal, {wanted[0]}–{wanted[1]}, holds {count} of the years {years[0]}–{years[-1]}, "
@@ -30,25 +30,27 @@ def period_of(years: np.ndarray, wanted: tuple[int, int] | None) -> tuple[int, i
     return int(max(wanted[0], years[0])), int(min(wanted[1], years[-1]))
 
 
-def training_years(years: np.ndarray, train: np.ndarray, period: tuple[int, int]) -> np.ndarray:
-    """A mask of a fold's training years in the normal. If they are too few, the nearest ones serve."""
+def training_years(years: np.ndarray, is_training: np.ndarray, period: tuple[int, int]) -> np.ndarray:
+    """Return a mask of a fold's training years in the normal, or of the nearest if those are too few."""
     distance = np.maximum(np.maximum(period[0] - years, years - period[1]), 0)
-    if np.sum(inside := train & (distance == 0)) >= MIN_YEARS:
+    if np.sum(inside := is_training & (distance == 0)) >= MIN_YEARS:
         return inside
-    nearest = np.flatnonzero(train)[np.argsort(distance[train], kind="stable")]
+    nearest = np.flatnonzero(is_training)[np.argsort(distance[is_training], kind="stable")]
     return np.isin(np.arange(len(years)), nearest[: max(period[1] - period[0] + 1, MIN_YEARS)])
 
 
 def terciles_of(values: Floats) -> Floats:
-    """Of each column's finite values, so placed that a new value falls in each third equally often."""
+    """Return each column's terciles, placed so that a new value falls in each third equally often."""
     ranked, count = np.sort(values, axis=0), np.isfinite(values).sum(axis=0)
-    place = np.clip(np.array([[1 / 3], [2 / 3]]) * (count + 1) - 1, 0, np.maximum(count - 1, 0))
-    low, high = (np.take_along_axis(ranked, rank(place).astype(int), 0) for rank in (np.floor, np.ceil))
-    return low + (place - np.floor(place)) * (high - low)
+    position = np.clip(np.array([[1 / 3], [2 / 3]]) * (count + 1) - 1, 0, np.maximum(count - 1, 0))
+    low, high = (
+        np.take_along_axis(ranked, rounded(position).astype(int), 0) for rounded in (np.floor, np.ceil)
+    )
+    return low + (position - np.floor(position)) * (high - low)
 
 
 def is_tied(values: Floats) -> np.ndarray:
-    """The columns in which a third of the values are equal, so that they have no distinct thirds."""
+    """Find the columns in which a third of the values are equal, so that they have no distinct thirds."""
     ranked, count = np.sort(values, axis=0), np.isfinite(values).sum(axis=0)
     ends = np.arange(len(values))[:, None] + np.ceil(count / 3).astype(int) - 1
     return (
@@ -67,11 +69,11 @@ class Normal:
 
     @classmethod
     def of(cls, values: Floats, trend: Floats) -> Normal:
-        """From the values of the normal's years, and the fitted trend in those years."""
+        """Build it from the values of the normal's years, and the fitted trend in those years."""
         is_scarce = np.isfinite(values).sum(axis=0) < MIN_VALUES
         values = np.where(np.isnan(values) & is_scarce, trend, values)
         return cls(np.nanmean(values, axis=0), terciles_of(values), trend.var(axis=0))
 
     def category(self, values: Floats) -> Floats:
-        """0, 1 or 2 for the lowest, middle or highest third."""
+        """Return 0, 1 or 2 for the lowest, middle or highest third."""
         return np.where(np.isnan(values), np.nan, (values > self.terciles[:, None]).sum(axis=0))

@@ -6,20 +6,26 @@ true order of the years goes through the same products, so the test compares lik
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
 
 from tradewind.evaluate.significance import block_orders, permutation_p_value
+from tradewind.evaluate.splits import Fold
+from tradewind.models.field.cca import Y_MODES
+from tradewind.models.field.protocol import TrainingSet
+from tradewind.prepare.eofs import SVD
 from tradewind.runtime.executor import in_threads
-from tradewind.teleconnections import folds, memory, regressions, skill
-from tradewind.teleconnections.experiment import Experiment
+from tradewind.teleconnections import autocorrelation, skill
+from tradewind.teleconnections.experiment import FieldExperiment
 from tradewind.teleconnections.settings import Seasonal
+from tradewind.teleconnections.trend import anomalies
 from tradewind.timeline import Floats
 
 SHUFFLES, MIN_SHUFFLES = 399, 99
-MODELS = ("network", "ridge", "pcr", "cca")  # the network is linear unless its corrections are used
 MAX_POOLED_CELLS = 2000
 BATCHES = 8  # of shuffles, for the threads to share
 
@@ -36,29 +42,31 @@ class Shuffles(NamedTuple):
     spec: Seasonal
 
     @classmethod
-    def of(cls, experiment: Experiment) -> Shuffles:
+    def of(cls, experiment: FieldExperiment) -> Shuffles:
         years, spec = experiment.years, experiment.predictand.spec
         if spec.detrend == "none":
             spec = spec.model_copy(update={"detrend": "linear"})
-        anomalies, climate = folds.anomalies(
-            experiment.predictand.values, years, np.ones(len(years), bool), spec
-        )
-        standard = np.nan_to_num(anomalies / climate.scale)
+        observed, climatology = anomalies(experiment.predictand.values, years, spec)
+        standard = np.nan_to_num(observed / climatology.scale)
         # The autocorrelation is taken out before the years are shuffled, and put back after.
-        root = memory.root_of(standard, years)
+        root = autocorrelation.root_of(standard, years)
         white = linalg.solve_triangular(root, standard, lower=True).astype(np.float32)
         count = int(np.clip(1e8 / len(years) ** 2, MIN_SHUFFLES, SHUFFLES))
         return cls(white, root, block_orders(len(years), count, experiment.settings.seed), spec)
 
 
-def p_values(experiment: Experiment, names: list[str]) -> dict[str, tuple[Floats, float]]:
+def p_values(experiment: FieldExperiment, names: list[str]) -> dict[str, tuple[Floats, float]]:
     """For each model, the p-value of each scored cell and that of the whole field."""
     shuffles, area = Shuffles.of(experiment), experiment.cells.weights()
-    correlations = {}
-    if "cca" in names:
-        correlations["cca"] = _cca_correlations(experiment, shuffles)
-    if others := [name for name in names if name != "cca"]:
-        correlations.update(zip(others, _regression_correlations(experiment, shuffles, others), strict=True))
+    models = {name: experiment.settings.field_models[name] for name in names}
+    filtered = [name for name in names if hasattr(models[name], "filters")]
+    correlations = {
+        name: _block_correlations(experiment, shuffles, models[name])
+        for name in names
+        if name not in filtered
+    }
+    if filtered:
+        correlations.update(zip(filtered, _filter_correlations(experiment, shuffles, filtered), strict=True))
     return {name: _cell_and_field_p_values(each, area) for name, each in correlations.items()}
 
 
@@ -71,17 +79,15 @@ def _cell_and_field_p_values(correlations: Floats, area: Floats) -> tuple[Floats
     return permutation_p_value(standardised[0], pooled), float(permutation_p_value(means[0], means[1:]))
 
 
-def _cca_correlations(experiment: Experiment, shuffles: Shuffles) -> Floats:
-    """Correlations as ``(order, cell)``, in the five blocks of all years by which CCA chooses its modes."""
-    every = np.ones(len(experiment.years), bool)
-    x = experiment.prepared(folds.Fold(every, ~every, ~every)).problem.inputs.vectors
-    detrend = folds.anomalies(np.eye(len(every)), experiment.years, every, shuffles.spec)[0] @ shuffles.root
-    modes, scored = regressions.SVD.of(shuffles.white.astype(float)), shuffles.white[:, experiment.is_scored]
-    leading = (modes.vectors * modes.sizes)[:, : regressions.MAX_CANONICAL]
-    patterns = modes.patterns[: regressions.MAX_CANONICAL, experiment.is_scored]
+def _block_correlations(experiment: FieldExperiment, shuffles: Shuffles, model: Any) -> Floats:
+    """Correlations as ``(order, cell)``, in the blocks of all years by which a model chooses its modes."""
+    pcs, years = experiment.prepare().training.x_modes.pcs, experiment.years
+    detrend = anomalies(np.eye(len(years)), years, shuffles.spec)[0] @ shuffles.root
+    modes, scored = SVD.of(shuffles.white.astype(float)), shuffles.white[:, experiment.is_scored]
+    leading, patterns = modes.amplitudes[:, : max(Y_MODES)], modes.eofs[: max(Y_MODES), experiment.is_scored]
 
     def correlations(orders: np.ndarray) -> list:
-        forecasts = regressions.cca_choices(x, detrend @ leading[orders])[1]
+        forecasts = model.forecast_in_blocks(pcs, detrend @ leading[orders])
         return [
             skill.acc(forecast @ patterns, detrend @ scored[order])
             for forecast, order in zip(forecasts, orders, strict=True)
@@ -90,13 +96,12 @@ def _cca_correlations(experiment: Experiment, shuffles: Shuffles) -> Floats:
     return np.concatenate(in_threads(correlations, np.array_split(shuffles.orders, BATCHES)))
 
 
-def _regression_correlations(experiment: Experiment, shuffles: Shuffles, names: list[str]) -> Floats:
+def _filter_correlations(experiment: FieldExperiment, shuffles: Shuffles, names: list[str]) -> Floats:
     """Correlations as ``(model, order, cell)``, under the experiment's own scheme."""
     white, orders = shuffles.white, shuffles.orders
     gram = (white @ white.T)[orders[:, :, None], orders[:, None]].reshape(len(orders), -1)
     by_fold = in_threads(
-        lambda fold: _fold_weights(experiment, shuffles, gram, names, fold),
-        folds.folds_of(experiment.years, experiment.settings.scheme),
+        lambda fold: _fold_weights(experiment, shuffles, gram, names, fold), experiment.folds
     )
     observed_weights = np.vstack([weights for weights, _ in by_fold]).astype(np.float32)
     scored = white[:, experiment.is_scored]
@@ -129,37 +134,34 @@ class _Refits(NamedTuple):
 
 
 def _fold_weights(
-    experiment: Experiment, shuffles: Shuffles, gram: Floats, names: list[str], fold: folds.Fold
+    experiment: FieldExperiment, shuffles: Shuffles, gram: Floats, names: list[str], fold: Fold
 ) -> tuple[Floats, dict[str, _Refits]]:
     """The weight of each year in a fold's observed anomalies, and each model's refits.
 
     ``gram`` holds, for each order, the products of every pair of years summed over the cells.
     """
-    years, prepared = experiment.years, experiment.prepared(fold)
-    detrended = folds.anomalies(np.eye(len(years)), years, fold.train, shuffles.spec)[0] @ shuffles.root
-    problem, training = prepared.problem, detrended[fold.train].astype(np.float32)
-    inputs = problem.inputs
-    projected, test_pcs = (
-        inputs.vectors.T @ training,
-        prepared.x[fold.test] @ inputs.patterns.T / inputs.sizes,
+    years, data, is_training = experiment.years, experiment.prepare(fold), experiment.is_training(fold)
+    detrended = anomalies(np.eye(len(years)), years, shuffles.spec, is_training)[0] @ shuffles.root
+    y, modes, is_tested = (
+        detrended[is_training].astype(np.float32),
+        data.training.x_modes,
+        experiment.is_tested(fold),
     )
+    projected, test_pcs = modes.pcs.T @ y, data.x[is_tested] @ modes.eofs.T / modes.singular_values
 
-    def fits(filter_factors: Floats) -> tuple[Floats, Floats]:
+    @cache  # models may share their candidates
+    def fits(candidates: Callable[[TrainingSet], Floats]) -> tuple[Floats, Floats]:
         """Each setting's leave-one-out squared error in each order, and its forecast weights."""
-        errors = problem.left_out(filter_factors, training).astype(np.float32)
-        squares = gram @ (errors.mT @ errors).reshape(len(filter_factors), -1).T
-        return np.maximum(squares, 1e-30), (test_pcs * filter_factors[:, None] @ projected).astype(np.float32)
+        factors = candidates(data.training)
+        errors = data.training.leave_one_out_errors(factors, y).astype(np.float32)
+        squares = gram @ (errors.mT @ errors).reshape(len(factors), -1).T
+        return np.maximum(squares, 1e-30), (test_pcs * factors[:, None] @ projected).astype(np.float32)
 
-    def best(squares: Floats, weights: Floats) -> _Refits:
-        return _Refits(np.eye(len(weights), dtype=np.float32)[squares.argmin(axis=1)], weights)
-
-    pcr_squares, pcr_weights = fits(problem.pcr_shares())
-    refits = {"pcr": best(pcr_squares, pcr_weights)}
-    if "ridge" in names:
-        refits["ridge"] = best(*fits(problem.ridge_shares()))
-    if "network" in names:
-        ridge_squares, ridge_weights = fits(problem.ridge_shares(regressions.MILD))
-        of_ridge = regressions.RIDGE_SHARE * regressions.belief(ridge_squares, len(training))
-        of_pcr = (1 - regressions.RIDGE_SHARE) * regressions.belief(pcr_squares, len(training))
-        refits["network"] = _Refits(np.hstack([of_ridge, of_pcr]), np.vstack([ridge_weights, pcr_weights]))
-    return detrended[fold.test], refits
+    refits = {}
+    for name in names:
+        filters = experiment.settings.field_models[name].filters
+        refits[name] = _Refits(
+            np.hstack([each.share * each.weigh(fits(each.candidates)[0], len(y)) for each in filters]),
+            np.vstack([fits(each.candidates)[1] for each in filters]),
+        )
+    return detrended[is_tested], refits

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,13 +27,17 @@ MAX_GRID_CELLS = 1_000_000  # with those that have no values, such as land
 MAX_VALUES = 100_000_000
 STATIONS = "stations"  # the name of a field that is made of a table's columns
 MIN_PRESENT = 0.9  # the share of years in which a cell must have a value
+_COMMON_YEAR = 2001  # any year but a leap year
 _GIVE_PLACES = "Give a table with columns station, lat, lon, year, month and value, or leave it out."
 
 
 @saveable("cells")
 @dataclass(frozen=True)
 class Cells:
-    """Where a table's columns lie: on a regular grid, or at ``stations``, whose places may be NaN."""
+    """Where a table's columns lie: on a grid, or at ``stations``, whose ``lat`` and ``lon`` may be NaN.
+
+    ``used`` is a mask of the grid or of the stations, which is true for those that are columns.
+    """
 
     lat: Floats
     lon: Floats
@@ -41,6 +46,7 @@ class Cells:
 
     @classmethod
     def of(cls, field: xr.DataArray) -> Cells:
+        """Use the cells of a yearly field that have enough values."""
         used = field.notnull().mean("year").values >= MIN_PRESENT
         if not 0 < used.sum() <= MAX_CELLS:
             raise InputError(
@@ -51,7 +57,7 @@ class Cells:
         return cls(field["lat"].values, field["lon"].values, stations, used)
 
     def mapped(self, values: Any, **axes: Any) -> xr.DataArray:
-        """Values whose last axis is the cells, on the map; ``axes`` label the others."""
+        """Put values whose last axis is the cells on the map. ``axes`` label their other axes."""
         full = np.full((*np.shape(values)[:-1], *self.used.shape), np.nan)
         full[..., self.used] = values
         if self.stations is None:
@@ -61,16 +67,17 @@ class Cells:
 
     @property
     def has_places(self) -> bool:
+        """Whether the latitudes and longitudes are known."""
         return bool(np.isfinite(self.lat).any())
 
-    def only(self, is_kept: np.ndarray) -> Cells:
-        """The same map, with only some of the cells in use."""
+    def only(self, is_chosen: np.ndarray) -> Cells:
+        """Return the same map with only the chosen columns in use."""
         used = self.used.copy()
-        used[self.used] = is_kept
+        used[self.used] = is_chosen
         return dataclasses.replace(self, used=used)
 
     def weights(self, box: prepare.Box | None = None) -> Floats:
-        """Shares of the area, of everything or of a box."""
+        """Return each cell's share of the area of the whole map, or of a box."""
         if not self.has_places:
             if box:
                 raise InputError(f"A target is a box, but the stations have no places. {_GIVE_PLACES}")
@@ -81,9 +88,23 @@ class Cells:
             raise InputError(f"The predictand has no values in {box}, or is dry there. Move that target.")
         return weights / weights.sum()
 
+    def grid_index(self) -> np.ndarray | None:
+        """Return the column at each point of a grid, or −1 where there is none. Stations give None."""
+        if self.stations is not None:
+            return None
+        return np.where(self.used, np.cumsum(self.used).reshape(self.used.shape) - 1, -1)
+
+
+def input_weights(predictors: Sequence[Cells]) -> list[Floats]:
+    """Return a factor for each predictor's cells, so that they count by area and all predictors alike."""
+    mean_count = np.mean([cells.used.sum() for cells in predictors])
+    return [np.sqrt(np.maximum(cells.weights() * mean_count, 1e-12)) for cells in predictors]
+
 
 @dataclass(frozen=True)
-class Table:
+class SeasonalField:
+    """One season of a field, with ``values`` as ``(year, cell)``. ``spec`` is how it was read."""
+
     spec: Seasonal
     name: str
     attrs: dict[str, Any]
@@ -91,20 +112,23 @@ class Table:
     values: Floats
 
     @classmethod
-    def of(cls, field: xr.DataArray, spec: Seasonal, years: np.ndarray, *, is_sampled: bool = True) -> Table:
-        """A field that is only composited need not have every year."""
+    def of(
+        cls, field: xr.DataArray, spec: Seasonal, years: np.ndarray, *, needs_every_year: bool = True
+    ) -> SeasonalField:
+        """Take those years of the result of `yearly`. One that is only composited need not have them all."""
         field = field.reindex(year=years)
         if (count := int(field.notnull().any(field.dims[1:]).sum())) < 5:
             raise InputError(
                 f"{field.name} has {count} of the years {years[0]}–{years[-1]}. Give a longer record."
             )
-        cells = Cells.of(field if is_sampled else field.dropna("year", how="all"))
+        cells = Cells.of(field if needs_every_year else field.dropna("year", how="all"))
         return cls(
             spec, spec.name or str(field.name), field.attrs, cells, field.values[:, cells.used].astype(float)
         )
 
     @property
     def is_rain(self) -> bool:
+        """Whether its names, units or values show it to be precipitation."""
         names = " ".join(str(self.attrs.get(key, "")) for key in ("variable", "long_name", "standard_name"))
         units = self.attrs.get("monthly_units", "")
         if amounts.is_rain(f"{self.spec.name} {names}", units):
@@ -117,7 +141,7 @@ class Table:
         return bool(np.mean(np.nanstd(self.values, axis=0) > 0.08 * np.nanmean(self.values, axis=0)) > 0.5)
 
     def floor(self, rows: np.ndarray | slice = slice(None)) -> float | None:
-        """Zero, if those years show a quantity that cannot be negative. Anomalies and temperatures can be."""
+        """Return zero if those years show a quantity that cannot be negative, and otherwise None."""
         values = self.values[rows]
         if temperature_scale(self.attrs.get("units", "")):
             return None
@@ -126,13 +150,16 @@ class Table:
         return 0.0 if -np.nansum(np.minimum(values, 0)) <= slack * np.nansum(np.abs(values)) else None
 
     def millimetres_a_day(self) -> float | None:
-        """What one unit is, for totals of rain whose units are known."""
+        """Return one unit in mm a day, for totals of rain whose units are known, and otherwise None."""
         if not self.is_rain or self.floor() is None:
             return None
-        months, units = np.array(self.spec.season) - 1, self.attrs.get("units", "")
-        days = amounts.days_in(12 * 2001 + months).sum()
+        months, units = (
+            timeline.month_of(_COMMON_YEAR, np.array(self.spec.season)),
+            self.attrs.get("units", ""),
+        )
+        days = amounts.days_in(months).sum()
         if rate := amounts.rate_in(self.attrs):
-            depth, periods = amounts.millimetres(rate.amount), rate.periods(12 * 2001 + months).sum()
+            depth, periods = amounts.millimetres(rate.amount), rate.periods(months).sum()
         elif amounts.millimetres(self.attrs.get("monthly_units")) == 1000:
             return None  # reanalyses write "m" for metres a day, or an hour
         else:
@@ -141,10 +168,20 @@ class Table:
         return depth and float(depth * periods / days)
 
 
+def one_source_each(given: Any, predictors: int) -> list[Any]:
+    """Return a source for each predictor. A single source serves them all."""
+    origins = list(given) if isinstance(given, list | tuple) else [given]
+    if len(origins) not in (1, predictors):
+        raise InputError(
+            f"There are {predictors} predictors and {len(origins)} sources. Give one, or one for each."
+        )
+    return origins * (predictors // len(origins))
+
+
 def monthly(
     spec: Seasonal, source: sources.Origin, notes: list[str], *, any_name: bool = False
 ) -> xr.DataArray:
-    """The field in its box, unloaded. With ``any_name``, a source's only field need not be the variable."""
+    """Open the field in its box, without loading it. With ``any_name``, a lone field may have any name."""
     if isinstance(source, str) and not source:
         raise InputError(
             "A field has no data. Give its file in the settings, or with --predictor or --predictand."
@@ -170,7 +207,7 @@ def monthly(
 
 
 def _unplaced(arrays: Arrays, spec: Seasonal) -> Arrays:
-    """Series as fields at stations whose places are unknown. Plain columns are a station each."""
+    """Treat series as fields at stations whose places are unknown. Each plain column is a station."""
     if spec.box or spec.grid:
         raise InputError(f"The data have no lat and lon, so they take no box or grid. {_GIVE_PLACES}")
     fields = {
@@ -178,12 +215,10 @@ def _unplaced(arrays: Arrays, spec: Seasonal) -> Arrays:
     }
     named = {name: array for name, array in arrays.items() if name.lower() == (spec.variable or "").lower()}
     if not fields and (columns := named or arrays):
-        if (
-            len(
-                {(str(each.attrs.get("units", "")), each.attrs.get("window", 1)) for each in columns.values()}
-            )
-            > 1
-        ):
+        quantities = {
+            (str(each.attrs.get("units", "")), each.attrs.get("window", 1)) for each in columns.values()
+        }
+        if len(quantities) > 1:
             raise InputError(
                 f"The columns {', '.join(columns)} differ in their units or periods, so they are not "
                 "stations of one quantity. Name one as the variable."
@@ -207,9 +242,11 @@ def yearly(
     *,
     adds_plainly: bool = False,
 ) -> xr.DataArray:
-    """Its seasons, each under the year of the first ``last_month`` that does not come before its end.
+    """Reduce a field to one season a year, on the grid that its settings ask for.
 
-    ``earlier`` moves the season back by that many months. With ``adds_plainly``, a sum ignores the units.
+    A predictor's season takes the year of the predictand's season that ends with it or next after it, in
+    the calendar month ``last_month``. ``earlier`` moves the season back by that many months. With
+    ``adds_plainly``, a sum ignores the units, as it did for models saved in format 1.
     """
     source_units = str(field.attrs.get("units", ""))
     # A rate in the settings describes the data after their division. Other units there only label the result.
@@ -229,11 +266,10 @@ def yearly(
     _check_size(field, grid)
     if grid:
         field = prepare.regrid(field, grid)
-    later = (
-        spec.years_earlier + (spec.season[-1] > (last_month or 12)) - (spec.season[-1] - 1 - earlier) // 12
-    )
+    years_moved = timeline.year_of(timeline.month_of(0, spec.season[-1]) - earlier)
+    shift = spec.years_earlier + (spec.season[-1] > (last_month or 12)) - years_moved
     field = (field / spec.divide_by).compute().dropna("year", how="all").assign_attrs(attrs)
-    return field.assign_coords(year=field["year"] + later)
+    return field.assign_coords(year=field["year"] + shift)
 
 
 def _seasons(field: xr.DataArray, spec: Seasonal, earlier: int) -> xr.DataArray:
@@ -241,21 +277,23 @@ def _seasons(field: xr.DataArray, spec: Seasonal, earlier: int) -> xr.DataArray:
         window = int(field.attrs.get("window", 1))
         covered = timeline.months_of(field["time"].values)[:, None] - window // 2 + np.arange(window)
         skipped = np.isin(covered, [timeline.parse_month(month) for month in spec.skip]).any(axis=1)
-        season = [(month - 1 - earlier) % 12 + 1 for month in spec.season]
+        season = [timeline.calendar_month(timeline.month_of(0, month) - earlier) for month in spec.season]
         return prepare.seasonal(field.isel(time=~skipped), season, spec.combine)
     if earlier or spec.skip:
         raise InputError(
             f"{field.name} is already by year, so it has no lags or months to skip. Give monthly data."
         )
     if spec.combine == "sum" and (rate := amounts.rate_of(field.attrs["units"])):
-        months = 12 * field["year"].values[:, None] + spec.season[-1] - 1 - np.arange(len(spec.season))
+        months = timeline.month_of(field["year"].values[:, None], spec.season[-1]) - np.arange(
+            len(spec.season)
+        )
         amount = field * xr.DataArray(rate.periods(months).sum(axis=1), dims="year")
         return amount.rename(field.name).assign_attrs(field.attrs, units=rate.amount)
     return field
 
 
 def _check_size(field: xr.DataArray, grid: float | None) -> None:
-    """Before the seasons are loaded. At most two of them are read, to count the cells that have values."""
+    """Refuse a field that is too large, before it is loaded. At most two seasons are read to count cells."""
     size = math.prod(map(len, regridding.axes_of(field, grid))) if grid else field[0].size
     count = size
     if MAX_CELLS < size <= MAX_GRID_CELLS:

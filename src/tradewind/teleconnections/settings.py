@@ -1,22 +1,46 @@
-"""The settings of a teleconnection, as a validated YAML file."""
+"""The settings of a teleconnection, checked as they are read. docs/teleconnections.md describes each key."""
 
+import dataclasses
+from collections.abc import Mapping
 from pathlib import Path
+from types import GenericAlias
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+import numpy as np
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import to_jsonable_python
 
 from tradewind import timeline
 from tradewind.errors import InputError
+from tradewind.evaluate.splits import Blocked, Causal, Fold, HoldOut, LeaveOneOut, Scheme
+from tradewind.evaluate.tuning import with_settings
+from tradewind.forecast import name_of
+from tradewind.models import FIELD_MODELS
+from tradewind.models.field.protocol import FieldModel
+from tradewind.models.registry import as_model
 from tradewind.prepare import Box
 from tradewind.prepare.series import parse_years, season_months
 
+DEFAULT_MODELS = ("network", "ridge", "pcr", "cca")
+MIN_TRAINING_YEARS, MIN_TESTED_YEARS = 15, 5
+
+
+def _listed(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
 Years = Annotated[tuple[int, int], BeforeValidator(parse_years)]
 Region = Annotated[Box, BeforeValidator(Box.of)]
-Listed = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+Listed = BeforeValidator(_listed)
 Month = Annotated[str, BeforeValidator(lambda text: timeline.iso(timeline.parse_month(str(text))))]
-Count = Annotated[int, Field(ge=1, le=10_000)]
-Activation = Literal["linear", "elu", "relu", "selu", "gelu", "swish", "sigmoid", "softplus", "tanh"]
-ModelName = Literal["network", "paper", "ridge", "pcr", "cca"]
 
 
 class _Strict(BaseModel):
@@ -24,7 +48,7 @@ class _Strict(BaseModel):
 
 
 class Seasonal(_Strict):
-    """One field, cut down to one map a year."""
+    """How to read one field, and reduce it to one map a year."""
 
     data: str = ""
     variable: str | None = None
@@ -41,74 +65,76 @@ class Seasonal(_Strict):
     years_earlier: int = Field(default=0, ge=0, le=50)
 
     @model_validator(mode="after")
-    def _nothing_is_idle(self) -> Self:
+    def _every_key_applies(self) -> Self:
         if self.window != Seasonal.model_fields["window"].default and self.detrend != "moving":
             raise ValueError("a window belongs to detrend: moving")
         return self
 
     @property
     def season_name(self) -> str:
+        """The season's initials, such as DJF."""
         return timeline.season_name(self.season[0] - 1, len(self.season))
 
 
-class Training(_Strict):
-    learning_rate: float = Field(gt=0, le=1)
-    epochs: Count
-    patience: Count
-    loss: Literal["mse", "mae", "huber", "log_cosh"] = "mse"
+class SchemeSettings(_Strict):
+    """A scheme of `evaluate.splits`, with its ``gap`` in years, and the periods to train and test on."""
 
-
-class Network(Training):
-    """The default: a small network in the span of the samples, which corrects a ridge forecast."""
-
-    learning_rate: float = Field(default=0.03, gt=0, le=1)
-    epochs: Count = 300
-    patience: Count = 100
-    modes: int = Field(default=8, ge=1, le=500)
-    width: Count = 32
-    members: int = Field(default=5, ge=2, le=20)
-
-
-class Paper(Training):
-    """The network of Galván Fraile et al."""
-
-    learning_rate: float = Field(default=1e-4, gt=0, le=1)
-    epochs: Count = 2500
-    patience: Count = 75
-    batch: int = Field(default=32, ge=2)
-    layers: tuple[Count, ...] = Field(default=(1024, 1024, 256, 64, 256), min_length=1, max_length=20)
-    activations: Activation | tuple[Activation, ...] = "elu"
-    convolutions: int = Field(default=0, ge=0, le=5)
-    batch_norm: bool = True
-    he_normal: bool = True
-    dropout: float = Field(default=0.1, ge=0, lt=1)
-    l1: float = Field(default=0, ge=0)
-    l2: float = Field(default=0.01, ge=0)
-    input_skip: bool = False
-    layer_skips: bool = False
-
-    @model_validator(mode="after")
-    def _one_activation_a_layer(self) -> Self:
-        if not isinstance(self.activations, str) and len(self.activations) != len(self.layers):
-            raise ValueError("give one activation, or one for each layer")
-        return self
-
-
-class Scheme(_Strict):
     name: Literal["leave-one-out", "blocked", "causal", "hold-out"] = "leave-one-out"
-    gap: int = Field(default=2, ge=0)
+    gap: int = Field(default=2, ge=0, le=10_000)
     blocks: int = Field(default=5, ge=2)
     train: Years | None = None
     validation: Years | None = None
     test: Years | None = None
 
     @model_validator(mode="after")
-    def _nothing_is_idle(self) -> Self:
+    def _every_key_applies(self) -> Self:
         if self.name == "hold-out" and not self.test:
             raise ValueError("hold-out needs its test years")
-        if self.blocks != Scheme.model_fields["blocks"].default and self.name != "blocked":
+        if self.blocks != SchemeSettings.model_fields["blocks"].default and self.name != "blocked":
             raise ValueError("blocks belong to the blocked scheme")
         return self
+
+    def folds(self, years: np.ndarray) -> list[Fold]:
+        """Divide a record's years into folds, and refuse a record that is too short for them."""
+        tested = years[is_among(years, self.test)]
+        if self.name == "causal" and not self.test:
+            tested = tested[max(MIN_TRAINING_YEARS + self.gap, len(years) // 3) :]
+        if len(tested) < MIN_TESTED_YEARS:
+            raise InputError(
+                f"The data run from {years[0]} to {years[-1]}, which leaves {len(tested)} years to test. "
+                f"{MIN_TESTED_YEARS} are needed."
+            )
+        folds = self._scheme(np.sum(years < tested[0] - self.gap)).folds(timeline.month_of(tested))
+        for fold in folds:
+            if (
+                count := np.sum(self.is_training(fold, years) & ~self.is_validation(years))
+            ) < MIN_TRAINING_YEARS:
+                raise InputError(
+                    f"Only {count} years are left to train for {timeline.year_of(fold.inits[0])}, "
+                    f"and {MIN_TRAINING_YEARS} are needed. Give a longer record, or test fewer years at once."
+                )
+        return folds
+
+    def is_training(self, fold: Fold, years: np.ndarray) -> np.ndarray:
+        """Return a mask of the years that train in a fold, validation years included."""
+        is_allowed = is_among(years, self.train) | self.is_validation(years)
+        return is_allowed & fold.may_train_on(timeline.month_of(years))
+
+    def is_validation(self, years: np.ndarray) -> np.ndarray:
+        """Return a mask of the years that stop a network's training."""
+        return is_among(years, self.validation) if self.validation else np.zeros(len(years), bool)
+
+    def _scheme(self, earlier_years: int) -> Scheme:
+        gap = 12 * self.gap
+        # A hold-out is a true forecast, unless the training years are named or the earlier ones are too few.
+        hold_out = HoldOut(gap, use_later_years=bool(self.train) or earlier_years < MIN_TRAINING_YEARS)
+        schemes: list[Scheme] = [
+            Causal(gap),
+            LeaveOneOut(gap),
+            Blocked(gap=gap, blocks=self.blocks),
+            hold_out,
+        ]
+        return next(scheme for scheme in schemes if scheme.name == self.name)
 
 
 class Search(_Strict):
@@ -118,20 +144,19 @@ class Search(_Strict):
     space: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(min_length=1)
 
 
-class Settings(_Strict):
+class TeleconnectionSettings(_Strict):
+    """The whole file. ``models`` are the names, and ``field_models`` has each model with its own settings."""
+
     title: str = ""
     predictors: tuple[Seasonal, ...] = Field(min_length=1, max_length=10)
     predictand: Seasonal
     years: Years | None = None
     normal: Years | None = None
-    models: Annotated[tuple[ModelName, ...], Listed] = Field(
-        default=("network", "ridge", "pcr", "cca"), min_length=1
-    )
-    network: Network = Network()
-    paper: Paper = Paper()
+    models: tuple[str, ...] = Field(min_length=1)
+    field_models: dict[str, Any] = Field(exclude=True)
     scheme: Annotated[
-        Scheme, BeforeValidator(lambda given: {"name": given} if isinstance(given, str) else given)
-    ] = Scheme()
+        SchemeSettings, BeforeValidator(lambda given: {"name": given} if isinstance(given, str) else given)
+    ] = SchemeSettings()
     search: Search | None = None
     targets: dict[str, Region] = Field(default={}, max_length=20)
     composites: Annotated[tuple[Seasonal, ...], Listed] = Field(default=(), max_length=10)
@@ -154,42 +179,76 @@ class Settings(_Strict):
             }
         return given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _build_models(cls, given: Any) -> Any:
+        """Each model takes the settings that stand under its name."""
+        given, models = dict(given), {}
+        for model in (as_model(each, "field") for each in _listed(given.get("models", DEFAULT_MODELS))):
+            if (name := name_of(model)) in models:
+                raise ValueError("a model is named twice")
+            models[name] = model if name in cls.model_fields else configured(model, given.pop(name, {}))
+        for name, unused in FIELD_MODELS.items():
+            if configured(unused(), given.pop(name, {})) != unused():
+                raise ValueError(f"{name} has settings, but is not among the models")
+        return given | {"models": list(models), "field_models": models}
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if len(set(self.models)) < len(self.models):
-            raise ValueError("a model is named twice")
+        models = list(self.field_models.values())
         if self.periods and self.periods[0] == self.periods[1]:
             raise ValueError("the two periods are the same")
         if self.predictand.years_earlier:
             raise ValueError("years_earlier belongs to a predictor")
-        for name in ("network", "paper"):
-            if name not in self.models and getattr(self, name) != type(getattr(self, name))():
-                raise ValueError(f"{name} has settings, but is not among the models")
-        if self.scheme.validation and "paper" not in self.models:
+        if self.scheme.validation and not any(getattr(each, "uses_validation_years", 0) for each in models):
             raise ValueError("validation years stop the paper's network, which is not among the models")
-        if self.search:
-            if self.models[0] not in ("network", "paper"):
-                raise ValueError("a search needs network or paper as the first model")
-            for name, choices in self.search.space.items():
-                for choice in choices:
-                    self.with_choices({name: choice})
+        for name, choices in self.search.space.items() if self.search else ():
+            for choice in choices:
+                configured(models[0], {name: choice})
         return self
 
-    def with_choices(self, choices: dict[str, Any]) -> Self:
-        """With other settings of the first model."""
-        own = getattr(self, self.models[0])
-        return self.model_copy(update={self.models[0]: type(own)(**own.model_dump() | choices)})
+    def with_models(self, models: Mapping[str, FieldModel]) -> Self:
+        """Return these settings for other models. A search is kept only if the first model is the same."""
+        search = self.search if next(iter(models)) == self.models[0] else None
+        return self.model_copy(
+            update={"models": tuple(models), "field_models": dict(models), "search": search}
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        """Return every setting in the layout of a file, for the record."""
+        of_models = to_jsonable_python(self.field_models, fallback=lambda value: type(value).__name__)
+        return of_models | self.model_dump(mode="json")
 
 
-def validated(given: dict[str, Any], source: str | Path) -> Settings:
+def configured(model: Any, choices: Any) -> FieldModel:
+    """Return a copy of a model with other settings. Those of a dataclass are checked against its types."""
+    name = name_of(model)
+    if not isinstance(choices, Mapping):
+        raise InputError(f"{name} needs its settings as keys with values.")
+    if not (choices and dataclasses.is_dataclass(model)):
+        return with_settings(model, choices)
+    own = {field.name: getattr(model, field.name) for field in dataclasses.fields(model) if field.init}
+    config = ConfigDict(extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
+    # Checked under its name, so that a message says whose setting is at fault.
+    by_name: Any = GenericAlias(dict, (str, type(model)))
+    return TypeAdapter(by_name, config=config).validate_python({name: own | dict(choices)})[name]
+
+
+def is_among(years: np.ndarray, period: tuple[int, int] | None) -> np.ndarray:
+    """Return a mask of the years from the period's first to its last, or of all if there is no period."""
+    return (years >= period[0]) & (years <= period[1]) if period else np.ones(len(years), bool)
+
+
+def validated(given: dict[str, Any], source: str | Path) -> TeleconnectionSettings:
+    """Check the keys that were read from ``source``, and raise one `InputError` that names their faults."""
     try:
-        return Settings.model_validate(given)
+        return TeleconnectionSettings.model_validate(given)
     except ValidationError as error:
         faults = [
             f"{'.'.join(map(str, fault['loc'])) or 'settings'}: "
             + (
                 "no such setting"
-                if fault["type"] == "extra_forbidden"
+                if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
                 else fault["msg"].removeprefix("Value error, ").rstrip(".")
             )
             for fault in error.errors()

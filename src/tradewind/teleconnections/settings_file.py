@@ -11,10 +11,10 @@ import yaml
 
 from tradewind.errors import InputError
 from tradewind.prepare.series import parse_years, season_months
-from tradewind.teleconnections.settings import Settings, validated
+from tradewind.teleconnections.settings import TeleconnectionSettings, validated
 
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 2**20, 20, 20_000
-_IDLE = {
+_UNUSED_KEYS = {
     r"outputs_path": "results go to --out",
     r"years(_finally.*)?|(overlapping|rename|lat_regrid)_[xy]|1output|replace_nans_.*": "the data decide",
     r"mapbar|(sub)?titulo.*|periodo|unidades": "the page has its own labels and colours",
@@ -23,7 +23,7 @@ _IDLE = {
 }
 
 
-class _Inert(yaml.SafeLoader):
+class _InertLoader(yaml.SafeLoader):
     """Python tags become plain data. Nothing is imported or called."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
@@ -33,19 +33,19 @@ class _Inert(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _as_data(loader: _Inert, tag: str, node: Any) -> Any:
+def _as_data(loader: _InertLoader, tag: str, node: Any) -> Any:
     if tag == "tuple":
         return loader.construct_sequence(node, deep=True)
     return tag.rpartition(".")[2] if tag.startswith("name:") else None
 
 
-_Inert.add_multi_constructor("tag:yaml.org,2002:python/", _as_data)
+_InertLoader.add_multi_constructor("tag:yaml.org,2002:python/", _as_data)
 
 
 def _check_size(content: bytes) -> None:
-    """From the parser's events, before anything is built. An alias counts as all that it stands for."""
+    """Refuse a huge document before it is built. An alias counts as all that it stands for."""
     count, opened, anchors = 0, list[list[Any]](), dict[str | None, tuple[int, int]]()
-    for event in yaml.parse(content, _Inert):
+    for event in yaml.parse(content, _InertLoader):
         height = 0
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
@@ -70,8 +70,8 @@ def _check_size(content: bytes) -> None:
             )
 
 
-def load(source: str | Path | Mapping[str, Any]) -> tuple[Settings, list[str]]:
-    """The settings, with notes on how they were read."""
+def load(source: str | Path | Mapping[str, Any]) -> tuple[TeleconnectionSettings, list[str]]:
+    """Read and check a YAML file or a dict. Return the settings, and notes on how they were read."""
     if isinstance(source, Mapping):
         given, label = dict(source), "The settings"
     else:
@@ -80,7 +80,7 @@ def load(source: str | Path | Mapping[str, Any]) -> tuple[Settings, list[str]]:
             if Path(source).stat().st_size > MAX_BYTES:
                 raise InputError("it is larger than 1 MB")
             _check_size(content := Path(source).read_bytes())
-            given = yaml.load(content, _Inert)
+            given = yaml.load(content, _InertLoader)
         except (OSError, ValueError, AttributeError, LookupError, yaml.YAMLError) as error:
             raise InputError(f"{label} could not be read as YAML: {' '.join(str(error).split())}.") from error
     if not isinstance(given, dict):
@@ -97,7 +97,7 @@ def load(source: str | Path | Mapping[str, Any]) -> tuple[Settings, list[str]]:
 
 
 def _from_nn4cast(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """Each key is taken out as it is used, so that any left over can be named."""
+    """Translate NN4CAST's keys. Each is taken out as it is used, so that any left over can be named."""
     take, folder = given.pop, given.pop("path", None) or ""
 
     def field(side: str) -> dict[str, Any]:
@@ -132,11 +132,13 @@ def _from_nn4cast(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     penalty, rates = take("kernel_regularizer", None) or "", take("dropout_rates", None) or [0]
     if penalty not in ("", "l1", "l2", "l1_l2"):
         raise InputError(f"kernel_regularizer is {penalty!r}. Choose l1, l2, l1_l2 or null.")
+    if penalty:  # NN4CAST puts the penalty on a further first layer
+        layers, activations = layers[:1] + layers, ["relu", *activations]
     paper = {
-        "layers": layers[:1] * bool(penalty) + layers,
-        "activations": ["relu"] * bool(penalty) + activations,
-        "l1": 0.01 * ("l1" in penalty),
-        "l2": 0.01 * ("l2" in penalty),
+        "layers": layers,
+        "activations": activations,
+        "l1": 0.01 if "l1" in penalty else 0,
+        "l2": 0.01 if "l2" in penalty else 0,
         "dropout": rates[0] if take("use_dropout", True) else 0,
         "learning_rate": take("learning_rate"),
         "epochs": take("epochs"),
@@ -161,8 +163,8 @@ def _from_nn4cast(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     ]
     if len(rates) > 1:
         notes.append("Only the first of dropout_rates is used, as in NN4CAST.")
-    for pattern, reason in _IDLE.items():
-        if idle := [key for key in given if re.fullmatch(pattern, str(key))]:
-            notes.append(f"Not used: {', '.join(idle)}, since {reason}.")
-            given = {key: value for key, value in given.items() if key not in idle}
+    for pattern, reason in _UNUSED_KEYS.items():
+        if unused := [key for key in given if re.fullmatch(pattern, str(key))]:
+            notes.append(f"Not used: {', '.join(unused)}, since {reason}.")
+            given = {key: value for key, value in given.items() if key not in unused}
     return given | translated, notes

@@ -8,10 +8,10 @@ from scipy import stats
 
 from tradewind.evaluate.scores import correlation, ranked_probability_score, reliability_table, rmse
 from tradewind.evaluate.significance import Bootstrap, block_years
-from tradewind.teleconnections.experiment import Hindcast
+from tradewind.teleconnections.experiment import FieldHindcast
 from tradewind.teleconnections.odds import CATEGORIES
 from tradewind.teleconnections.samples import Cells
-from tradewind.teleconnections.settings import Settings
+from tradewind.teleconnections.settings import TeleconnectionSettings
 from tradewind.timeline import Floats
 
 RELIABILITY_BINS = 10
@@ -23,13 +23,13 @@ def acc(forecast: Floats, observed: Floats, weights: Floats | None = None) -> Fl
     return correlation(forecast, observed, weights, if_constant=0)
 
 
-def mean_acc(hindcast: Hindcast, area: Floats) -> float:
+def mean_acc(hindcast: FieldHindcast, area: Floats) -> float:
     """The area mean of the first model's anomaly correlation."""
     return float(acc(hindcast.forecast[0], hindcast.observed) @ area)
 
 
 def scores(
-    hindcast: Hindcast, p_values: tuple[Floats, Floats], cells: Cells, settings: Settings
+    hindcast: FieldHindcast, p_values: tuple[Floats, Floats], cells: Cells, settings: TeleconnectionSettings
 ) -> xr.Dataset:
     """Each model's maps, area means and yearly scores, and the first model's paired gain over it.
 
@@ -79,7 +79,9 @@ def _skill_score(score: Floats, reference: Floats, area: Floats) -> tuple[Floats
     return 1 - score / np.where(reference > 0, reference, np.nan), 1 - score @ area / (reference @ area)
 
 
-def _mean_acc_and_gain(hindcast: Hindcast, area: Floats, settings: Settings) -> dict[str, Floats]:
+def _mean_acc_and_gain(
+    hindcast: FieldHindcast, area: Floats, settings: TeleconnectionSettings
+) -> dict[str, Floats]:
     bootstrap = Bootstrap(1 - settings.significance, block_years(len(hindcast.years)), seed=settings.seed)
     batches = np.array_split(bootstrap.counts(hindcast.years), BOOTSTRAP_BATCHES)
     draws = np.column_stack(
@@ -95,7 +97,7 @@ def _mean_acc_and_gain(hindcast: Hindcast, area: Floats, settings: Settings) -> 
     return means
 
 
-def _reliability(hindcast: Hindcast, area: Floats) -> dict[str, Any]:
+def _reliability(hindcast: FieldHindcast, area: Floats) -> dict[str, Any]:
     occurred = [np.where(np.isnan(hindcast.category), np.nan, hindcast.category == k) for k in range(3)]
     tables = [
         [reliability_table(odds[k], occurred[k], RELIABILITY_BINS, area) for k in range(3)]

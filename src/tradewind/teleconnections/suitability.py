@@ -9,16 +9,18 @@ from tradewind.prepare import amounts
 from tradewind.timeline import Floats
 from tradewind.units import temperature_scale
 
-YEARS = 30  # the latest seasons of a new predictor that are checked
+CHECKED_YEARS = 30  # the latest of a new predictor
 MAX_MISSING = 0.1  # of its area
-FARTHEST = 8.0  # standard deviations, in the median cell
+MAX_DEPARTURE = 8.0  # standard deviations, in the median cell
 
 
 def negative_share(values: Floats) -> float:
+    """Return the share of the finite values that are below zero."""
     return float(np.sum(values < 0) / max(np.isfinite(values).sum(), 1))
 
 
 def check_units(name: str, given: str, learned: str) -> None:
+    """Refuse units that mean something else than those of training. Their spelling may differ."""
     if given and learned and _meaning(given) != _meaning(learned):
         raise InputError(f"{name} is in {given}, but the model learned {learned}. Convert it.")
 
@@ -46,25 +48,21 @@ def check_values(
     remedy = "Check its units, and whether it holds totals or anomalies."
     departures, years = np.ma.masked_invalid((values - expected) / scale), len(values)
     offset = np.ma.median(abs(departures.mean(axis=0)))
-    if np.ma.median(abs(departures[-1])) > FARTHEST or offset > 2 + 6 / np.sqrt(years):
+    if np.ma.median(abs(departures[-1])) > MAX_DEPARTURE or offset > 2 + 6 / np.sqrt(years):
         raise InputError(f"{name} is far from every training year. {remedy}")
     negative = negative_share(values)
     if learned_negative is not None and learned_negative < 0.01 and negative > 0.3:
         raise InputError(
             f"{name} is often negative, as anomalies are, but the model learned totals. {remedy}"
         )
-    if (
-        learned_negative is not None
-        and learned_negative > 0.3
-        and not negative
-        and offset > (1 if years >= 5 else 2)
-    ):
+    is_shifted = offset > (1 if years >= 5 else 2)
+    if learned_negative is not None and learned_negative > 0.3 and not negative and is_shifted:
         raise InputError(
             f"{name} is never negative, as totals are, but the model learned anomalies. {remedy}"
         )
     for recent in (years, 1):
-        is_held = np.isfinite(values[-recent:])
-        given, learned = (each[-recent:][is_held].mean() for each in (values**2, expected**2 + scale**2))
+        is_valid = np.isfinite(values[-recent:])
+        given, learned = (each[-recent:][is_valid].mean() for each in (values**2, expected**2 + scale**2))
         ratio, allowed = np.sqrt(given / learned), np.exp(0.2 + 2.5 / np.sqrt(recent))
         if not 1 / allowed < ratio < allowed:
             raise InputError(f"{name} is {ratio:.2g} times the size of what the model learned. {remedy}")

@@ -1,16 +1,20 @@
 """Forecasts with a model that was trained and saved before."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import cf, destinations, sources
+from tradewind.data import cf, commands, destinations, sources
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.provenance import provenance
 from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
 from tradewind.models import saving
+from tradewind.models.registry import kind_of
+from tradewind.models.trained import TrainedModel
 from tradewind.report import wording
 from tradewind.runtime import atomic
 from tradewind.runtime.checksums import checksum
@@ -20,54 +24,96 @@ from tradewind.workflows.hindcast import labelled
 def predict(
     model: str | Path, data: Data, *, year: int | None = None, out: str | Path | None = None
 ) -> xr.Dataset:
-    """A new forecast from a file of `save_model`, ``tradewind fit`` or `teleconnect`.
+    """Make a new forecast with a saved model.
 
-    A model of indices forecasts from where its target ends, and gives ``forecast`` and ``members``. A
-    teleconnection takes one source for each predictor, forecasts a ``year`` (by default the latest possible),
-    and gives the ``anomaly``, ``total``, ``spread`` and tercile ``probability``.
+    A model of indices forecasts from where its target's record ends. A teleconnection forecasts one season.
 
-    ``out`` is netCDF or CSV; or for a teleconnection, CPT text, which holds the probabilities.
+    Parameters
+    ----------
+    model
+        A file that `save_model`, `fit` or `teleconnect` wrote.
+    data
+        Sources that hold the model's inputs, with the names and units that it learned. A teleconnection takes
+        one source for each predictor, or one that holds them all.
+    year
+        For a teleconnection, the year in which the forecast season ends. By default, the latest possible.
+    out
+        A netCDF or CSV file to write. A teleconnection can also write its odds as CPT text (``.tsv``).
+
+    Returns
+    -------
+    xarray.Dataset
+        For indices, the mean ``forecast`` and its ``members``. For a teleconnection, maps of the ``anomaly``,
+        ``total``, ``spread`` and ``normal_mean``, and each tercile's ``probability`` in percent.
+
+    Raises
+    ------
+    InputError
+        If the data lack an input, or differ in their units, scale or age from those in training.
+
+    Examples
+    --------
+    >>> import tempfile, tradewind as tw
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fitted = tw.fit("climatology", "sample", leads=[0, 3], out=f"{folder}/model.npz")
+    ...     tw.predict(f"{folder}/model.npz", "sample")["lead"].values
+    array([0, 3])
     """
     destinations.check_file(out, [model, *sources.flat([data])])
-    try:
-        fitted = saving.load_model(model)
-    except saving.OtherKindError:
-        from tradewind.workflows.teleconnect import predict_field
+    trained = saving.load_model(model)
+    predict_kind = _predict_field if kind_of(trained) == "field" else _predict_indices
+    return predict_kind(trained, Path(model), data, year, None if out is None else Path(out))
 
-        return predict_field(model, sources.flat([data]), year, out)
+
+def _predict_field(trained: Any, path: Path, data: Data, year: int | None, out: Path | None) -> xr.Dataset:
+    result = trained.predict(data, year)
+    result.attrs |= provenance(json.loads(trained.settings), {"model": path})
+    if out and out.suffix.lower() == ".csv":
+        wide = result.drop_dims("category").assign(result["probability"].to_dataset("category"))
+        with atomic.replacing(out) as scratch:
+            write_csv(wide.to_dataframe().dropna(subset="anomaly").reset_index(), scratch)
+    elif out:
+        for_cpt = result["probability"].rename(trained.name).assign_attrs(units="probability (%)")
+        commands.write(result if out.suffix.lower() == ".nc" else for_cpt, out)
+    return result
+
+
+def _predict_indices(
+    fitted: TrainedModel, path: Path, data: Data, year: int | None, out: Path | None
+) -> xr.Dataset:
     if year is not None:
         raise InputError("A model of indices forecasts from where the data end. Leave out --year.")
-    if out is not None and Path(out).suffix.lower() not in (".nc", ".csv"):
+    if out and out.suffix.lower() not in (".nc", ".csv"):
         raise InputError(f"{out} must end in .nc or .csv. That says how to write a forecast of indices.")
-    task, trained = fitted.task, fitted.trained_before
-    inputs, notes = as_inputs(data, before=trained, with_maps=True)
+    task, trained_before = fitted.task, fitted.trained_before
+    inputs, notes = as_inputs(data, before=trained_before, with_maps=True)
     if absent := [name for name in task.targets if name not in inputs.indices]:
         raise InputError(f"The model forecasts {', '.join(absent)}, which these data lack.")
     init = int(inputs.months_known(task.targets[0])[-1]) + 1
     history = inputs.before(init)
-    result = labelled({Path(model).stem: fitted.predict(history)}, inputs, task.targets)
+    result = labelled({path.stem: fitted.predict(history)}, inputs, task.targets)
     for series in fitted.inputs:
         if late := init - 1 - int(history.months_known(series.name)[-1]):
             notes.append(wording.late_note(indices.title_of(series.name), late, init))
-    if trained and init < trained - 1:
+    if trained_before and init < trained_before - 1:
         notes.append(
-            f"The model was trained through {timeline.in_words(trained - 1)}, "
+            f"The model was trained through {timeline.in_words(trained_before - 1)}, "
             "so it has seen what it forecasts."
         )
-    result.attrs |= provenance({"model": checksum(model)}, inputs)
+    result.attrs |= provenance({"model": checksum(path)}, inputs)
     result.attrs |= {
         "notes": "\n".join(notes + result.attrs["notes"].splitlines()),
         "season": f"the periods from {timeline.in_words(init)}",
-        "base_before": timeline.iso(trained or init),
+        "base_before": timeline.iso(trained_before or init),
     }
-    if out is not None:
-        with atomic.replacing(Path(out)) as path:
-            if Path(out).suffix.lower() == ".nc":
-                cf.write_netcdf(result, path)
-            else:
-                ranges = {
-                    f"quantile_{level}": result["members"].quantile(level, "member").drop_vars("quantile")
-                    for level in (0.1, 0.5, 0.9)
-                }
-                write_csv(result[["forecast"]].assign(ranges).to_dataframe().reset_index(), path, "%.5g")
+    if out and out.suffix.lower() == ".csv":
+        quantiles = {
+            f"quantile_{level}": result["members"].quantile(level, "member").drop_vars("quantile")
+            for level in (0.1, 0.5, 0.9)
+        }
+        with atomic.replacing(out) as scratch:
+            write_csv(result[["forecast"]].assign(quantiles).to_dataframe().reset_index(), scratch, "%.5g")
+    elif out:
+        with atomic.replacing(out) as scratch:
+            cf.write_netcdf(result, scratch)
     return result

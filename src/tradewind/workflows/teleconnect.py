@@ -1,4 +1,4 @@
-"""Runs a teleconnection from its settings to its results, and forecasts new seasons from a saved one."""
+"""Runs a teleconnection from its settings to its results."""
 
 from __future__ import annotations
 
@@ -13,31 +13,35 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data import cf, commands, destinations
+from tradewind.data import cf, destinations
 from tradewind.data.provenance import provenance
 from tradewind.data.remote.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
-from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
-from tradewind.runtime import atomic
+from tradewind.models import FieldRidge, saving
+from tradewind.models.field.paper import NetworkBuilder
 from tradewind.runtime.progress import Progress, tracked
 from tradewind.teleconnections import (
-    chance,
     diagnostics,
-    folds,
     labels,
     normals,
     odds,
+    p_values,
     samples,
     settings_file,
     skill,
 )
-from tradewind.teleconnections.experiment import Experiment, Hindcast
-from tradewind.teleconnections.networks import Architecture
-from tradewind.teleconnections.samples import Table
-from tradewind.teleconnections.saved import Trained
-from tradewind.teleconnections.settings import Seasonal, Settings
+from tradewind.teleconnections.experiment import FieldExperiment, FieldHindcast
+from tradewind.teleconnections.samples import SeasonalField
+from tradewind.teleconnections.settings import (
+    MIN_TESTED_YEARS,
+    MIN_TRAINING_YEARS,
+    TeleconnectionSettings,
+    configured,
+    is_among,
+)
+from tradewind.teleconnections.trained import TrainedTeleconnection
 
 MAX_YEARS = 1000
 FILES = ("index.html", "skill.nc", "hindcast.nc", "diagnostics.nc", "forecast.nc", "model.npz")
@@ -47,22 +51,53 @@ OUTDATED = r"forecast\.nc|model\.npz|(attributions|composites)_.+\.nc"
 
 @dataclass(frozen=True)
 class Teleconnection:
-    """``maps`` has the predictand's composites, and each other field's under its name.
+    """The results of `teleconnect`. Every variable has a long name, and its units where they are known.
 
-    ``forecast`` is None unless the predictors go on past the last year of the samples.
+    Attributes
+    ----------
+    settings
+        The settings that were used, with the defaults filled in.
+    skill
+        Each model's scores and p-values: maps such as ``acc`` and ``rpss``, area means, and scores by year.
+    hindcast
+        Each tested year's ``forecast``, ``observed`` anomaly and tercile ``probability`` in percent.
+    diagnostics
+        Each target's forecast and observed mean, running correlations, matched EOFs and regimes.
+    maps
+        Composites of the ``"predictand"``, and of each other field under its name. A predictor's also
+        hold its attributions.
+    forecast
+        The coming season, as from `predict`. It is None unless the predictors go on past the last sample.
+    trained
+        The first model, trained on every year, for `save_model`. It is None for a model of your own.
+    notes
+        Sentences on how the data were read, and on anything that was left out.
     """
 
-    settings: Settings
+    settings: TeleconnectionSettings
     skill: xr.Dataset
     hindcast: xr.Dataset
     diagnostics: xr.Dataset
     maps: dict[str, xr.Dataset]
     forecast: xr.Dataset | None
-    trained: Trained | None
+    trained: TrainedTeleconnection | None
     notes: list[str]
 
     def write(self, folder: str | Path, inputs: Sequence[Origin] = ()) -> Path:
-        """Write the page and the results, but never over the ``inputs``. Returns the page's path."""
+        """Write the page, the netCDF files and the saved model.
+
+        Parameters
+        ----------
+        folder
+            Where to write. The results of an earlier run there are replaced.
+        inputs
+            Sources that must not be overwritten.
+
+        Returns
+        -------
+        pathlib.Path
+            The page.
+        """
         from tradewind.report.pages.teleconnection import teleconnection_page
 
         files = {
@@ -81,7 +116,7 @@ class Teleconnection:
             if data is not None
         }
         if self.trained:
-            writers["model.npz"] = self.trained.save
+            writers["model.npz"] = partial(saving.save_model, self.trained)
         return destinations.write_folder(
             folder, teleconnection_page(self), writers, inputs=inputs, outdated=OUTDATED
         )
@@ -93,115 +128,125 @@ def teleconnect(
     predictor: Origin | Sequence[Origin] | None = None,
     predictand: Origin | None = None,
     out: str | Path | None = None,
-    architecture: Architecture | None = None,
+    architecture: NetworkBuilder | None = None,
     progress: Progress | None = None,
 ) -> Teleconnection:
-    """Forecast one seasonal field from others, score that on unseen years, and explain it.
+    """Forecast one seasonal field from others, score the forecasts on unseen years, and explain them.
 
-    ``settings`` is a YAML file, NN4CAST's or Tradewind's, or the same as a dict. ``predictor`` and
-    ``predictand`` take the place of its data. ``architecture(inputs, outputs, key)`` returns an Equinox
-    module, which takes the place of the paper's network.
+    Parameters
+    ----------
+    settings
+        A YAML file, in Tradewind's layout or NN4CAST's, or the same as a dict. In a dict, ``models`` may
+        also list model objects.
+    predictor
+        Data in place of those that the settings name: a source for each predictor, or one for all.
+    predictand
+        Data in place of the predictand's.
+    out
+        A folder for the page and the results.
+    architecture
+        A function of the numbers of inputs and outputs and a JAX key. It returns an Equinox module, which
+        takes the place of the paper's network.
+    progress
+        A function that wraps a sequence, under a description, to show progress.
+
+    Returns
+    -------
+    Teleconnection
+        The scores, the hindcast, the diagnostics and the forecast of the coming season.
+
+    Raises
+    ------
+    InputError
+        If a setting is wrong, or the fields share too few years.
+
+    References
+    ----------
+    Galván Fraile et al. (2026), who describe NN4CAST.
+
+    Examples
+    --------
+    One signal drives every cell of this made-up field through each year.
+
+    >>> import numpy as np, xarray as xr, tradewind as tw
+    >>> random = np.random.default_rng(0)
+    >>> values = np.repeat(random.normal(size=(30, 1, 1)), 12, axis=0) + random.normal(size=(360, 2, 2))
+    >>> time = xr.date_range("1991-01", periods=360, freq="MS")
+    >>> sst = xr.DataArray(values, {"time": time, "lat": [-5, 5], "lon": [200, 220]}, name="sst")
+    >>> settings = {"predictor": {"season": "JJA"}, "predictand": {"season": "OND"}, "models": "ridge"}
+    >>> tw.teleconnect(settings, predictor=sst, predictand=sst).skill["mean_acc"].item() > 0.5
+    True
     """
-    chosen, notes = settings_file.load(settings)
-    if architecture and "paper" not in chosen.models:
-        raise InputError("An architecture takes the place of the paper's network. Add paper to the models.")
     folder = Path() if isinstance(settings, Mapping) else Path(settings).parent
-    specs = [*chosen.predictors, chosen.predictand, *chosen.composites]
-    given = [*_for_each(predictor, chosen), predictand, *[None] * len(chosen.composites)]
+    config, notes = settings_file.load(settings)
+    if architecture:
+        config = _with_architecture(config, architecture)
+    # These lists hold the predictors, then the predictand, and then the fields that are only composited.
+    count, specs = len(config.predictors), [*config.predictors, config.predictand, *config.composites]
+    given = [*samples.one_source_each(predictor, count), predictand, *[None] * len(config.composites)]
     origins = [
         _beside(folder, spec.data) if origin is None else origin
         for spec, origin in zip(specs, given, strict=True)
     ]
     destinations.check_folder(out, FILES, origins)
-    fields = [
-        samples.monthly(spec, origin, notes, any_name=other is not None)
-        for spec, origin, other in zip(specs, origins, given, strict=True)
+    monthly = [
+        samples.monthly(spec, origin, notes, any_name=replacement is not None)
+        for spec, origin, replacement in zip(specs, origins, given, strict=True)
     ]
-    count, last_month = len(chosen.predictors), chosen.predictand.season[-1]
     seasons = [
-        samples.yearly(field, spec, last_month if k < count else None)
-        for k, (field, spec) in enumerate(zip(fields, specs, strict=True))
+        samples.yearly(field, spec, config.predictand.season[-1] if k < count else None)
+        for k, (field, spec) in enumerate(zip(monthly, specs, strict=True))
     ]
-    years = _shared_years(seasons[: count + 1], chosen, notes)
-    read = _named_apart(
-        [
-            Table.of(field, spec, years, is_sampled=k <= count)
-            for k, (field, spec) in enumerate(zip(seasons, specs, strict=True))
-        ],
-        count,
-    )
-    experiment = Experiment(chosen, years, tuple(read[:count]), read[count], architecture)
+    years = _shared_years(seasons[: count + 1], config, notes)
+    fields = [
+        SeasonalField.of(field, spec, years, needs_every_year=k <= count)
+        for k, (field, spec) in enumerate(zip(seasons, specs, strict=True))
+    ]
+    fields = _with_distinct_names(fields, predictand=count)
+    experiment = FieldExperiment(config, years, tuple(fields[:count]), fields[count])
     cells = experiment.cells
     notes += _notes_on_predictand(experiment)
-    targets = {name: cells.weights(box) for name, box in chosen.targets.items()}
+    targets = {name: cells.weights(box) for name, box in config.targets.items()}
     targets = targets or {"area mean": cells.weights()}
-    _check_periods(chosen, years)
+    _check_periods(experiment)
 
     with invoke.fit_cache():
         hindcast = experiment.hindcast(list(targets.values()), progress)
-        scores = skill.scores(hindcast, chance.p_values(experiment, hindcast), cells, chosen)
-        scores = scores.assign(_alternatives(experiment, fields[:count], progress))
-        found = diagnostics.indices(experiment, hindcast, targets)
-        maps = diagnostics.maps(experiment, hindcast, found, read[count + 1 :])
-        found = xr.merge([found, diagnostics.modes(experiment, hindcast)], compat="override", join="exact")
-        trained = Trained.of(experiment)
+        scores = skill.scores(hindcast, p_values.of_skill(experiment, hindcast), cells, config)
+        scores = scores.assign(_alternatives(experiment, monthly[:count], progress))
+        series = diagnostics.indices(experiment, hindcast, targets)
+        maps = diagnostics.maps(experiment, hindcast, series, fields[count + 1 :])
+        series = xr.merge([series, diagnostics.modes(experiment, hindcast)], compat="override", join="exact")
+        trained = TrainedTeleconnection.of(experiment)
     try:
         forecast = trained.forecast(seasons[:count])
     except InputError as error:
         forecast = None
         notes.append(f"There is no new forecast. {error}")
-    inputs = {table.name: table.attrs for table in read}
-    notes = list(dict.fromkeys(notes))
-    scores.attrs = provenance(chosen.model_dump(mode="json"), inputs) | {"notes": "\n".join(notes)}
-    scores.attrs["normal"], units = trained.normal_period, trained.units
-    maps = {name: labels.described(each, each.attrs["units"], units) for name, each in maps.items()}
-    scores, found, past = (
-        labels.described(each, units) for each in (scores, found, _labelled(experiment, hindcast))
-    )
-    savable = None if architecture and chosen.models[0] == "paper" else trained
+    notes, units, normal = list(dict.fromkeys(notes)), trained.units, trained.normal_period
+    scores.attrs = provenance(config.as_json(), {field.name: field.attrs for field in fields})
     result = Teleconnection(
-        chosen, scores, past.assign_attrs(normal=trained.normal_period), found, maps, forecast, savable, notes
+        config,
+        labels.described(scores, units).assign_attrs(notes="\n".join(notes), normal=normal),
+        labels.described(_labelled(experiment, hindcast), units).assign_attrs(normal=normal),
+        labels.described(series, units),
+        {name: labels.described(each, each.attrs["units"], units) for name, each in maps.items()},
+        forecast,
+        trained if saving.is_saveable(trained) else None,
+        notes,
     )
     if out is not None:
         result.write(out, origins)
     return result
 
 
-def predict_field(
-    model: str | Path, data: Sequence[Origin], year: int | None, out: str | Path | None
-) -> xr.Dataset:
-    trained = Trained.load(model)
-    settings, seasons = Settings.model_validate_json(trained.settings), []
-    notes = trained.notes
-    for spec, variable, origin in zip(
-        settings.predictors, trained.variables, _for_each(data, settings), strict=True
-    ):
-        field = samples.monthly(spec.model_copy(update={"variable": variable}), origin, notes)
-        seasons.append(
-            samples.yearly(field, spec, settings.predictand.season[-1], adds_plainly=trained.is_format_1)
-        )
-    result = trained.forecast(seasons, year)
-    result.attrs |= provenance(settings.model_dump(mode="json"), {"model": model})
-    result.attrs["notes"] = "\n".join(notes)
-    if out is not None and Path(out).suffix.lower() == ".csv":
-        wide = result.drop_dims("category").assign(result["probability"].to_dataset("category"))
-        with atomic.replacing(Path(out)) as path:
-            write_csv(wide.to_dataframe().dropna(subset="anomaly").reset_index(), path)
-    elif out is not None:
-        for_cpt = result["probability"].rename(trained.name).assign_attrs(units="probability (%)")
-        commands.write(result if Path(out).suffix.lower() == ".nc" else for_cpt, out)
-    return result
-
-
-def _for_each(given: Origin | Sequence[Origin] | None, settings: Settings) -> list[Any]:
-    """One source serves every predictor."""
-    origins = list(given) if isinstance(given, list | tuple) else [given]
-    if len(origins) not in (1, len(settings.predictors)):
-        raise InputError(
-            f"There are {len(settings.predictors)} predictors and {len(origins)} sources. "
-            "Give one, or one for each."
-        )
-    return origins * (len(settings.predictors) // len(origins))
+def _with_architecture(
+    settings: TeleconnectionSettings, architecture: NetworkBuilder
+) -> TeleconnectionSettings:
+    if "paper" not in settings.models:
+        raise InputError("An architecture takes the place of the paper's network. Add paper to the models.")
+    paper = configured(settings.field_models["paper"], {"architecture": architecture})
+    return settings.with_models(settings.field_models | {"paper": paper})
 
 
 def _beside(folder: Path, data: str) -> str:
@@ -212,17 +257,18 @@ def _beside(folder: Path, data: str) -> str:
     return f"{name}{equals}{folder / Path(path).expanduser()}"
 
 
-def _shared_years(seasons: list[xr.DataArray], settings: Settings, notes: list[str]) -> np.ndarray:
+def _shared_years(
+    seasons: list[xr.DataArray], settings: TeleconnectionSettings, notes: list[str]
+) -> np.ndarray:
     years = reduce(np.intersect1d, [field["year"].values for field in seasons])
     if settings.years:
         first, last = settings.years
-        years = years[(years >= first) & (years <= last)]
+        years = years[is_among(years, settings.years)]
         if len(years) <= last - first:
             notes.append(f"Of {first}–{last}, the data hold {len(years)} years.")
-    if len(years) < folds.MIN_YEARS + folds.MIN_TESTED:
+    if len(years) < (needed := MIN_TRAINING_YEARS + MIN_TESTED_YEARS):
         raise InputError(
-            f"The fields share {len(years)} years, "
-            f"and {folds.MIN_YEARS + folds.MIN_TESTED} are needed. Give longer records."
+            f"The fields share {len(years)} years, and {needed} are needed. Give longer records."
         )
     if len(years) > MAX_YEARS:
         raise InputError(
@@ -231,26 +277,28 @@ def _shared_years(seasons: list[xr.DataArray], settings: Settings, notes: list[s
     return years
 
 
-def _notes_on_predictand(experiment: Experiment) -> list[str]:
-    (first, last), wanted, table = experiment.normal_period, experiment.settings.normal, experiment.predictand
+def _notes_on_predictand(experiment: FieldExperiment) -> list[str]:
+    (first, last), wanted, field = experiment.normal_period, experiment.settings.normal, experiment.predictand
     notes = [f"Anomalies and odds are against the normal of {first}–{last}."]
     if wanted and wanted != (first, last):
         notes[0] += f" That is what the record has of {wanted[0]}–{wanted[1]}."
-    splits = folds.folds_of(experiment.years, experiment.settings.scheme)
-    is_normal = (experiment.years >= first) & (experiment.years <= last)
-    if lacking := sum(
-        fold.test.sum() for fold in splits if (fold.train & is_normal).sum() < normals.MIN_YEARS
-    ):
+    is_normal = is_among(experiment.years, (first, last))
+    short = [
+        fold
+        for fold in experiment.folds
+        if np.sum(experiment.is_training(fold) & is_normal) < normals.MIN_YEARS
+    ]
+    if lacking := sum(len(fold.inits) for fold in short):
         notes[0] += (
             f" For {lacking} of the tested years, fewer than {normals.MIN_YEARS} of those years train, "
             "so the nearest training years are their normal."
         )
-    if table.spec.detrend == "none":
+    if field.spec.detrend == "none":
         notes.append(
             "The predictand has detrend: none, so every score includes any trend. The p-values do not."
         )
-    if table.cells.stations is not None and not table.cells.used.all():
-        left_out = table.cells.stations[~table.cells.used]
+    if field.cells.stations is not None and not field.cells.used.all():
+        left_out = field.cells.stations[~field.cells.used]
         notes.append(
             f"{len(left_out)} stations lack more than {1 - samples.MIN_PRESENT:.0%} of the years and are "
             f"left out: {', '.join(left_out[:10])}{' and others' if len(left_out) > 10 else ''}."
@@ -258,40 +306,43 @@ def _notes_on_predictand(experiment: Experiment) -> list[str]:
     return [*notes, *filter(None, [experiment.mask_note])]
 
 
-def _check_periods(settings: Settings, years: np.ndarray) -> None:
-    tested = years[np.any([fold.test for fold in folds.folds_of(years, settings.scheme)], axis=0)]
-    for first, last in settings.periods or ():
-        if np.sum((tested >= first) & (tested <= last)) < folds.MIN_TESTED:
+def _check_periods(experiment: FieldExperiment) -> None:
+    tested = experiment.years[np.any([experiment.is_tested(fold) for fold in experiment.folds], axis=0)]
+    for first, last in experiment.settings.periods or ():
+        if is_among(tested, (first, last)).sum() < MIN_TESTED_YEARS:
             raise InputError(
-                f"{first}–{last} holds fewer than {folds.MIN_TESTED} of the years tested, "
+                f"{first}–{last} holds fewer than {MIN_TESTED_YEARS} of the years tested, "
                 f"{tested[0]}–{tested[-1]}. Change that period."
             )
 
 
-def _named_apart(read: list[Table], predictand: int) -> list[Table]:
-    """With names that can stand in a file's name, and that differ."""
-    taken = ["predictand"]
-    for k, table in enumerate(read):
-        name = re.sub(r"[^\w-]+", "_", table.name).strip("_")[:60] or "field"
-        name += f"_{k + 1}" * (name.lower() in taken and k != predictand)
-        taken += [name.lower()] * (k != predictand)
-        read[k] = dataclasses.replace(table, name=name)
-    return read
+def _with_distinct_names(fields: list[SeasonalField], predictand: int) -> list[SeasonalField]:
+    """Give each field a name that can be part of a file's. The predictand's files do not use its own."""
+    renamed, taken = [], {"predictand"}
+    for k, field in enumerate(fields):
+        name = re.sub(r"[^\w-]+", "_", field.name).strip("_")[:60] or "field"
+        if k != predictand:
+            name = f"{name}_{k + 1}" if name.lower() in taken else name
+            taken.add(name.lower())
+        renamed.append(dataclasses.replace(field, name=name))
+    return renamed
 
 
 def _alternatives(
-    experiment: Experiment, monthly: list[xr.DataArray], progress: Progress | None
+    experiment: FieldExperiment, monthly: list[xr.DataArray], progress: Progress | None
 ) -> dict[str, xr.DataArray]:
-    """Ridge's skill from each predictor alone and from all; and from earlier seasons, on shared years."""
-    settings, found = experiment.settings, {}
+    """Score ridge from each predictor alone and from all, and from earlier seasons on their shared years."""
+    settings, scores = experiment.settings, {}
     if len(experiment.predictors) > 1:
-        choices: dict[str, tuple[Table, ...]] = {table.name: (table,) for table in experiment.predictors}
+        choices: dict[str, tuple[SeasonalField, ...]] = {
+            field.name: (field,) for field in experiment.predictors
+        }
         choices["all together"] = experiment.predictors
         values = [_ridge_skill(experiment, predictors=choice) for choice in choices.values()]
-        found["acc_by_predictor"] = xr.DataArray(values, {"predictor": list(choices)})
+        scores["acc_by_predictor"] = xr.DataArray(values, {"predictor": list(choices)})
     if settings.lags:
         lags, last_month = sorted({0, *settings.lags}), settings.predictand.season[-1]
-        pairs: list[tuple[xr.DataArray, Seasonal]] = list(zip(monthly, settings.predictors, strict=True))
+        pairs = list(zip(monthly, settings.predictors, strict=True))
         seasons = [[samples.yearly(field, spec, last_month, lag) for field, spec in pairs] for lag in lags]
         years = reduce(
             np.intersect1d, [field["year"].values for each in seasons for field in each], experiment.years
@@ -302,36 +353,40 @@ def _alternatives(
         values = []
         for each in tracked(seasons, "Lags", progress):
             predictors = tuple(
-                Table.of(field, spec, years) for field, spec in zip(each, settings.predictors, strict=True)
+                SeasonalField.of(field, spec, years)
+                for field, spec in zip(each, settings.predictors, strict=True)
             )
             earlier = _ridge_skill(experiment, years=years, predictors=predictors, predictand=predictand)
             values.append(earlier)
-        found["acc_by_lag"] = xr.DataArray(values, {"months_earlier": lags})
-    return found
+        scores["acc_by_lag"] = xr.DataArray(values, {"months_earlier": lags})
+    return scores
 
 
-def _ridge_skill(experiment: Experiment, **changes: Any) -> float:
-    settings = experiment.settings.model_copy(update={"models": ("ridge",), "search": None})
+def _ridge_skill(experiment: FieldExperiment, **changes: Any) -> float:
+    settings = experiment.settings.with_models({"ridge": FieldRidge()})
     other = dataclasses.replace(experiment, settings=settings, **changes)
     return skill.mean_acc(other.hindcast(), other.cells.weights())
 
 
-def _labelled(experiment: Experiment, hindcast: Hindcast) -> xr.Dataset:
+def _labelled(experiment: FieldExperiment, hindcast: FieldHindcast) -> xr.Dataset:
     models, years, mapped = list(experiment.settings.models), hindcast.years, experiment.cells.mapped
-    made = {
+    forecasts = {
         "forecast": hindcast.total - hindcast.normal,
         "total": hindcast.total,
         "forecast_detrended": hindcast.forecast,
     }
-    seen = {
+    observations = {
         "observed": hindcast.observed_total - hindcast.normal,
         "observed_detrended": hindcast.observed,
         "observed_category": hindcast.category,
         "normal_mean": hindcast.normal,
     }
     variables = {
-        name: mapped(values, model=models, year=years).astype(np.float32) for name, values in made.items()
+        name: mapped(values, model=models, year=years).astype(np.float32)
+        for name, values in forecasts.items()
     }
-    variables |= {name: mapped(values, year=years).astype(np.float32) for name, values in seen.items()}
-    chances = mapped(100 * hindcast.odds, model=models, category=odds.CATEGORIES, year=years)
-    return xr.Dataset(variables | {"probability": chances.astype(np.float32)})
+    variables |= {
+        name: mapped(values, year=years).astype(np.float32) for name, values in observations.items()
+    }
+    probability = mapped(100 * hindcast.odds, model=models, category=odds.CATEGORIES, year=years)
+    return xr.Dataset(variables | {"probability": probability.astype(np.float32)})

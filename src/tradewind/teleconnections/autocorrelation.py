@@ -8,12 +8,12 @@ AUTOCORRELATIONS = np.linspace(-0.5, 0.9, 15)
 
 
 def line_of(years: np.ndarray) -> Floats:
-    """Two orthonormal columns that span a constant and a trend."""
+    """Return two orthonormal columns that span a constant and a trend."""
     return np.linalg.qr(np.vander(years - years.mean(), 2))[0]
 
 
 def root_of(anomalies: Floats, years: np.ndarray) -> Floats:
-    """The lower triangular matrix that gives white noise the field's first-order autocorrelation.
+    """Return the lower triangular matrix that gives white noise the field's first-order autocorrelation.
 
     ``anomalies`` are standardised, as ``(year, cell)``. The estimate allows for the bias of detrending.
     """
