@@ -30,14 +30,22 @@ def test_a_model_predicts_as_it_did(sample, name):
     np.testing.assert_allclose(forecast.mean.ravel(), MEANS[name], atol=2e-3)
 
 
+@pytest.mark.parametrize(
+    ("name", "anomaly", "below"), [("network", -2.28528, 77.026), ("paper", -1.91614, 61.597)]
+)
+def test_a_teleconnection_predicts_as_it_did(name, anomaly, below):
+    forecast = tw.predict(STORED / f"teleconnection-3-{name}.npz", planted(82).u_map)
+    assert forecast.anomaly.mean().item() == pytest.approx(anomaly, abs=1e-4)
+    assert forecast.probability.sel(category="below").mean().item() == pytest.approx(below, abs=1e-2)
+
+
 def test_every_kind_of_model_has_a_stored_file():
     kinds = set()
-    for path in STORED.glob("models-*/*.npz"):
+    for path in STORED.rglob("*.npz"):
+        tw.load_model(path)  # which imports the kinds that load late
         with np.load(path) as saved:
             kinds |= set(re.findall(r'"kind": "([\w-]+)"', str(saved["manifest"])))
-    assert kinds >= {
-        kind for kind, cls in archive.KINDS.items() if "teleconnections" not in cls.__module__
-    } - {"layer", "perceptron"}
+    assert kinds >= set(archive.KINDS)
 
 
 def test_an_issued_outlook_can_be_verified(sample):

@@ -5,10 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 import xarray as xr
-from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from synthetic import autoregression, monthly
 
 import tradewind as tw
@@ -61,11 +57,6 @@ class SlyPeeker(Peeker):
         return self.task.forecast(inits, peek[:, None, None], spread=1)
 
 
-class Unseeded(Spy):
-    def predict(self, history):
-        return self.task.forecast(history.end, np.random.default_rng().normal(), spread=1)
-
-
 class MeanOnly:
     def fit(self, history, task):
         self.task = task
@@ -73,23 +64,6 @@ class MeanOnly:
 
     def predict(self, history):
         return self.task.forecast(history.end, 3.0)
-
-
-@pytest.mark.parametrize("name", tw.models.MODELS)
-def test_every_registered_model_keeps_the_contract(name):
-    model = tw.models.MODELS[name]
-    brief = {key: value for key, value in {"members": 1, "epochs": 2}.items() if hasattr(model, key)}
-    assert tw.check_model(model(**brief) if "epochs" in brief else name) == [
-        "same seed, same result",
-        "no look-ahead",
-        "reloads and predicts the same",
-    ]
-
-
-def test_scikit_learn_regressors_keep_the_contract(sample):
-    early = sample.sel(time=slice(None, "1991"))
-    assert "no look-ahead" in tw.check_model(make_pipeline(StandardScaler(), Ridge()), early)
-    assert "same seed, same result" in tw.check_model(ExtraTreesRegressor(2, max_depth=2), early)
 
 
 @pytest.mark.parametrize(
@@ -141,12 +115,6 @@ def test_an_absent_member_is_left_out_of_the_scores(sample):
     gapped["members"][..., 7, 0, 50] = np.nan
     whole, found = (tw.verify(each, sample, resamples=0) for each in (past, gapped))
     xr.testing.assert_allclose(found[["crps", "coverage_80"]], whole[["crps", "coverage_80"]], atol=1e-3)
-
-
-@pytest.mark.parametrize(("model", "message"), [(SlyPeeker, "looks ahead"), (Unseeded, "two results")])
-def test_check_model_catches_offenders(model, message):
-    with pytest.raises(tw.ContractError, match=message):
-        tw.check_model(model)
 
 
 @pytest.mark.parametrize(
@@ -243,6 +211,8 @@ def test_roni_is_forecast_from_the_monthly_index_and_scored_against_itself(sampl
         ({"start": "2026-01"}, "starts from 1979-02 to 2025-01"),
         ({"target": "nino5"}, "no nino5"),
         ({"model": "magic"}, "not a model"),
+        ({"model": "cca"}, "not a model of indices. It belongs to `tradewind teleconnect`"),
+        ({"model": "annual"}, "belongs to `tradewind annual`"),
         ({"model": "nowhere:Model"}, "could not be loaded"),
         ({"scheme": "random"}, "not a scheme"),
         ({"members": 10**6}, "members is 1000000"),

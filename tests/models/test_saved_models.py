@@ -1,5 +1,9 @@
 """A saved model forecasts from inputs like those that it learned, and refuses others."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from synthetic import planted
@@ -60,6 +64,16 @@ def test_a_short_input_is_checked_too(pair, saved, factor):
     assert tw.predict(saved, short).forecast.notnull().all()
     with pytest.raises(tw.InputError, match="over the same months"):
         tw.predict(saved, short.assign(wwv=short.wwv * factor))
+
+
+def test_a_fresh_process_loads_each_kind_and_imports_jax_only_for_networks(saved):
+    stored = Path(__file__).parents[1] / "stored"
+    script = (
+        "import sys, tradewind\nfor p in sys.argv[1:]: tradewind.load_model(p); print('jax' in sys.modules)"
+    )
+    paths = [saved, stored / "teleconnection-2.npz", stored / "teleconnection-1.npz"]
+    printed = subprocess.check_output([sys.executable, "-c", script, *paths], text=True)
+    assert printed.split() == ["False", "False", "True"]
 
 
 def test_a_model_replaces_only_a_model(pair, tmp_path):

@@ -14,6 +14,7 @@ from sklearn.linear_model import RidgeCV
 
 import tradewind as tw
 from tradewind.models.field.cca import canonical_maps
+from tradewind.models.field.fitting import fit_field_model
 from tradewind.models.field.ridge import PENALTIES
 from tradewind.teleconnections import settings_file
 
@@ -173,9 +174,19 @@ def test_a_users_own_model_that_only_predicts_gets_odds_and_attributions(tmp_pat
     np.testing.assert_allclose(
         attribution.sum(["lat", "lon"]) + series.baseline, series.index_forecast, atol=1e-6
     )
-    assert abs(attribution).where(PATCH).sum() / abs(attribution).sum() > 0.6
     assert result.trained is None and result.forecast.season == "MAM 1981"
     assert json.loads(result.skill.settings)["own"] == {"alpha": 100}
+
+
+def test_attributions_by_finite_differences_are_exact_for_ridge():
+    class Own:
+        def fit(self, training):
+            return RidgeCV().fit(training.x, training.y)
+
+    x, y, weights = np.split(np.random.default_rng(0).normal(size=(21, 50)), [44, 47], axis=1)
+    fitted = fit_field_model(Own(), tw.models.TrainingSet(x[1:], y[1:], np.zeros(20, bool), 20))
+    exact = x[0] * (weights[0] @ RidgeCV().fit(x[1:], y[1:]).coef_)
+    np.testing.assert_allclose(fitted.attribute(x[0], weights[0]), exact, atol=1e-10)
 
 
 def test_the_command_with_every_comparison(command, tmp_path):

@@ -29,10 +29,13 @@ from tradewind.models.field.pcr import Pcr as Pcr
 from tradewind.models.field.cca import Cca as Cca
 from tradewind.models.field.protocol import TrainingSet as TrainingSet
 
+from tradewind.precursors.forecast.model import Annual as Annual
+
 from tradewind.models import registry as _registry
 
 _CLASSES = {name: value for name, value in globals().items() if isinstance(value, type)}
 MODELS = _registry.register("index", _CLASSES.values())
 FIELD_MODELS = _registry.register("field", _CLASSES.values())
+ANNUAL_MODELS = _registry.register("annual", _CLASSES.values())
 
-__all__ = ["FIELD_MODELS", "MODELS", *sorted(_CLASSES)]
+__all__ = ["ANNUAL_MODELS", "FIELD_MODELS", "MODELS", *sorted(_CLASSES)]

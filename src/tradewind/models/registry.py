@@ -18,7 +18,11 @@ from tradewind.models.index.scikit import Sklearn
 
 REFERENCES = ("linear", "persistence", "climatology")
 BUILT_IN: dict[str, dict[str, Any]] = {}  # classes, by kind and then by name
-_KINDS_IN_WORDS = {"index": "indices", "field": "fields", "annual": "the year-ahead odds"}
+_KINDS = {  # what each forecasts, and its command
+    "index": ("indices", "tradewind hindcast"),
+    "field": ("fields", "tradewind teleconnect"),
+    "annual": ("the year-ahead odds", "tradewind annual"),
+}
 
 
 def register(kind: str, classes: Iterable[Any]) -> dict[str, Any]:
@@ -31,7 +35,9 @@ def register(kind: str, classes: Iterable[Any]) -> dict[str, Any]:
 
 def kind_of(model: Any, default: str = "index") -> str:
     """Return the kind that a model, or a trained one, declares as its ``model_kind``."""
-    return getattr(model, "model_kind", default)
+    if (kind := getattr(model, "model_kind", default)) not in _KINDS:
+        raise InputError(f"model_kind is {kind!r}. Choose from {', '.join(_KINDS)}.")
+    return kind
 
 
 def as_model(model: Any, kind: str | None = "index") -> Any:
@@ -50,21 +56,21 @@ def as_model(model: Any, kind: str | None = "index") -> Any:
         except TypeError as error:
             raise InputError(f"{name} needs settings ({error}). Name an instance of it.") from error
     is_regressor = hasattr(model, "get_params") and hasattr(model, "predict")
-    if kind and kind_of(model, "index" if is_regressor else kind) != kind:
+    if kind and (own_kind := kind_of(model, "index" if is_regressor else kind)) != kind:
         raise InputError(
-            f"{name} is not a model of {_KINDS_IN_WORDS[kind]}. Try {', '.join(BUILT_IN[kind])}."
+            f"{name} is not a model of {_KINDS[kind][0]}. It belongs to `{_KINDS[own_kind][1]}`."
         )
     return Sklearn(model) if is_regressor and kind_of(model) == "index" else model
 
 
 def _built_in(name: str, kind: str | None) -> Any:
-    choices: dict[str, Any] = {}
-    for each in [kind] if kind else BUILT_IN:
-        choices |= BUILT_IN[each] | choices  # where two kinds share a name, the first has it
-    key = name.lower().replace("_", "-")
-    if key not in choices:
-        raise InputError(f"{name!r} is not a model. Choose from {', '.join(choices)}, or give module:Class.")
-    return choices[key]
+    """Where two kinds share a name, the kind that was asked for has it, or else the first."""
+    key, wanted = name.lower().replace("_", "-"), [BUILT_IN[kind]] if kind else list(BUILT_IN.values())
+    for models in (*wanted, *BUILT_IN.values()):
+        if key in models:
+            return models[key]
+    choices = ", ".join(dict.fromkeys(choice for models in wanted for choice in models))
+    raise InputError(f"{name!r} is not a model. Choose from {choices}, or give module:Class.")
 
 
 def _imported(path: str) -> Any:

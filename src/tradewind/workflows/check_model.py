@@ -19,6 +19,7 @@ from tradewind.forecast import Forecast, Task, name_of, suits
 from tradewind.inputs import Inputs
 from tradewind.models import saving
 from tradewind.models.registry import BUILT_IN, as_model, kind_of
+from tradewind.precursors.forecast import hindcast as annual
 from tradewind.workflows.hindcast import resolve_target, wants_maps
 
 
@@ -69,7 +70,7 @@ def check_model(
         return _check_index_model(model, data, target)
     if data is not None or target:
         raise InputError(f"{name_of(model)} is checked on a made-up record. Leave out the data and target.")
-    return _check_field_model(model)
+    return _check_field_model(model) if kind == "field" else _check_annual_model(model)
 
 
 def _check_index_model(model: Any, data: Data | None, target: str | None) -> list[str]:
@@ -121,6 +122,14 @@ def _check_field_model(model: Any) -> list[str]:
     trained = TrainedTeleconnection.of(experiment(data))
     return shown + _check_saved(
         model, trained, lambda each: [maps.values for maps in each.predict(data["predictor"]).values()]
+    )
+
+
+def _check_annual_model(model: Any) -> list[str]:
+    """The year-ahead odds are learned anew from each issue's record, so there is nothing to save."""
+    data, task, inits = annual.example()
+    return contract.check_hindcast(
+        name_of(model), lambda record: [annual.hindcast(model, record, task, inits)["odds"]], data, inits
     )
 
 
