@@ -24,7 +24,9 @@ STARTS = 15
 
 def model_speed():
     cases = [(1, 500, False), (1, 300, True), (32, 100, False), (32, 50, True), (256, 20, False)]
-    for members, years, float64 in cases + [(4096, 100, False)] * (jax.default_backend() != "cpu"):
+    if jax.default_backend() != "cpu":
+        cases.append((4096, 100, False))
+    for members, years, float64 in cases:
         ensemble = Ensemble(members=members, noise=Noise.substitute(), float64=float64)
         ensemble.advance(10 * grid.STEPS_PER_YEAR)
         seconds, _ = cpu(partial(ensemble.advance, years * grid.STEPS_PER_YEAR), 1)
@@ -55,7 +57,7 @@ def agreement():
 def systems():
     """Each model at April starts in successive years."""
     ensemble = Ensemble({"drag": 0.85}, noise=Noise.substitute())
-    steps = [grid.last_step_before(12 * year + 3) for year in range(320, 320 + STARTS)]
+    steps = [grid.last_step_before(tw.timeline.month_of(year, 4)) for year in range(320, 320 + STARTS)]
     starts, records, found = Starts(ensemble), [ensemble.now()], {"zebiak-cane": []}
     for step in [*steps, steps[-1] + 72]:
         records.append(ensemble.advance(step - ensemble.step))
@@ -66,7 +68,9 @@ def systems():
     )
     trained = experiment.reservoir(plan.PUBLISHED[plan.Setup("supercritical", True)], 0, 319 + STARTS)
     found["the paper's reservoir"] = [skill.ReservoirStart(trained, step) for step in steps]
-    histories = [as_inputs("sample")[0].before(12 * year + 3) for year in range(2005, 2005 + STARTS)]
+    histories = [
+        as_inputs("sample")[0].before(tw.timeline.month_of(year, 4)) for year in range(2005, 2005 + STARTS)
+    ]
     for name in ("oscillator", "reservoir"):
         found[f"{name} on the sample"] = [
             IndexSystem.of(tw.fit(name, history), history) for history in histories

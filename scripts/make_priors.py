@@ -59,7 +59,9 @@ def make_early_record(ersst):
     depths = from_pythoncro("CROdata_timeseries_oras5.nc").sel(time=slice("1958", "1978"))
     series = {"nino34": modes["nino34"], "wwv": depths["Hm"], "wwv_w": depths["Hw"], **modes[MODES]}
     values = standardised(np.column_stack(list(series.values())), 1).astype(np.float16)
-    np.savez_compressed(early_record.PATH, names=list(series), first=12 * 1958, values=values)
+    np.savez_compressed(
+        early_record.PATH, names=list(series), first=tw.timeline.month_of(1958), values=values
+    )
 
 
 if __name__ == "__main__":

@@ -19,16 +19,16 @@ class LinearSystem:
         self.variables, self.weights = [f"x{k}" for k in range(count)], np.arange(1.0, count + 1)
         self.response = np.random.default_rng(count).normal(size=(count, 9))
 
-    def run(self, nudges, months):
-        return 1 + nudges @ self.response[:, :months]
+    def run(self, perturbations, months):
+        return 1 + perturbations @ self.response[:, :months]
 
 
 class TwoPeaks:
     variables, weights = ("a", "b", "c"), (1, 1, 1)
 
-    def run(self, nudges, months):
+    def run(self, perturbations, months):
         """A broad peak at +a, and a narrower but higher one at −a."""
-        a = nudges[:, :1] / 0.05
+        a = perturbations[:, :1] / 0.05
         return np.where(a > 0, a, 1.02 * a**20) * np.ones(months)
 
 
@@ -50,6 +50,14 @@ def test_a_linear_system_gives_its_singular_vector(count, method):
     assert abs(vectors[:, 0] @ (found.perturbation / found.weight).values) == pytest.approx(0.05, rel=5e-3)
 
 
+def test_a_system_may_label_its_result():
+    system = LinearSystem(2)
+    assert tw.cnop(system, leads=1).series_units.values.tolist() == ["", ""]
+    system.target, system.units = "rain", ("K", "m")
+    found = tw.cnop(system, leads=1)
+    assert (found.target, found.series_units.values.tolist()) == ("rain", ["K", "m"])
+
+
 def test_a_second_peak_is_refined_too():
     assert tw.cnop(TwoPeaks(), leads=1).growth.item() == pytest.approx(1.02, abs=0.003)
 
@@ -57,7 +65,7 @@ def test_a_second_peak_is_refined_too():
 def test_zebiak_cane_unperturbed_is_the_run_with_its_noise_off(ensemble):
     calm = ensemble.first_member()
     calm.settings = calm.settings._replace(noise_factor=np.zeros(1))
-    calm.place(calm.state, calm.amplitudes)
+    calm.set_state(calm.state, calm.amplitudes)
     expected = calm.advance(27)["nino3"].reshape(9, 3).mean(axis=1)
     np.testing.assert_allclose(search.unperturbed(Starts(ensemble).at(ensemble), 9), expected, atol=1e-12)
 
@@ -75,21 +83,9 @@ def test_the_gradient_agrees_with_differences(ensemble):
 
 
 def test_the_full_field_beats_the_boxes_in_the_real_model(command, tmp_path):
-    assert (
-        command("simulate", "--years", 20, "--drag", 0.85, "--noise", "--out", tmp_path / "run.nc").status
-        == 0
-    )
-    options = [
-        "--model",
-        tmp_path / "run.nc",
-        "--start",
-        "0021-04",
-        "--lead",
-        3,
-        "--full-field",
-        "--out",
-        tmp_path,
-    ]
+    run = tmp_path / "run.nc"
+    assert command("simulate", "--years", 20, "--drag", 0.85, "--noise", "--out", run).status == 0
+    options = ["--model", run, "--start", "0021-04", "--lead", 3, "--full-field", "--out", tmp_path]
     assert command("cnop", *options).status == 0
     found = xr.load_dataset(tmp_path / "cnop.nc").isel(lead=0)
     assert np.sqrt(((found.perturbation / found.weight) ** 2).sum()) == pytest.approx(0.05)
@@ -97,7 +93,7 @@ def test_the_full_field_beats_the_boxes_in_the_real_model(command, tmp_path):
     assert np.sqrt(((found.sst / 2) ** 2 + (found.thermocline / 50) ** 2).sum()) == pytest.approx(0.5)
     assert found.field_growth > 1.2 * found.scaled_box_growth
     assert found.field_growth == pytest.approx(np.linalg.norm(found.field_perturbed - found.unperturbed))
-    assert "Map of the thermocline nudge" in (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert "Map of the thermocline" in (tmp_path / "index.html").read_text(encoding="utf-8")
 
 
 def test_the_default_search_matches_cobyla_on_zebiak_cane(ensemble):
@@ -113,12 +109,12 @@ def test_models_trained_on_observations(sample, model):
     xr.testing.assert_allclose(found, tw.cnop(model, cut, leads=[1, 9]))
     assert (found.growth >= found.random_growth.max("trial") * 0.9999).all()
 
-    # The same nudge, made to the data, moves the model's ordinary forecast alike.
+    # The same perturbation, made to the data, moves the model's ordinary forecast alike.
     fitted, best = tw.fit(model, cut, leads=range(9), window=1, members=1000), found.sel(lead=9)
-    nudged = cut.copy(deep=True)
+    changed = cut.copy(deep=True)
     for name in best.series.values:
-        nudged[name][-1] += best.perturbation.sel(series=name).item()
-    before, after = (fitted.predict(data).mean.ravel() for data in (cut, nudged))
+        changed[name][-1] += best.perturbation.sel(series=name).item()
+    before, after = (fitted.predict(data).mean.ravel() for data in (cut, changed))
     assert before[0] == pytest.approx(best.unperturbed[0].item(), abs=1e-4)
     np.testing.assert_allclose(after - before, best.perturbed - best.unperturbed, atol=0.03)
 

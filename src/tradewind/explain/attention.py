@@ -5,7 +5,8 @@ from typing import Any
 import equinox as eqx
 import numpy as np
 
-from tradewind.models.maps.convolutional import FittedNetworks
+from tradewind import timeline
+from tradewind.explain.protocols import Interpretable
 from tradewind.models.neural import map_networks, training
 from tradewind.models.neural.map_networks import Batch, MapNetwork
 from tradewind.runtime.executor import in_threads
@@ -14,7 +15,7 @@ from tradewind.timeline import Floats, Months
 PATH_POINTS = 12  # tanh networks are smooth enough for so few
 
 
-class _OfMaps(eqx.Module):
+class _FunctionOfMaps(eqx.Module):
     """The first task's forecasts as a function of the flattened maps alone."""
 
     network: MapNetwork
@@ -27,33 +28,33 @@ class _OfMaps(eqx.Module):
         return self.network(batch, key)[:, 0]
 
 
-def attributions(fitted: FittedNetworks, maps: Floats, inits: Months, lead: int) -> Floats:
+def attributions(fitted: Interpretable, maps: Floats, inits: Months, lead: int) -> Floats:
     """Integrated gradients from zero anomalies, in the first target's units, shaped like ``maps``.
 
     They sum to the ensemble's forecast, less the one that it makes from no anomalies at all.
     """
 
-    def of(network: MapNetwork) -> Floats:
+    def mean_gradients(network: MapNetwork) -> Floats:
         focus = _focus(network, lead)
         chosen = (np.array(network.design.leads) == focus).astype(np.float32)
-        slopes = [
-            training.mean_gradient(
-                _OfMaps(network, np.array([init % 12]), np.array([focus])), x.ravel(), chosen, PATH_POINTS
-            )
-            for x, init in zip(maps, inits, strict=True)
-        ]
-        return np.reshape(slopes, maps.shape)
+        gradients = []
+        for x, month in zip(maps, timeline.month_in_year(inits), strict=True):
+            function = _FunctionOfMaps(network, np.array([month]), np.array([focus]))
+            gradients.append(training.mean_gradient(function, x.ravel(), chosen, PATH_POINTS))
+        return np.reshape(gradients, maps.shape)
 
-    return fitted.preprocessor.series_scale[0] * maps * np.mean(in_threads(of, fitted.networks(lead)), axis=0)
+    gradients = np.mean(in_threads(mean_gradients, fitted.networks(lead)), axis=0)
+    return fitted.preprocessor.series_scale[0] * maps * gradients
 
 
-def attention(fitted: FittedNetworks, maps: Floats, inits: Months, lead: int) -> tuple[Floats, Floats]:
+def attention(fitted: Interpretable, maps: Floats, inits: Months, lead: int) -> tuple[Floats, Floats]:
     """The ensemble's channel weights as ``(start, channel)``, and the first task's as ``(start, lat, lon)``.
 
     Each map of weights is standardised, as in the paper.
     """
+    months = timeline.month_in_year(inits)
     each = [
-        map_networks.attention(network, Batch(maps, inits % 12, np.full(len(inits), _focus(network, lead))))
+        map_networks.attention(network, Batch(maps, months, np.full(len(inits), _focus(network, lead))))
         for network in fitted.networks(lead)
     ]
     channel, spatial = (np.mean([found[kind] for found in each], axis=0) for kind in ("channel", "spatial"))
@@ -63,4 +64,5 @@ def attention(fitted: FittedNetworks, maps: Floats, inits: Months, lead: int) ->
 
 
 def _focus(network: MapNetwork, lead: int) -> int:
+    """The lead as a network takes it. One that was trained for a single lead has its own label for it."""
     return lead if len(network.design.leads) > 1 else network.design.leads[0]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import xarray as xr
 
-from tradewind.evaluate.bootstrap import block_orders
+from tradewind.evaluate.significance import block_orders, permutation_p_value
 from tradewind.timeline import Floats
 
 MIN_EVENTS = 2
@@ -20,9 +20,9 @@ def strong_events(years: np.ndarray, values: Floats) -> dict[str, list[int]]:
 
 
 def composite(values: xr.DataArray, events: Mapping[str, list[int]]) -> xr.Dataset:
-    """The mean over each phase's ``year``, and as ``_p`` its two-sided p-value.
+    """The mean over each phase's ``year``, and its two-sided p-value under the name with ``_p``.
 
-    That is a permutation test: how often as many other years have a mean as high, or as low.
+    The p-value is from a permutation test: how often the same number of other years has so extreme a mean.
     """
     table = values.transpose("year", ...)
     parts = []
@@ -36,14 +36,13 @@ def composite(values: xr.DataArray, events: Mapping[str, list[int]]) -> xr.Datas
 
 def _p_values(values: Floats, is_event: np.ndarray) -> Floats:
     """Of each column of ``(year, cell)``."""
-    chosen = is_event[block_orders(len(values), SHUFFLES, 0)].astype(float)
-    found = []
+    selections = is_event[block_orders(len(values), SHUFFLES, 0)].astype(float)
+    p_values = []
     for part in np.array_split(values, 1 + values.shape[1] // CELLS_AT_ONCE, axis=1):
-        counts = chosen @ np.isfinite(part)
-        means = chosen @ np.nan_to_num(part) / np.where(counts >= MIN_EVENTS, counts, np.nan)
+        counts = selections @ np.isfinite(part)
+        means = selections @ np.nan_to_num(part) / np.where(counts >= MIN_EVENTS, counts, np.nan)
         # The same years in another order may differ by round-off, and still count as a tie.
-        slack = 1e-9 * np.abs(means[0])
-        rarer = np.minimum((means >= means[0] - slack).sum(axis=0), (means <= means[0] + slack).sum(axis=0))
-        tried = np.where(np.isfinite(means[0]), np.isfinite(means).sum(axis=0), np.nan)
-        found.append(np.minimum(2 * rarer / tried, 1))
-    return np.concatenate(found)
+        tolerance = 1e-9 * np.abs(means[0])
+        high, low = (permutation_p_value(each[0], each[1:], tolerance) for each in (means, -means))
+        p_values.append(np.minimum(2 * np.minimum(high, low), 1))
+    return np.concatenate(p_values)

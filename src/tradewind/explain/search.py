@@ -1,7 +1,7 @@
 """Searches for the conditional nonlinear optimal perturbation (CNOP) among a few variables.
 
-The CNOP is the nudge, no larger than a given size, that moves the target's path furthest. Here nudges are
-in units of the system's weights, so that the constraint is a ball.
+The CNOP is the perturbation, no larger than a given size, that moves the target's path furthest. The search
+works with points: perturbations divided by the system's weights, so that the constraint is a ball.
 """
 
 from collections.abc import Sequence
@@ -10,28 +10,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.explain.systems import Perturbable
+from tradewind.explain.protocols import Perturbable
 from tradewind.runtime.executor import Executor
 from tradewind.timeline import Floats
 
-LATTICE, CAP_POINTS, ROUNDS = 255, 16, 4
-FIRST_CAP, SHRINK, APART = 0.15, 0.45, np.cos(np.radians(60))
+DIRECTIONS = 255  # spread over the whole sphere
+ROUNDS, CAP_POINTS = 4, 16  # each round tries so many more directions in a cap around the best
+FIRST_RADIUS, SHRINK = 0.15, 0.45  # of the cap, in radians, and its factor in each round
+MIN_SEPARATION = np.radians(60)  # of the two directions that are refined
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
 class Optimum(NamedTuple):
-    """``growth`` is the root of the summed squared monthly differences from the unperturbed run."""
+    """The best ``point``, its ``growth`` by `distance`, and the model ``runs`` that the search took."""
 
-    nudge: Floats
+    point: Floats
     growth: float
     runs: int
 
 
 def distance(paths: Floats, reference: Floats) -> Floats:
+    """The root of the summed squared monthly differences of each path from the reference."""
     return np.sqrt(((paths - reference) ** 2).sum(axis=-1))
 
 
 def unperturbed(system: Perturbable, months: int) -> Floats:
+    """The target's monthly path with no perturbation."""
     return system.run(np.zeros((1, len(system.weights))), months)[0]
 
 
@@ -40,29 +44,26 @@ def batched(system: Perturbable, leads: Sequence[int], size: float) -> list[Opti
     scale = size * np.array(system.weights)
     lattice = _lattice(len(scale))
     paths = system.run(np.vstack([0 * scale, lattice * scale]), max(leads))
-    # More variables need a wider first cap and more, gentler rounds.
-    rounds, first_cap, shrink = (
-        (ROUNDS, FIRST_CAP, SHRINK)
-        if len(scale) <= 3
-        else (12 * len(scale), 0.6, 0.01 ** (1 / (12 * len(scale))))
-    )
-    found = []
+    rounds, radius, shrink = ROUNDS, FIRST_RADIUS, SHRINK
+    if len(scale) > 3:  # more variables need a wider first cap and more, gentler rounds
+        rounds, radius = 12 * len(scale), 0.6
+        shrink = 0.01 ** (1 / rounds)
+    runs = len(paths) + 2 * rounds * CAP_POINTS
+    optima = []
     for lead in leads:
         growth = distance(paths[1:, :lead], paths[0, :lead])
         best = growth.argmax()
-        pair = [best, np.where(lattice @ lattice[best] <= APART, growth, -1).argmax()]
+        pair = [best, np.where(lattice @ lattice[best] <= np.cos(MIN_SEPARATION), growth, -1).argmax()]
         centres, highest = lattice[pair], growth[pair]
         for number in range(rounds):
-            tries = np.stack([_cap(centre, first_cap * shrink**number, number) for centre in centres])
-            tried = system.run(tries.reshape(-1, len(scale)) * scale, lead)
-            grown = distance(tried, paths[0, :lead]).reshape(2, -1)
-            improved = grown.max(axis=1) > highest
-            centres[improved] = tries[[0, 1], grown.argmax(axis=1)][improved]
-            highest = np.maximum(highest, grown.max(axis=1))
-        found.append(
-            Optimum(size * centres[highest.argmax()], highest.max(), len(paths) + 2 * rounds * CAP_POINTS)
-        )
-    return found
+            candidates = np.stack([_cap(centre, radius * shrink**number, number) for centre in centres])
+            new_paths = system.run(candidates.reshape(-1, len(scale)) * scale, lead)
+            new_growth = distance(new_paths, paths[0, :lead]).reshape(2, -1)
+            improved = new_growth.max(axis=1) > highest
+            centres[improved] = candidates[[0, 1], new_growth.argmax(axis=1)][improved]
+            highest = np.maximum(highest, new_growth.max(axis=1))
+        optima.append(Optimum(size * centres[highest.argmax()], highest.max(), runs))
+    return optima
 
 
 def cobyla(system: Perturbable, lead: int, size: float, seed: int, starts: int = 10) -> Optimum:
@@ -71,12 +72,12 @@ def cobyla(system: Perturbable, lead: int, size: float, seed: int, starts: int =
 
     weights, reference = np.array(system.weights), unperturbed(system, lead)
 
-    def growth(nudge: Floats) -> float:
-        return float(distance(system.run(nudge[None] * weights, lead)[0], reference))
+    def growth(point: Floats) -> float:
+        return float(distance(system.run(point[None] * weights, lead)[0], reference))
 
     random = np.random.default_rng(seed)
     guesses = size * random_directions(random, starts, len(weights)) * random.uniform(0.2, 1, (starts, 1))
-    inside = {"type": "ineq", "fun": lambda nudge: size - np.linalg.norm(nudge)}
+    inside = {"type": "ineq", "fun": lambda point: size - np.linalg.norm(point)}
     options = {"rhobeg": size / 2, "tol": size / 500, "catol": size * 1e-6}
     climb = partial(minimize, lambda x: -growth(x), method="COBYLA", constraints=inside, options=options)
     results = Executor(climb, releases_gil=False).map(list(guesses))
@@ -87,15 +88,14 @@ def cobyla(system: Perturbable, lead: int, size: float, seed: int, starts: int =
 
 
 def random_growth(system: Perturbable, leads: Sequence[int], size: float, count: int, seed: int) -> Floats:
-    """The growth of random nudges of the full size, as ``(lead, trial)``. An optimum should beat them all."""
-    nudges = (
-        size * random_directions(np.random.default_rng(seed), count, len(system.weights)) * system.weights
-    )
-    paths = system.run(np.vstack([0 * nudges[:1], nudges]), max(leads))
+    """The growth of random perturbations of that size, as ``(lead, trial)``. An optimum should beat them."""
+    directions = random_directions(np.random.default_rng(seed), count, len(system.weights))
+    paths = system.run(np.vstack([0 * directions[:1], size * directions * system.weights]), max(leads))
     return np.array([distance(paths[1:, :lead], paths[0, :lead]) for lead in leads])
 
 
 def random_directions(random: np.random.Generator, count: int, dimensions: int) -> Floats:
+    """Unit vectors that are uniform on the sphere."""
     return _unit(random.standard_normal((count, dimensions)))
 
 
@@ -104,13 +104,13 @@ def _unit(vectors: Floats) -> Floats:
 
 
 def _lattice(dimensions: int) -> Floats:
-    """Even directions: Fibonacci's points on a sphere."""
-    k = np.arange(LATTICE)
+    """Evenly spread directions: in three dimensions, a Fibonacci lattice."""
+    k = np.arange(DIRECTIONS)
     if dimensions == 2:
-        return np.column_stack([np.cos(2 * np.pi * k / LATTICE), np.sin(2 * np.pi * k / LATTICE)])
+        return np.column_stack([np.cos(2 * np.pi * k / DIRECTIONS), np.sin(2 * np.pi * k / DIRECTIONS)])
     if dimensions != 3:
-        return random_directions(np.random.default_rng(0), LATTICE, dimensions)
-    height = 1 - (2 * k + 1) / LATTICE
+        return random_directions(np.random.default_rng(0), DIRECTIONS, dimensions)
+    height = 1 - (2 * k + 1) / DIRECTIONS
     radius = np.sqrt(1 - height**2)
     return np.column_stack([radius * np.cos(_GOLDEN_ANGLE * k), radius * np.sin(_GOLDEN_ANGLE * k), height])
 

@@ -1,8 +1,8 @@
-"""Models at one start, as things that can be nudged and run forward."""
+"""A fitted index model at one start, in the form that the CNOP search perturbs and runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -13,27 +13,13 @@ from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.prepare.selection import find_series
 from tradewind.timeline import Floats
 
-SST_WEIGHT, DEPTH_WEIGHT = 2.0, 50.0  # K and m: the sizes that count as one in the constraint
+SST_WEIGHT, DEPTH_WEIGHT = 2.0, 50.0  # K and m: the perturbations that count as a size of one
 _HALVES = [("h_east", "h_west"), *((f"{kind}_e", f"{kind}_w") for kind in ("wwv", "t300", "heat", "ssh"))]
-
-
-class Perturbable(Protocol):
-    """A deterministic model at one start. ``weights`` are the variables' characteristic sizes."""
-
-    @property
-    def variables(self) -> Sequence[str]: ...
-
-    @property
-    def weights(self) -> Sequence[float]: ...
-
-    def run(self, nudges: Floats, months: int) -> Floats:
-        """The target's monthly means as ``(run, month)``, for nudges given as ``(run, variable)``."""
-        ...
 
 
 @dataclass(frozen=True)
 class IndexSystem:
-    """A trained index model, with its latest month nudged and its memory of earlier ones left alone."""
+    """A `protocols.Perturbable` that changes a model's latest month and leaves earlier ones alone."""
 
     preprocessor: IndexPreprocessor
     propagator: Any
@@ -44,20 +30,16 @@ class IndexSystem:
 
     @classmethod
     def of(cls, fitted: Any, history: Inputs, variables: Sequence[str] | None = None) -> "IndexSystem":
+        """From a fitted model that has a ``propagator``, at the end of the history."""
         if not hasattr(fitted, "propagator"):
             raise InputError(
-                "This model cannot be run forward from a nudge. Use oscillator, reservoir or zebiak-cane."
+                "This model cannot be run forward from a perturbation. Use oscillator or reservoir."
             )
-        preprocessor = fitted.preprocessor
-        names = tuple(
-            dict.fromkeys(
-                find_series(history, name) for name in variables or _default_variables(preprocessor)
-            )
-        )
-        if unused := [name for name in names if name not in preprocessor.names]:
-            raise InputError(
-                f"The model does not use {unused[0]}. Choose from {', '.join(preprocessor.names)}."
-            )
+        preprocessor, used = fitted.preprocessor, fitted.preprocessor.names
+        wanted = variables or _default_variables(preprocessor)
+        names = tuple(dict.fromkeys(find_series(history, name) for name in wanted))
+        if unused := [name for name in names if name not in used]:
+            raise InputError(f"The model does not use {unused[0]}. Choose from {', '.join(used)}.")
         units = tuple(str(history.attrs(name).get("units", "")) for name in names)
         weights = tuple(_weight(preprocessor, name, unit) for name, unit in zip(names, units, strict=True))
         return cls(preprocessor, fitted.propagator(history), history.end, names, units, weights)
@@ -66,30 +48,26 @@ class IndexSystem:
     def target(self) -> str:
         return self.preprocessor.names[0]
 
-    def run(self, nudges: Floats, months: int) -> Floats:
-        baseline = self.preprocessor.baseline
-        placed = np.zeros((len(nudges), len(self.preprocessor.names)))
-        placed[:, [self.preprocessor.names.index(name) for name in self.variables]] = nudges
-        paths = self.propagator(placed / baseline.scale, months)[:, 0].T
-        return baseline.at(self.init + np.arange(months))[:, 0] + baseline.scale[0] * paths
+    def run(self, perturbations: Floats, months: int) -> Floats:
+        climatology = self.preprocessor.baseline
+        all_series = np.zeros((len(perturbations), len(self.preprocessor.names)))
+        all_series[:, [self.preprocessor.names.index(name) for name in self.variables]] = perturbations
+        paths = self.propagator(all_series / climatology.scale, months)[:, 0].T
+        return climatology.at(self.init + np.arange(months))[:, 0] + climatology.scale[0] * paths
 
 
 def _default_variables(preprocessor: IndexPreprocessor) -> list[str]:
     """The target, and the thermocline in the east and the west, or else as a whole."""
-    whole = [] if preprocessor.heat is None else [preprocessor.names[preprocessor.heat]]
-    return [
-        preprocessor.names[0],
-        *next((pair for pair in _HALVES if set(pair) <= set(preprocessor.names)), whole),
-    ]
+    names = preprocessor.names
+    whole = [] if preprocessor.heat is None else [names[preprocessor.heat]]
+    return [names[0], *next((pair for pair in _HALVES if set(pair) <= set(names)), whole)]
 
 
 def _weight(preprocessor: IndexPreprocessor, name: str, units: str) -> float:
-    """A series that is neither SST nor depth counts as El Niño's temperature does, in standard deviations."""
+    """For a series that is neither SST nor depth: as many standard deviations as 2 K is of El Niño's."""
     if name in indices.KNOWN and indices.KNOWN[name].is_sst:
         return SST_WEIGHT
+    if units == "m":
+        return DEPTH_WEIGHT
     scale = preprocessor.baseline.scale
-    return (
-        DEPTH_WEIGHT
-        if units == "m"
-        else float(SST_WEIGHT * scale[preprocessor.names.index(name)] / scale[preprocessor.temperature])
-    )
+    return float(SST_WEIGHT * scale[preprocessor.names.index(name)] / scale[preprocessor.temperature])

@@ -16,6 +16,7 @@ from tradewind.data.sources import flat
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.explain import full_field, search
+from tradewind.explain.protocols import FieldPerturbable, Labelled, Perturbable
 from tradewind.explain.systems import IndexSystem
 from tradewind.forecast import Task, check_seed, name_of
 from tradewind.models.registry import as_model
@@ -46,22 +47,71 @@ def cnop(
     out: str | Path | None = None,
     progress: Progress | None = None,
 ) -> xr.Dataset:
-    """The conditional nonlinear optimal perturbation: the small nudge that moves a forecast furthest.
+    """Find the conditional nonlinear optimal perturbation: the small change that moves a forecast furthest.
 
-    ``model`` is one of:
+    A perturbation's growth is the root of the summed squared differences between the perturbed and the
+    unperturbed monthly target. The model runs without noise.
 
-    - ``"zebiak-cane"``, a `zebiak_cane.Ensemble`, or the file of a run. Its first member is advanced to
-      the last step before ``start`` (by default, the next month), and then runs without noise.
-    - An oscillator or a reservoir, which is trained on the ``data`` before ``start``.
-    - Any object with ``variables``, ``weights`` and ``run(nudges, months)``.
+    Parameters
+    ----------
+    model
+        One of three kinds:
 
-    ``leads`` are the months over which growth is summed. ``size`` bounds the nudge, in units of 2 K and
-    50 m. With ``field_size``, Zebiak–Cane also gets the optimum over all its cells, under that bound.
+        - ``"zebiak-cane"``, a `zebiak_cane.Ensemble` or the file of a run. Its first member is advanced to
+          the last step before ``start``.
+        - An oscillator or a reservoir, which is trained on the ``data`` before ``start``.
+        - Any object with ``variables``, ``weights`` and ``run(perturbations, months)``. See
+          `explain.protocols.Perturbable`.
+    data
+        The series to train on, as for `read`. Only a trained model takes them.
+    start
+        The first month forecast. Without it, that is the month after the data or the run end.
+    leads
+        The numbers of months over which growth is summed. Each has its own optimum.
+    size
+        The largest perturbation: the root sum of squares of its parts, in units of 2 K and 50 m.
+    method
+        ``"batched"`` runs many directions at once and refines the best. ``"cobyla"`` uses Powell's method.
+    field_size
+        If given, Zebiak–Cane also gets an optimum over all its grid cells, of this size.
+    target
+        The index whose growth is measured, for a trained model. Without it, Niño 3.4.
+    variables
+        The series to perturb, for a trained model. Without it, the target and the heat content.
+    random
+        The number of random perturbations to compare the optimum with.
+    seed
+        The seed of all random numbers.
+    out
+        A folder in which to write ``index.html`` and ``cnop.nc``.
+    progress
+        A function that takes a sequence and a description and yields the items, to show progress.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``perturbation(lead, series)`` in each series' units, its ``growth(lead)``, the paths
+        ``unperturbed(month)`` and ``perturbed(lead, month)``, and ``random_growth(lead, trial)``. With
+        ``field_size``, also the maps ``sst`` in K and ``thermocline`` in m, and their ``field_growth``.
+
+    References
+    ----------
+    Guardamagna, Wieners and Dijkstra, "Explaining the high skill of reservoir computing methods in El Niño
+    prediction".
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> found = tw.cnop("oscillator", "sample", start="1997-04", leads=6)
+    >>> found.series.values.tolist()
+    ['nino34', 'wwv']
+    >>> bool(found.growth.item() > found.random_growth.mean())
+    True
     """
     months = sorted(set(map(operator.index, leads if isinstance(leads, Iterable) else [leads])))
     if not months or months[0] < 1 or months[-1] > MAX_MONTHS or not 1 <= random <= 10_000:
         raise InputError(
-            f"Leads are 1 to {MAX_MONTHS} months, and the random check takes 1 to 10,000 nudges."
+            f"Leads are 1 to {MAX_MONTHS} months, and the random check takes 1 to 10,000 trials."
         )
     if not all(0 < bound <= 10 for bound in (size, 1 if field_size is None else field_size)):
         raise InputError("A perturbation's size must be above 0 and at most 10.")
@@ -71,37 +121,29 @@ def cnop(
     destinations.check_folder(out, ("index.html", "cnop.nc"), flat([model, data]))
     variables = [variables] if isinstance(variables, str) else variables
     first = None if start is None else timeline.parse_month(start)
-    system, about = _system(model, data, first, target, variables, seed)
-    if field_size is not None and not hasattr(system, "gradient"):
+    system, attrs = _system(model, data, first, target, variables, seed)
+    if field_size is not None and not isinstance(system, FieldPerturbable):
         raise InputError("Only zebiak-cane has fields to perturb. Leave the full field out.")
 
     if method.lower() == "cobyla":
         optima = [search.cobyla(system, lead, size, seed) for lead in tracked(months, "COBYLA", progress)]
     else:
         optima = search.batched(system, months, size)
-    result = _labelled(system, months, optima)
+    result = _as_dataset(system, months, optima)
     result["random_growth"] = (("lead", "trial"), search.random_growth(system, months, size, random, seed))
-    if field_size is not None:
-        jobs = [(lead, optimum.nudge) for lead, optimum in zip(months, optima, strict=True)]
-        climb: Executor = Executor(
+    if field_size is not None and isinstance(system, FieldPerturbable):
+        jobs = [(lead, optimum.point) for lead, optimum in zip(months, optima, strict=True)]
+        ascent: Executor = Executor(
             lambda job: full_field.optimise(system, job[0], field_size, job[1], seed)._asdict(),
             releases_gil=True,
         )
-        kept = (
-            Checkpoints.of(about, system.state, jobs, field_size, seed)
-            if hasattr(system, "state")
-            else Checkpoints()
-        )
-        fields = [full_field.FieldOptimum(**each) for each in kept.map(climb, jobs, "Full field", progress)]
+        checkpoints = Checkpoints.of(attrs, system.state, jobs, field_size, seed)
+        fields = [full_field.FieldOptimum(**o) for o in checkpoints.map(ascent, jobs, "Full field", progress)]
         result = result.assign(_field_variables(fields, months[-1])).assign_coords(system.coords)
     settings = {"size": size, "field_size": field_size, "method": method.lower(), "seed": seed}
-    result.attrs = provenance(settings | about.pop("settings", {}), about.pop("inputs", {})) | about
-    result.attrs |= {
-        "target": getattr(system, "target", "target"),
-        "size": size,
-        "method": method.lower(),
-        "field_size": field_size or 0,
-    }
+    result.attrs = provenance(settings | attrs.pop("settings", {}), attrs.pop("inputs", {})) | attrs
+    result.attrs["target"] = system.target if isinstance(system, Labelled) else "target"
+    result.attrs |= {"size": size, "method": method.lower(), "field_size": field_size or 0}
     if out is not None:
         from tradewind.report.pages.cnop import cnop_page
 
@@ -118,7 +160,7 @@ def _system(
     target: str | None,
     variables: Sequence[str] | None,
     seed: int,
-) -> tuple[Any, dict[str, Any]]:
+) -> tuple[Perturbable, dict[str, Any]]:
     """The model at its start, and attributes that describe it."""
     if data is not None:
         return _index_system(model, data, start, target or "nino34", variables, seed)
@@ -126,7 +168,7 @@ def _system(
         raise InputError(
             "A target and variables can be chosen only for a model trained on data. Give --data."
         )
-    if hasattr(model, "run") and hasattr(model, "weights"):
+    if isinstance(model, Perturbable):
         return model, {"model": type(model).__name__, "start": ""}
     return _zebiak_cane(model, start, seed)
 
@@ -148,15 +190,11 @@ def _index_system(
     check_record(history, series)
     with invoke.fit_cache():
         system = IndexSystem.of(invoke.fit(model, history, Task((series,), seed=seed)), history, variables)
-    about = {
-        "model": name_of(model),
-        "start": timeline.iso(history.end),
-        "settings": {"model": describe(model)},
-    }
-    return system, about | {"inputs": origins(inputs)}
+    attrs = {"model": name_of(model), "start": timeline.iso(history.end), "inputs": origins(inputs)}
+    return system, attrs | {"settings": {"model": describe(model)}}
 
 
-def _zebiak_cane(model: Any, start: int | None, seed: int) -> tuple[Any, dict[str, Any]]:
+def _zebiak_cane(model: Any, start: int | None, seed: int) -> tuple[Perturbable, dict[str, Any]]:
     from tradewind.workflows.simulate.run_file import open_run
     from tradewind.zebiak_cane import Ensemble, Noise, grid
     from tradewind.zebiak_cane.perturbation import Starts
@@ -180,32 +218,33 @@ def _zebiak_cane(model: Any, start: int | None, seed: int) -> tuple[Any, dict[st
             f"The run is already past {timeline.iso(start)}. Start at {timeline.iso(earliest)} or later."
         )
     ensemble.advance(grid.last_step_before(earliest if start is None else start) - ensemble.step)
-    about = {
+    attrs = {
         "model": "zebiak-cane",
         "start": timeline.iso(grid.calendar_month(ensemble.step + 1)),
         "settings": ensemble.settings_of(0)._asdict() | {"step": ensemble.step},
         "inputs": origins({"background": ensemble.background}),
     }
-    return Starts(ensemble).at(ensemble), about
+    return Starts(ensemble).at(ensemble), attrs
 
 
-def _labelled(system: Any, leads: list[int], optima: list[search.Optimum]) -> xr.Dataset:
-    nudges = np.array([optimum.nudge for optimum in optima]) * system.weights
-    paths = system.run(np.vstack([0 * nudges[:1], nudges]), leads[-1])
+def _as_dataset(system: Perturbable, leads: list[int], optima: list[search.Optimum]) -> xr.Dataset:
+    perturbations = np.array([optimum.point for optimum in optima]) * system.weights
+    paths = system.run(np.vstack([0 * perturbations[:1], perturbations]), leads[-1])
     months = np.arange(1, leads[-1] + 1)
     variables = {
-        "perturbation": (("lead", "series"), nudges),
+        "perturbation": (("lead", "series"), perturbations),
         "growth": ("lead", [optimum.growth for optimum in optima]),
         "runs": ("lead", [optimum.runs for optimum in optima]),
         "unperturbed": ("month", paths[0]),
         "perturbed": (("lead", "month"), np.where(months <= np.array(leads)[:, None], paths[1:], np.nan)),
     }
+    units = system.units if isinstance(system, Labelled) else [""] * len(system.weights)
     coords = {
         "lead": leads,
         "month": months,
         "series": list(system.variables),
         "weight": ("series", list(system.weights)),
-        "series_units": ("series", list(getattr(system, "units", [""] * len(system.weights)))),
+        "series_units": ("series", list(units)),
     }
     return xr.Dataset(variables, coords)
 

@@ -24,10 +24,30 @@ _STRESS_UNITS = {"nm2": 10.0, "pa": 10.0, "dyncm2": 1.0, "dynecm2": 1.0, "dynesc
 def fit_noise(
     stress: Origin, sst: Origin, *, modes: int = 1, sst_modes: int = 5, out: str | Path | None = None
 ) -> xr.Dataset:
-    """Fit wind noise to fields of zonal stress and SST. Give the result, or its file, to `simulate`.
+    """Fit the Zebiak–Cane model's wind noise: the part of the zonal stress that SST does not explain.
 
-    The stress needs units of N m-2 or dyn cm-2. A zonal wind in m/s is turned into stress by the model's
-    own bulk formula, with the meridional wind if the same source holds it.
+    The stress anomalies are regressed on the leading EOFs of SST. Each leading EOF of the residual then
+    becomes a pattern of noise, with a first-order autoregression for its amplitude.
+
+    Parameters
+    ----------
+    stress
+        A monthly field of zonal stress in N m-2 or dyn cm-2, as for `read`. A zonal wind in m/s is turned
+        into stress by the model's bulk formula, with the meridional wind if the same source holds it.
+    sst
+        A monthly field of SST that shares at least five years with the stress.
+    modes
+        The number of patterns of noise to keep.
+    sst_modes
+        The number of EOFs of SST to regress on.
+    out
+        A netCDF file to write the result to.
+
+    Returns
+    -------
+    xarray.Dataset
+        For each mode: its ``pattern``, the stress in dyn/cm² at one standard deviation; its ``persistence``
+        over ten days; and its ``variance_share`` of the residual. Give it, or its file, to `simulate`.
     """
     destinations.check_file(out, (stress, sst))
     winds = open_fields(stress)
@@ -46,12 +66,12 @@ def fit_noise(
     return result
 
 
-def _named(fields: Arrays, names: str, usual: str) -> xr.DataArray:
+def _named(fields: Arrays, names: str, standard_name: str) -> xr.DataArray:
     chosen = [field for name, field in fields.items() if re.fullmatch(names, name, re.IGNORECASE)]
     if not chosen:
         raise InputError(
-            f"No field is named like {usual}; there is {', '.join(fields) or 'none'}. "
-            f"If a file's only field is the right one, give it as {usual}=FILE."
+            f"No field is named like {standard_name}; there is {', '.join(fields) or 'none'}. "
+            f"If a file's only field is the right one, give it as {standard_name}=FILE."
         )
     if chosen[0].ndim != 3 or "time" not in chosen[0].dims:
         raise InputError(
@@ -61,12 +81,12 @@ def _named(fields: Arrays, names: str, usual: str) -> xr.DataArray:
 
 
 def _as_stress(zonal: xr.DataArray, fields: Arrays) -> tuple[xr.DataArray, str]:
-    """In dyn/cm², and in words."""
+    """The zonal stress in dyn/cm², and a phrase that says where it came from."""
     name, units = str(zonal.name), str(zonal.attrs.get("units", ""))
-    plain = re.sub(r"[\W_]", "", units.lower())
-    if plain in _STRESS_UNITS:
-        return _STRESS_UNITS[plain] * zonal, name
-    if not (plain in ("ms", "ms1") or (not units and re.match("u(?!flx)", name, re.IGNORECASE))):
+    bare_units = re.sub(r"[\W_]", "", units.lower())
+    if bare_units in _STRESS_UNITS:
+        return _STRESS_UNITS[bare_units] * zonal, name
+    if not (bare_units in ("ms", "ms1") or (not units and re.match("u(?!flx)", name, re.IGNORECASE))):
         raise InputError(f"The stress has the units {units!r}. Give it N m-2 or dyn cm-2, or m/s for a wind.")
     other = next((key for key in fields if key.lower() == f"v{name[1:].lower()}"), None)
     speed = np.hypot(zonal, fields[other] if other else 0)

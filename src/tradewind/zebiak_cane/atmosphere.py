@@ -13,19 +13,21 @@ from tradewind.zebiak_cane.settings import Settings
 
 COLUMNS, ROWS = 64, 80  # the whole latitude circle, to 79° each side
 RESET_BELOW = 0.1  # K of Niño3
-SETTLED = 0.15  # change in divergence under which a third solve is skipped
+CONVERGED = 0.15  # change in divergence under which a third solve is skipped
 BULK = 0.0329  # air density times drag coefficient, in dyn/cm² per (m/s)²
 
 
 class Atmosphere(NamedTuple):
+    """Anomalies of the surface wind in m/s, of its divergence, and of the heating by SST."""
+
     u: Any
     v: Any
     divergence: Any
     heating: Any
 
 
-class Operators(NamedTuple):
-    """Each zonal wavenumber responds alone, by a fixed matrix on its real and imaginary rows."""
+class GillOperators(NamedTuple):
+    """Fixed matrices. Each zonal wavenumber responds to heating independently of the others."""
 
     to_waves: Any
     from_waves: Any
@@ -37,7 +39,8 @@ class Operators(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def operators(damping: float) -> Operators:
+def operators(damping: float) -> GillOperators:
+    """Solve Gill's equations once for this ``damping``, for heating at each latitude and wavenumber."""
     waves = np.arange(COLUMNS // 2 + 1)
     ik = (2j * np.pi * waves / 36)[:, None, None]
     y = np.diag(0.2 * np.arange(ROWS) - 7.9)
@@ -56,7 +59,7 @@ def operators(damping: float) -> Operators:
     counted = np.where(waves % (COLUMNS // 2) == 0, 1, 2)[:, None, None] / COLUMNS
     once = grid.smoothing(len(grid.LAT))
     once[0], once[-1] = 0.83 * once[1], 0.83 * once[-2]
-    return Operators(
+    return GillOperators(
         to_waves=to_waves.reshape(-1, len(grid.LON)),
         from_waves=(counted * to_waves).reshape(-1, len(grid.LON)).T,
         divergence=real(ik * u + slope @ v),
@@ -67,10 +70,14 @@ def operators(damping: float) -> Operators:
     )
 
 
-def advance(old: Atmosphere, sst: Any, background: Any, settings: Settings, ops: Operators) -> Atmosphere:
-    """The winds add up responses to changes in heating, so they have memory until Niño3 nears zero."""
-    remembers = jnp.abs(grid.mean_over(grid.NINO3, sst)) > RESET_BELOW
-    old = jax.tree.map(lambda field: jnp.where(remembers, field, 0), old)
+def advance(old: Atmosphere, sst: Any, background: Any, settings: Settings, ops: GillOperators) -> Atmosphere:
+    """The atmosphere over the new SST.
+
+    As in the original, the response to each change in heating is added to the old winds, which are reset
+    whenever Niño3 is near zero.
+    """
+    has_memory = jnp.abs(grid.mean_over(grid.NINO3, sst)) > RESET_BELOW
+    old = jax.tree.map(lambda field: jnp.where(has_memory, field, 0), old)
     zonal = along_lon(ops.smooth_lon, sst)
     is_end = np.isin(grid.LON, grid.LON[[0, -1]])[:, None, None]
     smooth = jnp.where(is_end, zonal, jnp.einsum("ijm,jk->ikm", zonal, ops.smooth_lat))
@@ -90,21 +97,19 @@ def advance(old: Atmosphere, sst: Any, background: Any, settings: Settings, ops:
         return solve(change + settings.convergence * moisture)
 
     def once_more() -> tuple[Any, Any]:
-        return jax.tree.map(
-            lambda kept, new: jnp.where(is_settled, kept, new), second, with_feedback(second[1])
-        )
+        return jax.tree.map(lambda a, b: jnp.where(has_converged, a, b), second, with_feedback(second[1]))
 
     _, first = solve(change)
     second = with_feedback(first)
-    is_settled = jnp.abs(second[1] - first)[:, 2:-2].max(axis=(0, 1)) <= SETTLED
-    waves, divergence = jax.lax.cond(is_settled.all(), lambda: second, once_more)
+    has_converged = jnp.abs(second[1] - first)[:, 2:-2].max(axis=(0, 1)) <= CONVERGED
+    waves, divergence = jax.lax.cond(has_converged.all(), lambda: second, once_more)
     return Atmosphere(
         old.u + respond(ops.u, waves), old.v + respond(ops.v, waves), old.divergence + divergence, heating
     )
 
 
 def stress(air: Atmosphere, background: Any, drag: Any) -> tuple[Any, Any]:
-    """The anomaly of the bulk formula, in dyn/cm²."""
+    """The zonal and meridional stress anomalies from the bulk formula, in dyn/cm²."""
     u, v = background.u_wind + air.u, background.v_wind + air.v
     speed = jnp.sqrt(u * u + v * v + 1e-30)
     # Written so that calm anomalies give exactly zero, and small ones keep their digits.

@@ -1,4 +1,4 @@
-"""The prescribed annual cycle on which the model's anomalies live."""
+"""The prescribed annual cycle from which the model's anomalies are taken."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ MONTHLY = ("sst", "u_wind", "v_wind", "wind_divergence", "u_current", "v_current
 PROFILES = ("thermocline_depth", "dT_dz")
 
 
-class Phase(NamedTuple):
+class Background(NamedTuple):
     """The background at one of the year's 36 steps, or at all of them along a first axis."""
 
     sst: Any
@@ -31,7 +31,7 @@ class Phase(NamedTuple):
 
 
 def load(source: str | Path | xr.Dataset | None = None) -> xr.Dataset:
-    """A checked background. The default is the shipped one, made from COADS."""
+    """Open and check a background. With no source it is the shipped one, made from COADS."""
     name = "The background" if isinstance(source, xr.Dataset) else str(source)
     if not isinstance(source, xr.Dataset):
         try:
@@ -53,31 +53,34 @@ def load(source: str | Path | xr.Dataset | None = None) -> xr.Dataset:
                 "Regrid it."
             )
     used = source.isel(lon=grid.WITH_RIM[0], lat=grid.WITH_RIM[1])
-    if holed := [str(variable) for variable, values in used.items() if not np.isfinite(values).all()]:
-        raise InputError(f"{name} has missing values of {', '.join(holed)} in the model's ocean. Fill them.")
+    if with_gaps := [str(variable) for variable, values in used.items() if not np.isfinite(values).all()]:
+        raise InputError(
+            f"{name} has missing values of {', '.join(with_gaps)} in the model's ocean. Fill them."
+        )
     if not 10 < used["sst"].mean() < 40:
         raise InputError(f"{name} has a mean SST of {float(used['sst'].mean()):.0f}. Give it in °C.")
     return source
 
 
 def at_step(monthly: np.ndarray, step: int) -> np.ndarray:
-    """Monthly values hold at mid-month, and steps between are interpolated."""
+    """Interpolate mid-month values to a step."""
     month, third = divmod(step % grid.STEPS_PER_YEAR, grid.STEPS_PER_MONTH)
     # The 0.001 means nothing, but the original program has it.
     return monthly[month] + (third / 3 + 0.001) * (monthly[(month + 1) % 12] - monthly[month])
 
 
-def tabulate(background: xr.Dataset) -> Phase:
-    rimmed = background.isel(lon=grid.WITH_RIM[0], lat=grid.WITH_RIM[1]).transpose("month", "lon", "lat")
-    monthly = np.stack([rimmed[name].values for name in MONTHLY], axis=1).astype(float)[..., None]
-    depth, gradient = (rimmed[name].values.astype(float)[:, None, None] for name in PROFILES)
-    phases = []
+def tabulate(background: xr.Dataset) -> Background:
+    """The background at each of the year's 36 steps, with the terms that depend on it alone."""
+    region = background.isel(lon=grid.WITH_RIM[0], lat=grid.WITH_RIM[1]).transpose("month", "lon", "lat")
+    monthly = np.stack([region[name].values for name in MONTHLY], axis=1).astype(float)[..., None]
+    depth, gradient = (region[name].values.astype(float)[:, None, None] for name in PROFILES)
+    steps = []
     for step in range(grid.STEPS_PER_YEAR):
         fields = at_step(monthly, step)
         sst, u_wind, v_wind, divergence, u_current, _, upwelling = fields[:, :, 1:-1]
         around = surface.neighbours(np.pad(fields[0], ((1, 1), (0, 0), (0, 0)), mode="edge"))
-        phases.append(
-            Phase(
+        steps.append(
+            Background(
                 sst=sst,
                 evaporation=np.exp(0.06 * (sst - 29.8)),
                 contrasts=np.array(around) - sst,
@@ -91,4 +94,4 @@ def tabulate(background: xr.Dataset) -> Phase:
                 gradient=gradient,
             )
         )
-    return Phase(*map(np.array, zip(*phases, strict=True)))
+    return Background(*map(np.array, zip(*steps, strict=True)))

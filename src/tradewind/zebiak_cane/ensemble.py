@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 
 from tradewind.errors import InputError
 from tradewind.forecast import check_seed
+from tradewind.runtime.caches import keep_compiled_code
 from tradewind.runtime.executor import parallel_map
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import background as backgrounds
@@ -30,14 +31,45 @@ RECORD_BYTES = 2**26  # of output held at a time
 
 
 class BlowUpError(InputError):
-    """A run whose settings took it out of the range in which the model means anything."""
+    """An `InputError` for a run that became unstable. It names the member, the step and the settings."""
 
 
 class Ensemble:
-    """The model at one step, ready to go on.
+    """Members of the Zebiak–Cane model, to be advanced by hand in ten-day steps.
 
-    Each setting is a number or a list. Lists are swept: every combination gets ``members`` members,
-    which differ in their noise. Without noise, a run starts from the standard westerly kick.
+    `tradewind.simulate` is simpler if you only want the output of a run. ``len`` gives the number of members.
+
+    Parameters
+    ----------
+    settings
+        Values for any of the `Settings`. Each is a number or a list, and every combination is run.
+    members
+        The members for each combination. They differ in their noise.
+    noise
+        The wind noise. Without it, the run starts from the standard westerly kick.
+    background
+        The annual cycle, as a netCDF file or a dataset, in place of the shipped one.
+    float64
+        Whether to compute in double precision.
+    seed
+        The seed of the noise.
+
+    Attributes
+    ----------
+    step : int
+        The steps taken. Step 0 is mid-January of the year 1, and a year has 36 steps.
+    settings : Settings
+        Each as an array with a value for each member.
+
+    References
+    ----------
+    Zebiak and Cane (1987), Mon. Wea. Rev. 115, 2262–2278.
+
+    Examples
+    --------
+    >>> ensemble = Ensemble({"drag": [0.8, 1.0]})
+    >>> ensemble.advance(36)["nino3"].shape
+    (36, 2)
     """
 
     def __init__(
@@ -52,120 +84,145 @@ class Ensemble:
     ) -> None:
         if not isinstance(noise, Noise | None):
             raise InputError("An Ensemble takes a Noise: Noise.substitute(), or Noise.load(fitted).")
-        lists = {
-            name: np.atleast_1d(np.asarray(values, float)).tolist()
-            for name, values in (settings or {}).items()
-        }
+        lists = {name: np.array(values, float, ndmin=1).tolist() for name, values in (settings or {}).items()}
         size = members * math.prod(map(len, lists.values()))
         if not 1 <= size <= MAX_MEMBERS:
             raise InputError(f"A run has 1 to {MAX_MEMBERS:,} members, not {size:,}.")
         check_seed(seed)
-        sweep = [
-            checked(dict(zip(lists, values, strict=True))) for values in itertools.product(*lists.values())
-        ]
+        sweep = [checked(dict(zip(lists, each, strict=True))) for each in itertools.product(*lists.values())]
         self.settings = Settings(*np.repeat(np.array(sweep, float), members, axis=0).T)
         self.noise = None if noise is None else noise.checked()
         self.background = backgrounds.load(background)
         self.dtype = np.dtype(np.float64 if float64 else np.float32)
         self.seed, self.step = seed, 0
-        self._phases = backgrounds.tabulate(self.background)
+        keep_compiled_code()
+        self._annual_cycle = backgrounds.tabulate(self.background)
         state = model.at_rest(size)
         if noise is None:
             state = state._replace(tau_x=self.settings.kick * grid.KICK[..., None])
-        self.place(state, np.zeros((len(noise.persistence) if noise else 0, size)))
+        self.set_state(state, np.zeros((len(noise.persistence) if noise else 0, size)))
 
     def __len__(self) -> int:
         return len(self.settings.drag)
 
-    def place(self, state: model.State, amplitudes: Floats) -> None:
-        """Put the members into this state, under the current ``settings``."""
-        shapers = np.column_stack([self.settings.equivalent_depth, self.settings.atmosphere_damping])
-        _, family = np.unique(shapers, axis=0, return_inverse=True)
-        self._blocks, self._worlds = [], []
-        for kin in (np.flatnonzero(family == k) for k in range(family.max() + 1)):
-            world, width = self.world(kin[0]), _block_width(len(kin))
-            for first in range(0, len(kin), width):
-                numbers = np.resize(kin[first : first + width], width)  # the last block is filled by repeats
-                members = self.typed(model.members_of(state, numbers))
-                settings = self.typed(Settings(*(values[numbers] for values in self.settings)))
-                own = self.typed(amplitudes[:, numbers])
-                self._blocks.append(stepping.Block(members, own, settings, numbers.astype(np.int32)))
-                self._worlds.append(world)
-        numbers = np.concatenate([block.numbers for block in self._blocks])
+    def set_state(self, state: model.CoupledState, amplitudes: Floats) -> None:
+        """Put the members into a state, under the current ``settings``.
+
+        Parameters
+        ----------
+        state, amplitudes
+            As the properties of those names give them.
+        """
+        # Members can step together only if they share the settings that the operators depend on.
+        shared = np.column_stack([self.settings.equivalent_depth, self.settings.atmosphere_damping])
+        _, kind = np.unique(shared, axis=0, return_inverse=True)
+        self._groups, self._coefficients = [], []
+        for alike in (np.flatnonzero(kind == k) for k in range(kind.max() + 1)):
+            coefficients, size = self.coefficients(alike[0]), _group_size(len(alike))
+            for first in range(0, len(alike), size):
+                numbers = np.resize(alike[first : first + size], size)  # the last group is filled by repeats
+                settings = Settings(*(values[numbers] for values in self.settings))
+                arrays = self.cast((model.members_of(state, numbers), amplitudes[:, numbers], settings))
+                self._groups.append(stepping.MemberGroup._make((*arrays, numbers.astype(np.int32))))
+                self._coefficients.append(coefficients)
+        numbers = np.concatenate([group.numbers for group in self._groups])
         self._order = np.unique(numbers, return_index=True)[1]
 
     def first_member(self) -> Ensemble:
-        """A copy of member 0, which goes on with the same noise."""
+        """A copy of member 0 as an ensemble of its own, which goes on with the same noise."""
         single = copy.copy(self)
         single.settings = Settings(*(values[:1] for values in self.settings))
-        single.place(model.members_of(self.state, [0]), self.amplitudes[:, :1])
+        single.set_state(model.members_of(self.state, [0]), self.amplitudes[:, :1])
         return single
 
-    def world(self, member: int) -> model.World:
+    def coefficients(self, member: int) -> model.Coefficients:
+        """The fixed arrays with which that member steps."""
         with self.precision():
-            return model.world_of(self._phases, self.settings_of(member), self.dtype)
+            return model.coefficients_of(self._annual_cycle, self.settings_of(member), self.dtype)
 
     def settings_of(self, member: int) -> Settings:
+        """One member's settings, as numbers."""
         return Settings(*(float(values[member]) for values in self.settings))
 
     def precision(self) -> Any:
-        """A context for JAX calls in one thread, which leaves the caller's own JAX settings alone."""
+        """A context in which this thread's JAX calls have the ensemble's precision."""
         return jax.enable_x64(self.dtype == np.float64)
 
-    def typed(self, arrays: Any) -> Any:
+    def cast(self, arrays: Any) -> Any:
+        """Any nested arrays in the ensemble's precision."""
         return jax.tree.map(lambda array: np.asarray(array, self.dtype), arrays)
 
     @property
-    def state(self) -> model.State:
-        return model.members_of(model.joined([block.state for block in self._blocks]), self._order)
+    def state(self) -> model.CoupledState:
+        """The ocean, SST and atmosphere of every member."""
+        return model.members_of(model.joined([group.state for group in self._groups]), self._order)
 
     @property
     def amplitudes(self) -> Floats:
-        return self._gathered([block.amplitudes for block in self._blocks])
+        """The noise's amplitudes in standard deviations, as ``(mode, member)``."""
+        return self._gathered([group.amplitudes for group in self._groups])
 
     def now(self, fields: Sequence[str] = ()) -> dict[str, Floats]:
-        """The outputs at this step, shaped like those of `advance`."""
+        """The indices and those ``fields`` at this step, shaped like one step of `advance`."""
         state = self.state
         with self.precision():
             return {name: np.asarray(OUTPUTS[name].read(state))[None] for name in _names(fields)}
 
     def steps_at_once(self, fields: Sequence[str] = ()) -> int:
-        """The most that `advance` takes, so that its output stays small."""
+        """How many steps are taken in one compiled call, so that the output of those ``fields`` is small."""
         per_step = len(self) * self.dtype.itemsize * (len(INDICES) + len(fields) * math.prod(grid.SHAPE))
         return int(np.clip(RECORD_BYTES // per_step, 1, 10 * grid.STEPS_PER_YEAR))
 
     def advance(self, steps: int, fields: Sequence[str] = ()) -> dict[str, Floats]:
-        """Returns indices as ``(step, member)``, and fields as ``(step, lon, lat, member)``."""
-        names, room = _names(fields), self.steps_at_once(fields)
-        pieces = [
-            self._advance(min(room, steps - first), room, names) for first in range(0, max(steps, 1), room)
-        ]
+        """Take some ten-day steps.
+
+        Parameters
+        ----------
+        steps
+            How many to take.
+        fields
+            The names of any `FIELDS` to record beside the `INDICES`.
+
+        Returns
+        -------
+        dict of numpy.ndarray
+            The values after each step: indices as ``(step, member)``, and fields as
+            ``(step, lon, lat, member)``. `INDICES` and `FIELDS` give their units.
+
+        Raises
+        ------
+        BlowUpError
+            If a member becomes unstable.
+        """
+        names, capacity = _names(fields), self.steps_at_once(fields)
+        counts = [min(capacity, steps - first) for first in range(0, max(steps, 1), capacity)]
+        pieces = [self._advance(count, capacity, names) for count in counts]
         return {name: np.concatenate([piece[name] for piece in pieces]) for name in names}
 
-    def _advance(self, steps: int, room: int, names: tuple[str, ...]) -> dict[str, Floats]:
+    def _advance(self, steps: int, capacity: int, names: tuple[str, ...]) -> dict[str, Floats]:
         counters = tuple(np.int32(number) for number in (self.seed, self.step, steps))
-        run = partial(_advanced, self._worlds, self.typed(self.noise), counters, room, names)
-        blocks, parts = zip(*parallel_map(run, list(enumerate(self._blocks))), strict=True)
+        run = partial(_advanced, self._coefficients, self.cast(self.noise), counters, capacity, names)
+        groups, parts = zip(*parallel_map(run, list(enumerate(self._groups))), strict=True)
         records = {name: self._gathered([part[name] for part in parts]) for name in parts[0]}
         self._check(records)
-        self._blocks, self.step = list(blocks), self.step + steps
+        self._groups, self.step = list(groups), self.step + steps
         return records
 
     def _gathered(self, parts: Sequence[Any]) -> Floats:
         return np.concatenate(parts, axis=-1)[..., self._order]
 
     def _check(self, records: Mapping[str, Floats]) -> None:
-        most = surface.MAX_SUBSTEPS
+        limit = surface.MAX_SUBSTEPS
         faults = {
-            f"its currents needed more than {most} SST sub-steps": records["substeps"] > most,
+            f"its currents needed more than {limit} SST sub-steps": records["substeps"] > limit,
             "Niño3 passed ±25 K": np.abs(records["nino3"]) > 25,
             "its state was no longer finite": ~np.isfinite(sum(records[name] for name in INDICES)),
         }
-        found = [(np.argwhere(where)[0].tolist(), cause) for cause, where in faults.items() if where.any()]
-        if found:
-            (offset, member), cause = min(found)
-            step, own = self.step + 1 + offset, self.settings_of(member)._asdict()
-            changed = ", ".join(f"{k}={v:g}" for k, v in own.items() if v != Settings._field_defaults[k])
+        failures = [(np.argwhere(where)[0].tolist(), cause) for cause, where in faults.items() if where.any()]
+        if failures:
+            (offset, member), cause = min(failures)
+            step, settings = self.step + 1 + offset, self.settings_of(member)._asdict()
+            changed = ", ".join(f"{k}={v:g}" for k, v in settings.items() if v != Settings._field_defaults[k])
             raise BlowUpError(
                 f"Member {member} blew up at step {step} (year {step // grid.STEPS_PER_YEAR + 1}): {cause}. "
                 f"Its settings were {changed or 'the defaults'}. Weaken the drag, heating or noise."
@@ -173,18 +230,19 @@ class Ensemble:
 
 
 def _advanced(
-    worlds: Sequence[model.World],
+    coefficients: Sequence[model.Coefficients],
     noise: Any,
     counters: tuple,
-    room: int,
+    capacity: int,
     names: tuple[str, ...],
-    job: tuple[int, stepping.Block],
-) -> tuple[stepping.Block, dict[str, Floats]]:
-    """``counters`` are the seed, the step reached and the steps to take."""
-    with jax.enable_x64(job[1].amplitudes.dtype == np.float64):
-        block, records = stepping.run(job[1], worlds[job[0]], noise, *counters, room, names)
-        taken = {name: np.asarray(values)[: counters[2]] for name, values in records.items()}
-        return jax.device_get(block), taken
+    job: tuple[int, stepping.MemberGroup],
+) -> tuple[stepping.MemberGroup, dict[str, Floats]]:
+    """Advance one numbered group. ``counters`` are the seed, the step reached and the steps to take."""
+    keep_compiled_code()  # this may be another process
+    number, group = job
+    with jax.enable_x64(group.amplitudes.dtype == np.float64):
+        group, records = stepping.run(group, coefficients[number], noise, *counters, capacity, names)
+        return jax.device_get(group), {name: np.asarray(records[name])[: counters[2]] for name in records}
 
 
 def _names(fields: Sequence[str]) -> tuple[str, ...]:
@@ -193,8 +251,8 @@ def _names(fields: Sequence[str]) -> tuple[str, ...]:
     return (*INDICES, *dict.fromkeys(fields))
 
 
-def _block_width(members: int) -> int:
-    """Wide enough for a core's vector units, narrow enough for its cache.
+def _group_size(members: int) -> int:
+    """Enough members to fill a core's vector units, and few enough to fit its cache.
 
     It does not depend on the number of cores, because chaos would make the results depend on it too.
     """

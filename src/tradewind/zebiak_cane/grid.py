@@ -1,4 +1,4 @@
-"""The model's grids and clock.
+"""The model's grids and time steps.
 
 Fields are held on the active region alone, as ``(lon, lat, member)``: 27 × 20 cells of 5.625° × 2°.
 Members come last so that every operation on a field is vectorised across them.
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tradewind.timeline import Floats
+from tradewind.timeline import Floats, month_of
 
 STEPS_PER_MONTH = 3
 STEPS_PER_YEAR = 36
@@ -40,17 +40,18 @@ def mean_over(cells: Floats, field: Any) -> Any:
 
 
 def along_lon(matrix: Any, field: Any) -> Any:
-    """``matrix`` is ``(new lon, lon)``."""
+    """Apply a ``(new lon, lon)`` matrix to the first axis of a field."""
     return (matrix @ field.reshape(len(field), -1)).reshape(-1, *field.shape[1:])
 
 
 def calendar_month(step: Any) -> Any:
     """The month of a step, as in `timeline`. Step 0 is mid-January of the year 1."""
-    return 12 + (step + 1) // STEPS_PER_MONTH
+    return month_of(1) + (step + 1) // STEPS_PER_MONTH
 
 
 def last_step_before(month: Any) -> Any:
-    return STEPS_PER_MONTH * (month - 12) - 2
+    """The last step of the month before this one."""
+    return STEPS_PER_MONTH * (month - month_of(1)) - 2
 
 
 def interpolation(points: Floats, knots: Floats) -> Floats:

@@ -9,93 +9,90 @@ import numpy as np
 
 from tradewind.zebiak_cane import atmosphere, grid, ocean, ocean_operators, surface
 from tradewind.zebiak_cane.atmosphere import Atmosphere
-from tradewind.zebiak_cane.background import Phase
-from tradewind.zebiak_cane.ocean import Coarse, Ocean
+from tradewind.zebiak_cane.background import Background
+from tradewind.zebiak_cane.ocean import CoarseOcean, Ocean
 from tradewind.zebiak_cane.settings import Settings
 
 
-class State(NamedTuple):
-    """All that one step hands to the next. ``seen`` is the ocean as the SST feels it, a step behind."""
+class CoupledState(NamedTuple):
+    """All that one step hands to the next. The SST responds to ``lagged_ocean``, one step behind."""
 
     sst: Any
     air: Atmosphere
     tau_x: Any
     tau_y: Any
-    seen: Coarse
+    lagged_ocean: CoarseOcean
     ocean: Ocean
 
 
-class World(NamedTuple):
-    """What the members of a batch share."""
+class Coefficients(NamedTuple):
+    """The fixed arrays that a group of members shares."""
 
-    background: Phase
-    air: atmosphere.Operators
-    ocean: ocean_operators.Operators
+    background: Background
+    air: atmosphere.GillOperators
+    ocean: ocean_operators.OceanOperators
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """As NumPy's arrays: another process would cut JAX's own to single precision."""
-        return World, jax.device_get(tuple(self))
+        """Pickle as NumPy arrays, since another process would cut JAX's to single precision."""
+        return Coefficients, jax.device_get(tuple(self))
 
 
-def world_of(background: Phase, settings: Settings, dtype: Any) -> World:
-    world = World(
-        background,
-        atmosphere.operators(float(settings.atmosphere_damping)),
-        ocean_operators.waves(float(settings.equivalent_depth)).operators,
-    )
-    return jax.tree.map(lambda array: jnp.asarray(array, dtype), world)
+def coefficients_of(background: Background, settings: Settings, dtype: Any) -> Coefficients:
+    """The fixed arrays for one member's settings, as JAX arrays of that type."""
+    air = atmosphere.operators(float(settings.atmosphere_damping))
+    sea = ocean_operators.waves(float(settings.equivalent_depth)).operators
+    return jax.tree.map(lambda array: jnp.asarray(array, dtype), Coefficients(background, air, sea))
 
 
-_LAST = Coarse(2, 2, 2)
-MEMBER_AXES = State(2, Atmosphere(2, 2, 2, 2), 2, 2, _LAST, Ocean(1, 1, _LAST, 1))
+# The axis along which each array of a state has its members.
+_LAST = CoarseOcean(2, 2, 2)
+MEMBER_AXES = CoupledState(2, Atmosphere(2, 2, 2, 2), 2, 2, _LAST, Ocean(1, 1, _LAST, 1))
 
 
-def members_of(state: State, chosen: Any) -> State:
+def members_of(state: CoupledState, chosen: Any) -> CoupledState:
     """The members with those numbers, which may repeat."""
     return jax.tree.map(lambda field, axis: np.take(field, chosen, axis), state, MEMBER_AXES)
 
 
-def joined(states: Sequence[State]) -> State:
+def joined(states: Sequence[CoupledState]) -> CoupledState:
+    """One state with the members of several."""
     return jax.tree.map(lambda axis, *fields: np.concatenate(fields, axis), MEMBER_AXES, *states)
 
 
-def at_rest(members: int) -> State:
+def at_rest(members: int) -> CoupledState:
+    """A state with no anomalies."""
     zero = np.zeros((*grid.SHAPE, members))
-    calm = Coarse(zero, zero, zero)
-    return State(
-        zero,
-        Atmosphere(*[zero] * 4),
-        zero,
-        zero,
-        calm,
-        Ocean(np.zeros((79, members, 1)), np.zeros((79, members, 115)), calm, zero.swapaxes(1, 2)),
-    )
+    calm = CoarseOcean(zero, zero, zero)
+    sea = Ocean(np.zeros((79, members, 1)), np.zeros((79, members, 115)), calm, zero.swapaxes(1, 2))
+    return CoupledState(zero, Atmosphere(zero, zero, zero, zero), zero, zero, calm, sea)
 
 
 def step(
-    state: State,
+    state: CoupledState,
     number: Any,
     extra_stress: Any,
     settings: Settings,
-    world: World,
+    coefficients: Coefficients,
     fixed_substeps: int | None = None,
-) -> tuple[State, Any]:
-    """The state at step ``number``, and the SST sub-steps asked for. ``extra_stress`` is a kick or noise."""
-    phase = jax.tree.map(lambda table: table[number % grid.STEPS_PER_YEAR], world.background)
+) -> tuple[CoupledState, Any]:
+    """The state at step ``number``, and the SST sub-steps it needed. ``extra_stress`` is kick or noise."""
+    background = jax.tree.map(lambda table: table[number % grid.STEPS_PER_YEAR], coefficients.background)
     with jax.default_matmul_precision("highest"):  # a GPU would otherwise keep only ten bits
-        now = surface.flow(state.tau_x, state.tau_y, state.seen)
-        count = surface.substeps(now)
-        sst = surface.advance(state.sst, now, state.seen.h, phase, settings, count, fixed_substeps)
-        air = atmosphere.advance(state.air, sst, phase, settings, world.air)
-        tau_x, tau_y = atmosphere.stress(air, phase, settings.drag)
+        flow = surface.flow(state.tau_x, state.tau_y, state.lagged_ocean)
+        count = surface.substeps(flow)
+        sst = surface.advance(
+            state.sst, flow, state.lagged_ocean.h, background, settings, count, fixed_substeps
+        )
+        air = atmosphere.advance(state.air, sst, background, settings, coefficients.air)
+        tau_x, tau_y = atmosphere.stress(air, background, settings.drag)
         tau_x += extra_stress
         decay = jnp.exp(-1 / (grid.STEPS_PER_MONTH * settings.ocean_damping))
-        sea = ocean.advance(state.ocean, tau_x, tau_y, state.tau_y, decay, world.ocean)
-    return State(sst, air, tau_x, tau_y, state.ocean.coarse, sea), count
+        sea = ocean.advance(state.ocean, tau_x, tau_y, state.tau_y, decay, coefficients.ocean)
+    return CoupledState(sst, air, tau_x, tau_y, state.ocean.coarse, sea), count
 
 
 def compiled(function: Any, **options: Any) -> Any:
-    """A step's operations are too small to share out, so each call keeps to one core."""
+    """Compile for one core, since a step's operations are too small to share between threads."""
     one_core = {
         "xla_cpu_multi_thread_eigen": False,
         "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",

@@ -13,9 +13,20 @@ from tradewind.zebiak_cane import grid
 
 
 class Noise(NamedTuple):
-    """``patterns`` is ``(mode, lon, lat)``: the stress in dyn/cm² at one standard deviation of each mode.
+    """Random zonal wind stress, as fixed patterns whose amplitudes follow first-order autoregressions.
 
-    ``persistence`` is each amplitude's correlation from one ten-day step to the next.
+    Attributes
+    ----------
+    patterns
+        The stress at one standard deviation of each mode, in dyn/cm², as ``(mode, lon, lat)`` on the model's
+        27 × 20 cells.
+    persistence
+        The correlation of each mode's amplitude from one ten-day step to the next.
+
+    Examples
+    --------
+    >>> Noise.substitute().patterns.shape
+    (1, 27, 20)
     """
 
     patterns: Any
@@ -23,17 +34,39 @@ class Noise(NamedTuple):
 
     @classmethod
     def substitute(cls, persistence: float = 0.9, deviation: float = 0.015) -> Noise:
-        """A Gaussian patch in the east Pacific.
+        """A Gaussian patch of noise in the east Pacific.
 
         This is a calibration, not an observation: the defaults were picked so that the model has the
         amplitudes and forecast skill reported by Guardamagna et al., who do not give their own noise.
+
+        Parameters
+        ----------
+        persistence
+            The correlation from one ten-day step to the next.
+        deviation
+            The standard deviation of the stress at the patch's centre, in dyn/cm².
+
+        Returns
+        -------
+        Noise
+            One mode, centred on the equator at 120°W.
         """
         shape = np.exp(-0.5 * ((grid.LON[:, None] - 240) / 25) ** 2 - 0.5 * (grid.LAT / 10) ** 2)
         return cls(deviation * shape[None], np.array([persistence]))
 
     @classmethod
     def load(cls, source: str | Path | xr.Dataset) -> Noise:
-        """From what `to_dataset` gave, or a file of it."""
+        """Open noise that was fitted or saved.
+
+        Parameters
+        ----------
+        source
+            A dataset from `tradewind.fit_noise` or `to_dataset`, or its netCDF file.
+
+        Returns
+        -------
+        Noise
+        """
         try:
             found = source if isinstance(source, xr.Dataset) else xr.load_dataset(source, engine="netcdf4")
             patterns = found["pattern"].sel(lon=grid.LON, lat=grid.LAT).transpose("mode", "lon", "lat")
@@ -44,6 +77,7 @@ class Noise(NamedTuple):
             ) from error
 
     def checked(self) -> Noise:
+        """The noise as arrays. It is refused unless it is finite, stationary and on the model's grid."""
         patterns, persistence = np.asarray(self.patterns, float), np.asarray(self.persistence, float)
         fits = patterns.shape == (*persistence.shape, *grid.SHAPE) and persistence.ndim == 1
         if not (fits and np.isfinite(patterns).all() and np.all(np.abs(persistence) < 1)):
@@ -53,6 +87,7 @@ class Noise(NamedTuple):
         return Noise(patterns, persistence)
 
     def to_dataset(self) -> xr.Dataset:
+        """The noise as a dataset of ``pattern(mode, lon, lat)`` and ``persistence(mode)``."""
         described = {"units": "dyn cm-2", "long_name": "zonal stress at one standard deviation"}
         variables = {
             "pattern": (("mode", "lon", "lat"), self.patterns, described),

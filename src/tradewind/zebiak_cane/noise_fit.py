@@ -25,10 +25,10 @@ def fit(
     """
     stress, sst = _on_grid(stress, "stress"), _on_grid(sst, "SST")
     shared = timeline.months_of(np.intersect1d(stress["time"].values, sst["time"].values))
-    follows = np.diff(shared) == 1
-    if follows.sum() + 1 < MIN_MONTHS:
+    adjacent = np.diff(shared) == 1
+    if adjacent.sum() + 1 < MIN_MONTHS:
         raise InputError(
-            f"The stress and the SST share {follows.sum() + bool(len(shared))} consecutive months, "
+            f"The stress and the SST share {adjacent.sum() + bool(len(shared))} consecutive months, "
             f"and {MIN_MONTHS} are needed."
         )
     if not (1 <= modes <= 20 and 1 <= sst_modes <= 30):
@@ -36,11 +36,11 @@ def fit(
     (winds, covered), (temperatures, _) = _anomalies(stress, shared), _anomalies(sst, shared)
     if min(winds.std(), temperatures.std()) < 1e-9:
         raise InputError("The stress or the SST has nothing but an annual cycle. Give month-by-month data.")
-    drivers = principal_components(temperatures, sst_modes)[0]
-    residual = winds - drivers @ np.linalg.lstsq(drivers, winds, rcond=None)[0]
+    sst_components = principal_components(temperatures, sst_modes)[0]
+    residual = winds - sst_components @ np.linalg.lstsq(sst_components, winds, rcond=None)[0]
     series, shares = principal_components(residual, modes)
 
-    persistence, damping = _per_step((series[1:] * series[:-1])[follows].mean(axis=0))
+    persistence, damping = _per_step((series[1:] * series[:-1])[adjacent].mean(axis=0))
     patterns = np.zeros((modes, *grid.SHAPE))
     patterns[:, covered] = series.T @ residual / len(series) / _area_weights()[covered] / damping[:, None]
     patterns *= np.where(patterns.sum(axis=(1, 2), keepdims=True) < 0, -1, 1)
@@ -52,7 +52,7 @@ def _area_weights() -> Floats:
 
 
 def _on_grid(field: xr.DataArray, what: str) -> xr.DataArray:
-    """Without the months that lack cells which most months have."""
+    """Interpolate to the model's grid, and drop the months that lack cells which most months have."""
     field = field.assign_coords(lon=field["lon"] % 360).sortby("lon").compute()
     lon = field["lon"].values
     is_near = np.abs(grid.LON[:, None] - lon).min(axis=1) <= np.median(np.diff(regions.edges(lon)))
@@ -75,7 +75,7 @@ def _anomalies(field: xr.DataArray, months: np.ndarray) -> tuple[Floats, np.ndar
 
 
 def _per_step(monthly_correlation: Floats) -> tuple[Floats, Floats]:
-    """The persistence per step whose three-step means have that correlation, and how much they damp it."""
+    """The persistence per step whose monthly means have that correlation, and their relative deviation."""
     a = np.linspace(0, 0.999, 1000)
     variance = 3 + 4 * a + 2 * a**2
     found = np.interp(monthly_correlation, (a + 2 * a**2 + 3 * a**3 + 2 * a**4 + a**5) / variance, a)

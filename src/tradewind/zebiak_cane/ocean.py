@@ -1,7 +1,7 @@
 """Long equatorial waves in one active layer.
 
 The Kelvin wave is carried east along characteristics. The rest is split exactly into 115 meridional
-modes, each of which marches west alone, so the ocean's fine latitudes never appear in a step.
+modes, each of which is integrated westward by itself, so no step needs the ocean's fine latitudes.
 """
 
 from typing import Any, NamedTuple
@@ -11,12 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from tradewind.zebiak_cane.grid import along_lon
-from tradewind.zebiak_cane.ocean_operators import NEAREST, X_BAND, Y_BAND, Operators
+from tradewind.zebiak_cane.ocean_operators import NEAREST, X_BAND, Y_BAND, OceanOperators
 
 _RADICES = (5, 4, 4)  # passes of the march, whose product covers the 79 columns
 
 
-class Coarse(NamedTuple):
+class CoarseOcean(NamedTuple):
     """The ocean on the coarse grid: the thermocline anomaly, and currents scaled to metres."""
 
     h: Any
@@ -25,18 +25,20 @@ class Coarse(NamedTuple):
 
 
 class Ocean(NamedTuple):
-    """``v_memory`` is this step's share of the next step's v.
+    """The ocean's waves, and their values on the coarse grid.
 
-    The modes fill the vector lanes here, so all but ``coarse`` are ``(column, member, mode or lat)``.
+    ``v_memory`` is this step's contribution to the next step's v. All but ``coarse`` are
+    ``(column, member, mode or lat)``, so that operations are vectorised across the modes.
     """
 
     kelvin: Any
     modes: Any
-    coarse: Coarse
+    coarse: CoarseOcean
     v_memory: Any
 
 
-def advance(old: Ocean, tau_x: Any, tau_y: Any, old_tau_y: Any, decay: Any, ops: Operators) -> Ocean:
+def advance(old: Ocean, tau_x: Any, tau_y: Any, old_tau_y: Any, decay: Any, ops: OceanOperators) -> Ocean:
+    """The ocean one step on, under the wind stress in dyn/cm². ``decay`` is the damping factor per step."""
     tau_x, tau_y, old_tau_y = (stress.swapaxes(1, 2) for stress in (tau_x, tau_y, old_tau_y))
     decay = decay[:, None]
     kelvin = along_lon(ops.kelvin_carry, jnp.concatenate([old.kelvin, tau_x @ ops.kelvin_from_x]))
@@ -53,7 +55,7 @@ def advance(old: Ocean, tau_x: Any, tau_y: Any, old_tau_y: Any, decay: Any, ops:
     from_change = jnp.dstack([modes[NEAREST + 2] - modes[NEAREST - 1], change_y]) @ ops.v_from_change
     from_sum = sum_y @ ops.v_from_sum
     v = old.v_memory + from_change + from_sum + along_lon(ops.along_x, tau_x) @ ops.v_from_x
-    coarse = Coarse(*(field.swapaxes(1, 2) for field in (h, u, v)))
+    coarse = CoarseOcean(*(field.swapaxes(1, 2) for field in (h, u, v)))
     return Ocean(decay * kelvin, decay * modes, coarse, decay * (from_change - from_sum))
 
 
@@ -63,7 +65,7 @@ def _banded(band: tuple[np.ndarray, np.ndarray], values: Any) -> Any:
 
 
 def march(terms: Any, ratio: Any) -> Any:
-    """``c[p] = terms[p] + ratio * c[p + 1]``, in a few wide passes and not 78 narrow ones."""
+    """Solve ``c[p] = terms[p] + ratio * c[p + 1]`` by a parallel scan: three passes in place of 78."""
     count, stride = len(terms), 1
     for radix in _RADICES:
         padded = jax.lax.optimization_barrier(jnp.pad(terms, ((0, stride * (radix - 1)), (0, 0), (0, 0))))

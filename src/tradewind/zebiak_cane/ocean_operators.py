@@ -28,8 +28,11 @@ def _band(matrix: Floats) -> tuple[np.ndarray, Floats]:
 X_BAND, Y_BAND = _band(_TO_V), _band(np.diff(_TO_U, axis=0))
 
 
-class Operators(NamedTuple):
-    """``along_*`` and ``kelvin_carry`` act along longitude, and the rest along latitude or modes."""
+class OceanOperators(NamedTuple):
+    """The matrices of one ocean step.
+
+    ``along_*`` and ``kelvin_carry`` act along longitude, and the rest along latitude or modes.
+    """
 
     kelvin_from_x: Any
     kelvin_carry: Any
@@ -48,7 +51,10 @@ class Operators(NamedTuple):
 
 
 class Waves:
-    """The meridional structure of a column ``z = (u, h)``, which is geostrophic: ``C z = G``."""
+    """The ocean's meridional modes at one equivalent depth.
+
+    A column ``z = (u, h)`` is in geostrophic balance with the meridional stress G: ``balance @ z = G``.
+    """
 
     def __init__(self, equivalent_depth: float) -> None:
         speed, beta = np.sqrt(9.81 * equivalent_depth), 2.28e-11
@@ -63,7 +69,7 @@ class Waves:
         self.kelvin = shape / shape[57] * (4 * np.pi) ** -0.25
         north, south = np.eye(114, 115, k=1), np.eye(114, 115)
         self.balance = np.hstack([(north + south) * y / 2, (north - south) / self.dy])
-        self.balanced = np.linalg.pinv(self.balance).T  # from G to the part of z that it holds up
+        self.balanced = np.linalg.pinv(self.balance).T  # from G to the part of z that balances it
         self.swap = np.roll(np.eye(230), 115, axis=0)
         free = np.linalg.svd(self.balance)[2][114:].T
         speeds, vectors = np.linalg.eigh(free.T @ self.swap @ free)
@@ -75,11 +81,11 @@ class Waves:
         self.to_v = self.balanced.T @ LAT_MEAN[1:]
 
     @cached_property
-    def operators(self) -> Operators:
+    def operators(self) -> OceanOperators:
         rows = self.stress_scale * grid.taper().T
         zonal = rows @ grid.interpolation(LAT, grid.ALL_LAT).T @ np.eye(115, 230)
         meridional = rows @ grid.interpolation(LAT[1:] - 0.25, grid.ALL_LAT).T
-        held = meridional @ self.balanced
+        forced = meridional @ self.balanced
         phi = self.kelvin
         kelvin, norm = np.tile(phi, 2), 2 * phi @ phi
 
@@ -90,15 +96,15 @@ class Waves:
         outflow = np.repeat([-1 / phi.sum(), 0], 115)
         carry, forcing, wall = self._characteristics()
         v_mean = LON_MEAN[:, :-1]
-        return Operators(
+        return OceanOperators(
             kelvin_from_x=zonal @ kelvin[:, None] / norm,
             kelvin_carry=np.hstack([carry, forcing @ _TO_V]),
             kelvin_from_wall=wall[:, None, None],
             modes_from_x=zonal @ self.modes * self.gain,
-            modes_from_y=-held @ self.swap @ self.modes * self.gain / (2 * self.dx),
+            modes_from_y=-forced @ self.swap @ self.modes * self.gain / (2 * self.dx),
             ratio=self.ratio,
             east_wall=east @ self.modes,
-            west_wall=np.vstack([self.modes.T, held]) @ outflow[:, None],
+            west_wall=np.vstack([self.modes.T, forced]) @ outflow[:, None],
             along_x=v_mean @ _TO_V,
             along_y=np.vstack(
                 [
@@ -108,14 +114,14 @@ class Waves:
                     v_mean @ np.diff(_TO_U, axis=0),
                 ]
             ),
-            to_uh=np.vstack([self.modes.T / 3, held, kelvin / 3]) @ self.to_uh,
-            v_from_change=np.vstack([self.modes.T / 3, held]) @ self.swap @ self.to_v / (2 * self.dx),
-            v_from_sum=held @ self.to_v / (2 * self.dt),
+            to_uh=np.vstack([self.modes.T / 3, forced, kelvin / 3]) @ self.to_uh,
+            v_from_change=np.vstack([self.modes.T / 3, forced]) @ self.swap @ self.to_v / (2 * self.dx),
+            v_from_sum=forced @ self.to_v / (2 * self.dt),
             v_from_x=-zonal @ self.to_v,
         )
 
     def _characteristics(self) -> tuple[Floats, Floats, Floats]:
-        """How the new Kelvin wave draws on the old one, the forcing, and the western wall's new value."""
+        """The new Kelvin wave's weights on the old one, on the forcing, and on the western wall's value."""
         reach = self.dt / self.dx
         column = np.arange(79.0)
         origin = column - reach

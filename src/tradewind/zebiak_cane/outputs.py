@@ -4,22 +4,24 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tradewind.zebiak_cane import grid, surface
-from tradewind.zebiak_cane.model import State
+from tradewind.zebiak_cane.model import CoupledState
 
 
 class Output(NamedTuple):
+    """An index or a field that a run can record, and the function that reads it from a state."""
+
     units: str
     long_name: str
-    read: Callable[[State], Any]
+    read: Callable[[CoupledState], Any]
 
 
-def _flow(state: State) -> surface.Flow:
-    return surface.flow(state.tau_x, state.tau_y, state.seen)
+def _flow(state: CoupledState) -> surface.Flow:
+    return surface.flow(state.tau_x, state.tau_y, state.lagged_ocean)
 
 
 FIELDS = {
     "sst": Output("K", "SST anomaly", lambda s: s.sst),
-    "thermocline": Output("m", "thermocline depth anomaly", lambda s: s.seen.h),
+    "thermocline": Output("m", "thermocline depth anomaly", lambda s: s.lagged_ocean.h),
     "u_wind": Output("m s-1", "zonal wind anomaly", lambda s: s.air.u),
     "v_wind": Output("m s-1", "meridional wind anomaly", lambda s: s.air.v),
     "tau_x": Output("dyn cm-2", "zonal stress anomaly, with kick or noise", lambda s: s.tau_x),

@@ -1,4 +1,4 @@
-"""An ensemble as labelled data, from which it can go on exactly as if unbroken."""
+"""Saves an ensemble's state in a netCDF file, from which it can go on exactly as if unbroken."""
 
 from pathlib import Path
 from typing import Any
@@ -15,18 +15,20 @@ from tradewind.zebiak_cane.noise import Noise
 from tradewind.zebiak_cane.settings import Settings
 
 _PATHS, _SHAPE = jax.tree.flatten_with_path(model.MEMBER_AXES)
-_NAMES = ["_".join(key.name for key in path) for path, _ in _PATHS]
+# Files have the lagged ocean under the name "seen".
+_NAMES = ["_".join(key.name for key in path).replace("lagged_ocean", "seen") for path, _ in _PATHS]
 
 
 def state_of(ensemble: Ensemble) -> dict[str, Any]:
+    """The arrays of an ensemble's state and noise, by name."""
     arrays = dict(zip(_NAMES, jax.tree.leaves(ensemble.state), strict=True))
     return arrays | {"amplitudes": ensemble.amplitudes}
 
 
-def place(ensemble: Ensemble, arrays: Any) -> None:
-    """The reverse of `state_of`."""
+def restore(ensemble: Ensemble, arrays: Any) -> None:
+    """Put an ensemble into the state that `state_of` gave."""
     state = jax.tree.unflatten(_SHAPE, [np.asarray(arrays[name]) for name in _NAMES])
-    ensemble.place(state, np.asarray(arrays["amplitudes"]))
+    ensemble.set_state(state, np.asarray(arrays["amplitudes"]))
 
 
 def save(ensemble: Ensemble, path: Path) -> None:
@@ -50,8 +52,8 @@ def load(path: str | Path) -> Ensemble:
     def group(name: str) -> xr.Dataset:
         with netCDF4.Dataset(path) as file:
             # Earlier files have the background and noise beside the state, not inside it.
-            place = name if name in file.groups else f"restart/{name}"
-        return xr.load_dataset(path, group=place, engine="netcdf4")
+            location = name if name in file.groups else f"restart/{name}"
+        return xr.load_dataset(path, group=location, engine="netcdf4")
 
     try:
         saved = group("restart")
@@ -70,5 +72,5 @@ def load(path: str | Path) -> Ensemble:
         ) from error
     settings = dict(zip(saved.attrs["setting_names"].split(), saved["settings"].values, strict=True))
     ensemble.settings, ensemble.step = ensemble.settings._replace(**settings), int(saved.attrs["step"])
-    place(ensemble, saved)
+    restore(ensemble, saved)
     return ensemble

@@ -8,7 +8,37 @@ from tradewind.errors import InputError
 
 
 class Settings(NamedTuple):
-    """The defaults are those of Zebiak and Cane (1987). `describe_settings` gives units and meanings."""
+    """The model's physical parameters. The defaults are those of Zebiak and Cane (1987).
+
+    Give any of them to `tradewind.simulate` as a keyword, or to an `Ensemble` in a mapping.
+
+    Attributes
+    ----------
+    drag
+        A factor on the drag coefficient, which sets how strongly the wind drives the ocean.
+    heating
+        The atmospheric heating by each kelvin of SST anomaly (α), non-dimensional.
+    convergence
+        The heating by moisture convergence (β), non-dimensional.
+    mean_upwelling, anomalous_upwelling
+        The efficiencies of mean and anomalous upwelling in changing SST (γ₁ and γ₂).
+    warm_subsurface, cold_subsurface
+        The scales of subsurface warming under a deep thermocline and of cooling under a shallow one, in K.
+    sst_damping
+        The decay time of SST anomalies, in days.
+    sst_cap
+        The highest total SST, in °C.
+    ocean_damping
+        The decay time of ocean waves, in months.
+    equivalent_depth
+        The depth that sets the speed of ocean waves, in m.
+    atmosphere_damping
+        The friction and cooling of the atmosphere (ε), non-dimensional.
+    kick
+        The westerly stress of the first 14 steps of a run without noise, in dyn/cm².
+    noise_factor
+        A factor on the wind noise, in a run that has it.
+    """
 
     drag: Annotated[Any, "1", "Factor on the drag coefficient, which couples wind to ocean"] = 1.0
     heating: Annotated[Any, "1", "Atmospheric heating by each kelvin of SST anomaly (α)"] = 1.6
@@ -36,20 +66,33 @@ _RANGES = {
 
 
 def describe_settings() -> dict[str, tuple[str, str]]:
-    """Each setting's units and meaning."""
+    """Describe the model's settings.
+
+    Returns
+    -------
+    dict
+        The units and the meaning of each setting, by name.
+
+    Examples
+    --------
+    >>> describe_settings()["ocean_damping"]
+    ('months', 'Decay time of ocean waves')
+    """
     return {name: hint.__metadata__ for name, hint in get_type_hints(Settings, include_extras=True).items()}
 
 
 def check_names(names: Iterable[str]) -> None:
+    """Refuse any name that is not a setting."""
     for name in names:
         if name not in Settings._fields:
             raise InputError(f"{name!r} is not a setting. Choose from {', '.join(Settings._fields)}.")
 
 
 def checked(values: Mapping[str, float]) -> Settings:
+    """Settings with those values, each of which must lie in its range."""
     check_names(values)
     for name, value in values.items():
-        least, most = _RANGES.get(name, (0, 1000))
-        if not (math.isfinite(value) and least <= value <= most):
-            raise InputError(f"{name} is {value:g}, but must be from {least:g} to {most:g}.")
+        low, high = _RANGES.get(name, (0, 1000))
+        if not (math.isfinite(value) and low <= value <= high):
+            raise InputError(f"{name} is {value:g}, but must be from {low:g} to {high:g}.")
     return Settings(**values)

@@ -1,4 +1,4 @@
-"""The compiled loop: many steps of one block of members, with the kick or the noise."""
+"""The compiled loop: many steps of one group of members, with the kick or the noise."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from tradewind.zebiak_cane import grid, model
-from tradewind.zebiak_cane.model import State, World
+from tradewind.zebiak_cane.model import Coefficients, CoupledState
 from tradewind.zebiak_cane.noise import Noise
 from tradewind.zebiak_cane.outputs import OUTPUTS
 from tradewind.zebiak_cane.settings import Settings
@@ -15,58 +15,63 @@ from tradewind.zebiak_cane.settings import Settings
 KICK_STEPS = 14
 
 
-class Block(NamedTuple):
-    """Members that step together. ``amplitudes`` are the noise's, as ``(mode, member)``."""
+class MemberGroup(NamedTuple):
+    """Members that step together, with their ``numbers`` and noise ``amplitudes`` as ``(mode, member)``."""
 
-    state: State
+    state: CoupledState
     amplitudes: Any
     settings: Settings
     numbers: Any
 
 
 def kick(settings: Settings, number: Any) -> Any:
+    """The westerly stress that starts a run without noise, at step ``number``."""
     return jnp.where(number < KICK_STEPS, settings.kick, 0) * grid.KICK[..., None].astype(settings.kick.dtype)
 
 
-@partial(model.compiled, static_argnames=("room", "names"))
+@partial(model.compiled, static_argnames=("capacity", "names"))
 def run(
-    block: Block,
-    world: World,
+    group: MemberGroup,
+    coefficients: Coefficients,
     noise: Noise | None,
     seed: Any,
-    done: Any,
+    start: Any,
     count: Any,
-    room: int,
+    capacity: int,
     names: tuple[str, ...],
-) -> tuple[Block, dict[str, Any]]:
-    """Take ``count`` steps after step ``done``, recording into arrays that have ``room`` for that many.
+) -> tuple[MemberGroup, dict[str, Any]]:
+    """Take ``count`` steps after step ``start``, and record outputs in arrays of ``capacity`` rows.
 
     The count is not compiled in, so a run in pieces executes the very same code as an unbroken one.
     """
-    dtype = block.state.sst.dtype
+    dtype = group.state.sst.dtype
     if noise is not None:
-        steps = done + 1 + jnp.arange(room)
-        shocks = _shocks(seed, steps, block.numbers, len(noise.persistence)).astype(dtype)
+        steps = start + 1 + jnp.arange(capacity)
+        shocks = _shocks(seed, steps, group.numbers, len(noise.persistence)).astype(dtype)
 
-    def record(state: State, substeps: Any) -> dict[str, Any]:
+    def record(state: CoupledState, substeps: Any) -> dict[str, Any]:
         return {"substeps": substeps, **{name: OUTPUTS[name].read(state) for name in names}}
 
-    def advance(k: Any, carried: tuple[State, Any, dict[str, Any]]) -> tuple[State, Any, dict[str, Any]]:
+    def advance(
+        k: Any, carried: tuple[CoupledState, Any, dict[str, Any]]
+    ) -> tuple[CoupledState, Any, dict[str, Any]]:
         state, amplitudes, records = carried
         if noise is None:
-            stress = kick(block.settings, done + 1 + k)
+            stress = kick(group.settings, start + 1 + k)
         else:
-            memory = noise.persistence[:, None]
-            amplitudes = memory * amplitudes + jnp.sqrt(1 - memory**2) * shocks[k]
-            scaled = block.settings.noise_factor * amplitudes
+            persistence = noise.persistence[:, None]
+            amplitudes = persistence * amplitudes + jnp.sqrt(1 - persistence**2) * shocks[k]
+            scaled = group.settings.noise_factor * amplitudes
             stress = sum(pattern[..., None] * scaled[mode] for mode, pattern in enumerate(noise.patterns))
-        state, substeps = model.step(state, done + 1 + k, stress, block.settings, world)
-        records = jax.tree.map(lambda all_, new: all_.at[k].set(new), records, record(state, substeps))
+        state, substeps = model.step(state, start + 1 + k, stress, group.settings, coefficients)
+        records = jax.tree.map(lambda series, new: series.at[k].set(new), records, record(state, substeps))
         return state, amplitudes, records
 
-    empty = jax.tree.map(lambda one: jnp.zeros((room, *one.shape), dtype), record(block.state, block.numbers))
-    state, amplitudes, records = jax.lax.fori_loop(0, count, advance, (block.state, block.amplitudes, empty))
-    return block._replace(state=state, amplitudes=amplitudes), records
+    empty = jax.tree.map(
+        lambda one: jnp.zeros((capacity, *one.shape), dtype), record(group.state, group.numbers)
+    )
+    state, amplitudes, records = jax.lax.fori_loop(0, count, advance, (group.state, group.amplitudes, empty))
+    return group._replace(state=state, amplitudes=amplitudes), records
 
 
 def _shocks(seed: Any, steps: Any, members: Any, modes: int) -> Any:

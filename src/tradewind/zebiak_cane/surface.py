@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from tradewind.zebiak_cane import grid
-from tradewind.zebiak_cane.ocean import Coarse
+from tradewind.zebiak_cane.ocean import CoarseOcean
 from tradewind.zebiak_cane.settings import Settings
 
 FRICTION = 0.23  # a two-day time, against the Coriolis parameter at 10°
@@ -24,8 +24,8 @@ class Flow(NamedTuple):
     w: Any
 
 
-def flow(tau_x: Any, tau_y: Any, ocean: Coarse) -> Flow:
-    """Twice the layer's scaled current, plus a frictional Ekman flow."""
+def flow(tau_x: Any, tau_y: Any, ocean: CoarseOcean) -> Flow:
+    """The surface flow: twice the active layer's scaled current, plus a frictional Ekman flow."""
     along, across = (np.asarray(5.4 * k / (FRICTION**2 + _Y**2), tau_x.dtype) for k in (FRICTION, _Y))
     u = 2 * ocean.u + along[1:-1] * tau_x + across[1:-1] * tau_y
     v = 2 * _pad_lat(ocean.v) + along * _with_rim(tau_y) - across * _with_rim(tau_x)
@@ -55,19 +55,28 @@ def neighbours(padded: Any) -> tuple[Any, ...]:
     return padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
 
 
-def substeps(now: Flow) -> Any:
-    """A Courant limit on the anomalous currents."""
-    zonal, meridional = 876000 * jnp.abs(now.u) / 6.24375e7, 876000 * jnp.abs(now.v[:, 1:-1]) / 2.22e7
+def substeps(currents: Flow) -> Any:
+    """The number of SST sub-steps that the Courant limit on the anomalous currents asks for."""
+    zonal, meridional = (
+        876000 * jnp.abs(currents.u) / 6.24375e7,
+        876000 * jnp.abs(currents.v[:, 1:-1]) / 2.22e7,
+    )
     courant = jnp.maximum(zonal, meridional).max(axis=(0, 1))
     return jnp.maximum(2, 1 + jnp.floor(jax.lax.stop_gradient(courant)))
 
 
 def advance(
-    sst: Any, now: Flow, depth: Any, background: Any, settings: Settings, count: Any, fixed: int | None
+    sst: Any,
+    currents: Flow,
+    depth: Any,
+    background: Any,
+    settings: Settings,
+    count: Any,
+    fixed_count: int | None,
 ) -> Any:
-    """``count`` Euler sub-steps of a tendency that is linear in the SST while the flow is held.
+    """The SST one step on, by ``count`` Euler sub-steps during which the flow is held constant.
 
-    Reverse-mode derivatives need a loop of ``fixed`` length, which then bounds the count.
+    Reverse-mode derivatives need a loop of known length, ``fixed_count``, which then bounds the count.
     """
     is_deep = depth >= 0
     curve = jnp.tanh(
@@ -79,23 +88,23 @@ def advance(
         -settings.cold_subsurface * (curve - jnp.tanh(0.03 * background.depth)),
     )
     rising = jnp.maximum(background.upwelling, 0)
-    extra = 8.64 * settings.anomalous_upwelling * (jnp.maximum(background.upwelling + now.w, 0) - rising)
+    extra = 8.64 * settings.anomalous_upwelling * (jnp.maximum(background.upwelling + currents.w, 0) - rising)
     mixing = (8.64 * settings.mean_upwelling * rising + extra) / 100
 
-    anomalous = upwind_weights(now.u, now.v)
+    anomalous = upwind_weights(currents.u, currents.v)
     source = mixing * subsurface - extra * background.gradient
     source += sum(rate * contrast for rate, contrast in zip(anomalous, background.contrasts, strict=True))
     rates = [own + mean for own, mean in zip(anomalous, background.advection, strict=True)]
     loss = mixing + 10 / settings.sst_damping + sum(rates)
-    count = jnp.minimum(count, fixed or MAX_SUBSTEPS)
+    count = jnp.minimum(count, fixed_count or MAX_SUBSTEPS)
 
-    def substep(done: Any, sst: Any) -> Any:
+    def substep(taken: Any, sst: Any) -> Any:
         around = neighbours(jnp.pad(sst, ((1, 1), (1, 1), (0, 0))))
         inflow = sum(rate * other for rate, other in zip(rates, around, strict=True))
         stepped = jnp.minimum(sst + (source + inflow - loss * sst) / count, settings.sst_cap - background.sst)
-        return jnp.where(done < count, stepped, sst)
+        return jnp.where(taken < count, stepped, sst)
 
-    return jax.lax.fori_loop(0, fixed or count.max().astype(jnp.int32), substep, sst)
+    return jax.lax.fori_loop(0, fixed_count or count.max().astype(jnp.int32), substep, sst)
 
 
 def _pad_lat(field: Any) -> Any:

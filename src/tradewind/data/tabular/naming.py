@@ -34,7 +34,7 @@ _KIND_WORDS: dict[Kind, str] = {
 
 
 @dataclass
-class _Series:
+class _Draft:
     """A monthly or yearly series, while its name, kind and units are being worked out."""
 
     column: Column
@@ -48,7 +48,7 @@ class _Series:
     attrs: dict[str, Any] = field(default_factory=dict)
 
 
-Candidate = TypeVar("Candidate", Column, _Series)
+Candidate = TypeVar("Candidate", Column, _Draft)
 
 
 def name_columns(columns: list[Column], file_name: str, given_name: str = "") -> dict[str, xr.DataArray]:
@@ -111,7 +111,7 @@ def _add(arrays: dict[str, xr.DataArray], name: str, array: xr.DataArray) -> Non
     arrays[name] = array.rename(name)
 
 
-def _monthly_series(column: Column) -> _Series:
+def _monthly_series(column: Column) -> _Draft:
     label = labels.parse_label("" if column.label == "0" else column.label)  # pandas' name for a lone series
     window = label.window or column.stamps.window
     if column.is_yearly:
@@ -120,10 +120,10 @@ def _monthly_series(column: Column) -> _Series:
     else:
         months, values = monthly(replace(column, stamps=column.stamps._replace(window=window)))
     attrs = {"window": window, **step_of(column.stamps)}
-    return _Series(column, months, values, label.name, label.units or column.units, attrs=attrs)
+    return _Draft(column, months, values, label.name, label.units or column.units, attrs=attrs)
 
 
-def _label_by_subject(all_series: list[_Series], file_name: str, given_name: str) -> None:
+def _label_by_subject(all_series: list[_Draft], file_name: str, given_name: str) -> None:
     for number, series in enumerate(all_series, 1):
         series.is_titled = True
         if subject := given_name or _subject(series, file_name):
@@ -135,7 +135,7 @@ def _label_by_subject(all_series: list[_Series], file_name: str, given_name: str
             series.label = stem if len(all_series) == 1 else f"{stem}_{number}"
 
 
-def _subject(series: _Series, file_name: str) -> str | None:
+def _subject(series: _Draft, file_name: str) -> str | None:
     """The index of a table whose columns do not name it: by content, and only then by the file's name."""
     by_name = labels.subject_of([file_name])
     if by_name and (other := labels.other_subject([*series.column.titles, series.column.sheet])):
@@ -172,19 +172,19 @@ def _ambiguity_error(name: str, by_name: Index) -> InputError:
     )
 
 
-def _is_ambiguous(series: _Series, all_series: list[_Series]) -> bool:
+def _is_ambiguous(series: _Draft, all_series: list[_Draft]) -> bool:
     """Whether only a qualifier in its label, as in ``nino34_ersst``, tells it from another column."""
     others = (other for other in all_series if other is not series and other.index is series.index)
     has_qualifier = series.index is not None and not indices.index_named(series.label)
     return has_qualifier and any(other.kind == series.kind for other in others)
 
 
-def _kind_by_words(series: _Series) -> Kind:
+def _kind_by_words(series: _Draft) -> Kind:
     clues = plain(series.label) if series.column.label else plain(" ".join(series.column.titles[-1:]))
     return next((kind for kind, word in _KIND_WORDS.items() if re.search(word, clues)), "")
 
 
-def _convert(series: _Series) -> None:
+def _convert(series: _Draft) -> None:
     """Convert temperatures to °C or kelvin. Titles give the unit only of a known index or a lone series."""
     index, unit = series.index, series.units
     is_sea = index is not None and index.units == "K"
@@ -195,7 +195,7 @@ def _convert(series: _Series) -> None:
         series.values, series.units = temperatures.converted(series.values, unit, is_total, is_sea)
 
 
-def _identify(series: _Series, index: Index | None) -> None:
+def _identify(series: _Draft, index: Index | None) -> None:
     """Set the series' index, kind, window and base period from its label, values and titles."""
     column = series.column
     remarks = column.titles + column.notes
@@ -217,7 +217,7 @@ def _identify(series: _Series, index: Index | None) -> None:
         series.units = "m3"
 
 
-def _check_values(series: _Series, is_wrong: np.ndarray, cause: str) -> None:
+def _check_values(series: _Draft, is_wrong: np.ndarray, cause: str) -> None:
     if is_wrong.any():
         at = tuple(np.argwhere(is_wrong)[0])
         raise InputError(
@@ -226,7 +226,7 @@ def _check_values(series: _Series, is_wrong: np.ndarray, cause: str) -> None:
         )
 
 
-def _kind_by_values(series: _Series, index: Index) -> Kind:
+def _kind_by_values(series: _Draft, index: Index) -> Kind:
     """Tell totals from anomalies by the values, since labels are often wrong."""
     values = series.values[np.isfinite(series.values)]
     if index.is_sst:
@@ -254,7 +254,7 @@ def _kind_by_values(series: _Series, index: Index) -> Kind:
     return "total" if far_from_zero or is_called_total else ""
 
 
-def _rename(all_series: list[_Series], name: str) -> None:
+def _rename(all_series: list[_Draft], name: str) -> None:
     subjects = {series.index or GENERIC_LABEL.sub("", plain(series.label)).strip() for series in all_series}
     if len(subjects) > 1:
         raise InputError(f"it holds several series, so {name}= cannot name it. Rename its columns instead.")
@@ -266,7 +266,7 @@ def _rename(all_series: list[_Series], name: str) -> None:
             series.attrs["window"] = indices.window_of(series.index.name, series.attrs["window"])
 
 
-def _arrays(all_series: list[_Series]) -> dict[str, xr.DataArray]:
+def _arrays(all_series: list[_Draft]) -> dict[str, xr.DataArray]:
     preference = ["anomaly", "", "standardized", "total"]
     arrays: dict[str, xr.DataArray] = {}
     for series in all_series:

@@ -38,15 +38,60 @@ def simulate(
     progress: Progress | None = None,
     **settings: ArrayLike,
 ) -> xr.Dataset:
-    """Run the Zebiak–Cane model, streaming each ten-day step to ``out`` if given.
+    """Run the Zebiak–Cane model of El Niño, and record every ten-day step.
 
-    ``settings`` are those of `zebiak_cane.Settings`, such as ``drag=0.9``. A list sweeps a setting, with
-    ``members`` members (default 1) for each value. ``noise`` is True for the calibrated substitute, or a
-    fitted noise or its file; without it the run starts from the standard kick.
+    Parameters
+    ----------
+    years
+        The length of the run, in years of 360 days.
+    out
+        A netCDF file, to which the run is written as it goes. It can be continued from that file.
+    members
+        The members for each combination of settings; one if not given.
+    noise
+        True for the calibrated `zebiak_cane.Noise.substitute`, or noise from `fit_noise`, or its file.
+        Without noise, the run starts from the standard westerly kick.
+    background
+        The annual cycle, as a netCDF file or a dataset, in place of the shipped one.
+    float64
+        Whether to compute in double precision.
+    seed
+        The seed of the noise.
+    fields
+        The names of any `zebiak_cane.FIELDS` to record, such as ``"sst"`` or ``"thermocline"``.
+    restart
+        The file of an earlier run to continue. Its members, noise, background, precision and seed are kept,
+        but a setting may be given one new value.
+    decode_times
+        If False, ``time`` is left as days, which is faster for very long runs.
+    progress
+        A function that takes a sequence and a description and yields the items, to show progress.
+    **settings
+        Any of `zebiak_cane.Settings`, such as ``drag=0.9``. Each is a number or a list, and every
+        combination of the lists is run.
 
-    ``restart`` continues an earlier run's file with all of its options, though single settings may change.
-    Returns ``nino3(time, member)``, the other indices, the ``fields`` asked for, and ``stuck(member)``.
-    For very long runs, ``decode_times=False`` leaves ``time`` as days, and saves building each date.
+    Returns
+    -------
+    xarray.Dataset
+        Along ``(time, member)``: the SST anomalies ``nino3`` and ``nino34`` in K, the thermocline anomalies
+        ``h_west`` and ``h_east`` in m, the zonal wind anomaly ``u_central`` in m/s, and the ``fields``.
+        ``stuck(member)`` is 1 or −1 for a member that stayed warm or cold for 15 years or more.
+
+    Raises
+    ------
+    zebiak_cane.BlowUpError
+        If a member becomes unstable.
+
+    References
+    ----------
+    Zebiak and Cane (1987), Mon. Wea. Rev. 115, 2262–2278.
+
+    Examples
+    --------
+    >>> import tradewind as tw
+    >>> run = tw.simulate(2, drag=[0.8, 1.0])
+    >>> dict(run.nino3.sizes)
+    {'time': 73, 'member': 2}
     """
     if not 1 <= years * grid.STEPS_PER_YEAR <= MAX_YEARS * grid.STEPS_PER_YEAR:
         raise InputError(f"A run lasts from one step to {MAX_YEARS:,} years, not {years:g}.")
@@ -60,7 +105,7 @@ def simulate(
         ensemble = Ensemble(
             settings,
             members=1 if members is None else members,
-            noise=as_noise(noise),
+            noise=_as_noise(noise),
             background=background,
             float64=bool(float64),
             seed=seed or 0,
@@ -71,17 +116,11 @@ def simulate(
         ensemble = _continued(Path(restart), settings)
     steps, fields = round(years * grid.STEPS_PER_YEAR), [fields] if isinstance(fields, str) else list(fields)
     if out is not None:
-        start = (
-            ensemble.state,
-            ensemble.amplitudes,
-            ensemble.settings,
-            ensemble.noise,
-            ensemble.step,
-            ensemble.seed,
-        )
-        kept = Checkpoints.of(start, checksum(ensemble.background), steps, fields, Path(out).resolve())
-        with atomic.replacing(Path(out), keep_if_interrupted=kept.folder is not None) as path:
-            write_run(ensemble, steps, fields, path, progress, kept)
+        state = ensemble.state, ensemble.amplitudes, ensemble.step
+        start = state, ensemble.settings, ensemble.noise, ensemble.seed
+        checkpoints = Checkpoints.of(start, checksum(ensemble.background), steps, fields, Path(out).resolve())
+        with atomic.replacing(Path(out), keep_if_interrupted=checkpoints.folder is not None) as path:
+            write_run(ensemble, steps, fields, path, progress, checkpoints)
         return xr.open_dataset(out, engine="netcdf4", decode_times=decode_times)
     if steps * sum(values.nbytes for values in ensemble.now(fields).values()) > MAX_BYTES_IN_MEMORY:
         raise InputError(
@@ -92,7 +131,7 @@ def simulate(
         return xr.load_dataset(Path(folder, "run.nc"), engine="netcdf4", decode_times=decode_times)
 
 
-def as_noise(noise: bool | Noise | str | Path | xr.Dataset | None) -> Noise | None:
+def _as_noise(noise: bool | Noise | str | Path | xr.Dataset | None) -> Noise | None:
     if noise is None or isinstance(noise, bool):
         return Noise.substitute() if noise else None
     return noise if isinstance(noise, Noise) else Noise.load(noise)
@@ -104,8 +143,7 @@ def _continued(path: Path, settings: Mapping[str, Any]) -> Ensemble:
         raise InputError("A restart takes one value for a setting, and cannot change equivalent_depth.")
     values = {name: float(np.ravel(value)[0]) for name, value in settings.items()}
     checked(values)
-    ensemble.settings = ensemble.settings._replace(
-        **{k: np.full(len(ensemble), v) for k, v in values.items()}
-    )
-    ensemble.place(ensemble.state, ensemble.amplitudes)
+    by_member = {name: np.full(len(ensemble), value) for name, value in values.items()}
+    ensemble.settings = ensemble.settings._replace(**by_member)
+    ensemble.set_state(ensemble.state, ensemble.amplitudes)
     return ensemble

@@ -37,12 +37,16 @@ def write_run(
     fields: list[str],
     path: Path,
     progress: Progress | None,
-    kept: Checkpoints,
+    resume: Checkpoints,
 ) -> None:
+    """Advance the ensemble, writing each piece of output to ``path`` as it comes.
+
+    An interrupted run goes on from the checkpoints in ``resume``.
+    """
     first, last = ensemble.step + (ensemble.step > 0), ensemble.step + steps
-    room, opening = ensemble.steps_at_once(fields), ensemble.now(fields)
-    spells = _Spells(len(ensemble))
-    cf.write_netcdf(_skeleton(ensemble), path)
+    capacity, initial = ensemble.steps_at_once(fields), ensemble.now(fields)
+    spells = _SpellCounter(len(ensemble))
+    cf.write_netcdf(_file_header(ensemble), path)
     with netCDF4.Dataset(path, "a") as file:
         file.set_fill_off()
         # CF wants members before time, unless time is the record dimension.
@@ -59,32 +63,31 @@ def write_run(
 
         days = create("time", "f8", (), units="days since 0001-01-01", calendar="360_day")
         step = create("step", "i4", (), long_name="ten-day steps since the run began")
-        for name, values in opening.items():
+        for name, values in initial.items():
             described = {"units": OUTPUTS[name].units, "long_name": OUTPUTS[name].long_name}
-            shape = _members_last(values).shape[1:]
-            create(
-                name, ensemble.dtype.str[1:], shape, **described, coordinates="step", simulated=np.int32(1)
-            )
+            shape = _swap_layout(values).shape[1:]
+            kind = ensemble.dtype.str[1:]
+            create(name, kind, shape, **described, coordinates="step", simulated=np.int32(1))
 
         def append(records: Mapping[str, Floats]) -> None:
             numbers = np.arange(ensemble.step - len(records["nino3"]), ensemble.step) + 1
             rows = slice(numbers[0] - first, numbers[-1] + 1 - first)
             step[rows], days[rows] = numbers, 15 + 10 * numbers
             for name, values in records.items():
-                file[name][rows] = _members_last(values)
+                file[name][rows] = _swap_layout(values)
             spells.add(records["nino3"])
 
         if first == 0:
-            append(opening)
-        for records in _replayed(ensemble, kept, first, room, list(opening)):
+            append(initial)
+        for records in _replayed(ensemble, resume, first, capacity, list(initial)):
             append(records)
         saved_at = time.monotonic()
-        for begun in tracked(range(ensemble.step, last, room), "Simulating", progress):
-            append(ensemble.advance(min(room, last - begun), fields))
-            if kept.folder and time.monotonic() - saved_at >= checkpoints.SECONDS_BETWEEN_SAVES:
+        for start in tracked(range(ensemble.step, last, capacity), "Simulating", progress):
+            append(ensemble.advance(min(capacity, last - start), fields))
+            if resume.folder and time.monotonic() - saved_at >= checkpoints.SECONDS_BETWEEN_SAVES:
                 file.sync()
-                place = {"step": ensemble.step, "rows": str(path.resolve())}
-                kept.save(restarts.state_of(ensemble) | place, "state")
+                position = {"step": ensemble.step, "rows": str(path.resolve())}
+                resume.save(restarts.state_of(ensemble) | position, "state")
                 saved_at = time.monotonic()
         warm, cold = spells.longest
         file["warm_spell"][:], file["cold_spell"][:] = warm, cold
@@ -93,36 +96,33 @@ def write_run(
 
 
 def _replayed(
-    ensemble: Ensemble, kept: Checkpoints, first: int, room: int, names: list[str]
+    ensemble: Ensemble, resume: Checkpoints, first: int, capacity: int, names: list[str]
 ) -> Iterator[dict[str, Floats]]:
     """The output of an interrupted run, as `Ensemble.advance` gave it. The ensemble moves along with it."""
-    if (saved := kept.load("state")) is None:
+    if (saved := resume.load("state")) is None:
         return
-    rows, reached = Path(str(saved["rows"])), int(saved["step"])
+    partial_file, reached = Path(str(saved["rows"])), int(saved["step"])
     try:
-        earlier = netCDF4.Dataset(rows)
+        earlier = netCDF4.Dataset(partial_file)
     except OSError:  # it is gone, or another run is still writing it
         return
     with earlier:
         earlier.set_auto_mask(False)
-        for begun in range(ensemble.step, reached, room):
-            ensemble.step = min(begun + room, reached)
-            parts = {name: earlier[name][begun + 1 - first : ensemble.step + 1 - first] for name in names}
-            yield {name: _members_last(values) for name, values in parts.items()}
-    restarts.place(ensemble, saved)
-    rows.unlink(missing_ok=True)
+        for start in range(ensemble.step, reached, capacity):
+            ensemble.step = min(start + capacity, reached)
+            parts = {name: earlier[name][start + 1 - first : ensemble.step + 1 - first] for name in names}
+            yield {name: _swap_layout(values) for name, values in parts.items()}
+    restarts.restore(ensemble, saved)
+    partial_file.unlink(missing_ok=True)
 
 
-def _members_last(values: Floats) -> Floats:
-    """Or first again: the file has the axes after time in the other order."""
+def _swap_layout(values: Floats) -> Floats:
+    """Swap between the model's ``(time, lon, lat, member)`` and the file's ``(time, member, lat, lon)``."""
     return values.transpose(0, *range(values.ndim - 1, 0, -1))
 
 
-def _skeleton(ensemble: Ensemble) -> xr.Dataset:
-    coords: dict[str, Any] = {
-        "member": ("member", np.arange(len(ensemble)), {"standard_name": "realization"}),
-        **grid.COORDS,
-    }
+def _file_header(ensemble: Ensemble) -> xr.Dataset:
+    coords: dict[str, Any] = {"member": np.arange(len(ensemble)), **grid.COORDS}
     fixed = {}
     for (name, (units, meaning)), values in zip(describe_settings().items(), ensemble.settings, strict=True):
         if name == "drag" or np.ptp(values) > 0:
@@ -134,21 +134,15 @@ def _skeleton(ensemble: Ensemble) -> xr.Dataset:
         "cold_spell": f"most years in a row with mean Niño3 below −{STUCK_BEYOND} K",
         "stuck": f"1 if stuck warm and −1 if stuck cold, for {STUCK_YEARS} years or more",
     }
-    reports = {
-        name: ("member", np.zeros(len(ensemble), "i4"), {"long_name": text})
-        for name, text in descriptions.items()
-    }
-    settings = fixed | {
-        "noise": ensemble.noise is not None,
-        "precision": ensemble.dtype.name,
-        "seed": ensemble.seed,
-    }
-    attrs = provenance(settings, {"background": ensemble.background})
+    zeros = np.zeros(len(ensemble), "i4")
+    reports = {name: ("member", zeros, {"long_name": text}) for name, text in descriptions.items()}
+    options = {"noise": ensemble.noise is not None, "precision": ensemble.dtype.name, "seed": ensemble.seed}
+    attrs = provenance(fixed | options, {"background": ensemble.background})
     return xr.Dataset(reports, coords, {"title": RUN_TITLE, **attrs})
 
 
-class _Spells:
-    """The longest runs of warm and of cold years, as ``(warm or cold, member)``."""
+class _SpellCounter:
+    """Counts the ``longest`` runs of warm and of cold years, as ``(warm or cold, member)``."""
 
     def __init__(self, members: int) -> None:
         self._pending = np.empty((0, members))

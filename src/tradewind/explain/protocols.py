@@ -1,0 +1,87 @@
+"""What a model must offer to be perturbed by `cnop` or explained by `interpret`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+from tradewind.models.neural.architecture import Design
+from tradewind.models.preprocessing.fields import FieldPreprocessor
+from tradewind.timeline import Floats
+
+
+@runtime_checkable
+class Perturbable(Protocol):
+    """A deterministic model at one start. Any object with these three members can be given to `cnop`."""
+
+    @property
+    def variables(self) -> Sequence[str]:
+        """The names of the variables that can be perturbed."""
+
+    @property
+    def weights(self) -> Sequence[float]:
+        """The perturbation of each variable, in its own units, that counts as a size of one."""
+
+    def run(self, perturbations: Floats, months: int, /) -> Floats:
+        """The target's monthly means as ``(run, month)``, for perturbations as ``(run, variable)``."""
+
+
+@runtime_checkable
+class Labelled(Protocol):
+    """Optional for a `Perturbable`: the labels for its result and its page."""
+
+    @property
+    def target(self) -> str:
+        """The name of the series that ``run`` returns."""
+
+    @property
+    def units(self) -> Sequence[str]:
+        """The units of each variable."""
+
+
+@runtime_checkable
+class FieldPerturbable(Perturbable, Protocol):
+    """Optional for a `Perturbable`: SST and thermocline depth can be perturbed in every grid cell.
+
+    Such perturbations are ``(SST or depth, lon, lat, run)``, in K and m.
+    """
+
+    @property
+    def state(self) -> Any:
+        """Arrays that identify the start, by which an interrupted search finds its checkpoints."""
+
+    @property
+    def coords(self) -> Mapping[str, Any]:
+        """The grid's ``lon`` and ``lat``."""
+
+    @property
+    def box_shapes(self) -> Floats:
+        """The cells that each of the ``variables`` perturbs, as ``(SST or depth, lon, lat, variable)``."""
+
+    def run_fields(self, fields: Floats, months: int) -> Floats:
+        """The target's monthly means as ``(run, month)``."""
+
+    def gradient(self, fields: Floats, reference: Floats) -> Floats:
+        """The gradient of each run's squared distance from the ``reference`` path, shaped like ``fields``."""
+
+
+@runtime_checkable
+class Interpretable(Protocol):
+    """A fitted ensemble of networks that take maps.
+
+    A model whose ``fit`` returns one says so with ``is_interpretable = True``, so that `interpret` can refuse
+    other models before it trains them.
+    """
+
+    @property
+    def preprocessor(self) -> FieldPreprocessor:
+        """What turns the history into the networks' maps."""
+
+    @property
+    def design(self) -> Design:
+        """The networks' architecture."""
+
+    @property
+    def season(self) -> int | None:
+        """The first calendar month (0–11) of the only season that is forecast; None if all are."""
+
+    def networks(self, lead: int) -> list[Any]:
+        """The members that forecast this lead."""
