@@ -9,6 +9,7 @@ from tradewind.errors import ContractError, InputError
 
 
 def main() -> None:
+    """Run the command. Bad input ends it with one message and exit status 2."""
     if sys.getfilesystemencoding() == "ascii":  # netCDF could then open no file with an accent in its name
         sys.exit(subprocess.call([sys.executable, "-X", "utf8", "-m", "tradewind", *sys.argv[1:]]))
     for stream in (sys.stdout, sys.stderr):

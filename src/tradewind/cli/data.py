@@ -18,7 +18,7 @@ Variables = Annotated[list[str] | None, Option("--variable", help="Only this var
 
 @app.command("list")
 def list_sources(mirror: Mirror = None) -> None:
-    """List the catalogue, and the vintages in the cache."""
+    """List the catalogue, and the dates of the cached copies of each source."""
     display.table(tw.data.listing(mirror=mirror))
 
 
@@ -73,7 +73,7 @@ def indices(
         str | None, Option(help="The base period. Default: the latest 30 years that end a decade.")
     ] = None,
     box: Annotated[
-        str | None, Option(help="Average any field here instead, as in --box=-5,5,190,240.")
+        str | None, Option(help="Average each field in this box instead, as in --box=-5,5,190,240.")
     ] = None,
     mirror: Mirror = None,
 ) -> None:
@@ -88,7 +88,7 @@ def indices(
 
 @app.command()
 def maps(
-    sources: Annotated[list[str], Argument(help="One record's SST, ocean temperature, sea level and winds.")],
+    sources: Annotated[list[str], Argument(help="Fields of SST, ocean temperature, sea level or wind.")],
     out: Annotated[Path, Option(metavar="FILE", help="A .nc file.")],
     mirror: Mirror = None,
 ) -> None:

@@ -8,6 +8,7 @@ Item = TypeVar("Item")
 
 
 def progress(items: Sequence[Item], description: str) -> Iterable[Item]:
+    """Yield the items, with a progress bar if the output goes to a terminal."""
     if not sys.stderr.isatty():
         return items
     from rich.console import Console
@@ -18,12 +19,13 @@ def progress(items: Sequence[Item], description: str) -> Iterable[Item]:
 
 
 def notes(lines: Iterable[str]) -> None:
+    """Print remarks apart from the results, on standard error."""
     for line in lines:
         print(f"Note: {line}", file=sys.stderr)
 
 
 def table(frame: Any) -> None:
-    """Words to the left and numbers to the right."""
+    """Print a table with its words aligned left and its numbers right."""
     words = frame.select_dtypes(exclude="number")
     widths = {name: max(len(name), words[name].str.len().max()) for name in words}
     padded = frame.assign(**{name: words[name].str.ljust(width) for name, width in widths.items()})
@@ -33,15 +35,16 @@ def table(frame: Any) -> None:
 
 
 def leaderboard(board: Any) -> None:
+    """Print the ranking in each archive."""
     from tradewind.report.leaderboard_sections import ranked
 
     for archive in board["archive"].values.tolist():
-        found = ranked(board, archive)
+        ranking = ranked(board, archive)
         print(f"\n{archive}: means over the leads, against {board.attrs['target']}")
-        _ranks(found["main"], {f"mean_{name}": name for name in found["scores"]})
-        if 0 < found["minor"].sizes["model"] < 12:
+        _ranks(ranking["main"], {f"mean_{name}": name for name in ranking["scores"]})
+        if 0 < ranking["minor"].sizes["model"] < 12:
             print(f"Each on its own starts, less {board.attrs['yardstick']}'s score on those:")
-            _ranks(found["minor"], {f"mean_{name}_difference": name for name in found["scores"]})
+            _ranks(ranking["minor"], {f"mean_{name}_difference": name for name in ranking["scores"]})
     notes(board.attrs["notes"].splitlines())
 
 
@@ -51,6 +54,7 @@ def _ranks(rows: Any, scores: dict[str, str]) -> None:
 
 
 def skill(scores: Any) -> None:
+    """Print the correlation and the RMSE at a few leads."""
     shown = scores.isel(lead=slice(None, None, max(scores.sizes["lead"] // 6, 1)))
     for name in ("correlation", "rmse"):
         if not scores[name].count():

@@ -7,8 +7,8 @@ from typer import Argument, Option, Typer
 
 import tradewind as tw
 from tradewind.cli import display
-from tradewind.cli.model_options import MODEL_HELP, Pretrain, Settings, configured
-from tradewind.cli.options import DATA_HELP, Base, Data, Mirror, Out, Scheduler, Seed
+from tradewind.cli.model_options import MODEL_HELP, ModelName, Pretrain, Settings, configured
+from tradewind.cli.options import DATA_HELP, AsOf, Base, Data, Mirror, Out, Scheduler, Seed, Target
 from tradewind.errors import InputError
 
 app = Typer()
@@ -19,9 +19,7 @@ def outlook(
     data: Annotated[
         list[str] | None, Option(metavar="SOURCE", help=f"{DATA_HELP} Default: live data.")
     ] = None,
-    as_of: Annotated[
-        str | None, Option(metavar="YYYY-MM", help="Reissue, from the data before this month.")
-    ] = None,
+    as_of: AsOf = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The folder to write to. Default: outlook-YYYY-MM.")
     ] = None,
@@ -29,7 +27,7 @@ def outlook(
         list[str] | None,
         Option(metavar="NAME", help="An index to cover. Default: RONI, Niño 3.4, the dipole."),
     ] = None,
-    model: Annotated[str, Option(metavar="NAME", help=MODEL_HELP)] = "blend",
+    model: ModelName = "blend",
     settings: Settings = None,
     pretrain: Pretrain = None,
     base: Base = None,
@@ -72,13 +70,16 @@ def annual(
         ),
     ] = None,
     links: Annotated[
-        str | None, Option(metavar="SOURCE", help="Link strength, or daily temperature.")
+        str | None,
+        Option(metavar="SOURCE", help="Link strength, or the daily temperature to compute it from."),
     ] = None,
-    entropy: Annotated[str | None, Option(metavar="SOURCE", help="Entropy, or daily temperature.")] = None,
-    percolation: Annotated[str | None, Option(metavar="SOURCE", help="c2, or weekly sea level.")] = None,
-    as_of: Annotated[
-        str | None, Option(metavar="YYYY-MM", help="Reissue, from the data before this month.")
+    entropy: Annotated[
+        str | None, Option(metavar="SOURCE", help="Entropy, or the daily temperature to compute it from.")
     ] = None,
+    percolation: Annotated[
+        str | None, Option(metavar="SOURCE", help="The percolation index c2, or weekly sea level.")
+    ] = None,
+    as_of: AsOf = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The folder to write to. Default: annual-YYYY.")
     ] = None,
@@ -91,7 +92,7 @@ def annual(
         str, Option(metavar="i|ii", help="Under ii, an alarm lapses if El Niño comes that year.")
     ] = "ii",
     target: Annotated[
-        str | None, Option(metavar="NAME", help="The index of episodes. Default: the ONI.")
+        str | None, Option(metavar="NAME", help="The index that defines episodes. Default: the ONI.")
     ] = None,
     base: Base = None,
     mirror: Mirror = None,
@@ -103,8 +104,8 @@ def annual(
     from tradewind.data import destinations
 
     issued = tw.annual(**options, progress=display.progress)
-    usual = f"annual-{issued.summary['year'] + 1}"
-    page = out / "index.html" if out else issued.write(destinations.default_folder(usual, issued.summary))
+    default = f"annual-{issued.summary['year'] + 1}"
+    page = out / "index.html" if out else issued.write(destinations.default_folder(default, issued.summary))
     display.notes(issued.summary["notes"])
     print(f"{issued.headline}\nWrote {page}")
 
@@ -112,13 +113,17 @@ def annual(
 @app.command()
 def hindcast(
     data: Data,
-    start: Annotated[str, Option(metavar="YYYY-MM", help="The first start: the first month not observed.")],
-    target: Annotated[str, Option(metavar="NAME", help="The index to forecast.")] = "nino34",
+    start: Annotated[
+        str, Option(metavar="YYYY-MM", help="The first start, as the first month not observed.")
+    ],
+    target: Target = "nino34",
     model: Annotated[list[str] | None, Option(metavar="NAME", help=f"{MODEL_HELP} Default: blend.")] = None,
-    scheme: Annotated[str, Option(metavar="NAME", help="causal, blocked or leave-one-out.")] = "causal",
+    scheme: Annotated[
+        str, Option(metavar="NAME", help="causal, blocked, leave-one-out or hold-out.")
+    ] = "causal",
     out: Out = Path("hindcast"),
     end: Annotated[str | None, Option(metavar="YYYY-MM", help="The last start.")] = None,
-    window: Annotated[int, Option(help="Months in the period forecast.")] = 3,
+    window: Annotated[int, Option(help="Months in each target period.")] = 3,
     members: Annotated[int, Option(help="Members in each forecast.")] = 100,
     settings: Settings = None,
     pretrain: Pretrain = None,

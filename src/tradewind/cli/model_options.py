@@ -15,17 +15,19 @@ MODEL_HELP = (
     "module:Class."
 )
 _ABSENT = object()
+ModelName = Annotated[str, Option(metavar="NAME", help=MODEL_HELP)]
 Settings = Annotated[
-    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the models that have it.")
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A model's setting. May be repeated.")
 ]
 Pretrain = Annotated[
-    list[str] | None, Option(metavar="SOURCE", help="A run for networks to learn from first. Once for each.")
+    list[str] | None, Option(metavar="SOURCE", help="A run to pre-train networks on. May be repeated.")
 ]
 
 
 def configured(
     names: Sequence[str], settings: Sequence[str] | None, pretrain: Sequence[str] | None
 ) -> list[Any]:
+    """The named models, each with those of the settings that it has."""
     from tradewind.data.sources import open_source
     from tradewind.models.registry import as_model
 
@@ -34,11 +36,13 @@ def configured(
         name, equals, value = text.partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, as in members=5, not {text!r}.")
-        models = _with(models, [name.strip().lower().replace("-", "_")], _parsed(value), f"--set {text}")
+        models = _with_setting(
+            models, [name.strip().lower().replace("-", "_")], _parsed(value), f"--set {text}"
+        )
     if pretrain:
         for source in pretrain:
             open_source(source, None, [])  # so that a wrong name shows before any training
-        models = _with(models, ["pretrain", "network.pretrain"], tuple(pretrain), "--pretrain")
+        models = _with_setting(models, ["pretrain", "network.pretrain"], tuple(pretrain), "--pretrain")
     return models
 
 
@@ -46,18 +50,20 @@ def _setting(model: Any, name: str) -> Any:
     return reduce(lambda owner, part: getattr(owner, part, _ABSENT), name.split("."), model)
 
 
-def _with(models: list[Any], names: Sequence[str], value: Any, option: str) -> list[Any]:
+def _with_setting(models: list[Any], names: Sequence[str], value: Any, option: str) -> list[Any]:
     """Each model with the first of those settings that it has."""
     from tradewind.evaluate.tuning import with_settings
 
-    found = [next((name for name in names if _setting(model, name) is not _ABSENT), None) for model in models]
-    if not any(found):
+    setting_names = [
+        next((name for name in names if _setting(model, name) is not _ABSENT), None) for model in models
+    ]
+    if not any(setting_names):
         raise InputError(
             f"{option}: no model that was named has that setting. "
             "One inside a blend is named as in network.members."
         )
     changed = []
-    for model, name in zip(models, found, strict=True):
+    for model, name in zip(models, setting_names, strict=True):
         try:
             changed.append(with_settings(model, {name: _as_setting(model, name, value)}) if name else model)
         except TypeError as error:
@@ -71,15 +77,15 @@ def _as_setting(model: Any, name: str, value: Any) -> Any:
 
     from tradewind.models.registry import as_model
 
-    usual, (*path, own) = _setting(model, name), name.split(".")
-    if isinstance(usual, tuple) and not isinstance(value, tuple):
+    current, (*path, attribute) = _setting(model, name), name.split(".")
+    if isinstance(current, tuple) and not isinstance(value, tuple):
         value = () if value is None else (value,)
-    if isinstance(usual, tuple) and usual and hasattr(usual[0], "fit"):
+    if isinstance(current, tuple) and current and hasattr(current[0], "fit"):
         return tuple(as_model(str(part)) for part in value)
-    declared: Any = Any if usual is None else type(usual)
+    declared: Any = Any if current is None else type(current)
     with suppress(NameError):  # a user's annotation that only a type checker can resolve
-        declared = get_type_hints(type(reduce(getattr, path, model))).get(own, declared)
-    if hasattr(usual, "fit"):
+        declared = get_type_hints(type(reduce(getattr, path, model))).get(attribute, declared)
+    if hasattr(current, "fit"):
         if value is None and type(None) in get_args(declared):
             return None
         raise TypeError(f"give one of its own settings, as in {name}.members=10")
@@ -90,7 +96,7 @@ def _as_setting(model: Any, name: str, value: Any) -> Any:
     for attempt in (value, (value,)):
         with suppress(ValidationError):
             return adapter.validate_python(attempt)
-    raise TypeError(f"it takes a value like {usual}" if usual is not None else f"it takes {declared}")
+    raise TypeError(f"it takes a value like {current}" if current is not None else f"it takes {declared}")
 
 
 def _parsed(text: str) -> Any:
@@ -99,8 +105,6 @@ def _parsed(text: str) -> Any:
         return tuple(_parsed(part) for part in text.split(",") if part.strip())
     word = text.strip()
     for kind in (int, float):
-        try:
+        with suppress(ValueError):
             return kind(word)
-        except ValueError:
-            continue
     return {"true": True, "false": False, "none": None}.get(word.lower(), word)

@@ -7,18 +7,17 @@ from typer import Option, Typer
 
 import tradewind as tw
 from tradewind.cli import display
-from tradewind.cli.model_options import MODEL_HELP, Pretrain, Settings, configured
-from tradewind.cli.options import Base, Data, Mirror, Out, Scheduler, Seed
+from tradewind.cli.model_options import ModelName, Pretrain, Settings, configured
+from tradewind.cli.options import Base, Data, Mirror, Out, Scheduler, Seed, Target
 
 app = Typer()
-Target = Annotated[str, Option(metavar="NAME", help="The index to forecast.")]
 
 
 @app.command()
 def fit(
     data: Data,
     out: Annotated[Path, Option(metavar="FILE", help="The .npz file to write, for `tradewind predict`.")],
-    model: Annotated[str, Option(metavar="NAME", help=MODEL_HELP)] = "blend",
+    model: ModelName = "blend",
     target: Target = "nino34",
     settings: Settings = None,
     pretrain: Pretrain = None,
@@ -40,9 +39,7 @@ def fit(
 @app.command()
 def interpret(
     data: Data,
-    start: Annotated[
-        str, Option(metavar="YYYY-MM", help="Train before this month, and explain events after.")
-    ],
+    start: Annotated[str, Option(metavar="YYYY-MM", help="Train before this month; explain later events.")],
     model: Annotated[str, Option(metavar="NAME", help="mtl-net or cnn.")] = "mtl-net",
     target: Target = "dmi",
     season: Annotated[str, Option(help="The season forecast.")] = "SON",

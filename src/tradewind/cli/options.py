@@ -25,9 +25,7 @@ Data = Annotated[list[str], Option(metavar="SOURCE", help=DATA_HELP)]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
 Mirror = Annotated[
     str | None,
-    Option(
-        metavar="URL|DIR", envvar="TRADEWIND_MIRROR", help="A server or folder in place of the providers."
-    ),
+    Option(metavar="URL|DIR", envvar="TRADEWIND_MIRROR", help="A server or folder to download from instead."),
 ]
 Base = Annotated[str | None, Option(metavar="YYYY-YYYY", help="Turn totals into anomalies from this period.")]
 Scheduler = Annotated[
@@ -36,14 +34,17 @@ Scheduler = Annotated[
         metavar="ADDRESS",
         envvar="TRADEWIND_SCHEDULER",
         callback=_prepare_long_job,
-        help="A Dask scheduler. Default: the local cores.",
+        help="A Dask scheduler to send the work to. Default: the local cores.",
     ),
 ]
+AsOf = Annotated[str | None, Option(metavar="YYYY-MM", help="Reissue it from the data before this month.")]
+Target = Annotated[str, Option(metavar="NAME", help="The index to forecast.")]
 Seed = Annotated[int, Option(help="The seed of all random numbers.")]
 Years = Annotated[str | None, Option(help="Only these years, as in 1980-2020.")]
 
 
 def numbers(option: str, text: str) -> list[float]:
+    """Parse an option's numbers, which have commas between them."""
     try:
         return [float(word) for word in text.split(",")]
     except ValueError:

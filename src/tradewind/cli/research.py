@@ -16,7 +16,7 @@ File = Annotated[Path, Option(metavar="FILE", help="The netCDF file to write.")]
 
 @app.command()
 def simulate(
-    years: Annotated[float, Option(help="The length of the run.")],
+    years: Annotated[float, Option(help="The length of the run, in years.")],
     out: File,
     members: Annotated[int | None, Option(help="Members for each value of a setting. Default: 1.")] = None,
     drag: Annotated[
@@ -30,7 +30,7 @@ def simulate(
     field: Annotated[
         list[str] | None, Option(metavar="NAME", help="Also write a field, such as sst or thermocline.")
     ] = None,
-    background: Annotated[Path | None, Option(metavar="FILE", help="Default: the shipped one.")] = None,
+    background: Annotated[Path | None, Option(metavar="FILE", help="Another annual cycle.")] = None,
     float64: Annotated[bool, Option("--float64", help="Double precision.")] = False,
     restart: Annotated[Path | None, Option(metavar="FILE", help="An earlier run to continue.")] = None,
     seed: Annotated[int | None, Option(help="The seed of the noise. Default: 0.")] = None,
@@ -58,7 +58,7 @@ def simulate(
     ) as run:
         for sign, word in ((1, "warm"), (-1, "cold")):
             if stuck := run["member"].values[run["stuck"].values == sign].tolist():
-                shown = ", ".join(map(str, stuck[:20])) + ", ..." * (len(stuck) > 20)
+                shown = ", ".join(map(str, stuck[:20])) + (", ..." if len(stuck) > 20 else "")
                 display.notes([f"{len(stuck)} of {run.sizes['member']} members stuck {word}: {shown}."])
     print(f"Wrote {out}")
 
@@ -98,12 +98,12 @@ def cnop(
         list[int] | None, Option(help="Months over which growth is summed. Default: 3, 6 and 9.")
     ] = None,
     out: Out = Path("cnop"),
-    size: Annotated[float, Option(help="The largest nudge, in units of 2 K and 50 m.")] = 0.05,
+    size: Annotated[float, Option(help="The largest perturbation, in units of 2 K and 50 m.")] = 0.05,
     method: Annotated[str, Option(metavar="NAME", help="batched or cobyla.")] = "batched",
-    full_field: Annotated[bool, Option("--full-field", help="Also free every cell of Zebiak–Cane.")] = False,
-    field_size: Annotated[float | None, Option(help="The largest full-field nudge. Default: 0.5.")] = None,
+    full_field: Annotated[bool, Option("--full-field", help="Also perturb every grid cell.")] = False,
+    field_size: Annotated[float | None, Option(help="The size for --full-field. Default: 0.5.")] = None,
     target: Annotated[str | None, Option(metavar="NAME", help="With --data. Default: nino34.")] = None,
-    vary: Annotated[list[str] | None, Option(metavar="NAME", help="With --data, a series to nudge.")] = None,
+    vary: Annotated[list[str] | None, Option(metavar="NAME", help="With --data, a series to vary.")] = None,
     mirror: Mirror = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
@@ -134,9 +134,9 @@ def cnop(
 def teleconnect(
     settings: Annotated[Path, Argument(help="A YAML file, Tradewind's or NN4CAST's.")],
     predictor: Annotated[
-        list[str] | None, Option(metavar="SOURCE", help="In place of the file's; once, or once for each.")
+        list[str] | None, Option(metavar="SOURCE", help="Replaces a predictor's source. May be repeated.")
     ] = None,
-    predictand: Annotated[str | None, Option(metavar="SOURCE", help="In place of the file's.")] = None,
+    predictand: Annotated[str | None, Option(metavar="SOURCE", help="Replaces its source.")] = None,
     out: Out = Path("teleconnection"),
     scheduler: Scheduler = None,
 ) -> None:
@@ -158,7 +158,7 @@ def predict(
     model: Annotated[Path, Argument(help="A file from `tradewind fit` or `tradewind teleconnect`.")],
     data: Annotated[list[str], Option(metavar="SOURCE", help="The data, once for each source.")],
     out: Annotated[Path, Option(metavar="FILE", help="A .nc or .csv file, or .tsv for CPT.")],
-    year: Annotated[int | None, Option(help="Of a teleconnection. Default: the latest possible.")] = None,
+    year: Annotated[int | None, Option(help="A teleconnection's year. Default: the latest.")] = None,
 ) -> None:
     """Make a new forecast with a saved model."""
     result = tw.predict(model, data, year=year, out=out)

@@ -1,4 +1,4 @@
-"""Rates and the amounts that they add up to, and which fields are rain."""
+"""Units of rain and other rates, and the amounts that they add up to over a month."""
 
 import re
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ _RAIN = re.compile(
 
 
 class Rate(NamedTuple):
-    """Units of ``amount`` in each period of so many ``days``, or else of so many ``months``."""
+    """A unit of ``amount`` per period. The period is so many ``days``, or else so many ``months``."""
 
     amount: str
     days: float | None
@@ -72,7 +72,7 @@ def rate_of(units: object) -> Rate | None:
 
 
 def rate_in(attrs: Mapping[Any, Any]) -> Rate | None:
-    """By the units; or for monthly means of amounts, by the period that they are the ``mean_of``."""
+    """The rate that a variable's units state; or for a mean of amounts, that of its ``mean_of`` period."""
     units = str(attrs.get("units", ""))
     if "mean_of" in attrs and (not units or millimetres(units)):
         rate = rate_of(f"{units or 1}/{attrs['mean_of']}")
@@ -88,7 +88,7 @@ def millimetres(units: object) -> float | None:
 
 
 def is_rain(names: str, units: object) -> bool:
-    """By a variable's names, or by units that are hardly used for anything else."""
+    """Whether a variable is rain: by its names, or by units that are hardly used for anything else."""
     rate = rate_of(units)
     depth = rate and millimetres(rate.amount)
     # Metres or centimetres a second are more often a speed, and millimetres a year a rise of the sea.

@@ -1,7 +1,7 @@
-"""Means over boxes, for fields whose cells or stations come and go.
+"""Means over boxes, for fields whose cells or stations are missing at some times.
 
-The cells of a box differ in their climate, so a plain mean jumps when some go missing. Here each cell's
-anomaly is averaged, and a month counts only if enough of the box reports.
+The cells of a box differ in their climatology, so a plain mean jumps when some go missing. Here the cells'
+anomalies are averaged instead, and a month counts only if enough of the box has values.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from tradewind.timeline import Floats
 
 MIN_SHARE_REPORTING = 2 / 3  # of the area that has data in the base period
 MIN_SHARE_OF_YEARS = 1 / 3  # of the base period, for a cell to have a climatology
-STATION_REACH = (2.5, 10.0)  # degrees of latitude and longitude that a station speaks for, at most
+STATION_REACH = (2.5, 10.0)  # degrees of latitude and longitude that a station represents, at most
 
 
 class BoxMean(NamedTuple):
@@ -32,7 +32,7 @@ class BoxMean(NamedTuple):
 
 
 def box_mean(field: xr.DataArray, box: Sequence[float] | str | None = None) -> xr.DataArray:
-    """Average a field over a box, by area. Land counts for nothing.
+    """Average a field over a box, weighting by area and leaving out land.
 
     Where cells are missing at some times, the anomalies of the others are averaged, and the mean is NaN if
     they make up less than two thirds of the usual area. The anomalies are from the whole record.
@@ -42,11 +42,18 @@ def box_mean(field: xr.DataArray, box: Sequence[float] | str | None = None) -> x
     field
         Values on a grid or at stations, with ``lat`` and ``lon`` and any other dimensions.
     box
-        South, north, west and east, in degrees, edges included. The default is the whole field.
+        South, north, west and east, in degrees, edges included. Without it, the whole field is averaged.
 
     Returns
     -------
-    The mean, in the field's units.
+    xarray.DataArray
+        The mean, in the field's units.
+
+    Examples
+    --------
+    >>> field = xr.DataArray([[1.0, 1.0], [4.0, 4.0]], {"lat": [0, 60], "lon": [0, 10]})
+    >>> round(box_mean(field).item(), 2)
+    2.0
     """
     region = None if box is None else Box.of(box)
     return box_means(field, {"box": region})["box"].total.rename(field.name).assign_attrs(field.attrs)
@@ -59,25 +66,25 @@ def box_means(
     min_shares: Mapping[str, float] | None = None,
     valid: tuple[float, float] | None = None,
 ) -> dict[str, BoxMean]:
-    """With each cell's climatology from the ``base`` years.
+    """Average a field over several boxes, with each cell's climatology from the ``base`` years.
 
     ``min_shares`` say how much of each whole box, land included, must have values. Values outside the
     ``valid`` range count as missing. The field may be larger than memory: one pass through it serves every
-    box whose cells never change.
+    box that always lacks the same cells.
     """
-    cells = {name: _Cells.of(field, box) for name, box in boxes.items()}
-    found = _reduced(field, [partial(own.plain_mean, valid=valid) for own in cells.values()])
+    cells = {name: _BoxCells.of(field, box) for name, box in boxes.items()}
+    reduced = _reduced(field, [partial(box_cells.plain_mean, valid=valid) for box_cells in cells.values()])
     time = next((dim for dim in ("time", "year", "init") if dim in field.dims), None)
     means = {}
-    for k, (name, own) in enumerate(cells.items()):
-        total, share, pattern = (found.isel(box=k, result=at) for at in range(3))
+    for k, (name, box_cells) in enumerate(cells.items()):
+        total, share, id_sum = (reduced.isel(box=k, result=k) for k in range(3))
         min_share = min_shares[name] if min_shares else 0.0
         total = total.where(share >= min_share)
         if time is None:
             means[name] = BoxMean(total, 0 * total)
-        elif len(np.unique(pattern.values[share.values > 0])) > 1:
+        elif len(np.unique(id_sum.values[share.values > 0])) > 1:
             cleaned = field.where((field > valid[0]) & (field < valid[1])) if valid else field
-            means[name] = own.mean_of_anomalies(cleaned, time, base, min_share)
+            means[name] = box_cells.mean_of_anomalies(cleaned, time, base, min_share)
         else:
             cycle = base_climatology(total, base, time, MIN_SHARE_OF_YEARS)
             means[name] = BoxMean(total, total - at_times_of(total, cycle, time))
@@ -85,36 +92,37 @@ def box_means(
 
 
 @dataclass(frozen=True)
-class _Cells:
+class _BoxCells:
     """A box's cells, within the ``window`` of the grid that holds them.
 
-    The ``tags`` of the cells that have values add up to a number that tells which those are. For stations,
-    ``reach`` is ``(station, point)``: which of many points, spread evenly over the box, each speaks for.
+    Each has a random number in ``ids``, so the sum over those with values changes whenever that set does.
+    For stations, ``reach`` is ``(station, point)``: which of many points, spread evenly over the box, each
+    station represents.
     """
 
     window: tuple[slice, ...]
     weights: Floats
-    tags: np.ndarray
+    ids: np.ndarray
     reach: np.ndarray | None
 
     @classmethod
-    def of(cls, field: xr.DataArray, box: Box | None) -> _Cells:
+    def of(cls, field: xr.DataArray, box: Box | None) -> _BoxCells:
         areas = regions.areas(field).values
         mask = np.ones(areas.shape, bool) if box is None else regions.inside(field, box).values
-        window = tuple(slice(at.min(), at.max() + 1) for at in np.nonzero(mask))
+        window = tuple(slice(positions.min(), positions.max() + 1) for positions in np.nonzero(mask))
         weights = (areas * mask)[window].ravel()
-        tags = np.random.default_rng(0).integers(2**30, size=len(weights)) * (weights > 0)
+        ids = np.random.default_rng(0).integers(2**30, size=len(weights)) * (weights > 0)
         if areas.ndim > 1 or box is None:
-            return cls(window, weights, tags, None)
+            return cls(window, weights, ids, None)
         lat, lon = (field[axis].values[window][:, None] for axis in ("lat", "lon"))
         north, east = (part.ravel() for part in np.mgrid[0.025:1:0.05, 0.025:1:0.05])
         height = box.north - box.south
         is_near = np.abs(lat - box.south - north * height) <= min(STATION_REACH[0], height / 4)
         is_near &= np.abs(box.eastward(lon) - east * box.width) <= min(STATION_REACH[1], box.width / 4)
-        return cls(window, weights, tags, is_near & (weights > 0)[:, None])
+        return cls(window, weights, ids, is_near & (weights > 0)[:, None])
 
     def share(self, is_present: np.ndarray) -> Floats:
-        """Of the box, from which of its cells have values, on the last axis."""
+        """The share of the box that has values, from a mask of its cells on the last axis."""
         if self.reach is None:
             return np.einsum("...c,c", is_present, self.weights) / self.weights.sum()
         return (is_present.astype(np.float32) @ self.reach.astype(np.float32) > 0).mean(axis=-1)
@@ -122,7 +130,7 @@ class _Cells:
     def plain_mean(
         self, values: Any, is_cut: bool = False, valid: tuple[float, float] | None = None
     ) -> Floats:
-        """On a new last axis: the mean, the share of the box that has values, and the sum of their tags."""
+        """On a new last axis: the mean, the share of the box that has values, and the sum of their ids."""
         part = values if is_cut else values[(..., *self.window)]
         flat = part.reshape(*part.shape[: -len(self.window)], -1)
         is_present = (flat > valid[0]) & (flat < valid[1]) if valid else np.isfinite(flat)
@@ -134,8 +142,8 @@ class _Cells:
                 is_present = first
         # einsum, since BLAS would start threads of its own inside each of Dask's.
         total = np.einsum("...c,c", flat, self.weights)
-        covered, pattern = (np.einsum("...c,c", is_present, each) for each in (self.weights, self.tags))
-        results = total / np.where(covered > 0, covered, np.nan), self.share(is_present), pattern
+        covered, id_sum = (np.einsum("...c,c", is_present, each) for each in (self.weights, self.ids))
+        results = total / np.where(covered > 0, covered, np.nan), self.share(is_present), id_sum
         return np.stack(np.broadcast_arrays(*results), axis=-1)
 
     def mean_of_anomalies(
@@ -146,15 +154,15 @@ class _Cells:
         cycle = base_climatology(pooled, base, time, MIN_SHARE_OF_YEARS).compute()
         reducers = [partial(self.plain_mean, is_cut=True)]
         anomalies = part - at_times_of(part, cycle.chunk() if part.chunks else cycle, time)
-        found = _reduced(anomalies, reducers).isel(box=0)
-        usual = at_times_of(part, _reduced(cycle, reducers).isel(box=0), time)
-        needed = (MIN_SHARE_REPORTING * usual.isel(result=1) - 1e-9).clip(min=min_share)
-        anomaly = found.isel(result=0).where(found.isel(result=1) >= needed)
-        return BoxMean(anomaly + usual.isel(result=0), anomaly)
+        actual = _reduced(anomalies, reducers).isel(box=0)
+        expected = at_times_of(part, _reduced(cycle, reducers).isel(box=0), time)
+        needed = (MIN_SHARE_REPORTING * expected.isel(result=1) - 1e-9).clip(min=min_share)
+        anomaly = actual.isel(result=0).where(actual.isel(result=1) >= needed)
+        return BoxMean(anomaly + expected.isel(result=0), anomaly)
 
 
 def _reduced(field: xr.DataArray, reducers: Sequence[Callable[[Any], Floats]]) -> xr.DataArray:
-    """With ``box`` and ``result`` in place of the dimensions of space."""
+    """Apply each box's reducer, giving ``box`` and ``result`` in place of the dimensions of space."""
     return xr.apply_ufunc(
         lambda values: np.stack([reduce(values) for reduce in reducers], axis=-2),
         field.drop_vars(["lat", "lon"]),

@@ -25,17 +25,18 @@ class KalmanFilter:
     noise: Floats
 
     @classmethod
-    def independent(cls, memory: Floats) -> KalmanFilter:
-        """For series that each decay by their one-month autocorrelation, ``memory``."""
-        return cls(memory[:, None] * np.eye(len(memory), 2 * len(memory)), np.diag(1 - memory**2))
+    def independent(cls, autocorrelation: Floats) -> KalmanFilter:
+        """For series that each decay by their one-month autocorrelation."""
+        weights = autocorrelation[:, None] * np.eye(len(autocorrelation), 2 * len(autocorrelation))
+        return cls(weights, np.diag(1 - autocorrelation**2))
 
     @classmethod
-    def learn(cls, anomalies: Floats, memory: Floats, is_core: np.ndarray) -> KalmanFilter:
+    def learn(cls, anomalies: Floats, autocorrelation: Floats, is_core: np.ndarray) -> KalmanFilter:
         """From ``(month, series)``, on the months that have every series, shrunk toward `independent`.
 
         ``is_core`` marks the series that drive the others, whose effects are shrunk less.
         """
-        prior, count = cls.independent(memory), len(memory)
+        prior, count = cls.independent(autocorrelation), len(autocorrelation)
         samples = np.hstack([anomalies[2:], anomalies[1:-1], anomalies[:-2]])
         outcomes, states = np.split(samples[np.isfinite(samples).all(axis=1)], [count], axis=1)
         change, is_own = outcomes - states @ prior.weights.T, np.eye(count, dtype=bool)
@@ -44,8 +45,8 @@ class KalmanFilter:
         inverses = np.linalg.inv(gram + penalties[:, None] * np.eye(2 * count))
         weights = np.einsum("sab,bs->sa", inverses, states.T @ change)
         # Errors on new data exceed a fit's own residuals, by its effective parameters per sample.
-        freedom = np.einsum("sab,ab->s", inverses, gram) / max(len(states), 1)
-        errors = (change - states @ weights.T) / (1 - np.minimum(freedom, 0.5))
+        leverage = np.einsum("sab,ab->s", inverses, gram) / max(len(states), 1)
+        errors = (change - states @ weights.T) / (1 - np.minimum(leverage, 0.5))
         return cls(prior.weights + weights, (errors.T @ errors + prior.noise) / (len(errors) + 1))
 
     @cached_property
@@ -72,8 +73,8 @@ class KalmanFilter:
             if row - 1 not in covariances:
                 state, covariance = filled[row : row + 2][::-1].ravel(), np.zeros((2 * count, 2 * count))
             if is_new[row]:
-                since = row
-            if row - since < SETTLING_MONTHS:
+                pattern_start = row
+            if row - pattern_start < SETTLING_MONTHS:
                 gain, covariance = self._update(covariance, np.flatnonzero(~is_missing[row]))
             state = self.transition @ state
             state += gain @ (filled[row + 2] - state[:count])

@@ -1,4 +1,4 @@
-"""Fields as the map models take them: a few known channels, all on one 5° lattice."""
+"""Fields as the map models take them: a few known channels, all on one 5° grid."""
 
 import re
 from collections.abc import Mapping
@@ -24,16 +24,18 @@ _OCEAN_TEMPERATURE = re.compile(r"thetao|pottmp|votemper|temp|to", re.IGNORECASE
 
 
 def map_name(channel: str) -> str:
+    """The name under which a channel's map is among a model's inputs."""
     return f"{channel}_map"
 
 
 def is_map(name: str) -> bool:
+    """Whether an input is one of those maps."""
     return name in map(map_name, CHANNELS)
 
 
 def maps_of(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]:
     """``sst_map`` and the like, loaded, from whichever fields are such channels on a grid."""
-    found = {}
+    by_name = {}
     for channel, field in ocean_indices.chosen_fields(fields).items():
         if map_name(channel) in fields or field.ndim != 3 or field.attrs.get("window", 1) > 1:
             continue
@@ -41,25 +43,40 @@ def maps_of(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]:
         if coarse.sizes["lat"] > 1 < coarse.sizes["lon"]:
             attrs = {key: value for key, value in field.attrs.items() if key != "standard_name"}
             coarse.attrs = attrs | {"long_name": f"{SPACING:g}° map of {field.name}"}
-            found[map_name(channel)] = coarse.astype(np.float32).compute().rename(map_name(channel))
-    return found
+            by_name[map_name(channel)] = coarse.astype(np.float32).compute().rename(map_name(channel))
+    return by_name
 
 
 def with_heat_content(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]:
-    """With ocean temperature at several depths replaced by ``t300``, its mean over the top 300 m."""
-    layered = [
-        name for name, field in fields.items() if _OCEAN_TEMPERATURE.fullmatch(name) and _depths(field)
-    ]
+    """Replace ocean temperature at several depths by ``t300``, its mean over the top 300 m."""
+    layered = [name for name in fields if _OCEAN_TEMPERATURE.fullmatch(name) and _depth_dims(fields[name])]
     rest = {name: field for name, field in fields.items() if name not in layered}
     return rest | {"t300": upper_mean(fields[layered[0]]).rename("t300")} if layered else rest
 
 
 def upper_mean(field: xr.DataArray, depth: float = UPPER_OCEAN) -> xr.DataArray:
-    """The mean from the surface to ``depth`` metres, each level weighted by its layer's part of that.
+    """Average the upper ocean, weighting each level by the thickness of its layer.
 
     Layers meet halfway between levels. Where the sea is shallower, the mean is of the levels that it has.
+
+    Parameters
+    ----------
+    field
+        Values with one axis of depth, in metres or, if its units say so, in centimetres.
+    depth
+        The depth to average down to, in metres.
+
+    Returns
+    -------
+    xarray.DataArray
+        The mean, in the field's units.
+
+    Raises
+    ------
+    InputError
+        If the levels do not reach from near the surface to that depth.
     """
-    if len(axes := _depths(field)) != 1:
+    if len(axes := _depth_dims(field)) != 1:
         raise InputError(f"{field.name} needs one axis of depth, beside time and space. It has {field.dims}.")
     field = field.sortby(abs(field[axes[0]]))
     is_in_centimetres = str(field[axes[0]].attrs.get("units", "")).lower().startswith(("cm", "centi"))
@@ -77,10 +94,9 @@ def upper_mean(field: xr.DataArray, depth: float = UPPER_OCEAN) -> xr.DataArray:
     return mean.assign_attrs(long_name=f"Heat content, as the mean temperature of the top {depth:g} m")
 
 
-def _depths(field: xr.DataArray) -> list[str]:
-    return [
-        str(dim) for dim in field.dims if dim not in ("time", "year", "member", *regions.space_dims(field))
-    ]
+def _depth_dims(field: xr.DataArray) -> list[str]:
+    others = ("time", "year", "member", *regions.space_dims(field))
+    return [str(dim) for dim in field.dims if dim not in others]
 
 
 running_normal, NORMAL_YEARS = climatology.running_climatology, climatology.RUNNING_YEARS

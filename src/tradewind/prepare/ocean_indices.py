@@ -41,6 +41,7 @@ DIFFERENCES = {
     "sasd": ("sasd_plus", "sasd_minus"),
 }
 _EQUATORIAL = {"_eq": Box(-5, 5, 120, 280), "_w": Box(-5, 5, 120, 205), "_e": Box(-5, 5, 205, 280)}
+_ORIGIN_ATTRS = ("source", "sha256", "credit", "downloaded", "cache_age", "simulated")
 # In order of preference where a file holds several.
 _KINDS = (
     ("sst", r"sst|tos|sosstsst|analysed_sst|.*sea.surface.temp.*"),
@@ -59,24 +60,20 @@ def indices_of(
     fields: dict[str, xr.DataArray], base: series.Years | None = None, before: int | None = None
 ) -> dict[str, xr.DataArray]:
     """The standard indices of whichever fields are SST, sea level or heat content."""
-    found: dict[str, xr.DataArray] = {}
+    by_name: dict[str, xr.DataArray] = {}
     for kind, field in chosen_fields(fields).items():
         if kind in ("sst", "ssh", "heat"):
-            found |= _standard_indices(kind, field, base_of(field, base, before), before)
-    return found
+            by_name |= _standard_indices(kind, field, base_of(field, base, before), before)
+    return by_name
 
 
 def box_index(field: xr.DataArray, box: Box, base: series.Years | None) -> xr.DataArray:
     """The anomaly of any field in one box."""
     years = base_of(field, base, None)
-    if not (found := _box_anomalies(field, {"box": box}, years, None)):
+    if not (by_name := _box_anomalies(field, {"box": box}, years, None)):
         raise InputError(f"{field.name} has no values in {box} in {years[0]}–{years[1]}. Is the box on land?")
-    described = {
-        "long_name": f"Anomaly of {field.name} in {box}",
-        "base_end": years[1],
-        "window": field.attrs.get("window", 1),
-    }
-    return found["box"].rename(field.name).assign_attrs(described)
+    attrs = {"long_name": f"Anomaly of {field.name} in {box}", "window": field.attrs.get("window", 1)}
+    return by_name["box"].rename(field.name).assign_attrs(attrs, base_end=years[1])
 
 
 def chosen_fields(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]:
@@ -84,12 +81,9 @@ def chosen_fields(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]
     chosen: dict[str, xr.DataArray] = {}
     for kind, pattern in _KINDS:
         for name, field in fields.items():
-            clues = (name, field.attrs.get("standard_name", ""), field.attrs.get("long_name", ""))
-            if (
-                any(re.fullmatch(pattern, str(clue), re.IGNORECASE) for clue in clues)
-                and not re.search("err|_map$", name)
-                and "time" in field.dims
-            ):
+            names = (name, field.attrs.get("standard_name", ""), field.attrs.get("long_name", ""))
+            is_match = any(re.fullmatch(pattern, str(text), re.IGNORECASE) for text in names)
+            if is_match and "time" in field.dims and not re.search("err|_map$", name):
                 chosen.setdefault(kind, field)
     return chosen
 
@@ -107,13 +101,9 @@ def _box_anomalies(
             f"{field.name} also runs along {', '.join(map(str, extra))}. Select one value of it."
         )
     series.check_base(field["time"].rename(field.name), base)
-    found = {}
-    for name, mean in box_means(field, boxes, base, min_shares, valid).items():
-        if mean.anomaly.notnull().any():
-            found[name] = mean.anomaly.rename(name).assign_attrs(
-                field.attrs, base_period=f"{base[0]}–{base[1]}"
-            )
-    return found
+    attrs = field.attrs | {"base_period": f"{base[0]}–{base[1]}"}
+    means = box_means(field, boxes, base, min_shares, valid).items()
+    return {name: mean.anomaly.assign_attrs(attrs) for name, mean in means if mean.anomaly.count()}
 
 
 def _covers(field: xr.DataArray, box: Box) -> bool:
@@ -125,11 +115,15 @@ def _covers(field: xr.DataArray, box: Box) -> bool:
 
 
 def base_of(field: xr.DataArray, base: series.Years | None, before: int | None) -> tuple[int, int]:
-    """By default, the latest 30 years that end a decade before the start; fewer in a short record."""
+    """The base period: as given, or else the latest 30 years that end a decade and precede ``before``.
+
+    A short record gives fewer years, which need not end a decade.
+    """
     if stated := base or field.attrs.get("base_period"):
         return series.parse_years(stated)
     months = timeline.months_of(field["time"].values)
-    earliest, latest = -(-int(months.min()) // 12), min(int(months.max()) + 1, before or 2**62) // 12 - 1
+    end = min(int(months.max()) + 1, before or 2**62)
+    earliest, latest = timeline.year_of(int(months.min()) - 1) + 1, timeline.year_of(end) - 1  # whole years
     last = latest // 10 * 10 if latest // 10 * 10 - earliest >= 19 else latest
     if last < earliest:
         raise InputError(
@@ -146,51 +140,40 @@ def _standard_indices(
     covered = {name: box for name, box in boxes.items() if _covers(field, box)}
     min_shares = {name: MIN_SHARE_WITH_LAND if name in _WITH_LAND else MIN_SHARE_OF_BOX for name in covered}
     is_total = kind == "sst" and field.isel(time=[0, len(field["time"]) // 2]).max() > indices.MAX_SST_ANOMALY
-    found = (
-        _box_anomalies(field, covered, base, min_shares, POSSIBLE_SST if is_total else None)
-        if covered
-        else {}
-    )
+    valid = POSSIBLE_SST if is_total else None
+    by_name = _box_anomalies(field, covered, base, min_shares, valid) if covered else {}
     for name, (plus, minus) in DIFFERENCES.items():
-        if plus in found and minus in found:
-            found[name] = found[plus] - found[minus]
-    if "nino34" in found and "tropics" in found:
-        found["rnino34"] = _rescaled(
-            found["nino34"] - found["tropics"], found["nino34"], _scaling_years(field, base, before)
-        )
+        if plus in by_name and minus in by_name:
+            by_name[name] = by_name[plus] - by_name[minus]
+    if "nino34" in by_name and "tropics" in by_name:
+        plain, years = by_name["nino34"], _scaling_years(field, base, before)
+        by_name["rnino34"] = _rescaled(plain - by_name["tropics"], plain, years)
     for name, monthly in (("oni", "nino34"), ("roni", "rnino34")):
-        if monthly in found and field.attrs.get("window", 1) == 1:
-            found[name] = found[monthly].rolling(time=3, center=True).mean()
-    shared = {
-        key: field.attrs[key]
-        for key in ("source", "sha256", "credit", "downloaded", "cache_age", "simulated")
-        if key in field.attrs
-    }
-    shared |= {"base_period": f"{base[0]}–{base[1]}", "base_end": base[1]}
+        if monthly in by_name and field.attrs.get("window", 1) == 1:
+            by_name[name] = by_name[monthly].rolling(time=3, center=True).mean()
+    origin = {key: field.attrs[key] for key in _ORIGIN_ATTRS if key in field.attrs}
+    origin |= {"base_period": f"{base[0]}–{base[1]}", "base_end": base[1]}
     described = {}
-    for name in filter(found.__contains__, indices.KNOWN):
+    for name in filter(by_name.__contains__, indices.KNOWN):
         known = indices.KNOWN[name]
-        own = {
-            "long_name": known.title,
-            "units": known.units or field.attrs.get("units", ""),
-            "window": max(known.window, field.attrs.get("window", 1)),
-        }
-        described[name] = found[name].drop_attrs(deep=False).rename(name).assign_attrs(own | shared)
+        units, window = known.units or field.attrs.get("units", ""), field.attrs.get("window", 1)
+        attrs = {"long_name": known.title, "units": units, "window": max(known.window, window)}
+        described[name] = by_name[name].drop_attrs(deep=False).rename(name).assign_attrs(attrs | origin)
     return described
 
 
 def _scaling_years(field: xr.DataArray, base: tuple[int, int], before: int | None) -> tuple[int, int]:
     """CPC's years, as far as they precede the start; or the base period, if the record has fewer of them."""
-    years = timeline.months_of(field["time"].values) // 12
+    years = timeline.year_of(timeline.months_of(field["time"].values))
     first = max(SCALING_YEARS[0], int(years.min()))
-    last = min(SCALING_YEARS[1], int(years.max()), SCALING_YEARS[1] if before is None else before // 12 - 1)
+    last = min(SCALING_YEARS[1], int(years.max()), timeline.year_of(before or 2**62) - 1)
     return (first, last) if last - first >= base[1] - base[0] else base
 
 
 def _rescaled(relative: xr.DataArray, plain: xr.DataArray, base: tuple[int, int]) -> xr.DataArray:
-    """With each calendar month stretched to the plain index's variance in those years."""
+    """Scale each calendar month of the relative index to the plain index's variance in those years."""
     months = timeline.months_of(plain["time"].values)
     is_base = climatology.is_in_years(months, base)
-    calendar = xr.DataArray(months % 12, dims="time", name="month")
-    wanted, own = (data.isel(time=is_base).groupby(calendar[is_base]).std() for data in (plain, relative))
-    return relative * (wanted / own.where(own > 0)).sel(month=calendar).drop_vars("month")
+    calendar = xr.DataArray(timeline.month_in_year(months), dims="time", name="month")
+    wanted, actual = (data.isel(time=is_base).groupby(calendar[is_base]).std() for data in (plain, relative))
+    return relative * (wanted / actual.where(actual > 0)).sel(month=calendar).drop_vars("month")

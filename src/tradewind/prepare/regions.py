@@ -19,7 +19,22 @@ class UncoveredError(InputError):
 
 
 class Box(NamedTuple):
-    """It runs east from ``west`` to ``east``, in either convention, so it may cross 0° or 180°."""
+    """A latitude–longitude box.
+
+    It runs east from ``west`` to ``east``, so it may cross 0° or 180°.
+
+    Attributes
+    ----------
+    south, north : float
+        Its edges in degrees north.
+    west, east : float
+        Its edges in degrees east, counted from −180 or from 0.
+
+    Examples
+    --------
+    >>> print(Box.of("-5,5,190,240"))
+    5°S–5°N, 170°W–120°W
+    """
 
     south: float
     north: float
@@ -28,6 +43,17 @@ class Box(NamedTuple):
 
     @classmethod
     def of(cls, box: Sequence[float] | str) -> Box:
+        """Make a box, and check that it lies on the globe.
+
+        Parameters
+        ----------
+        box
+            South, north, west and east in degrees, as four numbers or as text with commas between them.
+
+        Returns
+        -------
+        Box
+        """
         try:
             south, north, west, east = map(float, box.split(",") if isinstance(box, str) else box)
         except (TypeError, ValueError):
@@ -40,13 +66,15 @@ class Box(NamedTuple):
 
     @property
     def width(self) -> float:
+        """Its extent in degrees of longitude."""
         return 360.0 if self.east - self.west >= 360 else (self.east - self.west) % 360
 
     def eastward(self, lon: Floats) -> Floats:
-        """Degrees east of the western edge."""
+        """How many degrees east of the western edge each longitude ``lon`` lies."""
         return (lon - self.west + _EDGE) % 360 - _EDGE
 
     def holds(self, lat: Floats, lon: Floats) -> np.ndarray:
+        """Whether each point, at ``lat`` and ``lon`` in degrees, is in the box or on its edge."""
         is_between = (lat >= self.south - _EDGE) & (lat <= self.north + _EDGE)
         return is_between & (self.eastward(lon) <= self.width + _EDGE)
 
@@ -57,11 +85,13 @@ class Box(NamedTuple):
 
 
 def latitude_label(lat: float) -> str:
-    return f"{abs(lat):g}°{'NS'[int(lat < 0)]}"
+    """A latitude as in ``5°S``."""
+    return f"{abs(lat):g}°{'S' if lat < 0 else 'N'}"
 
 
 def longitude_label(lon: float) -> str:
-    return f"{min(lon % 360, -lon % 360):g}°{'EW'[int(lon % 360 > 180)]}"
+    """A longitude as in ``170°W``."""
+    return f"{min(lon % 360, -lon % 360):g}°{'W' if lon % 360 > 180 else 'E'}"
 
 
 def on_sphere(lat: Floats, lon: Floats) -> Floats:
@@ -76,17 +106,19 @@ def occupied(weights: xr.DataArray) -> dict[Hashable, np.ndarray]:
 
 
 def space_dims(field: xr.DataArray) -> list[str]:
+    """The dimensions along which ``lat`` and ``lon`` run."""
     if not {"lat", "lon"} <= set(field.coords):
         raise InputError(f"{field.name} has no lat and lon. Open the field with tradewind.read.")
     return [str(dim) for dim in field.dims if dim in field["lat"].dims + field["lon"].dims]
 
 
 def is_regular(field: xr.DataArray) -> bool:
+    """Whether ``lat`` and ``lon`` are the field's own dimensions."""
     return {"lat", "lon"} <= set(field.dims)
 
 
 def edges(centres: Floats) -> Floats:
-    """Halfway between centres, and as far again beyond the ends."""
+    """Cell edges: halfway between the centres, and as far again beyond the ends."""
     if len(centres) == 1:
         return centres + np.array([-0.5, 0.5])
     padded = np.pad(centres.astype(float), 1, "reflect", reflect_type="odd")
@@ -96,10 +128,7 @@ def edges(centres: Floats) -> Floats:
 def areas(field: xr.DataArray) -> xr.DataArray:
     """Each cell's area, up to a common factor. Stations count equally."""
     dims = space_dims(field)
-    lat, lon = (
-        coord.transpose(*dims)
-        for coord in xr.broadcast(field["lat"].astype(float), field["lon"].astype(float))
-    )
+    lat, lon = (coord.astype(float).transpose(*dims) for coord in xr.broadcast(field["lat"], field["lon"]))
     if is_regular(field):
         height, width = (
             xr.DataArray(np.abs(np.diff(edges(field[dim].values))), dims=dim) for dim in ("lat", "lon")
@@ -115,9 +144,8 @@ def inside(field: xr.DataArray, box: Box) -> xr.DataArray:
     """Which cells have their centre in the box. It is an error if the data do not reach across it."""
     dims = space_dims(field)
     lat, lon = field["lat"].astype(float), field["lon"].astype(float)
-    eastward = lon.copy(data=box.eastward(lon.values))
-    chosen = (lat >= box.south - _EDGE) & (lat <= box.north + _EDGE) & (eastward <= box.width + _EDGE)
-    if not chosen.any():
+    is_inside = xr.apply_ufunc(box.holds, lat, lon, keep_attrs=False)
+    if not is_inside.any():
         raise UncoveredError(f"{field.name} has no point in {box}. Choose a larger box, or other data.")
     if len(dims) > 1 and not (
         _spans(lat.values, box.south, box.north - box.south, False)
@@ -128,7 +156,7 @@ def inside(field: xr.DataArray, box: Box) -> xr.DataArray:
             f"{float(lat.max()):g}, and its longitudes from {float(lon.min()):g} to {float(lon.max()):g}. "
             "Choose a box inside them."
         )
-    return chosen.transpose(*dims)
+    return is_inside.transpose(*dims)
 
 
 def _spans(centres: Floats, start: float, length: float, wraps: bool) -> bool:
@@ -138,21 +166,45 @@ def _spans(centres: Floats, start: float, length: float, wraps: bool) -> bool:
     offsets = (np.unique(centres) - start) % 360 if wraps else np.unique(centres) - start
     offsets = np.sort(np.concatenate([offsets - 360, offsets, offsets + 360])) if wraps else offsets
     probes = np.linspace(0, length, 721)
-    return bool(
-        np.all(offsets.searchsorted(probes + step + _EDGE) > offsets.searchsorted(probes - step - _EDGE))
-    )
+    reach = step + _EDGE
+    return bool(np.all(offsets.searchsorted(probes + reach) > offsets.searchsorted(probes - reach)))
 
 
 def cut(field: xr.DataArray, box: Sequence[float] | str) -> xr.DataArray:
-    """The part in a box. On a regular grid its longitudes rise without a break from the western edge."""
+    """Cut out the part of a field that lies in a box.
+
+    Parameters
+    ----------
+    field
+        Values on a grid or at stations, with ``lat`` and ``lon`` and any other dimensions.
+    box
+        South, north, west and east, in degrees, edges included.
+
+    Returns
+    -------
+    xarray.DataArray
+        The cells whose centres are in the box. On a regular grid, their longitudes rise without a break from
+        the western edge. On a curvilinear grid, the cells outside are NaN.
+
+    Raises
+    ------
+    InputError
+        If the field does not reach across the box.
+
+    Examples
+    --------
+    >>> field = xr.DataArray(np.zeros((3, 4)), {"lat": [-10, 0, 10], "lon": [0, 90, 180, 270]})
+    >>> cut(field, (-5, 5, 270, 90)).lon.values
+    array([-90.,   0.,  90.])
+    """
     region = Box.of(box)
-    chosen = inside(field, region)
-    kept = occupied(chosen)
+    is_inside = inside(field, region)
+    positions = occupied(is_inside)
     if not is_regular(field):
-        return field.isel(kept).where(chosen.isel(kept))
+        return field.isel(positions).where(is_inside.isel(positions))
     west = region.west - 360 * (region.west + region.width > 360 > region.west > 180)
-    lon = west + region.eastward(field["lon"].values.astype(float)[kept["lon"]])
+    lon = west + region.eastward(field["lon"].values.astype(float)[positions["lon"]])
     order = np.argsort(lon)
-    return field.isel(lat=kept["lat"], lon=kept["lon"][order]).assign_coords(
+    return field.isel(lat=positions["lat"], lon=positions["lon"][order]).assign_coords(
         lon=("lon", lon[order].round(6), field["lon"].attrs)
     )

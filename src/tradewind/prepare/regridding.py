@@ -1,4 +1,4 @@
-"""Regridding by area overlap, which neither spreads missing values nor eats coastlines."""
+"""Regridding by area overlap, which neither spreads missing values nor erodes coastlines."""
 
 import math
 from typing import Any
@@ -15,10 +15,28 @@ MAX_VALUES = 150_000_000  # in memory at once
 
 
 def regrid(field: xr.DataArray, grid: float | xr.DataArray | xr.Dataset) -> xr.DataArray:
-    """Onto multiples of a spacing in degrees, or onto another field's ``lat`` and ``lon``.
+    """Put a field on another regular grid.
 
     A new cell is the area-weighted mean of the old cells with values that it overlaps. From a curvilinear
     grid, it is the mean of the cells whose centres it holds, or else the nearest cell.
+
+    Parameters
+    ----------
+    field
+        Values on a regular or curvilinear grid, with any other dimensions.
+    grid
+        A spacing in degrees, whose multiples become the centres; or data with the new ``lat`` and ``lon``.
+
+    Returns
+    -------
+    xarray.DataArray
+        The field on the new ``lat`` and ``lon``, in its own units.
+
+    Examples
+    --------
+    >>> field = xr.DataArray(np.ones((11, 21)), {"lat": np.arange(-5, 6), "lon": np.arange(21)})
+    >>> dict(regrid(field, 5).sizes)
+    {'lat': 3, 'lon': 5}
     """
     dims = regions.space_dims(field)
     if len(dims) < 2:
@@ -96,10 +114,13 @@ def _by_centres(field: xr.DataArray, lat: Floats, lon: Floats) -> Any:
     old = regions.on_sphere(*(field[name].transpose(*area.dims).values.ravel() for name in ("lat", "lon")))
     new = regions.on_sphere(*np.meshgrid(lat, lon, indexing="ij")).reshape(-1, 3)
     size = np.radians(np.hypot(*(np.abs(np.diff(regions.edges(axis))).max() for axis in (lat, lon)))) / 2
-    away, home = KDTree(new).query(old)
-    held = np.flatnonzero(away <= size)
-    empty = np.setdiff1d(np.arange(len(new)), home[held])
-    away, nearest = KDTree(old).query(new[empty])
-    is_near = away <= np.sqrt(area.values.ravel()[nearest])
-    rows, columns = np.concatenate([home[held], empty[is_near]]), np.concatenate([held, nearest[is_near]])
+    distance, target = KDTree(new).query(old)
+    placed = np.flatnonzero(distance <= size)
+    empty = np.setdiff1d(np.arange(len(new)), target[placed])
+    distance, nearest = KDTree(old).query(new[empty])
+    is_near = distance <= np.sqrt(area.values.ravel()[nearest])
+    rows, columns = (
+        np.concatenate([target[placed], empty[is_near]]),
+        np.concatenate([placed, nearest[is_near]]),
+    )
     return sparse.csr_array((area.values.ravel()[columns], (rows, columns)), shape=(len(new), len(old)))

@@ -1,4 +1,4 @@
-"""Which series can be forecast, and which can help."""
+"""Which series can be forecast, and which can serve as predictors."""
 
 from collections.abc import Container, Sequence
 
@@ -9,8 +9,8 @@ from tradewind.errors import InputError, ShortRecordError
 from tradewind.inputs import Inputs
 
 SHORTEST_RECORD = 120  # months to train on
-AMPLE_RECORD = 180
-STALE_AFTER = 12
+AMPLE_RECORD = 180  # months that a predictor must share with the others, if the target is long
+STALE_AFTER = 12  # months by which a predictor may end before the target
 MAX_SERIES = 50
 
 
@@ -29,12 +29,16 @@ def find_series(data: Inputs, name: str) -> str:
 
 
 def series_for(wanted: Sequence[str], held: Container[str]) -> str | None:
-    """The first of those indices that is held, in any form: a model's own baseline makes the forms alike."""
+    """The first of the ``wanted`` indices that is ``held``, as an anomaly, a total or standardised.
+
+    Any form will do, since each model takes its own anomalies.
+    """
     forms = (name + ending for name in wanted for ending in ("", "_total", "_standardized"))
     return next((name for name in forms if name in held), None)
 
 
 def check_target(data: Inputs, name: str, window: int) -> None:
+    """Refuse a series that cannot be forecast as means over ``window`` months."""
     if name not in data.indices:
         raise InputError(
             f"{name} is not one number a month. Select one series of it, or average it with tradewind.read."
@@ -52,6 +56,7 @@ def check_target(data: Inputs, name: str, window: int) -> None:
 def check_record(
     history: Inputs, name: str, least: int = SHORTEST_RECORD, *, is_held_out: bool = False
 ) -> None:
+    """Refuse a series with fewer than ``least`` months to train on."""
     count = len(history.months_known(name))
     if count < least:
         where = "are left outside a held-out block" if is_held_out else f"before {timeline.iso(history.end)}"
@@ -68,7 +73,7 @@ def choose_predictors(history: Inputs, targets: Sequence[str]) -> tuple[list[str
         check_record(history, target)
     shared = history.months_known(targets[0])
     # The months that all the series share are those from which a missing one is estimated.
-    least = max(SHORTEST_RECORD, min(AMPLE_RECORD, 3 * len(shared) // 4))
+    needed = max(SHORTEST_RECORD, min(AMPLE_RECORD, 3 * len(shared) // 4))
     chosen, refused = list(targets), {}
     for name in history:
         if name in targets:
@@ -80,8 +85,8 @@ def choose_predictors(history: Inputs, targets: Sequence[str]) -> tuple[list[str
         overlap = np.intersect1d(shared, months, assume_unique=True)
         if len(months) and months[-1] < history.months_known(targets[0])[-1] - STALE_AFTER:
             refused[name] = f"it stops in {timeline.in_words(months[-1])}"
-        elif len(overlap) < least:
-            refused[name] = f"it shares only {len(overlap)} months with the rest, and {least} are needed"
+        elif len(overlap) < needed:
+            refused[name] = f"it shares only {len(overlap)} months with the rest, and {needed} are needed"
         else:
             chosen.append(name)
             shared = overlap

@@ -1,4 +1,4 @@
-"""Operations along time, alike for an index and for every cell of a field."""
+"""Operations along time, which are the same for an index and for every cell of a field."""
 
 import re
 from collections.abc import Sequence
@@ -12,22 +12,49 @@ from tradewind.prepare import amounts, climatology
 
 Years = str | Sequence[int]
 MIN_SHARE_OF_BASE = 0.8
+_TWO_YEARS = 2 * list(range(1, 13))
+_SEASONS = [
+    (timeline.season_name(first, length).lower(), _TWO_YEARS[first : first + length])
+    for length in range(1, 13)
+    for first in range(12)
+]
 
 
 def parse_years(years: Years) -> tuple[int, int]:
-    """From ``"1991-2020"`` or ``(1991, 2020)``; both ends are included."""
+    """The first and last year of ``"1991-2020"`` or ``(1991, 2020)``. Both are included."""
     parts = [str(year) for year in years] if isinstance(years, list | tuple) else re.split("[-–]", str(years))
-    if (
-        len(parts) != 2
-        or not all(part.strip().isdecimal() for part in parts)
-        or int(parts[0]) > int(parts[1])
-    ):
+    is_pair = len(parts) == 2 and all(part.strip().isdecimal() for part in parts)
+    if not is_pair or int(parts[0]) > int(parts[1]):
         raise InputError(f"{years!r} is not a period of years. Write it as 1991-2020.")
     return int(parts[0]), int(parts[1])
 
 
 def anomalies(data: xr.DataArray, base: Years) -> xr.DataArray:
-    """Monthly data less each calendar month's mean over the ``base`` years."""
+    """Subtract each calendar month's mean over a base period.
+
+    Parameters
+    ----------
+    data
+        Monthly values on a ``time`` axis, with any other dimensions.
+    base
+        The base period, as ``"1991-2020"`` or ``(1991, 2020)``.
+
+    Returns
+    -------
+    xarray.DataArray
+        The anomalies in the data's units, with the attribute ``base_period``.
+
+    Raises
+    ------
+    InputError
+        If the data cover less than 80% of the base period.
+
+    Examples
+    --------
+    >>> time = xr.date_range("2000-01", periods=36, freq="MS")
+    >>> anomalies(xr.DataArray(time.year + time.month, {"time": time}), "2000-2001").values[::12]
+    array([-0.5,  0.5,  1.5])
+    """
     first, last = check_base(data, base)
     cycle = climatology.at_times_of(data, climatology.base_climatology(data, (first, last)))
     return (data - cycle).rename(data.name).assign_attrs(data.attrs, base_period=f"{first}–{last}")
@@ -50,27 +77,21 @@ def check_base(data: xr.DataArray, base: Years) -> tuple[int, int]:
 
 def season_months(season: str | int | Sequence[int]) -> list[int]:
     """Consecutive calendar months (1–12), from ``"DJF"``, ``"Jun"`` or their numbers in any order."""
-    if isinstance(season, int):
-        return season_months([season])
+    numbers = [season] if isinstance(season, int) else list(season) if isinstance(season, Sequence) else []
     if isinstance(season, str):
-        runs = ((first, length) for length in range(1, 13) for first in range(12))
-        found = [run for run in runs if timeline.season_name(*run).lower() == season.lower()]
+        matches = [months for name, months in _SEASONS if name == season.lower()]
+    elif all(isinstance(number, int | np.integer) for number in numbers):
+        matches = [months for _, months in _SEASONS if set(months) == set(numbers)]
+        matches.sort(key=lambda months: months[0] != numbers[0])  # a whole year starts where it was given
     else:
-        numbers = list(season) if isinstance(season, Sequence) else []
-        wanted = {month - 1 if isinstance(month, int | np.integer) else -1 for month in numbers}
-        found = [
-            (first, len(wanted))
-            for first in range(12)
-            if {(first + k) % 12 for k in range(len(wanted))} == wanted
-        ]
-        found = [run for run in found if [run[0] + 1] == numbers[:1]] or found
-    if not found or not found[0][1]:
+        matches = []
+    if not matches:
         raise InputError(f"{season!r} is not a run of months. Write it as DJF, Jun or [12, 1, 2].")
-    return [(found[0][0] + k) % 12 + 1 for k in range(found[0][1])]
+    return list(matches[0])
 
 
 def seasonal(data: xr.DataArray, season: str | Sequence[int], how: str = "mean") -> xr.DataArray:
-    """One ``mean`` or ``sum`` a year, on a ``year`` axis, from complete seasons only.
+    """Take the mean or the sum of one season in each year, from complete seasons only.
 
     Parameters
     ----------
@@ -85,7 +106,16 @@ def seasonal(data: xr.DataArray, season: str | Sequence[int], how: str = "mean")
 
     Returns
     -------
-    The seasons, each under the year of its last month, so DJF 1998 holds December 1997.
+    xarray.DataArray
+        The seasons on a ``year`` axis. Each has the year of its last month, so DJF 1998 holds December 1997.
+
+    Examples
+    --------
+    >>> time = xr.date_range("1997-01", periods=24, freq="MS")
+    >>> rain = xr.DataArray(np.ones(24), {"time": time}, attrs={"units": "mm/day"})
+    >>> winters = seasonal(rain, "DJF", "sum")
+    >>> winters.year.item(), winters.item(), winters.units
+    (1998, 90.0, 'mm')
     """
     if how not in ("mean", "sum"):
         raise InputError(f"{how!r} is not a way to combine months. Choose mean or sum.")
@@ -96,7 +126,7 @@ def seasonal(data: xr.DataArray, season: str | Sequence[int], how: str = "mean")
             f"{data.name} holds {window}-month values, which cannot make {name}. Choose their season."
         )
     ends = _months(data) + timeline.months_after_stamp(window)
-    needed = ends[ends % 12 == wanted[-1] - 1][:, None] - np.arange(len(wanted) // window)
+    needed = ends[timeline.month_in_year(ends) == wanted[-1] - 1][:, None] - np.arange(len(wanted) // window)
     needed = needed[np.isin(needed, ends).all(axis=1)]
     if not len(needed):
         raise InputError(f"{data.name} holds no complete {name}. Choose another season, or give more months.")
@@ -111,35 +141,49 @@ def seasonal(data: xr.DataArray, season: str | Sequence[int], how: str = "mean")
         attrs["units"] = rate.amount
     combined = parts.sum("part", skipna=False) if how == "sum" else parts.mean("part", skipna=False)
     combined = combined.rename(data.name).drop_attrs(deep=False)
-    return combined.assign_coords(year=needed[:, 0] // 12).assign_attrs(attrs)
+    return combined.assign_coords(year=timeline.year_of(needed[:, 0])).assign_attrs(attrs)
 
 
 def detrend(
     data: xr.DataArray, method: str = "linear", *, window: int = 30, fit: Years | None = None
 ) -> xr.DataArray:
-    """Remove slow change from yearly values, or from monthly anomalies.
+    """Remove slow change from yearly values or from monthly anomalies.
 
-    ``linear`` removes the least-squares line through the ``fit`` years (default: all, which uses later
-    data). ``moving`` removes the mean of the ``window`` years before each value, or of as many as there
-    are. It never looks ahead and makes no jump, but the first value is NaN.
+    Parameters
+    ----------
+    data
+        Values on a ``year`` or a ``time`` axis, with any other dimensions.
+    method
+        ``"linear"`` removes a least-squares line. ``"moving"`` removes the mean of the years before each
+        value. That never looks ahead and makes no jump, but it leaves the first value NaN.
+    window
+        The years in the moving mean. Early in the record, it takes as many as there are.
+    fit
+        The years to fit the line to, as ``"1981-2010"``. Without it all are used, later ones too.
+
+    Returns
+    -------
+    xarray.DataArray
+        The detrended values, in the data's units.
+
+    Examples
+    --------
+    >>> warming = xr.DataArray([0.0, 1.0, 2.0, 5.0], {"year": [2001, 2002, 2003, 2004]})
+    >>> detrend(warming, fit="2001-2003").values
+    array([0., 0., 0., 2.])
     """
     dim, years = _axis(data)
     if method == "moving":
         count = window * (1 if dim == "year" else 12)
-        slow = (
-            _evenly(data, dim)
-            .rolling({dim: count}, min_periods=1)
-            .mean()
-            .shift({dim: 1})
-            .sel({dim: data[dim]})
-        )
+        means = _regular(data, dim).rolling({dim: count}, min_periods=1).mean()
+        trend = means.shift({dim: 1}).sel({dim: data[dim]})
     elif method == "linear":
         first, last = parse_years(fit) if fit else (-np.inf, np.inf)
         if (is_fitted := (years >= first) & (years < last + 1)).sum() < 2:
             raise InputError(
                 f"{data.name} has too little in {fit} to fit a line. Choose years in its record."
             )
-        slow = xr.apply_ufunc(
+        trend = xr.apply_ufunc(
             lambda values: climatology.Trend.fit(values.T, years.values).at(years.values).T,
             data.where(is_fitted),
             input_core_dims=[[dim]],
@@ -150,28 +194,42 @@ def detrend(
         )
     else:
         raise InputError(f"{method!r} is not a way to detrend. Choose linear or moving.")
-    return (data - slow).transpose(*data.dims).rename(data.name).assign_attrs(data.attrs)
+    return (data - trend).transpose(*data.dims).rename(data.name).assign_attrs(data.attrs)
 
 
 def butterworth(data: xr.DataArray, years: float, keep: str = "high", order: int = 4) -> xr.DataArray:
-    """Keep the periods shorter (``high``) or longer (``low``) than ``years``, with no shift in time.
+    """Filter in time with a Butterworth filter, run forward and backward so that nothing is shifted.
 
-    The filter runs both ways, so it looks ahead: use it on finished results, never on a model's inputs.
-    A series with any gap becomes NaN.
+    The filter looks ahead: use it on finished results, never on a model's inputs.
+
+    Parameters
+    ----------
+    data
+        Values on a ``year`` or a ``time`` axis, with any other dimensions.
+    years
+        The period of the cut-off, in years.
+    keep
+        ``"high"`` keeps the shorter periods, and ``"low"`` the longer ones.
+    order
+        The order of the filter in each direction.
+
+    Returns
+    -------
+    xarray.DataArray
+        The filtered values, in the data's units. A series with any gap becomes NaN.
     """
     from scipy import signal
 
     dim, _ = _axis(data)
-    per_year, even = (1 if dim == "year" else 12), _evenly(data, dim)
+    per_year, even = (1 if dim == "year" else 12), _regular(data, dim)
     if keep not in ("high", "low") or not 2 / per_year < years < even.sizes[dim] / per_year:
         raise InputError(
             "A filter keeps 'high' or 'low', with a cut-off between two steps and the record's length."
         )
     sections = signal.butter(order, 1 / years, f"{keep}pass", fs=per_year, output="sos")
     padding = min(round(3 * years * per_year), even.sizes[dim] - 1)
-    return even.copy(
-        data=signal.sosfiltfilt(sections, even.values, axis=even.get_axis_num(dim), padlen=padding)
-    )
+    filtered = signal.sosfiltfilt(sections, even.values, axis=even.get_axis_num(dim), padlen=padding)
+    return even.copy(data=filtered)
 
 
 def _months(data: xr.DataArray) -> np.ndarray:
@@ -187,7 +245,7 @@ def _axis(data: xr.DataArray) -> tuple[str, xr.DataArray]:
     return "time", xr.DataArray(timeline.months_of(data["time"].values) / 12, {"time": data["time"]})
 
 
-def _evenly(data: xr.DataArray, dim: str) -> xr.DataArray:
+def _regular(data: xr.DataArray, dim: str) -> xr.DataArray:
     """With NaN for any year or month that is left out."""
     if dim == "year":
         return data.reindex(year=np.arange(int(data["year"].min()), int(data["year"].max()) + 1))
