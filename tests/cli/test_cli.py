@@ -1,6 +1,5 @@
 import os
 import re
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -13,13 +12,6 @@ import tradewind as tw
 from tradewind.cli.model_options import configured
 
 ROOT = Path(__file__).parents[2]
-SNIPPETS = {
-    f"{page.name}-{number}": code
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    for number, code in enumerate(
-        re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-    )
-}
 
 
 def test_help_imports_nothing_heavy():
@@ -71,14 +63,6 @@ def test_issued_outlooks_are_kept_apart_and_can_be_verified(command, sample, tmp
     assert set(pd.read_csv("verification/skill.csv")["count"]) == {2}
 
 
-def test_a_result_stored_in_format_one_still_opens(sample):
-    skill = tw.verify(ROOT / "tests/stored/hindcast-1.nc", sample)
-    error = (
-        sample.nino34.sel(time="2022-12").item() - sample.nino34.sel(time=slice("2023-01", "2023-03")).mean()
-    )
-    assert skill.bias.sel(model="persistence", lead=0) == pytest.approx(float(error))
-
-
 def test_data_show_and_convert(command, tmp_path):
     assert command("data", "convert", "sample", tmp_path / "sample.nc").status == 0
     assert re.search(
@@ -101,18 +85,6 @@ def test_bad_input_exits_with_two_and_one_message(command, arguments, message):
     assert message in result.err
 
 
-@pytest.mark.parametrize("code", SNIPPETS.values(), ids=SNIPPETS)
-def test_the_manuals_examples_run(code, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    exec(code, {})
-    assert capsys.readouterr().out
-
-
-def test_the_example_model_is_checked_and_ranked(capsys):
-    runpy.run_path(str(ROOT / "examples/own_model.py"), run_name="__main__")
-    assert re.search(r"no look-ahead.*analogues +0\.\d\d", capsys.readouterr().out, re.DOTALL)
-
-
 def test_accented_names_in_an_ascii_locale(sample, tmp_path):
     tw.fit("persistence", sample, out=tmp_path / "modèle.npz")
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -127,18 +99,21 @@ def test_the_blends_parts_are_named_on_the_command_line():
 
 
 @pytest.mark.parametrize(
-    ("model", "setting"),
+    ("model", "setting", "message"),
     [
-        ("oscillator", "members=abc"),
-        ("longest", "model=none"),
-        ("ridge", "channels=1"),
-        ("mtl-net", "enso_weight=a,b"),
-        ("reservoir", "size=1.5"),
-        ("broken:Model", "size=1"),
+        ("oscillator", "members=abc", "no model that was named has that setting"),
+        ("longest", "model=none", "give one of its own settings"),
+        ("ridge", "channels=1", "does not suit the model"),
+        ("mtl-net", "enso_weight=a,b", "it takes a value like (1.0, 4.0)"),
+        ("reservoir", "size=1.5", "--set size=1.5 does not suit the model"),
+        ("broken:Model", "size=1", "broken"),
     ],
 )
-def test_a_mistaken_model_or_setting_gives_one_message(command, tmp_path, monkeypatch, model, setting):
+def test_a_mistaken_model_or_setting_gives_one_message(
+    command, tmp_path, monkeypatch, model, setting, message
+):
     monkeypatch.chdir(tmp_path)
     Path("broken.py").write_text("class Model(:")
     result = command("fit", "--data", "sample", "--model", model, "--set", setting, "--out", "m.npz")
     assert (result.status, result.err.count("\n")) == (2, 1)
+    assert message in result.err

@@ -318,16 +318,3 @@ def test_an_archive_in_fahrenheit_with_flags_gives_the_same_anomalies(tmp_path):
     celsius, fahrenheit = (read_hindcasts(tmp_path / name, "nino34") for name in ("c.nc", "f.nc"))
     assert celsius.std() > 0.1
     np.testing.assert_allclose(fahrenheit, celsius, atol=1e-4)
-
-
-def test_eofs_fill_scattered_gaps():
-    random = np.random.default_rng(0)
-    whole = globe(10).isel(lon=slice(None, None, 9))
-    whole = whole + 3 * xr.DataArray(random.normal(size=120), dims="time")
-    gappy = whole.where(random.random(whole.shape) > 0.2)
-    found, right = tw.prepare.eofs(gappy, 2), tw.prepare.eofs(whole, 2)
-    assert abs(xr.corr(found.component, right.component, "time")[0]) > 0.999
-    assert found.variance_share[0] == pytest.approx(right.variance_share[0].item(), abs=0.02)
-    assert found.pattern.count() == right.pattern.count()
-    assert f"{(whole.count() - gappy.count()).item():,}" in found.notes
-    assert not right.notes

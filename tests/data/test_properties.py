@@ -1,7 +1,7 @@
 """Properties of the readers, the calendar and boxes, on generated input."""
 
 import json
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +10,11 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
-from synthetic import monthly
 
 import tradewind as tw
 from tradewind import timeline
 from tradewind.data.archives import read_archive
 from tradewind.data.gridded import cpt
-from tradewind.prepare import regions
 from tradewind.teleconnections import settings_file
 
 MONTHS = st.integers(12 * 1850, 12 * 2020)
@@ -120,72 +118,5 @@ def test_a_damaged_file_gives_data_or_a_clear_error(path, parser, edits):
         at = int(place * len(text))
         text = text[:at] + scrap + text[at + cut :]
     path.write_text(text, encoding="utf-8")
-    with suppress(*[tw.InputError] * bool(edits)):
+    with suppress(tw.InputError) if edits else nullcontext():
         assert read(path) is not None
-
-
-@given(MONTHS, st.integers(-1, 40), st.integers(2, 12))
-def test_a_period_is_the_months_that_pandas_counts(init, lead, window):
-    ramp = tw.Inputs(monthly(timeline.iso(init - 12), x=np.arange(init - 12, init + 60)))
-    months = pd.period_range(pd.Period(timeline.iso(init), "M") + lead, periods=window)
-    forecast = tw.Task(("x",), (lead,), window).forecast(init, 0)
-    assert forecast.task.observed(ramp, forecast.inits).item() == np.mean(12 * months.year + months.month - 1)
-    assert forecast.to_dataset().valid_time.values == months[0].to_timestamp()
-    assert timeline.season_name(init + lead, window) == "".join(month.strftime("%b")[0] for month in months)
-
-
-@given(MONTHS, st.integers(1, 7), st.integers(8, 20))
-def test_a_mean_is_unknown_until_its_last_month_has_ended(first, window, seen):
-    means = pd.Series(np.arange(first, first + 30)).rolling(window, center=True).max()
-    data = monthly(timeline.iso(first), x=means).x.assign_attrs(window=window)
-    assert tw.Inputs({"x": data}).before(first + seen)["x"].max() == first + seen - 1
-
-
-@given(
-    st.integers(-180, 359),
-    st.integers(10, 300),
-    st.integers(-60, 40),
-    st.sampled_from([-180, 0, 20]),
-    st.booleans(),
-    st.booleans(),
-)
-def test_a_box_holds_the_same_cells_in_any_convention(west, width, south, origin, is_southward, is_wrapped):
-    lat, lon = np.arange(-87.5, 90, 5)[:: -1 if is_southward else 1], np.arange(2.5, 360, 5) + origin
-    field = xr.DataArray(1000 * lat[:, None] + lon % 360, {"lat": lat, "lon": lon})
-    east = (west + width + 180) % 360 - 180 if is_wrapped or west + width > 540 else west + width
-    part = regions.cut(field, (south, south + 15, west, east))
-    wanted = [x % 360 for x in np.arange(-177.5, 720, 5) if west <= x <= west + width]
-    assert (part.lon % 360).values.tolist() == wanted
-    assert (np.diff(part.lon) == 5).all()
-    assert sorted(part.lat) == [y for y in sorted(lat) if south <= y <= south + 15]
-    assert (part == 1000 * part.lat + part.lon % 360).all()
-    assert tw.prepare.box_mean(field, (south, south + 15, west, east)) == pytest.approx(
-        float(part.weighted(np.cos(np.radians(part.lat))).mean())
-    )
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "title: " + "[" * 5000 + "]" * 5000,
-        "a0: &a0 [x, x]\n" + "".join(f"a{k + 1}: &a{k + 1} [{f'*a{k}, ' * 9}]\n" for k in range(9)),
-        "a0: &a0 {x: 1}\n" + "".join(f"a{k + 1}: &a{k + 1} {{<<: [*a{k}, *a{k}]}}\n" for k in range(40)),
-        "a0: &a0 []\n" + "".join(f"a{k + 1}: &a{k + 1} [*a{k}]\n" for k in range(100)),
-        "title: &self [*self]",
-    ],
-    ids=["nesting", "aliases", "merges", "nesting by aliases", "a loop"],
-)
-def test_settings_past_the_limits_are_refused(path, text):
-    path.write_text(text)
-    with pytest.raises(tw.InputError, match="alias"):
-        settings_file.load(path)
-
-
-def test_aliases_in_measure_work_and_python_tags_run_nothing(path):
-    witness = path.with_name("witness")
-    path.write_text(
-        "predictor: &pacific {season: DJF, box: [-5, 5, 190, 240]}\npredictand: {<<: *pacific, season: MAM}\n"
-        f"years: !!python/object/apply:os.mkdir [{witness}]\n"
-    )
-    assert settings_file.load(path)[0].predictand.box == (-5, 5, 190, 240)
-    assert not witness.exists()

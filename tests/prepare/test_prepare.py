@@ -5,6 +5,7 @@ from synthetic import globe
 
 import tradewind as tw
 from tradewind import prepare
+from tradewind.prepare.series import season_months
 
 
 def yearly(values):
@@ -53,6 +54,26 @@ def test_december_belongs_to_the_next_winter():
         prepare.seasonal(months, [1, 3])
 
 
+@pytest.mark.parametrize(
+    ("season", "months"),
+    [
+        ("jun", [6]),
+        (6, [6]),
+        ("NDJFM", [11, 12, 1, 2, 3]),
+        ([1, 12], [12, 1]),
+        ([7, *range(1, 7), *range(8, 13)], [*range(7, 13), *range(1, 7)]),
+    ],
+)
+def test_a_season_may_be_named_or_numbered(season, months):
+    assert season_months(season) == months
+
+
+@pytest.mark.parametrize("season", ["", "DJA", [], [0, 1], [13], [1.0], ["Jan"], None])
+def test_anything_else_is_no_season(season):
+    with pytest.raises(tw.InputError, match="not a run of months"):
+        season_months(season)
+
+
 def test_anomalies_vanish_over_their_base():
     found = prepare.anomalies(globe(6), "1981-1983")
     assert abs(found.sel(time=slice("1981", "1983")).groupby("time.month").mean()).max() < 1e-9
@@ -85,3 +106,16 @@ def test_eofs_are_the_weighted_singular_vectors():
     np.testing.assert_allclose(found.variance_share, sizes[:2] ** 2 / (sizes**2).sum())
     np.testing.assert_allclose(abs(found.component), abs(vectors[:, :2]) * np.sqrt(48), atol=1e-8)
     np.testing.assert_allclose(found.pattern[0], (found.component[:, 0] * field).mean("time"), atol=1e-9)
+
+
+def test_eofs_fill_scattered_gaps():
+    random = np.random.default_rng(0)
+    whole = globe(10).isel(lon=slice(None, None, 9))
+    whole = whole + 3 * xr.DataArray(random.normal(size=120), dims="time")
+    gappy = whole.where(random.random(whole.shape) > 0.2)
+    found, right = tw.prepare.eofs(gappy, 2), tw.prepare.eofs(whole, 2)
+    assert abs(xr.corr(found.component, right.component, "time")[0]) > 0.999
+    assert found.variance_share[0] == pytest.approx(right.variance_share[0].item(), abs=0.02)
+    assert found.pattern.count() == right.pattern.count()
+    assert f"{(whole.count() - gappy.count()).item():,}" in found.notes
+    assert not right.notes

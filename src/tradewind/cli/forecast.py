@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 import tradewind as tw
 from tradewind.cli import display
 from tradewind.cli.model_options import MODEL_HELP, ModelName, Pretrain, Settings, configured
-from tradewind.cli.options import DATA_HELP, AsOf, Base, Data, Mirror, Out, Scheduler, Seed, Target
+from tradewind.cli.options import DATA_HELP, AsOf, Base, Data, Mirror, Out, Scheduler, Seed, Target, opened
 from tradewind.errors import InputError
 
 app = Typer()
@@ -42,7 +42,7 @@ def outlook(
     if base and not data:
         raise InputError("--base applies to totals in your own files. Give them with --data.")
     check_destination(out, data, as_of)
-    record = tw.data.history.opened(data, mirror=mirror, base=base) if data else None
+    record = opened(data, mirror, base) if data else None
     models = configured([model], settings, pretrain)
     issued = tw.outlook(
         record,
@@ -137,7 +137,7 @@ def hindcast(
     from tradewind.workflows import scorecard
 
     destinations.check_folder(out, [*scorecard.FILES, "hindcast.nc"], [*data, *(pretrain or ())])
-    record = tw.data.history.opened(data, mirror=mirror, base=base)
+    record = opened(data, mirror, base)
     models = configured(model or ["blend"], settings, pretrain)
     past = tw.hindcast(
         models, record, target, start=start, end=end, scheme=scheme, window=window, members=members,
@@ -170,7 +170,7 @@ def verify(
 
     are_ours = all(map(is_result, forecasts))
     destinations.check_folder(out, scorecard.FILES if are_ours else FILES, data)
-    record = tw.data.history.opened(data, mirror=mirror, base=base)
+    record = opened(data, mirror, base)
     if are_ours:
         display.skill(tw.write_scorecard(forecasts, record, out, target=target))
     else:

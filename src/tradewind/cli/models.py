@@ -8,7 +8,7 @@ from typer import Option, Typer
 import tradewind as tw
 from tradewind.cli import display
 from tradewind.cli.model_options import ModelName, Pretrain, Settings, configured
-from tradewind.cli.options import Base, Data, Mirror, Out, Scheduler, Seed, Target
+from tradewind.cli.options import Base, Data, Mirror, Out, Scheduler, Seed, Target, opened
 
 app = Typer()
 
@@ -30,7 +30,7 @@ def fit(
     from tradewind.models import saving
 
     saving.check_destination(out, [*data, *(pretrain or ())], mirror)
-    record = tw.data.history.opened(data, mirror=mirror, base=base)
+    record = opened(data, mirror, base)
     models = configured([model], settings, pretrain)
     tw.fit(models[0], record, target, seed=seed, out=out, progress=display.progress)
     print(f"Wrote {out}")
@@ -52,7 +52,7 @@ def interpret(
     scheduler: Scheduler = None,
 ) -> None:
     """Show where a network looks before strong events, and what its forecasts come from."""
-    record = tw.data.history.opened(data, mirror=mirror)
+    record = opened(data, mirror)
     models = configured([model], settings, pretrain)
     result = tw.interpret(
         models[0], record, target, start=start, season=season, leads=lead or (1, 10), out=out, seed=seed,

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Context, Option
 
@@ -41,6 +41,13 @@ AsOf = Annotated[str | None, Option(metavar="YYYY-MM", help="Reissue it from the
 Target = Annotated[str, Option(metavar="NAME", help="The index to forecast.")]
 Seed = Annotated[int, Option(help="The seed of all random numbers.")]
 Years = Annotated[str | None, Option(help="Only these years, as in 1980-2020.")]
+
+
+def opened(data: list[str], mirror: str | None, base: str | None = None) -> list[Any]:
+    """Open the sources of ``--data``. The import is here so that ``--help`` loads nothing heavy."""
+    from tradewind.data import history
+
+    return history.opened(data, mirror=mirror, base=base)
 
 
 def numbers(option: str, text: str) -> list[float]:

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import tradewind as tw
 from tradewind.cli import display
-from tradewind.cli.options import DATA_HELP, Mirror, Out, Scheduler, Seed, numbers
+from tradewind.cli.options import DATA_HELP, Mirror, Out, Scheduler, Seed, numbers, opened
 from tradewind.errors import InputError
 
 app = Typer()
@@ -111,7 +111,7 @@ def cnop(
     """Find the small perturbation that grows most."""
     result = tw.cnop(
         model,
-        tw.data.history.opened(data, mirror=mirror) if data else None,
+        opened(data, mirror) if data else None,
         start=start,
         leads=lead or (3, 6, 9),
         size=size,

@@ -6,7 +6,6 @@ turns what was read into the inputs of models. On the way out, `cf` writes netCD
 to write over anything that would be lost.
 """
 
-from tradewind.data import history
 from tradewind.data.commands import convert, indices, listing, maps, summary, write
 from tradewind.data.remote.cache import Vintage, fetch, vintages
 from tradewind.data.remote.catalogue import CATALOGUE, Source
@@ -18,7 +17,6 @@ __all__ = [
     "Vintage",
     "convert",
     "fetch",
-    "history",
     "indices",
     "listing",
     "maps",

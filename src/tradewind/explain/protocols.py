@@ -38,6 +38,15 @@ class Labelled(Protocol):
 
 
 @runtime_checkable
+class Expensive(Protocol):
+    """Optional for a `Perturbable` that is slow enough for COBYLA's starts to repay several processes."""
+
+    @property
+    def seconds_per_run(self) -> float:
+        """Roughly how long one run takes."""
+
+
+@runtime_checkable
 class FieldPerturbable(Perturbable, Protocol):
     """Optional for a `Perturbable`: SST and thermocline depth can be perturbed in every grid cell.
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.explain.protocols import Perturbable
+from tradewind.explain.protocols import Expensive, Perturbable
 from tradewind.runtime.executor import Executor
 from tradewind.timeline import Floats
 
@@ -18,6 +18,7 @@ DIRECTIONS = 255  # spread over the whole sphere
 ROUNDS, CAP_POINTS = 4, 16  # each round tries so many more directions in a cap around the best
 FIRST_RADIUS, SHRINK = 0.15, 0.45  # of the cap, in radians, and its factor in each round
 MIN_SEPARATION = np.radians(60)  # of the two directions that are refined
+COBYLA_RUNS = 40  # from one start, roughly
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
@@ -80,7 +81,8 @@ def cobyla(system: Perturbable, lead: int, size: float, seed: int, starts: int =
     inside = {"type": "ineq", "fun": lambda point: size - np.linalg.norm(point)}
     options = {"rhobeg": size / 2, "tol": size / 500, "catol": size * 1e-6}
     climb = partial(minimize, lambda x: -growth(x), method="COBYLA", constraints=inside, options=options)
-    results = Executor(climb, releases_gil=False).map(list(guesses))
+    seconds = COBYLA_RUNS * system.seconds_per_run if isinstance(system, Expensive) else 0
+    results = Executor(climb, releases_gil=False, seconds=seconds).map(list(guesses))
     # The method may end just outside the ball, where growth is unfairly large.
     ends = [result.x * min(1, size / np.linalg.norm(result.x)) for result in results]
     growths = [growth(end) for end in ends]

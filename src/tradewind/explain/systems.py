@@ -8,6 +8,7 @@ import numpy as np
 
 from tradewind import indices
 from tradewind.errors import InputError
+from tradewind.forecast import Propagator
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.prepare.selection import find_series
@@ -22,7 +23,7 @@ class IndexSystem:
     """A `protocols.Perturbable` that changes a model's latest month and leaves earlier ones alone."""
 
     preprocessor: IndexPreprocessor
-    propagator: Any
+    propagator: Propagator
     init: int
     variables: tuple[str, ...]
     units: tuple[str, ...]
@@ -30,7 +31,7 @@ class IndexSystem:
 
     @classmethod
     def of(cls, fitted: Any, history: Inputs, variables: Sequence[str] | None = None) -> "IndexSystem":
-        """From a fitted model that has a ``propagator``, at the end of the history."""
+        """From a fitted model that has `FittedHooks.propagator`, at the end of the history."""
         if not hasattr(fitted, "propagator"):
             raise InputError(
                 "This model cannot be run forward from a perturbation. Use oscillator or reservoir."

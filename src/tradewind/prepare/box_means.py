@@ -77,7 +77,7 @@ def box_means(
     time = next((dim for dim in ("time", "year", "init") if dim in field.dims), None)
     means = {}
     for k, (name, box_cells) in enumerate(cells.items()):
-        total, share, id_sum = (reduced.isel(box=k, result=k) for k in range(3))
+        total, share, id_sum = (reduced.isel(box=k, result=part) for part in range(3))
         min_share = min_shares[name] if min_shares else 0.0
         total = total.where(share >= min_share)
         if time is None:

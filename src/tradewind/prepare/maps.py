@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind.errors import InputError
-from tradewind.prepare import climatology, ocean_indices, regions
+from tradewind.prepare import ocean_indices, regions
 from tradewind.prepare.regridding import regrid
 
 CHANNELS = {
@@ -97,6 +97,3 @@ def upper_mean(field: xr.DataArray, depth: float = UPPER_OCEAN) -> xr.DataArray:
 def _depth_dims(field: xr.DataArray) -> list[str]:
     others = ("time", "year", "member", *regions.space_dims(field))
     return [str(dim) for dim in field.dims if dim not in others]
-
-
-running_normal, NORMAL_YEARS = climatology.running_climatology, climatology.RUNNING_YEARS
