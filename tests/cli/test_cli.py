@@ -101,7 +101,8 @@ def test_the_blends_parts_are_named_on_the_command_line():
 @pytest.mark.parametrize(
     ("model", "setting", "message"),
     [
-        ("oscillator", "members=abc", "no model that was named has that setting"),
+        ("oscillator", "members=abc", "it takes int | None"),
+        ("oscillator", "colour=red", "no model that was named has that setting"),
         ("longest", "model=none", "give one of its own settings"),
         ("ridge", "channels=1", "does not suit the model"),
         ("mtl-net", "enso_weight=a,b", "it takes a value like (1.0, 4.0)"),

@@ -13,6 +13,7 @@ from tradewind.zebiak_cane import (
 )
 
 STORED = Path(__file__).parents[1] / "stored"
+INDICES = ["nino3", "h_west", "h_east", "u_central"]
 
 
 @pytest.mark.parametrize(("members", "noise", "years"), [(1, False, 0.25), (1, True, 11), (18, True, 1.5)])

@@ -143,7 +143,7 @@ def areas(field: xr.DataArray) -> xr.DataArray:
 def inside(field: xr.DataArray, box: Box) -> xr.DataArray:
     """Which cells have their centre in the box. It is an error if the data do not reach across it."""
     dims = space_dims(field)
-    lat, lon = field["lat"].astype(float), field["lon"].astype(float)
+    lat, lon = field["lat"].compute().astype(float), field["lon"].compute().astype(float)
     is_inside = xr.apply_ufunc(box.holds, lat, lon, keep_attrs=False)
     if not is_inside.any():
         raise UncoveredError(f"{field.name} has no point in {box}. Choose a larger box, or other data.")
@@ -206,5 +206,5 @@ def cut(field: xr.DataArray, box: Sequence[float] | str) -> xr.DataArray:
     lon = west + region.eastward(field["lon"].values.astype(float)[positions["lon"]])
     order = np.argsort(lon)
     return field.isel(lat=positions["lat"], lon=positions["lon"][order]).assign_coords(
-        lon=("lon", lon[order].round(6), field["lon"].attrs)
+        lon=("lon", lon[order].round(6) + 0.0, field["lon"].attrs)  # adding zero turns −0 into 0
     )
