@@ -9,6 +9,7 @@ import pytest
 from synthetic import planted
 
 import tradewind as tw
+from tradewind.forecast import needs_maps
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,7 @@ def saved(pair, tmp_path_factory):
 @pytest.mark.parametrize("name", tw.models.MODELS)
 def test_every_built_in_model_can_be_saved_and_then_predict(name, sample, tmp_path):
     data, model = sample[["nino34", "wwv"]].sel(time=slice(None, "1992")), tw.models.MODELS[name]
-    if getattr(model, "needs_maps", False):
+    if needs_maps(model(), ["nino34"]):
         data = planted(14, first=1979).assign_coords(lon=lambda maps: maps.lon + 100).assign(data)
     brief = {key: 1 for key in ("members", "epochs") if hasattr(model, "epochs") and hasattr(model, key)}
     fitted = tw.fit(model(**brief), data, leads=[0, 3], out=tmp_path / "model.npz")

@@ -10,7 +10,7 @@ from tradewind.evaluate import invoke
 from tradewind.evaluate.calibration import Probabilistic, spreads_of_folds
 from tradewind.evaluate.runner import run_folds
 from tradewind.evaluate.splits import Fold, Scheme
-from tradewind.forecast import Forecast, Model, Task, manages_own_parallelism, name_of
+from tradewind.forecast import Forecast, Model, Task, fit_seconds, manages_own_parallelism, name_of
 from tradewind.inputs import Inputs
 from tradewind.prepare.selection import check_record, check_target
 from tradewind.runtime.checkpoints import Arrays, is_known_code
@@ -41,6 +41,7 @@ def run(
             progress,
             depends_on=(model, data, task) if picklable and is_known_code(model) else None,
             picklable=picklable,
+            seconds=fit_seconds(model),
         )
         mean, notes = joined["mean"], tuple(dict.fromkeys(joined["notes"].tolist()))
         if "members" in joined:

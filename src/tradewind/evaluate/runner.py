@@ -8,7 +8,7 @@ import numpy as np
 from tradewind.evaluate.splits import Fold
 from tradewind.runtime.checkpoints import Arrays, Checkpoints
 from tradewind.runtime.executor import Executor
-from tradewind.runtime.progress import Progress, reporting
+from tradewind.runtime.progress import Progress
 
 
 def run_folds(
@@ -21,6 +21,7 @@ def run_folds(
     depends_on: Any = None,
     releases_gil: bool = False,
     picklable: bool = True,
+    seconds: float = 0,
 ) -> Arrays:
     """Train and forecast in every fold, in parallel where that pays, and join the results.
 
@@ -39,15 +40,16 @@ def run_folds(
         interrupted run resumes from its finished folds. Leave it out for a user's code, which can change.
     releases_gil, picklable
         Whether the work may run in threads, and whether it may be sent to other processes.
+    seconds
+        The rough cost of one fold, which decides whether starting other processes would pay.
 
     Returns
     -------
     dict of numpy.ndarray
         Each array that every fold returned, joined in the order of the folds.
     """
-    executor = Executor(forecast_fold, releases_gil=releases_gil, picklable=picklable)
+    executor = Executor(forecast_fold, releases_gil=releases_gil, picklable=picklable, seconds=seconds)
     checkpoints = Checkpoints() if depends_on is None else Checkpoints.of(depends_on, folds)
-    with reporting(progress):
-        parts = checkpoints.map(executor, folds, description, progress)
+    parts = checkpoints.map(executor, folds, description, progress)
     shared = [name for name in parts[0] if all(name in part for part in parts)]
     return {name: np.concatenate([part[name] for part in parts], axis) for name in shared}

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from tradewind.errors import ContractError, InputError
-from tradewind.evaluate import hindcast
+from tradewind.evaluate import hindcast, invoke
 from tradewind.evaluate.splits import Causal
-from tradewind.forecast import Model, Task
+from tradewind.forecast import Model, Task, fit_seconds
 from tradewind.inputs import Inputs
 from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress, tracked
@@ -25,7 +25,17 @@ RANDOM_TRIALS, TRIALS_AT_ONCE = 10, 4
 
 
 class Tuning(NamedTuple):
-    """``trials`` has a row for each try, with its settings and its ``error``, best first."""
+    """The result of `tune`.
+
+    Attributes
+    ----------
+    model
+        A copy of the model with the best settings. It has not been trained.
+    settings
+        Those settings, by name.
+    trials
+        A row for each trial, best first, with its settings and its ``error``: the RMSE in the target's units.
+    """
 
     model: Model
     settings: dict[str, Any]
@@ -38,15 +48,19 @@ def search(
     trials: int,
     seed: int,
     progress: Progress | None = None,
+    seconds: float = 0,
 ) -> list[tuple[float, dict[str, Any]]]:
-    """Each try's error and settings, best first, by Optuna's tree-structured Parzen estimator."""
+    """Search with Optuna's tree-structured Parzen estimator. Return each error and its settings, best first.
+
+    ``seconds`` is the rough cost of one trial, which decides whether other processes share the work.
+    """
     import optuna
 
     if not space or not 1 <= trials <= 10_000:
         raise InputError("A search needs at least one setting, and 1 to 10,000 trials.")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS))
-    executor, tried = Executor(error_of, releases_gil=False), []
+    executor, tried = Executor(error_of, releases_gil=False, seconds=seconds), []
     edges = sorted({0, *range(RANDOM_TRIALS, trials, TRIALS_AT_ONCE), trials})
     for first, stop in tracked(list(pairwise(edges)), "Searching settings", progress):
         asked = [study.ask() for _ in range(first, stop)]
@@ -66,7 +80,7 @@ def tune(
     trials: int,
     progress: Progress | None = None,
 ) -> Tuning:
-    """By the RMSE of a causal hindcast from ``first`` to the end of the data."""
+    """Find the settings with the least RMSE in a causal hindcast from ``first`` to the end of the data."""
     inits = hindcast.starts_between(data, task.targets[0], first)
     truth = task.observed(data, inits)
     if not np.isfinite(truth).any():
@@ -79,18 +93,19 @@ def tune(
             return np.inf
         return float(np.sqrt(np.nanmean((forecast.mean - truth) ** 2)))
 
-    space = {name: _as_its_setting(model, name, choices) for name, choices in space.items()}
-    tried = search(error_of, space, trials, task.seed, progress)
+    space = {name: _with_float_bounds(model, name, choices) for name, choices in space.items()}
+    fits = len(Causal().folds(inits, refit_every=invoke.refit_interval(model)))
+    tried = search(error_of, space, trials, task.seed, progress, seconds=fits * fit_seconds(model))
     best = tried[0][1]
-    if np.isinf(tried[0][0]):  # then the fault is not in the settings, so let it show
+    if np.isinf(tried[0][0]):  # every trial failed, so run one again to raise its error
         hindcast.run(with_settings(model, best), data, task, inits, Causal())
     return Tuning(
         with_settings(model, best), best, pd.DataFrame([settings | {"error": e} for e, settings in tried])
     )
 
 
-def _as_its_setting(model: Any, name: str, choices: Sequence[Any]) -> Sequence[Any]:
-    """Whole bounds, such as (0, 1), still span every number if the setting is a float."""
+def _with_float_bounds(model: Any, name: str, choices: Sequence[Any]) -> Sequence[Any]:
+    """Make whole bounds, such as (0, 1), span every number between them if the setting is a float."""
     is_float = isinstance(
         functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), model), float
     )
@@ -100,7 +115,7 @@ def _as_its_setting(model: Any, name: str, choices: Sequence[Any]) -> Sequence[A
 
 
 def with_settings(model: Any, settings: Mapping[str, Any]) -> Any:
-    """A changed copy. A dotted name, such as ``regressor.alpha``, reaches into a setting."""
+    """Return a changed copy. A dotted name, such as ``regressor.alpha``, reaches into a setting."""
     for name, value in settings.items():
         own, _, inner = name.partition(".")
         if hasattr(model, "set_params"):

@@ -3,7 +3,6 @@
 import importlib
 import json
 import zipfile
-import zlib
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -21,21 +20,6 @@ from tradewind.models.trained import TrainedModel
 from tradewind.runtime import archive, atomic
 
 MAX_UNPACKED_BYTES = 2**31
-_DAMAGE = (
-    OSError,
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    RuntimeError,
-    EOFError,
-    StopIteration,
-    MemoryError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
-
-
 # These kinds are defined by modules that are slow to import, so only a file that holds them does that.
 _DEFINED_IN = {
     "teleconnection": "tradewind.teleconnections.trained",
@@ -119,7 +103,7 @@ def load_model(path: str | Path) -> Any:
         return _with_its_inputs(model, manifest.get("trained_before"))  # format 1 kept no record of them
     except InputError:
         raise
-    except _DAMAGE as error:
+    except Exception as error:  # a damaged file can fail in any of zipfile, NumPy, JSON or a model's class
         raise InputError(f"{path} is not a saved model ({error}). Give its .npz file.") from error
 
 
