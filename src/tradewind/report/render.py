@@ -50,7 +50,7 @@ def _number(value: Any, digits: int = 2, signed: bool = False) -> str:
 
 def render(template: str, **values: Any) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tradewind.report"),
+        loader=jinja2.PackageLoader("tradewind", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

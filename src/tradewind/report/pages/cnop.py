@@ -20,4 +20,6 @@ def cnop_page(result: xr.Dataset) -> str:
     growths = (result["growth"].values, result["random_growth"].values, list(map(str, result["lead"].values)))
     random = image(partial(cnop_figures.against_random, *growths, "Months"), *HALF_WIDTH)
     title = indices.title_of(result.attrs["target"])
-    return render("cnop.html", result=result, leads=leads, drawn=drawn, random=random, title=title)
+    return render(
+        "report/pages/cnop.html", result=result, leads=leads, drawn=drawn, random=random, title=title
+    )

@@ -10,5 +10,7 @@ from tradewind.report.render import draw_sections, render
 
 def interpretation_page(result: xr.Dataset) -> str:
     return render(
-        "interpretation.html", result=result, figures=draw_sections(interpretation_sections.sections(result))
+        "report/pages/interpretation.html",
+        result=result,
+        figures=draw_sections(interpretation_sections.sections(result)),
     )

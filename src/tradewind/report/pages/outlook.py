@@ -22,4 +22,4 @@ def outlook_page(summary: Mapping[str, Any]) -> str:
         }
         for section in summary["indices"]
     ]
-    return render("outlook.html", outlook=summary, drawn=drawn)
+    return render("report/pages/outlook.html", outlook=summary, drawn=drawn)

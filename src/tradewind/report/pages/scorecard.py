@@ -18,4 +18,4 @@ def scorecard_page(results: Mapping[str, Any]) -> str:
     drawn["reliability"] = image(
         partial(figures.reliability, results["reliability"].isel(model=0)), *HALF_WIDTH
     )
-    return render("scorecard.html", drawn=drawn, **results)
+    return render("report/pages/scorecard.html", drawn=drawn, **results)

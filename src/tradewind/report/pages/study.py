@@ -23,7 +23,7 @@ def reservoir_study_page(results: xr.Dataset, claims: Sequence[Any], about: Mapp
     labels = reservoir_figures.LABELS
     key = [(labels[model], colour) for model, colour in reservoir_figures.COLOURS.items()]
     return study_page(
-        "reservoir_study.html",
+        "studies/reservoir/page.html",
         sections,
         claims,
         results=results,
@@ -39,4 +39,4 @@ def teleconnection_study_page(
     sections = [
         teleconnection_sections.with_and_without_leak(name, *case[:2]) for name, case in cases.items()
     ]
-    return study_page("teleconnection_study.html", sections, claims, cases=cases, about=about)
+    return study_page("studies/teleconnections/page.html", sections, claims, cases=cases, about=about)

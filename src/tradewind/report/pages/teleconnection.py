@@ -17,7 +17,7 @@ def teleconnection_page(result: Any) -> str:
         f"{each['season']} {each['name']}" for each in others
     )
     return render(
-        "teleconnection.html",
+        "report/pages/teleconnection.html",
         title=result.settings.title or title,
         result=result,
         inputs=json.loads(result.skill.attrs["inputs"]),

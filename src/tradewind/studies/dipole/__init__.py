@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from tradewind.report import dipole_sections
 from tradewind.report.pages.study import study_page
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.studies.claims import Claim, write_study
 from tradewind.studies.dipole import simulated, verdicts
 from tradewind.studies.dipole.observed import Observed
+from tradewind.studies.dipole.page import sections
 from tradewind.studies.shelf import Shelf
 
 
@@ -20,8 +20,6 @@ def run(out: Path, data: Path | None, quick: bool, seed: int, progress: Progress
             {} if quick else simulated.results(effort, seed)
         )
     claims, about = verdicts.claims(results), {"quick": quick, "notes": shelf.notes}
-    page = study_page(
-        "dipole_study.html", dipole_sections.sections(results), claims, results=results, about=about
-    )
+    page = study_page("studies/dipole/page.html", sections(results), claims, results=results, about=about)
     write_study(out, page, claims, results.get("skill"))
     return claims

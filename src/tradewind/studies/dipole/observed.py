@@ -18,7 +18,7 @@ from tradewind.explain.composites import strong_events
 from tradewind.inputs import Inputs
 from tradewind.models import Blend, Cnn, MtlNet, Oscillator, Persistence, Ridge, TropicalRidge
 from tradewind.models.preprocessing.fields import FieldPreprocessor
-from tradewind.report.dipole_sections import PAPER_OFFSET
+from tradewind.studies.dipole.page import PAPER_OFFSET
 from tradewind.studies.dipole.trials import Trials
 from tradewind.studies.shelf import Shelf
 from tradewind.timeline import Floats

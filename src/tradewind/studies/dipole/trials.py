@@ -12,8 +12,8 @@ from tradewind.evaluate.splits import Causal
 from tradewind.evaluate.verify import Verification
 from tradewind.forecast import Fitted, Model, Task
 from tradewind.inputs import Inputs
-from tradewind.report.dipole_sections import PAPER_OFFSET
 from tradewind.runtime.progress import current_progress
+from tradewind.studies.dipole.page import PAPER_OFFSET
 from tradewind.studies.measures import correlation_gain
 from tradewind.timeline import Floats, Months
 from tradewind.workflows.interpret import LEADS

@@ -7,8 +7,10 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from tradewind.report import annual_figures, annual_sections, figures, maps
+from tradewind.report import figures, maps
 from tradewind.report.figures import COLD, INK, RULE, WARM
+from tradewind.report.pages.annual import figures as annual_figures
+from tradewind.report.pages.annual import sections as annual_sections
 from tradewind.report.sections import Digest, Panel, Section
 
 

@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from tradewind.report import (
-    annual_figures,
-    annual_sections,
-)
+from tradewind.report.pages.annual import figures as annual_figures
+from tradewind.report.pages.annual import sections as annual_sections
 from tradewind.report.render import HALF_WIDTH, draw_sections, image, render
 
 
@@ -17,4 +15,6 @@ def annual_page(summary: Mapping[str, Any]) -> str:
         zip(summary["precursors"], draw_sections(annual_sections.of_precursors(summary)), strict=True)
     )
     rest = draw_sections([annual_sections.cooling(summary["cooling"])])
-    return render("annual.html", outlook=summary, odds=odds, methods=methods, figures=rest)
+    return render(
+        "report/pages/annual/annual.html", outlook=summary, odds=odds, methods=methods, figures=rest
+    )

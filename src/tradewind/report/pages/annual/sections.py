@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from tradewind.report import annual_figures as draw
+from tradewind.report.pages.annual import figures as draw
 from tradewind.report.sections import Digest, Panel, Section
 from tradewind.report.wording import percent
 
