@@ -1,20 +1,24 @@
 import json
+import re
 
 import numpy as np
 import pytest
 import xarray as xr
+from verdict_checks import captions
 
 import tradewind as tw
-from tradewind.studies.reservoir import experiments, runs, skill
-from tradewind.studies.reservoir.plan import PUBLISHED, SPACE, Plan, Setup
+from tradewind.evaluate.scores import correlation
+from tradewind.studies.reservoir import experiments, runs
+from tradewind.studies.reservoir.forecasters import ReservoirStart, SyntheticRecord
+from tradewind.studies.reservoir.protocol import PUBLISHED_SETTINGS, SEARCH_SPACE, ReservoirProtocol, Setup
 
-TINY = Plan(None, 0, 10, 50, 60, 69, 70, 4, 2, 2, 1, 20)
+TINY = ReservoirProtocol(None, 0, 10, 50, 60, 69, 70, 4, 2, 2, 1, 20)
 
 
 @pytest.fixture(scope="module")
-def experiment():
+def record():
     run = tw.simulate(72, drag=0.85, noise=True)
-    return skill.Experiment(
+    return SyntheticRecord(
         TINY, run[list(runs.SERIES)].isel(member=0).to_dataarray().values.T.astype(float), wind=True
     )
 
@@ -33,37 +37,35 @@ def test_diagnostics_find_a_planted_season():
     assert set(runs.barrier_months(runs.autocorrelation(series))) == {4}
 
 
-def test_forecasts_use_nothing_after_their_start(experiment):
+def test_forecasts_use_nothing_after_their_start(record):
     cut = runs.first_step(65)
-    changed = skill.Experiment(
-        TINY, np.vstack([experiment.values[:cut], -experiment.values[cut:]]), wind=True
-    )
-    settings = PUBLISHED[Setup("supercritical", True)] | {"size": 60}
+    changed = SyntheticRecord(TINY, np.vstack([record.values[:cut], -record.values[cut:]]), wind=True)
+    settings = PUBLISHED_SETTINGS[Setup("supercritical", True)] | {"size": 60}
     for forecasts in (
-        lambda e: e.reservoir(settings, 0, TINY.end).test_forecasts(),
-        skill.Experiment.linear_forecasts,
+        lambda each: each.reservoir(settings, 0, TINY.end).test_forecasts(),
+        SyntheticRecord.linear_forecasts,
     ):
-        before, after = forecasts(experiment), forecasts(changed)
+        before, after = forecasts(record), forecasts(changed)
         np.testing.assert_array_equal(before[:60], after[:60])
         assert not np.allclose(before[60], after[60])
-        assert skill.correlation(before, experiment.truth())[0] > 0.97
+        assert correlation(before, record.observed())[0] > 0.97
 
 
-def test_a_nudged_reservoir_equals_one_driven_by_nudged_data(experiment):
-    trained = experiment.reservoir(PUBLISHED[Setup("supercritical", True)] | {"size": 60}, 0, TINY.end)
+def test_a_nudged_reservoir_equals_one_driven_by_nudged_data(record):
+    trained = record.reservoir(PUBLISHED_SETTINGS[Setup("supercritical", True)] | {"size": 60}, 0, TINY.end)
     step, nudge = runs.first_step(65), np.array([[0.05, -1.0, 2.0]])
-    inputs = experiment.inputs[trained.first : step + 1].copy()
+    inputs = record.inputs[trained.first : step + 1].copy()
     inputs[-1, 1:4] += nudge[0] / [2, 50, 50]
     paths = trained.network.forecast(
-        trained.network.drive(inputs)[-1:], experiment.inputs[step + 1 : step + 10, :1, None]
+        trained.network.drive(inputs)[-1:], record.inputs[step + 1 : step + 10, :1, None]
     )
-    found = skill.ReservoirStart(trained, step).run(nudge, 3)
+    found = ReservoirStart(trained, step).run(nudge, 3)
     np.testing.assert_allclose(found[0], 2 * paths[:, 0, 0].reshape(3, 3).mean(axis=1), atol=1e-5)
 
 
 def test_the_study_resumes_after_an_interruption_and_writes_its_verdicts(command, tmp_path, monkeypatch):
-    monkeypatch.setattr(Plan, "choose", lambda *_: TINY)
-    monkeypatch.setitem(SPACE, "size", (30, 60))
+    monkeypatch.setattr(ReservoirProtocol, "choose", lambda *_: TINY)
+    monkeypatch.setitem(SEARCH_SPACE, "size", (30, 60))
     optima = experiments._optima
 
     def interrupted(*_):
@@ -79,16 +81,21 @@ def test_the_study_resumes_after_an_interruption_and_writes_its_verdicts(command
     assert command("study", "reservoir", "--search", 3, "--out", tmp_path).status == 0
     assert finished == {path: path.stat().st_mtime_ns for path in finished}
     claims = json.loads((tmp_path / "claims.json").read_text(encoding="utf-8"))
-    assert {tuple(claim) for claim in claims} == {("claim", "published", "measured", "verdict")}
-    assert {claim["verdict"] for claim in claims} == {"reproduced", "not reproduced"}
-    assert (tmp_path / "index.html").read_text(encoding="utf-8").count("<img") > 40
     results = xr.load_dataset(tmp_path / "results.nc")
+    by_figure = {claim["claim"].split(":")[0]: claim for claim in claims}
+    assert by_figure["Fig. 1"]["measured"] == "{:.2f}, {:.2f} K".format(*results.test_std.values)
+    assert by_figure["Fig. B2"]["verdict"] == "reproduced"  # the search beats random perturbations
+    assert by_figure["Fig. A2"]["verdict"] == "not reproduced"  # it is about the other background
+    page = (tmp_path / "index.html").read_text(encoding="utf-8")
+    figures = "1 2 3 4 5 6 A1 A2 A3 A4 B1 B2 D1 D2 D3"
+    assert " ".join(re.findall(r"<h2>Fig\. (\w+)", page)) == figures
+    assert captions(tmp_path)[4:6] == ["No wind, subcritical, drag 0.7", "Wind, supercritical, drag 0.85"]
     assert (results.growth.diff("cnop_lead") > 0).mean() > 0.9
     assert json.loads(results.settings)["settings"]["subcritical, wind"]["size"] <= 60
 
 
 def test_the_background_decides_the_drags(tmp_path):
-    assert list(Plan.choose(tmp_path, False, 0).drags.values()) == [0.70, 0.85]
+    assert list(ReservoirProtocol.choose(tmp_path, False, 0).drags.values()) == [0.70, 0.85]
     (tmp_path / "zc").mkdir()
     (tmp_path / "zc/background.nc").touch()
-    assert list(Plan.choose(tmp_path, False, 0).drags.values()) == [0.77, 0.9]
+    assert list(ReservoirProtocol.choose(tmp_path, False, 0).drags.values()) == [0.77, 0.9]

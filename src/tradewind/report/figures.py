@@ -1,22 +1,36 @@
-"""Figures as SVG, each at a wide and a narrow size so that its text stays legible."""
+"""The style of every figure, the panels and sections that hold them, and the charts that pages share.
 
+A function that draws takes its data first and the axes last, so that ``partial`` makes it a `Drawing`.
+"""
+
+import base64
 import io
+import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
-import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
-from tradewind import timeline
 from tradewind.prepare.episodes import spells
+from tradewind.report import Summary
 
-INK, MUTED, WARM, COLD, BAND = "#1b2733", "#5b6876", "#c0392b", "#2166ac", "#1f6f78"
-RULE = "#c5ccd4"
-_COLOURS = {
+Drawing = Callable[[Axes], None]
+
+HALF_WIDTH, FULL_WIDTH = 4.6, 9.6  # inches; on a phone, a half-width figure fills the screen
+LEAD_LABEL = "Lead (months)"
+INK, MUTED, GREY, PALE_GREY, RULE = "#1b2733", "#5b6876", "#8a94a0", "#cfd5dc", "#c5ccd4"
+WARM, COLD, PALE_WARM, PALE_COLD, ACCENT = "#c0392b", "#2166ac", "#f6b9a4", "#a9cdea", "#1f6f78"
+PHASE_COLOURS = {-1: COLD, 0: GREY, 1: WARM}
+GUIDE: dict[str, Any] = {"color": RULE, "linewidth": 0.8, "zorder": 1}  # for zero lines and diagonals
+THRESHOLD: dict[str, Any] = {"linewidth": 0.8, "linestyle": (0, (4, 3))}
+
+_LINE_COLOURS = {
     "oscillator": "#d9822b",
     "reservoir": "#8e5bb5",
     "extended": "#c2477f",
@@ -24,10 +38,11 @@ _COLOURS = {
     "longest": "#6b4f2a",
     "prior": "#2b8fd9",
     "linear": "#3f9142",
-    "persistence": "#8a94a0",
+    "persistence": GREY,
     "climatology": "#b59a6a",
+    "observed": MUTED,
 }
-_SPARE = ("#c2477f", "#2b8fd9", "#6b4f2a", "#7a8b1f", "#e0b000", "#1b2733", "#00a896")
+_SPARE_COLOURS = ("#c2477f", "#2b8fd9", "#6b4f2a", "#7a8b1f", "#e0b000", INK, "#00a896")
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "tradewind",
@@ -48,149 +63,149 @@ _STYLE: Any = {
 }
 
 
-def colours(models: Sequence[str]) -> dict[str, str]:
-    """The first model is the one being judged; built-ins keep their colour on every page."""
-    spare = cycle(colour for colour in _SPARE if colour not in map(_COLOURS.get, models[1:]))
-    return {models[0]: BAND} | {name: _COLOURS.get(name) or next(spare) for name in models[1:]}
+class Panel(NamedTuple):
+    """One figure and its caption. It takes half of the page's width unless it ``is_wide``."""
+
+    caption: str
+    draw: Drawing
+    height: float = 2.6  # inches
+    is_wide: bool = False
+
+    def image(self) -> str:
+        return image(self.draw, FULL_WIDTH if self.is_wide else HALF_WIDTH, self.height)
 
 
-def svg(draw: Callable[[Axes], None], width: float, height: float) -> bytes:
+class Section(NamedTuple):
+    """Panels under one heading. ``legend`` gives the colour of each label, if the panels share a legend."""
+
+    title: str
+    caption: str
+    panels: list[Panel]
+    legend: Mapping[str, str] | None = None
+
+
+def image(draw: Drawing, width: float = HALF_WIDTH, height: float = 2.9) -> str:
+    """A figure of that size in inches, as an SVG data URL."""
     with matplotlib.rc_context(_STYLE):
         figure = Figure((width, height))
         # Fixed margins: automatic layout would draw every figure twice.
         draw(figure.add_axes((0.76 / width, 0.5 / height, 1 - 0.94 / width, 1 - 0.62 / height)))
-        buffer = io.BytesIO()
-        figure.savefig(
-            buffer,
-            format="svg",
-            transparent=True,
-            metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]),
-        )
-    return buffer.getvalue()
+        svg, no_metadata = io.BytesIO(), dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        figure.savefig(svg, format="svg", transparent=True, metadata=no_metadata)
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
-def plume(section: Mapping[str, Any], narrow: bool, axes: Axes) -> None:
-    seasons, observed = section["seasons"], section["observed"][-9 if narrow else 0 :]
-    past, future = (
-        [timeline.parse_month(row["first_month"]) for row in rows] for rows in (observed, seasons)
-    )
-    values = np.array([row["value"] for row in observed], dtype=float)
-    _hatch(axes, future, [not season["has_skill"] for season in seasons])
-    for low, high, alpha in (("0.025", "0.975", 0.1), ("0.1", "0.9", 0.16), ("0.25", "0.75", 0.22)):
-        bottom, top = ([season["quantiles"][level] for season in seasons] for level in (low, high))
-        axes.fill_between(future, bottom, top, color=BAND, alpha=alpha, linewidth=0)
-    if threshold := section["threshold"]:
-        axes.axhline(0, color=RULE, linewidth=0.8)
-        for level, colour in ((threshold, WARM), (-threshold, COLD)):
-            axes.axhline(level, color=colour, linewidth=0.8, linestyle=(0, (4, 3)))
-    _lines(axes, future, section["models"])
-    axes.plot(past, values, color=INK, linewidth=2, marker="o", markersize=2.5)
-    axes.plot(
-        [past[-1], future[0]], [values[-1], seasons[0]["mean"]], color=BAND, linestyle=":", linewidth=1.4
-    )
-    ticks = [
-        month for month in range(past[0], future[-1] + 1) if (month - future[0]) % (6 if narrow else 3) == 0
-    ]
-    axes.set_xticks(ticks, [timeline.period_label(month).replace(" ", "\n") for month in ticks])
-    axes.set(
-        xlim=(past[0] - 0.5, future[-1] + (1.5 if narrow else 0.7)),
-        ylabel=with_units(section["title"], section["units"]),
-    )
+def colours(names: Sequence[str]) -> dict[str, str]:
+    """A colour for each line. The first stands out, and built-in models keep their colour on every page."""
+    first, *others = names
+    spare = cycle(colour for colour in _SPARE_COLOURS if colour not in map(_LINE_COLOURS.get, others))
+    return {first: ACCENT} | {name: _LINE_COLOURS.get(name) or next(spare) for name in others}
 
 
-def skill(track: Mapping[str, Any], score: str, label: str, unskilful: Sequence[bool], axes: Axes) -> None:
-    leads, models = track["leads"], track["models"]
-    _hatch(axes, leads, unskilful)
-    first = next(iter(models.values()))
-    bottom, top = (np.array(first[f"{score}_{limit}"], dtype=float) for limit in ("low", "high"))
-    axes.fill_between(leads, bottom, top, color=BAND, alpha=0.16, linewidth=0)
-    _lines(
-        axes,
-        leads,
-        {name: scores[score] for name, scores in models.items()},
-        hidden="climatology" * (score != "rmse"),
-    )
-    if "same_start_month" in track:
-        same = np.array(track["same_start_month"][score], dtype=float)
-        axes.plot(leads, same, color=BAND, linewidth=1.3, linestyle=(0, (4, 2)))
-    axes.axhline(0, color=RULE, linewidth=0.8)
-    if score != "rmse":
-        axes.set_ylim(max(axes.get_ylim()[0], -0.4), 1)
-    axes.set(xlabel="Lead (months)", ylabel=label, xticks=leads[:: max(len(leads) // 6, 1)])
-    axes.margins(x=0.02)
+def with_units(label: str, units: str) -> str:
+    """The label with its units in brackets, if it has any."""
+    return f"{label} ({units})" if units else label
 
 
-def skill_by_start_month(scores: xr.Dataset, axes: Axes) -> None:
-    months = scores["start_month"].values
-    mesh = axes.pcolormesh(
-        scores["lead"].values,
-        np.arange(len(months)),
-        scores["correlation"].values,
-        cmap="BrBG",
-        vmin=-1,
-        vmax=1,
-        shading="nearest",
-    )
-    axes.set_yticks(range(len(months)), [timeline.season_name(month - 1, 1) for month in months])
-    axes.set(
-        xlabel="Lead (months)",
-        ylabel="Start month",
-        xticks=scores["lead"].values[:: max(scores.sizes["lead"] // 6, 1)],
-    )
-    axes.invert_yaxis()
-    axes.figure.colorbar(mesh, ax=axes, pad=0.03, ticks=[-1, -0.5, 0, 0.5, 1])
+def plot_lines(x: Any, lines: Mapping[str, Any], axes: Axes, *, first_width: float = 1.6) -> None:
+    """One line for each name, with the first heavier and on top. A few points are each marked."""
+    marker = "o" if len(x) < 10 else ""
+    for name, colour in colours(list(lines)).items():
+        weight: Any = {"linewidth": first_width, "zorder": 3} if colour == ACCENT else {"linewidth": 1.0}
+        values = np.array(lines[name], dtype=float)
+        axes.plot(x, values, color=colour, marker=marker, markersize=4, label=name, **weight)
 
 
-def reliability(table: xr.Dataset, axes: Axes) -> None:
-    axes.plot([0, 100], [0, 100], color=RULE, linewidth=0.8)
-    for event, colour in (("below", COLD), ("above", WARM)):
-        rows = table.sel(event=event)
-        odds, share = 100 * rows["forecast_odds"].values, 100 * rows["observed_share"].values
-        axes.plot(odds, share, color=colour)
-        axes.scatter(
-            odds, share, 8 + 120 * rows["count"].values / max(int(rows["count"].sum()), 1), color=colour
-        )
-    axes.set(xlabel="Forecast odds (%)", ylabel="How often it came (%)", xlim=(0, 100), ylim=(0, 102))
-
-
-def curves(x: Any, lines: Mapping[Any, Any], across: str, up: str, axes: Axes) -> None:
-    """The first line stands out."""
-    for (name, colour), values in zip(colours(list(lines)).items(), lines.values(), strict=True):
-        style: Any = {"linewidth": 1.6, "zorder": 3} if colour == BAND else {"linewidth": 1.0}
-        axes.plot(x, values, color=colour, marker="o" * (len(x) < 10), markersize=4, label=name, **style)
-    axes.set(xlabel=across, ylabel=up)
+def line_chart(x: Any, lines: Mapping[Any, Any], x_label: str, y_label: str, axes: Axes) -> None:
+    """Lines with labelled axes. Where there are several, room is made above them for a legend."""
+    plot_lines(x, lines, axes)
+    axes.set(xlabel=x_label, ylabel=y_label)
     if len(lines) > 1:
-        columns, (low, high) = 3 if axes.bbox.width < 6 * axes.figure.dpi else 6, axes.get_ylim()
-        axes.set_ylim(low, high + 0.11 * (high - low) * -(-len(lines) // columns))
+        columns = 3 if axes.bbox.width < 6 * axes.figure.dpi else 6
+        low, high = axes.get_ylim()
+        axes.set_ylim(low, high + 0.11 * (high - low) * math.ceil(len(lines) / columns))
         axes.legend(ncols=columns, loc="upper left", borderaxespad=0.1, columnspacing=1, handlelength=1.4)
 
 
-def gains(found: Mapping[str, np.ndarray], axes: Axes) -> None:
-    """Each is a difference in correlation, and its limits."""
-    gain, low, high = np.transpose(list(found.values()))
-    axes.axvline(0, color=RULE, linewidth=0.8)
-    axes.hlines(list(found), low, high, color=BAND)
-    axes.plot(gain, list(found), "o", color=BAND)
+def line_panel(
+    caption: str, x: Any, lines: Mapping[Any, Any], x_label: str, y_label: str, **layout: Any
+) -> Panel:
+    """A `line_chart` as a panel, whose ``height`` and ``is_wide`` may be given."""
+    return Panel(caption, partial(line_chart, x, lines, x_label, y_label), **layout)
+
+
+def band(x: Any, low: ArrayLike, high: ArrayLike, axes: Axes, *, alpha: float = 0.16) -> None:
+    """Shade a range around the first line."""
+    axes.fill_between(x, *np.array([low, high], dtype=float), color=ACCENT, alpha=alpha, linewidth=0)
+
+
+def hatch(x: Sequence[int], is_marked: Sequence[bool], axes: Axes) -> None:
+    """Hatch the columns that are marked, such as the leads with no skill."""
+    for first, stop in spells(is_marked):
+        left, right = x[first] - 0.5, x[stop - 1] + 0.5
+        axes.axvspan(left, right, facecolor="none", edgecolor=PALE_GREY, hatch="///", linewidth=0)
+
+
+def heat_map(
+    x: Any, y: Any, values: Any, axes: Axes, *, limit: float = 1.0, colours: str = "BrBG", **bar: Any
+) -> None:
+    """Values on a diverging scale to ``±limit``. Other keywords go to the colour bar."""
+    is_large = np.size(values) > 300  # as shapes, that many cells would swell the page
+    mesh = axes.pcolormesh(x, y, values, cmap=colours, vmin=-limit, vmax=limit, rasterized=is_large)
+    axes.figure.colorbar(mesh, ax=axes, pad=0.03, **bar)
+
+
+def reliability(curves: Mapping[str, tuple[str, Any, Any, Any]], axes: Axes) -> None:
+    """A reliability diagram.
+
+    Each category has a colour and three values for each bin: the mean forecast probability, the observed
+    frequency, and the bin's share of all forecasts.
+    """
+    axes.plot([0, 1], [0, 1], **GUIDE)
+    for category, (colour, probability, frequency, share) in curves.items():
+        axes.plot(probability, frequency, color=colour, linewidth=1, label=category)
+        axes.scatter(probability, frequency, 6 + 140 * share, color=colour, clip_on=False)
+    axes.set(xlabel="Forecast probability", ylabel="Observed frequency", xlim=(0, 1), ylim=(0, 1))
+    axes.legend()
+
+
+def gain_chart(gains: Mapping[str, np.ndarray], axes: Axes) -> None:
+    """One row for each difference in correlation, which comes with its lower and upper limit."""
+    gain, low, high = np.transpose(list(gains.values()))
+    axes.axvline(0, **GUIDE)
+    axes.hlines(list(gains), low, high, color=ACCENT)
+    axes.plot(gain, list(gains), "o", color=ACCENT)
     axes.invert_yaxis()
     axes.set_xlabel("Gain in correlation")
     axes.set_position((0.38, 0.18, 0.58, 0.78))
 
 
-def _lines(axes: Axes, x: Sequence[int], lines: Mapping[str, Any], hidden: str = "") -> None:
-    for k, (name, colour) in enumerate(colours(list(lines)).items()):
-        if k == 0 or name != hidden:
-            values, marker = np.array(lines[name], dtype=float), "o" if len(x) == 1 else ""
-            axes.plot(
-                x, values, color=colour, marker=marker, linewidth=1.1 if k else 2.6, zorder=2 if k else 3
-            )
+def skill_images(track_record: Summary, units: str, lacks_skill: Sequence[bool] = ()) -> dict[str, str]:
+    """Each model's ``correlation`` and ``rmse`` by lead, hatched at the leads that lack skill.
+
+    A score that there were too few starts to compute is left out.
+    """
+    labels = {"correlation": "Correlation", "rmse": with_units("RMS error", units)}
+    return {
+        score: image(partial(_skill_by_lead, track_record, score, label, lacks_skill))
+        for score, label in labels.items()
+        if any(value is not None for model in track_record["models"].values() for value in model[score])
+    }
 
 
-def _hatch(axes: Axes, x: Sequence[int], marked: Sequence[bool]) -> None:
-    for first, stop in spells(marked):
-        axes.axvspan(
-            x[first] - 0.5, x[stop - 1] + 0.5, facecolor="none", edgecolor="#cfd5dc", hatch="///", linewidth=0
-        )
-
-
-def with_units(label: str, units: str) -> str:
-    return f"{label} ({units})" if units else label
+def _skill_by_lead(track: Summary, score: str, label: str, lacks_skill: Sequence[bool], axes: Axes) -> None:
+    leads, first = track["leads"], next(iter(track["models"].values()))
+    lines = {name: scores[score] for name, scores in track["models"].items()}
+    if score == "correlation" and "climatology" in list(lines)[1:]:
+        del lines["climatology"]  # it hardly varies, so its correlation is noise
+    hatch(leads, lacks_skill, axes)
+    band(leads, first[f"{score}_low"], first[f"{score}_high"], axes)
+    plot_lines(leads, lines, axes, first_width=2.6)
+    if "same_start_month" in track:
+        same_month = np.array(track["same_start_month"][score], dtype=float)
+        axes.plot(leads, same_month, color=ACCENT, linewidth=1.3, linestyle=(0, (4, 2)))
+    axes.axhline(0, **GUIDE)
+    if score == "correlation":
+        axes.set_ylim(max(axes.get_ylim()[0], -0.4), 1)
+    axes.set(xlabel=LEAD_LABEL, ylabel=label, xticks=leads[:: max(len(leads) // 6, 1)])
+    axes.margins(x=0.02)

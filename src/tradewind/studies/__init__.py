@@ -1,13 +1,27 @@
-"""Each paper's experiments, with a verdict on its claims."""
+"""Each paper's experiments, with a verdict on each of its claims.
 
+A study is a package with four parts:
+
+- ``experiments.measure(request)`` returns the results as a dictionary. Its ``dataset``, if it has one, is
+  written as ``results.nc``.
+- ``verdicts.claims(results)`` judges the paper's claims.
+- ``page.sections(results)`` gives the figures.
+- ``page.html`` extends ``study.html`` with the study's own words and tables.
+"""
+
+import json
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from tradewind.data import destinations
+from tradewind.data import cf, destinations
+from tradewind.data.text_files import text_writer
 from tradewind.errors import InputError
+from tradewind.report.render import render
 from tradewind.runtime.checkpoints import resumable
 from tradewind.runtime.progress import Progress
 from tradewind.studies.claims import Claim
+from tradewind.studies.request import StudyRequest
 
 STUDIES = ("reservoir", "review", "precursors", "teleconnections", "dipole")
 _SEARCHABLE = ("reservoir", "teleconnections")
@@ -23,20 +37,85 @@ def study(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> list[Claim]:
-    """Repeat a paper's experiments, and write ``index.html`` and ``claims.json`` to ``out``.
+    """Repeat a paper's experiments, draw its figures, and give a verdict on each of its claims.
 
-    ``data`` is a folder of inputs. ``quick`` runs a small version, whose verdicts are only a guide.
-    ``search`` is the number of trials in which to find settings anew; with none, the published ones are
-    used. An interrupted study goes on from what it has finished in ``out``.
+    A study takes minutes. If it is interrupted, the same call goes on from the pieces that it had finished.
+
+    Parameters
+    ----------
+    name
+        ``"reservoir"``, ``"review"``, ``"precursors"``, ``"teleconnections"`` or ``"dipole"``.
+    out
+        The folder for ``index.html`` and ``claims.json``. The reservoir and dipole studies also write
+        ``results.nc``. Finished pieces stay in its ``checkpoints`` folder until you delete them.
+    data
+        A folder that holds the study's input files. Without one, they are downloaded from the catalogue.
+        A claim whose files are missing gets the verdict ``"no data"``.
+    quick
+        Run a small version, whose verdicts are only a guide.
+    search
+        The number of trials in a Bayesian search for the model's settings, in the reservoir and
+        teleconnections studies. With zero there is no search.
+    seed
+        The seed of the simulations' noise and of the models' random weights.
+    progress
+        A function that takes a sequence and a description, and yields the items while it shows progress.
+
+    Returns
+    -------
+    list of Claim
+        Each has the ``claim``, the ``published`` and ``measured`` values, and the ``verdict``.
+
+    Raises
+    ------
+    InputError
+        If there is no such study, ``data`` is not a folder, the study has no settings to search, or
+        ``out`` holds other files of the same names.
+
+    References
+    ----------
+    - reservoir: Guardamagna, Wieners and Dijkstra, "Explaining the high skill of reservoir computing
+      methods in El Niño prediction".
+    - review: Dijkstra et al. (2019), "The application of machine learning techniques to improve El Niño
+      prediction skill".
+    - precursors: Ludescher et al. (2025), "Climate network and complexity approach predict neutral ENSO
+      event for 2025".
+    - teleconnections: Galván Fraile et al. (2026), "Assessing seasonal climate predictability using a deep
+      learning application: NN4CAST".
+    - dipole: Ling et al. (2022), on forecasting the Indian Ocean Dipole with MTL-NET.
+
+    Examples
+    --------
+    With an empty folder of inputs, there is nothing to judge:
+
+    >>> import tempfile
+    >>> import tradewind as tw
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     claims = tw.study("teleconnections", f"{folder}/study", data=folder)
+    >>> [claim.verdict for claim in claims]
+    ['no data', 'no data']
     """
-    if name.lower() not in STUDIES:
+    package = name.lower()
+    if package not in STUDIES:
         raise InputError(f"{name!r} is not a study. Choose from {', '.join(STUDIES)}.")
     if data is not None and not Path(data).is_dir():
         raise InputError(f"{data} is not a folder. Give the folder of a study's inputs, or leave --data out.")
-    if search and name.lower() not in _SEARCHABLE:
+    if search and package not in _SEARCHABLE:
         raise InputError("This study has no settings to search. Leave out --search.")
     destinations.check_folder(out, ("index.html", "claims.json", "results.nc"))
-    module = import_module(f"tradewind.studies.{name.lower()}")
-    options = {"trials": search} if search else {}
+    experiments, verdicts, page = (
+        import_module(f"{__name__}.{package}.{part}") for part in ("experiments", "verdicts", "page")
+    )
+    request = StudyRequest(None if data is None else Path(data), quick, seed, search, progress)
     with resumable(Path(out, "checkpoints"), keep=True):
-        return module.run(Path(out), None if data is None else Path(data), quick, seed, progress, **options)
+        results = experiments.measure(request)
+    claims = verdicts.claims(results)
+
+    template, sections = f"studies/{package}/page.html", page.sections(results)
+    html = render(template, request=request, results=results, claims=claims, sections=sections)
+    listing = json.dumps([claim._asdict() for claim in claims], indent=1, ensure_ascii=False)
+    writers = {"claims.json": text_writer(listing)}
+    if "dataset" in results:
+        writers["results.nc"] = partial(cf.write_netcdf, results["dataset"])
+    destinations.write_folder(out, html, writers)
+    return claims

@@ -1,4 +1,4 @@
-"""The paths that need more data than the observations give, on the Zebiak–Cane model."""
+"""The experiments that need more data than the observations give, run on the Zebiak–Cane model."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,45 +9,38 @@ from tradewind import timeline
 from tradewind.data.history import as_inputs
 from tradewind.inputs import Inputs
 from tradewind.models import Cnn, MtlNet, Ridge
-from tradewind.studies.dipole.trials import Trials
+from tradewind.studies.dipole.comparison import Comparison
 from tradewind.workflows.interpret import interpret
 from tradewind.workflows.simulate.run import simulate
 
-TRAINING_YEARS, TEST_YEARS, SHORT_YEARS = 200, 100, 20
-OTHER_DRAGS = (0.95, 1.05)  # the "climate models" are near the truth, and not it
+TRAINING_YEARS, TEST_YEARS, SHORT_YEARS, INTERPRETED_YEARS = 200, 100, 20, 40
+OTHER_DRAGS = (0.95, 1.05)  # these runs stand for climate models, which are near the truth but not it
 MEMBERS = 4
 FIELDS = ("sst", "thermocline", "u_wind", "v_wind")
+PAIRS = (("mtl-net", "ridge"), ("cnn", "ridge"), ("short record, pre-trained", "short record"))
 
 
-def results(effort: dict[str, Any], seed: int) -> dict[str, Any]:
+def measure(seed: int) -> dict[str, Any]:
+    """The networks' skill with four channels, and what pre-training adds to a short record."""
     data = _run(TRAINING_YEARS + TEST_YEARS, 1.0, seed)
-    first = 12 * (TRAINING_YEARS + 1)
-    trials = Trials(data, "nino34", np.arange(first, data.end - 15), seed)
-    settings = {"members": MEMBERS, **effort}
-    network = MtlNet(tasks=("nino3", "h_west", "h_east"), **settings)
-    fitted = trials.trained_once("mtl-net", network)[0]
-    trials.trained_once("cnn", Cnn(**settings))
-    trials.trained_once("ridge", Ridge())
-    short = Inputs(
-        {
-            name: array.isel(time=slice(12 * (TRAINING_YEARS - SHORT_YEARS), None))
-            for name, array in data.items()
-        }
-    )
-    runs = [_run(TRAINING_YEARS // 2, drag, seed + 1 + k) for k, drag in enumerate(OTHER_DRAGS)]
-    trials.trained_once("short record", network, training=short)
-    trials.trained_once("short record, pre-trained", replace(network, pretrain=tuple(runs)), training=short)
-    always = np.ones(trials.truth.shape, bool)
-    pairs = (("mtl-net", "ridge"), ("cnn", "ridge"), ("short record, pre-trained", "short record"))
+    first = timeline.month_of(TRAINING_YEARS + 1)
+    models = Comparison(data, "nino34", np.arange(first, data.end - 15), seed)
+    network = MtlNet(tasks=("nino3", "h_west", "h_east"), members=MEMBERS)
+    fitted, _ = models.add_trained_once("mtl-net", network)
+    models.add_trained_once("cnn", Cnn(members=MEMBERS))
+    models.add_trained_once("ridge", Ridge())
+    last_years = slice(timeline.month_of(TRAINING_YEARS - SHORT_YEARS), None)
+    short = Inputs({name: array.isel(time=last_years) for name, array in data.items()})
+    runs = tuple(_run(TRAINING_YEARS // 2, drag, seed + 1 + k) for k, drag in enumerate(OTHER_DRAGS))
+    models.add_trained_once("short record", network, training=short)
+    models.add_trained_once("short record, pre-trained", replace(network, pretrain=runs), training=short)
+    always = np.ones(models.observed.shape, bool)
+    interpreted = data.before(timeline.month_of(TRAINING_YEARS + 1 + INTERPRETED_YEARS))
     return {
-        "simulated": {
-            "skill": trials.skill(list(trials.means), always),
-            # Nine months by the paper's count, and by Tradewind's.
-            "gains": {pair: [trials.gain(*pair, always, [lead]) for lead in (9, 11)] for pair in pairs},
-            "interpretation": interpret(
-                fitted, data.before(first + 12 * 40), start=timeline.iso(first), season="NDJ", leads=[7]
-            ),
-        }
+        "skill": models.skill(always),
+        # Nine months by the paper's count, and by Tradewind's.
+        "gains": {pair: [models.gain(*pair, always, [lead]) for lead in (9, 11)] for pair in PAIRS},
+        "interpretation": interpret(fitted, interpreted, start=timeline.iso(first), season="NDJ", leads=[7]),
     }
 
 

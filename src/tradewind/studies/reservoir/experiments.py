@@ -1,208 +1,254 @@
-"""Carries out the plan, piece by piece, and gathers the results as labelled data."""
+"""Carries out the protocol, piece by piece, and gathers the results in one dataset."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from tradewind.evaluate import tuning
+from tradewind.data.provenance import provenance
+from tradewind.evaluate import invoke, tuning
+from tradewind.evaluate.scores import correlation
 from tradewind.explain import search
 from tradewind.runtime.checkpoints import Checkpoints
 from tradewind.runtime.executor import in_threads
-from tradewind.runtime.progress import Progress, tracked
-from tradewind.studies.reservoir import runs as running
-from tradewind.studies.reservoir import skill
-from tradewind.studies.reservoir.plan import (
-    CNOP_LEADS,
-    PUBLISHED,
-    REGIMES,
-    SEASONS,
-    SETUPS,
-    SIZE,
-    SKILL_LEADS,
-    SPACE,
-    Plan,
-    Setup,
-)
-from tradewind.studies.reservoir.runs import Runs, first_step
-from tradewind.studies.reservoir.skill import Experiment, ReservoirStart
+from tradewind.runtime.progress import tracked
+from tradewind.studies.request import StudyRequest
+from tradewind.studies.reservoir import protocol as paper
+from tradewind.studies.reservoir import runs
+from tradewind.studies.reservoir.forecasters import DrivenReservoir, ReservoirStart, SyntheticRecord
+from tradewind.studies.reservoir.protocol import CNOP_LEADS, REGIMES, SEASONS, ReservoirProtocol, Setup
+from tradewind.timeline import Floats, calendar_month, decimal_year
 from tradewind.workflows.simulate.run_file import open_run
-from tradewind.zebiak_cane import Noise, grid
+from tradewind.zebiak_cane import Noise, background, grid
 from tradewind.zebiak_cane.perturbation import Starts
 
-MODELS = ("zebiak-cane", "wind", "no wind")
-RANDOM_NUDGES = 50
+
+def measure(request: StudyRequest) -> dict[str, Any]:
+    """The ``dataset`` of results, the ``protocol`` that was followed, and the labels of the ``models``."""
+    protocol = ReservoirProtocol.choose(request.folder, request.quick, request.seed)
+    inputs = {"background": background.load(protocol.background)}
+    followed = asdict(protocol) | {"background": "Lamont" if protocol.background else "shipped"}
+    with invoke.fit_cache():  # the jobs fill the cores, so each keeps to one BLAS thread
+        experiments = ReservoirExperiments(request, protocol, Checkpoints.of(followed, inputs))
+        dataset = _with_summaries(experiments.results())
+    followed |= {
+        "quick": request.quick,
+        "trials": request.trials,
+        "screen": [paper.SCREEN_YEARS, paper.SCREEN_LIMIT],
+        "settings": {f"{setup.regime}, {setup.label}": each for setup, each in experiments.settings.items()},
+    }
+    dataset.attrs = provenance(followed, inputs)
+    return {"dataset": dataset, "protocol": followed, "models": paper.MODELS}
 
 
-class Experiments:
-    def __init__(self, plan: Plan, kept: Checkpoints, trials: int, progress: Progress | None) -> None:
-        self.plan, self.kept, self.progress = plan, kept, progress
-        self.runs: dict[str, Runs] = {
-            r: running.noisy_runs(plan, plan.drags[r], kept, progress) for r in REGIMES
+class ReservoirExperiments:
+    """The noisy runs of each regime, the reservoirs' settings for each set-up, and all that is measured."""
+
+    def __init__(self, request: StudyRequest, protocol: ReservoirProtocol, checkpoints: Checkpoints) -> None:
+        self.protocol, self.checkpoints, self.progress = protocol, checkpoints, request.progress
+        self.runs = {
+            regime: runs.noisy_runs(protocol, drag, checkpoints, self.progress)
+            for regime, drag in protocol.drags.items()
         }
-        search_all = partial(
-            in_threads, partial(self._searched, trials), SETUPS, "Searching settings", progress
-        )
-        self.settings = dict(zip(SETUPS, search_all(), strict=True)) if trials else PUBLISHED
+        self.settings = paper.PUBLISHED_SETTINGS
+        if request.trials:
+            search_one = partial(self._search_settings, request.trials)
+            best = in_threads(search_one, paper.SETUPS, "Searching settings", self.progress)
+            self.settings = dict(zip(paper.SETUPS, best, strict=True))
 
     def results(self) -> xr.Dataset:
-        regimes = [xr.merge([self._record(r), self._skill(r), self._perturbations(r)]) for r in REGIMES]
-        found = xr.concat(regimes, "regime", join="outer", data_vars="all")
-        found = found.assign_coords(regime=list(REGIMES))
-        calm = self.kept.arrays(partial(running.bifurcation, self.plan, self.progress), "bifurcation")
-        found["calm_nino3"] = (("calm_step", "calm_drag"), calm["nino3"])
-        found["noise_pattern"] = Noise.substitute().to_dataset()["pattern"].isel(mode=0).T
-        return found.assign_coords(
-            calm_drag=list(running.BIFURCATION_DRAGS), drag=("regime", list(self.plan.drags.values()))
+        parts = (self._variability, self._skill, self._perturbations)
+        by_regime = [xr.merge([part(regime) for part in parts]) for regime in REGIMES]
+        results = xr.concat(by_regime, "regime", join="outer", data_vars="all")
+        noise_free = self.checkpoints.arrays(
+            partial(runs.bifurcation, self.protocol, self.progress), "bifurcation"
         )
+        results["calm_nino3"] = (("calm_step", "calm_drag"), noise_free["nino3"])
+        results["noise_pattern"] = Noise.substitute().to_dataset()["pattern"].isel(mode=0).T
+        drags = "regime", list(self.protocol.drags.values())
+        return results.assign_coords(regime=list(REGIMES), drag=drags, calm_drag=list(runs.BIFURCATION_DRAGS))
 
-    def _experiment(self, setup: Setup, run: int = 0) -> Experiment:
-        runs = self.runs[setup.regime]
-        return Experiment(self.plan, runs.values[runs.screened[run]].astype(float), setup.wind)
+    def _record(self, setup: Setup, run: int = 0) -> SyntheticRecord:
+        """One of the runs that passed the screen. The first is the main run."""
+        regime = self.runs[setup.regime]
+        return SyntheticRecord(self.protocol, regime.values[regime.screened[run]].astype(float), setup.wind)
 
-    def _searched(self, trials: int, setup: Setup) -> dict[str, Any]:
-        experiment = self._experiment(setup)
+    def _deviation(self, regime: str, first_year: int) -> float:
+        """The standard deviation of the main run's Niño3, from that year on."""
+        return self.runs[regime].monthly_nino3(first_year, self.protocol.end).std()
+
+    def _search_settings(self, trials: int, setup: Setup) -> dict[str, Any]:
+        record = self._record(setup)
 
         def error_of(settings: dict[str, Any]) -> float:
             def work() -> dict[str, Any]:
-                return experiment.reservoir(settings, 0, self.plan.test).validation_errors()
+                return record.reservoir(settings, 0, self.protocol.test).validation_errors()
 
-            return float(self.kept.arrays(work, "trial", setup, settings)["error"])
+            return float(self.checkpoints.arrays(work, "trial", setup, settings)["error"])
 
-        return tuning.search(error_of, SPACE, trials, self.plan.seed)[0][1]
+        return tuning.search(error_of, paper.SEARCH_SPACE, trials, self.protocol.seed)[0][1]
 
-    def _record(self, regime: str) -> xr.Dataset:
-        plan, runs = self.plan, self.runs[regime]
-        monthly = runs.monthly_nino3(plan.training, plan.end)
-        correlations = running.autocorrelation(monthly)
+    def _variability(self, regime: str) -> xr.Dataset:
+        """The main run's Niño3, with its amplitude, its phase locking and its spring barrier."""
+        protocol = self.protocol
+        monthly = self.runs[regime].monthly_nino3(protocol.training, protocol.end)
+        autocorrelation = runs.autocorrelation(monthly)
         variables = {
             "nino3": ("year", monthly),
-            "test_std": runs.monthly_nino3(plan.test, plan.end).std(),
-            "cnop_std": runs.monthly_nino3(plan.end - 50, plan.end).std(),
-            "runs_passed": len(runs.screened),
-            "peaks": (("event", "month"), running.peak_months(monthly)),
-            "autocorrelation": (("month", "lag"), correlations),
-            "barrier": ("month", running.barrier_months(correlations) + 1),
+            "test_std": self._deviation(regime, protocol.test),
+            "cnop_std": self._deviation(regime, protocol.end - 50),
+            "runs_passed": len(self.runs[regime].screened),
+            "peaks": (("event", "month"), runs.peak_months(monthly)),
+            "autocorrelation": (("month", "lag"), autocorrelation),
+            "barrier": ("month", runs.barrier_months(autocorrelation) + 1),
         }
-        years = plan.training + np.arange(len(monthly)) / 12
+        years = protocol.training + decimal_year(np.arange(len(monthly)))
         return xr.Dataset(
             variables, {"year": years, "event": ["El Niño", "La Niña"], "month": np.arange(1, 13)}
         )
 
-    def _scored(self, setup: Setup, job: tuple[int, int]) -> dict[str, Any]:
-        """One reservoir on one run."""
+    def _forecasts(self, setup: Setup, job: tuple[int, int]) -> dict[str, Any]:
+        """One reservoir's forecasts of one run's test years and, on the main run, its validation errors."""
+        run, number = job
 
         def work() -> dict[str, Any]:
-            trained = self._experiment(setup, job[0]).reservoir(self.settings[setup], job[1], self.plan.end)
-            return {
-                "forecasts": trained.test_forecasts(),
-                **(trained.validation_errors() if job[0] == 0 else {}),
-            }
+            reservoir = self._record(setup, run).reservoir(self.settings[setup], number, self.protocol.end)
+            errors = reservoir.validation_errors() if run == 0 else {}
+            return {"forecasts": reservoir.test_forecasts(), **errors}
 
-        return self.kept.arrays(work, "skill", setup, self.settings[setup], job)
+        return self.checkpoints.arrays(work, "skill", setup, self.settings[setup], job)
 
     def _skill(self, regime: str) -> xr.Dataset:
-        plan, parts = self.plan, []
-        count = min(plan.runs_scored, len(self.runs[regime].screened))
-        jobs = [
-            (run, k)
-            for run in range(count)
-            for k in range(plan.reservoirs_per_run if run else plan.reservoirs)
-        ]
-        for setup in (Setup(regime, True), Setup(regime, False)):
-            scored = in_threads(
-                partial(self._scored, setup), jobs, f"Reservoirs: {regime}, {setup.label}", self.progress
-            )
-            by_run = [
-                np.array([s["forecasts"] for s, job in zip(scored, jobs, strict=True) if job[0] == run])
-                for run in range(count)
-            ]
-            experiments = [self._experiment(setup, run) for run in range(count)]
-            truths, linear = [e.truth() for e in experiments], [e.linear_forecasts() for e in experiments]
-            each = [skill.correlation(*pair) for pair in zip(by_run, truths, strict=True)]
-            correlation = [[c.mean(axis=0) for c in each], list(map(skill.correlation, linear, truths))]
-            errors = np.abs(np.array([np.median(by_run[0], axis=0), linear[0]]) - truths[0])
-            months = np.arange(errors.shape[1]) % 12
-            variables = {
-                "correlation": (("forecaster", "run", "lead"), correlation),
-                "correlation_spread": ("lead", each[0].std(axis=0)),
-                "mae": (
-                    ("season", "forecaster", "lead"),
-                    [errors[:, np.isin(months, m)].mean(axis=1) for m in SEASONS.values()],
-                ),
-            }
-            parts.append(xr.Dataset(variables, {"run": np.arange(count)}))
-        found = xr.concat(parts, "inputs", data_vars="all")
-        found["mae"] /= self.runs[regime].monthly_nino3(plan.test, plan.end).std()
-        return found.assign_coords(
-            inputs=list(MODELS[1:]),
-            forecaster=["reservoir", "linear"],
-            lead=list(SKILL_LEADS),
-            season=list(SEASONS),
-        )
-
-    def _best(self, setup: Setup) -> list[skill.Trained]:
-        """For each lead, the best on the validation years. The paper picks on the test years."""
-        errors = np.array([self._scored(setup, (0, k))["nino3_error"] for k in range(self.plan.reservoirs)])
-        best = np.nanargmin(errors, axis=0).tolist()
-        trained = {
-            k: self._experiment(setup).reservoir(self.settings[setup], k, self.plan.end) for k in set(best)
+        by_inputs = [self._setup_skill(Setup(regime, wind)) for wind in (True, False)]
+        skill = xr.concat(by_inputs, "inputs", data_vars="all")
+        skill["mae"] /= self._deviation(regime, self.protocol.test)
+        labels = {
+            "inputs": paper.RESERVOIRS,
+            "forecaster": ["reservoir", "linear"],
+            "lead": list(paper.SKILL_LEADS),
+            "season": list(SEASONS),
         }
-        return [trained[k] for k in best]
+        return skill.assign_coords(labels)
+
+    def _setup_skill(self, setup: Setup) -> xr.Dataset:
+        """Both forecasters' correlation on each run, and their errors by start season on the main run."""
+        protocol = self.protocol
+        count = min(protocol.runs_scored, len(self.runs[setup.regime].screened))
+        sizes = [protocol.reservoirs] + [protocol.reservoirs_per_run] * (count - 1)
+        jobs = [(run, number) for run, size in enumerate(sizes) for number in range(size)]
+        description = f"Reservoirs: {setup.regime}, {setup.label}"
+        finished = in_threads(partial(self._forecasts, setup), jobs, description, self.progress)
+        forecasts = np.split(np.array([job["forecasts"] for job in finished]), np.cumsum(sizes)[:-1])
+        records = [self._record(setup, run) for run in range(count)]
+        observed, linear = (
+            [each.observed() for each in records],
+            [each.linear_forecasts() for each in records],
+        )
+        by_reservoir = [correlation(*pair, axis=-2) for pair in zip(forecasts, observed, strict=True)]
+        by_run = [[each.mean(axis=0) for each in by_reservoir], list(map(correlation, linear, observed))]
+        errors = np.abs(np.array([np.median(forecasts[0], axis=0), linear[0]]) - observed[0])
+        start_months = calendar_month(np.arange(errors.shape[1]))
+        by_season = [errors[:, np.isin(start_months, months)].mean(axis=1) for months in SEASONS.values()]
+        variables = {
+            "correlation": (("forecaster", "run", "lead"), by_run),
+            "correlation_spread": ("lead", by_reservoir[0].std(axis=0)),
+            "mae": (("season", "forecaster", "lead"), by_season),
+        }
+        return xr.Dataset(variables, {"run": np.arange(count)})
+
+    def _best_reservoirs(self, setup: Setup) -> list[DrivenReservoir]:
+        """For each CNOP lead, the best on the validation years. The paper picks on the test years."""
+        errors = [self._forecasts(setup, (0, k))["nino3_error"] for k in range(self.protocol.reservoirs)]
+        best, record = np.nanargmin(errors, axis=0).tolist(), self._record(setup)
+        reservoirs = {k: record.reservoir(self.settings[setup], k, self.protocol.end) for k in set(best)}
+        return [reservoirs[k] for k in best]
 
     def _perturbations(self, regime: str) -> xr.Dataset:
-        plan, runs = self.plan, self.runs[regime]
-        ensemble = open_run(runs.restart)
-        starts = Starts(ensemble, runs.screened[0])
-        reservoirs = [self._best(Setup(regime, wind)) for wind in (True, False)]
-        settings = [self.settings[Setup(regime, wind)] for wind in (True, False)]
+        """Each model's optimal perturbations, from every month of the main run's last years."""
+        protocol, noisy = self.protocol, self.runs[regime]
+        ensemble = open_run(noisy.restart)
+        starts = Starts(ensemble, noisy.screened[0])
+        setups = [Setup(regime, wind) for wind in (True, False)]
+        reservoirs, settings = (
+            [self._best_reservoirs(each) for each in setups],
+            [self.settings[each] for each in setups],
+        )
         # Each start is the last step of the month before, so that the months that follow are whole.
-        steps = np.arange(first_step(plan.perturbed), first_step(plan.end), grid.STEPS_PER_MONTH) - 1
+        steps = (
+            np.arange(
+                runs.first_step(protocol.perturbed), runs.first_step(protocol.end), grid.STEPS_PER_MONTH
+            )
+            - 1
+        )
 
-        def optimise(model: Any) -> tuple[Any, ...]:
-            found = [_optima(model, CNOP_LEADS)]
-            for best in reservoirs:
-                by_lead = [
-                    _optima(ReservoirStart(one, model.step), [lead])
-                    for one, lead in zip(best, CNOP_LEADS, strict=True)
-                ]
-                found.append(tuple(map(np.concatenate, zip(*by_lead, strict=True))))
-            return tuple(map(np.array, zip(*found, strict=True)))
-
-        def one_year(year_steps: np.ndarray) -> dict[str, Any]:
-            models = []
+        def one_year(year_steps: np.ndarray) -> dict[str, Floats]:
+            states = []
             for step in year_steps.tolist():
                 ensemble.advance(step - ensemble.step)
-                models.append(starts.at(ensemble))
-            nudge, growth, random = map(np.array, zip(*in_threads(optimise, models), strict=True))
-            return {"nudge": nudge, "growth": growth, "random": random}
+                states.append(starts.at(ensemble))
+            return _joined(np.stack, in_threads(partial(_optima_of_each_model, reservoirs), states))
 
         years = [
-            self.kept.arrays(partial(one_year, year_steps), "cnop", regime, settings, int(year_steps[0]))
+            self.checkpoints.arrays(
+                partial(one_year, year_steps), "cnop", regime, settings, int(year_steps[0])
+            )
             for year_steps in tracked(list(steps.reshape(-1, 12)), f"CNOPs: {regime}", self.progress)
         ]
-        nudge, growth, random = (
-            np.concatenate([year[name] for year in years]) for name in ("nudge", "growth", "random")
-        )
-        scale, dims = runs.monthly_nino3(plan.end - 50, plan.end).std(), ("start", "model", "cnop_lead")
+        optima, deviation = _joined(np.concatenate, years), self._deviation(regime, protocol.end - 50)
+        dims = ("start", "model", "cnop_lead")
         variables = {
-            "perturbation": ((*dims, "series"), nudge * ReservoirStart.weights),
-            "growth": (dims, growth / scale),
-            "random_growth": ((*dims, "trial"), random / scale),
-            "initial_nino3": ("start", runs.values[runs.screened[0], steps, 0]),
+            "perturbation": ((*dims, "series"), optima["nudge"] * ReservoirStart.weights),
+            "growth": (dims, optima["growth"] / deviation),
+            "random_growth": ((*dims, "trial"), optima["random"] / deviation),
+            "initial_nino3": ("start", noisy.values[noisy.screened[0], steps, 0]),
         }
         coords = {
-            "start_month": ("start", np.arange(len(steps)) % 12 + 1),
+            "model": list(paper.MODELS),
+            "cnop_lead": list(CNOP_LEADS),
+            "start_month": ("start", calendar_month(np.arange(len(steps)))),
             "series": list(ReservoirStart.variables),
         }
-        return xr.Dataset(variables, {"model": list(MODELS), "cnop_lead": list(CNOP_LEADS), **coords})
+        return xr.Dataset(variables, coords)
 
 
-def _optima(system: Any, leads: Any) -> tuple[np.ndarray, ...]:
-    nudges, growths, _ = zip(*search.batched(system, leads, SIZE), strict=True)
-    return (
-        np.array(nudges),
-        np.array(growths),
-        search.random_growth(system, leads, SIZE, RANDOM_NUDGES, seed=0),
-    )
+def _optima_of_each_model(reservoirs: list[list[DrivenReservoir]], state: Any) -> dict[str, Floats]:
+    """From one state of Zebiak–Cane: its own optima, then each set-up's, with a reservoir for each lead."""
+    by_model = [_optima(state, CNOP_LEADS)]
+    for best in reservoirs:
+        starts = [ReservoirStart(reservoir, state.step) for reservoir in best]
+        by_lead = [_optima(start, [lead]) for start, lead in zip(starts, CNOP_LEADS, strict=True)]
+        by_model.append(_joined(np.concatenate, by_lead))
+    return _joined(np.stack, by_model)
+
+
+def _optima(system: Any, leads: Sequence[int]) -> dict[str, Floats]:
+    """At each lead, the optimal ``nudge``, its ``growth``, and the growth of ``random`` ones."""
+    nudges, growths, _ = zip(*search.batched(system, leads, paper.PERTURBATION_SIZE), strict=True)
+    random = search.random_growth(system, leads, paper.PERTURBATION_SIZE, paper.RANDOM_PERTURBATIONS, seed=0)
+    return {"nudge": np.array(nudges), "growth": np.array(growths), "random": random}
+
+
+def _joined(join: Any, parts: Sequence[dict[str, Floats]]) -> dict[str, Floats]:
+    return {name: join([part[name] for part in parts]) for name in parts[0]}
+
+
+def _with_summaries(results: xr.Dataset) -> xr.Dataset:
+    """Add the quantities that both the figures and the verdicts use."""
+    season_of = {month: name for name, months in SEASONS.items() for month in months}
+    seasons = np.array([season_of[month] for month in results["start_month"].values])
+    quartiles = [
+        results["growth"].isel(start=seasons == name).quantile([0.25, 0.5, 0.75], "start") for name in SEASONS
+    ]
+    nudge, nino3 = results["perturbation"], results["initial_nino3"]
+    limit = xr.DataArray([paper.PHASE_LIMITS[regime] for regime in REGIMES], dims="regime")
+    last_tenth = results["calm_nino3"].isel(calm_step=slice(-results.sizes["calm_step"] // 10, None))
+    return results.assign(
+        growth_quartiles=xr.concat(quartiles, "season"),
+        sst=nudge.sel(series="nino3", drop=True),
+        depth=nudge.sel(series=["h_east", "h_west"]).sum("series"),
+        phase=np.sign(nino3) * (abs(nino3) > limit),
+        calm_std=last_tenth.std("calm_step"),
+    ).assign_coords(start_season=("start", seasons))

@@ -1,74 +1,84 @@
 """The review's claims, each with the rule that decides it."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from tradewind import timeline
+from tradewind.report import Summary
 from tradewind.studies.claims import Claim, judged, no_data
 from tradewind.studies.review.splitting import LEADS
+from tradewind.timeline import Floats
 
-Digest = dict[str, Any]
-Outcome = tuple[str, object] | None  # what was measured, and whether the claim holds
-Rule = Callable[[Digest], Outcome]
+Outcome = tuple[str, object] | None  # what was measured and whether the claim holds, or None for no data
+Rule = Callable[[Summary], Outcome]
 SEASONS = {"winter": [11, 0, 1], "spring": [2, 3, 4], "summer": [5, 6, 7], "autumn": [8, 9, 10]}
-_RULES: list[tuple[str, str, str, Rule]] = []
+_RULES: dict[str, list[tuple[str, str, Rule]]] = {}
 
 
-def claims(results: Digest) -> list[Claim]:
-    found = []
-    for part, claim, published, rule in _RULES:
-        outcome = None if results[part] is None else rule(results[part])
-        found.append(no_data(claim, published) if outcome is None else judged(claim, published, *outcome))
-    return [*found, no_data("The early networks do better on pressure than on wind stress", "At long leads")]
+def claims(results: Summary) -> list[Claim]:
+    """Every claim, in the order of the rules below."""
+    measured = [claim for experiment in _RULES for claim in claims_on(experiment, results[experiment])]
+    return [
+        *measured,
+        no_data("The early networks do better on pressure than on wind stress", "At long leads"),
+    ]
 
 
-def _claim(part: str, claim: str, published: str) -> Callable[[Rule], None]:
-    """Files a rule, which is given that part of the results."""
-    return lambda rule: _RULES.append((part, claim, published, rule))
+def claims_on(experiment: str, result: Summary | None) -> Iterator[Claim]:
+    """The claims that one experiment decides."""
+    for claim, published, rule in _RULES[experiment]:
+        outcome = None if result is None else rule(result)
+        yield no_data(claim, published) if outcome is None else judged(claim, published, *outcome)
+
+
+def _claim(experiment: str, claim: str, published: str) -> Callable[[Rule], None]:
+    """Marks a function as the rule for a claim. It is given that experiment's result."""
+    return lambda rule: _RULES.setdefault(experiment, []).append((claim, published, rule))
 
 
 def _higher(first: float, second: float, margin: float = 0) -> Outcome:
     return f"{first:.2f} against {second:.2f}", first > second + margin
 
 
-def _lower(first: list[float], second: list[float]) -> Outcome:
+def _lower(first: Floats, second: Floats) -> Outcome:
     measured = "; ".join(f"{one:.3f} against {other:.3f}" for one, other in zip(first, second, strict=True))
     return measured, np.less(first, second).all()
 
 
 @_claim("barrier", "Spring's anomalies last least and summer's most, in months above 0.5", "Figure 3B")
-def _barrier(found: Digest) -> Outcome:
-    lasting = {name: found["lasting"][months].mean() for name, months in SEASONS.items()}
+def _barrier(result: Summary) -> Outcome:
+    lasting = {name: result["months_lasting"][months].mean() for name, months in SEASONS.items()}
     least, *_, most = sorted(lasting, key=lasting.__getitem__)
     measured = ", ".join(f"{name} {value:.1f}" for name, value in lasting.items())
-    shortest = timeline.season_name(int(found["lasting"].argmin()) - 1)
+    shortest = timeline.season_name(int(result["months_lasting"].argmin()) - 1)
     return f"{measured}; least of all from {shortest}", (least, most) == ("spring", "summer")
 
 
 @_claim("plume", "In 2002–2011 IRI's models average a correlation under 0.5 beyond lead 6", "Under 0.5")
-def _fading(found: Digest) -> Outcome:
-    six, seven, eight = np.nanmean(list(found["models"].values()), axis=0)[6:]
+def _fading(result: Summary) -> Outcome:
+    six, seven, eight = np.nanmean(list(result["models"].values()), axis=0)[6:]
     return f"{six:.2f}, {seven:.2f} and {eight:.2f} at leads 6, 7 and 8", max(seven, eight) < 0.5
 
 
 @_claim("plume", "The dynamical models' mean beats the statistical ones', over leads 0–8", "Better")
-def _dynamical(found: Digest) -> Outcome:
-    return _higher(found["means"]["IRI dynamical mean"].mean(), found["means"]["IRI statistical mean"].mean())
+def _dynamical(result: Summary) -> Outcome:
+    return _higher(
+        result["means"]["IRI dynamical mean"].mean(), result["means"]["IRI statistical mean"].mean()
+    )
 
 
 @_claim("plume", "At lead 4, starts in June–September beat those in January–April by over 0.2", "Much better")
-def _spring(found: Digest) -> Outcome:
-    return _higher(found["after_spring"][4], found["before_spring"][4], 0.2)
+def _spring(result: Summary) -> Outcome:
+    return _higher(result["after_spring"][4], result["before_spring"][4], 0.2)
 
 
 @_claim("plume", "At lead 6, UBC's network beats only persistence", "Second lowest")
-def _ubc(found: Digest) -> Outcome:
-    skills = {name: values[6] for name, values in found["models"].items() if np.isfinite(values[6])}
+def _ubc(result: Summary) -> Outcome:
+    skills = {name: values[6] for name, values in result["models"].items() if np.isfinite(values[6])}
     if "UBC NNET" not in skills:
         return None
-    own, persistence = skills.pop("UBC NNET"), found["persistence"][6]
+    own, persistence = skills.pop("UBC NNET"), result["persistence"][6]
     beaten = sum(value < own for value in skills.values())
     return (
         f"{own:.2f}, above {beaten} of {len(skills)} other models; persistence {persistence:.2f}",
@@ -77,63 +87,64 @@ def _ubc(found: Digest) -> Outcome:
 
 
 @_claim("early", "Networks on the EOFs of pressure pass 0.6 at a lead of a year or more", "Above 0.6")
-def _beyond_a_year(found: Digest) -> Outcome:
-    best = np.max([found["correlation"][name][-2:] for name in ("EOFs", "extended EOFs")], axis=0)
+def _beyond_a_year(result: Summary) -> Outcome:
+    best = np.max([result["correlation"][name][-2:] for name in ("EOFs", "extended EOFs")], axis=0)
     return f"{best[0]:.2f} at lead 12, {best[1]:.2f} at 15", best.max() > 0.6
 
 
 @_claim("early", "Eight inputs from extended EOFs do as well as 29, to 0.05 over the leads", "Simpler")
-def _extended(found: Digest) -> Outcome:
-    return _higher(found["correlation"]["extended EOFs"].mean(), found["correlation"]["EOFs"].mean(), -0.05)
+def _extended(result: Summary) -> Outcome:
+    return _higher(result["correlation"]["extended EOFs"].mean(), result["correlation"]["EOFs"].mean(), -0.05)
 
 
 @_claim("early", "The mean of the networks beats a single one", "Better")
-def _averaging(found: Digest) -> Outcome:
-    return _higher(found["correlation"]["EOFs"].mean(), found["correlation"]["one network on EOFs"].mean())
+def _averaging(result: Summary) -> Outcome:
+    return _higher(result["correlation"]["EOFs"].mean(), result["correlation"]["one network on EOFs"].mean())
 
 
 @_claim(
     "classifier", "On link strength alone, the classifier has Brier skill a year ahead", "On 14 attributes"
 )
-def _chances(found: Digest) -> Outcome:
-    return f"{found['skill']:.2f}", found["skill"] > 0
+def _chances(result: Summary) -> Outcome:
+    return f"{result['brier_skill']:.2f}", result["brier_skill"] > 0
 
 
 @_claim("classifier", "Once filtered, it flags a larger share of El Niño months than of others", "Figure 4B")
-def _events(found: Digest) -> Outcome:
-    return _higher(*(found["filtered"][found["happened"] == outcome].mean() for outcome in (True, False)))
+def _events(result: Summary) -> Outcome:
+    return _higher(*(result["filtered"][result["is_el_nino"] == outcome].mean() for outcome in (True, False)))
 
 
 @_claim("classifier", "Once filtered, even a perfect forecast still has a lead of 12 months", "12 months")
-def _true_lead(found: Digest) -> Outcome:
-    return f"{found['true_lead']:.0f} months at the start of an event", found["true_lead"] >= 12
+def _true_lead(result: Summary) -> Outcome:
+    return f"{result['true_lead']:.0f} months at the start of an event", result["true_lead"] >= 12
 
 
 @_claim("hybrid", "The hybrid has a lower NRMSE than ARIMA at leads 3 and 6", "Lower")
-def _over_arima(found: Digest) -> Outcome:
-    return _lower(found["nrmse"]["hybrid"][:2], found["nrmse"]["ARIMA"][:2])
+def _over_arima(result: Summary) -> Outcome:
+    return _lower(result["nrmse"]["hybrid"][:2], result["nrmse"]["ARIMA"][:2])
 
 
 @_claim("hybrid", "It has a lower NRMSE than CFSv2 at leads 3 and 6, in 2011–2018", "Lower")
-def _over_cfs(found: Digest) -> Outcome:
-    return found["cfs"] and _lower(found["cfs"]["hybrid"], found["cfs"]["CFSv2"])
+def _over_cfs(result: Summary) -> Outcome:
+    errors = result["cfs"]
+    return _lower(errors["hybrid"], errors["CFSv2"]) if errors else None
 
 
 @_claim("hybrid", "At lead 12, c2 gives a lower NRMSE than warm water volume", "Lower")
-def _c2(found: Digest) -> Outcome:
-    scores = found["nrmse"]
-    return scores.get("with c2") and _lower(scores["with c2"][2:], scores["hybrid"][2:])
+def _c2(result: Summary) -> Outcome:
+    errors = result["nrmse"]
+    return _lower(errors["with c2"][2:], errors["hybrid"][2:]) if "with c2" in errors else None
 
 
 @_claim("hybrid", "With c2, lead 12 has a lower NRMSE than lead 6", "Lower")
-def _longer(found: Digest) -> Outcome:
-    scores = found["nrmse"]
-    return scores.get("with c2") and _lower(scores["with c2"][2:], scores["hybrid"][1:2])
+def _longer(result: Summary) -> Outcome:
+    errors = result["nrmse"]
+    return _lower(errors["with c2"][2:], errors["hybrid"][1:2]) if "with c2" in errors else None
 
 
 @_claim("hybrid", "The best of 84 on the test years scores as a fair choice does, to 10%", "Best shown")
-def _chosen_on_the_test(found: Digest) -> Outcome:
-    best, fair = found["nrmse"]["best on the test"], found["nrmse"]["hybrid"]
+def _chosen_on_the_test(result: Summary) -> Outcome:
+    best, fair = result["nrmse"]["best on the test"], result["nrmse"]["hybrid"]
     gains = 1 - np.divide(best, fair)
     return (
         f"NRMSE lower by {', '.join(f'{gain:.0%}' for gain in gains)} at leads 3, 6 and 12",
@@ -142,33 +153,33 @@ def _chosen_on_the_test(found: Digest) -> Outcome:
 
 
 @_claim("ensemble", "The deep ensemble's correlation at lead 3, to 0.1", "0.65")
-def _correlation(found: Digest) -> Outcome:
-    return f"{found['correlation']:.2f}", abs(found["correlation"] - 0.65) <= 0.1
+def _correlation(result: Summary) -> Outcome:
+    return f"{result['correlation']:.2f}", abs(result["correlation"] - 0.65) <= 0.1
 
 
 @_claim("ensemble", "Its RMSE, to 0.1 K", "0.68")
-def _rmse(found: Digest) -> Outcome:
-    return f"{found['rmse']:.2f}", abs(found["rmse"] - 0.68) <= 0.1
+def _rmse(result: Summary) -> Outcome:
+    return f"{result['rmse']:.2f}", abs(result["rmse"] - 0.68) <= 0.1
 
 
 @_claim("ensemble", "Its share inside one and two deviations, to 10 and 5 points", "55% and 91%")
-def _inside(found: Digest) -> Outcome:
-    one, two = found["inside"]
+def _inside(result: Summary) -> Outcome:
+    one, two = result["inside"]
     return f"{one:.0%} and {two:.0%}", abs(one - 0.55) <= 0.1 and abs(two - 0.91) <= 0.05
 
 
 @_claim("ensemble", "Its deviation is larger for winter than for summer", "Larger")
-def _spread(found: Digest) -> Outcome:
-    return _higher(*(found["season_spread"][SEASONS[name]].mean() for name in ("winter", "summer")))
+def _spread(result: Summary) -> Outcome:
+    return _higher(*(result["season_spread"][SEASONS[name]].mean() for name in ("winter", "summer")))
 
 
 @_claim("ensemble", "Its correlation is higher for the other seasons than for AMJ to JAS", "Higher")
-def _weak_seasons(found: Digest) -> Outcome:
-    return _higher(np.delete(found["season_skill"], range(4, 8)).mean(), found["season_skill"][4:8].mean())
+def _weak_seasons(result: Summary) -> Outcome:
+    return _higher(np.delete(result["season_skill"], range(4, 8)).mean(), result["season_skill"][4:8].mean())
 
 
 @_claim("split", "A random split lifts the correlation at lead 12 by over 0.1", "Not independent")
-def _inflation(found: Digest) -> Outcome:
-    pairs = {name: [values[LEADS.index(12)] for values in each.values()] for name, each in found.items()}
+def _inflation(result: Summary) -> Outcome:
+    pairs = {name: [values[LEADS.index(12)] for values in each.values()] for name, each in result.items()}
     measured = "; ".join(f"{name}: {one:.2f} against {other:.2f}" for name, (one, other) in pairs.items())
     return measured, np.subtract(*pairs["observed"]) > 0.1
