@@ -302,6 +302,8 @@ class Inputs(Mapping[str, xr.DataArray]):
             Its ``values`` are ``(month, series)`` up to `end`, with NaN in gaps. It also has their
             ``months``.
         """
+        if absent := [name for name in names if name not in self]:
+            raise InputError(f"The data hold no {absent[0]}, only {', '.join(self)}.")
         chosen = [self._series[name] for name in names]
         if first is None:
             first = int(chosen[0].known_by[0]) if len(chosen[0].values) else self.end

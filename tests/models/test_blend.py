@@ -88,3 +88,7 @@ def test_nan_where_a_part_claims_a_forecast_is_refused(record):
 def test_impossible_shares_are_refused(record, shares):
     with pytest.raises(tw.InputError, match="shares"):
         tw.fit(Blend((Constant(1), Constant(2)), shares=shares), record, "x")
+
+
+def test_parts_may_be_named(record):
+    assert tw.fit(Blend(["linear", "persistence"]), record, "x", leads=[1]).names == ("linear", "persistence")

@@ -37,6 +37,7 @@ from tradewind.models.meta.longest import Longest
 from tradewind.models.meta.map_part import MapPart
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
+from tradewind.models.registry import as_model
 from tradewind.runtime.archive import saveable
 from tradewind.runtime.checkpoints import is_known_code
 from tradewind.timeline import Floats, Months
@@ -74,7 +75,8 @@ class Blend:
     Parameters
     ----------
     parts
-        The models to combine. One whose ``suits`` method refuses the data is left out.
+        The models to combine, or built-in models' names. One whose ``suits`` method refuses the data is left
+        out.
     caution
         The ridge penalty that pulls the weights toward ``shares``, in units of squared standardised error.
         With ``math.inf`` the weights are the shares, and the parts' spread is left as it is.
@@ -102,7 +104,7 @@ class Blend:
     shares: tuple[Share, ...] | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "parts", tuple(self.parts))
+        object.__setattr__(self, "parts", tuple(map(as_model, self.parts)))
         if not self.parts or not self.caution > 0:
             raise InputError("A blend needs at least one part, and a positive caution.")
         if self.shares is not None and len(self.shares) != len(self.parts):

@@ -13,6 +13,7 @@ from tradewind.inputs import Inputs, Table
 from tradewind.models.index import early_record
 from tradewind.models.index.reservoir import Reservoir
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
+from tradewind.models.registry import as_model
 from tradewind.prepare.selection import choose_predictors
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Months
@@ -42,6 +43,9 @@ class Extended:
 
     model: Model = Reservoir()
     name: str = "extended"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "model", as_model(self.model))
 
     def suits(self, history: Inputs, task: Task) -> bool:
         return bool(_pairs(history, task))

@@ -9,6 +9,7 @@ from tradewind.evaluate import invoke
 from tradewind.forecast import Fitted, Model, Task
 from tradewind.inputs import Inputs
 from tradewind.models.index.reservoir import Reservoir
+from tradewind.models.registry import as_model
 from tradewind.prepare.selection import choose_predictors
 
 HEAD_START = 240  # months before the youngest predictor
@@ -28,6 +29,9 @@ class Longest:
 
     name: ClassVar[str] = "longest"
     model: Model = Reservoir()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "model", as_model(self.model))
 
     def suits(self, history: Inputs, task: Task) -> bool:
         return set(task.targets) <= set(_old_series(history, task))
