@@ -41,10 +41,7 @@ class Verification:
         ``window`` in months and anything else that the scores should carry.
     """
 
-    def __init__(self, forecasts: Mapping[str, xr.Dataset] | xr.Dataset, observed: Any) -> None:
-        if isinstance(forecasts, xr.Dataset):  # until the dipole study has moved
-            vars(self).update(vars(self.of_hindcast(forecasts, observed)))
-            return
+    def __init__(self, forecasts: Mapping[str, xr.Dataset], observed: xr.DataArray) -> None:
         self.forecasts = {name: aligned(forecast, observed) for name, forecast in forecasts.items()}
         self.models, self.target, self.inits = list(forecasts), str(observed.name), observed["init"].values
         self.observed = observed.where(np.all([has_values(each) for each in self.forecasts.values()], axis=0))

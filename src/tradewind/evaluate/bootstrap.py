@@ -1,3 +1,0 @@
-from tradewind.evaluate.significance import Bootstrap, block_orders
-
-__all__ = ["Bootstrap", "block_orders"]
