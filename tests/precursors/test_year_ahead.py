@@ -173,6 +173,6 @@ class WithHindsight(Annual):
         return replace(alarm, threshold=alarm.thresholds(series.values)[-1])
 
 
-def test_a_threshold_learned_with_hindsight_is_caught():
-    with pytest.raises(ContractError, match="looks ahead"):
+def test_the_hindcast_catches_a_threshold_learned_with_hindsight():
+    with pytest.raises(ContractError, match="differ between the whole record and the history"):
         hindcast(WithHindsight(), *example())

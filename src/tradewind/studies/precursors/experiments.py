@@ -10,13 +10,12 @@ import xarray as xr
 from tradewind import precursors, timeline
 from tradewind.data import daily
 from tradewind.data.history import as_inputs
-from tradewind.evaluate.scores import correlation
+from tradewind.evaluate.scores import ContingencyTable, correlation
 from tradewind.inputs import Inputs
 from tradewind.precursors.forecast import alarms, odds
 from tradewind.precursors.forecast.issues import Issues
 from tradewind.precursors.forecast.magnitude import EntropyAlarm
 from tradewind.precursors.forecast.model import Annual, Predictors
-from tradewind.precursors.forecast.significance import ContingencyTable
 from tradewind.precursors.series import nodes
 from tradewind.precursors.series.link_strength import LagWindows, link_means
 from tradewind.precursors.series.links import PACIFIC, in_papers_basin
