@@ -153,7 +153,7 @@ def test_the_blend_under_a_blocked_scheme_ignores_the_years_held_out(sample):
 
 @pytest.mark.parametrize(
     "name",
-    [name for name, model in tw.models.MODELS.items() if not needs_maps(model(), ["nino34"])],
+    [name for name, model in tw.models.MODELS.items() if not needs_maps(model(), ["nino34"])] + ["hybrid"],
 )
 def test_a_ragged_record_gives_the_same_forecast_when_cut_at_the_start(sample, name):
     data = sample[["nino34", "wwv", "dmi", "tna"]].sel(time=slice(None, "2001")).copy(deep=True)

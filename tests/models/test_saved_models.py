@@ -24,7 +24,8 @@ def saved(pair, tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("name", tw.models.MODELS)
+# MTL-NET is slow to compile, is saved as the same class as the CNN, and is reloaded by the leak test.
+@pytest.mark.parametrize("name", [name for name in tw.models.MODELS if name != "mtl-net"])
 def test_every_built_in_model_can_be_saved_and_then_predict(name, sample, tmp_path):
     data, model = sample[["nino34", "wwv"]].sel(time=slice(None, "1992")), tw.models.MODELS[name]
     if needs_maps(model(), ["nino34"]):
