@@ -1,5 +1,6 @@
 """Seasonal rain: its odds, its normal, its amounts and its saved models."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +102,9 @@ def test_dry_and_tied_cells_are_masked_everywhere(tmp_path):
         result.forecast.total,
     ):
         assert values.isel(lat=0, lon=[0, 1, 2]).isnull().all() and values.isel(lon=3).notnull().all()
-    assert "3 of the 48 cells are masked" in " ".join(result.notes)
+    assert re.search(
+        r"3 of the 48 cells are masked.*in 1, a third .*in 2, the season is dry", str(result.notes)
+    )
     tw.save_model(result.trained, tmp_path / "model.npz")
     new = tw.predict(
         tmp_path / "model.npz", field(noise(61, 9), "sst", "degC", 2021), out=tmp_path / "new.csv"

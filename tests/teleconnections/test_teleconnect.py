@@ -352,6 +352,19 @@ def test_a_saved_model_refuses_another_quantity_and_a_rerun_leaves_nothing_stale
     assert not {"forecast.nc", "attributions_sst.nc"} & {path.name for path in tmp_path.iterdir()}
 
 
+def test_a_forecast_says_why_a_year_is_impossible_and_when_the_trend_is_carried_far():
+    result, sst = run(models="ridge", years="1901-1940"), planted()[0]
+    assert "trend of rain for 41 years" in result.notes[-1]
+    assert "trend of rain for 6 years" in result.trained.predict(sst, 1946).notes
+    assert "trend" not in result.trained.predict(sst, 1945).notes
+    for year, cause in [
+        (1930, "trained through 1940.*hindcast.nc"),
+        (1990, "latest that they allow is MAM 1981"),
+    ]:
+        with pytest.raises(tw.InputError, match=cause):
+            result.trained.predict(sst, year)
+
+
 def test_a_skipped_month_drops_its_season_from_a_cpt_file(real):
     path, season = real.parent / "cpt" / "UCSB.PRCP.tsv", {"season": "JJAS"}
     settings = {"predictor": season, "predictand": season | {"skip": "1997-06"}, "models": "cca"}

@@ -135,28 +135,27 @@ class FieldExperiment:
     @cached_property
     def is_scored(self) -> np.ndarray:
         """The cells that are not masked. Models are fitted on all, so the mask changes no forecast."""
-        field = self.predictand
-        every_year = np.ones(len(self.years), bool)
-        values = field.values[normals.training_years(self.years, every_year, self.normal_period)]
-        is_scored = (np.isfinite(values).sum(axis=0) >= normals.MIN_VALUES) & ~normals.is_tied(values)
-        if to_rate := field.millimetres_a_day():
-            is_scored &= mean_with_gaps(values) * to_rate >= normals.DRY
+        field, is_scored = self.predictand, self._mask_reasons == ""
         if not is_scored.any():
             raise InputError(
                 f"{field.name} has nothing to forecast in {field.spec.season_name}: in every cell "
-                f"{self._mask_rule()}. Choose another season or box, or check its units."
+                f"{', or '.join(np.unique(self._mask_reasons))}. "
+                "Choose another season or box, or check its units."
             )
         return is_scored
 
     @property
     def mask_note(self) -> str:
         """A sentence on the masked cells, or nothing if there are none."""
-        if self.is_scored.all():
+        reasons, counts = np.unique(self._mask_reasons[~self.is_scored], return_counts=True)
+        if not counts.any():
             return ""
         places = "cells" if self.predictand.cells.stations is None else "stations"
+        causes = "; ".join(f"in {count:,}, {reason}" for reason, count in zip(reasons, counts, strict=True))
+        verb = "is" if counts.sum() == 1 else "are"
         return (
-            f"{np.sum(~self.is_scored):,} of the {len(self.is_scored):,} {places} are masked, because "
-            f"{self._mask_rule()}. They have no forecast and no score."
+            f"{counts.sum():,} of the {len(self.is_scored):,} {places} {verb} masked, with no forecast and "
+            f"no score: {causes if len(reasons) > 1 else reasons[0]}."
         )
 
     @cached_property
@@ -283,9 +282,16 @@ class FieldExperiment:
             columns.append(np.nan_to_num(values / climatologies[-1].scale))
         return np.hstack(columns), tuple(climatologies)
 
-    def _mask_rule(self) -> str:
-        first, last = self.normal_period
-        tied = f"a third of the years {first}–{last} have the same value"
-        if self.predictand.millimetres_a_day():
-            return f"the season is dry, with a normal under {normals.DRY} mm a day, or {tied}"
-        return f"{tied}, as in a dry season" if self.predictand.is_rain else tied
+    @cached_property
+    def _mask_reasons(self) -> np.ndarray:
+        """For each cell, the first reason not to forecast it, or an empty string."""
+        field, (first, last), every_year = self.predictand, self.normal_period, np.ones(len(self.years), bool)
+        values = field.values[normals.training_years(self.years, every_year, self.normal_period)]
+        is_dry = mean_with_gaps(values) * (field.millimetres_a_day() or np.nan) < normals.DRY
+        is_scarce = np.isfinite(values).sum(axis=0) < normals.MIN_VALUES
+        masks = {
+            f"fewer than {normals.MIN_VALUES} of the years {first}–{last} have a value": is_scarce,
+            f"the season is dry, with a normal under {normals.DRY} mm a day": is_dry,
+            f"a third of the years {first}–{last} have the same value": normals.is_tied(values),
+        }
+        return np.select(list(masks.values()), list(masks), "")

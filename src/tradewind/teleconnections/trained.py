@@ -26,6 +26,8 @@ from tradewind.teleconnections.settings import Seasonal
 from tradewind.teleconnections.trend import CellClimatology
 from tradewind.timeline import Floats
 
+TREND_YEARS = 5  # a forecast further past the training years warns that it extrapolates the trend
+
 
 class _SavedFields(BaseModel):
     """The part of the saved settings that a forecast needs. The rest could name code to import."""
@@ -138,20 +140,14 @@ class TrainedTeleconnection:
             seasons.append(
                 samples.yearly(field, spec, specs.predictand.season[-1], adds_plainly=self.normal is None)
             )
-        return self.forecast(seasons, year).assign_attrs(notes="\n".join(notes))
+        forecast = self.forecast(seasons, year)
+        return forecast.assign_attrs(notes="\n".join(notes + forecast.attrs["notes"].splitlines()))
 
     def forecast(self, predictors: Sequence[xr.DataArray], year: int | None = None) -> xr.Dataset:
         """As `predict`, from ``predictors`` that are already one season a year."""
         target = _SavedFields.model_validate_json(self.settings).predictand
         years = reduce(np.intersect1d, [field["year"].values for field in predictors])
-        years = years[years > self.last_year]
-        if not len(years) or (year is not None and year not in years):
-            wanted = f"{target.season_name} {year}" if year else f"any {target.season_name}"
-            raise InputError(
-                f"The data hold no whole season from which to forecast {wanted} after {self.last_year}, "
-                "the last training year. Give later data."
-            )
-        year = year or int(years[-1])
+        year = self._checked_year(year, years, target.season_name)
         x = np.hstack([self._standardised(k, field, year) for k, field in enumerate(predictors)])
         maps, probabilities = self._maps_and_odds(x, year)
         months = len(target.season)
@@ -167,6 +163,30 @@ class TrainedTeleconnection:
             variable=self.name,
             season=f"{target.season_name} {year}",
             normal=self.normal_period or "the trend",
+            notes=self._trend_note(year),
+        )
+
+    def _checked_year(self, year: int | None, available: np.ndarray, season: str) -> int:
+        if year is not None and year <= self.last_year:
+            raise InputError(
+                f"The model was trained through {self.last_year}, so it forecasts only later years. "
+                f"For {season} {year}, see the hindcast.nc that teleconnect wrote."
+            )
+        if not np.any(available > self.last_year) or (year is not None and year not in available):
+            wanted = (
+                f"{season} {year}" if year else f"any {season} after {self.last_year}, the last training year"
+            )
+            latest = f" The latest that they allow is {season} {available[-1]}." if len(available) else ""
+            raise InputError(f"The data hold no whole season from which to forecast {wanted}.{latest}")
+        return year or int(available[-1])
+
+    def _trend_note(self, year: int) -> str:
+        if year - self.last_year <= TREND_YEARS or not self.climatologies[-1].slope.any():
+            return ""
+        return (
+            f"The forecast of {year} continues the trend of {self.name} for {year - self.last_year} years "
+            "past the training years, and its odds take that as certain. Train on later years, or set the "
+            "predictand's detrend to moving or none."
         )
 
     def _notes(self) -> list[str]:

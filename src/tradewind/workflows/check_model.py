@@ -31,6 +31,9 @@ def check_model(
     Changing all the data after a start must leave that start's forecast alone, and one seed must give one
     result. A built-in model must also predict the same once it is saved and loaded.
 
+    Only the data that Tradewind hands to the model are changed. So the check cannot see look-ahead through
+    data that a model fetches for itself, or through settings that were chosen on the test years.
+
     Parameters
     ----------
     model

@@ -220,6 +220,7 @@ def teleconnect(
         trained = TrainedTeleconnection.of(experiment)
     try:
         forecast = trained.forecast(seasons[:count])
+        notes += forecast.attrs["notes"].splitlines()
     except InputError as error:
         forecast = None
         notes.append(f"There is no new forecast. {error}")
