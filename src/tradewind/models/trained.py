@@ -14,7 +14,7 @@ from tradewind.models.preprocessing.fields import FieldPreprocessor
 from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.models.training_series import TrainingSeries
 from tradewind.runtime.archive import saveable
-from tradewind.timeline import Floats
+from tradewind.timeline import Floats, month_in_year
 
 
 @saveable("trained-model")
@@ -91,7 +91,9 @@ class TrainedModel:
             if isinstance(preprocessor, FieldPreprocessor) and preprocessor.channels:
                 preprocessor.check_suited(history)
         forecast = invoke.predict_one(self.fitted, history, history.end)
-        return forecast if self.spread is None else forecast.with_spread(self.spread[forecast.inits % 12])
+        if self.spread is None:
+            return forecast
+        return forecast.with_spread(self.spread[month_in_year(forecast.inits)])
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "fitted":  # as asked for while unpickling
