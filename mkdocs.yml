@@ -12,7 +12,6 @@ extra_css: [style.css]
 markdown_extensions:
   - pymdownx.highlight: {noclasses: true}
   - pymdownx.superfences
-  - pymdownx.snippets: {check_paths: true, base_path: !relative $config_dir}
   - toc: {permalink: true, toc_depth: 3}
 plugins:
   - search
