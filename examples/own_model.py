@@ -17,7 +17,7 @@ class Analogues:
 
     def fit(self, history, task):
         table = history.table(["nino34", "wwv"])
-        inits = table.months + 1
+        inits = table.months + 1  # each month is followed by one start
         return FittedAnalogues(self.count, task, inits, table.values, task.observed(history, inits))
 
 
@@ -32,7 +32,8 @@ class FittedAnalogues:
     def predict(self, history):
         now = history.table(["nino34", "wwv"]).values[-1]
         distance = np.linalg.norm((self.states - now) / np.nanstd(self.states, axis=0), axis=1)
-        usable = (self.inits % 12 == history.end % 12) & np.isfinite(self.outcomes).all(axis=(1, 2))
+        same_month = tw.timeline.month_in_year(self.inits) == tw.timeline.month_in_year(history.end)
+        usable = same_month & np.isfinite(self.outcomes).all(axis=(1, 2))
         nearest = np.argsort(np.where(usable, distance, np.inf))[: self.count]
         return self.task.forecast(history.end, self.outcomes[nearest].mean(axis=0))
 

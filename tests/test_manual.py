@@ -20,7 +20,7 @@ PAGES = {
 TUTORIAL, PAGES["tutorial.md, next steps"] = PAGES["tutorial.md"].split("## Next steps")
 
 # A command that matches one of these patterns is only parsed.
-NEEDS_A_PROVIDER = [r"outlook$", "godas", "era5-daily", "ersst-v5", r"\.yaml --out"]
+NEEDS_A_PROVIDER = [r"outlook$", "--mirror", "godas", "era5-daily", "ersst-v5", r"\.yaml --out"]
 TAKES_TOO_LONG = ["study", "mtl-net", "interpret", "--full-field", "--years 500", "noisy.nc"]
 REPEATS_THE_TUTORIAL = ["outlook --data sample"]
 
@@ -77,6 +77,13 @@ def test_a_python_example_runs_and_prints(code, tmp_path, monkeypatch, capsys):
 def test_the_example_model_is_checked_and_ranked(capsys):
     runpy.run_path(str(ROOT / "examples/own_model.py"), run_name="__main__")
     assert re.search(r"no look-ahead.*analogues +0\.\d\d", capsys.readouterr().out, re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("name", "page"), [("own_model.py", "own-model.md"), ("east-africa.yaml", "teleconnections.md")]
+)
+def test_a_quoted_example_is_the_file_itself(name, page):
+    assert (ROOT / "examples" / name).read_text(encoding="utf-8") in PAGES[page]
 
 
 def test_the_tutorial_prints_what_it_shows(command, tmp_path, monkeypatch):
