@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import griffe
-import pytest
 
 import tradewind as tw
 
