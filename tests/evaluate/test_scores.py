@@ -100,7 +100,7 @@ def test_brier_score_and_reliability_agree_with_scikit_learn(random):
     assert scores.brier_score(probability, occurred).mean() == pytest.approx(brier)
     table = scores.reliability_table(probability, occurred, 5)
     expected = calibration.calibration_curve(occurred, probability, n_bins=5)
-    np.testing.assert_allclose([table.observed_frequency, table.forecast_probability], expected)
+    np.testing.assert_allclose(table[[2, 1]], expected)
 
 
 def test_reliability_with_weights_gaps_and_an_empty_bin():

@@ -45,8 +45,16 @@ class Fold:
         return data.without(self.withheld_from, self.withheld_until)
 
 
+class _WithGap:
+    gap: int
+
+    def __post_init__(self) -> None:
+        if self.gap < 0:
+            raise InputError(f"{self} needs a gap of zero months or more.")
+
+
 @dataclass(frozen=True)
-class Causal:
+class Causal(_WithGap):
     """Train on the past alone, as a real forecaster must. This is the default for indices.
 
     The model is fitted again each January, or as seldom as its ``refit_every`` asks.
@@ -65,9 +73,6 @@ class Causal:
 
     name: ClassVar[str] = "causal"
     gap: int = 0
-
-    def __post_init__(self) -> None:
-        _check_gap(self)
 
     def folds(self, inits: Months, horizon: int = 1, refit_every: int = 1) -> list[Fold]:
         """Divide the starts into folds.
@@ -90,7 +95,7 @@ class Causal:
 
 
 @dataclass(frozen=True)
-class Blocked:
+class Blocked(_WithGap):
     """Cross-validate in blocks of years.
 
     Each fold trains on everything but its starts, the months that they forecast, and a gap on each side.
@@ -112,7 +117,7 @@ class Blocked:
     blocks: int | None = None
 
     def __post_init__(self) -> None:
-        _check_gap(self)
+        super().__post_init__()
         if self.years < 1 or (self.blocks is not None and self.blocks < 1):
             raise InputError(f"{self} needs at least one block, of at least one year.")
 
@@ -126,7 +131,7 @@ class Blocked:
 
 
 @dataclass(frozen=True)
-class LeaveOneOut:
+class LeaveOneOut(_WithGap):
     """Cross-validate one calendar year of starts at a time. This is `Blocked` with blocks of a year.
 
     Parameters
@@ -138,16 +143,13 @@ class LeaveOneOut:
     name: ClassVar[str] = "leave-one-out"
     gap: int = 12
 
-    def __post_init__(self) -> None:
-        _check_gap(self)
-
     def folds(self, inits: Months, horizon: int = 1, refit_every: int = 1) -> list[Fold]:
         """Divide the starts into folds. The parameters are those of `Causal.folds`."""
         return Blocked(1, self.gap).folds(inits, horizon)
 
 
 @dataclass(frozen=True)
-class HoldOut:
+class HoldOut(_WithGap):
     """Train once, on the record before the first start, and forecast every start with that one fit.
 
     Parameters
@@ -161,9 +163,6 @@ class HoldOut:
     name: ClassVar[str] = "hold-out"
     gap: int = 0
     use_later_years: bool = False
-
-    def __post_init__(self) -> None:
-        _check_gap(self)
 
     def folds(self, inits: Months, horizon: int = 1, refit_every: int = 1) -> list[Fold]:
         """Put all the starts in one fold. The parameters are those of `Causal.folds`."""
@@ -189,8 +188,3 @@ def _in_years(inits: Months, years: int) -> list[Months]:
     """Split the starts into runs of that many calendar years."""
     block = (timeline.year_of(inits) - timeline.year_of(inits[0])) // years
     return np.split(inits, np.flatnonzero(np.diff(block)) + 1)
-
-
-def _check_gap(scheme: Scheme) -> None:
-    if scheme.gap < 0:
-        raise InputError(f"{scheme} needs a gap of zero months or more.")

@@ -121,12 +121,7 @@ def check_destination(
 ) -> None:
     """Refuse a path that is an input, or that holds anything but an earlier model."""
     destinations.check_file(path, inputs, mirror)
-    if (
-        path is not None
-        and Path(path).exists()
-        and Path(path).stat().st_size
-        and not zipfile.is_zipfile(path)
-    ):
+    if path and Path(path).exists() and Path(path).stat().st_size and not zipfile.is_zipfile(path):
         raise InputError(f"{path} exists, and is not a saved model. Choose another name, ending in .npz.")
 
 

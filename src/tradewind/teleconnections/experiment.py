@@ -228,9 +228,8 @@ class FieldExperiment:
             releases_gil=True,
         )
         # These have no cells, and were given a last axis only so that their years join like the others'.
-        return FieldHindcast(
-            **joined | {name: joined[name][..., 0] for name in ("years", "baseline", "is_linear")}
-        )
+        by_year = {name: joined.pop(name)[..., 0] for name in ("years", "baseline", "is_linear")}
+        return FieldHindcast(**joined, **by_year)
 
     def _forecast_fold(self, target_weights: Floats, fold: Fold) -> Arrays:
         data, is_tested = self.prepare(fold), self.is_tested(fold)

@@ -12,10 +12,9 @@ from scipy import linalg, special, stats
 
 from tradewind import timeline
 from tradewind.evaluate.splits import Fold
-from tradewind.teleconnections import autocorrelation
 from tradewind.teleconnections.experiment import FieldExperiment, FieldHindcast
 from tradewind.teleconnections.settings import SchemeSettings
-from tradewind.teleconnections.trend import anomalies
+from tradewind.teleconnections.trend import anomalies, line_of, root_of
 from tradewind.timeline import Floats
 
 MIN_TRAINING_YEARS = 10
@@ -76,10 +75,8 @@ def _normal_scores(values: Floats) -> Floats:
 
 def _innovations(values: Floats, years: np.ndarray) -> Floats:
     """Each year's recursive residual, given the trend and autocorrelation of the years before it."""
-    root = autocorrelation.root_of(values, years)
-    white, line = (
-        linalg.solve_triangular(root, each, lower=True) for each in (values, autocorrelation.line_of(years))
-    )
+    root = root_of(values, years)
+    white, line = (linalg.solve_triangular(root, each, lower=True) for each in (values, line_of(years)))
     weights = np.zeros((len(years), len(years)))
     for row in range(2, len(years)):
         weights[row, : row + 1] = [*(-line[row] @ np.linalg.pinv(line[:row])), 1]

@@ -7,7 +7,7 @@ terciles then lie at ±0.43 however skewed the rain is, and a forecast that says
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from tradewind.models.field.calibration import Calibration
+from tradewind.models.field.protocol import Calibration
 from tradewind.teleconnections.normals import Normal
 from tradewind.timeline import Floats
 

@@ -19,10 +19,10 @@ from tradewind.models.field.cca import Y_MODES
 from tradewind.models.field.protocol import TrainingSet
 from tradewind.prepare.eofs import SVD
 from tradewind.runtime.executor import in_threads
-from tradewind.teleconnections import autocorrelation, skill
+from tradewind.teleconnections import skill
 from tradewind.teleconnections.experiment import FieldExperiment
 from tradewind.teleconnections.settings import Seasonal
-from tradewind.teleconnections.trend import anomalies
+from tradewind.teleconnections.trend import anomalies, root_of
 from tradewind.timeline import Floats
 
 SHUFFLES, MIN_SHUFFLES = 399, 99
@@ -49,7 +49,7 @@ class Shuffles(NamedTuple):
         observed, climatology = anomalies(experiment.predictand.values, years, spec)
         standard = np.nan_to_num(observed / climatology.scale)
         # The autocorrelation is taken out before the years are shuffled, and put back after.
-        root = autocorrelation.root_of(standard, years)
+        root = root_of(standard, years)
         white = linalg.solve_triangular(root, standard, lower=True).astype(np.float32)
         count = int(np.clip(1e8 / len(years) ** 2, MIN_SHUFFLES, SHUFFLES))
         return cls(white, root, block_orders(len(years), count, experiment.settings.seed), spec)
@@ -142,11 +142,8 @@ def _fold_weights(
     """
     years, data, is_training = experiment.years, experiment.prepare(fold), experiment.is_training(fold)
     detrended = anomalies(np.eye(len(years)), years, shuffles.spec, is_training)[0] @ shuffles.root
-    y, modes, is_tested = (
-        detrended[is_training].astype(np.float32),
-        data.training.x_modes,
-        experiment.is_tested(fold),
-    )
+    y, modes = detrended[is_training].astype(np.float32), data.training.x_modes
+    is_tested = experiment.is_tested(fold)
     projected, test_pcs = modes.pcs.T @ y, data.x[is_tested] @ modes.eofs.T / modes.singular_values
 
     @cache  # models may share their candidates

@@ -128,12 +128,7 @@ class SchemeSettings(_Strict):
         gap = 12 * self.gap
         # A hold-out is a true forecast, unless the training years are named or the earlier ones are too few.
         hold_out = HoldOut(gap, use_later_years=bool(self.train) or earlier_years < MIN_TRAINING_YEARS)
-        schemes: list[Scheme] = [
-            Causal(gap),
-            LeaveOneOut(gap),
-            Blocked(gap=gap, blocks=self.blocks),
-            hold_out,
-        ]
+        schemes = Causal(gap), LeaveOneOut(gap), Blocked(gap=gap, blocks=self.blocks), hold_out
         return next(scheme for scheme in schemes if scheme.name == self.name)
 
 
@@ -170,20 +165,13 @@ class TeleconnectionSettings(_Strict):
 
     @model_validator(mode="before")
     @classmethod
-    def _one_predictor(cls, given: Any) -> Any:
-        if "predictor" in given and "predictors" in given:
-            raise ValueError("give predictor or predictors, not both")
-        if "predictor" in given:
-            return {key: value for key, value in given.items() if key != "predictor"} | {
-                "predictors": [given["predictor"]]
-            }
-        return given
-
-    @model_validator(mode="before")
-    @classmethod
-    def _build_models(cls, given: Any) -> Any:
-        """Each model takes the settings that stand under its name."""
+    def _expand(cls, given: Any) -> Any:
+        """List a single predictor, and build each model with the settings that stand under its name."""
         given, models = dict(given), {}
+        if "predictor" in given:
+            if "predictors" in given:
+                raise ValueError("give predictor or predictors, not both")
+            given["predictors"] = [given.pop("predictor")]
         for model in (as_model(each, "field") for each in _listed(given.get("models", DEFAULT_MODELS))):
             if (name := name_of(model)) in models:
                 raise ValueError("a model is named twice")
@@ -244,14 +232,12 @@ def validated(given: dict[str, Any], source: str | Path) -> TeleconnectionSettin
     try:
         return TeleconnectionSettings.model_validate(given)
     except ValidationError as error:
-        faults = [
-            f"{'.'.join(map(str, fault['loc'])) or 'settings'}: "
-            + (
-                "no such setting"
-                if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
-                else fault["msg"].removeprefix("Value error, ").rstrip(".")
+        faults = []
+        for fault in error.errors():
+            is_unknown = fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
+            cause = (
+                "no such setting" if is_unknown else fault["msg"].removeprefix("Value error, ").rstrip(".")
             )
-            for fault in error.errors()
-            if not (fault["type"] == "too_short" and fault["input"])
-        ]
+            if not (fault["type"] == "too_short" and fault["input"]):  # which only repeats an item's fault
+                faults.append(f"{'.'.join(map(str, fault['loc'])) or 'settings'}: {cause}")
         raise InputError(f"{source}: {'; '.join(faults[:5])}. See docs/teleconnections.md.") from None

@@ -23,11 +23,6 @@ def acc(forecast: Floats, observed: Floats, weights: Floats | None = None) -> Fl
     return correlation(forecast, observed, weights, if_constant=0)
 
 
-def mean_acc(hindcast: FieldHindcast, area: Floats) -> float:
-    """The area mean of the first model's anomaly correlation."""
-    return float(acc(hindcast.forecast[0], hindcast.observed) @ area)
-
-
 def scores(
     hindcast: FieldHindcast, p_values: tuple[Floats, Floats], cells: Cells, settings: TeleconnectionSettings
 ) -> xr.Dataset:

@@ -1,4 +1,4 @@
-"""Anomalies of a seasonal field from a trend that the training years alone define."""
+"""A seasonal field's trend, and the autocorrelation about it, for which tests of significance must allow."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ from tradewind.prepare.climatology import Trend, mean_with_gaps
 from tradewind.runtime.archive import saveable
 from tradewind.teleconnections.settings import Seasonal
 from tradewind.timeline import Floats
+
+AUTOCORRELATIONS = np.linspace(-0.5, 0.9, 15)
 
 
 @saveable("climate")
@@ -56,3 +58,24 @@ def fit_trend(
     varies = scale > 1e-9 * np.abs(training).max()
     min_scale = 0.1 * np.median(scale[varies]) if varies.any() else 1
     return trend, CellClimatology(line.intercept, line.slope, np.maximum(scale, min_scale))
+
+
+def line_of(years: np.ndarray) -> Floats:
+    """Return two orthonormal columns that span a constant and a trend."""
+    return np.linalg.qr(np.vander(years - years.mean(), 2))[0]
+
+
+def root_of(standardised: Floats, years: np.ndarray) -> Floats:
+    """Return the lower triangular matrix that gives white noise the field's first-order autocorrelation.
+
+    The anomalies are ``standardised``, as ``(year, cell)``. The estimate allows for the bias of detrending.
+    """
+    line, apart = line_of(years), np.abs(years[:, None] - years)
+    detrend = np.eye(len(years)) - line @ line.T
+    values = detrend @ standardised
+    measured = np.sum(values[1:] * values[:-1]) / max(np.sum(values**2), 1e-30)
+    expected = [
+        np.trace(each, 1) / np.trace(each)
+        for each in (detrend @ r**apart @ detrend for r in AUTOCORRELATIONS)
+    ]
+    return np.linalg.cholesky(np.interp(measured, expected, AUTOCORRELATIONS) ** apart)

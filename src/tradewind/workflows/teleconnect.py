@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -100,16 +100,9 @@ class Teleconnection:
         """
         from tradewind.report.pages.teleconnection import teleconnection_page
 
-        files = {
-            "skill": self.skill,
-            "hindcast": self.hindcast,
-            "diagnostics": self.diagnostics,
-            "forecast": self.forecast,
-        }
-        files |= {
-            ("attributions_" if "attribution" in maps else "composites_") + name: maps
-            for name, maps in self.maps.items()
-        }
+        files = {name: getattr(self, name) for name in ("skill", "hindcast", "diagnostics", "forecast")}
+        for name, maps in self.maps.items():
+            files[f"attributions_{name}" if "attribution" in maps else f"composites_{name}"] = maps
         writers: dict[str, Any] = {
             f"{name}.nc": partial(cf.write_netcdf, data.assign_attrs(self.skill.attrs))
             for name, data in files.items()
@@ -180,7 +173,11 @@ def teleconnect(
     folder = Path() if isinstance(settings, Mapping) else Path(settings).parent
     config, notes = settings_file.load(settings)
     if architecture:
-        config = _with_architecture(config, architecture)
+        if "paper" not in config.models:
+            raise InputError("An architecture takes the place of the paper's network. List paper in models.")
+        config.field_models["paper"] = configured(
+            config.field_models["paper"], {"architecture": architecture}
+        )
     # These lists hold the predictors, then the predictand, and then the fields that are only composited.
     count, specs = len(config.predictors), [*config.predictors, config.predictand, *config.composites]
     given = [*samples.one_source_each(predictor, count), predictand, *[None] * len(config.composites)]
@@ -189,18 +186,13 @@ def teleconnect(
         for spec, origin in zip(specs, given, strict=True)
     ]
     destinations.check_folder(out, FILES, origins)
-    monthly = [
-        samples.monthly(spec, origin, notes, any_name=replacement is not None)
-        for spec, origin, replacement in zip(specs, origins, given, strict=True)
-    ]
-    seasons = [
-        samples.yearly(field, spec, config.predictand.season[-1] if k < count else None)
-        for k, (field, spec) in enumerate(zip(monthly, specs, strict=True))
-    ]
+    monthly, seasons = [], []
+    for k, (spec, origin) in enumerate(zip(specs, origins, strict=True)):
+        monthly.append(samples.monthly(spec, origin, notes, any_name=given[k] is not None))
+        seasons.append(samples.yearly(monthly[k], spec, config.predictand.season[-1] if k < count else None))
     years = _shared_years(seasons[: count + 1], config, notes)
     fields = [
-        SeasonalField.of(field, spec, years, needs_every_year=k <= count)
-        for k, (field, spec) in enumerate(zip(seasons, specs, strict=True))
+        SeasonalField.of(seasons[k], spec, years, needs_every_year=k <= count) for k, spec in enumerate(specs)
     ]
     fields = _with_distinct_names(fields, predictand=count)
     experiment = FieldExperiment(config, years, tuple(fields[:count]), fields[count])
@@ -239,15 +231,6 @@ def teleconnect(
     if out is not None:
         result.write(out, origins)
     return result
-
-
-def _with_architecture(
-    settings: TeleconnectionSettings, architecture: NetworkBuilder
-) -> TeleconnectionSettings:
-    if "paper" not in settings.models:
-        raise InputError("An architecture takes the place of the paper's network. Add paper to the models.")
-    paper = configured(settings.field_models["paper"], {"architecture": architecture})
-    return settings.with_models(settings.field_models | {"paper": paper})
 
 
 def _beside(folder: Path, data: str) -> str:
@@ -325,7 +308,7 @@ def _with_distinct_names(fields: list[SeasonalField], predictand: int) -> list[S
         if k != predictand:
             name = f"{name}_{k + 1}" if name.lower() in taken else name
             taken.add(name.lower())
-        renamed.append(dataclasses.replace(field, name=name))
+        renamed.append(replace(field, name=name))
     return renamed
 
 
@@ -334,60 +317,42 @@ def _alternatives(
 ) -> dict[str, xr.DataArray]:
     """Score ridge from each predictor alone and from all, and from earlier seasons on their shared years."""
     settings, scores = experiment.settings, {}
-    if len(experiment.predictors) > 1:
-        choices: dict[str, tuple[SeasonalField, ...]] = {
-            field.name: (field,) for field in experiment.predictors
-        }
-        choices["all together"] = experiment.predictors
+    if len(fields := experiment.predictors) > 1:
+        choices = {field.name: (field,) for field in fields} | {"all together": fields}
         values = [_ridge_skill(experiment, predictors=choice) for choice in choices.values()]
         scores["acc_by_predictor"] = xr.DataArray(values, {"predictor": list(choices)})
     if settings.lags:
         lags, last_month = sorted({0, *settings.lags}), settings.predictand.season[-1]
         pairs = list(zip(monthly, settings.predictors, strict=True))
         seasons = [[samples.yearly(field, spec, last_month, lag) for field, spec in pairs] for lag in lags]
-        years = reduce(
-            np.intersect1d, [field["year"].values for each in seasons for field in each], experiment.years
-        )
-        predictand = dataclasses.replace(
-            experiment.predictand, values=experiment.predictand.values[np.isin(experiment.years, years)]
-        )
+        years = reduce(np.intersect1d, [field["year"].values for field in chain(*seasons)], experiment.years)
+        predictand = experiment.predictand
+        predictand = replace(predictand, values=predictand.values[np.isin(experiment.years, years)])
         values = []
         for each in tracked(seasons, "Lags", progress):
-            predictors = tuple(
-                SeasonalField.of(field, spec, years)
-                for field, spec in zip(each, settings.predictors, strict=True)
-            )
-            earlier = _ridge_skill(experiment, years=years, predictors=predictors, predictand=predictand)
-            values.append(earlier)
+            earlier = tuple(map(partial(SeasonalField.of, years=years), each, settings.predictors))
+            values.append(_ridge_skill(experiment, years=years, predictors=earlier, predictand=predictand))
         scores["acc_by_lag"] = xr.DataArray(values, {"months_earlier": lags})
     return scores
 
 
 def _ridge_skill(experiment: FieldExperiment, **changes: Any) -> float:
     settings = experiment.settings.with_models({"ridge": FieldRidge()})
-    other = dataclasses.replace(experiment, settings=settings, **changes)
-    return skill.mean_acc(other.hindcast(), other.cells.weights())
+    other = replace(experiment, settings=settings, **changes)
+    hindcast = other.hindcast()
+    return float(skill.acc(hindcast.forecast[0], hindcast.observed) @ other.cells.weights())
 
 
 def _labelled(experiment: FieldExperiment, hindcast: FieldHindcast) -> xr.Dataset:
     models, years, mapped = list(experiment.settings.models), hindcast.years, experiment.cells.mapped
-    forecasts = {
-        "forecast": hindcast.total - hindcast.normal,
-        "total": hindcast.total,
-        "forecast_detrended": hindcast.forecast,
-    }
-    observations = {
-        "observed": hindcast.observed_total - hindcast.normal,
-        "observed_detrended": hindcast.observed,
-        "observed_category": hindcast.category,
-        "normal_mean": hindcast.normal,
-    }
     variables = {
-        name: mapped(values, model=models, year=years).astype(np.float32)
-        for name, values in forecasts.items()
+        "forecast": mapped(hindcast.total - hindcast.normal, model=models, year=years),
+        "total": mapped(hindcast.total, model=models, year=years),
+        "forecast_detrended": mapped(hindcast.forecast, model=models, year=years),
+        "observed": mapped(hindcast.observed_total - hindcast.normal, year=years),
+        "observed_detrended": mapped(hindcast.observed, year=years),
+        "observed_category": mapped(hindcast.category, year=years),
+        "normal_mean": mapped(hindcast.normal, year=years),
+        "probability": mapped(100 * hindcast.odds, model=models, category=odds.CATEGORIES, year=years),
     }
-    variables |= {
-        name: mapped(values, year=years).astype(np.float32) for name, values in observations.items()
-    }
-    probability = mapped(100 * hindcast.odds, model=models, category=odds.CATEGORIES, year=years)
-    return xr.Dataset(variables | {"probability": probability.astype(np.float32)})
+    return xr.Dataset(variables).astype(np.float32)

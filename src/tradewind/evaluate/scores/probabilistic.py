@@ -4,8 +4,6 @@
 averages them, with whatever weights or resampling counts it needs.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from tradewind.indices import events_of
@@ -50,19 +48,12 @@ def ranked_probability_score(probabilities: Floats, category: Floats, *, axis: i
     return np.sum([brier_score(each, (category <= k) + gaps) for k, each in enumerate(cumulative)], axis=0)
 
 
-class ReliabilityTable(NamedTuple):
-    """For each bin: its cases' total weight, their mean probability, and how often the event occurred."""
-
-    weight: Floats
-    forecast_probability: Floats
-    observed_frequency: Floats
-
-
 def reliability_table(
     probability: Floats, occurred: Floats, bins: int, weights: Floats | float = 1.0
-) -> ReliabilityTable:
+) -> Floats:
     """The points of a reliability diagram, in equal bins of probability. An empty bin has NaN.
 
+    Its rows are each bin's total weight, its mean probability, and how often the event occurred.
     ``occurred`` is 1 or 0, or NaN for a gap. All three arrays broadcast, and all their cases are pooled.
     """
     probability, occurred, weights = np.broadcast_arrays(probability, occurred, weights)
@@ -73,7 +64,7 @@ def reliability_table(
         np.bincount(bin_of_case, weights * each, bins).astype(float) for each in (1, probability, occurred)
     )
     divisor = np.where(weight > 0, weight, np.nan)
-    return ReliabilityTable(weight, forecast / divisor, observed / divisor)
+    return np.array([weight, forecast / divisor, observed / divisor])
 
 
 def probability_bin(probability: Floats, bins: int) -> np.ndarray:

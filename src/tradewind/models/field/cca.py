@@ -5,9 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from tradewind.models.field.calibration import Calibration
 from tradewind.models.field.linear import LinearMap
-from tradewind.models.field.protocol import TrainingSet, held_out_blocks, rms
+from tradewind.models.field.protocol import Calibration, TrainingSet, held_out_blocks, rms
 from tradewind.timeline import Floats
 
 X_MODES, Y_MODES = (2, 4, 8, 16), (2, 4, 8)  # the numbers of EOFs that are tried

@@ -1,14 +1,20 @@
 """Trains any model of fields, and adds what a user's own model lacks."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from tradewind.errors import ContractError
-from tradewind.models.field.calibration import Calibration
-from tradewind.models.field.protocol import FieldModel, FittedFieldModel, TrainingSet, rms
+from tradewind.models.field.protocol import (
+    Calibration,
+    FieldModel,
+    FittedFieldModel,
+    TrainingSet,
+    held_out_blocks,
+    rms,
+)
 from tradewind.timeline import Floats
 
 ERROR_BLOCKS = 5
@@ -17,7 +23,8 @@ PATH_STEPS = 8  # from zero to a year's predictors
 
 def fit_field_model(model: FieldModel, training: TrainingSet) -> FittedFieldModel:
     """Train a model. If it only predicts, measure its errors in blocks of the training years."""
-    fitted = _fit_copy(model, training)
+    # A user's model may train itself in place, which would carry one fold's years into the next.
+    fitted = copy.deepcopy(model).fit(training)
     if all(hasattr(fitted, name) for name in ("spread", "calibration", "attribute")):
         return fitted
     errors = held_out_errors(model, training, ERROR_BLOCKS)
@@ -27,19 +34,15 @@ def fit_field_model(model: FieldModel, training: TrainingSet) -> FittedFieldMode
 def held_out_errors(model: FieldModel, training: TrainingSet, blocks: int) -> Floats:
     """Return the errors, as ``(year, cell)``, when each block of years is forecast from the others."""
     errors = []
-    for rest, x, y in training.blocks(blocks):
-        forecast = _fit_copy(model, rest).predict(x)
-        if np.shape(forecast) != y.shape:
-            raise ContractError(
-                f"{type(model).__name__} forecast the shape {np.shape(forecast)} in place of {y.shape}."
-            )
-        errors.append(y - forecast)
+    for is_held in held_out_blocks(len(training.x), blocks):
+        x, y = (values - values[~is_held].mean(axis=0) for values in (training.x, training.y))
+        no_year = np.zeros(np.sum(~is_held), bool)
+        rest = replace(training, x=x[~is_held], y=y[~is_held], is_validation=no_year, trend_leverage=0)
+        forecast, observed = copy.deepcopy(model).fit(rest).predict(x[is_held]), y[is_held]
+        if np.shape(forecast) != observed.shape:
+            raise ContractError(f"predict gave the shape {np.shape(forecast)} in place of {observed.shape}.")
+        errors.append(observed - forecast)
     return np.vstack(errors)
-
-
-def _fit_copy(model: FieldModel, training: TrainingSet) -> FittedFieldModel:
-    """A user's model may train itself in place, which would carry one fold's years into the next."""
-    return copy.deepcopy(model).fit(training)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.models.field.calibration import UNCALIBRATED, Calibration
-from tradewind.models.field.protocol import TrainingSet
+from tradewind.models.field.protocol import UNCALIBRATED, Calibration, TrainingSet
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 

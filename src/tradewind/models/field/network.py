@@ -9,11 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tradewind.models.field import neural
-from tradewind.models.field.calibration import UNCALIBRATED, Calibration
 from tradewind.models.field.linear import LinearMap, SpectralFilter, likelihood_weights
 from tradewind.models.field.neural import COUNT, LEARNING_RATE, Loss
 from tradewind.models.field.pcr import truncations
-from tradewind.models.field.protocol import TrainingSet
+from tradewind.models.field.protocol import UNCALIBRATED, Calibration, TrainingSet
 from tradewind.models.field.ridge import ridge_factors
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats

@@ -1,18 +1,20 @@
-"""What a model of fields is given, and what it must offer."""
+"""What a model of fields is given, and what it must offer: forecasts, and how far to trust them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from tradewind.models.field.calibration import Calibration
 from tradewind.prepare import ridge
 from tradewind.prepare.eofs import SVD
+from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
+
+MAX_EXPLAINED = 0.99
+POOLED_WEIGHT = 10.0  # of the whole field's slope, against a cell's own sum of squared forecasts
 
 
 class FieldModel(Protocol):
@@ -100,14 +102,6 @@ class TrainingSet:
         observed = self.y / np.reshape(1 - 1 / len(self.y) - self.trend_leverage, (-1, 1))
         return rms(errors), Calibration.of(observed, errors)
 
-    def blocks(self, count: int) -> Iterator[tuple[TrainingSet, Floats, Floats]]:
-        """For each run of years, yield the other years, and the run's ``x`` and ``y`` less their mean."""
-        for is_held in held_out_blocks(len(self.x), count):
-            x, y = (values - values[~is_held].mean(axis=0) for values in (self.x, self.y))
-            no_year = np.zeros(np.sum(~is_held), bool)
-            rest = replace(self, x=x[~is_held], y=y[~is_held], is_validation=no_year, trend_leverage=0)
-            yield rest, x[is_held], y[is_held]
-
 
 def held_out_blocks(years: int, count: int) -> np.ndarray:
     """Return masks, as ``(block, year)``, that divide the years into ``count`` runs."""
@@ -117,3 +111,27 @@ def held_out_blocks(years: int, count: int) -> np.ndarray:
 def rms(errors: Floats) -> Floats:
     """Return each cell's root mean square over the years."""
     return np.sqrt((errors**2).mean(axis=0))
+
+
+@saveable("calibration")
+@dataclass(frozen=True)
+class Calibration:
+    """Each cell's ``slope`` of outcomes on held-out forecasts, and the share of variance ``explained``."""
+
+    slope: Floats | float
+    explained: Floats | float
+
+    @classmethod
+    def of(cls, observed: Floats, errors: Floats) -> Calibration:
+        """Fit to standardised anomalies and the errors of their held-out forecasts, as ``(year, cell)``."""
+        forecast = observed - errors
+        covariance, variance = np.mean(forecast * observed, axis=0), np.mean(forecast**2, axis=0)
+        # One cell's few years say little, so its slope is shrunk toward that of the whole field.
+        pooled = np.clip(covariance.sum() / max(variance.sum(), 1e-30), 0, 1)
+        prior = POOLED_WEIGHT / len(observed)
+        slope = np.clip((covariance + prior * pooled) / (variance + prior), 0, 1)
+        signal, noise = slope**2 * variance, np.mean((observed - slope * forecast) ** 2, axis=0)
+        return cls(slope, np.minimum(signal / np.maximum(signal + noise, 1e-30), MAX_EXPLAINED))
+
+
+UNCALIBRATED = Calibration(1.0, 0.0)  # for files of format 1, whose odds come from the spread
