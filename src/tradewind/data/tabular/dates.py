@@ -108,7 +108,8 @@ class Stamps(NamedTuple):
     def of_seasons(self, seasons: Sequence[str]) -> "Stamps":
         """Move each date to the centre of the season that its row also names."""
         stamps, windows = np.array([_SEASONS[season.upper()] for season in seasons]).T
-        return Stamps.monthly(self.months + (stamps - self.months + 6) % 12 - 6, int(windows[0]))
+        shift = timeline.month_in_year(stamps - self.months + 6) - 6  # to the nearest such month
+        return Stamps.monthly(self.months + shift, int(windows[0]))
 
 
 def are_overlapping_seasons(cells: Sequence[str]) -> bool:
@@ -125,7 +126,7 @@ def period_of(cell: str) -> tuple[int, int] | None:
     first, last = months[0], months[-1]
     if first is None or last is None or None in months:
         return None
-    window = (last - first) % 12 + 1  # as in Oct-Dec
+    window = timeline.month_in_year(last - first) + 1  # as in Oct-Dec
     return timeline.month_in_year(timeline.stamp_of(first, window)), window
 
 

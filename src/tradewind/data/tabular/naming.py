@@ -57,7 +57,7 @@ def name_columns(columns: list[Column], file_name: str, given_name: str = "") ->
     sheets = [list(sheet) for _, sheet in itertools.groupby(all_series, lambda series: series.column.sheet)]
     for sheet in sheets:
         if all(GENERIC_LABEL.fullmatch(plain(series.label)) for series in sheet):
-            # Among several sheets, the file's name cannot speak for any one.
+            # Among several sheets, the file's name does not identify any one of them.
             _label_by_subject(sheet, f"{sheet[0].column.sheet}." if sheets[1:] else file_name, given_name)
     for number, series in enumerate(all_series, 1):
         series.label = series.label or f"column_{number}"

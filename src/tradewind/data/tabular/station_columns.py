@@ -35,7 +35,7 @@ def from_header(columns: dict[int, Column], above: list[Row], spaced: bool) -> l
     has_coordinates = headers.has_coordinates(above)
     if not columns or (spaced and not has_coordinates):
         return []
-    if spaced:  # no word need stand over the dates
+    if spaced:  # the column of dates may have no heading, which shifts the others
         above = [
             row._replace(cells=["", *row.cells]) if len(row.cells) == max(columns) else row for row in above
         ]

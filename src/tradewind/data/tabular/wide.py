@@ -97,7 +97,7 @@ def check_order(periods: Periods, names: list[str], line: int, may_cross: bool) 
                 f"line {line}: {names[col]!r} stands among the months but is not one. Correct it."
             )
     steps = np.diff([month for month, _ in periods.values()])
-    if not may_cross and np.sum(steps < 0) == 1 and np.all(steps % 12 <= 3):
+    if not may_cross and np.sum(steps < 0) == 1 and np.all(timeline.month_in_year(steps) <= 3):
         raise InputError(
             f"line {line}: the months run across New Year, so the year of each is unclear. "
             "Write each row's years as 2001-2002, or give each value a row with its own date."
