@@ -14,7 +14,7 @@ import tradewind as tw
 from tradewind.data.history import as_inputs
 from tradewind.explain import search
 from tradewind.explain.systems import IndexSystem
-from tradewind.studies.reservoir import plan, runs, skill
+from tradewind.studies.reservoir import forecasters, protocol, runs
 from tradewind.zebiak_cane import Ensemble, Noise, grid
 from tradewind.zebiak_cane.perturbation import Starts
 
@@ -63,11 +63,13 @@ def systems():
         records.append(ensemble.advance(step - ensemble.step))
         found["zebiak-cane"].append(starts.at(ensemble))
     values = np.hstack([np.concatenate([record[name] for record in records]) for name in runs.SERIES])
-    experiment = skill.Experiment(
-        plan.Plan(None, 0, training=10, validation=310), values.astype(float), wind=True
+    experiment = forecasters.SyntheticRecord(
+        protocol.ReservoirProtocol(None, 0, training=10, validation=310), values.astype(float), wind=True
     )
-    trained = experiment.reservoir(plan.PUBLISHED[plan.Setup("supercritical", True)], 0, 319 + STARTS)
-    found["the paper's reservoir"] = [skill.ReservoirStart(trained, step) for step in steps]
+    trained = experiment.reservoir(
+        protocol.PUBLISHED_SETTINGS[protocol.Setup("supercritical", True)], 0, 319 + STARTS
+    )
+    found["the paper's reservoir"] = [forecasters.ReservoirStart(trained, step) for step in steps]
     histories = [
         as_inputs("sample")[0].before(tw.timeline.month_of(year, 4)) for year in range(2005, 2005 + STARTS)
     ]

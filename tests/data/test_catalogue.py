@@ -187,7 +187,7 @@ def test_the_providers_own_files_through_the_catalogue(real, server):
     copies = {"/pmel/wwv.dat": "pmel/wwv.2021-02.dat", "/cpc/wpac850": "cpc/wpac850.rebuilt"}
     copies |= {f"/{path.parent.name}/{path.name}": path for path in real.glob("*/*") if path.is_file()}
     server.files.update({address: (real / file).read_bytes() for address, file in copies.items()})
-    then = tw.outlook(mirror=server.url, as_of="2015-04").summary
+    then = tw.outlook(mirror=server.url, as_of="2015-04", model="linear").summary
     assert [index["name"] for index in then["indices"]] == ["roni", "nino34", "dmi"]
     assert {"wwv", "u850_w", "tna"} <= {row["name"] for row in then["sources"] if row["role"] == "predictor"}
     assert then["indices"][1]["source"] == "detrend.nino34.ascii.txt"

@@ -119,4 +119,12 @@ def test_a_damaged_file_gives_data_or_a_clear_error(path, parser, edits):
         text = text[:at] + scrap + text[at + cut :]
     path.write_text(text, encoding="utf-8")
     with suppress(tw.InputError) if edits else nullcontext():
-        assert read(path) is not None
+        found = read(path)
+        if read is tw.read:
+            assert len(found) and not any(np.isinf(array).any() for array in found.values())
+            assert edits or all(array.count() for array in found.values())
+        elif read is read_archive:
+            assert edits or (found.entries and all(entry.has_values for entry in found.entries))
+            assert all(
+                entry.values.lead.dtype.kind == "i" for entry in found.entries if "lead" in entry.values
+            )

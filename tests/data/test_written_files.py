@@ -1,5 +1,6 @@
 """The netCDF and CPT files that Tradewind writes, as other programs find them."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +91,7 @@ def test_stations_read_back_with_their_names(tmp_path, command, suffix, places, 
     found = tw.read(path).rain.dropna("time", how="all")
     xr.testing.assert_allclose(found, rain)
     assert found.attrs.get("window", 1) == window
-    assert command("data", "show", path).status == 0
+    assert re.search(rf"^rain .* {rain.sizes['station']} station", command("data", "show", path).out, re.M)
 
 
 def test_cpt_stations_keep_both_number_and_name(tmp_path):

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import tradewind as tw
 from tradewind.cli import display
-from tradewind.cli.options import Base, Mirror, Years
+from tradewind.cli.options import Base, Mirror, Years, option
 from tradewind.errors import UnavailableError
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="List, fetch, inspect and convert data.")
@@ -61,8 +61,7 @@ def convert(
 ) -> None:
     """Write a source as tidy monthly CSV, netCDF or CPT text."""
     data = tw.data.convert(source, out, mirror=mirror, base=base, box=box, years=years, variables=variables)
-    display.notes(data.attrs["notes"].splitlines())
-    print(f"Wrote {out}")
+    display.written(data, out)
 
 
 @app.command()
@@ -89,11 +88,10 @@ def indices(
 @app.command()
 def maps(
     sources: Annotated[list[str], Argument(help="Fields of SST, ocean temperature, sea level or wind.")],
-    out: Annotated[Path, Option(metavar="FILE", help="A .nc file.")],
+    out: Annotated[Path, option("FILE", "A .nc file.")],
     mirror: Mirror = None,
 ) -> None:
     """Reduce fields to the 5° maps and indices that networks train on."""
     data = tw.data.maps(sources, out=out, mirror=mirror)
     display.table(tw.data.summary(data))
-    display.notes(data.attrs["notes"].splitlines())
-    print(f"Wrote {out}")
+    display.written(data, out)

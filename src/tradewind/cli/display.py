@@ -24,6 +24,12 @@ def notes(lines: Iterable[str]) -> None:
         print(f"Note: {line}", file=sys.stderr)
 
 
+def written(result: Any, path: object) -> None:
+    """Print a result's notes, and where it was written."""
+    notes(result.attrs["notes"].splitlines())
+    print(f"Wrote {path}")
+
+
 def table(frame: Any) -> None:
     """Print a table with its words aligned left and its numbers right."""
     words = frame.select_dtypes(exclude="number")
@@ -36,7 +42,7 @@ def table(frame: Any) -> None:
 
 def leaderboard(board: Any) -> None:
     """Print the ranking in each archive."""
-    from tradewind.report.leaderboard_sections import ranked
+    from tradewind.report.pages.leaderboard import ranked
 
     for archive in board["archive"].values.tolist():
         ranking = ranked(board, archive)

@@ -8,7 +8,19 @@ from typer import Argument, Option, Typer
 import tradewind as tw
 from tradewind.cli import display
 from tradewind.cli.model_options import MODEL_HELP, ModelName, Pretrain, Settings, configured
-from tradewind.cli.options import DATA_HELP, AsOf, Base, Data, Mirror, Out, Scheduler, Seed, Target, opened
+from tradewind.cli.options import (
+    DATA_HELP,
+    AsOf,
+    Base,
+    Data,
+    Mirror,
+    Out,
+    Scheduler,
+    Seed,
+    Target,
+    opened,
+    option,
+)
 from tradewind.errors import InputError
 
 app = Typer()
@@ -16,16 +28,11 @@ app = Typer()
 
 @app.command()
 def outlook(
-    data: Annotated[
-        list[str] | None, Option(metavar="SOURCE", help=f"{DATA_HELP} Default: live data.")
-    ] = None,
+    data: Annotated[list[str] | None, option("SOURCE", f"{DATA_HELP} Default: live data.")] = None,
     as_of: AsOf = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="The folder to write to. Default: outlook-YYYY-MM.")
-    ] = None,
+    out: Annotated[Path | None, option("DIR", "The folder to write to. Default: outlook-YYYY-MM.")] = None,
     target: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="An index to cover. Default: RONI, Niño 3.4, the dipole."),
+        list[str] | None, option("NAME", "An index to cover. Default: RONI, Niño 3.4, the dipole.")
     ] = None,
     model: ModelName = "blend",
     settings: Settings = None,
@@ -42,20 +49,12 @@ def outlook(
     if base and not data:
         raise InputError("--base applies to totals in your own files. Give them with --data.")
     check_destination(out, data, as_of)
-    record = opened(data, mirror, base) if data else None
-    models = configured([model], settings, pretrain)
+    record, (chosen,) = opened(data, mirror, base), configured([model], settings, pretrain)
     issued = tw.outlook(
-        record,
-        as_of=as_of,
-        target=target,
-        model=models[0],
-        mirror=mirror,
-        seed=seed,
-        progress=display.progress,
+        record, as_of=as_of, target=target, model=chosen, mirror=mirror, seed=seed, progress=display.progress
     )
-    page = issued.write(
-        out or destinations.default_folder(f"outlook-{issued.summary['init']}", issued.summary)
-    )
+    default = f"outlook-{issued.summary['init']}"
+    page = issued.write(out or destinations.default_folder(default, issued.summary))
     display.notes(issued.summary["notes"])
     print(f"{issued.headline}\nWrote {page}")
 
@@ -64,35 +63,20 @@ def outlook(
 def annual(
     data: Annotated[
         list[str] | None,
-        Option(
-            metavar="SOURCE",
-            help="The ONI or Niño 3.4, other indices, and precursors. Default: live indices.",
-        ),
+        option("SOURCE", "The ONI or Niño 3.4, other indices, and precursors. Default: live indices."),
     ] = None,
-    links: Annotated[
-        str | None,
-        Option(metavar="SOURCE", help="Link strength, or the daily temperature to compute it from."),
-    ] = None,
-    entropy: Annotated[
-        str | None, Option(metavar="SOURCE", help="Entropy, or the daily temperature to compute it from.")
-    ] = None,
-    percolation: Annotated[
-        str | None, Option(metavar="SOURCE", help="The percolation index c2, or weekly sea level.")
-    ] = None,
+    links: Annotated[str | None, option("SOURCE", "Link strength, or daily air temperature.")] = None,
+    entropy: Annotated[str | None, option("SOURCE", "Entropy, or daily air temperature.")] = None,
+    percolation: Annotated[str | None, option("SOURCE", "Percolation c2, or weekly sea level.")] = None,
     as_of: AsOf = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="The folder to write to. Default: annual-YYYY.")
-    ] = None,
+    out: Annotated[Path | None, option("DIR", "The folder to write to. Default: annual-YYYY.")] = None,
     learn: Annotated[
-        str | None,
-        Option(metavar="YYYY-YYYY", help="Years to learn thresholds on. Default: all earlier ones."),
+        str | None, option("YYYY-YYYY", "Years to learn thresholds on. Default: all earlier ones.")
     ] = None,
     threshold: Annotated[float | None, Option(help="A fixed threshold for link strength.")] = None,
-    rule: Annotated[
-        str, Option(metavar="i|ii", help="Under ii, an alarm lapses if El Niño comes that year.")
-    ] = "ii",
+    rule: Annotated[str, option("i|ii", "Under ii, an alarm lapses if El Niño comes that year.")] = "ii",
     target: Annotated[
-        str | None, Option(metavar="NAME", help="The index that defines episodes. Default: the ONI.")
+        str | None, option("NAME", "The index that defines episodes. Default: the ONI.")
     ] = None,
     base: Base = None,
     mirror: Mirror = None,
@@ -113,16 +97,12 @@ def annual(
 @app.command()
 def hindcast(
     data: Data,
-    start: Annotated[
-        str, Option(metavar="YYYY-MM", help="The first start, as the first month not observed.")
-    ],
+    start: Annotated[str, option("YYYY-MM", "The first start, as the first month not observed.")],
     target: Target = "nino34",
-    model: Annotated[list[str] | None, Option(metavar="NAME", help=f"{MODEL_HELP} Default: blend.")] = None,
-    scheme: Annotated[
-        str, Option(metavar="NAME", help="causal, blocked, leave-one-out or hold-out.")
-    ] = "causal",
+    model: Annotated[list[str] | None, option("NAME", f"{MODEL_HELP} Default: blend.")] = None,
+    scheme: Annotated[str, option("NAME", "causal, blocked, leave-one-out or hold-out.")] = "causal",
     out: Out = Path("hindcast"),
-    end: Annotated[str | None, Option(metavar="YYYY-MM", help="The last start.")] = None,
+    end: Annotated[str | None, option("YYYY-MM", "The last start.")] = None,
     window: Annotated[int, Option(help="Months in each target period.")] = 3,
     members: Annotated[int, Option(help="Members in each forecast.")] = 100,
     settings: Settings = None,
@@ -154,9 +134,7 @@ def verify(
         Argument(help="hindcast.nc or forecast.nc; archives of IRI, CPC or NMME; or your own tables."),
     ],
     data: Data,
-    target: Annotated[
-        str | None, Option(metavar="NAME", help="Default: the first file's first index.")
-    ] = None,
+    target: Annotated[str | None, option("NAME", "Default: the first file's first index.")] = None,
     out: Out = Path("verification"),
     base: Base = None,
     mirror: Mirror = None,
@@ -174,7 +152,6 @@ def verify(
     if are_ours:
         display.skill(tw.write_scorecard(forecasts, record, out, target=target))
     else:
-        display.leaderboard(
-            tw.leaderboard(forecasts, record, target=target, out=out, progress=display.progress)
-        )
+        board = tw.leaderboard(forecasts, record, target=target, out=out, progress=display.progress)
+        display.leaderboard(board)
     print(f"\nWrote {out / 'index.html'}")

@@ -7,6 +7,7 @@ from typing import Annotated, Any, get_args, get_type_hints
 
 from typer import Option
 
+from tradewind.cli.options import option
 from tradewind.errors import InputError
 
 MODEL_HELP = (
@@ -15,13 +16,11 @@ MODEL_HELP = (
     "module:Class."
 )
 _ABSENT = object()
-ModelName = Annotated[str, Option(metavar="NAME", help=MODEL_HELP)]
+ModelName = Annotated[str, option("NAME", MODEL_HELP)]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="A model's setting. May be repeated.")
 ]
-Pretrain = Annotated[
-    list[str] | None, Option(metavar="SOURCE", help="A run to pre-train networks on. May be repeated.")
-]
+Pretrain = Annotated[list[str] | None, option("SOURCE", "A run to pre-train networks on. May be repeated.")]
 
 
 def configured(
@@ -50,7 +49,7 @@ def _setting(model: Any, name: str) -> Any:
     return reduce(lambda owner, part: getattr(owner, part, _ABSENT), name.split("."), model)
 
 
-def _with_setting(models: list[Any], names: Sequence[str], value: Any, option: str) -> list[Any]:
+def _with_setting(models: list[Any], names: Sequence[str], value: Any, given: str) -> list[Any]:
     """Each model with the first of those settings that it has."""
     from tradewind.evaluate.tuning import with_settings
 
@@ -59,7 +58,7 @@ def _with_setting(models: list[Any], names: Sequence[str], value: Any, option: s
     ]
     if not any(setting_names):
         raise InputError(
-            f"{option}: no model that was named has that setting. "
+            f"{given}: no model that was named has that setting. "
             "One inside a blend is named as in network.members."
         )
     changed = []
@@ -67,7 +66,7 @@ def _with_setting(models: list[Any], names: Sequence[str], value: Any, option: s
         try:
             changed.append(with_settings(model, {name: _as_setting(model, name, value)}) if name else model)
         except TypeError as error:
-            raise InputError(f"{option} does not suit the model: {error}.") from error
+            raise InputError(f"{given} does not suit the model: {error}.") from error
     return changed
 
 

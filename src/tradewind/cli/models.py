@@ -8,7 +8,7 @@ from typer import Option, Typer
 import tradewind as tw
 from tradewind.cli import display
 from tradewind.cli.model_options import ModelName, Pretrain, Settings, configured
-from tradewind.cli.options import Base, Data, Mirror, Out, Scheduler, Seed, Target, opened
+from tradewind.cli.options import Base, Data, Mirror, Out, Scheduler, Seed, Target, opened, option
 
 app = Typer()
 
@@ -16,7 +16,7 @@ app = Typer()
 @app.command()
 def fit(
     data: Data,
-    out: Annotated[Path, Option(metavar="FILE", help="The .npz file to write, for `tradewind predict`.")],
+    out: Annotated[Path, option("FILE", "The .npz file to write, for `tradewind predict`.")],
     model: ModelName = "blend",
     target: Target = "nino34",
     settings: Settings = None,
@@ -39,8 +39,8 @@ def fit(
 @app.command()
 def interpret(
     data: Data,
-    start: Annotated[str, Option(metavar="YYYY-MM", help="Train before this month; explain later events.")],
-    model: Annotated[str, Option(metavar="NAME", help="mtl-net or cnn.")] = "mtl-net",
+    start: Annotated[str, option("YYYY-MM", "Train before this month; explain later events.")],
+    model: Annotated[str, option("NAME", "mtl-net or cnn.")] = "mtl-net",
     target: Target = "dmi",
     season: Annotated[str, Option(help="The season forecast.")] = "SON",
     lead: Annotated[list[int] | None, Option(help="A lead to draw maps for. Default: 1 and 10.")] = None,
@@ -58,5 +58,4 @@ def interpret(
         models[0], record, target, start=start, season=season, leads=lead or (1, 10), out=out, seed=seed,
         progress=display.progress,
     )  # fmt: skip
-    display.notes(result.attrs["notes"].splitlines())
-    print(f"Wrote {out / 'index.html'}")
+    display.written(result, out / "index.html")

@@ -9,6 +9,11 @@ from tradewind.cli import display
 from tradewind.errors import InputError
 
 
+def option(metavar: str, description: str) -> Any:
+    """An option whose value ``--help`` shows as ``metavar``."""
+    return Option(metavar=metavar, help=description)
+
+
 def _prepare_long_job(context: Context, address: str | None) -> None:
     """Every command that takes a scheduler may run long, so it also keeps checkpoints."""
     from tradewind.runtime.checkpoints import resumable
@@ -21,13 +26,13 @@ def _prepare_long_job(context: Context, address: str | None) -> None:
 
 DATA_HELP = "A file, NAME=FILE, a catalogue name or 'sample'. Give it once for each source."
 
-Data = Annotated[list[str], Option(metavar="SOURCE", help=DATA_HELP)]
-Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
+Data = Annotated[list[str], option("SOURCE", DATA_HELP)]
+Out = Annotated[Path, option("DIR", "The folder to write to.")]
 Mirror = Annotated[
     str | None,
     Option(metavar="URL|DIR", envvar="TRADEWIND_MIRROR", help="A server or folder to download from instead."),
 ]
-Base = Annotated[str | None, Option(metavar="YYYY-YYYY", help="Turn totals into anomalies from this period.")]
+Base = Annotated[str | None, option("YYYY-YYYY", "Turn totals into anomalies from this period.")]
 Scheduler = Annotated[
     str | None,
     Option(
@@ -37,22 +42,22 @@ Scheduler = Annotated[
         help="A Dask scheduler to send the work to. Default: the local cores.",
     ),
 ]
-AsOf = Annotated[str | None, Option(metavar="YYYY-MM", help="Reissue it from the data before this month.")]
-Target = Annotated[str, Option(metavar="NAME", help="The index to forecast.")]
+AsOf = Annotated[str | None, option("YYYY-MM", "Reissue it from the data before this month.")]
+Target = Annotated[str, option("NAME", "The index to forecast.")]
 Seed = Annotated[int, Option(help="The seed of all random numbers.")]
 Years = Annotated[str | None, Option(help="Only these years, as in 1980-2020.")]
 
 
-def opened(data: list[str], mirror: str | None, base: str | None = None) -> list[Any]:
-    """Open the sources of ``--data``. The import is here so that ``--help`` loads nothing heavy."""
+def opened(data: list[str] | None, mirror: str | None, base: str | None = None) -> Any:
+    """Open the sources of ``--data``, if any. The import is here so that ``--help`` loads nothing heavy."""
     from tradewind.data import history
 
-    return history.opened(data, mirror=mirror, base=base)
+    return history.opened(data, mirror=mirror, base=base) if data else None
 
 
-def numbers(option: str, text: str) -> list[float]:
+def numbers(name: str, text: str) -> list[float]:
     """Parse an option's numbers, which have commas between them."""
     try:
         return [float(word) for word in text.split(",")]
     except ValueError:
-        raise InputError(f"{option} is {text!r}. Give a number, or several with commas between.") from None
+        raise InputError(f"{name} is {text!r}. Give a number, or several with commas between.") from None

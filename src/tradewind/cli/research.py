@@ -7,11 +7,11 @@ from typer import Argument, Option, Typer
 
 import tradewind as tw
 from tradewind.cli import display
-from tradewind.cli.options import DATA_HELP, Mirror, Out, Scheduler, Seed, numbers, opened
+from tradewind.cli.options import DATA_HELP, Mirror, Out, Scheduler, Seed, numbers, opened, option
 from tradewind.errors import InputError
 
 app = Typer()
-File = Annotated[Path, Option(metavar="FILE", help="The netCDF file to write.")]
+File = Annotated[Path, option("FILE", "The netCDF file to write.")]
 
 
 @app.command()
@@ -20,19 +20,19 @@ def simulate(
     out: File,
     members: Annotated[int | None, Option(help="Members for each value of a setting. Default: 1.")] = None,
     drag: Annotated[
-        str | None, Option(metavar="R[,R...]", help="The drag factor; several make a sweep. Default: 1.")
+        str | None, option("R[,R...]", "The drag factor; several make a sweep. Default: 1.")
     ] = None,
     setting: Annotated[
         list[str] | None, Option("--set", metavar="NAME=X[,X...]", help="Any other setting.")
     ] = None,
     noise: Annotated[bool, Option("--noise", help="Wind noise, in place of the standard kick.")] = False,
-    noise_file: Annotated[Path | None, Option(metavar="FILE", help="Noise from `tradewind noise`.")] = None,
+    noise_file: Annotated[Path | None, option("FILE", "Noise from `tradewind noise`.")] = None,
     field: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Also write a field, such as sst or thermocline.")
+        list[str] | None, option("NAME", "Also write a field, such as sst or thermocline.")
     ] = None,
-    background: Annotated[Path | None, Option(metavar="FILE", help="Another annual cycle.")] = None,
+    background: Annotated[Path | None, option("FILE", "Another annual cycle.")] = None,
     float64: Annotated[bool, Option("--float64", help="Double precision.")] = False,
-    restart: Annotated[Path | None, Option(metavar="FILE", help="An earlier run to continue.")] = None,
+    restart: Annotated[Path | None, option("FILE", "An earlier run to continue.")] = None,
     seed: Annotated[int | None, Option(help="The seed of the noise. Default: 0.")] = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -65,45 +65,38 @@ def simulate(
 
 @app.command()
 def noise(
-    stress: Annotated[Path, Option(metavar="FILE", help="A field of zonal wind stress, or of wind.")],
-    sst: Annotated[Path, Option(metavar="FILE", help="A field of SST.")],
+    stress: Annotated[Path, option("FILE", "A field of zonal wind stress, or of wind.")],
+    sst: Annotated[Path, option("FILE", "A field of SST.")],
     out: File,
     modes: Annotated[int, Option(help="Patterns of noise to keep.")] = 1,
     sst_modes: Annotated[int, Option(help="Patterns of SST to regress on.")] = 5,
 ) -> None:
     """Fit the model's wind noise to observations."""
     fitted = tw.fit_noise(stress, sst, modes=modes, sst_modes=sst_modes, out=out)
-    table = fitted[["persistence", "variance_share"]].assign(
-        peak_stress=abs(fitted["pattern"]).max(["lon", "lat"])
-    )
-    display.table(table.to_dataframe().reset_index())
-    display.notes(fitted.attrs["notes"].splitlines())
-    print(f"Wrote {out}")
+    table = fitted[["persistence", "variance_share"]].to_dataframe()
+    display.table(table.assign(peak_stress=abs(fitted["pattern"]).max(["lon", "lat"])).reset_index())
+    display.written(fitted, out)
 
 
 @app.command()
 def cnop(
     model: Annotated[
-        str,
-        Option(
-            metavar="NAME|FILE", help="zebiak-cane or a run's file; with --data, oscillator or reservoir."
-        ),
+        str, option("NAME|FILE", "zebiak-cane or a run's file; with --data, oscillator or reservoir.")
     ] = "zebiak-cane",
-    data: Annotated[list[str] | None, Option(metavar="SOURCE", help=DATA_HELP)] = None,
+    data: Annotated[list[str] | None, option("SOURCE", DATA_HELP)] = None,
     start: Annotated[
-        str | None,
-        Option(metavar="YYYY-MM", help="The first month forecast. Default: where the data or run ends."),
+        str | None, option("YYYY-MM", "The first month forecast. Default: where the data or run ends.")
     ] = None,
     lead: Annotated[
         list[int] | None, Option(help="Months over which growth is summed. Default: 3, 6 and 9.")
     ] = None,
     out: Out = Path("cnop"),
     size: Annotated[float, Option(help="The largest perturbation, in units of 2 K and 50 m.")] = 0.05,
-    method: Annotated[str, Option(metavar="NAME", help="batched or cobyla.")] = "batched",
+    method: Annotated[str, option("NAME", "batched or cobyla.")] = "batched",
     full_field: Annotated[bool, Option("--full-field", help="Also perturb every grid cell.")] = False,
     field_size: Annotated[float | None, Option(help="The size for --full-field. Default: 0.5.")] = None,
-    target: Annotated[str | None, Option(metavar="NAME", help="With --data. Default: nino34.")] = None,
-    vary: Annotated[list[str] | None, Option(metavar="NAME", help="With --data, a series to vary.")] = None,
+    target: Annotated[str | None, option("NAME", "With --data. Default: nino34.")] = None,
+    vary: Annotated[list[str] | None, option("NAME", "With --data, a series to vary.")] = None,
     mirror: Mirror = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
@@ -111,7 +104,7 @@ def cnop(
     """Find the small perturbation that grows most."""
     result = tw.cnop(
         model,
-        opened(data, mirror) if data else None,
+        opened(data, mirror),
         start=start,
         leads=lead or (3, 6, 9),
         size=size,
@@ -124,9 +117,8 @@ def cnop(
         progress=display.progress,
     )
     growths = {name: result[name] for name in ("growth", "field_growth") if name in result}
-    display.table(
-        result["perturbation"].to_pandas().assign(**growths).reset_index().rename_axis(columns=None)
-    )
+    optima = result["perturbation"].to_pandas().assign(**growths)
+    display.table(optima.reset_index().rename_axis(columns=None))
     print(f"Wrote {out / 'index.html'}")
 
 
@@ -134,9 +126,9 @@ def cnop(
 def teleconnect(
     settings: Annotated[Path, Argument(help="A YAML file, Tradewind's or NN4CAST's.")],
     predictor: Annotated[
-        list[str] | None, Option(metavar="SOURCE", help="Replaces a predictor's source. May be repeated.")
+        list[str] | None, option("SOURCE", "Replaces a predictor's source. May be repeated.")
     ] = None,
-    predictand: Annotated[str | None, Option(metavar="SOURCE", help="Replaces its source.")] = None,
+    predictand: Annotated[str | None, option("SOURCE", "Replaces its source.")] = None,
     out: Out = Path("teleconnection"),
     scheduler: Scheduler = None,
 ) -> None:
@@ -156,33 +148,29 @@ def teleconnect(
 @app.command()
 def predict(
     model: Annotated[Path, Argument(help="A file from `tradewind fit` or `tradewind teleconnect`.")],
-    data: Annotated[list[str], Option(metavar="SOURCE", help="The data, once for each source.")],
-    out: Annotated[Path, Option(metavar="FILE", help="A .nc or .csv file, or .tsv for CPT.")],
+    data: Annotated[list[str], option("SOURCE", "The data, once for each source.")],
+    out: Annotated[Path, option("FILE", "A .nc or .csv file, or .tsv for CPT.")],
     year: Annotated[int | None, Option(help="A teleconnection's year. Default: the latest.")] = None,
 ) -> None:
     """Make a new forecast with a saved model."""
     result = tw.predict(model, data, year=year, out=out)
-    display.notes(result.attrs["notes"].splitlines())
-    print(f"Wrote {out}, for {result.attrs['season']}")
+    display.written(result, f"{out}, for {result.attrs['season']}")
 
 
 @app.command()
 def study(
     name: Annotated[str, Argument(help="reservoir, review, precursors, teleconnections or dipole")],
     out: Out,
-    data: Annotated[Path | None, Option(metavar="DIR", help="A folder of the study's inputs.")] = None,
+    data: Annotated[Path | None, option("DIR", "A folder of the study's inputs.")] = None,
     quick: Annotated[
         bool, Option("--quick", help="A small version, whose verdicts are only a guide.")
     ] = False,
-    search: Annotated[
-        int, Option(metavar="TRIALS", help="Search settings anew, in place of the published ones.")
-    ] = 0,
+    search: Annotated[int, option("TRIALS", "Search settings anew, in place of the published ones.")] = 0,
     seed: Seed = 0,
     scheduler: Scheduler = None,
 ) -> None:
     """Repeat a paper's experiments, and judge its claims."""
-    for claim in tw.study(
-        name, out, data=data, quick=quick, search=search, seed=seed, progress=display.progress
-    ):
+    claims = tw.study(name, out, data=data, quick=quick, search=search, seed=seed, progress=display.progress)
+    for claim in claims:
         print(f"{claim.verdict:>14}  {claim.claim}: {claim.measured}")
     print(f"Wrote {out / 'index.html'}")

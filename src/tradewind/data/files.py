@@ -10,7 +10,6 @@ from typing import Any
 import xarray as xr
 
 from tradewind.data.gridded import containers, cpt, fields, labelled, leads, time_axis
-from tradewind.data.gridded.containers import is_netcdf as is_netcdf
 from tradewind.data.gridded.simulated import is_simulation
 from tradewind.data.gridded.time_axis import DatedDataset
 from tradewind.data.selection import Selection

@@ -64,12 +64,8 @@ def is_result(source: object) -> bool:
 
 def _load(path: Path) -> xr.Dataset:
     try:
-        result = xr.load_dataset(
-            path,
-            engine="netcdf4",
-            decode_timedelta=False,
-            decode_times=xr.coders.CFDatetimeCoder(time_unit="s"),
-        )
+        times = xr.coders.CFDatetimeCoder(time_unit="s")
+        result = xr.load_dataset(path, engine="netcdf4", decode_timedelta=False, decode_times=times)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(
             f"{path} could not be opened ({error}). Give a hindcast.nc or forecast.nc, or rank others' "

@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data.files import EVERYTHING, Arrays, is_field, join_files, read_file, split_dataset
+from tradewind.data.files import EVERYTHING, Arrays, blamed_on, is_field, join_files, read_file, split_dataset
 from tradewind.data.gridded import labelled
 from tradewind.data.gridded.containers import gridded_files, is_zarr
 from tradewind.data.remote import cache
@@ -97,10 +97,8 @@ def read(
     if sum(sizes) <= MAX_LOADED_BYTES:
         arrays = {name: array.compute() for name, array in arrays.items()}
     if base:
-        arrays = {
-            name: anomalies(array, base) if is_field(array) else array
-            for name, array in with_anomalies(arrays, base).items()
-        }
+        arrays = with_anomalies(arrays, base)
+        arrays |= {name: anomalies(array, base) for name, array in arrays.items() if is_field(array)}
     return on_one_axis(arrays, notes)
 
 
@@ -128,11 +126,10 @@ def open_source(
     source: Origin, mirror: str | Path | None, notes: list[str], selection: Selection = EVERYTHING
 ) -> Arrays:
     """The series of one source, and its fields unloaded. Remarks on reading it are added to ``notes``."""
-    arrays = (
-        _from_name(os.fspath(source), mirror, notes, selection)
-        if isinstance(source, str | os.PathLike)
-        else _from_memory(labelled.as_dataset(source), selection)
-    )
+    if isinstance(source, str | os.PathLike):
+        arrays = _from_name(os.fspath(source), mirror, notes, selection)
+    else:
+        arrays = _from_memory(labelled.as_dataset(source), selection)
     arrays, label = _without_notes(arrays, notes), label_of(source)
     if absent := [name for name in selection.variables or () if name.lower() not in map(str.lower, arrays)]:
         notes.append(f"{label} holds no {', '.join(absent)}.")
@@ -181,10 +178,8 @@ def _from_name(text: str, mirror: str | Path | None, notes: list[str], selection
 
 
 def _from_memory(dataset: xr.Dataset, selection: Selection) -> Arrays:
-    try:
+    with blamed_on(label_of(dataset)):
         arrays = split_dataset(dataset, "", "", selection)
-    except InputError as error:
-        raise InputError(f"The data in memory: {error}") from error
     for name, array in arrays.items():
         if not is_field(array):
             array.attrs.update(source="memory", sha256=checksum(array))
@@ -225,12 +220,8 @@ def with_anomalies(arrays: Arrays, base: str) -> Arrays:
     for name, totals in arrays.items():
         index = KNOWN.get(name.removesuffix("_total")) if name.endswith("_total") else None
         if index and index.name not in arrays:
-            described = {
-                "long_name": index.title,
-                "base_end": last,
-                "units": index.units or totals.attrs["units"],
-            }
-            converted[index.name] = anomalies(converted.pop(name).rename(name), base).assign_attrs(described)
+            attrs = {"long_name": index.title, "base_end": last, "units": index.units or totals.units}
+            converted[index.name] = anomalies(converted.pop(name).rename(name), base).assign_attrs(attrs)
     return converted
 
 
@@ -249,9 +240,7 @@ def on_one_axis(arrays: Arrays, notes: list[str]) -> xr.Dataset:
     if not arrays:
         raise InputError(f"Nothing is left to read. {' '.join(notes)} See `tradewind data show`.")
     time = _joint_time(arrays)
-    arrays = {
-        name: array.reindex(time=time) if "time" in array.dims else array for name, array in arrays.items()
-    }
+    arrays = arrays | {name: a.reindex(time=time) for name, a in arrays.items() if "time" in a.dims}
     starts = [array["start"].variable for array in arrays.values() if "start" in array.coords]
     if not all(start.equals(starts[0]) for start in starts):
         # A dataset can have only one such coordinate. Each forecast still has its lead.

@@ -26,24 +26,28 @@ class Perturbable(Protocol):
 
 @runtime_checkable
 class Labelled(Protocol):
-    """Optional for a `Perturbable`: the labels for its result and its page."""
+    """Optional for a `Perturbable`: the labels for its result and its page.
 
-    @property
-    def target(self) -> str:
-        """The name of the series that ``run`` returns."""
+    Attributes
+    ----------
+    target
+        The name of the series that ``run`` returns.
+    units
+        The units of each variable.
+    """
 
-    @property
-    def units(self) -> Sequence[str]:
-        """The units of each variable."""
+    target: str
+    units: Sequence[str]
 
 
 @runtime_checkable
 class Expensive(Protocol):
-    """Optional for a `Perturbable` that is slow enough for COBYLA's starts to repay several processes."""
+    """Optional for a `Perturbable`: roughly how long one run takes.
 
-    @property
-    def seconds_per_run(self) -> float:
-        """Roughly how long one run takes."""
+    COBYLA's starts run in several processes only if that says that they would save time.
+    """
+
+    seconds_per_run: float
 
 
 @runtime_checkable
@@ -51,19 +55,20 @@ class FieldPerturbable(Perturbable, Protocol):
     """Optional for a `Perturbable`: SST and thermocline depth can be perturbed in every grid cell.
 
     Such perturbations are ``(SST or depth, lon, lat, run)``, in K and m.
+
+    Attributes
+    ----------
+    state
+        Arrays that identify the start, by which an interrupted search finds its checkpoints.
+    coords
+        The grid's ``lon`` and ``lat``.
+    box_shapes
+        The cells that each of the ``variables`` perturbs, as ``(SST or depth, lon, lat, variable)``.
     """
 
-    @property
-    def state(self) -> Any:
-        """Arrays that identify the start, by which an interrupted search finds its checkpoints."""
-
-    @property
-    def coords(self) -> Mapping[str, Any]:
-        """The grid's ``lon`` and ``lat``."""
-
-    @property
-    def box_shapes(self) -> Floats:
-        """The cells that each of the ``variables`` perturbs, as ``(SST or depth, lon, lat, variable)``."""
+    state: Any
+    coords: Mapping[str, Any]
+    box_shapes: Floats
 
     def run_fields(self, fields: Floats, months: int) -> Floats:
         """The target's monthly means as ``(run, month)``."""
@@ -78,19 +83,20 @@ class Interpretable(Protocol):
 
     A model whose ``fit`` returns one says so with ``is_interpretable = True``, so that `interpret` can refuse
     other models before it trains them.
+
+    Attributes
+    ----------
+    preprocessor
+        What turns the history into the networks' maps.
+    design
+        The networks' architecture.
+    season
+        The first calendar month (0–11) of the only season that is forecast; None if all are.
     """
 
-    @property
-    def preprocessor(self) -> FieldPreprocessor:
-        """What turns the history into the networks' maps."""
-
-    @property
-    def design(self) -> Design:
-        """The networks' architecture."""
-
-    @property
-    def season(self) -> int | None:
-        """The first calendar month (0–11) of the only season that is forecast; None if all are."""
+    preprocessor: FieldPreprocessor
+    design: Design
+    season: int | None
 
     def networks(self, lead: int) -> list[Any]:
         """The members that forecast this lead."""

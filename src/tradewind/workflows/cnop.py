@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -147,9 +148,7 @@ def cnop(
     if out is not None:
         from tradewind.report.pages.cnop import cnop_page
 
-        destinations.write_folder(
-            out, cnop_page(result), {"cnop.nc": lambda path: cf.write_netcdf(result, path)}
-        )
+        destinations.write_folder(out, cnop_page(result), {"cnop.nc": partial(cf.write_netcdf, result)})
     return result
 
 

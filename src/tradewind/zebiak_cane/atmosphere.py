@@ -1,6 +1,6 @@
 """Gill's steady atmosphere, heated by SST and by the convergence that it causes."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -97,7 +97,7 @@ def advance(old: Atmosphere, sst: Any, background: Any, settings: Settings, ops:
         return solve(change + settings.convergence * moisture)
 
     def once_more() -> tuple[Any, Any]:
-        return jax.tree.map(lambda a, b: jnp.where(has_converged, a, b), second, with_feedback(second[1]))
+        return jax.tree.map(partial(jnp.where, has_converged), second, with_feedback(second[1]))
 
     _, first = solve(change)
     second = with_feedback(first)

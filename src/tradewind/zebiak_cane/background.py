@@ -45,9 +45,8 @@ def load(source: str | Path | xr.Dataset | None = None) -> xr.Dataset:
     if set(source.dims) == set(axes):
         source = source.assign_coords(lon=source["lon"] % 360).sortby(list(axes))
     for dim, expected in axes.items():
-        if source.sizes.get(dim) != len(expected) or (
-            dim != "month" and not np.allclose(source[dim], expected)
-        ):
+        has_size = source.sizes.get(dim) == len(expected)
+        if not (has_size and (dim == "month" or np.allclose(source[dim], expected))):
             raise InputError(
                 f"{name} needs {len(expected)} values of {dim}, from {expected[0]:g} to {expected[-1]:g}. "
                 "Regrid it."

@@ -6,7 +6,6 @@ import copy
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -200,8 +199,15 @@ class Ensemble:
         return {name: np.concatenate([piece[name] for piece in pieces]) for name in names}
 
     def _advance(self, steps: int, capacity: int, names: tuple[str, ...]) -> dict[str, Floats]:
-        counters = tuple(np.int32(number) for number in (self.seed, self.step, steps))
-        run = partial(_advanced, self._coefficients, self.cast(self.noise), counters, capacity, names)
+        coefficients, noise, is_double = self._coefficients, self.cast(self.noise), self.dtype == np.float64
+        counters = [np.int32(number) for number in (self.seed, self.step, steps)]
+
+        def run(job: tuple[int, stepping.MemberGroup]) -> tuple[Any, dict[str, Floats]]:
+            keep_compiled_code()  # this may be another process
+            with jax.enable_x64(is_double):
+                group, output = stepping.run(job[1], coefficients[job[0]], noise, *counters, capacity, names)
+                return jax.device_get(group), {name: np.asarray(output[name])[:steps] for name in output}
+
         groups, parts = zip(*parallel_map(run, list(enumerate(self._groups))), strict=True)
         records = {name: self._gathered([part[name] for part in parts]) for name in parts[0]}
         self._check(records)
@@ -227,22 +233,6 @@ class Ensemble:
                 f"Member {member} blew up at step {step} (year {step // grid.STEPS_PER_YEAR + 1}): {cause}. "
                 f"Its settings were {changed or 'the defaults'}. Weaken the drag, heating or noise."
             )
-
-
-def _advanced(
-    coefficients: Sequence[model.Coefficients],
-    noise: Any,
-    counters: tuple,
-    capacity: int,
-    names: tuple[str, ...],
-    job: tuple[int, stepping.MemberGroup],
-) -> tuple[stepping.MemberGroup, dict[str, Floats]]:
-    """Advance one numbered group. ``counters`` are the seed, the step reached and the steps to take."""
-    keep_compiled_code()  # this may be another process
-    number, group = job
-    with jax.enable_x64(group.amplitudes.dtype == np.float64):
-        group, records = stepping.run(group, coefficients[number], noise, *counters, capacity, names)
-        return jax.device_get(group), {name: np.asarray(records[name])[: counters[2]] for name in records}
 
 
 def _names(fields: Sequence[str]) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from tradewind.zebiak_cane import grid
 from tradewind.zebiak_cane.noise import Noise
 
 MIN_MONTHS = 60
+_AREA_WEIGHTS = np.broadcast_to(np.sqrt(np.cos(np.radians(grid.LAT))), grid.SHAPE)
 
 
 def fit(
@@ -42,13 +43,9 @@ def fit(
 
     persistence, damping = _per_step((series[1:] * series[:-1])[adjacent].mean(axis=0))
     patterns = np.zeros((modes, *grid.SHAPE))
-    patterns[:, covered] = series.T @ residual / len(series) / _area_weights()[covered] / damping[:, None]
+    patterns[:, covered] = series.T @ residual / len(series) / _AREA_WEIGHTS[covered] / damping[:, None]
     patterns *= np.where(patterns.sum(axis=(1, 2), keepdims=True) < 0, -1, 1)
     return Noise(patterns, persistence), shares
-
-
-def _area_weights() -> Floats:
-    return np.broadcast_to(np.sqrt(np.cos(np.radians(grid.LAT))), grid.SHAPE)
 
 
 def _on_grid(field: xr.DataArray, what: str) -> xr.DataArray:
@@ -71,7 +68,7 @@ def _anomalies(field: xr.DataArray, months: np.ndarray) -> tuple[Floats, np.ndar
     """Area-weighted and detrended, as ``(month, covered cell)``."""
     values = field.sel(time=timeline.first_days(months)).values
     covered = np.isfinite(values[0])
-    return detrended_anomalies(values[:, covered].astype(float), months) * _area_weights()[covered], covered
+    return detrended_anomalies(values[:, covered].astype(float), months) * _AREA_WEIGHTS[covered], covered
 
 
 def _per_step(monthly_correlation: Floats) -> tuple[Floats, Floats]:

@@ -95,7 +95,7 @@ class Waves:
         east = np.vstack([np.append(-phi, norm / phi.sum() - phi), np.pad(tilt, ((0, 0), (115, 0)))])
         outflow = np.repeat([-1 / phi.sum(), 0], 115)
         carry, forcing, wall = self._characteristics()
-        v_mean = LON_MEAN[:, :-1]
+        v_mean, sums, differences = LON_MEAN[:, :-1], _TO_U[1:] + _TO_U[:-1], np.diff(_TO_U, axis=0)
         return OceanOperators(
             kelvin_from_x=zonal @ kelvin[:, None] / norm,
             kelvin_carry=np.hstack([carry, forcing @ _TO_V]),
@@ -106,14 +106,7 @@ class Waves:
             east_wall=east @ self.modes,
             west_wall=np.vstack([self.modes.T, forced]) @ outflow[:, None],
             along_x=v_mean @ _TO_V,
-            along_y=np.vstack(
-                [
-                    _TO_U[[0, -1]],
-                    LON_MEAN @ _TO_U,
-                    v_mean @ (_TO_U[1:] + _TO_U[:-1]),
-                    v_mean @ np.diff(_TO_U, axis=0),
-                ]
-            ),
+            along_y=np.vstack([_TO_U[[0, -1]], LON_MEAN @ _TO_U, v_mean @ sums, v_mean @ differences]),
             to_uh=np.vstack([self.modes.T / 3, forced, kelvin / 3]) @ self.to_uh,
             v_from_change=np.vstack([self.modes.T / 3, forced]) @ self.swap @ self.to_v / (2 * self.dx),
             v_from_sum=forced @ self.to_v / (2 * self.dt),
@@ -127,10 +120,8 @@ class Waves:
         origin = column - reach
         from_wall = np.maximum(-origin / reach, 0)
         carry = grid.interpolation(origin, column) * (1 - from_wall)[:, None]
-        crossed = np.clip(
-            np.minimum(column[:, None], column[1:]) - np.maximum(origin[:, None], column[:-1]), 0, 1
-        )
-        return carry, self.dx * crossed, from_wall
+        crossed = np.minimum(column[:, None], column[1:]) - np.maximum(origin[:, None], column[:-1])
+        return carry, self.dx * crossed.clip(0, 1), from_wall
 
 
 waves = lru_cache(maxsize=8)(Waves)

@@ -34,9 +34,7 @@ def restore(ensemble: Ensemble, arrays: Any) -> None:
 def save(ensemble: Ensemble, path: Path) -> None:
     """Add the state, with its background and noise, to a netCDF file as the group ``restart``."""
     arrays = state_of(ensemble) | {"settings": np.array(ensemble.settings)}
-    variables = {
-        name: ([f"axis_{size}_{k}" for k, size in enumerate(a.shape)], a) for name, a in arrays.items()
-    }
+    variables = {name: ([f"axis_{n}_{k}" for k, n in enumerate(a.shape)], a) for name, a in arrays.items()}
     attrs = {"step": ensemble.step, "seed": ensemble.seed, "setting_names": " ".join(Settings._fields)}
     groups = {"restart": xr.Dataset(variables, attrs=attrs), "restart/background": ensemble.background}
     if ensemble.noise is not None:
@@ -56,8 +54,7 @@ def load(path: str | Path) -> Ensemble:
         return xr.load_dataset(path, group=location, engine="netcdf4")
 
     try:
-        saved = group("restart")
-        saved = saved[[*_NAMES, "amplitudes", "settings"]]
+        saved = group("restart")[[*_NAMES, "amplitudes", "settings"]]
         amplitudes = saved["amplitudes"]
         ensemble = Ensemble(
             members=amplitudes.shape[1],

@@ -28,7 +28,7 @@ def flow(tau_x: Any, tau_y: Any, ocean: CoarseOcean) -> Flow:
     """The surface flow: twice the active layer's scaled current, plus a frictional Ekman flow."""
     along, across = (np.asarray(5.4 * k / (FRICTION**2 + _Y**2), tau_x.dtype) for k in (FRICTION, _Y))
     u = 2 * ocean.u + along[1:-1] * tau_x + across[1:-1] * tau_y
-    v = 2 * _pad_lat(ocean.v) + along * _with_rim(tau_y) - across * _with_rim(tau_x)
+    v = 2 * jnp.pad(ocean.v, ((0, 0), (1, 1), (0, 0))) + along * _with_rim(tau_y) - across * _with_rim(tau_x)
     east = jnp.pad(u[2:], ((0, 1), (0, 0), (0, 0)))
     w = 0.04 * (east - u[:-1]) + 0.1125 * (v[1:, 2:] - v[1:, :-2])
     return Flow(u, v, jnp.vstack([w[:1], w]))
@@ -105,10 +105,6 @@ def advance(
         return jnp.where(taken < count, stepped, sst)
 
     return jax.lax.fori_loop(0, fixed_count or count.max().astype(jnp.int32), substep, sst)
-
-
-def _pad_lat(field: Any) -> Any:
-    return jnp.pad(field, ((0, 0), (1, 1), (0, 0)))
 
 
 def _with_rim(stress: Any) -> Any:

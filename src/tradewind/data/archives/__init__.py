@@ -11,6 +11,7 @@ from tradewind.data import files
 from tradewind.data.archives import centres, table
 from tradewind.data.archives.entries import HINDCAST, Archive, Entry, values_from_members
 from tradewind.data.archives.netcdf import read_hindcasts
+from tradewind.data.gridded.containers import is_netcdf
 from tradewind.data.tabular import cells, languages, table_file, workbooks
 from tradewind.data.tabular.encoding import decode
 from tradewind.errors import InputError
@@ -25,7 +26,7 @@ def read_archive(path: str | Path, index: str = "nino34") -> Archive:
     ``index`` chooses the variable of a netCDF file, or the box of its SST. Other files give all they hold.
     """
     path = Path(path)
-    if path.is_file() and files.is_netcdf(path):
+    if path.is_file() and is_netcdf(path):
         return _from_netcdf(path, monthly_name(index))
     with files.blamed_on(str(path)):
         content = table_file.table_bytes(path)
@@ -70,10 +71,8 @@ def _from_netcdf(path: Path, index: str) -> Archive:
     """Each model of a netCDF file as a minor entry, after their mean; or its only model."""
     hindcasts = read_hindcasts(path, index)
     hindcasts = hindcasts.assign_coords(init=timeline.months_of(hindcasts["init"].values))
-    models = {
-        str(name): values_from_members(hindcasts.sel(model=name, drop=True))
-        for name in hindcasts["model"].values
-    }
+    names = hindcasts["model"].values.tolist()
+    models = {name: values_from_members(hindcasts.sel(model=name, drop=True)) for name in names}
     entries = [Entry(name, index, HINDCAST, values, 1, len(models) > 1) for name, values in models.items()]
     if len(models) > 1:
         mean = hindcasts.mean("member").mean("model").to_dataset(name="forecast")

@@ -22,35 +22,24 @@ _ISSUE = re.compile(r"(?:issued|frm) +([a-z]{3,9}) +(\d{4})", re.IGNORECASE)
 _SPELLINGS = {"AUS/ACCESS": "AUS-ACCESS", "CSI-IRI-MM": "CS-IRI-MM", "CPC CONSOLE": "CPC CONSOL"}
 # The kinds of model that each mean takes: dynamical and statistical, but not CPC's consolidation.
 _MEANS = {"IRI mean": "DS", "IRI dynamical mean": "D", "IRI statistical mean": "S"}
-_CATEGORIES = ["below", "neutral", "above"]
+_CATEGORIES, _JSON_ODDS = ["below", "neutral", "above"], ["lanina", "neutral", "elnino"]
 
 PlumeRow = tuple[int, str, str, list[float]]  # the init, the model, its kind, and nine seasons
-OddsRow = tuple[int, str, float, float, float]  # the init, the season, and each category in percent
+OddsRow = tuple[int, str, *tuple[float, ...]]  # the init, the season, and each category in percent
 
 
 def from_json(text: str) -> Archive:
     """Read IRI's JSON of the plume, or of its own or CPC's probabilities."""
     try:
-        issues = [
-            (_month(year["year"], each["month"]), each)
-            for year in json.loads(text)["years"]
-            for each in year["months"]
-        ]
+        years = json.loads(text)["years"]
+        issues = [(_month(year["year"], issue["month"]), issue) for year in years for issue in year["months"]]
         if "models" in issues[0][1]:
+            rows = [(init, model) for init, issue in issues for model in issue["models"]]
             return _plume(
-                [
-                    (init, str(m["model"]), m["type"][0], [float(v) for v in m["data"]])
-                    for init, each in issues
-                    for m in each["models"]
-                ]
+                [(init, str(m["model"]), m["type"][0], [*map(float, m["data"])]) for init, m in rows]
             )
-        return _odds(
-            [
-                (init, str(row["season"]), float(row["lanina"]), float(row["neutral"]), float(row["elnino"]))
-                for init, each in issues
-                for row in each["probabilities"]
-            ]
-        )
+        rows = [(init, row) for init, issue in issues for row in issue["probabilities"]]
+        return _odds([(init, str(r["season"]), *(float(r[key]) for key in _JSON_ODDS)) for init, r in rows])
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, RecursionError, OverflowError) as error:
@@ -112,30 +101,17 @@ def _plume(lines: list[PlumeRow]) -> Archive:
                 forecasts[model, init, lead] = kind, value
     if not forecasts:
         raise InputError("its plume holds no forecast. Download it again.")
-    rows = pd.DataFrame(
-        [(*key, *value) for key, value in forecasts.items()],
-        columns=["model", "init", "lead", "kind", "forecast"],
-    )
+    columns = ["model", "init", "lead", "kind", "forecast"]
+    rows = pd.DataFrame([(*key, *value) for key, value in forecasts.items()], columns=columns)
     rows["index"] = rows["model"].str.contains("RELATIVE").map({True: "rnino34", False: "nino34"})
-    pools = {
-        name: rows[rows["kind"].isin(list(kinds)) & (rows["index"] == "nino34")]
-        for name, kinds in _MEANS.items()
-    }
-    means = [
-        Entry(
-            name,
-            "nino34",
-            REAL_TIME,
-            values_from_rows(group.groupby(["init", "lead"])["forecast"].mean().reset_index()),
-        )
-        for name, group in pools.items()
-        if len(group)
-    ]
-    models = [
-        Entry(model, index, REAL_TIME, values_from_rows(group), is_minor=True)
-        for (model, index), group in rows.groupby(["model", "index"])
-    ]
-    return Archive(means + models, ["The plume's models each have their own base period."])
+    entries = []
+    for name, kinds in _MEANS.items():
+        if len(pool := rows[rows["kind"].isin(list(kinds)) & (rows["index"] == "nino34")]):
+            mean = pool.groupby(["init", "lead"])["forecast"].mean().reset_index()
+            entries.append(Entry(name, "nino34", REAL_TIME, values_from_rows(mean)))
+    for (model, index), group in rows.groupby(["model", "index"]):
+        entries.append(Entry(model, index, REAL_TIME, values_from_rows(group), is_minor=True))
+    return Archive(entries, ["The plume's models each have their own base period."])
 
 
 def _odds(odds: list[OddsRow]) -> Archive:
@@ -145,9 +121,8 @@ def _odds(odds: list[OddsRow]) -> Archive:
     total = rows[_CATEGORIES].sum(axis=1)
     # An issue that is listed twice may be the next one under the wrong date, so the first stands.
     is_repeat = rows.duplicated(["init", "lead"]).groupby(rows["init"]).cummax()
-    is_valid = (
-        rows["lead"].notna() & total.between(97, 103) & ~is_repeat & (rows[_CATEGORIES] >= 0).all(axis=1)
-    )
+    adds_up = total.between(97, 103) & (rows[_CATEGORIES] >= 0).all(axis=1)
+    is_valid = rows["lead"].notna() & adds_up & ~is_repeat
     rows = rows.assign(below=rows["below"] / total, above=rows["above"] / total)
     rows = rows[is_valid].astype({"lead": int})
     if rows.empty:

@@ -9,8 +9,8 @@ import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.data.files import blamed_on
-from tradewind.data.gridded import containers, field_values, time_axis
-from tradewind.data.gridded.leads import LEAD_NAME, lead_months
+from tradewind.data.gridded import containers, field_values
+from tradewind.data.gridded.leads import LEAD_NAME, lead_months, start_months
 from tradewind.errors import InputError
 from tradewind.prepare import box_mean
 from tradewind.prepare.ocean_indices import DIFFERENCES, SST_BOXES
@@ -57,15 +57,11 @@ def _with_standard_axes(dataset: xr.Dataset) -> xr.Dataset:
         raise InputError(
             f"it has the dimensions {', '.join(map(str, dataset.dims))}. Name two of them init and lead."
         )
-    starts = time_axis.stamps_of(dataset[dims["init"]]).months
+    starts = start_months(dataset[dims["init"]])
     leads, window = lead_months(dataset[dims["lead"]])
     if window > 1:
         raise InputError(
             f"its forecasts are means over {window} months. Give monthly means, with every lead."
-        )
-    if len(np.unique(starts)) < len(starts):
-        raise InputError(
-            "it has several starts in one month. Join them as members of the next month's first day."
         )
     dataset = dataset.reset_coords(drop=True).rename({dim: axis for axis, dim in dims.items()})
     return dataset.assign_coords(init=timeline.first_days(starts), lead=leads)
@@ -74,11 +70,8 @@ def _with_standard_axes(dataset: xr.Dataset) -> xr.Dataset:
 def _as_ensemble(values: xr.DataArray, default_model: str) -> xr.DataArray:
     """Put an index on exactly the axes ``(model, init, lead, member)``."""
     extra = [dim for dim in values.dims if dim not in _AXES]
-    for dim in extra:
-        if values.sizes[dim] != 1:
-            raise InputError(
-                f"{values.name} also runs along {dim}. Put each value of that in a file of its own."
-            )
+    if long := [dim for dim in extra if values.sizes[dim] != 1]:
+        raise InputError(f"{values.name} also runs along {long[0]}. Put each value in a file of its own.")
     defaults: dict[str, Any] = {"model": [default_model], "member": 1}
     absent = {dim: labels for dim, labels in defaults.items() if dim not in values.dims}
     values = values.squeeze(extra, drop=True).expand_dims(absent).drop_vars("member", errors="ignore")
@@ -108,19 +101,12 @@ def _index_of(name: str, array: xr.DataArray) -> str:
 def _variable_for(dataset: xr.Dataset, index: str) -> xr.DataArray:
     """The variable named as the index, or else the SST, or else the only one. Members are preferred."""
     forecasts = {str(name): array for name, array in dataset.items() if {"init", "lead"} <= set(array.dims)}
-    named = [name for name, array in forecasts.items() if _index_of(name, array) == index]
-    has_box = index in SST_BOXES or index in DIFFERENCES
-    fields = [
-        name
-        for name, array in forecasts.items()
-        if has_box and "lat" in array.dims and re.fullmatch(r"sst|tos|ts", name, re.IGNORECASE)
-    ]
-    only = [
-        name
-        for name, array in forecasts.items()
-        if len(forecasts) == 1 and not _index_of(name, array) and "lat" not in array.dims
-    ]
-    choices = named or fields or only
+    choices = [name for name, array in forecasts.items() if _index_of(name, array) == index]
+    gridded = [name for name, array in forecasts.items() if "lat" in array.dims]
+    if not choices and (index in SST_BOXES or index in DIFFERENCES):
+        choices = [name for name in gridded if name.lower() in ("sst", "tos", "ts")]
+    if not choices and len(forecasts) == 1 and not gridded:
+        choices = [name for name, array in forecasts.items() if not _index_of(name, array)]
     if not choices:
         raise InputError(
             f"it has no forecasts of {index} or of SST, only {', '.join(forecasts) or 'other data'}."

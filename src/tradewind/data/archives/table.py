@@ -69,9 +69,8 @@ def from_sheet(sheet: Sheet, stem: str, mentions_xro: bool) -> Archive:
     entries = []
     for (model, target, window), group in rows.groupby(["model", "target", "window"], sort=False):
         named = indices.index_named(target)
-        entries.append(
-            Entry(model or stem, named.name if named else target, UNSTATED, values_from_rows(group), window)
-        )
+        name = named.name if named else target
+        entries.append(Entry(model or stem, name, UNSTATED, values_from_rows(group), window))
     note = "Its values are taken as three-month means, and init as the first month not observed."
     return Archive(entries, [] if is_xro or "window" in columns else [note])
 
@@ -85,11 +84,7 @@ def _body(sheet: Sheet, header: Row, init_column: int) -> list[Row]:
         body.pop(0)
     if not body:
         raise InputError(f"line {header.line}: no forecast follows the header.")
-    for row in body:
-        if any(row.cells[len(header.cells) :]) or (sheet.spaced and len(row.cells) < len(header.cells)):
-            raise InputError(
-                f"line {row.line}: it has {len(row.cells)} cells, and the header {len(header.cells)}."
-            )
+    cells.check_widths(body, len(header.cells), exact=sheet.spaced)
     return body
 
 
@@ -111,9 +106,8 @@ def _header(sheet: Sheet) -> tuple[Row, dict[str, int]]:
             name: [k for k, word in enumerate(words) if re.fullmatch(pattern, word)]
             for name, pattern in _COLUMNS.items()
         }
-        matches["forecast"] = matches["forecast"] or [
-            k for k, cell in enumerate(row.cells) if indices.index_named(cell)
-        ]
+        if not matches["forecast"]:
+            matches["forecast"] = [k for k, cell in enumerate(row.cells) if indices.index_named(cell)]
         if matches["init"] and sum(map(bool, row.cells)) > 1:
             if ambiguous := [name for name, positions in matches.items() if len(positions) > 1]:
                 raise InputError(f"line {row.line}: two columns could hold the {ambiguous[0]}. Rename one.")
@@ -177,11 +171,7 @@ def _odds(body: list[Row], columns: dict[str, int]) -> dict[str, np.ndarray]:
 def _wide(rows: pd.DataFrame, body: list[Row], header: Row) -> pd.DataFrame:
     """Add the values of a table that has a column for each lead."""
     headings = [cells.to_number(_LEAD_PREFIX.sub("", cell)) for cell in header.cells]
-    leads = {
-        k: int(lead)
-        for k, lead in enumerate(headings)
-        if lead is not None and lead.is_integer() and abs(lead) < 1e4
-    }
+    leads = {k: int(n) for k, n in enumerate(headings) if n is not None and n.is_integer() and abs(n) < 1e4}
     if not leads or any(lead and lead % 1 > 0 for lead in headings):
         raise InputError("it has no column named lead, nor columns headed by whole leads such as 0, 1 and 2.")
     return pd.concat([rows.assign(lead=lead, forecast=_numbers(body, k)) for k, lead in leads.items()])

@@ -57,11 +57,8 @@ def open_datasets(path: Path, shown_as: str) -> list[xr.Dataset]:
 
 def open_lazily(path: Path, shown_as: str = "") -> xr.Dataset:
     """A netCDF file or a Zarr folder, with its times as they are stored."""
-    kind, options = (
-        ("Zarr store", {"engine": "zarr", "consolidated": False})
-        if path.is_dir()
-        else ("netCDF file", {"engine": "netcdf4"})
-    )
+    kind = "Zarr store" if path.is_dir() else "netCDF file"
+    options = {"engine": "zarr", "consolidated": False} if path.is_dir() else {"engine": "netcdf4"}
     try:
         dataset = xr.open_dataset(path, **_RAW_TIMES, **options)
     except (OSError, ValueError, KeyError, RuntimeError) as error:
@@ -144,16 +141,11 @@ def _grib_datasets(path: Path) -> list[xr.Dataset]:
 
 
 def _with_checked_reads(dataset: xr.Dataset, shown_as: str) -> xr.Dataset:
-    variables = {
-        name: xr.Variable(
-            variable.dims,
-            indexing.LazilyIndexedArray(_CheckedArray(variable, f"{shown_as}: {name}")),
-            with_original_attrs(variable.attrs),
-            variable.encoding,
-        )
-        for name, variable in dataset.variables.items()
-        if name not in dataset.indexes
-    }
+    variables = {}
+    for name, variable in dataset.variables.items():
+        if name not in dataset.indexes:
+            values = indexing.LazilyIndexedArray(_CheckedArray(variable, f"{shown_as}: {name}"))
+            variables[name] = variable.dims, values, with_original_attrs(variable.attrs), variable.encoding
     checked = dataset.assign(variables)
     checked.set_close(dataset.close)
     return checked

@@ -129,13 +129,10 @@ def _array(block: _TaggedBlock) -> xr.DataArray:
         firsts = np.array([first for first, _ in periods])
         starts = _period(tags["s"], block.line)[0] + firsts - firsts[0]
         coords["start"] = ("time", timeline.first_days(starts))
-    array = xr.DataArray(
-        values, coords, dims, attrs={"units": tags.get("units", ""), "window": periods[0][1]}
-    )
-    extras = {"member": tags.get("m"), "category": tags.get("c")}
-    return array.expand_dims(
-        {dim: [int(_numbers([tag], 1, block.line)[0])] for dim, tag in extras.items() if tag}
-    )
+    attrs = {"units": tags.get("units", ""), "window": periods[0][1]}
+    outer = {dim: tags[key] for dim, key in (("member", "m"), ("category", "c")) if tags.get(key)}
+    array = xr.DataArray(values, coords, dims, attrs=attrs)
+    return array.expand_dims({dim: [int(_numbers([tag], 1, block.line)[0])] for dim, tag in outer.items()})
 
 
 def _numbers(cells: list[str], count: int, line: int) -> list[float]:
@@ -229,11 +226,9 @@ def _field_lines(name: str, array: xr.DataArray, tags: dict[str, Any]) -> Iterat
         table = array.sortby("lat", ascending=False).transpose("lat", "lon")
     else:
         table = array.transpose("time", column_dim)
-    all_tags = {
-        "field": name,
-        **tags,
-        **_start_tags(table, window),
-        "nrow": table.shape[0],
+    all_tags = {"field": name, **tags, **_start_tags(table, window)}
+    all_tags |= {
+        "nrow": len(table),
         "ncol": table.shape[1],
         "row": "Y" if is_grid else "T",
         "col": column_dim,

@@ -32,6 +32,16 @@ def lead_months(lead: xr.DataArray, window: int = 0) -> tuple[np.ndarray, int]:
     return np.floor(values).astype(int), window or 1
 
 
+def start_months(start: xr.DataArray) -> np.ndarray:
+    """The month of each forecast's start, of which there may be only one in a month."""
+    months = time_axis.stamps_of(start).months
+    if len(np.unique(months)) < len(months):
+        raise InputError(
+            "it has several starts in one month. Join them as members of the next month's first day."
+        )
+    return months
+
+
 def by_target(dataset: xr.Dataset) -> xr.Dataset:
     """On a ``time`` axis of target periods, with their ``window`` and ``start``. Other data are unchanged.
 
@@ -44,16 +54,11 @@ def by_target(dataset: xr.Dataset) -> xr.Dataset:
         return dataset
     dates = dataset[time_axis.time_name(dataset)]
     is_dated = not time_axis.holds_starts(dates) and dates.dims in (start.dims, lead.dims)
-    if is_dated and (dates.name in dataset.dims or (lead.size == 1 and not _is_in_months(lead))):
-        return dataset
-    if lead.size == 1 and not _is_in_months(lead) and not lead.values.astype(float).any():
+    is_one_step = lead.size == 1 and not _is_in_months(lead)  # as of an analysis or an accumulation
+    if (is_dated and dates.name in dataset.dims) or (is_one_step and (is_dated or not lead.values.any())):
         return dataset
     leads, window = lead_months(lead, int(dataset.attrs.get("window", 0)))
-    starts = time_axis.stamps_of(start).months
-    if len(np.unique(starts)) < len(starts):
-        raise InputError(
-            "it has several starts in one month. Join them as members of the next month's first day."
-        )
+    starts = start_months(start)
     dims = {*start.dims, *lead.dims}
     unwanted = [name for name, array in dataset.items() if 0 < len(dims & set(array.dims)) < len(dims)]
     unwanted += [name for name, array in dataset.coords.items() if dims & set(array.dims)]

@@ -48,6 +48,16 @@ class Sheet(NamedTuple):
     spaced: bool = False
 
 
+def check_widths(rows: Iterable[Row], width: int, exact: bool) -> None:
+    """Refuse a row with values beyond the table's width or, if that must be ``exact``, with too few."""
+    for row in rows:
+        if any(row.cells[width:]) or (exact and len(row.cells) != width):
+            raise InputError(
+                f"line {row.line}: it has {len(row.cells)} cells where the others have {width}. "
+                "Give each column one value, and write NaN for a missing one."
+            )
+
+
 def is_blank(cell: str) -> bool:
     """Whether a cell is empty, or says in words or signs that its value is missing."""
     return cell.lower() in _BLANKS or set(cell) == {"*"}
@@ -150,10 +160,8 @@ def _with_commented_header(sheet: Sheet, separator: str | None) -> Sheet:
     above = [row for row in sheet.comments if sheet.rows and row.line < sheet.rows[0].line]
     if above and any(map(NUMBER.fullmatch, sheet.rows[0].cells)):
         names = [cell.strip() for cell in above[-1].text.split(separator)]
-        are_names = re.match("year|yr|yy|date|time", names[0], re.IGNORECASE) or any(
-            map(index_named, names[1:])
-        )
-        if len(names) == len(sheet.rows[0].cells) and are_names:
+        has_time = re.match("year|yr|yy|date|time", names[0], re.IGNORECASE)
+        if len(names) == len(sheet.rows[0].cells) and (has_time or any(map(index_named, names[1:]))):
             comments = [row for row in sheet.comments if row is not above[-1]]
             return sheet._replace(rows=[Row(above[-1].line, names), *sheet.rows], comments=comments)
     return sheet

@@ -43,11 +43,8 @@ def without_codes(values: Floats, declared: Sequence[float] = ()) -> Floats:
     low, high, typical = real.min(), real.max(), np.median(np.abs(real))
     for code in np.unique(single[is_suspect]):
         is_code = single == code
-        if (
-            abs(code) < 1e-6 * typical
-            or _is_far(float(code), int(is_code.sum()), low, high)
-            or _recurs(float(code), int(is_code.sum()), real)
-        ):
+        value, count = float(code), int(is_code.sum())
+        if abs(code) < 1e-6 * typical or _is_far(value, count, low, high) or _recurs(value, count, real):
             values[is_code] = np.nan
     return values
 

@@ -188,9 +188,8 @@ def from_cells(cells: Sequence[str], lines: Sequence[int]) -> Stamps:
     """Dates from one column, all written in the same way. ``lines`` are for messages."""
     codes, distinct = pd.factorize(np.array(cells, dtype=object))
     if len(distinct) < len(cells):  # a table of stations repeats each date
-        return from_cells(
-            list(distinct), np.asarray(lines)[np.unique(codes, return_index=True)[1]].tolist()
-        ).take(codes)
+        firsts = np.unique(codes, return_index=True)[1]
+        return from_cells(list(distinct), np.asarray(lines)[firsts].tolist()).take(codes)
     text = pd.Series(cells, dtype=object)
     if text.str.fullmatch(r"\d{1,4}([.,]\d+)?").all():
         return _from_numbers(cells)
@@ -234,11 +233,8 @@ def _parse(text: pd.Series, lines: Sequence[int]) -> np.ndarray:
     words = words.str.replace(r" ?([a-z]{3})[a-z]* ?", r" \1 ", regex=True).str.strip()
     words = words.str.replace(r"^(\d{4})(\d\d)(\d\d)?(?: 0)?$", r"\1 \2 \3", regex=True).str.strip()
     formats = ["%Y %m %d", "%Y %m", "%Y %b", "%Y %b %d"]
-    formats += [
-        f"{start} {year}"
-        for start in ("%d %m", "%m %d", "%d %b", "%b %d", "%b", "%m")
-        for year in ("%Y", "%y")
-    ]
+    starts = ("%d %m", "%m %d", "%d %b", "%b %d", "%b", "%m")
+    formats += [f"{start} {year}" for start in starts for year in ("%Y", "%y")]
     probe = words[:: len(words) // 20 + 1]
     likely = [form for form in formats if pd.to_datetime(probe, format=form, errors="coerce").notna().any()]
     parsed = {form: pd.to_datetime(words, format=form, errors="coerce") for form in likely or formats[:1]}

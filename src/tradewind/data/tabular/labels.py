@@ -43,11 +43,8 @@ def parse_label(label: str) -> Label:
         if unit := re.search(rf"[ ,;]({_TEMPERATURE})$", inside, re.IGNORECASE):  # "(anomaly, °F)"
             return Label(parse_label(f"{name} ({inside[: unit.start()].strip(', ')})").name, unit[1])
         # "ONI (CPC)" is the ONI, but "ONI (lag 3)" is not, and "Rain (Nairobi)" is not just rain.
-        if (
-            indices.index_named(name)
-            and not indices.index_named(label)
-            and not _ALTERED.search(plain(inside))
-        ):
+        is_index = indices.index_named(name) and not indices.index_named(label)
+        if is_index and not _ALTERED.search(plain(inside)):
             return Label(name)
     elif ending := re.search(rf"(?:,? in |[_ ,]+)((?:1e\d+[_ ])?m3|{_TEMPERATURE}|k)$", label, re.IGNORECASE):
         return Label(label[: ending.start()], ending[1].replace("_", " ").lower(), window)

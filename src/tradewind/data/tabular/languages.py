@@ -110,16 +110,13 @@ def _translation(cells: Iterable[str], is_header: bool = False) -> dict[str, str
 
 def _with_respellings(vocabulary: _Vocabulary, phrases: set[Words]) -> _Vocabulary:
     """Add local spellings of the few months that were not found, such as Agt for Agustus."""
-    found = {vocabulary.names[phrase] for phrase in phrases if phrase in vocabulary.names}
-    absent = {
-        "".join(words): name
-        for words, name in vocabulary.names.items()
-        if name not in found and name.istitle()
-    }
+    names = vocabulary.names
+    found = {names[phrase] for phrase in phrases if phrase in names}
+    absent = {"".join(words): name for words, name in names.items() if name.istitle() and name not in found}
     words = [phrase[0] for phrase in phrases if len(phrase) == 1 and len(phrase[0]) > 2]
     matches = {word: difflib.get_close_matches(word, absent, 1) for word in words}
     respellings: dict[Words, str] = {(word,): absent[close[0]] for word, close in matches.items() if close}
-    return vocabulary._replace(names=respellings | vocabulary.names)
+    return vocabulary._replace(names=respellings | names)
 
 
 def _translated(words: Words, vocabulary: _Vocabulary) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tradewind import timeline
 from tradewind.data.tabular import dates, grouping, headers, languages, row_dates, station_columns, wide
-from tradewind.data.tabular.cells import Row, Sheet, to_number
+from tradewind.data.tabular.cells import Sheet, check_widths, to_number
 from tradewind.data.tabular.codes import declared_codes
 from tradewind.data.tabular.columns import Column
 from tradewind.data.tabular.dates import Stamps
@@ -64,7 +64,7 @@ def _read_table(table: RawTable) -> list[Column]:
 
 def _by_row(table: RawTable, stamps: Stamps | None, date_cols: set[int]) -> list[Column]:
     """Read a table with a row for each date and a column for each series."""
-    _check_widths(table.rows, table.full_width, exact=table.spaced)
+    check_widths(table.rows, table.full_width, exact=table.spaced)
     is_yearly = stamps is None
     if stamps is None:
         stamps = Stamps.of(timeline.last_days(timeline.month_of(dates.whole_years(table.date_cells), 12)))
@@ -96,15 +96,6 @@ def _unit_in_a_column(table: RawTable) -> str:
     if len(stated) > 1 and "degF" in map(temperature_scale, stated):
         raise InputError("its column of units has °F among others. Give each unit a table of its own.")
     return stated.pop() if len(stated) == 1 else ""
-
-
-def _check_widths(rows: list[Row], width: int, exact: bool) -> None:
-    for row in rows:
-        if any(row.cells[width:]) or (exact and len(row.cells) != width):
-            raise InputError(
-                f"line {row.line}: it has {len(row.cells)} cells where the others have {width}. "
-                "Give each column one value, and write NaN for a missing one."
-            )
 
 
 def _is_row_number(values: Floats, label: str) -> bool:
@@ -148,7 +139,7 @@ def _by_month(table: RawTable, periods: wide.Periods) -> list[Column]:
         wide.check_order(periods, table.names, table.above[-1].line, may_cross=is_split)
     # Split at spaces, only the latest year can stop short without doubt about which months it lacks.
     earlier = [row for row, year in zip(table.rows, years, strict=True) if year < years.max()]
-    _check_widths(earlier, table.width if table.spaced else table.full_width, exact=table.spaced)
+    check_widths(earlier, table.width if table.spaced else table.full_width, exact=table.spaced)
     months = np.add.outer(timeline.month_of(years), months_in_year)
     day = row_dates.day_column(table, min(periods) - 1, table.date_col) if min(periods) > 1 else None
     if day is not None and day != table.date_col:
@@ -166,7 +157,7 @@ def _by_day(table: RawTable, days: dict[int, int]) -> list[Column]:
         raise InputError(
             f"line {table.lines[0]}: it has a column for each day, but no month. Add a column of months."
         )
-    _check_widths(table.rows, table.full_width, exact=False)
+    check_widths(table.rows, table.full_width, exact=False)
     numbers = np.array(list(days.values()))
     return _by_calendar_day(table, list(days), stamps.months[:, None], numbers, date_cols)
 
@@ -183,7 +174,7 @@ def _by_calendar_day(
 def _by_date(table: RawTable) -> list[Column]:
     """Read a table with a row for each station or series and a column for each date."""
     dated, line = wide.date_columns(table.names), table.above[-1].line
-    _check_widths(table.rows, len(table.names), exact=table.spaced)
+    check_widths(table.rows, len(table.names), exact=table.spaced)
     for col in range(min(dated), max(dated)):
         if col not in dated and not is_summary(table.names[col]):
             raise InputError(

@@ -108,11 +108,8 @@ def with_years_as_rows(rows: list[Row]) -> list[Row]:
     """Transpose a table that has a row for each month and a column for each year. Others are unchanged."""
     for top, row in enumerate(rows[:50]):
         months = rows[top + 1 : top + 13]
-        years = {
-            col: m[1]
-            for col, cell in enumerate(row.cells)
-            if (m := re.fullmatch(r"([12]\d{3})(?:\.0|[ *(].*)?", cell))
-        }
+        matches = [re.fullmatch(r"([12]\d{3})(?:\.0|[ *(].*)?", cell) for cell in row.cells]
+        years = {col: match[1] for col, match in enumerate(matches) if match}
         if len(years) < 3 or len(months) < 12:
             continue
         # Split at spaces, a header may lack a word over the months.

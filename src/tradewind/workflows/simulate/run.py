@@ -95,6 +95,7 @@ def simulate(
     """
     if not 1 <= years * grid.STEPS_PER_YEAR <= MAX_YEARS * grid.STEPS_PER_YEAR:
         raise InputError(f"A run lasts from one step to {MAX_YEARS:,} years, not {years:g}.")
+    options: dict[str, Any]
     options = {"members": members, "noise": noise, "background": background, "float64": float64, "seed": seed}
     given = [name for name, value in options.items() if value is not None]
     destinations.check_file(out, (restart, background, noise))
@@ -102,14 +103,8 @@ def simulate(
         raise InputError("A restart needs the file of a run. Write that run with out=.")
     check_names(settings)
     if restart is None:
-        ensemble = Ensemble(
-            settings,
-            members=1 if members is None else members,
-            noise=_as_noise(noise),
-            background=background,
-            float64=bool(float64),
-            seed=seed or 0,
-        )
+        options["noise"] = _as_noise(noise)
+        ensemble = Ensemble(settings, **{name: options[name] for name in given})
     elif given:
         raise InputError(f"A restart keeps its own {' and '.join(given)}. Leave that out.")
     else:
