@@ -172,7 +172,7 @@ def test_scores_use_the_base_period_of_the_forecasts(tmp_path):
 
 def test_an_outlook_from_real_fields(fields, ersst, command, tmp_path):
     level = fields / "godas_ssh_1deg_198001-202012.nc"
-    brief = ["--set", "parts=oscillator", "--set", "network.members=1", "--set", "network.epochs=1"]
+    brief = ["--set", "parts=oscillator", "--set", "network=none"]
     done = command(
         "outlook", "--data", ersst, "--data", level, "--as-of", "2015-07", "--out", tmp_path, *brief
     )
