@@ -20,28 +20,30 @@ torch.set_num_threads(1)
 saved = np.load(sys.argv[1])
 x = torch.tensor(saved["x"], dtype=torch.float32)
 
-def loss(made, seen):
-    spread = nn.functional.softplus(made[:, 1] + 0.5) + 1e-3
-    return (spread.log() + 0.5 * ((seen - made[:, 0]) / spread) ** 2).mean()
+def loss(outputs, observed):
+    spread = nn.functional.softplus(outputs[:, 1] + 0.5) + 1e-3
+    return (spread.log() + 0.5 * ((observed - outputs[:, 0]) / spread) ** 2).mean()
 
 def fit(y, role):
     net = nn.Sequential(nn.Linear(x.shape[1], 16), nn.ReLU(), nn.Dropout(0.1), nn.Linear(16, 2))
     nn.init.xavier_uniform_(net[0].weight)
     nn.init.xavier_uniform_(net[3].weight, 0.1)
     optimiser = torch.optim.Adam(net.parameters(), 0.01, fused=True)
-    (a, b), (c, d) = ((x[role == k], torch.tensor(y[role == k], dtype=torch.float32)) for k in (1, 2))
-    least, waited = np.inf, 0
+    y = torch.tensor(y, dtype=torch.float32)
+    (x_train, y_train), (x_valid, y_valid) = ((x[role == k], y[role == k]) for k in (1, 2))
+    best_loss, epochs_without_gain = np.inf, 0
     for _ in range(400):
         optimiser.zero_grad()
         penalty = 0.01 * (net[0].weight.abs().sum() + net[0].weight.square().sum())
-        (loss(net.train()(a + 0.2 * torch.randn_like(a)), b) + penalty).backward()
+        (loss(net.train()(x_train + 0.2 * torch.randn_like(x_train)), y_train) + penalty).backward()
         optimiser.step()
         with torch.no_grad():
-            now = loss(net.eval()(c), d).item()
-        waited += 1
-        if now < least:
-            least, waited, best = now, 0, [p.detach().clone() for p in net.parameters()]
-        if waited == 30:
+            validation_loss = loss(net.eval()(x_valid), y_valid).item()
+        epochs_without_gain += 1
+        if validation_loss < best_loss:
+            best_loss, epochs_without_gain = validation_loss, 0
+            best_weights = [p.detach().clone() for p in net.parameters()]
+        if epochs_without_gain == 30:
             break
 
 fit(saved["y"][0], saved["roles"][0, 0])

@@ -103,7 +103,7 @@ def add_coasts(axes: Axes, aspect: float, box: Box | None = None) -> None:
 
 def label_longitudes(axes: Axes) -> None:
     """Mark the horizontal axis in degrees east and west."""
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 3, 5, 6, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 3, 6, 9, 10]))
     axes.xaxis.set_major_formatter(lambda x, _: longitude_label(x) if x % 180 else longitude_label(x)[:-1])
 
 

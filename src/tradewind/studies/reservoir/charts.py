@@ -91,7 +91,9 @@ def on_sphere(results: xr.Dataset, models: list[str], axes: Axes) -> None:
     angle = np.linspace(0, 2 * np.pi, 100)
     axes.plot(size * np.cos(angle), size * np.sin(angle), **GUIDE)
     axes.set(xlabel="h_E / 50 m", ylabel="h_W / 50 m", aspect="equal")
-    axes.figure.colorbar(dots, ax=axes, pad=0.03, label="Niño3 / 2 K", ticks=[-size, 0, size])
+    axes.figure.colorbar(
+        dots, ax=axes, pad=0.03, fraction=0.22, anchor=(0, 0.5), label="Niño3 / 2 K", ticks=[-size, 0, size]
+    )
 
 
 def random_check(results: xr.Dataset, model: str, axes: Axes) -> None:
