@@ -96,10 +96,20 @@ def test_the_study_says_when_it_has_no_data(tmp_path):
     assert len(without_data(claims)) == len(claims) == 6
 
 
-def test_the_quick_study_scores_every_model_and_the_dynamical_one(real, tmp_path):
+def test_the_quick_study_scores_every_model_and_the_dynamical_one(real, tmp_path, monkeypatch):
+    train, trained = Comparison.add_trained_once, {}
+
+    def without_variants(self, name, *arguments, **options):
+        """Each variant, which comes after the network, repeats it. Training them would double the time."""
+        trained[name] = trained.get("mtl-net") or train(self, name, *arguments, **options)
+        self.forecasts[name] = trained[name][1][:, 0]
+        return trained[name]
+
+    monkeypatch.setattr(Comparison, "add_trained_once", without_variants)
     claims = tw.study("dipole", tmp_path, data=real.parent, quick=True)
     assert [claim.verdict for claim in claims if "winds help" in claim.claim] == ["no data"]
     assert [claim.verdict for claim in claims if "CESM" in claim.claim] == ["not reproduced"]
+    assert [claim.measured for claim in claims if "LSTM" in claim.claim] == ["+0.000 (+0.00 to +0.00)"]
     skill = xr.load_dataset(tmp_path / "results.nc").correlation.sel(lead=1)
     assert skill.sel(model="blend") > skill.sel(model="ridge") > 0.7
     assert {"SON: Correlation", "JJA", "CESM, on its own starts"} <= set(captions(tmp_path))
