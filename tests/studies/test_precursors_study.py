@@ -145,13 +145,13 @@ def test_the_rules_on_percolation():
 def simulation():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(experiments, "QUICK_YEARS", 30)
-        return experiments.PrecursorExperiments(StudyRequest(quick=True)).simulation()
+        return experiments.simulation(StudyRequest(quick=True))
 
 
 @pytest.fixture
 def study(simulation, monkeypatch, tmp_path):
     """The quick study of a folder. The simulation needs no data, so the tests share one."""
-    monkeypatch.setattr(experiments.PrecursorExperiments, "simulation", lambda _: simulation)
+    monkeypatch.setattr(experiments, "simulation", lambda _: simulation)
     return lambda folder: tw.study("precursors", tmp_path / "out", data=folder, quick=True)
 
 

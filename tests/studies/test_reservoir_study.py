@@ -51,15 +51,15 @@ def test_forecasts_use_nothing_after_their_start(record):
         assert correlation(before, record.observed())[0] > 0.97
 
 
-def test_a_nudged_reservoir_equals_one_driven_by_nudged_data(record):
+def test_a_perturbed_reservoir_equals_one_driven_by_perturbed_data(record):
     trained = record.reservoir(PUBLISHED_SETTINGS[Setup("supercritical", True)] | {"size": 60}, 0, TINY.end)
-    step, nudge = runs.first_step(65), np.array([[0.05, -1.0, 2.0]])
+    step, perturbation = runs.first_step(65), np.array([[0.05, -1.0, 2.0]])
     inputs = record.inputs[trained.first : step + 1].copy()
-    inputs[-1, 1:4] += nudge[0] / [2, 50, 50]
+    inputs[-1, 1:4] += perturbation[0] / [2, 50, 50]
     paths = trained.network.forecast(
         trained.network.drive(inputs)[-1:], record.inputs[step + 1 : step + 10, :1, None]
     )
-    found = ReservoirStart(trained, step).run(nudge, 3)
+    found = ReservoirStart(trained, step).run(perturbation, 3)
     np.testing.assert_allclose(found[0], 2 * paths[:, 0, 0].reshape(3, 3).mean(axis=1), atol=1e-5)
 
 

@@ -47,6 +47,6 @@ def test_inputs_come_from_the_folder_or_else_from_the_catalogue(tmp_path):
             raise tw.InputError(f"{source}: it is empty.")
         return source
 
-    assert request.first_usable([first, second], use) == second
-    assert request.first_usable([first], use) is None
+    assert request.load(use, "oni*") == second
     assert request.notes == ["oni_a.txt is not used: it is empty."]
+    assert request.load(use, "oni_a*") is None

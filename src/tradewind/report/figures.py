@@ -14,7 +14,9 @@ from typing import Any, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from tradewind.prepare.episodes import spells
@@ -124,7 +126,17 @@ def line_chart(x: Any, lines: Mapping[Any, Any], x_label: str, y_label: str, axe
         columns = 3 if axes.bbox.width < 6 * axes.figure.dpi else 6
         low, high = axes.get_ylim()
         axes.set_ylim(low, high + 0.11 * (high - low) * math.ceil(len(lines) / columns))
-        axes.legend(ncols=columns, loc="upper left", borderaxespad=0.1, columnspacing=1, handlelength=1.4)
+        top_legend(axes, columns)
+
+
+def top_legend(axes: Axes, columns: int = 5) -> None:
+    """A compact legend along the top of the axes."""
+    axes.legend(ncols=columns, loc="upper left", borderaxespad=0.1, columnspacing=1, handlelength=1.4)
+
+
+def colour_bar(shown: Any, axes: Axes, **options: Any) -> Colorbar:
+    """The scale of what is shown, with room on its right for the labels."""
+    return axes.figure.colorbar(shown, ax=axes, pad=0.03, fraction=0.19, anchor=(0, 0.5), **options)
 
 
 def line_panel(
@@ -146,13 +158,11 @@ def hatch(x: Sequence[int], is_marked: Sequence[bool], axes: Axes) -> None:
         axes.axvspan(left, right, facecolor="none", edgecolor=PALE_GREY, hatch="///", linewidth=0)
 
 
-def heat_map(
-    x: Any, y: Any, values: Any, axes: Axes, *, limit: float = 1.0, colours: str = "BrBG", **bar: Any
-) -> None:
-    """Values on a diverging scale to ``±limit``. Other keywords go to the colour bar."""
+def heat_map(x: Any, y: Any, values: Any, axes: Axes, *, limit: float = 1, colours: str = "BrBG") -> None:
+    """Values on a diverging scale to ``±limit``."""
     is_large = np.size(values) > 300  # as shapes, that many cells would swell the page
     mesh = axes.pcolormesh(x, y, values, cmap=colours, vmin=-limit, vmax=limit, rasterized=is_large)
-    axes.figure.colorbar(mesh, ax=axes, pad=0.03, **bar)
+    colour_bar(mesh, axes).locator = MaxNLocator(4, symmetric=True, steps=[1, 2, 5, 10])
 
 
 def reliability(curves: Mapping[str, tuple[str, Any, Any, Any]], axes: Axes) -> None:

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 
 from tradewind.prepare import Box
 from tradewind.prepare.regions import latitude_label, longitude_label
-from tradewind.report.figures import GUIDE, INK, MUTED, Panel
+from tradewind.report.figures import GUIDE, INK, MUTED, Panel, colour_bar
 
 WARM_COLD, DRY_WET = "RdBu_r", "BrBG"  # the diverging scales
 DRY, WET = "dry", "wet"  # the halves of the scale for rain
@@ -79,9 +79,7 @@ def draw(
         x, y = (lon, lat) if field.ndim == 1 else np.meshgrid(lon, lat)
         axes.scatter(x[dots.values], y[dots.values], 0.8, color=INK, linewidths=0, rasterized=True)
     add_coasts(axes, _aspect(field), box)
-    bar = axes.figure.colorbar(
-        shown, ax=axes, pad=0.03, fraction=0.17, aspect=14, anchor=(0, 0.5), shrink=0.9
-    )
+    bar = colour_bar(shown, axes, aspect=14, shrink=0.9)
     bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}".replace("-", "−"))
 
 

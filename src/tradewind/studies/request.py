@@ -1,6 +1,6 @@
 """What a study was asked to do, and where it finds its inputs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -28,13 +28,21 @@ class StudyRequest:
             return [catalogued] if catalogued else []
         return [str(path) for path in sorted(self.folder.rglob(pattern))]
 
-    def first_usable(self, sources: Iterable[str], use: Callable[[str], Result]) -> Result | None:
-        """What ``use`` returns for the first source that it does not refuse. Each refusal becomes a note."""
+    def usable(self, sources: Iterable[str], use: Callable[[str], Result]) -> Iterator[tuple[str, Result]]:
+        """Each source that ``use`` does not refuse, with what it returns. Each refusal becomes a note."""
         for source in sources:
             try:
-                return use(source)
+                yield source, use(source)
             except InputError as error:
-                note = f"{Path(source).name} is not used: {str(error).removeprefix(f'{source}: ')}"
-                if note not in self.notes:
-                    self.notes.append(note)
-        return None
+                reason = str(error).removeprefix(f"{source}: ")
+                self.notes.append(f"{Path(source).name} is not used: {reason}")
+
+    def first_usable(self, sources: Iterable[str], use: Callable[[str], Result]) -> Result | None:
+        """What ``use`` returns for the first source that it does not refuse."""
+        return next((result for _, result in self.usable(sources, use)), None)
+
+    def load(
+        self, use: Callable[[str], Result], pattern: str, catalogued: str | None = None
+    ) -> Result | None:
+        """The same, for the first of the `sources` of that pattern."""
+        return self.first_usable(self.sources(pattern, catalogued), use)

@@ -45,13 +45,13 @@ def against_random(optima: xr.Dataset, labels: np.ndarray, x_label: str, axes: A
     axes.set_xticks(positions, labels)
     axes.set(xlabel=x_label, ylabel="Growth")
     axes.set(xlim=(-0.6, len(growth) - 0.4), ylim=(0, 1.3 * max(growth.max(), 1e-9)))
-    axes.legend(ncols=2, loc="upper left")
+    figures.top_legend(axes)
 
 
 def basin_map(field: xr.DataArray, axes: Axes) -> None:
     """A field of the Zebiak–Cane model. Its ocean has no coasts, so the equator and date line are drawn."""
-    limit, bar = float(abs(field).max()) or 1.0, {"fraction": 0.2, "aspect": 14, "anchor": (0, 0.5)}
-    figures.heat_map(field["lon"], field["lat"], field, axes, limit=limit, colours=maps.WARM_COLD, **bar)
+    limit = float(abs(field).max()) or 1.0
+    figures.heat_map(field["lon"], field["lat"], field, axes, limit=limit, colours=maps.WARM_COLD)
     axes.axhline(0, **GUIDE)
     axes.axvline(180, **GUIDE)
     maps.label_longitudes(axes)

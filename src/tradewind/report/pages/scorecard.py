@@ -24,7 +24,7 @@ def scorecard_page(results: Summary) -> str:
 def _by_start_month(scores: xr.Dataset, axes: Axes) -> None:
     months, leads = scores["start_month"].values, scores["lead"].values
     rows = np.arange(len(months))
-    figures.heat_map(leads, rows, scores["correlation"].values, axes, ticks=[-1, -0.5, 0, 0.5, 1])
+    figures.heat_map(leads, rows, scores["correlation"].values, axes)
     axes.set_yticks(rows, [timeline.season_name(month - 1, 1) for month in months])
     axes.set(xlabel=LEAD_LABEL, ylabel="Start month", xticks=leads[:: max(len(leads) // 6, 1)])
     axes.invert_yaxis()

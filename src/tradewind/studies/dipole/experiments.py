@@ -49,8 +49,7 @@ MIN_DYNAMICAL_FORECASTS = 10
 def measure(request: StudyRequest) -> dict[str, Any]:
     """The results on observations, if ERSSTv5 is at hand, and unless the study is quick, on simulations."""
     with reporting(request.progress):
-        files = request.sources("ersstv5*.nc", "ersst-v5")
-        experiments = request.first_usable(files, partial(DipoleExperiments, request))
+        experiments = request.load(partial(DipoleExperiments, request), "ersstv5*.nc", "ersst-v5")
         results = experiments.results() if experiments else {}
         if not request.quick:
             results["simulated"] = simulated.measure(request.seed)
@@ -77,12 +76,9 @@ class DipoleExperiments:
         pole_gains = self._add_ablations(dipole_and_poles)
         other_sst = None
         if not self.request.quick:
-            other_sst = self.request.first_usable(
-                self.request.sources("HadISST*.nc", "hadisst"), self._other_sst
-            )
-            fitted, _ = models.add_trained_once(
-                "the paper’s domain", replace(self.network, box=PAPERS_BOX), *DIPOLE
-            )
+            other_sst = self.request.load(self._other_sst, "HadISST*.nc", "hadisst")
+            wide = replace(self.network, box=PAPERS_BOX)
+            fitted, _ = models.add_trained_once("the paper’s domain", wide, *DIPOLE)
             models.add_trained_once("a network for each lead", replace(self.network, season="SON"), *DIPOLE)
         variants = [name for name in models.forecasts if name not in headline]
         skill = models.skill(son)
@@ -114,9 +110,8 @@ class DipoleExperiments:
     def _comparison(self, target: str, forecasts: dict[str, Floats]) -> Comparison:
         """The climatology is of the 30 years before each start, so that warming is not scored as skill."""
         models = Comparison(self.data, target, INITS, self.request.seed, forecasts=forecasts)
-        models.climatology = FieldPreprocessor.of_series(self.data, models.task()).normals(self.data, INITS)[
-            :, 0
-        ]
+        preprocessor = FieldPreprocessor.of_series(self.data, models.task())
+        models.climatology = preprocessor.normals(self.data, INITS)[:, 0]
         return models
 
     def _add_rivals(self) -> None:
@@ -140,23 +135,20 @@ class DipoleExperiments:
         models.add_trained_once("trained from 1940", self.network, *DIPOLE, training=recent)
         gains = {}
         for k, pole in enumerate(DIPOLE[1:], 1):
-            pair = self._comparison(
-                pole, {"primary": by_primary[pole][:, k], "secondary": dipole_and_poles[:, k]}
-            )
-            gains[pole] = pair.gain("primary", "secondary", _in_season("SON"))
+            pair = {"primary": by_primary[pole][:, k], "secondary": dipole_and_poles[:, k]}
+            gains[pole] = self._comparison(pole, pair).gain("primary", "secondary", _in_season("SON"))
         return gains
 
     def _other_sst(self, source: str) -> dict[str, Any]:
         """One network's forecasts from the maps of two products, both cut to the same first month."""
         other = as_inputs(source, with_maps=True)[0]["sst_map"]
         first = max(timeline.months_of(other["time"].values)[0], timeline.month_of(FIRST_YEAR - 30))
+        shared_months = slice(timeline.iso(first), None)
         network = replace(self.network, box=HADISST_BOX)
         fitted = network.fit(self.data.before(INITS[0]), self.models.task(*DIPOLE))
         has_history, forecasts = first + 36 <= INITS, {}
         for name, maps in (("ERSSTv5", self.data["sst_map"]), ("HadISST", other)):
-            data = Inputs(
-                {"dmi": self.data["dmi"], "sst_map": maps.sel(time=slice(timeline.iso(first), None))}
-            )
+            data = Inputs({"dmi": self.data["dmi"], "sst_map": maps.sel(time=shared_months)})
             forecasts[name] = np.full((len(INITS), len(LEADS)), np.nan)
             forecasts[name][has_history] = invoke.predict(fitted, data, INITS[has_history]).mean[:, 0]
         pair = replace(self.models, forecasts=forecasts)
@@ -167,10 +159,8 @@ class DipoleExperiments:
         """Each system beside the network, on the starts and leads that it has."""
         request, son, results = self.request, _in_season("SON"), {}
         in_hindcasts = [file for file in request.sources("*.nc") if Path(file).parent.name == "hindcasts"]
-        for file in dict.fromkeys(request.sources("*_fc_dmi.nc") + in_hindcasts):
-            archive = request.first_usable([file], lambda source: read_hindcasts(source, "dmi"))
-            if archive is None:
-                continue
+        files = dict.fromkeys(request.sources("*_fc_dmi.nc") + in_hindcasts)
+        for _, archive in request.usable(files, lambda source: read_hindcasts(source, "dmi")):
             for model in archive["model"].values.tolist():
                 theirs, name = self._seasonal_means(archive.sel(model=model)), model.removesuffix("_fc_dmi")
                 if (np.isfinite(theirs) & son).sum() >= MIN_DYNAMICAL_FORECASTS:
@@ -181,20 +171,17 @@ class DipoleExperiments:
 
     def _seasonal_means(self, members: xr.DataArray) -> Floats:
         """A system's monthly anomalies as seasons. The first lead's season has one observed month."""
-        task = self.models.task()
-        monthly = members.mean("member").reindex(
-            init=timeline.first_days(INITS), lead=np.arange(max(LEADS) + 3)
-        )
+        task, leads = self.models.task(), np.arange(max(LEADS) + 3)
+        monthly = members.mean("member").reindex(init=timeline.first_days(INITS), lead=leads)
         observed = FieldPreprocessor.of_series(self.data, task).anomalies(self.data).at(INITS - 1)
         seasonal = task.periods(np.vstack([observed.T, monthly.values.T])[..., None], (1,))[:, 0]
         return seasonal + self.models.climatology
 
     def _interpretation(self, fitted: Fitted) -> xr.Dataset:
         """Sea level joins the composites, as the nearest thing to heat content."""
-        files, data = self.request.sources("godas*ssh*.nc", "godas"), self.data
-        ocean = self.request.first_usable(files, lambda source: as_inputs(source, with_maps=True)[0])
-        if ocean and "ssh_map" in ocean:
-            data = Inputs({**data, "ssh_map": ocean["ssh_map"]})
+        ocean = self.request.load(lambda file: as_inputs(file, with_maps=True)[0], "godas*ssh*.nc", "godas")
+        sea_level = {"ssh_map": ocean["ssh_map"]} if ocean and "ssh_map" in ocean else {}
+        data = Inputs({**self.data, **sea_level})
         leads = [lead - LEAD_OFFSET for lead in (3, 12)]
         return interpret(fitted, data, start=timeline.iso(INITS[0]), leads=leads, events=EVENTS)
 

@@ -14,7 +14,7 @@ from tradewind.report.pages.cnop import against_random
 from tradewind.studies.reservoir.protocol import MODELS, PERTURBATION_SIZE, in_season
 
 COLOURS = {"zebiak-cane": INK, "wind": ACCENT, "no wind": "#d9822b"}
-PARTS = {"sst": "Niño3 nudge (K)", "depth": "h_E + h_W nudge (m)"}
+PARTS = {"sst": "Change in Niño3 (K)", "depth": "Change in h_E + h_W (m)"}
 _INITIALS = [name[0] for name in timeline.MONTH_NAMES]
 
 
@@ -78,22 +78,20 @@ def sst_against_depth(results: xr.Dataset, axes: Axes) -> None:
     for model, colour in COLOURS.items():
         optima = in_season(results, "MAM").sel(cnop_lead=9, model=model)
         axes.scatter(optima["sst"] / 2, optima["depth"] / 50, 8, color=colour, alpha=0.6, linewidth=0)
-    axes.set(xlabel="Niño3 nudge / 2 K", ylabel="(h_E + h_W) / 50 m", xlim=(-0.06, 0.06), ylim=(-0.08, 0.08))
+    axes.set(xlabel="Niño3 / 2 K", ylabel="(h_E + h_W) / 50 m", xlim=(-0.06, 0.06), ylim=(-0.08, 0.08))
 
 
 def on_sphere(results: xr.Dataset, models: list[str], axes: Axes) -> None:
-    """Every optimum of those models, seen down the SST axis, with the SST nudge as the colour."""
-    nudge, size = results["perturbation"].sel(model=models), PERTURBATION_SIZE
-    sst, east, west = (nudge.sel(series=name).values.ravel() for name in nudge["series"].values)
+    """Every optimum of those models, seen down the SST axis, with the SST part as the colour."""
+    optima, size = results["perturbation"].sel(model=models), PERTURBATION_SIZE
+    sst, east, west = (optima.sel(series=name).values.ravel() for name in optima["series"].values)
     dots = axes.scatter(
         east / 50, west / 50, 3, sst / 2, cmap="coolwarm", vmin=-size, vmax=size, rasterized=True
     )
     angle = np.linspace(0, 2 * np.pi, 100)
     axes.plot(size * np.cos(angle), size * np.sin(angle), **GUIDE)
     axes.set(xlabel="h_E / 50 m", ylabel="h_W / 50 m", aspect="equal")
-    axes.figure.colorbar(
-        dots, ax=axes, pad=0.03, fraction=0.22, anchor=(0, 0.5), label="Niño3 / 2 K", ticks=[-size, 0, size]
-    )
+    figures.colour_bar(dots, axes, label="Niño3 / 2 K", ticks=[-size, 0, size])
 
 
 def random_check(results: xr.Dataset, model: str, axes: Axes) -> None:
@@ -139,7 +137,7 @@ def peaks(results: xr.Dataset, axes: Axes) -> None:
 def autocorrelation(results: xr.Dataset, axes: Axes) -> None:
     """Niño3's autocorrelation by start month and lag, with a dot where it falls fastest."""
     months = results["month"]
-    figures.heat_map(np.arange(13), months, results["autocorrelation"], axes, ticks=[-1, 0, 1])
+    figures.heat_map(np.arange(13), months, results["autocorrelation"], axes)
     lags = timeline.month_in_year(results["barrier"] - months - 1) + 1
     axes.scatter(lags, months, 12, color="black", edgecolor="white", linewidth=0.5)
     axes.set_yticks(months, _INITIALS)

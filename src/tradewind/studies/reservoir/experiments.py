@@ -63,9 +63,8 @@ class ReservoirExperiments:
         parts = (self._variability, self._skill, self._perturbations)
         by_regime = [xr.merge([part(regime) for part in parts]) for regime in REGIMES]
         results = xr.concat(by_regime, "regime", join="outer", data_vars="all")
-        noise_free = self.checkpoints.arrays(
-            partial(runs.bifurcation, self.protocol, self.progress), "bifurcation"
-        )
+        bifurcation = partial(runs.bifurcation, self.protocol, self.progress)
+        noise_free = self.checkpoints.arrays(bifurcation, "bifurcation")
         results["calm_nino3"] = (("calm_step", "calm_drag"), noise_free["nino3"])
         results["noise_pattern"] = Noise.substitute().to_dataset()["pattern"].isel(mode=0).T
         drags = "regime", list(self.protocol.drags.values())
@@ -200,7 +199,7 @@ class ReservoirExperiments:
         optima, deviation = _joined(np.concatenate, years), self._deviation(regime, protocol.end - 50)
         dims = ("start", "model", "cnop_lead")
         variables = {
-            "perturbation": ((*dims, "series"), optima["nudge"] * ReservoirStart.weights),
+            "perturbation": ((*dims, "series"), optima["point"] * ReservoirStart.weights),
             "growth": (dims, optima["growth"] / deviation),
             "random_growth": ((*dims, "trial"), optima["random"] / deviation),
             "initial_nino3": ("start", noisy.values[noisy.screened[0], steps, 0]),
@@ -225,10 +224,10 @@ def _optima_of_each_model(reservoirs: list[list[DrivenReservoir]], state: Any) -
 
 
 def _optima(system: Any, leads: Sequence[int]) -> dict[str, Floats]:
-    """At each lead, the optimal ``nudge``, its ``growth``, and the growth of ``random`` ones."""
-    nudges, growths, _ = zip(*search.batched(system, leads, paper.PERTURBATION_SIZE), strict=True)
+    """At each lead, the optimal ``point``, its ``growth``, and the growth of ``random`` ones."""
+    points, growths, _ = zip(*search.batched(system, leads, paper.PERTURBATION_SIZE), strict=True)
     random = search.random_growth(system, leads, paper.PERTURBATION_SIZE, paper.RANDOM_PERTURBATIONS, seed=0)
-    return {"nudge": np.array(nudges), "growth": np.array(growths), "random": random}
+    return {"point": np.array(points), "growth": np.array(growths), "random": random}
 
 
 def _joined(join: Any, parts: Sequence[dict[str, Floats]]) -> dict[str, Floats]:
@@ -242,13 +241,13 @@ def _with_summaries(results: xr.Dataset) -> xr.Dataset:
     quartiles = [
         results["growth"].isel(start=seasons == name).quantile([0.25, 0.5, 0.75], "start") for name in SEASONS
     ]
-    nudge, nino3 = results["perturbation"], results["initial_nino3"]
+    optima, nino3 = results["perturbation"], results["initial_nino3"]
     limit = xr.DataArray([paper.PHASE_LIMITS[regime] for regime in REGIMES], dims="regime")
     last_tenth = results["calm_nino3"].isel(calm_step=slice(-results.sizes["calm_step"] // 10, None))
     return results.assign(
         growth_quartiles=xr.concat(quartiles, "season"),
-        sst=nudge.sel(series="nino3", drop=True),
-        depth=nudge.sel(series=["h_east", "h_west"]).sum("series"),
+        sst=optima.sel(series="nino3", drop=True),
+        depth=optima.sel(series=["h_east", "h_west"]).sum("series"),
         phase=np.sign(nino3) * (abs(nino3) > limit),
         calm_std=last_tenth.std("calm_step"),
     ).assign_coords(start_season=("start", seasons))

@@ -99,19 +99,19 @@ class DrivenReservoir:
 
 @dataclass(frozen=True)
 class ReservoirStart:
-    """A reservoir at one step. A nudge changes that step's input, and not the memory or the wind."""
+    """A reservoir at one step. A perturbation changes that step's input, not the memory or the wind."""
 
     reservoir: DrivenReservoir
     step: int
     variables = ("nino3", "h_east", "h_west")
     weights = tuple(SCALES[:3])
 
-    def run(self, nudges: Floats, months: int) -> Floats:
-        """Monthly Niño3 in K after each nudge, as ``(nudge, month)``."""
+    def run(self, perturbations: Floats, months: int) -> Floats:
+        """Monthly Niño3 in K after each perturbation, as ``(perturbation, month)``."""
         inputs = self.reservoir.record.inputs[self.step :][: STEPS_PER_MONTH * months + 1]
-        nudged = inputs[0, 1:] + np.pad(nudges / SCALES[:3], ((0, 0), (0, inputs.shape[1] - 4)))
+        perturbed = inputs[0, 1:] + np.pad(perturbations / SCALES[:3], ((0, 0), (0, inputs.shape[1] - 4)))
         state = self.reservoir.states[self.step - 1 - self.reservoir.first]
-        nino3 = self.reservoir.network.forecast_from(state, nudged, inputs[:, :1])[:, 0]
+        nino3 = self.reservoir.network.forecast_from(state, perturbed, inputs[:, :1])[:, 0]
         return SST_WEIGHT * monthly_means(nino3).T.astype(float)
 
 

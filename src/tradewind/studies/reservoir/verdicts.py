@@ -163,7 +163,7 @@ def optimality(growth: xr.DataArray, random_growth: xr.DataArray) -> Claim:
 
 
 def sst_part(sst: xr.DataArray) -> Iterator[Claim]:
-    """From the part of each spring optimum that nudges the SST."""
+    """From the part of each spring optimum that perturbs the SST."""
     size = abs(sst).median("start")
     physical, learned = size.sel(model="zebiak-cane"), size.sel(model=RESERVOIRS, cnop_lead=9)
     claim = "Fig. 5: with lead, Zebiak–Cane's optimum leaves the SST for the thermocline, in both regimes"

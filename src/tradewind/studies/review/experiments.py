@@ -51,10 +51,7 @@ class ReviewExperiments:
     def __init__(self, request: StudyRequest) -> None:
         self.request = request
         self.training: dict[str, Any] = {"epochs": 60} if request.quick else {}
-        self.series = {
-            name: request.first_usable(request.sources(*where), partial(_read_series, name))
-            for name, where in SOURCES.items()
-        }
+        self.series = {name: request.load(partial(_read, name), *where) for name, where in SOURCES.items()}
 
     def barrier(self) -> Summary | None:
         """The ONI's correlation with itself, as ``(centre month of the first season, lag)``."""
@@ -95,8 +92,7 @@ class ReviewExperiments:
 
     def early(self) -> Summary | None:
         """The early networks on EOFs of pressure, trained on 1952–1981 and tested on the years after."""
-        files = self.request.sources("hadslp2*.nc")
-        pressure = self.request.first_usable(files, lambda file: as_inputs(f"slp={file}", with_maps=True)[0])
+        pressure = self.request.load(lambda file: as_inputs(f"slp={file}", with_maps=True)[0], "hadslp2*.nc")
         if pressure is None or (index := self._inputs("nino34")) is None:
             return None
         data = Inputs({**index, **{name: pressure[name].sel(time=slice("1951", None)) for name in pressure}})
@@ -217,7 +213,7 @@ class ReviewExperiments:
         return None
 
 
-def _read_series(name: str, source: str) -> xr.DataArray:
+def _read(name: str, source: str) -> xr.DataArray:
     table = read(source)
     return table[name] if name in table else list(table.values())[-1]
 

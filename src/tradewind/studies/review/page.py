@@ -64,7 +64,7 @@ def _plume(plume: Summary, axes: Axes) -> None:
 def _barrier(barrier: Summary, axes: Axes) -> None:
     values = barrier["correlation"]
     seasons, lags = map(np.arange, values.shape)
-    figures.heat_map(lags, seasons, values, axes, colours=maps.WARM_COLD, ticks=[-1, -0.5, 0, 0.5, 1])
+    figures.heat_map(lags, seasons, values, axes, colours=maps.WARM_COLD)
     axes.contour(values, [0.5], colors=INK, linewidths=1)
     axes.set_yticks(seasons, _SEASONS)
     axes.set(xlabel="Months later", ylabel="First season")

@@ -71,9 +71,8 @@ def _run_case(settings: dict[str, Any], x: xr.DataArray, y: xr.DataArray, reques
     # The paper's window is not published. NN4CAST's README has 50 years, and its tutorial 15.
     window = 50 if x.sizes["year"] > 80 else 15
     no_detrending = {side: settings[side] | {"detrend": "none"} for side in ("predictor", "predictand")}
-    run_as_paper = partial(
-        run, *(detrend_as_in_the_paper(field, window) for field in (x, y)), **no_detrending
-    )
+    detrended = [detrend_as_in_the_paper(field, window) for field in (x, y)]
+    run_as_paper = partial(run, *detrended, **no_detrending)
     paper, leak_free = run_as_paper(scheme={"gap": 0}), run(x, y)
     west = run(x.sel(lon=slice(None, 260)), y, predictor=settings["predictor"] | {"box": None})
     runs = {"The paper’s detrending": paper, "Leak-free": leak_free, "Leak-free, west of 100°W only": west}

@@ -9,19 +9,8 @@ from matplotlib.ticker import MaxNLocator
 
 from tradewind import timeline
 from tradewind.prepare.episodes import spells
-from tradewind.report import Summary
-from tradewind.report.figures import (
-    ACCENT,
-    GUIDE,
-    INK,
-    MUTED,
-    PALE_COLD,
-    PALE_GREY,
-    PALE_WARM,
-    PHASE_COLOURS,
-    THRESHOLD,
-    WARM,
-)
+from tradewind.report import Summary, figures
+from tradewind.report.figures import ACCENT, GUIDE, INK, MUTED, PHASE_COLOURS, THRESHOLD, WARM
 from tradewind.report.wording import OUTCOMES
 
 GREEN, PURPLE = "#1d6b34", "#8e5bb5"
@@ -36,7 +25,9 @@ def odds(outlook: Summary, axes: Axes, other: str = "blend") -> None:
         return 100 * _numbers([by_outcome[name] for name in OUTCOMES])
 
     x = np.arange(3)
-    axes.bar(x, percentages(outlook["odds"]), 0.66, color=[PALE_COLD, PALE_GREY, PALE_WARM])
+    axes.bar(
+        x, percentages(outlook["odds"]), 0.66, color=[figures.PALE_COLD, figures.PALE_GREY, figures.PALE_WARM]
+    )
     if "intervals" in outlook:
         axes.vlines(x, *percentages(outlook["intervals"]).T, color=INK, linewidth=1.2)
     climatology = percentages(outlook["climatology"])
@@ -44,7 +35,7 @@ def odds(outlook: Summary, axes: Axes, other: str = "blend") -> None:
     axes.plot(x + 0.18, percentages(outlook[other]["odds"]), "o", color=ACCENT, label=other)
     axes.set(ylabel="Odds (%)", ylim=(0, 112), yticks=range(0, 101, 20))
     axes.set_xticks(x, list(OUTCOMES.values()))
-    axes.legend(ncols=2, loc="upper left")
+    figures.top_legend(axes)
 
 
 def alarms(method: Summary, observed: Summary, axes: Axes, since: float = -np.inf) -> None:
@@ -66,9 +57,7 @@ def alarms(method: Summary, observed: Summary, axes: Axes, since: float = -np.in
     axes.set(xlim=(max(years[0], since) - 0.3, years[-1] + 1), ylim=(low, top + 0.25 * (high - low)))
     axes.set_ylabel(method["title"] if method["name"] in ("S", "link_strength") else method["name"])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-    axes.legend(
-        ncols=5, loc="upper left", borderaxespad=0.1, columnspacing=0.8, handletextpad=0.2, handlelength=1.4
-    )
+    figures.top_legend(axes)
 
 
 def roc(method: Summary, axes: Axes) -> None:
@@ -101,7 +90,7 @@ def magnitudes(method: Summary, observed: Summary, axes: Axes) -> None:
         "hit": ((signals == 1) & (onsets == 1), GREEN),
         "false alarm": ((signals == 1) & (onsets == 0), WARM),
         "missed onset": ((signals == 0) & (onsets == 1), PURPLE),
-        "rightly none": ((signals == 0) & (onsets == 0), PALE_GREY),
+        "rightly none": ((signals == 0) & (onsets == 0), figures.PALE_GREY),
         "open": (np.isfinite(signals) & np.isnan(onsets), INK),
     }
     _shade_el_ninos(observed, axes)
@@ -114,7 +103,7 @@ def magnitudes(method: Summary, observed: Summary, axes: Axes) -> None:
     with_entropy = years[np.isfinite(_numbers(method["entropy"]))]
     axes.set(xlim=(with_entropy[0], with_entropy[-1] + 2), ylabel="Index and forecast peak (K)")
     axes.margins(y=0.15)
-    axes.legend(ncols=5, loc="upper left", borderaxespad=0.1)
+    figures.top_legend(axes)
 
 
 def magnitude_line(method: Summary, observed: Summary, axes: Axes) -> None:
@@ -167,7 +156,7 @@ def _in_years(positions: np.ndarray, observed: Summary) -> np.ndarray:
 
 def _shade_el_ninos(observed: Summary, axes: Axes) -> None:
     for start, stop in _in_years(spells(_numbers(observed["phases"]) == 1), observed):
-        axes.axvspan(start, stop, ymax=0.88, color=PALE_WARM, alpha=0.55, linewidth=0)
+        axes.axvspan(start, stop, ymax=0.88, color=figures.PALE_WARM, alpha=0.55, linewidth=0)
 
 
 def _threshold(method: Summary) -> float:
