@@ -34,9 +34,8 @@ def replacing(path: Path, *, keep_if_interrupted: bool = False) -> Iterator[Path
         if isinstance(error, RuntimeError) and not str(error).startswith("NetCDF"):
             raise
         cause = getattr(error, "strerror", None) or error
-        raise InputError(
-            f"{path} could not be written ({cause}). Make room, or choose another place."
-        ) from error
+        message = f"{path} could not be written ({cause}). Make room, or choose another place."
+        raise InputError(message) from error
     with suppress(OSError):
         for left in path.parent.glob(f"{glob.escape(prefix)}{'?' * 32}.part"):
             if time.time() - left.stat().st_mtime > ABANDONED_AFTER:
@@ -44,6 +43,6 @@ def replacing(path: Path, *, keep_if_interrupted: bool = False) -> Iterator[Path
 
 
 def flush(path: Path) -> None:
-    """Some file systems report a full disk only now."""
+    """Force a file onto the disk. Some file systems report a full disk only then."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())

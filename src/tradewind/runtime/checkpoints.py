@@ -1,9 +1,7 @@
 """Keeps the finished pieces of long jobs, so that an interrupted one can go on.
 
-A checkpoint only saves time. One that cannot be written or read is done without.
+A checkpoint only saves time, so one that cannot be written or read is ignored.
 """
-
-from __future__ import annotations
 
 import io
 import os
@@ -18,7 +16,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -89,8 +87,8 @@ class Checkpoints:
     folder: Path | None = None
 
     @classmethod
-    def of(cls, *dependencies: Any) -> Checkpoints:
-        """Those of a job inside `resumable`. Outside it, nothing is saved."""
+    def of(cls, *dependencies: Any) -> Self:
+        """Return the checkpoints of a job inside `resumable`. Outside it, nothing is saved."""
         if (active := _active.get()) is None:
             return cls()
         parent, used = active
@@ -98,8 +96,8 @@ class Checkpoints:
         return cls(folder)
 
     @classmethod
-    def lasting(cls, *dependencies: Any) -> Checkpoints:
-        """Those that stay in the cache after the job, for a later one to reuse."""
+    def lasting(cls, *dependencies: Any) -> Self:
+        """Return checkpoints that stay in the cache after the job, for a later one to reuse."""
         folder = _job_folder(_in_cache(), dependencies)
         _delete_abandoned()
         return cls(folder)
@@ -119,11 +117,8 @@ class Checkpoints:
 
     def save(self, arrays: dict[str, Any], *piece: Any) -> None:
         if self.folder is not None:
-            with (
-                suppress(InputError),
-                atomic.replacing(self.path(*piece)) as scratch,
-                scratch.open("wb") as file,
-            ):
+            path = self.path(*piece)
+            with suppress(InputError), atomic.replacing(path) as scratch, scratch.open("wb") as file:
                 np.savez(file, **arrays)
 
     def arrays(self, work: Callable[[], dict[str, Any]], *piece: Any) -> Arrays:
@@ -133,11 +128,7 @@ class Checkpoints:
         return found
 
     def map(
-        self,
-        executor: Executor[Any, Arrays],
-        items: Sequence[Any],
-        description: str,
-        progress: Progress | None,
+        self, executor: Executor[Any, Arrays], items: Sequence[Any], label: str, progress: Progress | None
     ) -> list[Arrays]:
         """As `Executor.map`, without the items that are done. A quick job writes nothing."""
         done = {}
@@ -145,7 +136,7 @@ class Checkpoints:
             done = {k: saved for k in range(len(items)) if (saved := self.load("item", k)) is not None}
         left, unsaved, saved_at = [k for k in range(len(items)) if k not in done], [], time.monotonic()
         with closing(executor.results([items[k] for k in left])) as results:
-            for k in tracked(left, description, progress if left else None):
+            for k in tracked(left, label, progress if left else None):
                 done[k] = next(results)
                 unsaved.append(k)
                 if time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES:

@@ -12,7 +12,7 @@ MAX_CHECKED_BYTES, PIECES, PIECE_BYTES = 2**29, 512, 2**16
 
 
 def checksum(source: str | Path | xr.Dataset | xr.DataArray) -> str:
-    """Of a file's bytes, a folder's files, or labelled data's values."""
+    """Return the SHA-256 of a file's bytes, a folder's files, or labelled data's values."""
     if not isinstance(source, str | Path):
         arrays = source.data_vars.values() if isinstance(source, xr.Dataset) else [source]
         return hashlib.sha256(b"".join(array.values.tobytes() for array in arrays)).hexdigest()
@@ -23,9 +23,10 @@ def checksum(source: str | Path | xr.Dataset | xr.DataArray) -> str:
 
 
 def source_checksum(path: Path) -> str:
-    """For the record of an input. Reading all of a huge one would take longer than the job that needs a part.
+    """Return the checksum that a result records for an input.
 
-    So its checksum begins with ``sampled:``, and covers its size and evenly spaced pieces.
+    Reading all of a huge input would take longer than a job that needs part of it. Its checksum therefore
+    begins with ``sampled:``, and covers its size and evenly spaced pieces.
     """
     files = sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
     ends = np.cumsum([each.stat().st_size for each in files])

@@ -9,19 +9,17 @@ from typing import Any
 from tradewind.errors import InputError
 from tradewind.runtime import worker
 
-PATIENCE = 10  # seconds to wait for the scheduler
+CONNECT_TIMEOUT = 10  # seconds
 
 
 def connect(address: str) -> Any:
-    """A client, which is the active one until it is closed."""
+    """Connect a client, which is the active one until it is closed."""
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError(
-            "A scheduler needs Dask's client. Install it with: pip install distributed"
-        ) from error
+        raise InputError("A scheduler needs Dask's client. Get it with: pip install distributed") from error
     try:
-        return Client(address, timeout=PATIENCE)
+        return Client(address, timeout=CONNECT_TIMEOUT)
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address} ({error}). Start one, and give it as tcp://HOST:PORT."
@@ -29,7 +27,7 @@ def connect(address: str) -> Any:
 
 
 def active_client() -> Any:
-    """None inside a task, where waiting for other tasks could stall the cluster."""
+    """Return any active client; or None inside a task, where waiting for others could stall the cluster."""
     if (distributed := sys.modules.get("distributed")) is None:
         return None
     with suppress(ValueError):
@@ -41,7 +39,7 @@ def active_client() -> Any:
 
 
 def results(client: Any, payload: bytes, items: Sequence[Any], releases_gil: bool) -> Iterator[Any]:
-    """In order. The payload goes as a task and is not scattered, so that it outlives any worker."""
+    """Yield the results in order. The payload goes as a task, since scattered data die with their worker."""
     from concurrent.futures import CancelledError
 
     from distributed import KilledWorker
@@ -62,9 +60,7 @@ def results(client: Any, payload: bytes, items: Sequence[Any], releases_gil: boo
     except KilledWorker as error:
         raise InputError("One job stopped several workers in turn. Give each worker more memory.") from error
     except (CancelledError, ClosedClientError) as error:
-        raise InputError(
-            "The scheduler was lost. Start it again, and repeat the command to resume."
-        ) from error
+        raise InputError("The scheduler was lost. Restart it, and repeat the command to resume.") from error
     finally:
         for future in futures:
             future.release()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from contextvars import copy_context
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -24,6 +25,7 @@ def cores() -> int:
     return min(allowed, max(int(asked), 1)) if asked.isdecimal() else allowed
 
 
+@dataclass(eq=False)
 class Executor(Generic[Item, Result]):
     """Applies ``work`` to many items. The result must be the same wherever it runs.
 
@@ -32,48 +34,38 @@ class Executor(Generic[Item, Result]):
     ``seconds``, the cost of one item as the caller declares it, so the same job always runs the same way.
     """
 
-    def __init__(
-        self,
-        work: Callable[[Item], Result],
-        *,
-        releases_gil: bool,
-        picklable: bool = True,
-        seconds: float = 0,
-    ) -> None:
-        self._work, self._releases_gil, self._picklable, self._seconds = (
-            work,
-            releases_gil,
-            picklable,
-            seconds,
-        )
+    work: Callable[[Item], Result]
+    _: KW_ONLY
+    releases_gil: bool
+    picklable: bool = True
+    seconds: float = 0
 
-    def map(
-        self, items: Sequence[Item], description: str = "", progress: Progress | None = None
-    ) -> list[Result]:
+    def map(self, items: Sequence[Item], label: str = "", progress: Progress | None = None) -> list[Result]:
+        """Return the results in order, and show the progress under that label."""
         with closing(self.results(items)) as results:
-            return [next(results) for _ in tracked(items, description, progress)]
+            return [next(results) for _ in tracked(items, label, progress)]
 
     def results(self, items: Sequence[Item]) -> Generator[Result, None, None]:
         """Yield the results in order, each as soon as it is ready."""
         if len(items) < 2 or worker.is_worker.get():
-            yield from map(self._work, items)
-        elif self._picklable and (client := cluster.active_client()):
-            yield from cluster.results(client, self._payload, items, self._releases_gil)
-        elif self._releases_gil:
+            yield from map(self.work, items)
+        elif self.picklable and (client := cluster.active_client()):
+            yield from cluster.results(client, self._payload, items, self.releases_gil)
+        elif self.releases_gil:
             yield from self._in_threads(items)
-        elif self._picklable and self._seconds * len(items) * (1 - 1 / cores()) > PROCESS_START:
+        elif self.picklable and self.seconds * len(items) * (1 - 1 / cores()) > PROCESS_START:
             yield from self._in_processes(items)
         else:
-            yield from map(self._work, items)
+            yield from map(self.work, items)
 
     @cached_property
     def _payload(self) -> bytes:
-        return worker.pack(self._work)
+        return worker.pack(self.work)
 
     def _in_threads(self, items: Sequence[Item]) -> Iterator[Result]:
         pool, context = ThreadPoolExecutor(cores()), copy_context()
         try:
-            yield from pool.map(lambda item: context.copy().run(worker.run, self._work, item), items)
+            yield from pool.map(lambda item: context.copy().run(worker.run, self.work, item), items)
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -89,25 +81,19 @@ class Executor(Generic[Item, Result]):
                 yield result
         except worker.TransferError as error:
             warnings.warn(f"Running on one core. {error}", stacklevel=1)
-            self._picklable = False
-            yield from map(self._work, items[finished:])
+            self.picklable = False
+            yield from map(self.work, items[finished:])
 
 
 def parallel_map(
-    work: Callable[[Item], Result],
-    items: Sequence[Item],
-    description: str = "",
-    progress: Progress | None = None,
+    work: Callable[[Item], Result], items: Sequence[Item], label: str = "", progress: Progress | None = None
 ) -> list[Result]:
     """Run compiled work on the cluster if there is one, and otherwise in threads."""
-    return Executor(work, releases_gil=True).map(items, description, progress)
+    return Executor(work, releases_gil=True).map(items, label, progress)
 
 
 def in_threads(
-    work: Callable[[Item], Result],
-    items: Sequence[Item],
-    description: str = "",
-    progress: Progress | None = None,
+    work: Callable[[Item], Result], items: Sequence[Item], label: str = "", progress: Progress | None = None
 ) -> list[Result]:
     """Run compiled work that is too small to send to another machine."""
-    return Executor(work, releases_gil=True, picklable=False).map(items, description, progress)
+    return Executor(work, releases_gil=True, picklable=False).map(items, label, progress)

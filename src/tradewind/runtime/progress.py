@@ -6,13 +6,14 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
-# Wraps a sequence, under a description, to show how far a loop has come.
+# Wraps a sequence, under a label, to show how far a loop has come.
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 _progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
 
-def tracked(items: Sequence[Item], description: str, progress: Progress | None) -> Iterable[Item]:
-    return progress(items, description) if progress else items
+def tracked(items: Sequence[Item], label: str, progress: Progress | None) -> Iterable[Item]:
+    """Iterate over the items, and show any progress under that label."""
+    return progress(items, label) if progress else items
 
 
 @contextmanager
@@ -29,5 +30,6 @@ def current_progress() -> Progress | None:
     return _progress.get()
 
 
-def reported(items: Sequence[Item], description: str) -> Iterable[Item]:
-    return tracked(items, description, _progress.get() if items else None)
+def reported(items: Sequence[Item], label: str) -> Iterable[Item]:
+    """As `tracked`, with the progress that `reporting` has set."""
+    return tracked(items, label, _progress.get() if items else None)

@@ -23,9 +23,8 @@ register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind
 
 def _row(context: Any, builder: Any, kind: Any, table: Any, row: Any) -> Any:
     start = context.make_array(kind)(context, builder, table).data
-    return builder.bitcast(
-        builder.gep(start, [builder.mul(row, ir.Constant(row.type, LANES))]), _VECTOR.as_pointer()
-    )
+    offset = builder.mul(row, ir.Constant(row.type, LANES))
+    return builder.bitcast(builder.gep(start, [offset]), _VECTOR.as_pointer())
 
 
 @intrinsic

@@ -58,8 +58,6 @@ def _unpack(payload: bytes) -> Callable[[Any], Any]:
             f"A worker could not load the job ({error}). Install the same packages and modules there."
         ) from error
     if version != __version__:
-        raise TransferError(
-            f"A worker has Tradewind {__version__}, and this is {version}. Install the same one."
-        )
+        raise TransferError(f"A worker has Tradewind {__version__}, not {version}. Install the same one.")
     threadpool_limits(1)
     return work
