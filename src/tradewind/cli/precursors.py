@@ -20,14 +20,11 @@ DailyData = Annotated[
 File = Annotated[Path, Option(metavar="FILE", help="A .csv or .nc file.")]
 Variable = Annotated[str | None, Option(metavar="NAME", help="Of several in the source.")]
 BoxOption = Annotated[str, Option(metavar="S,N,W,E", help="Where the nodes lie.")]
-Points = Annotated[
-    list[str] | None, Option("--node", metavar="LAT,LON", help="A node, in place of the box's.")
-]
+Points = Annotated[list[str] | None, Option("--node", metavar="LAT,LON", help="A node of your own.")]
 Own = Annotated[bool, Option("--own-nodes", help="Take the data's own points in the box as nodes.")]
 Anomalies = Annotated[bool, Option("--anomalies", help="The values are anomalies already.")]
-Surrogate = Annotated[
-    bool, Option("--surrogate", help="Also for nodes with this persistence and no coupling.")
-]
+Surrogate = Annotated[bool, Option("--surrogate", help="Also compute it for nodes with no coupling.")]
+Basin = Annotated[str | None, Option(metavar="S,N,W,E|NAME,...", help="The basin. Default: the paper's.")]
 Extend = Annotated[bool, Option("--extend", help="Add the new dates to the series in --out.")]
 Window = Annotated[int, Option(help="Days in each window.")]
 Lags = Annotated[int, Option(help="The longest lag, in days.")]
@@ -40,9 +37,8 @@ def _run(precursor: Any, options: dict[str, Any], **more: Any) -> None:
     """Compute a precursor from a command's options, which have its parameters' names, and summarise it."""
     points = [numbers("--node", text) for text in options["points"]] if options["points"] else None
     series = precursor(**options | more | {"points": points})
-    display.table(
-        series.to_dataframe().describe().T[["min", "mean", "max"]].rename_axis("name").reset_index()
-    )
+    statistics = series.to_dataframe().describe().T[["min", "mean", "max"]]
+    display.table(statistics.rename_axis("name").reset_index())
     display.notes(series.attrs["notes"].splitlines())
     first, last = (str(date)[:10] for date in series["time"].values[[0, -1]])
     print(f"Wrote {options['out']}, from {first} to {last}")
@@ -57,9 +53,7 @@ def links(
     spacing: Annotated[float, Option(help="Degrees between nodes.")] = 7.5,
     points: Points = None,
     own_nodes: Own = False,
-    basin: Annotated[
-        str | None, Option(metavar="S,N,W,E|NAME,...", help="The basin's nodes. Default: the paper's.")
-    ] = None,
+    basin: Basin = None,
     average: Annotated[bool, Option("--average/--nearest", help="The cells around a node, or one.")] = True,
     anomalies: Anomalies = False,
     window: Window = 365,
@@ -142,9 +136,7 @@ def percolation(
     detrend: Annotated[bool, Option(help="Remove the trend so far.")] = True,
     globe: Annotated[bool, Option("--globe", help="Meng's yearly network of 726 nodes, with lags.")] = False,
     monthly: Annotated[bool, Option("--monthly", help="Admit monthly data.")] = False,
-    second: Annotated[
-        list[str] | None, Option(metavar="SOURCE", help="A second field, such as wind.")
-    ] = None,
+    second: Annotated[list[str] | None, Option(metavar="SOURCE", help="A second field, as of wind.")] = None,
     second_variable: Annotated[str | None, Option(metavar="NAME", help="The second field's name.")] = None,
     years: Years = None,
     extend: Extend = False,

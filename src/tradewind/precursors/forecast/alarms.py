@@ -113,9 +113,7 @@ class ThresholdAlarm:
         """Return the thresholds to try, which span the series."""
         low, high = np.nanmin([self._previous(values), values]), np.nanmax(values)
         if high - low > MAX_RANGE:
-            raise InputError(
-                f"A precursor runs from {low:g} to {high:g}, which none can. Check its missing values."
-            )
+            raise InputError(f"A precursor cannot run from {low:g} to {high:g}. Check its missing values.")
         return np.arange(np.floor(low / RESOLUTION), high / RESOLUTION + 1) * RESOLUTION
 
     def labels(self, values: Floats) -> Floats:

@@ -48,9 +48,7 @@ class Issues:
         years = np.arange(timeline.year_of(history.months_known(target)[0]), year + 1)
         issues = cls(Seasons.of(history, target).before(init), years, init - timeline.month_of(year + 1))
         if np.isnan(issues.newest[-1] + issues.autumn[-1]):
-            raise InputError(
-                f"{target} has a gap around the end of {year}, which the odds start from. Fill it in."
-            )
+            raise InputError(f"The odds start from the end of {year}, where {target} has a gap. Fill it in.")
         return issues
 
     def before(self, month: int) -> Self:

@@ -41,9 +41,8 @@ class EntropyAlarm:
         """Return the entropy in the last month that each issue watches, as ``(year, setting)``."""
         months, wanted = timeline.months_of(series["time"].values), self.issues.watched_until - 1
         rows = months.searchsorted(wanted, side="right") - 1
-        return np.where(
-            (months[rows] == wanted)[:, None], series.values.reshape(len(months), -1)[rows], np.nan
-        )
+        entropy = series.values.reshape(len(months), -1)[rows]
+        return np.where((months[rows] == wanted)[:, None], entropy, np.nan)
 
     def signals(self, entropy: Floats) -> Floats:
         """Return 1 for each year with an alarm, 0 for one without, and NaN for one with no forecast."""

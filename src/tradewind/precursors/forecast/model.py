@@ -8,13 +8,13 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import xarray as xr
 
-from tradewind.errors import InputError
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.precursors.forecast.alarms import RULES, ThresholdAlarm, at_check_dates
 from tradewind.precursors.forecast.issues import Issues
 from tradewind.precursors.forecast.magnitude import EntropyAlarm
 from tradewind.precursors.forecast.odds import Analogues, LaNinaLogit
+from tradewind.runtime.checks import check_choice
 from tradewind.timeline import Floats
 
 SERIES = {"links": "link_strength", "entropy": "entropy", "percolation": "c2"}  # each precursor's input
@@ -65,8 +65,7 @@ class Annual:
     threshold: float | None = None
 
     def __post_init__(self) -> None:
-        if self.rule not in RULES:
-            raise InputError(f"{self.rule!r} is not an alarm rule. Choose i or ii.")
+        check_choice("rule", self.rule, RULES)
 
     def fit(self, history: Inputs, task: Task) -> FittedAnnual:
         """Learn from the years in the history. Of the task, only the first target is used."""
@@ -95,9 +94,8 @@ class Annual:
         if kind == "entropy":
             return EntropyAlarm(issues)
         series, threshold = at_check_dates(series), self.threshold if kind == "links" else None
-        return ThresholdAlarm(
-            issues, series["time"].values, series.step_days, self.rule, self.learn, threshold
-        )
+        dates = series["time"].values
+        return ThresholdAlarm(issues, dates, series.step_days, self.rule, self.learn, threshold)
 
 
 @dataclass(frozen=True)

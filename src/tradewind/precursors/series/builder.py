@@ -1,7 +1,7 @@
 """The steps that all three precursors share: open the data, take the nodes, and label and save the series."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -88,21 +88,15 @@ class SeriesBuilder:
         return provenance(self.settings, self.inputs) | {"notes": "\n".join(dict.fromkeys(self.notes))}
 
     def finish(
-        self,
-        dates: np.ndarray,
-        values: Mapping[str, Floats],
-        long_names: Mapping[str, str],
-        other_cause: str = "",
+        self, dates: np.ndarray, values: dict[str, Floats], long_names: dict[str, str], other_cause: str = ""
     ) -> xr.Dataset:
         """Label the series, and write them if asked.
 
         The first of ``values`` is the precursor itself. ``other_cause`` ends the sentence that says why it
         can be undefined.
         """
-        series = xr.Dataset(
-            {name: ("time", column, {"long_name": long_names[name]}) for name, column in values.items()},
-            {"time": dates},
-        )
+        labelled = {name: ("time", values[name], {"long_name": long_names[name]}) for name in values}
+        series = xr.Dataset(labelled, {"time": dates})
         if self.earlier is not None:
             series = self.earlier.extended_series(series)
             earlier = json.loads(self.earlier.series.attrs.get("inputs", "{}"))

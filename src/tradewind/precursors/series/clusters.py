@@ -123,14 +123,11 @@ def zonal_skewness(is_linked: np.ndarray, eastward: Floats) -> float:
 
 def cross_clustering(is_linked: np.ndarray, first: int) -> float:
     """Average, over the ``first`` nodes, the linked share of pairs of their neighbours among the rest."""
-    across, within = (
-        is_linked[rows, first:].astype(np.float32) for rows in (slice(first), slice(first, None))
-    )
+    to_rest = is_linked[:, first:].astype(np.float32)
+    across, within = to_rest[:first], to_rest[first:]
     np.fill_diagonal(within, 0)
-    neighbours = across.sum(axis=1)
-    return float(
-        np.mean(((across @ within) * across).sum(axis=1) / np.maximum(neighbours * (neighbours - 1), 1))
-    )
+    neighbours, linked_pairs = across.sum(axis=1), ((across @ within) * across).sum(axis=1)
+    return float(np.mean(linked_pairs / np.maximum(neighbours * (neighbours - 1), 1)))
 
 
 def algebraic_connectivity(weights: np.ndarray, threshold: float) -> float:

@@ -8,7 +8,6 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from tradewind import timeline
-from tradewind.errors import InputError
 from tradewind.evaluate.significance import phase_shifted
 from tradewind.precursors.series.builder import TEMPERATURES, SeriesBuilder, Sources
 from tradewind.precursors.series.nodes import NodeLayout, Region
@@ -17,6 +16,7 @@ from tradewind.precursors.series.sample_entropy import Pieces, entropies
 from tradewind.prepare import Box
 from tradewind.prepare.ocean_indices import SST_BOXES
 from tradewind.prepare.series import Years
+from tradewind.runtime.checks import check_positive
 from tradewind.timeline import Floats
 
 NINO34 = SST_BOXES["nino34"]
@@ -120,8 +120,7 @@ def entropy(
     >>> rough.entropy.item() > smooth.entropy.item()
     True
     """
-    if not gamma > 0:
-        raise InputError(f"gamma is {gamma}, but must be positive.")
+    check_positive(gamma=gamma)
     layout = inset_layout(Box.of(box), spacing, points, own_nodes)
     settings = {"precursor": "entropy", **layout.settings(), "anomalies": anomalies, "m": m, "p": p}
     settings |= {"gamma": gamma, "length": length, "surrogate": surrogate, "seed": seed}

@@ -16,6 +16,7 @@ from tradewind.precursors.series.sample_entropy import Pieces, entropies
 from tradewind.prepare import Box, regions
 from tradewind.prepare.series import Years
 from tradewind.runtime import atomic
+from tradewind.runtime.checks import check_range
 from tradewind.runtime.progress import Progress, tracked
 from tradewind.timeline import Floats
 
@@ -82,16 +83,14 @@ def entropy_tests(
     Ludescher et al. (2025), "Climate network and complexity approach predict neutral ENSO event for 2025",
     arXiv:2502.00643. It applies the method of Meng et al. (2020).
     """
-    if not 1 <= min(spatial_trials, temporal_trials) <= max(spatial_trials, temporal_trials) <= 100_000:
-        raise InputError("Each test takes from 1 to 100,000 trials.")
+    check_range("spatial_trials", spatial_trials, 1, 100_000)
+    check_range("temporal_trials", temporal_trials, 1, 100_000)
     builder = SeriesBuilder({"m": m, "p": p, "seed": seed}, out, years=years, mirror=mirror)
     field, gammas = builder.open(data, variable, TEMPERATURES), np.arange(1, 20)
     extent = Box(*(float(end(field[axis].values)) for axis in ("lat", "lon") for end in (np.min, np.max)))
     everywhere = NodeLayout(GLOBE, nodes.lattice(extent, 5) if regions.is_regular(field) else None)
     if not extent.width > 300:
-        builder.notes.append(
-            "The data do not span the globe, so the spatial test has little contrast to find."
-        )
+        builder.notes.append("The data do not span the globe, so the spatial test has little contrast.")
     tests = {
         "spatial": (everywhere, _spatial_trial, spatial_trials),
         "temporal": (inset_layout(Box.of(box)), _temporal_trial, temporal_trials),
@@ -102,9 +101,7 @@ def entropy_tests(
         pieces, ends = Pieces.of(record, m, p), month_ends(record, anomalies)
         windows = [pair for pair in year_windows(record, ends[::-12], anomalies) if pair[1].sum() > 1]
         if not windows:
-            raise InputError(
-                f"No year has two nodes with enough values for the {name} test. Give fuller data."
-            )
+            raise InputError(f"No year has two nodes with enough values for the {name} test. Give more data.")
         pairs = []
         for drawn in tracked(random.integers(len(windows), size=trials).tolist(), name, progress):
             year, is_usable = windows[drawn]
@@ -114,11 +111,8 @@ def entropy_tests(
         is_valid = (orderly > 0) & (disordered > 0)
         counts.append([is_valid.mean(axis=0), (is_valid & (disordered > orderly)).mean(axis=0)])
     valid, success = np.swapaxes(counts, 0, 1)
-    shares = {
-        "success": success,
-        "success_if_valid": success / np.where(valid > 0, valid, np.nan),
-        "valid": valid,
-    }
+    success_if_valid = success / np.where(valid > 0, valid, np.nan)
+    shares = {"success": success, "success_if_valid": success_if_valid, "valid": valid}
     lengths = record.step * (pieces.short + pieces.added * np.arange(1, pieces.per_node + 1))
     scores = xr.Dataset(
         {name: (("test", "length", "gamma"), values) for name, values in shares.items()},

@@ -1,4 +1,4 @@
-"""The compiled loop overlap link strength.
+"""The compiled loops behind link strength.
 
 A window's sum of products is the difference of two running totals, so each day's product is formed once
 for each link and lag, and not once for each window. Every operation runs across `LANES` outside nodes.
@@ -57,12 +57,9 @@ def over_lags(
                 if number < 0:
                     continue
                 scale_x, scale_y = (end - abs(lag), end - abs(lag)) if is_azimuth else (end_x, end_y)
-                c = (
-                    sums
-                    - load(at_own_start, row)
-                    - repeated(window * mean_x[np.uintp(end_x)]) * load(mean_y, end_y)
-                )
-                c = c * repeated(factor_x[np.uintp(scale_x)]) * load(factor_y, scale_y)
+                from_means = repeated(window * mean_x[np.uintp(end_x)]) * load(mean_y, end_y)
+                covariance = sums - load(at_own_start, row) - from_means
+                c = covariance * repeated(factor_x[np.uintp(scale_x)]) * load(factor_y, scale_y)
                 total, squares = total + c, squares + c * c
                 magnitude = magnitude + where_greater(c, zero - c, c, zero - c)
                 high_lag = where_greater(c, high, repeated(lag), high_lag)
@@ -107,7 +104,6 @@ def add_links(reduced: np.ndarray, is_usable: np.ndarray, lags: int, totals: np.
             high, low, spread = slot[3, lane], slot[4, lane], np.sqrt(squares - mean**2)
             strength = (max(high, -low) - magnitude) / np.sqrt(squares - magnitude**2)
             weights = (high - mean) / spread, (mean - low) / spread
-            for k, value in enumerate(
-                (strength, *weights, slot[5, lane], slot[6, lane], high, low, mean, spread)
-            ):
+            statistics = (strength, *weights, slot[5, lane], slot[6, lane], high, low, mean, spread)
+            for k, value in enumerate(statistics):
                 totals[number, k] += value

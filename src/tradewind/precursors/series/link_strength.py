@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tradewind.errors import InputError
 from tradewind.evaluate.significance import phase_shifted
 from tradewind.precursors.series import link_kernel
 from tradewind.runtime.alignment import aligned_zeros
+from tradewind.runtime.checks import check_choice
 from tradewind.runtime.executor import in_threads
 from tradewind.runtime.progress import Progress, tracked
 from tradewind.runtime.simd import LANES
@@ -41,8 +41,7 @@ class LagWindows:
     scaling: str = "pearson"
 
     def __post_init__(self) -> None:
-        if self.scaling not in SCALINGS:
-            raise InputError(f"{self.scaling!r} is not a scaling. Choose from {', '.join(SCALINGS)}.")
+        check_choice("scaling", self.scaling, SCALINGS)
 
     @property
     def span(self) -> int:
@@ -67,9 +66,8 @@ def link_means(
 
     def block_totals(nodes: np.ndarray) -> Floats:
         block = _with_moments(values[:, np.resize(nodes, LANES)], windows)
-        scratch = aligned_zeros(
-            windows.length // windows.every + 2, link_kernel.LAGS_AT_ONCE, LANES, dtype=float
-        )
+        overlap = windows.length // windows.every
+        scratch = aligned_zeros(overlap + 2, link_kernel.LAGS_AT_ONCE, LANES, dtype=float)
         reduced = aligned_zeros(len(is_usable), 7, LANES, dtype=float)
         totals = np.zeros((len(is_usable), len(STATISTICS)))
         for node, basin_table in zip(basin, basin_tables, strict=True):

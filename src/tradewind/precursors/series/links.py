@@ -15,6 +15,7 @@ from tradewind.precursors.series.nodes import NodeLayout, Region
 from tradewind.precursors.series.record import MEAN_SPIN_UP, NodeRecord
 from tradewind.prepare import Box
 from tradewind.prepare.series import Years
+from tradewind.runtime.checks import check_range
 from tradewind.runtime.progress import Progress
 from tradewind.timeline import Floats
 
@@ -129,8 +130,9 @@ def links(
     >>> bool((coupled.link_strength > independent.link_strength).all())
     True
     """
-    if not (30 <= window <= 3650 and 1 <= lags <= 1000 and 1 <= every <= 365):
-        raise InputError("In days, window must be 30 to 3650, lags 1 to 1000, and every 1 to 365.")
+    check_range("window", window, 30, 3650, "days")
+    check_range("lags", lags, 1, 1000, "days")
+    check_range("every", every, 1, 365, "days")
     layout = NodeLayout.of(Box.of(box), spacing, points, own_nodes, spacing / 2 if average else 0.0)
     settings = {"precursor": "links", **layout.settings(), "basin": basin, "anomalies": anomalies}
     settings |= {"window": window, "lags": lags, "every": every, "scaling": scaling}
@@ -164,10 +166,8 @@ def _basin(record: NodeRecord, basin: Region | Sequence[str] | None) -> np.ndarr
     """Return which nodes lie in the basin, which is a box, the names of stations, or the paper's."""
     names = basin.split(",") if isinstance(basin, str) else [str(part) for part in basin or ()]
     if any(name in record.names.tolist() for name in names):
-        if unknown := [str(name) for name in names if name not in record.names.tolist()]:
-            raise InputError(
-                f"The basin names {', '.join(unknown)}, which the data lack. Check the spelling."
-            )
+        if unknown := ", ".join(name for name in names if name not in record.names.tolist()):
+            raise InputError(f"The basin names {unknown}, which the data lack. Check the spelling.")
         is_basin = np.isin(record.names, names)
     elif basin is None:
         is_basin = in_papers_basin(record.lat, record.lon)

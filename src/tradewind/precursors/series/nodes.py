@@ -27,7 +27,7 @@ class NodeLayout(NamedTuple):
     points
         The latitude and longitude of each node on a grid, as ``(node, 2)``.
     radius
-        A node is the mean of the cells less than this many degrees distances, or else the nearest cell.
+        A node is the mean of the cells less than this many degrees away, or else the nearest cell.
     is_listed
         Whether the user gave the points one by one.
     """
@@ -77,9 +77,8 @@ def even_globe(spacing: float = 7.5) -> Floats:
     """Return points that thin out toward the poles, so that each stands for about the same area."""
     rows = np.arange(90, -91, -spacing)
     counts = (360 / spacing * np.cos(np.radians(rows)) + 1e-9).astype(int).clip(1)
-    return np.array(
-        [(lat, 360 * k / count) for lat, count in zip(rows, counts, strict=True) for k in range(count)]
-    )
+    parallels = zip(rows, counts, strict=True)
+    return np.array([(lat, 360 * k / count) for lat, count in parallels for k in range(count)])
 
 
 def _node_name(lat: float, lon: float) -> str:
@@ -119,18 +118,11 @@ def at_nodes(field: xr.DataArray, layout: NodeLayout, notes: list[str]) -> xr.Da
     values = grid.map_blocks(
         means, drop_axis=list(range(2, grid.ndim)), chunks=(grid.chunks[0], len(cells)), meta=np.empty((0, 0))
     ).compute()
-    is_named = len(space) == 1 and field[space[0]].dtype.kind in "USO"
-    names = (
-        field[space[0]].values[np.ravel(cells)].astype(str)
-        if is_named
-        else [_node_name(*point) if np.isfinite(point).all() else str(k) for k, point in enumerate(points)]
-    )
-    coords = {
-        "time": field["time"],
-        "node": names,
-        "lat": ("node", points[:, 0]),
-        "lon": ("node", points[:, 1]),
-    }
+    names = [_node_name(*point) if np.isfinite(point).all() else str(k) for k, point in enumerate(points)]
+    if len(space) == 1 and field[space[0]].dtype.kind in "USO":  # stations with names of their own
+        names = field[space[0]].values[np.ravel(cells)].astype(str).tolist()
+    positions = {"lat": ("node", points[:, 0]), "lon": ("node", points[:, 1])}
+    coords = {"time": field["time"], "node": names, **positions}
     return xr.DataArray(values, coords, ("time", "node"), field.name, field.attrs)
 
 
@@ -140,9 +132,7 @@ def _own_points(field: xr.DataArray, lat: Floats, lon: Floats, box: Box) -> np.n
         return np.arange(len(lat))
     if np.isnan(lat).any():
         name = field[regions.space_dims(field)[0]].values[np.isnan(lat).argmax()]
-        raise InputError(
-            f"The station {name} has no position, unlike others. Name it as 0n140w, or leave it out."
-        )
+        raise InputError(f"The station {name} has no position, unlike others. Name it as 0n140w, or drop it.")
     if not len(inside := np.flatnonzero(box.holds(lat, lon))):
         raise InputError(f"{field.name} has no point in {box}. Choose another --box.")
     return inside
@@ -174,7 +164,6 @@ def _cells_of(
     unique = np.sort(order[np.unique(nearest[order], return_index=True)[1]])
     if len(unique) < len(points):
         notes.append(f"The grid is coarser than the nodes, so {len(unique)} of them stand for {len(points)}.")
-    around = tree.query_ball_point(
-        shifted[unique], max(layout.radius - 1e-4, 0), p=np.inf, return_sorted=True
-    )
+    radius = max(layout.radius - 1e-4, 0)
+    around = tree.query_ball_point(shifted[unique], radius, p=np.inf, return_sorted=True)
     return [cells or [cell] for cells, cell in zip(around, nearest[unique], strict=True)], points[unique]

@@ -15,6 +15,7 @@ from tradewind.precursors.series.nodes import GLOBE, NodeLayout, Region
 from tradewind.precursors.series.record import DEVIATION_SPIN_UP, MEAN_SPIN_UP
 from tradewind.prepare import Box
 from tradewind.prepare.series import Years
+from tradewind.runtime.checks import check_range
 from tradewind.runtime.executor import in_threads
 from tradewind.runtime.progress import Progress
 from tradewind.timeline import Floats
@@ -143,8 +144,10 @@ def percolation(
         window, sample, every, lags = 365, 1, 365, 200
     if not (0 < min(threshold, skewness_threshold) <= max(threshold, skewness_threshold) < 1):
         raise InputError("A threshold is the size of a correlation, so it must lie between 0 and 1.")
-    if not (1 <= sample <= window / 5 and window <= 3650 and 0 <= lags <= 1000 and 1 <= every <= 365):
-        raise InputError("In days, window must be 5 samples to 3650, lags 0 to 1000, and every 1 to 365.")
+    check_range("window", window, 5, 3650, "days")
+    check_range("sample", sample, 1, window // 5, "days, so that a window holds five values")
+    check_range("lags", lags, 0, 1000, "days")
+    check_range("every", every, 1, 365, "days")
     settings = {"precursor": "percolation", **layout.settings(), "remove_cycle": remove_cycle}
     settings |= {"detrend": detrend, "threshold": threshold, "skewness_threshold": skewness_threshold}
     settings |= {"second": second_variable, "window": window, "sample": sample, "every": every, "lags": lags}
@@ -166,9 +169,8 @@ def percolation(
     ends = builder.new_ends(record, np.arange(first - 1, len(record.values), max(hop, 1)))
     values = record.anomalies(spin_up, standardise=globe) if spin_up else record.values
     is_usable = record.usable_nodes(values, ends, length, lag_steps)
-    slopes = (
-        _slopes(values, ends, record.steps(365 * TREND_PRIOR_YEARS)) if detrend else np.zeros(is_usable.shape)
-    )
+    prior_steps = record.steps(365 * TREND_PRIOR_YEARS)
+    slopes = _slopes(values, ends, prior_steps) if detrend else np.zeros(is_usable.shape)
     is_first = ~np.char.endswith(record.names.astype(str), SECOND_FIELD)
     eastward, offsets = layout.box.eastward(record.lon), np.arange(stride - length - lag_steps, 1, stride)
 
@@ -180,9 +182,8 @@ def percolation(
         if np.isnan(part).any():
             part = np.where(np.isnan(part), np.ma.masked_invalid(part).mean(axis=0).filled(0), part)
         weights = clusters.link_weights(part, lag_steps // stride)
-        row = clusters.attributes(
-            weights[:count, :count], threshold, skewness_threshold, eastward[usable & is_first]
-        )
+        first_field = weights[:count, :count]
+        row = clusters.attributes(first_field, threshold, skewness_threshold, eastward[usable & is_first])
         return row | clusters.joint_attributes(weights, count, threshold) if count < usable.sum() else row
 
     with threadpool_limits(1, "blas"):

@@ -1,8 +1,7 @@
 """The values of a network's nodes at evenly spaced dates."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import xarray as xr
@@ -51,21 +50,17 @@ class NodeRecord:
     is_gridded: bool
 
     @classmethod
-    def of(cls, nodes: xr.DataArray, *, is_gridded: bool, may_be_monthly: bool = False) -> NodeRecord:
+    def of(cls, nodes: xr.DataArray, *, is_gridded: bool, may_be_monthly: bool = False) -> Self:
         """Put ``(time, node)`` on even steps. Finer data become daily means, without 29 February."""
-        stamps, values = Stamps.of(nodes["time"].values), nodes.values
+        name, stamps, values = nodes.name, Stamps.of(nodes["time"].values), nodes.values
         year_length = 360 if nodes["time"].dt.calendar == "360_day" else 365
         if len(values) < 3:
-            raise ShortRecordError(
-                f"{nodes.name} has only {len(values)} dates. Give more than a year of days."
-            )
+            raise ShortRecordError(f"{name} has only {len(values)} dates. Give more than a year of days.")
         days = timeline.day_numbers(stamps.months, stamps.days.astype(int), year_length)
         median_step = float(np.median(np.diff(days + stamps.days % 1)))
         if median_step > (32 if may_be_monthly else MAX_STEP + 0.5):
             kind = "is monthly" if median_step < 32 else f"has values {median_step:.0f} days apart"
-            raise InputError(
-                f"{nodes.name} {kind}, and a precursor needs its weather. Give daily or weekly data."
-            )
+            raise InputError(f"{name} {kind}, and a precursor needs its weather. Give daily or weekly data.")
         if median_step < 1.5:
             is_february = timeline.calendar_month(stamps.months) == timeline.FEBRUARY
             is_kept = ~is_february | (stamps.days < 28) | (year_length == 360)
@@ -74,14 +69,10 @@ class NodeRecord:
         strides = np.diff(days) / (year_length / 12 if step == MONTHLY_STEP else step)
         if (is_uneven := (np.abs(strides - strides.round()) > 0.35) | (strides < 0.5)).any():
             when = str(timeline.dates_of(days[1:][is_uneven][:1], year_length)[0])[:10]
-            raise InputError(
-                f"{nodes.name} comes every {step} days, but {when} is out of step. Give even steps."
-            )
+            raise InputError(f"{name} comes every {step} days, but {when} is out of step. Give even steps.")
         rows = np.cumsum([0, *strides.round().astype(int)])
         if rows[-1] > 20 * len(rows):
-            raise InputError(
-                f"{nodes.name} lacks over 95% of the dates in its span. Check its first and last."
-            )
+            raise InputError(f"{name} lacks over 95% of the dates in its span. Check its first and last.")
         even = values
         if rows[-1] >= len(rows):
             even = np.full((rows[-1] + 1, values.shape[1]), np.nan)

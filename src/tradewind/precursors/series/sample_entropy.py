@@ -41,9 +41,7 @@ class Pieces(NamedTuple):
         short, added, used = (max(round(days / record.step), 1) for days in (m, p, length or 365))
         count = (min(used, year) - short - added) // added + 1
         if min(m, p) < 1 or count < 1 or (length or 0) > 365:
-            raise InputError(
-                f"m = {m} and p = {p} must be positive, and fit into a length of at most 365 days."
-            )
+            raise InputError(f"m = {m} and p = {p} must be positive, and fit a length of at most 365 days.")
         return cls(short, added, count, m / short if record.step > 1 else 1.0)
 
 
@@ -55,9 +53,7 @@ def match_counts(year: Floats, pieces: Pieces, tolerances: Sequence[float]) -> n
     short, added, count, weight = pieces
     nodes = year.shape[1]
     if nodes * count > MAX_PIECES:
-        raise InputError(
-            f"{nodes} nodes give more than {MAX_PIECES:,} pieces. Choose fewer nodes, or a larger p."
-        )
+        raise InputError(f"{nodes} nodes give over {MAX_PIECES:,} pieces. Choose fewer nodes, or a larger p.")
     steps = added * np.arange(count) + np.arange(short + added)[:, None]
     table = np.zeros((short + added + 1, -(-nodes * count // LANES) * LANES))
     table[:-1, : nodes * count] = year[steps].reshape(short + added, -1)
@@ -81,9 +77,8 @@ def _matches(blocks: Floats, nodes: int, count: int, short: int, limits: Floats)
         for number in range(piece // LANES + 1):
             block, squares = blocks[number], zero
             is_earlier = where_greater(repeated(piece - number * LANES), load(lanes, 0), one, zero)
-            variance = where_greater(
-                load(block, last), repeated(own[last]), load(block, last), repeated(own[last])
-            )
+            own_variance, other_variance = repeated(own[last]), load(block, last)
+            variance = where_greater(other_variance, own_variance, other_variance, own_variance)
             for form, start, stop in ((1, 0, short), (0, short, last)):
                 for step in range(start, stop):
                     difference = load(block, step) - repeated(own[np.uintp(step)])

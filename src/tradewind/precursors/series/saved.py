@@ -47,10 +47,8 @@ class SavedSeries(NamedTuple):
         """Append new values of the nodes to the saved ones, after checking that they share a source."""
         if (old := self.nodes) is None:
             return new
-        if (
-            sorted(old["node"].values) != sorted(new["node"].values)
-            or old["time"].dtype.kind != new["time"].dtype.kind
-        ):
+        has_same_nodes = sorted(old["node"].values) == sorted(new["node"].values)
+        if not has_same_nodes or old["time"].dtype.kind != new["time"].dtype.kind:
             raise InputError(f"{self.path} was made on other nodes, or in another calendar. {_AFRESH}.")
         new, last = new.sel(node=old["node"]), old["time"].values[-1]
         saved, overlap = xr.align(old, new, exclude=["node"])

@@ -38,13 +38,7 @@ from tradewind.workflows.outlook.summary import plain
 
 MIN_YEARS, MAX_YEARS = MIN_WINTERS + 2, 2000
 # The series that can give the default target, best first, and the index that each gives.
-DEFAULT_TARGETS = {
-    "oni": "oni",
-    "nino34": "nino34",
-    "roni": "roni",
-    "rnino34": "roni",
-    "nino34_total": "nino34",
-}
+TARGETS = {"oni": "oni", "nino34": "nino34", "roni": "roni", "rnino34": "roni", "nino34_total": "nino34"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -184,9 +178,7 @@ def annual(
     finder = PrecursorFinder(mirror, notes, seed, progress)
     index_data = finder.take_precursors(data, named)
     if model.learn and not {"links", "percolation"} & set(finder.candidates):
-        raise InputError(
-            "--learn is for thresholds, but the data hold no link strength or c2. Name one with --links."
-        )
+        raise InputError("--learn needs link strength or c2, which the data lack. Name one with --links.")
     if threshold is not None and "links" not in finder.candidates:
         raise InputError("--threshold is for link strength, which the data lack. Give it with --links.")
     if index_data is None:
@@ -234,16 +226,14 @@ def annual(
 
 def _target(data: Inputs, name: str | None) -> tuple[str, str]:
     """Return the index's name, and the series in which its episodes are counted."""
-    if not (name := name or next((index for each, index in DEFAULT_TARGETS.items() if each in data), None)):
+    if not (name := name or next((index for each, index in TARGETS.items() if each in data), None)):
         raise InputError(
             f"The data hold no ONI, RONI or Niño 3.4, only {', '.join(data)}. "
             "Add one, or say what a file holds, as in --data oni=FILE."
         )
     label, series = resolve_target(data, name, Task.window)
     if label not in set(indices.ENSO_TEMPERATURES) - {"mei"}:
-        raise InputError(
-            f"Episodes are counted in an El Niño temperature, which {label} is not. Try oni or roni."
-        )
+        raise InputError(f"Episodes are counted in an El Niño temperature, not in {label}. Try oni or roni.")
     return label, label if label in data else series
 
 

@@ -58,9 +58,8 @@ class PrecursorFinder:
         """Keep the named sources and the data's precursors as candidates. Return the data with indices."""
         for kind, source in named.items():
             if source is not None:
-                self.candidates[kind] = [
-                    Candidate(source, daily.open_dated(source, self.mirror, self.notes), True)
-                ]
+                arrays = daily.open_dated(source, self.mirror, self.notes)
+                self.candidates[kind] = [Candidate(source, arrays, is_named=True)]
         if data is None or isinstance(data, Inputs) or not flat([data]):
             return data
         index_sources = []
@@ -71,7 +70,7 @@ class PrecursorFinder:
                 arrays = {}  # reading it as an index will give the more helpful error
             kinds = [kind for kind in _NAMES if _series_name(kind, arrays) or _has_raw_field(kind, arrays)]
             for kind in kinds:
-                self.candidates.setdefault(kind, []).append(Candidate(source, arrays, False))
+                self.candidates.setdefault(kind, []).append(Candidate(source, arrays, is_named=False))
             name = next(iter(arrays), "")
             if not kinds and len(arrays) == 1 and not index_named(name) and _is_frequent(arrays[name]):
                 self.notes.append(
@@ -120,10 +119,8 @@ class PrecursorFinder:
                     raise
                 self.notes.append(f"{label_of(source)} gives no {kind}: {error}")
                 continue
-            for other in ranked[number:]:
-                self.notes.append(
-                    f"For {kind}, {label_of(source)} is used and {label_of(other.source)} is not."
-                )
+            for other in (label_of(candidate.source) for candidate in ranked[number:]):
+                self.notes.append(f"For {kind}, {label_of(source)} is used and {other} is not.")
             return series
         return None
 
@@ -155,9 +152,8 @@ class PrecursorFinder:
 def _series_name(kind: str, arrays: Arrays) -> str | None:
     """Find a ready series of that kind by its name."""
     series = [name for name, array in arrays.items() if array.ndim == 1]
-    return next(
-        (name for pattern in _NAMES[kind] for name in series if re.fullmatch(pattern, plain(name))), None
-    )
+    matches = (name for pattern in _NAMES[kind] for name in series if re.fullmatch(pattern, plain(name)))
+    return next(matches, None)
 
 
 def _has_raw_field(kind: str, arrays: Arrays) -> bool:

@@ -45,9 +45,7 @@ def of_odds(fitted: FittedAnnual, seed: int) -> Summary:
         "level": LEVEL,
         "climatology": by_outcome(plain(analogues.climatology())),
         "index_alone": by_outcome(plain(analogues.index_alone())),
-        "earlier_winters": {
-            name: by_outcome(analogues.counts(each).tolist()) for name, each in earlier.items()
-        },
+        "earlier_winters": {name: by_outcome(analogues.counts(earlier[name]).tolist()) for name in earlier},
         "cooling": of_la_nina(fitted.training.issues, analogues, seed),
     }
 
@@ -187,18 +185,14 @@ def _fragility(alarm: ThresholdAlarm, values: Floats, later_onsets: Floats, seed
     resampled = best_intervals(alarms, np.tile(labels, (RESAMPLES, 1)), grid, 1.0 * weights).mean(axis=1)
     resampled = np.sort(resampled[np.isfinite(resampled)])
     periods = {"learning": labels, "later": later_onsets} if alarm.learning_years else {"learning": labels}
+    rates = {name: plain(scores.roc_rates(alarms, onsets)) for name, onsets in periods.items()}
     return {
         "learning_years": alarm.issues.years[is_training][[0, -1]].tolist(),
         "best": plain(best),
         "resampled": interval(resampled),
         "share_with_alarm": plain(alarm.alarms(values, resampled)[-1].mean()),
         "candidates": plain(grid),
-        "roc": {
-            name: dict(
-                zip(("hit_rate", "false_alarm_rate"), plain(scores.roc_rates(alarms, each)), strict=True)
-            )
-            for name, each in periods.items()
-        },
+        "roc": {name: {"hit_rate": hits, "false_alarm_rate": false} for name, (hits, false) in rates.items()},
     }
 
 
