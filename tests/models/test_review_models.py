@@ -195,9 +195,9 @@ def test_the_blend_takes_only_the_parts_that_suit_the_data(sample):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"head": "skew"}, "head is one of"),
-        ({"segments": 1}, "2 segments"),
-        ({"dropout": 1}, "dropout under 1"),
+        ({"head": "skew"}, "head is 'skew', but must be one of gaussian, quantiles, mean"),
+        ({"segments": 1}, "segments is 1, but must be at least 2"),
+        ({"dropout": 1}, "dropout is 1, but must be from 0 to 0.999"),
         ({"width": 10**6}, "too large"),
         ({"predictors": "wind"}, "no wind"),
     ],

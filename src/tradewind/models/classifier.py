@@ -60,9 +60,7 @@ class Classifier:
 
     def fit(self, history: Inputs, task: Task) -> FittedClassifier:
         if indices.events_of(task.targets[0]) is not indices.ENSO or task.window != 3:
-            raise InputError(
-                "classifier forecasts El Niño in three-month means of Niño 3.4, the ONI or RONI."
-            )
+            raise InputError("classifier forecasts El Niño in three-month means of Niño 3.4, ONI or RONI.")
         links = [name for name in LINK_ATTRIBUTES if name in history.indices]
         names = features.named(self.predictors, history) or links or history.indices
         inputs = Lagged(features.frame_of(history, task, names, self.name), self.months)
@@ -72,16 +70,12 @@ class Classifier:
         is_event = seasons.phases.values == 1
         if not is_event.any():
             raise ShortRecordError("The training years hold no El Niño to learn from. Give a longer record.")
-        is_input = np.append(
-            np.tile(
-                [name in names or name != task.targets[0] for name in inputs.preprocessor.names], self.months
-            ),
-            [False, False],
-        )
-        roles = segment_roles(inits, y, SEGMENTS, np.array(task.leads) + task.window).reshape(-1, len(inits))
+        is_predictor = [name in names or name != task.targets[0] for name in inputs.preprocessor.names]
+        is_input = np.append(np.tile(is_predictor, self.months), [False, False])  # without the time of year
+        roles = segment_roles(inits, y, SEGMENTS, np.array(task.leads) + task.window)
         masks = is_input, *(np.ones(size, bool) for size in LAYERS)
         plan = Plan("class", l2=0.002, learning_rate=0.03, epochs=self.epochs)
-        networks = train_all(plan, x, y.repeat(SEGMENTS, axis=0), roles, masks, task.seed)
+        networks = train_all(plan, x, y[:, None], roles, masks, task.seed)
         otherwise = seasons.values[seasons.phases.values < 1]
         return FittedClassifier(inputs, networks, np.sort(seasons.values[is_event]), np.sort(otherwise))
 
@@ -104,16 +98,13 @@ class FittedClassifier(Batched):
         return (0.5 + 0.5 * np.tanh(logits / 2)).mean(axis=1).T
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        probability = self.chances(history, inits).clip(1e-6, 1 - 1e-6)[:, None, :, None]
+        chance = self.chances(history, inits).clip(1e-6, 1 - 1e-6)[:, None, :, None]
         levels = member_levels(self.task.members)
         # From 0 to 1 through the other times, and from 1 to 2 through the events.
-        position = np.where(
-            levels < 1 - probability, levels / (1 - probability), 2 - (1 - levels) / probability
-        )
+        position = np.where(levels < 1 - chance, levels / (1 - chance), 2 - (1 - levels) / chance)
         knots = np.concatenate([member_levels(len(self.otherwise)), 1 + member_levels(len(self.in_events))])
-        return self.task.forecast(
-            inits, members=np.interp(position, knots, np.concatenate([self.otherwise, self.in_events]))
-        )
+        members = np.interp(position, knots, np.concatenate([self.otherwise, self.in_events]))
+        return self.task.forecast(inits, members=members)
 
 
 def filtered(predicted: np.ndarray, step: float) -> tuple[np.ndarray, Floats]:

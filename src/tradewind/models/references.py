@@ -54,9 +54,8 @@ class FittedClimatology(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         seasons = month_in_year(timeline.period_starts(inits, self.task.leads))
-        return self.task.forecast(
-            inits, self.mean[seasons].swapaxes(1, 2), members=self.members[seasons].swapaxes(1, 2)
-        )
+        mean, members = self.mean[seasons].swapaxes(1, 2), self.members[seasons].swapaxes(1, 2)
+        return self.task.forecast(inits, mean, members=members)
 
 
 @dataclass(frozen=True)
@@ -78,9 +77,8 @@ class FittedPersistence(Batched):
     spread: Floats
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        return self.task.forecast(
-            inits, _latest_values(history, self.task, inits), spread=self.spread[month_in_year(inits)]
-        )
+        latest = _latest_values(history, self.task, inits)
+        return self.task.forecast(inits, latest, spread=self.spread[month_in_year(inits)])
 
 
 def _latest_values(history: Inputs, task: Task, inits: Months) -> Floats:

@@ -1,11 +1,9 @@
 """A model that was trained once, to forecast from data that come later."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from tradewind.evaluate import invoke
 from tradewind.forecast import Fitted, Forecast, Task
@@ -43,28 +41,22 @@ class TrainedModel:
     spread: Floats | None = None
 
     @classmethod
-    def of(cls, fitted: Fitted, task: Task, history: Inputs, spread: Floats | None) -> TrainedModel:
-        preprocessors = [
-            preprocessor for preprocessor in _parts_of(fitted) if isinstance(preprocessor, IndexPreprocessor)
-        ]
-        names = dict.fromkeys(
-            [*task.targets, *(name for preprocessor in preprocessors for name in preprocessor.names)]
-        )
+    def of(cls, fitted: Fitted, task: Task, history: Inputs, spread: Floats | None) -> Self:
+        """Wrap a fitted model, with a record of the series in its training history."""
+        predictors = [name for part in _parts_of(fitted, IndexPreprocessor) for name in part.names]
+        names = dict.fromkeys([*task.targets, *predictors])
         inputs = tuple(TrainingSeries.of(history, name) for name in names)
         return cls(fitted, task, inputs, int(history.months_known(task.targets[0])[-1]) + 1, spread)
 
     @classmethod
-    def without_data(cls, fitted: Fitted, trained_before: int | None) -> TrainedModel:
-        """Of a built-in model whose training data are not at hand."""
-        parts = list(_parts_of(fitted))
+    def without_data(cls, fitted: Fitted, trained_before: int | None) -> Self:
+        """Wrap a built-in model whose training data are not at hand."""
         inputs = {
             name: TrainingSeries.of_preprocessor(preprocessor, column)
-            for preprocessor in parts
-            if isinstance(preprocessor, IndexPreprocessor)
+            for preprocessor in _parts_of(fitted, IndexPreprocessor)
             for column, name in enumerate(preprocessor.names)
         }
-        task = next(part for part in parts if isinstance(part, Task))
-        return cls(fitted, task, tuple(inputs.values()), trained_before)
+        return cls(fitted, next(_parts_of(fitted, Task)), tuple(inputs.values()), trained_before)
 
     def predict(self, history: Inputs) -> Forecast:
         """Forecast from where the data end.
@@ -87,8 +79,8 @@ class TrainedModel:
         history = history if isinstance(history, Inputs) else Inputs(history)
         for series in self.inputs:
             series.check(history)
-        for preprocessor in _parts_of(self.fitted):
-            if isinstance(preprocessor, FieldPreprocessor) and preprocessor.channels:
+        for preprocessor in _parts_of(self.fitted, FieldPreprocessor):
+            if preprocessor.channels:
                 preprocessor.check_suited(history)
         forecast = invoke.predict_one(self.fitted, history, history.end)
         if self.spread is None:
@@ -101,13 +93,14 @@ class TrainedModel:
         return getattr(self.fitted, name)
 
 
-def _parts_of(value: Any) -> Iterator[Any]:
-    """Every dataclass inside a fitted model. An ``inner`` model is passed over: it sees other series."""
-    if isinstance(value, tuple):
-        for item in value:
-            yield from _parts_of(item)
-    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+def _parts_of(value: Any, kind: type) -> Iterator[Any]:
+    """Find every part of that kind in a fitted model. An ``inner`` model is skipped: it sees other series."""
+    if isinstance(value, kind):
         yield value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _parts_of(item, kind)
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         for field in dataclasses.fields(value):
             if field.name != "inner":
-                yield from _parts_of(getattr(value, field.name))
+                yield from _parts_of(getattr(value, field.name), kind)

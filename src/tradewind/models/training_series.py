@@ -1,8 +1,7 @@
 """What a trained model remembers of each input, so that it can refuse data that it would misread."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -35,34 +34,25 @@ class TrainingSeries:
     values: Floats
 
     @classmethod
-    def of(cls, history: Inputs, name: str) -> TrainingSeries:
+    def of(cls, history: Inputs, name: str) -> Self:
         first = int(history.months_known(name)[-KEPT_MONTHS:][0])
         values, unit = history.table([name], first).values[:, 0], str(history.attrs(name).get("units", ""))
         mean, deviation = float(np.nanmean(values)), float(np.nanstd(values))
         return cls(name, unit, history.window(name), mean, deviation, first, values)
 
     @classmethod
-    def of_preprocessor(cls, preprocessor: IndexPreprocessor, column: int) -> TrainingSeries:
+    def of_preprocessor(cls, preprocessor: IndexPreprocessor, column: int) -> Self:
         """Describe a series from a model's climatology, when its training data are not at hand."""
         cycle, scale = preprocessor.baseline.cycle[:, column], preprocessor.baseline.scale[column]
-        deviation = float(np.hypot(cycle.std(), scale))
-        return cls(
-            preprocessor.names[column],
-            "",
-            preprocessor.windows[column],
-            float(cycle.mean()),
-            deviation,
-            0,
-            np.empty(0),
-        )
+        name, window = preprocessor.names[column], preprocessor.windows[column]
+        mean, deviation = float(cycle.mean()), float(np.hypot(cycle.std(), scale))
+        return cls(name, "", window, mean, deviation, first=0, values=np.empty(0))
 
     def check(self, history: Inputs) -> None:
         """Raise `InputError` unless the history holds this series, up to date and as it was in training."""
         name = self.name
         if name not in history.indices or not len(known := history.months_known(name)):
-            raise InputError(
-                f"The model was trained with {name}, which these data lack. Give it with --data."
-            )
+            raise InputError(f"The model was trained with {name}, which these data lack. Add it with --data.")
         if known[-1] < history.end - 1 - STALE_AFTER:
             raise InputError(
                 f"{name} stops in {timeline.in_words(known[-1])}, more than {STALE_AFTER} months before the "
@@ -90,9 +80,8 @@ class TrainingSeries:
         shift = (new.mean() - old.mean()) / self.deviation if len(new) >= MANY_MONTHS else 0
         if len(new) >= FEW_MONTHS:
             # A few months vary little about their own mean, so they are compared about the long-term one.
-            new, old = (
-                each - (each.mean() if len(each) >= MANY_MONTHS else self.mean) for each in (new, old)
-            )
+            centres = (new.mean(), old.mean()) if len(new) >= MANY_MONTHS else (self.mean, self.mean)
+            new, old = new - centres[0], old - centres[1]
             size, old_size = np.sqrt(np.mean(new**2)), np.sqrt(np.mean(old**2))
             if old_size > self.deviation / 2:
                 if not 1 / MAX_RATIO < size / old_size < MAX_RATIO:
@@ -104,9 +93,8 @@ class TrainingSeries:
         recent = table.values[np.isfinite(table.values)][-KEPT_MONTHS:]
         departures, variation = np.abs(recent - self.mean) / self.deviation, recent.std() / self.deviation
         is_far = max(np.median(departures), departures[-1] / 2) > MAX_DEPARTURE or variation > MAX_VARIATION
-        is_flat = (
-            len(recent) >= FEW_MONTHS and variation < MIN_VARIATION * min(len(recent) / MANY_MONTHS, 1) ** 2
-        )
+        least_variation = MIN_VARIATION * min(len(recent) / MANY_MONTHS, 1) ** 2
+        is_flat = len(recent) >= FEW_MONTHS and variation < least_variation
         if is_far or is_flat:
             return (
                 f"its values run from {recent.min():.3g} to {recent.max():.3g}, where those had a mean of "

@@ -15,13 +15,13 @@ from tradewind.inputs import Inputs
 from tradewind.models.neural.config import LEVELS, TRAINING, VALIDATION, Plan, segment_roles
 from tradewind.models.neural.mlp_ensemble import MlpEnsemble, train_all
 from tradewind.models.preprocessing import features
-from tradewind.models.preprocessing.features import Lagged, Patterns
+from tradewind.models.preprocessing.features import MAX_MONTHS, Lagged, Patterns
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.preprocessing.indices import Batched
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.checks import check_choice, check_ranges
 from tradewind.timeline import Floats, Months, month_in_year
 
-HEADS = ("gaussian", "quantiles", "mean")
 MAX_WEIGHTS = 20_000_000
 
 
@@ -92,19 +92,10 @@ class DeepEnsemble:
     refit_every: int = 5
 
     def __post_init__(self) -> None:
-        if self.head not in HEADS or self.activation not in ("relu", "tanh", "elu", "gelu", "sigmoid"):
-            raise InputError(
-                f"head is one of {', '.join(HEADS)}; activation is relu, tanh, elu, gelu or sigmoid."
-            )
-        if (
-            min(self.months, self.segments - 1, self.repeats, self.width) < 1
-            or self.months > 60
-            or self.extreme_weight < 0
-        ):
-            raise InputError(
-                f"{self.name} needs 1 to 60 months, at least 2 segments, at least 1 repeat and 1 unit, "
-                "and an extreme_weight that is not negative."
-            )
+        check_choice("head", self.head, ("gaussian", "quantiles", "mean"))
+        check_choice("activation", self.activation, ("relu", "tanh", "elu", "gelu", "sigmoid"))
+        check_ranges(self, segments=(2, np.inf), repeats=(1, np.inf), width=(1, np.inf))
+        check_ranges(self, months=(1, MAX_MONTHS), extreme_weight=(0, np.inf))
 
     def _inputs(self, history: Inputs, task: Task) -> Lagged | Patterns:
         names = features.named(self.predictors, history)
@@ -116,37 +107,23 @@ class DeepEnsemble:
         inputs, members = self._inputs(history, task), self.segments * self.repeats
         inits = inputs.starts(history)
         x, y = inputs.of(history, inits), inputs.preprocessor.outcomes(history, inits)[:, 0].T
-        if (
-            len(y) * members * self.width * max(x.shape) > 50 * MAX_WEIGHTS
-            or len(y) * members * self.width * x.shape[1] > MAX_WEIGHTS
-        ):
-            raise InputError(
-                "This ensemble is too large to train in one batch. Choose fewer members, leads or units."
-            )
-        roles = np.tile(
-            segment_roles(inits, y, self.segments, np.array(task.leads) + task.window), (1, self.repeats, 1)
-        )
-        sample_weight = np.broadcast_to(1 + self.extreme_weight * np.nan_to_num(y)[:, None] ** 2, roles.shape)
+        units = len(y) * members * self.width
+        if units * max(x.shape) > 50 * MAX_WEIGHTS or units * x.shape[1] > MAX_WEIGHTS:
+            raise InputError("This ensemble is too large to train. Choose fewer members, leads or units.")
+        gaps = np.array(task.leads) + task.window
+        roles = np.tile(segment_roles(inits, y, self.segments, gaps), (1, self.repeats, 1))
+        sample_weight = 1 + self.extreme_weight * np.nan_to_num(y)[:, None] ** 2
         if self.bagging:
             years, year = np.unique(timeline.year_of(inits), return_inverse=True)
             equal_odds = np.full(len(years), 1 / len(years))
             counts = np.random.default_rng(task.seed).multinomial(len(years), equal_odds, members)
             sample_weight = sample_weight * np.where(roles == TRAINING, counts[:, year], 1)
-        is_selected = np.array(
-            [features.chosen_by_lasso(x, row) if self.lasso else np.ones(x.shape[1], bool) for row in y]
-        )
+        is_input = np.ones(x.shape[1], bool)
+        if self.lasso:
+            is_input = np.array([features.chosen_by_lasso(x, outcomes) for outcomes in y])[:, None]
         plan = Plan(**{each.name: getattr(self, each.name) for each in fields(Plan)})
-        masks = is_selected.repeat(members, axis=0), np.ones(self.width, bool)
-        flat = (-1, len(inits))
-        networks = train_all(
-            plan,
-            x,
-            y.repeat(members, axis=0),
-            roles.reshape(flat),
-            masks,
-            task.seed,
-            sample_weight.reshape(flat),
-        )
+        masks = is_input, np.ones(self.width, bool)
+        networks = train_all(plan, x, y[:, None], roles, masks, task.seed, sample_weight)
 
         outputs = networks(x)[..., 0].reshape(roles.shape)
         held_out = np.ma.masked_where(roles != VALIDATION, outputs).mean(axis=1).filled(np.nan)
@@ -187,12 +164,10 @@ class EofNetwork(DeepEnsemble):
     l1: float = 0.0
 
     def _inputs(self, history: Inputs, task: Task) -> Patterns:
-        channel = self.channel or next(
-            (name for name in ("slp", "u") if name in usable_channels(history)), "sst"
-        )
-        return Patterns.learn(
-            features.frame_of(history, task, (), self.name), history, channel, self.modes, self.extended
-        )
+        at_hand = (name for name in ("slp", "u") if name in usable_channels(history))
+        channel = self.channel or next(at_hand, "sst")
+        preprocessor = features.frame_of(history, task, (), self.name)
+        return Patterns.learn(preprocessor, history, channel, self.modes, self.extended)
 
 
 @saveable("ensemble")
@@ -210,23 +185,14 @@ class FittedEnsemble(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         preprocessor, outputs = self.inputs.preprocessor, self.networks(self.inputs.of(history, inits))
-        # As (output, member, init, target, lead).
-        outputs = outputs.reshape(len(self.task.leads), -1, *outputs.shape[1:]).transpose(3, 1, 2, 0)[
-            :, :, :, None
-        ]
+        by_lead = outputs.reshape(len(self.task.leads), -1, *outputs.shape[1:])
+        outputs = by_lead.transpose(3, 1, 2, 0)[:, :, :, None]  # as (output, member, init, target, lead)
+        means = outputs.mean(axis=1)
         if self.networks.plan.head == "quantiles":
-            curves = {
-                level: preprocessor.restore(inits, each.mean(axis=0))
-                for level, each in zip(LEVELS, outputs, strict=True)
-            }
-            return self.task.forecast(inits, quantiles=curves).widened(
-                preprocessor.late_variance(history, inits)
-            )
-        spread = (
-            np.sqrt((outputs[1] ** 2).mean(axis=0) + outputs[0].var(axis=0))
-            if len(outputs) > 1
-            else self.spread[month_in_year(inits)]
-        )
-        return preprocessor.gaussian(
-            history, inits, outputs[0].mean(axis=0), spread * preprocessor.target_scale
-        )
+            curves = dict(zip(LEVELS, preprocessor.restore(inits, means), strict=True))
+            forecast = self.task.forecast(inits, quantiles=curves)
+            return forecast.widened(preprocessor.late_variance(history, inits))
+        spread = self.spread[month_in_year(inits)]
+        if self.networks.plan.head == "gaussian":
+            spread = np.sqrt((outputs[1] ** 2).mean(axis=0) + outputs[0].var(axis=0))
+        return preprocessor.gaussian(history, inits, means[0], spread * preprocessor.target_scale)

@@ -1,7 +1,5 @@
 """The bundled record of 1958–1978, and which of a user's series are the same quantities as its own."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -61,9 +59,8 @@ def sign_of(
     correlations, (names, _) = _lagged_correlations(*anomalies.T), load()
     projections = _early_correlations() @ correlations
     norms = np.linalg.norm(_early_correlations(), axis=1)
-    similarity = dict(
-        zip(names, projections / norms / max(float(np.linalg.norm(correlations)), 1e-12), strict=True)
-    )
+    cosines = projections / norms / max(float(np.linalg.norm(correlations)), 1e-12)
+    similarity = dict(zip(names, cosines, strict=True))
     strength = abs(projections / norms**2)[names.index(early)]
     is_clear = abs(similarity[early]) >= MIN_SIMILARITY and strength >= MIN_STRENGTH
     if early in _STAND_INS:

@@ -33,9 +33,8 @@ def _gather(_: Any, out: Any, at: Any, table: Any, rows: Any, weights: Any, star
         with cgutils.for_range(builder, args[6], start=args[5]) as loop:
             weight = builder.load(builder.gep(weights, [loop.index]))
             spread = builder.insert_element(ir.Constant(vector, None), weight, ir.IntType(32)(0))
-            spread = builder.shuffle_vector(
-                spread, spread, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-            )
+            from_first_lane = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
+            spread = builder.shuffle_vector(spread, spread, from_first_lane)
             values = builder.load(row(table, builder.load(builder.gep(rows, [loop.index]))), align=4)
             product = builder.fmul(spread, values, flags=["contract"])
             builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)

@@ -1,9 +1,8 @@
 """One leaky echo-state network, on plain arrays at any time step."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -31,9 +30,7 @@ class EchoState:
     def __post_init__(self) -> None:
         # The kernels trust these shapes, and a damaged file could hold others.
         if self.readout.shape[1] != self.weights.shape[1] or len(self.readout) > self.inputs:
-            raise ValueError(
-                f"A read-out of {self.readout.shape} does not fit weights of {self.weights.shape}."
-            )
+            raise ValueError(f"The read-out {self.readout.shape} does not fit weights {self.weights.shape}.")
 
     @property
     def inputs(self) -> int:
@@ -51,7 +48,7 @@ class EchoState:
         input_scale: float | Floats,
         leak: float,
         bias_scale: float = 0.0,
-    ) -> EchoState:
+    ) -> Self:
         """An untrained network with uniform weights."""
         recurrent = random.uniform(-1, 1, (size, size)) * (random.random((size, size)) < density)
         recurrent *= spectral_radius / _radius(recurrent.tobytes(), size)
@@ -65,14 +62,12 @@ class EchoState:
 
         forced = self.inputs - len(self.readout)
         if inputs.shape[1] != self.inputs or np.isnan(inputs[:, :forced]).any():
-            raise ValueError(
-                f"The network takes {self.inputs} inputs, and the first {forced} must be complete."
-            )
+            raise ValueError(f"The network takes {self.inputs} inputs. The first {forced} must be complete.")
         states = np.empty((len(inputs), self.weights.shape[1]), np.float32)
         echo_kernel.drive(self._panels, np.float32(self.leak), _single(inputs), _single(self.readout), states)
         return states
 
-    def trained(self, states: Floats, outputs: Floats, ridge: float) -> EchoState:
+    def trained(self, states: Floats, outputs: Floats, ridge: float) -> Self:
         """Fit the read-out by ridge regression on the nodes, with a free intercept."""
         nodes = states[:, : len(self.weights)].astype(float)
         centre, level = nodes.mean(axis=0), outputs.mean(axis=0, dtype=float)
@@ -92,20 +87,12 @@ class EchoState:
 
         forced = self.inputs - len(self.readout)
         if states.shape[1] != self.weights.shape[1] or outside.shape[1:] != (forced, len(states)):
-            raise ValueError(
-                f"States of {states.shape} and outside inputs of {outside.shape} do not fit the network."
-            )
+            raise ValueError(f"States {states.shape} and inputs {outside.shape} do not fit the network.")
         paths = np.zeros((len(outside), len(self.readout), len(states)), np.float32)
         if noise is not None:
             paths += noise
-        echo_kernel.free_run(
-            *self._sparse,
-            np.float32(self.leak),
-            _single(states),
-            _single(outside),
-            paths,
-            aligned_zeros(2, states.shape[1] * echo_kernel.LANES),
-        )
+        leak, scratch = np.float32(self.leak), aligned_zeros(2, states.shape[1] * echo_kernel.LANES)
+        echo_kernel.free_run(*self._sparse, leak, _single(states), _single(outside), paths, scratch)
         return paths
 
     def forecast_from(self, earlier: Floats, inputs: Floats, outside: Floats) -> Floats:
@@ -123,11 +110,8 @@ class EchoState:
         """The weights and then the read-out, as compressed rows."""
         matrix = _single(np.vstack([self.weights, self.readout]))
         rows, sources = np.nonzero(matrix)
-        return (
-            np.searchsorted(rows, np.arange(len(matrix) + 1)),
-            sources.astype(np.int32),
-            matrix[rows, sources],
-        )
+        bounds = np.searchsorted(rows, np.arange(len(matrix) + 1))
+        return bounds, sources.astype(np.int32), matrix[rows, sources]
 
     @cached_property
     def _panels(self) -> Floats:

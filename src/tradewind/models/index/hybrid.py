@@ -9,7 +9,6 @@ from typing import ClassVar
 import numpy as np
 
 from tradewind import indices, timeline
-from tradewind.errors import InputError
 from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
@@ -21,6 +20,7 @@ from tradewind.models.preprocessing.features import Patterns
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.checks import check_choice
 from tradewind.timeline import Floats, Months, month_in_year
 
 MAX_WIDTH, MAX_DEPTH = 4, 3
@@ -65,8 +65,7 @@ class Hybrid:
     refit_every: int = 5
 
     def __post_init__(self) -> None:
-        if self.moving_average not in (0, 1):
-            raise InputError(f"moving_average is {self.moving_average}, but must be 0 or 1.")
+        check_choice("moving_average", self.moving_average, (0, 1))
 
     def fit(self, history: Inputs, task: Task) -> FittedHybrid:
         return self.search(history, task)[0]
@@ -89,22 +88,17 @@ class Hybrid:
         if (c2 := preprocessor.position("c2")) is not None and preprocessor.heat:
             is_input[:, c2], is_input[:, preprocessor.heat] = leads >= self.c2_from, leads < self.c2_from
         sizes = np.array([[*each, 0, 0][:MAX_DEPTH] for each in ARCHITECTURES])
-        count, roles = len(sizes), segment_roles(inits, y, SEGMENTS, leads + task.window)[:, -1]
-        masks = [
-            is_input.repeat(count, axis=0),
-            *(np.tile(size[:, None] > np.arange(MAX_WIDTH), (len(leads), 1)) for size in sizes.T),
-        ]
+        count, roles = len(sizes), segment_roles(inits, y, SEGMENTS, leads + task.window)[:, -1:]
+        masks = is_input[:, None], *(size[:, None] > np.arange(MAX_WIDTH) for size in sizes.T)
         plan = Plan(learning_rate=0.02, l2=0.002, epochs=self.epochs)
-        networks = train_all(plan, x, y.repeat(count, axis=0), roles.repeat(count, axis=0), masks, task.seed)
+        networks = train_all(plan, x, y[:, None], roles, masks, task.seed)
 
         errors = networks(x)[..., 0].reshape(len(leads), count, -1) - y[:, None]
-        scores = np.nanmean(np.where(roles[:, None] == VALIDATION, errors**2, np.nan), axis=2)
+        scores = np.nanmean(np.where(roles == VALIDATION, errors**2, np.nan), axis=2)
         best, each = scores.argmin(axis=1), np.arange(len(leads))
         # The best of 84 validation scores is too optimistic, so the median one sets the spread.
-        inflation = np.sqrt(
-            np.maximum(np.median(scores, axis=1) / np.nanmean(errors[each, best] ** 2, axis=1), 1)
-        )
-        spread = inflation * seasonal_spread(errors[each, best].T[:, None], inits)
+        inflation = np.maximum(np.median(scores, axis=1) / np.nanmean(errors[each, best] ** 2, axis=1), 1)
+        spread = np.sqrt(inflation) * seasonal_spread(errors[each, best].T[:, None], inits)
         return replace(fitted, networks=networks.take(count * each + best), spread=spread), networks
 
 

@@ -48,9 +48,8 @@ class Linear:
             inverse = np.linalg.inv(x.T @ x + penalty)
             weights[:, target, lead] = inverse @ (x.T @ y)
             leverage = ((x @ inverse) * x).sum(axis=1)
-            errors[is_valid, target, lead] = (x @ weights[:, target, lead] - y) / (
-                1 - leverage
-            )  # as if left out
+            # Dividing by 1 − leverage gives the error that each sample would have if it were left out.
+            errors[is_valid, target, lead] = (x @ weights[:, target, lead] - y) / (1 - leverage)
         return FittedLinear(preprocessor, weights, seasonal_spread(errors, inits) * preprocessor.target_scale)
 
 

@@ -106,9 +106,7 @@ class Oscillator:
         terms = _terms(x[1:-1].T, x[:-2].T, slow[1:-1].T, products).T
         rows = complete_rows(terms, observed.values[2:, 0], x[2:])
         months, terms = observed.months[2:][rows], terms[rows]
-        persistence = preprocessor.baseline.autocorrelation[:, None] * np.eye(
-            len(preprocessor.names), terms.shape[1]
-        )
+        persistence = preprocessor.baseline.autocorrelation[:, None] * np.eye(x.shape[1], terms.shape[1])
         change = x[2:][rows] - terms @ persistence.T
 
         penalties = self._penalties(preprocessor, products)
@@ -126,9 +124,7 @@ class Oscillator:
         """As ``(series, harmonic, term)``; infinite for a term that is left out."""
         count = len(preprocessor.names)
         is_own = np.eye(count, dtype=bool)[:, None]
-        is_core = is_own | np.array(
-            [k in (preprocessor.temperature, preprocessor.heat) for k in range(count)]
-        )
+        is_core = is_own | [k in (preprocessor.temperature, preprocessor.heat) for k in range(count)]
         all_year = np.where(_ORDER == 0, 1, np.inf)
         by_season = self.seasonal.core**_ORDER
         quadratic = np.full((count, 1, len(products)), np.inf)
@@ -161,9 +157,8 @@ class FittedOscillator(Batched):
         start = np.stack([self._state_at(filled, init) for init in inits], axis=1)
         shocks = self.preprocessor.shocks(inits, self.members, stream=0)
         months = month_in_year(inits + np.arange(len(shocks))[:, None])
-        paths = self._integrate(
-            np.repeat(start[..., None], self.members, axis=-1), months, self.noise[months] @ shocks
-        )
+        states = np.repeat(start[..., None], self.members, axis=-1)
+        paths = self._integrate(states, months, self.noise[months] @ shocks)
         return self.preprocessor.ensemble(history, inits, paths)
 
     def propagator(self, history: Inputs) -> Propagator:
@@ -172,11 +167,8 @@ class FittedOscillator(Batched):
 
         def run(perturbations: Floats, months: int) -> Floats:
             no_noise = np.zeros((months, *perturbations.T.shape))
-            return self._integrate(
-                start[..., None] + share_of_state * perturbations.T,
-                month_in_year(history.end + np.arange(months)),
-                no_noise,
-            )
+            states = start[..., None] + share_of_state * perturbations.T
+            return self._integrate(states, month_in_year(history.end + np.arange(months)), no_noise)
 
         return run
 
@@ -196,12 +188,8 @@ class FittedOscillator(Batched):
 
 def _products(preprocessor: IndexPreprocessor) -> np.ndarray:
     """The pairs of series whose products are terms."""
-    dipole = preprocessor.position("dmi")
-    pairs = [
-        (preprocessor.temperature, preprocessor.temperature),
-        (preprocessor.temperature, preprocessor.heat),
-        (dipole, dipole),
-    ]
+    temperature, dipole = preprocessor.temperature, preprocessor.position("dmi")
+    pairs = [(temperature, temperature), (temperature, preprocessor.heat), (dipole, dipole)]
     return np.array([pair for pair in dict.fromkeys(pairs) if None not in pair])
 
 
@@ -217,7 +205,6 @@ def _ridge_each(design: Floats, outcomes: Floats, penalties: Floats) -> tuple[Fl
     weights, parameters = np.zeros(penalties.shape), np.zeros(len(penalties))
     for series, penalty in enumerate(penalties):
         free = np.flatnonzero(np.isfinite(penalty))
-        weights[series, free], parameters[series] = solve_ridge(
-            gram[free][:, free], moments[free, series], penalty[free]
-        )
+        solution = solve_ridge(gram[free][:, free], moments[free, series], penalty[free])
+        weights[series, free], parameters[series] = solution
     return weights, parameters

@@ -80,9 +80,8 @@ class FittedPrior(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         preprocessor, past = self.preprocessor, self.preprocessor.latest(history, inits, SPANS[-1])
-        values = features(
-            past[..., 0], self.heat_sign * past[..., self.heat] if self.heat_sign else None, inits
-        )
+        heat = self.heat_sign * past[..., self.heat] if self.heat_sign else None
+        values = features(past[..., 0], heat, inits)
         for layer in self.layers:
             values = values @ layer[:, :-1] + layer[:, -1:]
             values = values if layer is self.layers[-1] else np.tanh(values)

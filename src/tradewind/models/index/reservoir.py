@@ -9,18 +9,13 @@ from typing import ClassVar
 import numpy as np
 
 from tradewind import timeline
-from tradewind.errors import InputError
 from tradewind.forecast import Forecast, Propagator, Task
 from tradewind.inputs import Inputs
 from tradewind.models.index.echo_state import EchoState
 from tradewind.models.index.noise import seasonal_noise
-from tradewind.models.preprocessing.indices import (
-    Batched,
-    IndexPreprocessor,
-    complete_rows,
-    unbroken,
-)
+from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, complete_rows, unbroken
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.checks import check_positive, check_ranges
 from tradewind.timeline import Floats, Months, month_in_year
 
 WARM_UP = 6  # months of states that training leaves out
@@ -80,32 +75,25 @@ class Reservoir:
     ridge: float = 2.0
 
     def __post_init__(self) -> None:
-        if not (
-            1 <= self.networks <= 1000 and 1 <= self.size <= 5000 and 0 < self.leak <= 1 and self.ridge > 0
-        ):
-            raise InputError(
-                f"{self} needs 1–1000 networks of 1–5000 nodes, a leak in (0, 1] and a positive ridge."
-            )
+        check_ranges(self, networks=(1, 1000), size=(1, 5000), leak=(0, 1))
+        check_positive(leak=self.leak, ridge=self.ridge)
 
     def fit(self, history: Inputs, task: Task) -> FittedReservoir:
         preprocessor = IndexPreprocessor.learn(history, task)
         observed, inputs = preprocessor.training(history)
         warm = unbroken(inputs.values, WARM_UP)[:-1]
         rows = complete_rows(np.where(warm, observed.values[1:, 0], np.nan), inputs.values[1:])
-        change = (inputs.values[1:] - preprocessor.baseline.autocorrelation * inputs.values[:-1])[rows]
+        count, persistence = len(preprocessor.names), preprocessor.baseline.autocorrelation
+        change = (inputs.values[1:] - persistence * inputs.values[:-1])[rows]
         signal = _with_season(np.nan_to_num(inputs.values), inputs.months)
         networks, residuals = [], []
-        is_core = tuple(
-            k in (0, preprocessor.temperature, preprocessor.heat) for k in range(len(preprocessor.names))
-        )
+        is_core = tuple(k in (0, preprocessor.temperature, preprocessor.heat) for k in range(count))
         for network in _untrained(self, is_core, task.seed):
             states = network.drive(signal)[:-1][rows]
             network = network.trained(states, change, self.ridge)
             residuals.append(change - states @ network.readout.T)
             # The read-out learned departures from damped persistence, toward which the ridge shrinks it.
-            network.readout[:, -1 - len(preprocessor.names) : -1] += np.diag(
-                preprocessor.baseline.autocorrelation
-            )
+            network.readout[:, -1 - count : -1] += np.diag(persistence)
             networks.append(network)
         parameter_ratio = float(np.mean([network.parameters for network in networks])) / len(change)
         months = np.tile(inputs.months[1:][rows], self.networks)
@@ -143,10 +131,8 @@ class FittedReservoir(Batched):
         def run(perturbations: Floats, months: int) -> Floats:
             season = timeline.annual_cycle(history.end + np.arange(-1, months))
             runs = zip(self.networks, earlier, latest, strict=True)
-            return np.mean(
-                [network.forecast_from(state, u + perturbations, season) for network, state, u in runs],
-                axis=0,
-            )
+            paths = [network.forecast_from(state, u + perturbations, season) for network, state, u in runs]
+            return np.mean(paths, axis=0)
 
         return run
 

@@ -84,12 +84,10 @@ class FittedSklearn(Batched):
     regressors: list[Any]
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        task = self.preprocessor.task
         features = _features(self.preprocessor.latest(history, inits, self.lags), inits)
         anomalies = np.column_stack([regressor.predict(features) for regressor in self.regressors])
-        return self.preprocessor.gaussian(
-            history, inits, anomalies.reshape(len(inits), len(task.targets), -1), None
-        )
+        by_target = anomalies.reshape(len(inits), len(self.preprocessor.task.targets), -1)
+        return self.preprocessor.gaussian(history, inits, by_target, None)
 
 
 def _features(recent: Floats, inits: Months) -> Floats:

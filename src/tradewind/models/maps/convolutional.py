@@ -22,16 +22,12 @@ from tradewind.models.preprocessing.indices import Batched
 from tradewind.prepare.series import season_months
 from tradewind.runtime.archive import saveable
 from tradewind.runtime.checkpoints import Checkpoints
+from tradewind.runtime.checks import check_choice, check_ranges
 from tradewind.runtime.executor import in_threads, parallel_map
 from tradewind.runtime.progress import reported
 from tradewind.timeline import Floats, Months, month_in_year
 
 BLOCKS = 5  # of the training years; each member stops early on one
-_LIMITS = {
-    "members": (1, 200), "filters": (1, 256), "width": (1, 1024), "batch": (1, 1024), "epochs": (1, 100_000),
-    "patience": (1, 10_000), "dropout": (0, 0.95), "learning_rate": (1e-7, 1), "weight_decay": (0, 100),
-    "task_filters": (1, 256), "primary_weight": (1e-3, 1e3),
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -104,9 +100,9 @@ class Cnn:
         object.__setattr__(self, "pretrain", tuple(runs))
         if self.season is not None:
             season_months(self.season)
-        for name, (least, most) in _LIMITS.items():
-            if not least <= (value := getattr(self, name, least)) <= most:
-                raise InputError(f"{name} is {value}, but must be from {least:g} to {most:g}.")
+        check_ranges(self, members=(1, 200), filters=(1, 256), width=(1, 1024), dropout=(0, 0.95))
+        check_ranges(self, batch=(1, 1024), epochs=(1, 100_000), patience=(1, 10_000))
+        check_ranges(self, learning_rate=(1e-7, 1), weight_decay=(0, 100))
         if np.shape(self.kernels) != (3, 2) or not 1 <= np.min(self.kernels) <= np.max(self.kernels) <= 9:
             raise InputError("kernels are three pairs of sizes from 1 to 9, in latitude and longitude.")
 
@@ -117,16 +113,9 @@ class Cnn:
         return ()
 
     def _design(self, preprocessor: FieldPreprocessor) -> Design:
+        grid, tasks = (preprocessor.is_used.shape, preprocessor.wraps), len(preprocessor.series)
         kernels = tuple(map(tuple, self.kernels))
-        sizes = self.filters, self.width, self.dropout
-        return Design(
-            preprocessor.is_used.shape,
-            preprocessor.wraps,
-            len(preprocessor.series),
-            preprocessor.task.leads,
-            kernels,
-            *sizes,
-        )
+        return Design(*grid, tasks, preprocessor.task.leads, kernels, self.filters, self.width, self.dropout)
 
     def _task_weights(self, preprocessor: FieldPreprocessor) -> Floats:
         if len(preprocessor.series) > 1:
@@ -153,24 +142,17 @@ class Cnn:
             checkpoints = checkpoints_of(dependencies), checkpoints_of(dependencies, record.checksum())
 
             def trained(job: tuple[int, int]) -> dict[str, np.ndarray]:
-                columns = groups[job[0]]
-                member_design = design if first is None else design.for_one_lead()
+                group, number = job
+                columns, member_design = groups[group], design if first is None else design.for_one_lead()
 
-                def in_season(samples: Samples) -> Samples:
-                    is_in_season = (
-                        True if first is None else month_in_year(samples.inits + task.leads[job[0]]) == first
-                    )
-                    return samples.where(is_in_season & np.ones(len(samples.inits), bool), columns)
+                def split(samples: Samples, block: int, blocks: int) -> tuple[Samples, Samples]:
+                    rows = _is_in_season(samples.inits + task.leads[group], first)
+                    return samples.where(rows, columns).split(block, blocks, task.horizon)
 
                 member = Member(self, member_design, weights[:, columns], (task.seed, *job))
-                stages = (
-                    [in_season(run).split(9, 10, task.horizon) for run in runs],
-                    in_season(record).split(job[1] % BLOCKS, BLOCKS, task.horizon),
-                )
+                stages = [split(run, 9, 10) for run in runs], split(record, number % BLOCKS, BLOCKS)
                 if min(len(part.inits) for part in stages[1]) < 1:
-                    raise ShortRecordError(
-                        "The fields and the target share too few years to train on. Give longer records."
-                    )
+                    raise ShortRecordError("The fields and target share too few years. Give longer records.")
                 return checkpoints[1].arrays(partial(member.train, *stages, *checkpoints), "trained", job)
 
             jobs = [(group, number) for group in range(len(groups)) for number in range(self.members)]
@@ -183,10 +165,8 @@ class Cnn:
             errors[cells] = result["errors"][:, :count]
         spread = seasonal_spread(errors, record.inits)
         if first is not None:
-            is_out_of_season = month_in_year(np.arange(12)[:, None, None] + np.array(task.leads)) != first
-            spread = np.where(
-                is_out_of_season, seasonal_spread(record.outcomes[:, :count], record.inits), spread
-            )
+            is_in_season = _is_in_season(np.arange(12)[:, None, None] + np.array(task.leads), first)
+            spread = np.where(is_in_season, spread, seasonal_spread(record.outcomes[:, :count], record.inits))
         vectors = np.array([result["weights"] for result in results]).reshape(len(groups), self.members, -1)
         return FittedNetworks(preprocessor, design, first, vectors, np.nan_to_num(spread, nan=1.0))
 
@@ -230,6 +210,7 @@ class MtlNet(Cnn):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_ranges(self, task_filters=(1, 256), primary_weight=(1e-3, 1e3))
         if np.shape(self.enso_weight) != (2,):
             raise InputError("enso_weight is two numbers: the weights at the shortest and the longest lead.")
 
@@ -237,18 +218,12 @@ class MtlNet(Cnn):
         return tuple(self.tasks)
 
     def _design(self, preprocessor: FieldPreprocessor) -> Design:
-        return replace(
-            super()._design(preprocessor),
-            has_attention=True,
-            has_lstm=self.lstm,
-            task_filters=self.task_filters,
-        )
+        design = super()._design(preprocessor)
+        return replace(design, has_attention=True, has_lstm=self.lstm, task_filters=self.task_filters)
 
     def _task_weights(self, preprocessor: FieldPreprocessor) -> Floats:
-        if self.primary is not None and self.primary not in preprocessor.series:
-            raise InputError(
-                f"The primary task, {self.primary}, is not among {', '.join(preprocessor.series)}."
-            )
+        if self.primary is not None:
+            check_choice("primary", self.primary, preprocessor.series)
         primary = [self.primary] if self.primary else preprocessor.task.targets
         ones = np.ones(len(preprocessor.task.leads))
         enso = np.interp(preprocessor.task.leads, (-1, 13), self.enso_weight)
@@ -288,16 +263,20 @@ class FittedNetworks(Batched):
         from tradewind.models.neural.members import forecasts
 
         maps, task = self.preprocessor.latest(history, inits, MONTHS), self.preprocessor.task
-        anomalies = np.zeros((len(inits), len(task.targets), len(task.leads)))
         count = len(task.targets)
+        anomalies = np.zeros((len(inits), count, len(task.leads)))
         for columns in _lead_groups(task, self.season):
             lead = task.leads[columns[0]]
-            rows = np.flatnonzero((self.season is None) | (month_in_year(inits + lead) == self.season))
-            if len(rows):
+            if len(rows := np.flatnonzero(_is_in_season(inits + lead, self.season))):
                 run = partial(forecasts, maps=maps[rows], inits=inits[rows])
                 mean = np.mean(in_threads(run, self.networks(lead)), axis=0)
                 anomalies[np.ix_(rows, np.arange(count), columns)] = mean[:, :count]
         return self.preprocessor.forecast(history, inits, anomalies, self.spread)
+
+
+def _is_in_season(first_months: Months, season: int | None) -> np.ndarray:
+    """Which of the periods that begin in those months are forecast: all, or those of one season."""
+    return (season is None) | (month_in_year(first_months) == season)
 
 
 def _lead_groups(task: Task, season: int | None) -> np.ndarray:

@@ -15,6 +15,7 @@ from tradewind.models.preprocessing.fields import DIPOLE_TASKS, FieldPreprocesso
 from tradewind.models.preprocessing.indices import Batched
 from tradewind.prepare.ridge import kernel_ridge
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.checks import check_positive, check_range
 from tradewind.timeline import Floats, Months, month_in_year
 
 PENALTIES = np.geomspace(0.01, 1000, 26)
@@ -57,17 +58,13 @@ class Ridge:
     penalty: float | None = None
 
     def __post_init__(self) -> None:
-        has_valid_months = 1 <= len(self.months) <= 24 and min(*self.months, self.index_weight) >= 0
-        if not (
-            has_valid_months
-            and max(self.months) > 0
-            and self.taper > 0
-            and 0 < (1 if self.penalty is None else self.penalty) < np.inf
-            and np.isfinite(self.months).all()
-        ):
-            raise InputError(
-                f"{self} needs 1 to 24 months, no negative weight, and a positive taper and penalty."
-            )
+        check_range("The number of months", len(self.months), 1, 24)
+        check_range("index_weight", self.index_weight, 0)
+        check_positive(taper=self.taper)
+        if not (min(self.months) >= 0 and 0 < sum(self.months) < np.inf):
+            raise InputError(f"months is {self.months}, but must be finite, not negative, and not all zero.")
+        if self.penalty is not None and not 0 < self.penalty < np.inf:
+            raise InputError(f"penalty is {self.penalty}, but must be positive and finite.")
 
     def fit(self, history: Inputs, task: Task) -> FittedRidge:
         helpers = self.helpers if self.index_weight else ()
@@ -96,9 +93,8 @@ class Ridge:
             on_maps[month] = (duals.astype(np.float32) @ x).reshape(on_maps.shape[1:]) * by_month[:, None]
             on_indices[month] = (duals @ indices[rows]).reshape(on_indices.shape[1:]) * by_index
         on_maps *= taper[is_kept].astype(np.float32)
-        return FittedRidge(
-            preprocessor, is_kept, on_maps, on_indices, constant, seasonal_spread(errors, inits)
-        )
+        spread = seasonal_spread(errors, inits)
+        return FittedRidge(preprocessor, is_kept, on_maps, on_indices, constant, spread)
 
 
 @dataclass(frozen=True)
@@ -132,21 +128,16 @@ class FittedRidge(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         cells = self.preprocessor.latest(history, inits, self.on_maps.shape[3])[:, :, self.is_kept]
-        anomalies = [
-            self.constant[month]
-            + np.tensordot(self.on_maps[month], x, 2)
-            + np.tensordot(self.on_indices[month], z, 2)
-            for month, x, z in zip(
-                month_in_year(inits), cells, _recent_indices(self.preprocessor, history, inits), strict=True
-            )
-        ]
+        indices, anomalies = _recent_indices(self.preprocessor, history, inits), []
+        for month, x, z in zip(month_in_year(inits), cells, indices, strict=True):
+            from_maps = np.tensordot(self.on_maps[month], x, 2)
+            anomalies.append(self.constant[month] + from_maps + np.tensordot(self.on_indices[month], z, 2))
         return self.preprocessor.forecast(history, inits, np.array(anomalies), self.spread)
 
 
 def _recent_indices(preprocessor: FieldPreprocessor, history: Inputs, inits: Months) -> Floats:
-    return np.nan_to_num(
-        preprocessor.anomalies(history).at(inits[:, None] + np.arange(-len(INDEX_MONTHS), 0))
-    )
+    months = inits[:, None] + np.arange(-len(INDEX_MONTHS), 0)
+    return np.nan_to_num(preprocessor.anomalies(history).at(months))
 
 
 def _solve(gram: Floats, outcomes: Floats, penalty: float | None) -> tuple[Floats, Floats, Floats]:
@@ -159,15 +150,10 @@ def _solve(gram: Floats, outcomes: Floats, penalty: float | None) -> tuple[Float
     patterns, group = np.unique(np.isfinite(columns), axis=1, return_inverse=True)
     for number, is_valid in enumerate(patterns.T):
         if (years := int(is_valid.sum())) < MIN_YEARS:
-            raise ShortRecordError(
-                f"The fields and the target share only {years} years to train on. Give longer records."
-            )
+            raise ShortRecordError(f"The fields and target share only {years} years. Give longer records.")
         alike = np.flatnonzero(group.ravel() == number)
         duals[np.ix_(alike, is_valid)], constants[alike], errors[np.ix_(is_valid, alike)] = kernel_ridge(
             gram[np.ix_(is_valid, is_valid)], columns[np.ix_(is_valid, alike)], penalties
         )
-    return (
-        duals.reshape(*outcomes.shape[1:], -1),
-        constants.reshape(outcomes.shape[1:]),
-        errors.reshape(outcomes.shape),
-    )
+    shape = outcomes.shape[1:]
+    return duals.reshape(*shape, -1), constants.reshape(shape), errors.reshape(outcomes.shape)

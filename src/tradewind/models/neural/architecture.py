@@ -32,7 +32,7 @@ class Design:
         return -(-self.shape[1] // 4) * 4, -(-self.shape[2] // 4) * 4
 
     def for_one_lead(self) -> "Design":
-        """Which lead makes no difference to the network, so all such share their compiled code."""
+        """The design for any single lead. It is the same for all, so that they share their compiled code."""
         return replace(self, leads=(0,))
 
     def knots(self, spacing: float) -> np.ndarray:

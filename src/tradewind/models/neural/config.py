@@ -1,18 +1,18 @@
 """How small networks are trained, and how their samples are split. It needs no JAX."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 
-from tradewind.errors import InputError, ShortRecordError
+from tradewind.errors import ShortRecordError
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.checks import check_positive, check_ranges
 from tradewind.timeline import Floats, Months
 
 UNUSED, TRAINING, VALIDATION = 0, 1, 2
 LEVELS = (0.025, 0.16, 0.5, 0.84, 0.975)
 ROWS_AT_A_TIME = 120  # samples are padded to a multiple of this, so that folds share their compiled code
+Masks = tuple[np.ndarray, ...]  # which inputs exist, and then which units of each hidden layer
 
 
 @saveable("plan")
@@ -34,15 +34,9 @@ class Plan:
     patience: int = 30
 
     def __post_init__(self) -> None:
-        if not (
-            min(self.noise, self.l1, self.l2) >= 0
-            and 0 <= self.dropout < 1
-            and self.learning_rate > 0
-            and 1 <= self.epochs <= 100_000
-        ):
-            raise InputError(
-                "noise, l1 and l2 must not be negative, dropout under 1, and epochs from 1 to 100,000."
-            )
+        check_ranges(self, noise=(0, np.inf), dropout=(0, 0.999), l1=(0, np.inf), l2=(0, np.inf))
+        check_ranges(self, epochs=(1, 100_000))
+        check_positive(learning_rate=self.learning_rate)
 
 
 def segment_roles(inits: Months, outcomes: Floats, segments: int, gaps: np.ndarray) -> np.ndarray:
@@ -54,9 +48,8 @@ def segment_roles(inits: Months, outcomes: Floats, segments: int, gaps: np.ndarr
     roles = np.zeros((len(outcomes), segments, len(inits)), int)
     for lead, (is_valid, gap) in enumerate(zip(np.isfinite(outcomes), gaps, strict=True)):
         for segment, validation in enumerate(np.array_split(inits[is_valid], segments)):
-            is_training = is_valid & (
-                (inits < validation.min(initial=2**40) - gap) | (inits > validation.max(initial=0) + gap)
-            )
+            first, last = validation.min(initial=2**40), validation.max(initial=0)
+            is_training = is_valid & ((inits < first - gap) | (inits > last + gap))
             if len(validation) < 6 or is_training.sum() < 24:
                 raise ShortRecordError(
                     f"The record is too short for {segments} segments at these leads. Give a longer one."

@@ -67,9 +67,8 @@ def pooled(images: Array) -> Array:
 
 def _pooling_gradient(chosen: Array, gradient: Array) -> tuple[Array]:
     (channels, height, width, count), cells = gradient.shape, np.arange(4.0).reshape(2, 1, 2, 1)
-    spread = jnp.where(
-        chosen[:, :, None, :, None] == cells.astype(chosen.dtype), gradient[:, :, None, :, None], 0
-    )
+    is_highest = chosen[:, :, None, :, None] == cells.astype(chosen.dtype)
+    spread = jnp.where(is_highest, gradient[:, :, None, :, None], 0)
     return (spread.reshape(channels, 2 * height, 2 * width, count),)
 
 

@@ -1,10 +1,8 @@
 """The dense encoder–decoder of Galván Fraile et al., with all of its options."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import equinox as eqx
 import jax
@@ -14,13 +12,8 @@ from jax import Array
 
 from tradewind.runtime.archive import saveable
 
-ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
-    "linear": lambda x: x,
-    **{
-        name: getattr(jax.nn, name)
-        for name in ("elu", "relu", "selu", "gelu", "swish", "sigmoid", "softplus", "tanh")
-    },
-}
+_IN_JAX = ("elu", "relu", "selu", "gelu", "swish", "sigmoid", "softplus", "tanh")
+ACTIVATIONS: dict[str, Callable] = {"linear": lambda x: x} | {name: getattr(jax.nn, name) for name in _IN_JAX}
 FILTERS, CONVOLUTION_PENALTY = 32, 0.05
 
 
@@ -35,7 +28,7 @@ class Layer(eqx.Module):
     bypass: Array | None
     activation: str
 
-    def __call__(self, x: Array, is_training: bool, share: Array | None) -> tuple[Array, Layer]:
+    def __call__(self, x: Array, is_training: bool, share: Array | None) -> tuple[Array, Self]:
         """With each row's ``share``, the moments are taken anew, and the layer returned holds them."""
         values, layer = x @ self.weights, self
         if self.gain is not None and self.moments is not None:
@@ -43,9 +36,8 @@ class Layer(eqx.Module):
             if is_training or share is not None:
                 rows = values.reshape(len(values), -1, values.shape[-1])
                 mean = jnp.average(rows.mean(axis=1), axis=0, weights=share)
-                moments = jnp.stack(
-                    [mean, jnp.average(((rows - mean) ** 2).mean(axis=1), axis=0, weights=share)]
-                )
+                variance = jnp.average(((rows - mean) ** 2).mean(axis=1), axis=0, weights=share)
+                moments = jnp.stack([mean, variance])
                 layer = dataclasses.replace(self, moments=moments)
             values = self.gain * (values - moments[0]) * jax.lax.rsqrt(moments[1] + 1e-3)
         values = ACTIVATIONS[self.activation](values + self.bias)
@@ -71,7 +63,7 @@ class Perceptron(eqx.Module):
     def __call__(self, x: Array, key: Array | None) -> Array:
         return self._run(x, key, None)[0]
 
-    def calibrated(self, x: Array, weights: Array) -> Perceptron:
+    def calibrated(self, x: Array, weights: Array) -> Self:
         return self._run(x, None, weights.astype(x.dtype))[1]
 
     def penalty(self) -> Any:
@@ -79,7 +71,7 @@ class Perceptron(eqx.Module):
         total = CONVOLUTION_PENALTY * sum((layer.weights**2).sum() for layer in self.convolutions)
         return total + (self.l1 and self.l1 * abs(first).sum()) + (self.l2 and self.l2 * (first**2).sum())
 
-    def _run(self, x: Array, key: Array | None, share: Array | None) -> tuple[Array, Perceptron]:
+    def _run(self, x: Array, key: Array | None, share: Array | None) -> tuple[Array, Self]:
         convolutions, dense = list(self.convolutions), list(self.dense)
         if self.places is not None:
             x = jnp.where(self.places >= 0, x[:, self.places], 0)[..., None]
@@ -137,18 +129,13 @@ def perceptron(
         bypass = zeros(rows, columns) if has_skip else None
         return Layer(drawn(rows, columns), zeros(columns), gain, moments, bypass, activation)
 
-    blocks = tuple(
-        layer(9 * (FILTERS if k else 1), FILTERS, "relu", True, False) for k in range(convolutions)
-    )
+    blocks = [layer(9 * (FILTERS if k else 1), FILTERS, "relu", True, False) for k in range(convolutions)]
     widths = list(sizes[:-1])
     if convolutions and places is not None:
         widths[0] = FILTERS * int(np.prod(-(-np.array(places.shape) // 2**convolutions)))
-    hidden = [
-        layer(*shape, batch_norm, layer_skips)
-        for shape in zip(widths[:-1], widths[1:], activations, strict=True)
-    ]
+    shapes = zip(widths[:-1], widths[1:], activations, strict=True)
+    hidden = [layer(*shape, batch_norm, layer_skips) for shape in shapes]
     last = Layer(zeros(widths[-1], sizes[-1]), zeros(sizes[-1]), None, None, None, "linear")
     pixels: Any = places if convolutions else None
-    return Perceptron(
-        blocks, (*hidden, last), pixels, zeros(widths[0], widths[-1]) if input_skip else None, **options
-    )
+    shortcut = zeros(widths[0], widths[-1]) if input_skip else None
+    return Perceptron(tuple(blocks), (*hidden, last), pixels, shortcut, **options)

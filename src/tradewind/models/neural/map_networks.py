@@ -3,8 +3,6 @@
 Each takes `Batch` rows, and gives ``(row, task, lead)``.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -44,18 +42,11 @@ class MapNetwork(eqx.Module):
         """The forecasts, and any attention weights."""
         design, w = self.design, self.weights
         height, width = design.padded
-        maps = jnp.pad(
-            batch.maps, [(0, 0)] * 3 + [(0, height - design.shape[1]), (0, width - design.shape[2])]
-        )
-        waves = jnp.asarray(_WAVES)
-        conditions = [
-            waves[batch.start, 1:3],
-            waves[timeline.month_in_year(batch.start + batch.focus), 1:3],
-            batch.focus[:, None] / 6 - 1,
-        ]
-        context = jnp.tanh(
-            jnp.concatenate(conditions, axis=1).astype(maps.dtype) @ w["context"] + w["context_bias"]
-        )
+        padding = [(0, height - design.shape[1]), (0, width - design.shape[2])]
+        maps, waves = jnp.pad(batch.maps, [(0, 0)] * 3 + padding), jnp.asarray(_WAVES)
+        start, target = waves[batch.start, 1:3], waves[timeline.month_in_year(batch.start + batch.focus), 1:3]
+        conditions = jnp.concatenate([start, target, batch.focus[:, None] / 6 - 1], axis=1)
+        context = jnp.tanh(conditions.astype(maps.dtype) @ w["context"] + w["context_bias"])
         body = self._multi_task if design.has_attention else self._single_task
         hidden, attention = body(maps, context, key)
         # Neighbouring leads and seasons share most of their read-out.
@@ -91,9 +82,8 @@ class MapNetwork(eqx.Module):
         w, (rows, _, channels, height, width), tasks = self.weights, maps.shape, self.design.tasks
         images = maps.transpose(2, 3, 4, 1, 0).reshape(channels, height, width, -1)
         summaries = jnp.stack([images.mean(axis=(1, 2)), images.max(axis=(1, 2))]).swapaxes(1, 2)
-        excitation = (
-            (jax.nn.relu(summaries @ w["squeeze"]) @ w["excite"]).sum(axis=0).reshape(MONTHS, rows, channels)
-        )
+        squeezed = jax.nn.relu(summaries @ w["squeeze"])
+        excitation = (squeezed @ w["excite"]).sum(axis=0).reshape(MONTHS, rows, channels)
         gates = jax.nn.sigmoid(excitation + context @ w["channel_context"] + w["channel_bias"])
         features = self._trunk(images, 2 * gates.reshape(-1, channels).T[:, None, None])
 
@@ -101,14 +91,12 @@ class MapNetwork(eqx.Module):
         features = features.reshape(len(features), -1, MONTHS, rows)
         padded = jnp.pad(features, [(0, 0), (0, 0), (1, 1), (0, 0)])
         spans = jnp.concatenate([padded[:, :, k : k + MONTHS] for k in range(3)])
-        per_task = jnp.tanh(w["conv3d"].T @ spans.reshape(len(spans), -1)).reshape(
-            tasks, -1, *features.shape[1:]
-        )
+        per_task = jnp.tanh(w["conv3d"].T @ spans.reshape(len(spans), -1))
+        per_task = per_task.reshape(tasks, -1, *features.shape[1:])
         mix = (w["spatial"] + context @ w["spatial_context"]).T.reshape(2, tasks, 1, 1, rows)
         # Convolutions cannot tell where they are, so each place has a bias of its own.
-        spatial = jax.nn.sigmoid(
-            mix[0] * per_task.mean(axis=1) + mix[1] * per_task.max(axis=1) + 4 * w["places"]
-        )
+        logits = mix[0] * per_task.mean(axis=1) + mix[1] * per_task.max(axis=1) + 4 * w["places"]
+        spatial = jax.nn.sigmoid(logits)
         attended = self._dropout(per_task * 2 * spatial[:, None], key).reshape(tasks, -1, MONTHS * rows)
 
         inputs = (attended.swapaxes(1, 2) @ w["lstm_input"]).reshape(tasks, MONTHS, rows, -1)
@@ -123,9 +111,8 @@ class MapNetwork(eqx.Module):
             return jnp.tanh(sum(parts[month][:, month] for month in range(MONTHS)))
         hidden = cell = jnp.zeros_like(inputs[:, 0, :, : self.design.width])
         for month in range(MONTHS):
-            input_gate, forget_gate, output_gate, candidate = jnp.split(
-                inputs[:, month] + hidden @ self.weights["lstm_hidden"], 4, axis=-1
-            )
+            gates = inputs[:, month] + hidden @ self.weights["lstm_hidden"]
+            input_gate, forget_gate, output_gate, candidate = jnp.split(gates, 4, axis=-1)
             cell = jax.nn.sigmoid(forget_gate + 1) * cell + jax.nn.sigmoid(input_gate) * jnp.tanh(candidate)
             hidden = jax.nn.sigmoid(output_gate) * jnp.tanh(cell)
         return hidden
@@ -136,37 +123,25 @@ def untrained(design: Design, random: np.random.Generator) -> MapNetwork:
     channels, filters, width, tasks = design.shape[0], design.filters, design.width, design.tasks
     places = design.padded[0] * design.padded[1] // 16
     sources = (channels * (1 if design.has_attention else MONTHS), filters, filters)
-    random_shapes = {
-        "context": (5, CONTEXT),
-        **{f"conv{k}": (*design.kernels[k], sources[k], filters) for k in range(3)},
-    }
+    random_shapes: dict[str, tuple[int, ...]] = {"context": (5, CONTEXT)}
+    random_shapes |= {f"conv{k}": (*design.kernels[k], sources[k], filters) for k in range(3)}
     zero_shapes = {"context_bias": (CONTEXT,), **{f"bias{k}": (filters, 1, 1, 1) for k in range(3)}}
     zero_shapes["output"] = (tasks, width, len(design.knots(LEAD_SPACING)), _WAVES.shape[1])
     if design.has_attention:
         random_shapes |= {"squeeze": (channels, 8), "conv3d": (3 * filters, tasks * design.task_filters)}
-        random_shapes |= {
-            "lstm_input": (tasks, design.task_filters * places, 4 * width),
-            "lstm_hidden": (tasks, width, 4 * width),
-        }
-        zero_shapes |= {
-            "excite": (8, channels),
-            "channel_context": (CONTEXT, channels),
-            "channel_bias": (channels,),
-        }
-        zero_shapes |= {
-            "spatial": (2 * tasks,),
-            "spatial_context": (CONTEXT, 2 * tasks),
-            "places": (tasks, places, 1, 1),
-        }
+        random_shapes["lstm_input"] = (tasks, design.task_filters * places, 4 * width)
+        random_shapes["lstm_hidden"] = (tasks, width, 4 * width)
+        zero_shapes |= {"channel_context": (CONTEXT, channels), "channel_bias": (channels,)}
+        zero_shapes |= {"spatial": (2 * tasks,), "spatial_context": (CONTEXT, 2 * tasks)}
+        zero_shapes |= {"excite": (8, channels), "places": (tasks, places, 1, 1)}
         zero_shapes["lstm_context"] = (tasks, CONTEXT, 4 * width)
     else:
         random_shapes["dense"], zero_shapes["dense_context"] = (filters * places, width), (CONTEXT, width)
     weights = {name: np.zeros(shape, np.float32) for name, shape in zero_shapes.items()}
     for name, shape in random_shapes.items():
         inputs = np.prod(shape[:-1]) if name.startswith("conv") else shape[-2]
-        weights[name] = (
-            START_SCALES.get(name, 1.0) * random.standard_normal(shape) / np.sqrt(inputs)
-        ).astype(np.float32)
+        values = START_SCALES.get(name, 1.0) * random.standard_normal(shape) / np.sqrt(inputs)
+        weights[name] = values.astype(np.float32)
     return MapNetwork(weights, design)
 
 

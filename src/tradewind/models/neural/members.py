@@ -1,10 +1,8 @@
 """Trains and runs one member of an ensemble of map networks."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -50,11 +48,8 @@ class Member:
     def _stage(
         self, network: MapNetwork, splits: Sequence[Split], rate_factor: float, checkpoints: Checkpoints
     ) -> MapNetwork:
-        (training_parts, validation_parts), settings, leads = (
-            zip(*splits, strict=True),
-            self.settings,
-            self.design.leads,
-        )
+        training_parts, validation_parts = zip(*splits, strict=True)
+        settings, leads = self.settings, self.design.leads
         count = sum(len(part.inits) for part in training_parts)
         # Few sizes, so that folds and members share their compiled code.
         size = max(MAX_ROUND if count > 256 else 256 if len(leads) > 1 else 128, settings.batch)
@@ -67,22 +62,14 @@ class Member:
 
         def rows(parts: Sequence[Samples], count: int, *stream: int) -> Rows:
             random = np.random.default_rng([*self.seed, len(splits), *stream])
-            x, y, sample_weight = samples.drawn(
-                parts, count - count % microbatch, leads, self.weights, random
-            )
+            count -= count % microbatch
+            x, y, sample_weight = samples.drawn(parts, count, leads, self.weights, random)
             return Rows(Batch(*x), y, np.full(len(y), TRAINING), sample_weight)
 
         validation = rows(validation_parts, size if rounds > 1 else size // 2 + microbatch, 0)
+        rows_of = partial(rows, training_parts, size, 1)
         key = jax.random.key(np.random.default_rng(self.seed).integers(2**31))
-        return training.train_in_rounds(
-            network,
-            lambda number: rows(training_parts, size, 1, number),
-            validation,
-            schedule,
-            key,
-            checkpoints,
-            self.seed,
-        )
+        return training.train_in_rounds(network, rows_of, validation, schedule, key, checkpoints, self.seed)
 
 
 def microbatch_size(filters: int, batch: int) -> int:
@@ -94,9 +81,8 @@ def restored(design: Design, vector: Floats) -> MapNetwork:
     keep_compiled_code()
     leaves, structure = _skeleton(design)
     parts = np.split(vector, np.cumsum([leaf.size for leaf in leaves])[:-1])
-    return jax.tree.unflatten(
-        structure, [part.reshape(leaf.shape) for part, leaf in zip(parts, leaves, strict=True)]
-    )
+    weights = [part.reshape(leaf.shape) for part, leaf in zip(parts, leaves, strict=True)]
+    return jax.tree.unflatten(structure, weights)
 
 
 @cache
@@ -111,8 +97,7 @@ def forecasts(network: MapNetwork, maps: Floats, inits: Months) -> Floats:
     outputs = []
     for first in range(0, len(start), ROWS_AT_ONCE):
         rows = np.minimum(np.arange(first, first + ROWS_AT_ONCE), len(start) - 1)
-        batch = Batch(
-            maps[start[rows]].astype(np.float32), month_in_year(inits[start[rows]]), leads[lead[rows]]
-        )
+        starts = start[rows]
+        batch = Batch(maps[starts].astype(np.float32), month_in_year(inits[starts]), leads[lead[rows]])
         outputs.append(np.asarray(training.outputs(network, batch))[np.arange(ROWS_AT_ONCE), :, lead[rows]])
     return np.concatenate(outputs)[: len(start)].reshape(len(inits), len(leads), -1).swapaxes(1, 2)

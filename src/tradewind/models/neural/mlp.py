@@ -1,7 +1,5 @@
 """The JAX code of `mlp_ensemble`, which trains many small networks in one compiled call on each core."""
 
-from __future__ import annotations
-
 import math
 from itertools import pairwise
 from typing import Any
@@ -13,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from tradewind.models.neural import training
-from tradewind.models.neural.config import LEVELS, ROWS_AT_A_TIME, UNUSED, Plan
+from tradewind.models.neural.config import LEVELS, ROWS_AT_A_TIME, UNUSED, Masks, Plan
 from tradewind.models.neural.layers import ACTIVATIONS
 from tradewind.runtime.caches import keep_compiled_code
 from tradewind.runtime.executor import cores, in_threads
@@ -51,9 +49,8 @@ def _dense(layer: Array, values: Array) -> Array:
 
 def _uniform(key: Array, stream: int, shape: tuple[int, ...]) -> Array:
     """Uniform numbers from a hash of a counter. JAX's generator would take longer than the whole step."""
-    bits = (
-        jnp.arange(math.prod(shape), dtype=jnp.uint32) + np.uint32(stream << 28) + jax.random.key_data(key)[0]
-    )
+    counter = jnp.arange(math.prod(shape), dtype=jnp.uint32)
+    bits = counter + np.uint32(stream << 28) + jax.random.key_data(key)[0]
     for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B)):
         bits = (bits ^ (bits >> shift)) * np.uint32(factor)
     return (bits >> 8).astype(jnp.int32).astype(jnp.float32).reshape(shape) / 2**24
@@ -114,13 +111,7 @@ def _train_on_cores(x: np.ndarray, schedule: training.Schedule, jobs: tuple) -> 
 
 
 def train(
-    plan: Plan,
-    x: Floats,
-    y: Floats,
-    roles: np.ndarray,
-    masks: tuple[np.ndarray, ...],
-    seed: int,
-    sample_weight: Floats | float,
+    plan: Plan, x: Floats, y: Floats, roles: np.ndarray, masks: Masks, seed: int, sample_weight: Floats
 ) -> tuple[np.ndarray, ...]:
     """Draw and train the networks, and return their layers. `mlp_ensemble.train_all` describes the rest."""
     keep_compiled_code()
@@ -133,7 +124,7 @@ def train(
     layers[-1] *= 0.1
 
     def padded(values: Any, kind: type) -> np.ndarray:
-        return np.pad(np.broadcast_to(values, y.shape), [(0, 0), (0, -len(x) % ROWS_AT_A_TIME)]).astype(kind)
+        return np.pad(values, [(0, 0), (0, -len(x) % ROWS_AT_A_TIME)]).astype(kind)
 
     schedule = training.Schedule(plan.learning_rate, plan.epochs, plan.patience, loss=loss)
     jobs = (
@@ -146,7 +137,7 @@ def train(
     return _train_on_cores(_pad_rows(x), schedule, jobs)
 
 
-def outputs(plan: Plan, layers: tuple[Floats, ...], masks: tuple[np.ndarray, ...], x: Floats) -> Floats:
+def outputs(plan: Plan, layers: tuple[Floats, ...], masks: Masks, x: Floats) -> Floats:
     """As ``(network, sample, output)``."""
     keep_compiled_code()
     networks = _Network(layers, masks, plan)  # type: ignore[arg-type]

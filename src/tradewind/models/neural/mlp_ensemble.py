@@ -1,13 +1,11 @@
 """Many small dense networks that are trained together. JAX is imported only once they are used."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from tradewind.models.neural.config import Plan
+from tradewind.models.neural.config import Masks, Plan
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 
@@ -19,12 +17,12 @@ class MlpEnsemble:
 
     plan: Plan
     layers: tuple[Floats, ...]
-    masks: tuple[np.ndarray, ...]
+    masks: Masks
 
-    def take(self, networks: np.ndarray) -> MlpEnsemble:
-        return replace(
-            self, layers=tuple(a[networks] for a in self.layers), masks=tuple(a[networks] for a in self.masks)
-        )
+    def take(self, networks: np.ndarray) -> Self:
+        """Keep the networks with those numbers."""
+        layers = tuple(layer[networks] for layer in self.layers)
+        return replace(self, layers=layers, masks=tuple(mask[networks] for mask in self.masks))
 
     def __call__(self, x: Floats) -> Floats:
         """The outputs for rows of inputs, as ``(network, sample, output)``."""
@@ -34,19 +32,17 @@ class MlpEnsemble:
 
 
 def train_all(
-    plan: Plan,
-    x: Floats,
-    y: Floats,
-    roles: np.ndarray,
-    masks: Sequence[np.ndarray],
-    seed: int,
-    sample_weight: Floats | float = 1.0,
+    plan: Plan, x: Floats, y: Floats, roles: np.ndarray, masks: Masks, seed: int, sample_weight: Any = 1.0
 ) -> MlpEnsemble:
-    """Train one network for each row of ``y`` and ``roles``, which are ``(network, sample)``. NaN is skipped.
+    """Train many networks on the same ``(sample, input)``. Outcomes that are NaN are skipped.
 
-    ``masks`` are ``(network, unit)``, and say which inputs and which units of each hidden layer exist.
+    ``y``, ``roles`` and ``sample_weight`` are ``(..., sample)``, and each mask is ``(..., unit)``. Their
+    leading axes, such as lead and member, are broadcast together and then flattened to number the networks.
     """
     from tradewind.models.neural import mlp
 
-    masks = tuple(np.broadcast_to(mask, (len(y), np.shape(mask)[-1])).copy() for mask in masks)
+    arrays = (y, roles, np.broadcast_arrays(sample_weight, y)[0], *masks)
+    shape = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
+    flat = [np.broadcast_to(a, (*shape, a.shape[-1])).reshape(-1, a.shape[-1]).copy() for a in arrays]
+    (y, roles, sample_weight), masks = flat[:3], tuple(flat[3:])
     return MlpEnsemble(plan, mlp.train(plan, x, y, roles, masks, seed, sample_weight), masks)

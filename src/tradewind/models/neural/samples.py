@@ -1,12 +1,10 @@
 """Training samples of map networks, drawn from a record in memory or from any number of runs on disk."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -33,14 +31,14 @@ class Samples:
     outcomes: Floats
 
     @classmethod
-    def of(cls, preprocessor: FieldPreprocessor, record: Inputs, maps: Table) -> Samples:
+    def of(cls, preprocessor: FieldPreprocessor, record: Inputs, maps: Table) -> Self:
         inits = preprocessor.starts(record, maps, MONTHS)
         return cls(maps, inits, preprocessor.outcomes(record, inits).astype(np.float32))
 
-    def where(self, rows: np.ndarray, leads: Any = slice(None)) -> Samples:
+    def where(self, rows: np.ndarray, leads: Any = slice(None)) -> Self:
         return replace(self, inits=self.inits[rows], outcomes=self.outcomes[rows][..., leads])
 
-    def split(self, block: int, blocks: int, gap: int) -> tuple[Samples, Samples]:
+    def split(self, block: int, blocks: int, gap: int) -> tuple[Self, Self]:
         """Split off one block of starts for validation, with ``gap`` months on each side."""
         validation = np.array_split(self.inits, blocks)[block]
         if not len(validation):
@@ -62,21 +60,15 @@ def drawn(
     """Draw ``count`` rows of inputs, outcomes and sample weights. ``weights`` is ``(task, lead)``."""
     edges = np.cumsum([0, *(len(record.inits) for record in records)])
     chosen = np.sort(np.resize(random.permutation(edges[-1]), count))
-    parts = [
-        (record, chosen[(chosen >= low) & (chosen < high)] - low)
-        for record, low, high in zip(records, edges, edges[1:], strict=False)
-    ]
+    by_record = np.split(chosen, chosen.searchsorted(edges[1:-1]))
+    parts = [(record, by_record[k] - edges[k]) for k, record in enumerate(records)]
     maps = np.concatenate([record.stacks(rows) for record, rows in parts], dtype=np.float32)
     starts = timeline.month_in_year(np.concatenate([record.inits[rows] for record, rows in parts]))
     outcomes = np.concatenate([record.outcomes[rows] for record, rows in parts])
     focus = np.asarray(leads)[random.permutation(count) % len(leads)]
     nearness = np.exp(-0.5 * ((focus[:, None] - np.asarray(leads)) / FOCUS_WIDTH) ** 2)
-    sample_weight = (
-        np.isfinite(outcomes)
-        * weights
-        * (nearness / nearness.mean(axis=1, keepdims=True))[:, None]
-        / weights.mean()
-    )
+    nearness /= nearness.mean(axis=1, keepdims=True)
+    sample_weight = np.isfinite(outcomes) * weights * nearness[:, None] / weights.mean()
     return (maps, starts, focus), np.nan_to_num(outcomes), sample_weight.astype(np.float32)
 
 
@@ -108,10 +100,8 @@ def _without_the_future(run: Inputs, history: Inputs, target: str) -> Inputs:
     name = "nino34" if "nino34" in run.indices and "nino34" in history.indices else target
     months = np.intersect1d(run.months_known(name), history.months_known(name))
     pair = np.array([each.table([name]).at(months)[:, 0] for each in (run, history)])
-    is_free = (
-        len(months) >= SHORTEST_RECORD // 2
-        and scores.correlation(*(pair[:, 12:] - pair[:, :-12])) < FREE_RUNNING
-    )
+    yearly_changes = pair[:, 12:] - pair[:, :-12]
+    is_free = len(months) >= SHORTEST_RECORD // 2 and scores.correlation(*yearly_changes) < FREE_RUNNING
     if is_free or run.months_known(name)[0] > timeline.this_month():
         return run
     known = history.months_known(target)

@@ -78,10 +78,8 @@ class _Loop(NamedTuple):
         return optax.adamw(self.schedule.learning_rate, weight_decay=self.schedule.weight_decay)
 
     def initial_state(self, weights: Any) -> TrainingState:
-        zero = jnp.zeros((), int)
-        return TrainingState(
-            zero, weights, self.optimiser.init(weights), weights, self.validation_loss(weights), zero
-        )
+        zero, loss = jnp.zeros((), int), self.validation_loss(weights)
+        return TrainingState(zero, weights, self.optimiser.init(weights), weights, loss, zero)
 
     def error(self, network: Any, data: Rows, rows: Any, role: int, key: Array | None) -> Array:
         part = jax.tree.map(lambda values: values[rows], data)
@@ -96,14 +94,12 @@ class _Loop(NamedTuple):
         if not self.schedule.microbatch or len(rows) == self.schedule.microbatch:
             return work(rows)
         microbatches = rows.reshape(-1, self.schedule.microbatch)
-        zeros = jax.tree.map(
-            lambda like: jnp.zeros(like.shape, like.dtype), jax.eval_shape(work, microbatches[0])
-        )
-        total = jax.lax.scan(
-            lambda total, microbatch: (jax.tree.map(jnp.add, total, work(microbatch)), None),
-            zeros,
-            microbatches,
-        )[0]
+        zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(work, microbatches[0]))
+
+        def add(total: Any, microbatch: Any) -> tuple[Any, None]:
+            return jax.tree.map(jnp.add, total, work(microbatch)), None
+
+        total = jax.lax.scan(add, zeros, microbatches)[0]
         return jax.tree.map(lambda value: value / len(microbatches), total)
 
     def finished(self, weights: Any) -> Any:
@@ -112,11 +108,9 @@ class _Loop(NamedTuple):
         return network.calibrated(self.rows.x, is_training) if hasattr(network, "calibrated") else network
 
     def validation_loss(self, weights: Any) -> Array:
-        network = self.finished(weights)
+        error = partial(self.error, self.finished(weights), self.validation, role=VALIDATION, key=None)
         every = jnp.arange(len(self.validation.y)) if self.schedule.microbatch else slice(None)
-        return self.mean_over_microbatches(
-            lambda rows: self.error(network, self.validation, rows, VALIDATION, None), every
-        )
+        return self.mean_over_microbatches(error, every)
 
     def step(self, weights: Any, opt_state: Any, rows: Any, key: Array) -> tuple[Any, Any]:
         def objective(weights: Any, rows: Any) -> Array:
@@ -125,9 +119,8 @@ class _Loop(NamedTuple):
             penalty = network.penalty() if hasattr(network, "penalty") else 0
             return self.error(network, self.rows, rows, TRAINING, own_key) + penalty
 
-        updates, opt_state = self.optimiser.update(
-            self.mean_over_microbatches(partial(jax.grad(objective), weights), rows), opt_state, weights
-        )
+        gradient = self.mean_over_microbatches(partial(jax.grad(objective), weights), rows)
+        updates, opt_state = self.optimiser.update(gradient, opt_state, weights)
         return optax.apply_updates(weights, updates), opt_state
 
     def run_epoch(self, state: TrainingState, key: Array) -> TrainingState:
@@ -145,13 +138,9 @@ class _Loop(NamedTuple):
         loss = self.validation_loss(weights)
         best_weights = jax.lax.cond(loss < state.best_loss, lambda: weights, lambda: state.best_weights)
         epochs_without_gain = jnp.where(loss < state.best_loss, 0, state.epochs_without_gain + 1)
+        best_loss = jnp.fmin(loss, state.best_loss)
         return TrainingState(
-            state.epoch + 1,
-            weights,
-            opt_state,
-            best_weights,
-            jnp.fmin(loss, state.best_loss),
-            epochs_without_gain,
+            state.epoch + 1, weights, opt_state, best_weights, best_loss, epochs_without_gain
         )
 
 
@@ -174,9 +163,8 @@ def train(
 def _train(network: Any, rows: Rows, schedule: Schedule, key: Array) -> tuple[Any, Any]:
     start, static = eqx.partition(network, eqx.is_inexact_array)
     loop = _Loop(static, rows, rows, schedule)
-    state = jax.lax.while_loop(
-        partial(_continues, schedule), partial(loop.run_epoch, key=key), loop.initial_state(start)
-    )
+    run_epoch = partial(loop.run_epoch, key=key)
+    state = jax.lax.while_loop(partial(_continues, schedule), run_epoch, loop.initial_state(start))
     return loop.finished(state.best_weights), state.epoch
 
 
@@ -219,9 +207,9 @@ def outputs(network: Any, x: Any) -> Any:
 
 @eqx.filter_jit
 def mean_gradient(network: Any, x: Any, weights: Any, points: int = PATH_POINTS) -> Any:
-    """Of a weighted sum of the outputs, along the line from zero to one sample.
+    """Average the gradient of a weighted sum of the outputs along the line from zero to one sample.
 
-    Times the sample, this is its integrated gradients.
+    Multiplied by the sample, this gives its integrated gradients.
     """
     nodes, shares = np.polynomial.legendre.leggauss(points)
     path = ((nodes + 1) / 2).astype(x.dtype)[:, None] * x

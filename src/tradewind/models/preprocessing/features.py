@@ -1,9 +1,8 @@
 """The inputs of the small networks: indices at several lags, or the leading patterns of a field."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from tradewind.models.preprocessing.indices import IndexPreprocessor, unbroken
 from tradewind.prepare.eofs import principal_components
 from tradewind.prepare.selection import find_series, series_for
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.checks import check_range
 from tradewind.timeline import Floats, Months
 
 PACIFIC = (-20, 20, 120, 290)
@@ -58,8 +58,7 @@ class Lagged:
     months: int
 
     def __post_init__(self) -> None:
-        if not 1 <= self.months <= MAX_MONTHS:
-            raise InputError(f"months is {self.months}, but must be from 1 to {MAX_MONTHS}.")
+        check_range("months", self.months, 1, MAX_MONTHS)
 
     def starts(self, history: Inputs) -> Months:
         return training_starts(self.preprocessor, history, self.months)
@@ -84,13 +83,11 @@ class Patterns:
     @classmethod
     def learn(
         cls, preprocessor: IndexPreprocessor, history: Inputs, channel: str, modes: int, is_extended: bool
-    ) -> Patterns:
+    ) -> Self:
         maps, table = FieldPreprocessor.learn(history, preprocessor.task, channels=[channel], box=PACIFIC)
         inits = maps.starts(history, table, 3 * SEASONS)
         if len(inits) <= 4 * modes:
-            raise InputError(
-                "The field and the target share too few years for so many modes. Give longer records."
-            )
+            raise InputError(f"The field and target share too few years for {modes} modes. Give more years.")
         seasons = _seasons(maps, history, inits)
         sample = seasons.reshape(len(inits), -1) if is_extended else seasons[:, -1]
         series = principal_components(sample - sample.mean(axis=0), modes)[0]
@@ -119,6 +116,5 @@ def chosen_by_lasso(x: Floats, y: Floats) -> np.ndarray:
     from sklearn.linear_model import LassoCV
 
     is_valid = np.isfinite(y)
-    return (
-        LassoCV(cv=5, eps=0.02, alphas=12, tol=1e-3, max_iter=5000).fit(x[is_valid], y[is_valid]).coef_ != 0
-    )
+    lasso = LassoCV(cv=5, eps=0.02, alphas=12, tol=1e-3, max_iter=5000)
+    return lasso.fit(x[is_valid], y[is_valid]).coef_ != 0

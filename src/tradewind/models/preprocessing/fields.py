@@ -1,9 +1,8 @@
 """What map models share: from history to anomaly maps and outcomes, and back to a forecast."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -28,19 +27,16 @@ _SCALARS = ("sst", "heat", "ssh")
 
 
 def channels_of(history: Inputs) -> dict[str, xr.DataArray]:
-    """The maps in the data, made on the spot if the data hold only raw fields."""
-    found = {
-        channel: history[name] for channel in maps.CHANNELS if (name := maps.map_name(channel)) in history
-    }
-    if found:
+    """The maps in the data by channel. If the data hold only raw fields, the maps are derived from them."""
+    if found := _by_channel(history):
         return found
     fields = {name: history[name] for name in history if name not in history.indices}
-    derived = maps.maps_of(
-        {name: field for name, field in fields.items() if {"lat", "lon"} <= set(field.coords)}
-    )
-    return {
-        channel: derived[name] for channel in maps.CHANNELS if (name := maps.map_name(channel)) in derived
-    }
+    gridded = {name: field for name, field in fields.items() if {"lat", "lon"} <= set(field.coords)}
+    return _by_channel(maps.maps_of(gridded))
+
+
+def _by_channel(data: Mapping[Any, xr.DataArray]) -> dict[str, xr.DataArray]:
+    return {channel: data[name] for channel in maps.CHANNELS if (name := maps.map_name(channel)) in data}
 
 
 def usable_channels(history: Inputs) -> dict[str, xr.DataArray]:
@@ -92,7 +88,7 @@ class FieldPreprocessor:
         helpers: Sequence[str] = (),
         channels: Sequence[str] | None = None,
         box: Sequence[float] | str | None = None,
-    ) -> tuple[FieldPreprocessor, Table]:
+    ) -> tuple[Self, Table]:
         """Fit to the training period. Returns the preprocessor, and that period's `maps`."""
         fields = usable_channels(history)
         in_box = [name for name, field in fields.items() if min(map(len, _grid_in(field, box))) > 1]
@@ -102,10 +98,8 @@ class FieldPreprocessor:
         if unknown := [str(name) for name in wanted if name not in maps.CHANNELS]:
             raise InputError(f"{unknown[0]!r} is not a channel. Choose from {', '.join(maps.CHANNELS)}.")
         if not wanted or set(wanted) - set(fields):
-            absent = (
-                " and ".join(name for name in wanted if name not in fields)
-                or "SST, heat content, sea level or wind"
-            )
+            absent = " and ".join(name for name in wanted if name not in fields)
+            absent = absent or "SST, heat content, sea level or wind"
             raise (ShortRecordError if channels_of(history) else InputError)(
                 f"This model needs a monthly field of {absent}, with {SHORTEST_RECORD // 12} years up to "
                 f"{timeline.iso(history.end - 1)}. It must reach into the model's box, {box}. "
@@ -113,13 +107,10 @@ class FieldPreprocessor:
             )
         lat, lon = _grid_in(fields[wanted[0]], box)
         if min(len(lat), len(lon)) < 2:
-            raise InputError(
-                f"The field of {maps.CHANNELS[wanted[0]]} hardly reaches into the model's box, {box}. "
-                "Set another box."
-            )
-        auxiliary = [
-            name for name in helpers if name in history.indices and history.window(name) in (1, task.window)
-        ]
+            title = maps.CHANNELS[wanted[0]]
+            raise InputError(f"The field of {title} hardly reaches into the box {box}. Set another box.")
+        present = [name for name in helpers if name in history.indices]
+        auxiliary = [name for name in present if history.window(name) in (1, task.window)]
         series = tuple(dict.fromkeys([*task.targets, *auxiliary]))
         everywhere = np.ones((len(wanted), len(lat), len(lon)), bool)
         windows, unscaled = tuple(map(history.window, series)), (np.ones(len(wanted)), np.ones(len(series)))
@@ -127,39 +118,29 @@ class FieldPreprocessor:
         raw = preprocessor._raw_anomalies(fields, history.end)
         counts = np.isfinite(raw.values).sum(axis=0)
         units = tuple(str(fields[name].attrs.get("units", "")) for name in wanted)
-        preprocessor = replace(
-            preprocessor,
-            units=units,
-            is_used=counts > 0.9 * counts.max(axis=(1, 2), keepdims=True, initial=0),
-        )
-        if not preprocessor.is_used.any(axis=(1, 2)).all():
-            empty = wanted[int(preprocessor.is_used.any(axis=(1, 2)).argmin())]
-            raise InputError(
-                f"The field of {maps.CHANNELS[empty]} has no values on the model's grid. Leave it out."
-            )
-        return preprocessor._scaled(raw, history)
+        is_used = counts > 0.9 * counts.max(axis=(1, 2), keepdims=True, initial=0)
+        if empty := [maps.CHANNELS[name] for k, name in enumerate(wanted) if not is_used[k].any()]:
+            raise InputError(f"The field of {empty[0]} has no values on the model's grid. Leave it out.")
+        return replace(preprocessor, units=units, is_used=is_used)._scaled(raw, history)
 
     @classmethod
-    def of_series(cls, history: Inputs, task: Task) -> FieldPreprocessor:
+    def of_series(cls, history: Inputs, task: Task) -> Self:
         """A preprocessor with no maps, which leaves the targets in their own units."""
         nothing, windows = np.empty(0), tuple(map(history.window, task.targets))
         return cls(task, task.targets, windows, (), nothing, nothing, nothing, nothing, np.ones(len(windows)))
 
-    def for_run(self, run: Inputs) -> tuple[FieldPreprocessor, Table]:
+    def for_run(self, run: Inputs) -> tuple[Self, Table]:
         """Rescale to another record, such as a climate model's run. Also returns that record's `maps`."""
         return self._scaled(self._raw_anomalies(channels_of(run), run.end), run)
 
-    def _scaled(self, raw: Table, history: Inputs) -> tuple[FieldPreprocessor, Table]:
+    def _scaled(self, raw: Table, history: Inputs) -> tuple[Self, Table]:
         values = self._without_map_mean(raw.values)
         counts = (values != 0).sum(axis=(0, 2, 3))
         map_scale = np.sqrt(np.einsum("tcyx,tcyx->c", values, values, dtype=float) / np.maximum(counts, 1))
         unscaled = replace(self, series_scale=np.ones(len(self.series))).anomalies(history).values
         series_scale = np.ma.masked_invalid(unscaled).std(axis=0).filled(1)
-        preprocessor = replace(
-            self,
-            map_scale=np.where(map_scale > 0, map_scale, 1),
-            series_scale=np.where(series_scale > 0, series_scale, 1),
-        )
+        map_scale, series_scale = (np.where(scale > 0, scale, 1) for scale in (map_scale, series_scale))
+        preprocessor = replace(self, map_scale=map_scale, series_scale=series_scale)
         return preprocessor, preprocessor._standardised(raw, values)
 
     @property
@@ -175,11 +156,8 @@ class FieldPreprocessor:
         return self._standardised(raw, self._without_map_mean(raw.values))
 
     def _raw_anomalies(self, fields: dict[str, xr.DataArray], end: int, first: int | None = None) -> Table:
-        months_held = {
-            channel: timeline.months_of(fields[channel]["time"].values)
-            for channel in self.channels
-            if channel in fields
-        }
+        present = [channel for channel in self.channels if channel in fields]
+        months_held = {channel: timeline.months_of(fields[channel]["time"].values) for channel in present}
         start = min((months[0] for months in months_held.values() if len(months)), default=end)
         first = start if first is None else first
         origin = max(min(start, first), first - 12 * RUNNING_YEARS - MAX_MONTHS_LATE)
@@ -198,11 +176,8 @@ class FieldPreprocessor:
         """Zero the land, and take each scalar map's own mean from it, since that is mostly warming."""
         is_valid = np.isfinite(raw) & self.is_used
         values = np.where(is_valid, raw, np.float32(0))
-        means = (
-            values.sum(axis=(2, 3))
-            / np.maximum(is_valid.sum(axis=(2, 3)), 1)
-            * np.isin(self.channels, _SCALARS)
-        )
+        means = values.sum(axis=(2, 3)) / np.maximum(is_valid.sum(axis=(2, 3)), 1)
+        means *= np.isin(self.channels, _SCALARS)
         values -= means[..., None, None].astype(np.float32) * is_valid
         return values
 
@@ -224,9 +199,7 @@ class FieldPreprocessor:
             if len({units, str(fields[channel].attrs.get("units", ""))} - {""}) > 1:
                 raise InputError(f"The model was trained on {title} in {units}. Convert it to that.")
             if (share := np.isfinite(self._on_grid(fields[channel][-1:])[0][is_used]).mean()) < MIN_COVER:
-                raise InputError(
-                    f"The field of {title} covers {share:.0%} of the model's grid. Give a wider one."
-                )
+                raise InputError(f"The field of {title} covers {share:.0%} of the model's grid. Widen it.")
         recent = np.nan_to_num(self.maps(history, history.end - 12).values).swapaxes(0, 1)
         for channel, values, is_used in zip(self.channels, recent, self.is_used, strict=True):
             if not 1 / MAX_SCALE_RATIO < (ratio := values[:, is_used].std()) < MAX_SCALE_RATIO:
@@ -261,9 +234,8 @@ class FieldPreprocessor:
     def anomalies(self, history: Inputs) -> Table:
         """The standardised anomalies of the series."""
         table = self._table(history)
-        return Table(
-            table.first, (table.values - running_climatology(table.values)[:-12]) / self.series_scale
-        )
+        normals = running_climatology(table.values)[:-12]
+        return Table(table.first, (table.values - normals) / self.series_scale)
 
     def _periods(self, table: Table, inits: Months, *, is_normal: bool) -> Floats:
         """The series, or their climatology as it was known at each start, as ``(init, series, lead)``."""

@@ -1,9 +1,8 @@
 """What index models share: from history to standardised anomalies, and back to a forecast."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -20,8 +19,8 @@ from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
 MIN_SAMPLES = 60
-# Leads, and factors on the variance from late inputs. The filter's autoregression forgets its start too soon:
-# on records before 2002, lateness moved the blend's forecasts a year ahead by more than it says.
+# The factors on the variance from late inputs, at leads 0 and 12. The Kalman filter's autoregression decays
+# too fast: on records before 2002, late inputs moved the blend's forecasts a year ahead more than it implies.
 LATE_INFLATION = ((0, 12), (1.0, 1.5))
 
 
@@ -52,22 +51,20 @@ class IndexPreprocessor:
     kalman: KalmanFilter
 
     @classmethod
-    def learn(cls, history: Inputs, task: Task, *, with_predictors: bool = True) -> IndexPreprocessor:
+    def learn(cls, history: Inputs, task: Task, *, with_predictors: bool = True) -> Self:
         """Fit to the training period. The parts of a blend all ask for the same one, so it is memoized."""
         detail = history.fingerprint(), task, with_predictors
         return invoke.memoize_briefly(cls, detail, lambda: cls._learn(history, task, with_predictors))
 
     @classmethod
-    def _learn(cls, history: Inputs, task: Task, with_predictors: bool) -> IndexPreprocessor:
+    def _learn(cls, history: Inputs, task: Task, with_predictors: bool) -> Self:
         names = choose_predictors(history, task.targets)[0] if with_predictors else list(task.targets)
         table = history.table(names)
         stop = np.flatnonzero(np.isfinite(table.values[:, 0]))[-1] + 1
         table = Table(table.first, table.values[:stop])
         baseline = MonthlyClimatology.fit(table)
-        core = [
-            series_for(kind, names) for kind in (names[:1], indices.ENSO_TEMPERATURES, indices.HEAT_CONTENTS)
-        ]
-        is_core = np.array([name in core for name in names])
+        core = [series_for(kind, names) for kind in (indices.ENSO_TEMPERATURES, indices.HEAT_CONTENTS)]
+        is_core = np.array([name in (names[0], *core) for name in names])
         kalman = KalmanFilter.learn(baseline.standardise(table).values, baseline.autocorrelation, is_core)
         return cls(task, tuple(names), tuple(map(history.window, names)), baseline, kalman)
 
@@ -106,12 +103,9 @@ class IndexPreprocessor:
         """
         observed = self.anomalies(history)
         has_target = np.convolve(np.isfinite(observed.values[:, 0]), np.ones(1 + MAX_BRIDGE)) > 0
-        filled = invoke.memoize_briefly(
-            self, history.fingerprint(), lambda: self.filled(history, observed.first)
-        )
-        return observed, Table(
-            observed.first, np.where(has_target[:-MAX_BRIDGE, None], filled.values, np.nan)
-        )
+        first = observed.first
+        filled = invoke.memoize_briefly(self, history.fingerprint(), lambda: self.filled(history, first))
+        return observed, Table(first, np.where(has_target[:-MAX_BRIDGE, None], filled.values, np.nan))
 
     def latest(self, history: Inputs, inits: Months, lags: int = 1) -> Floats:
         """The `filled` months before each start, as ``(init, lag, series)``."""
@@ -124,9 +118,8 @@ class IndexPreprocessor:
 
     def expected(self, inits: Months) -> Floats:
         """The climatology of each target period, with its trend, as ``(init, target, lead)``."""
-        return self.periods(
-            self.baseline.at(inits + np.arange(self.task.first_step, self.task.horizon)[:, None])
-        )
+        steps = np.arange(self.task.first_step, self.task.horizon)
+        return self.periods(self.baseline.at(inits + steps[:, None]))
 
     @property
     def target_scale(self) -> Floats:
