@@ -117,7 +117,7 @@ def test_a_model_that_cannot_be_sent_says_so(cluster, sample):
 
 
 def test_a_scheduler_that_does_not_answer(command, server, monkeypatch):
-    monkeypatch.setattr(cluster_module, "PATIENCE", 0.3)
+    monkeypatch.setattr(cluster_module, "CONNECT_TIMEOUT", 0.3)
     server.stop()
     done = command(
         "simulate", "--years", 1, "--out", "run.nc", "--scheduler", server.url.replace("http", "tcp")

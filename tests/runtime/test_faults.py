@@ -26,7 +26,7 @@ from tradewind.zebiak_cane import Ensemble
 KILLED = """
 import os, signal, sys
 from tradewind.cli import main
-from tradewind.data import checkpoints
+from tradewind.runtime import checkpoints
 from {module} import {owner} as owner
 checkpoints.SECONDS_BETWEEN_SAVES = 0
 original, calls = owner.{method}, []
@@ -92,7 +92,7 @@ def test_a_killed_hindcast_spares_the_earlier_result_and_resumes(command, monkey
 def test_pieces_serve_only_the_same_model_and_data(sample, resuming, monkeypatch):
     def folds_run(model, data=sample, **options):
         with monkeypatch.context() as patch:
-            calls = counted(patch, hindcast._Fold, "__call__")
+            calls = counted(patch, hindcast._FoldForecaster, "__call__")
             tw.hindcast(model, data, **{"start": "2023-01", "leads": [0]} | options)
         return len(calls)
 
