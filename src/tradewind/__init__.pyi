@@ -21,8 +21,6 @@ from .forecast import ModelHooks as ModelHooks
 from .forecast import Task as Task
 from .inputs import Inputs as Inputs
 from .models.meta.tuned import Tuned as Tuned
-from .models.saving import load_model as load_model
-from .models.saving import save_model as save_model
 from .models.trained import TrainedModel as TrainedModel
 from .runtime.checkpoints import resumable as resumable
 from .studies import study as study
@@ -39,6 +37,8 @@ from .workflows.noise import fit_noise as fit_noise
 from .workflows.outlook.issue import Outlook as Outlook
 from .workflows.outlook.issue import outlook as outlook
 from .workflows.predict import predict as predict
+from .workflows.saving import load_model as load_model
+from .workflows.saving import save_model as save_model
 from .workflows.scorecard import write_scorecard as write_scorecard
 from .workflows.simulate.run import simulate as simulate
 from .workflows.teleconnect import Teleconnection as Teleconnection

@@ -16,6 +16,7 @@ from tradewind import indices, timeline
 from tradewind.errors import ContractError, InputError
 from tradewind.inputs import Inputs, Table
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.checks import check_range, check_ranges
 from tradewind.timeline import Floats, Months
 
 MAX_LEAD = 120
@@ -61,14 +62,9 @@ class Task:
         check_seed(self.seed)
         if not self.leads or len(set(self.leads)) < len(self.leads):
             raise InputError("Give at least one lead, and each only once.")
-        for setting, value, lowest, highest in (
-            ("lead", min(self.leads), -(self.window > 1), MAX_LEAD),
-            ("lead", max(self.leads), -1, MAX_LEAD),
-            ("window", self.window, 1, 12),
-            ("members", self.members, 2, MAX_MEMBERS),
-        ):
-            if not lowest <= value <= highest:
-                raise InputError(f"{setting} is {value}, but must be from {lowest} to {highest}.")
+        check_ranges(self, window=(1, 12), members=(2, MAX_MEMBERS))
+        for lead in self.leads:
+            check_range("lead", lead, -1 if self.window > 1 else 0, MAX_LEAD)
 
     @property
     def horizon(self) -> int:

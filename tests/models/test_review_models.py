@@ -17,7 +17,7 @@ from tradewind.models.classifier import filtered
 from tradewind.models.index import early_record
 from tradewind.models.index.arima import MEMORY, Arima
 from tradewind.models.index.hybrid import ARCHITECTURES
-from tradewind.models.neural.config import LEVELS, TRAINING, VALIDATION, Plan, segment_roles
+from tradewind.models.neural.config import LEVELS, TRAINING, VALIDATION, MlpConfig, segment_roles
 from tradewind.models.neural.mlp_ensemble import train_all
 from tradewind.models.preprocessing import features
 
@@ -30,7 +30,7 @@ PROBES = np.array([[-1.0], [0.0], [1.0]])
 
 def one_network(head, y, **options):
     masks = np.ones(1, bool), np.ones(16, bool)
-    return train_all(Plan(head, learning_rate=0.03), X, y[None], ROLES, masks, 0, **options)
+    return train_all(MlpConfig(head, learning_rate=0.03), X, y[None], ROLES, masks, 0, **options)
 
 
 def correlations(model, data, target, start, **options):

@@ -3,8 +3,8 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.linear_model import RidgeCV
 
-from tradewind.prepare.eofs import SVD, principal_components
 from tradewind.prepare.ridge import kernel_ridge, solve_ridge
+from tradewind.prepare.svd import SVD, principal_components
 
 
 @pytest.mark.parametrize("shape", [(12, 40), (40, 12)])

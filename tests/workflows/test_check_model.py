@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tradewind as tw
-from tradewind.models import saving
 from tradewind.models.registry import BUILT_IN
 from tradewind.timeline import calendar_month
+from tradewind.workflows import saving
 
 SHOWN = ["same seed, same result", "no look-ahead", "reloads and predicts the same"]
 BRIEF = {"index": {"members": 1, "epochs": 2}, "field": {"members": 2, "epochs": 5, "layers": (4,)}}

@@ -27,7 +27,7 @@ def fit(
     scheduler: Scheduler = None,
 ) -> None:
     """Train a model on all the data, and save it."""
-    from tradewind.models import saving
+    from tradewind.workflows import saving
 
     saving.check_destination(out, [*data, *(pretrain or ())], mirror)
     record = opened(data, mirror, base)

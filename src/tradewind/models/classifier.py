@@ -11,7 +11,7 @@ from tradewind import indices, timeline
 from tradewind.errors import InputError, ShortRecordError
 from tradewind.forecast import Forecast, Task, member_levels
 from tradewind.inputs import Inputs
-from tradewind.models.neural.config import Plan, segment_roles
+from tradewind.models.neural.config import MlpConfig, segment_roles
 from tradewind.models.neural.mlp_ensemble import MlpEnsemble, train_all
 from tradewind.models.preprocessing import features
 from tradewind.models.preprocessing.features import Lagged
@@ -63,7 +63,7 @@ class Classifier:
             raise InputError("classifier forecasts El Niño in three-month means of Niño 3.4, ONI or RONI.")
         links = [name for name in LINK_ATTRIBUTES if name in history.indices]
         names = features.named(self.predictors, history) or links or history.indices
-        inputs = Lagged(features.frame_of(history, task, names, self.name), self.months)
+        inputs = Lagged(features.preprocessor_for(history, task, names, self.name), self.months)
         inits, seasons = inputs.starts(history), Seasons.of(history, task.targets[0])
         phases = seasons.phases.at(timeline.period_starts(inits, task.leads) + 1).T
         y, x = np.where(np.isnan(phases), np.nan, phases == 1), inputs.of(history, inits)
@@ -74,7 +74,7 @@ class Classifier:
         is_input = np.append(np.tile(is_predictor, self.months), [False, False])  # without the time of year
         roles = segment_roles(inits, y, SEGMENTS, np.array(task.leads) + task.window)
         masks = is_input, *(np.ones(size, bool) for size in LAYERS)
-        plan = Plan("class", l2=0.002, learning_rate=0.03, epochs=self.epochs)
+        plan = MlpConfig("class", l2=0.002, learning_rate=0.03, epochs=self.epochs)
         networks = train_all(plan, x, y[:, None], roles, masks, task.seed)
         otherwise = seasons.values[seasons.phases.values < 1]
         return FittedClassifier(inputs, networks, np.sort(seasons.values[is_event]), np.sort(otherwise))
@@ -92,13 +92,13 @@ class FittedClassifier(Batched):
     def task(self) -> Task:
         return self.inputs.preprocessor.task
 
-    def chances(self, history: Inputs, inits: Months) -> Floats:
+    def probabilities(self, history: Inputs, inits: Months) -> Floats:
         """The probability of El Niño, as ``(init, lead)``."""
         logits = self.networks(self.inputs.of(history, inits)).reshape(-1, SEGMENTS, len(inits))
         return (0.5 + 0.5 * np.tanh(logits / 2)).mean(axis=1).T
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        chance = self.chances(history, inits).clip(1e-6, 1 - 1e-6)[:, None, :, None]
+        chance = self.probabilities(history, inits).clip(1e-6, 1 - 1e-6)[:, None, :, None]
         levels = member_levels(self.task.members)
         # From 0 to 1 through the other times, and from 1 to 2 through the events.
         position = np.where(levels < 1 - chance, levels / (1 - chance), 2 - (1 - levels) / chance)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 from tradewind.errors import InputError
 
 
@@ -15,9 +17,10 @@ def check_range(name: str, value: float, lowest: float, highest: float = math.in
 
 
 def check_ranges(model: Any, **ranges: tuple[float, float]) -> None:
-    """Apply `check_range` to those attributes of a model, each with its ``(lowest, highest)``."""
+    """Apply `check_range` to those attributes of a model, or to each of their elements."""
     for name, limits in ranges.items():
-        check_range(name, getattr(model, name), *limits)
+        for value in np.ravel(getattr(model, name)).tolist():
+            check_range(name, value, *limits)
 
 
 def check_positive(**settings: float) -> None:

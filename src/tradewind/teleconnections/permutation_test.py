@@ -17,7 +17,7 @@ from tradewind.evaluate.significance import block_orders, permutation_p_value
 from tradewind.evaluate.splits import Fold
 from tradewind.models.field.cca import Y_MODES
 from tradewind.models.field.protocol import TrainingSet
-from tradewind.prepare.eofs import SVD
+from tradewind.prepare.svd import SVD
 from tradewind.runtime.executor import in_threads
 from tradewind.teleconnections import skill
 from tradewind.teleconnections.experiment import FieldExperiment

@@ -20,12 +20,12 @@ from tradewind.evaluate.splits import Scheme, as_scheme
 from tradewind.evaluate.tuning import Space, Tuning
 from tradewind.forecast import Forecast, Model, Task, name_of, needs_maps
 from tradewind.inputs import Inputs
-from tradewind.models import saving
 from tradewind.models.registry import as_model
 from tradewind.models.trained import TrainedModel
 from tradewind.prepare.selection import check_record, check_target, find_series
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import When
+from tradewind.workflows import saving
 
 LEADS = range(19)
 

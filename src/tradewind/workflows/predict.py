@@ -12,12 +12,12 @@ from tradewind.data.history import Data, as_inputs
 from tradewind.data.provenance import provenance
 from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
-from tradewind.models import saving
 from tradewind.models.registry import kind_of
 from tradewind.models.trained import TrainedModel
 from tradewind.report import wording
 from tradewind.runtime import atomic
 from tradewind.runtime.checksums import checksum
+from tradewind.workflows import saving
 from tradewind.workflows.hindcast import labelled
 
 

@@ -7,7 +7,7 @@ from tradewind import timeline
 from tradewind.errors import InputError
 from tradewind.prepare import regions
 from tradewind.prepare.climatology import detrended_anomalies
-from tradewind.prepare.eofs import principal_components
+from tradewind.prepare.svd import principal_components
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import grid
 from tradewind.zebiak_cane.noise import Noise

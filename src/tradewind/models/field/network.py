@@ -15,6 +15,7 @@ from tradewind.models.field.pcr import truncations
 from tradewind.models.field.protocol import UNCALIBRATED, Calibration, TrainingSet
 from tradewind.models.field.ridge import ridge_factors
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.checks import check_ranges
 from tradewind.timeline import Floats
 
 DAMPING_POWERS = np.array([0, 0.25, 0.5])  # of the predictand's singular values, to damp its weak modes
@@ -63,8 +64,8 @@ class FieldNetwork:
     members: int = 5
 
     def __post_init__(self) -> None:
-        neural.check_ranges(self, learning_rate=LEARNING_RATE, epochs=COUNT, patience=COUNT)
-        neural.check_ranges(self, modes=(1, 500), width=COUNT, members=(2, 20))
+        check_ranges(self, learning_rate=LEARNING_RATE, epochs=COUNT, patience=COUNT)
+        check_ranges(self, modes=(1, 500), width=COUNT, members=(2, 20))
 
     def fit(self, training: TrainingSet) -> FittedFieldNetwork:
         """Fit to one fold's `TrainingSet`."""

@@ -4,19 +4,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tradewind.errors import InputError
 from tradewind.models.field.protocol import TrainingSet
 from tradewind.timeline import Floats
 
 Loss = Literal["mse", "mae", "huber", "log_cosh"]
 COUNT, LEARNING_RATE = (1, 10_000), (1e-30, 1)  # ranges for `check_ranges`
-
-
-def check_ranges(model: Any, **ranges: tuple[float, float]) -> None:
-    """Refuse a model whose named settings, or any of their elements, lie outside ``(lowest, highest)``."""
-    for name, (lowest, highest) in ranges.items():
-        if not all(lowest <= value <= highest for value in np.ravel(getattr(model, name))):
-            raise InputError(f"{name} is {getattr(model, name)}, but must be from {lowest:g} to {highest:g}.")
 
 
 def train(network: Any, x: Floats, y: Floats, stops: np.ndarray, fold: TrainingSet, **schedule: Any) -> Any:

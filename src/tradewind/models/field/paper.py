@@ -13,6 +13,7 @@ from tradewind.models.field import neural
 from tradewind.models.field.neural import COUNT, LEARNING_RATE, Loss
 from tradewind.models.field.protocol import UNCALIBRATED, Calibration, TrainingSet, rms
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.checks import check_ranges
 from tradewind.timeline import Floats
 
 Activation = Literal["linear", "elu", "relu", "selu", "gelu", "swish", "sigmoid", "softplus", "tanh"]
@@ -88,9 +89,9 @@ class PaperNetwork:
     architecture: NetworkBuilder | None = None
 
     def __post_init__(self) -> None:
-        neural.check_ranges(self, learning_rate=LEARNING_RATE, epochs=COUNT, patience=COUNT, layers=COUNT)
-        neural.check_ranges(self, batch=(2, np.inf), convolutions=(0, 5))
-        neural.check_ranges(self, dropout=(0, 0.999), l1=(0, np.inf), l2=(0, np.inf))
+        check_ranges(self, learning_rate=LEARNING_RATE, epochs=COUNT, patience=COUNT, layers=COUNT)
+        check_ranges(self, batch=(2, np.inf), convolutions=(0, 5))
+        check_ranges(self, dropout=(0, 0.999), l1=(0, np.inf), l2=(0, np.inf))
         if not 1 <= len(self.layers) <= MAX_LAYERS:
             raise InputError(f"Give 1 to {MAX_LAYERS} layers.")
         if not isinstance(self.activations, str) and len(self.activations) != len(self.layers):

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from tradewind.prepare import ridge
-from tradewind.prepare.eofs import SVD
+from tradewind.prepare.svd import SVD
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 

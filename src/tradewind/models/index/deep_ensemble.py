@@ -12,7 +12,7 @@ from tradewind.errors import InputError
 from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
-from tradewind.models.neural.config import LEVELS, TRAINING, VALIDATION, Plan, segment_roles
+from tradewind.models.neural.config import LEVELS, TRAINING, VALIDATION, MlpConfig, segment_roles
 from tradewind.models.neural.mlp_ensemble import MlpEnsemble, train_all
 from tradewind.models.preprocessing import features
 from tradewind.models.preprocessing.features import MAX_MONTHS, Lagged, Patterns
@@ -101,7 +101,7 @@ class DeepEnsemble:
         names = features.named(self.predictors, history)
         if names is None:
             names = features.first_present(indices.HEAT_CONTENTS, history)
-        return Lagged(features.frame_of(history, task, names, self.name), self.months)
+        return Lagged(features.preprocessor_for(history, task, names, self.name), self.months)
 
     def fit(self, history: Inputs, task: Task) -> FittedEnsemble:
         inputs, members = self._inputs(history, task), self.segments * self.repeats
@@ -121,7 +121,7 @@ class DeepEnsemble:
         is_input = np.ones(x.shape[1], bool)
         if self.lasso:
             is_input = np.array([features.chosen_by_lasso(x, outcomes) for outcomes in y])[:, None]
-        plan = Plan(**{each.name: getattr(self, each.name) for each in fields(Plan)})
+        plan = MlpConfig(**{each.name: getattr(self, each.name) for each in fields(MlpConfig)})
         masks = is_input, np.ones(self.width, bool)
         networks = train_all(plan, x, y[:, None], roles, masks, task.seed, sample_weight)
 
@@ -166,7 +166,7 @@ class EofNetwork(DeepEnsemble):
     def _inputs(self, history: Inputs, task: Task) -> Patterns:
         at_hand = (name for name in ("slp", "u") if name in usable_channels(history))
         channel = self.channel or next(at_hand, "sst")
-        preprocessor = features.frame_of(history, task, (), self.name)
+        preprocessor = features.preprocessor_for(history, task, (), self.name)
         return Patterns.learn(preprocessor, history, channel, self.modes, self.extended)
 
 

@@ -13,7 +13,7 @@ from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.index.arima import MEMORY, Arima
-from tradewind.models.neural.config import VALIDATION, Plan, segment_roles
+from tradewind.models.neural.config import VALIDATION, MlpConfig, segment_roles
 from tradewind.models.neural.mlp_ensemble import MlpEnsemble, train_all
 from tradewind.models.preprocessing import features
 from tradewind.models.preprocessing.features import Patterns
@@ -75,13 +75,13 @@ class Hybrid:
         has_wind = "u" in usable_channels(history)
         kinds = (indices.HEAT_CONTENTS, ("c2",), () if has_wind else WIND_INDICES)
         wanted = [name for choices in kinds for name in features.first_present(choices, history)]
-        preprocessor = features.frame_of(history, task, wanted, self.name)
+        preprocessor = features.preprocessor_for(history, task, wanted, self.name)
         wind = Patterns.learn(preprocessor, history, "u", 2, is_extended=False) if has_wind else None
         arima = Arima.fit(preprocessor.anomalies(history).values[:, 0], 12, bool(self.moving_average))
         fitted = FittedHybrid(preprocessor, arima, wind, None, np.empty(0))
         inits = features.training_starts(preprocessor, history, 13)
         inits = inits if wind is None else np.intersect1d(inits, wind.starts(history))
-        x, leads = fitted.attributes(history, inits), np.array(task.leads)
+        x, leads = fitted.network_inputs(history, inits), np.array(task.leads)
         y = (preprocessor.outcomes(history, inits) - fitted.linear(history, inits))[:, 0].T
 
         is_input = np.ones((len(leads), x.shape[1]), bool)
@@ -90,7 +90,7 @@ class Hybrid:
         sizes = np.array([[*each, 0, 0][:MAX_DEPTH] for each in ARCHITECTURES])
         count, roles = len(sizes), segment_roles(inits, y, SEGMENTS, leads + task.window)[:, -1:]
         masks = is_input[:, None], *(size[:, None] > np.arange(MAX_WIDTH) for size in sizes.T)
-        plan = Plan(learning_rate=0.02, l2=0.002, epochs=self.epochs)
+        plan = MlpConfig(learning_rate=0.02, l2=0.002, epochs=self.epochs)
         networks = train_all(plan, x, y[:, None], roles, masks, task.seed)
 
         errors = networks(x)[..., 0].reshape(len(leads), count, -1) - y[:, None]
@@ -111,7 +111,7 @@ class FittedHybrid(Batched):
     networks: MlpEnsemble | None
     spread: Floats
 
-    def attributes(self, history: Inputs, inits: Months) -> Floats:
+    def network_inputs(self, history: Inputs, inits: Months) -> Floats:
         past = self.preprocessor.latest(history, inits, 3)
         latest = np.where(np.array(self.preprocessor.names) == "c2", past.mean(axis=1), past[:, 0])
         wind = [] if self.wind is None else [self.wind.of(history, inits)[:, -2]]
@@ -125,7 +125,7 @@ class FittedHybrid(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         assert self.networks is not None
-        residuals = self.networks(self.attributes(history, inits)).transpose(1, 2, 0)
+        residuals = self.networks(self.network_inputs(history, inits)).transpose(1, 2, 0)
         anomalies = self.linear(history, inits) + residuals
         spread = self.spread[month_in_year(inits)] * self.preprocessor.target_scale
         return self.preprocessor.gaussian(history, inits, anomalies, spread)

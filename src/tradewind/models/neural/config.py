@@ -17,7 +17,7 @@ Masks = tuple[np.ndarray, ...]  # which inputs exist, and then which units of ea
 
 @saveable("plan")
 @dataclass(frozen=True)
-class Plan:
+class MlpConfig:
     """How to train small networks. ``head`` is mean, gaussian, quantiles or class.
 
     The penalties ``l1`` and ``l2`` act on the first layer.

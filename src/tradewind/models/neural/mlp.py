@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from tradewind.models.neural import training
-from tradewind.models.neural.config import LEVELS, ROWS_AT_A_TIME, UNUSED, Masks, Plan
+from tradewind.models.neural.config import LEVELS, ROWS_AT_A_TIME, UNUSED, Masks, MlpConfig
 from tradewind.models.neural.layers import ACTIVATIONS
 from tradewind.runtime.caches import keep_compiled_code
 from tradewind.runtime.executor import cores, in_threads
@@ -23,7 +23,7 @@ class _Network(eqx.Module):
 
     layers: tuple[Array, ...]
     masks: tuple[Array, ...]
-    plan: Plan = eqx.field(static=True)
+    plan: MlpConfig = eqx.field(static=True)
 
     def __call__(self, x: Array, key: Array | None) -> Array:
         # Samples run along the last axis, which fills the vector units where a few hidden units would not.
@@ -111,7 +111,7 @@ def _train_on_cores(x: np.ndarray, schedule: training.Schedule, jobs: tuple) -> 
 
 
 def train(
-    plan: Plan, x: Floats, y: Floats, roles: np.ndarray, masks: Masks, seed: int, sample_weight: Floats
+    plan: MlpConfig, x: Floats, y: Floats, roles: np.ndarray, masks: Masks, seed: int, sample_weight: Floats
 ) -> tuple[np.ndarray, ...]:
     """Draw and train the networks, and return their layers. `mlp_ensemble.train_all` describes the rest."""
     keep_compiled_code()
@@ -137,7 +137,7 @@ def train(
     return _train_on_cores(_pad_rows(x), schedule, jobs)
 
 
-def outputs(plan: Plan, layers: tuple[Floats, ...], masks: Masks, x: Floats) -> Floats:
+def outputs(plan: MlpConfig, layers: tuple[Floats, ...], masks: Masks, x: Floats) -> Floats:
     """As ``(network, sample, output)``."""
     keep_compiled_code()
     networks = _Network(layers, masks, plan)  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tradewind.models.neural.config import Masks, Plan
+from tradewind.models.neural.config import Masks, MlpConfig
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 
@@ -15,7 +15,7 @@ from tradewind.timeline import Floats
 class MlpEnsemble:
     """Trained networks. Each of the ``layers`` is ``(network, input + 1, output)``, with the biases last."""
 
-    plan: Plan
+    plan: MlpConfig
     layers: tuple[Floats, ...]
     masks: Masks
 
@@ -32,7 +32,13 @@ class MlpEnsemble:
 
 
 def train_all(
-    plan: Plan, x: Floats, y: Floats, roles: np.ndarray, masks: Masks, seed: int, sample_weight: Any = 1.0
+    plan: MlpConfig,
+    x: Floats,
+    y: Floats,
+    roles: np.ndarray,
+    masks: Masks,
+    seed: int,
+    sample_weight: Any = 1.0,
 ) -> MlpEnsemble:
     """Train many networks on the same ``(sample, input)``. Outcomes that are NaN are skipped.
 

@@ -12,8 +12,8 @@ from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.fields import FieldPreprocessor
 from tradewind.models.preprocessing.indices import IndexPreprocessor, unbroken
-from tradewind.prepare.eofs import principal_components
 from tradewind.prepare.selection import find_series, series_for
+from tradewind.prepare.svd import principal_components
 from tradewind.runtime.archive import saveable
 from tradewind.runtime.checks import check_range
 from tradewind.timeline import Floats, Months
@@ -36,7 +36,7 @@ def first_present(choices: Sequence[str], history: Inputs) -> list[str]:
     return [] if name is None else [name]
 
 
-def frame_of(history: Inputs, task: Task, predictors: Sequence[str], model: str) -> IndexPreprocessor:
+def preprocessor_for(history: Inputs, task: Task, predictors: Sequence[str], model: str) -> IndexPreprocessor:
     """Fit a preprocessor to one target and just those predictors. ``model`` is named in any error."""
     if len(task.targets) > 1:
         raise InputError(f"{model} forecasts one target at a time. Give it one.")

@@ -111,7 +111,7 @@ class ReviewExperiments:
             return None
         task, inits = self._task(10), np.arange(month_of(2000, 7), month_of(2013, 5))
         fitted = Classifier(months=12, **self.training).fit(data.before(inits[0]), task)
-        chances, phases = fitted.chances(data, inits)[:, 0], Seasons.of(data, "nino34").phases
+        chances, phases = fitted.probabilities(data, inits)[:, 0], Seasons.of(data, "nino34").phases
         is_el_nino = phases.at(inits + 11) == 1
         base_rate = np.mean(phases.at(np.arange(phases.first, inits[0] - 6)) == 1)
         return {
@@ -138,7 +138,7 @@ class ReviewExperiments:
         if (with_c2 := self._inputs("nino34", "wwv", "u850_w", "c2")) is not None:
             forecasts["with c2"] = _forecast(model, with_c2, inits, task)
         errors = {name: nrmse(forecast, observed) for name, forecast in forecasts.items()}
-        residuals = candidates(fitted.attributes(data, inits)).reshape(
+        residuals = candidates(fitted.network_inputs(data, inits)).reshape(
             len(task.leads), len(ARCHITECTURES), -1
         )
         by_architecture = fitted.preprocessor.restore(

@@ -5,7 +5,7 @@ import numpy as np
 from tradewind.evaluate.scores import correlation
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs, Table
-from tradewind.models.neural.config import TRAINING, VALIDATION, Plan, segment_roles
+from tradewind.models.neural.config import TRAINING, VALIDATION, MlpConfig, segment_roles
 from tradewind.models.preprocessing import features
 from tradewind.timeline import Floats
 
@@ -18,7 +18,7 @@ def skill_by_split(data: Inputs, seed: int) -> dict[str, Floats]:
     from tradewind.models.neural.mlp_ensemble import train_all
 
     task, random = Task(("nino34",), LEADS), np.random.default_rng(seed)
-    inputs = features.Lagged(features.frame_of(data, task, ["wwv"], "The study"), 12)
+    inputs = features.Lagged(features.preprocessor_for(data, task, ["wwv"], "The study"), 12)
     inits = inputs.starts(data)
     x, y = inputs.of(data, inits), inputs.preprocessor.outcomes(data, inits)[:, 0].T
     is_drawn = random.permutation(len(inits)) % FOLDS == np.arange(FOLDS)[:, None]
@@ -30,7 +30,7 @@ def skill_by_split(data: Inputs, seed: int) -> dict[str, Floats]:
     for name, roles in splits.items():
         # The fold held out also decides when to stop, which flatters both splits.
         flat = roles.reshape(-1, len(inits))
-        outputs = train_all(Plan(activation="relu"), x, y.repeat(FOLDS, axis=0), flat, masks, seed)(x)
+        outputs = train_all(MlpConfig(activation="relu"), x, y.repeat(FOLDS, axis=0), flat, masks, seed)(x)
         held_out = (outputs.reshape(roles.shape) * (roles == VALIDATION)).sum(axis=1)
         skill[name] = correlation(held_out.T, y.T)
     return skill

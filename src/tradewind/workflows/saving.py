@@ -1,6 +1,5 @@
 """Trained built-in models as files: plain arrays and a JSON description, with no pickle."""
 
-import importlib
 import json
 import zipfile
 from collections.abc import Iterable
@@ -20,11 +19,6 @@ from tradewind.models.trained import TrainedModel
 from tradewind.runtime import archive, atomic
 
 MAX_UNPACKED_BYTES = 2**31
-# These kinds are defined by modules that are slow to import, so only a file that holds them does that.
-_DEFINED_IN = {
-    "teleconnection": "tradewind.teleconnections.trained",
-    "layer": "tradewind.models.neural.layers",
-}
 
 
 def save_model(fitted: Any, path: str | Path, *, trained_before: int | None = None) -> None:
@@ -94,9 +88,11 @@ def load_model(path: str | Path) -> Any:
         with np.load(path, allow_pickle=False) as arrays:
             manifest = json.loads(text := str(arrays["manifest"]))
             check_format(manifest["format_version"], Path(path))
-            for kind, module in _DEFINED_IN.items():
-                if f'"kind": "{kind}"' in text:
-                    importlib.import_module(module)
+            # Importing a class lets it be loaded. These are slow to import, so other files do without them.
+            if '"kind": "teleconnection"' in text:
+                import tradewind.teleconnections.trained
+            if '"kind": "layer"' in text:
+                import tradewind.models.neural.layers  # noqa: F401
             model = archive.decode(
                 manifest["model"], arrays, partial(migrations.upgraded, manifest["format_version"])
             )
