@@ -19,7 +19,7 @@ from tradewind.data.remote.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
-from tradewind.models import FieldRidge, saving
+from tradewind.models import FieldRidge
 from tradewind.models.field.paper import NetworkBuilder
 from tradewind.runtime.progress import Progress, tracked
 from tradewind.teleconnections import (
@@ -42,6 +42,7 @@ from tradewind.teleconnections.settings import (
     is_among,
 )
 from tradewind.teleconnections.trained import TrainedTeleconnection
+from tradewind.workflows import saving
 
 MAX_YEARS = 1000
 FILES = ("index.html", "skill.nc", "hindcast.nc", "diagnostics.nc", "forecast.nc", "model.npz")
