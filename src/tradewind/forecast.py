@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from statistics import NormalDist
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import xarray as xr
@@ -345,6 +345,8 @@ class ModelHooks(Protocol):
         The models inside this one. An outlook shows their forecasts beside its own.
     releases_gil
         True if its time goes into compiled code, so that an outlook may forecast its targets in threads.
+    takes_guidance
+        True if it reads `Inputs.guidance` itself. Otherwise a job with guidance wraps it in `models.Guided`.
     is_interpretable
         True if its fitted form offers the networks that `interpret` explains.
     """
@@ -355,6 +357,7 @@ class ModelHooks(Protocol):
     needs_maps: bool | tuple[str, ...]
     parts: tuple[Model, ...]
     releases_gil: bool
+    takes_guidance: bool
     is_interpretable: bool
 
     def suits(self, history: Inputs, task: Task) -> bool:
@@ -405,6 +408,20 @@ class FittedHooks(Protocol):
         ----------
         history, inits
             As for `predict_many`.
+        """
+        ...
+
+    def explain_guidance(self, history: Inputs) -> dict[str, Any]:
+        """Say what each dynamical model adds to the forecast of the first target, for the outlook's page.
+
+        The result has ``statistical``, the mean at each lead without guidance, and a list of ``models``. Each
+        of those has a ``name``, the ``index`` that it forecasts, its corrected ``mean`` and its ``weight`` at
+        each lead, its ``months_late``, and whether it ``has_hindcasts``.
+
+        Parameters
+        ----------
+        history
+            The data before the start, with the guidance.
         """
         ...
 
@@ -478,6 +495,13 @@ def resample(members: Floats, count: int) -> Floats:
     return np.take_along_axis(
         np.sort(members, axis=-1), (member_levels(count) * present).astype(int), axis=-1
     )
+
+
+def reordered(members: Floats, template: Floats) -> Floats:
+    """Put the members at each lead in the template's rank order, as in ensemble copula coupling."""
+    result = np.empty_like(members)
+    np.put_along_axis(result, np.argsort(template, axis=-1), np.sort(members, axis=-1), axis=-1)
+    return result
 
 
 def category_odds(members: Floats, lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:

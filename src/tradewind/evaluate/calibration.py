@@ -19,18 +19,18 @@ from tradewind.runtime.executor import Executor
 from tradewind.timeline import Floats, Months
 
 RECORD_YEARS = 30
+LEAD_POOLING = 3.0  # months over which neighbouring leads share their evidence
 
 
 class EarlierForecasts(NamedTuple):
     """A model's forecasts from starts inside its training period, as ``(init, target, lead)``.
 
-    ``mean`` is NaN where the model gave no forecast, and ``spread`` also where it gave no members.
-    ``is_trained`` is false at the starts whose history was too short to train it on.
+    ``mean`` is NaN where the model gave no forecast or could not yet be trained, and ``spread`` also where it
+    gave no members.
     """
 
     mean: Floats
     spread: Floats
-    is_trained: np.ndarray
 
 
 def earlier_starts(history: Inputs, task: Task) -> Months:
@@ -51,11 +51,11 @@ def earlier_forecasts(model: Model, history: Inputs, task: Task, inits: Months) 
     """
     task = replace(task, members=Task.members)
     shape = (len(inits), len(task.targets), len(task.leads))
-    mean, spread, is_trained = np.full(shape, np.nan), np.full(shape, np.nan), np.zeros(shape, bool)
+    mean, spread = np.full(shape, np.nan), np.full(shape, np.nan)
     for starts in _blocks(model, inits):
         rows, work = np.isin(inits, starts), partial(_forecast_block, model, history, task, starts)
-        mean[rows], spread[rows], is_trained[rows] = invoke.memoize(model, _key(history, task, starts), work)
-    return EarlierForecasts(mean, spread, is_trained)
+        mean[rows], spread[rows] = invoke.memoize(model, _key(history, task, starts), work)
+    return EarlierForecasts(mean, spread)
 
 
 def spreads_of_folds(
@@ -68,7 +68,7 @@ def spreads_of_folds(
     record_task = replace(task, members=Task.members)
     trainings = [data.before(fold[0]) for fold in folds]
     blocks: dict[Hashable, Any] = {
-        _key(data, record_task, fold): (mean, np.nan, True) for fold, mean in zip(folds, means, strict=True)
+        _key(data, record_task, fold): (mean, np.nan) for fold, mean in zip(folds, means, strict=True)
     }
     needed = (starts for training in trainings for starts in _blocks(model, earlier_starts(training, task)))
     missing = {key: starts for starts in needed if (key := _key(data, record_task, starts)) not in blocks}
@@ -90,19 +90,33 @@ def _key(history: Inputs, task: Task, starts: Months) -> Hashable:
     return history.fingerprint(starts[-1]), task, starts.tobytes()
 
 
-def _forecast_block(model: Model, history: Inputs, task: Task, starts: Months) -> tuple[Any, Any, bool]:
+def _forecast_block(model: Model, history: Inputs, task: Task, starts: Months) -> tuple[Any, Any]:
     try:
         fitted = invoke.fit_once(model, history.before(starts[0]), task)
         forecast = invoke.predict_where_covered(fitted, history, starts, task)
     except ShortRecordError:
-        return np.nan, np.nan, False
-    return forecast.mean, np.nan if forecast.members is None else forecast.members.std(axis=-1), True
+        return np.nan, np.nan
+    return forecast.mean, np.nan if forecast.members is None else forecast.members.std(axis=-1)
+
+
+def season_pooling(inits: Months, width: float = 1.5, floor: float = 0.05) -> Floats:
+    """How much each start counts for each calendar month, as ``(start month, init)``.
+
+    The weights are a Gaussian of ``width`` months, on top of a ``floor`` that every start gets.
+    """
+    months_apart = np.abs(timeline.month_in_year(inits - np.arange(12)[:, None] + 6) - 6)
+    return np.exp(-0.5 * (months_apart / width) ** 2) + floor
+
+
+def lead_pooling(leads: Sequence[int]) -> Floats:
+    """How much each lead counts for each other lead. Every column sums to one."""
+    weights = np.exp(-0.5 * (np.subtract.outer(leads, leads) / LEAD_POOLING) ** 2)
+    return weights / weights.sum(axis=0)
 
 
 def seasonal_spread(errors: Floats, inits: Months) -> Floats:
     """The root-mean-square error as ``(start month, target, lead)``, pooled with neighbouring months."""
-    months_apart = np.abs(timeline.month_in_year(inits - np.arange(12)[:, None] + 6) - 6)
-    weights = np.exp(-0.5 * (months_apart / 1.5) ** 2) + 0.05
+    weights = season_pooling(inits)
     is_valid = np.isfinite(errors)
     squares = np.tensordot(weights, np.where(is_valid, errors, 0) ** 2, axes=1)
     with np.errstate(invalid="ignore"):

@@ -160,6 +160,8 @@ def agree(first: Forecast, second: Forecast) -> bool:
     for one, other in ((first.mean, second.mean), (first.members, second.members)):
         if one is None or other is None:
             return one is other
+        if one.ndim == 4:  # round-off can swap the order of two members that are nearly equal
+            one, other = np.sort(one), np.sort(other)
         if np.abs(one[rows] - other[other_rows]).max() > 1e-5 * np.abs(other).max():
             return False
     return True

@@ -12,7 +12,7 @@ import numpy as np
 
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
-from tradewind.evaluate.calibration import earlier_forecasts, earlier_starts
+from tradewind.evaluate.calibration import earlier_forecasts, earlier_starts, lead_pooling
 from tradewind.forecast import (
     Fitted,
     Forecast,
@@ -23,6 +23,7 @@ from tradewind.forecast import (
     name_of,
     needs_maps,
     notes_of,
+    reordered,
     resample,
     suits,
 )
@@ -43,7 +44,6 @@ from tradewind.runtime.checkpoints import is_known_code
 from tradewind.timeline import Floats, Months
 
 Share = float | Mapping[int, float]
-LEAD_POOLING = 3.0  # months over which neighbouring leads share their evidence
 SPREAD_PRIOR = 24  # starts' worth of belief that the parts' own spread is right
 SPREAD_SHRINKAGE = 0.4  # how far a spread moves toward its lead's mean spread, on a logarithmic scale
 PARTS = (
@@ -198,6 +198,9 @@ class FittedBlend(Batched):
         spread = self.inflation * _shrink_spread(spread, self.mean_spread)
         factor = spread / np.sqrt(np.where(variance > 0, variance, np.inf))
         scatter = (quantiles - quantiles.mean(axis=-1, keepdims=True)) * factor[..., None]
+        # The first part with members lends their order, so that each member is a whole trajectory.
+        template = next(forecast.members for forecast in forecasts if forecast.members is not None)
+        scatter = reordered(scatter, resample(template, task.members))
         return replace(blended, members=mean[..., None] + scatter).widened(late)
 
 
@@ -239,14 +242,13 @@ def _calibrate(
     task, scale = preprocessor.task, preprocessor.target_scale
     inits = earlier_starts(history, task)
     records = [earlier_forecasts(part, history, task, inits) for part in parts]
-    means, spreads, is_trained = (np.stack(arrays, axis=-1) for arrays in zip(*records, strict=True))
+    means, spreads = (np.stack(arrays, axis=-1) for arrays in zip(*records, strict=True))
     observed = preprocessor.outcomes(history, inits)
-    is_valid = np.isfinite(observed) & is_trained.all(axis=-1)
+    is_valid = np.isfinite(observed) & np.isfinite(means).any(axis=-1)
     anomalies = (means - preprocessor.expected(inits)[..., None]) / scale[..., None]
     anomalies = _fill_absent(np.where(is_valid[..., None], anomalies, 0), shares)
     observed = np.where(is_valid, observed, 0)
-    pooling = np.exp(-0.5 * (np.subtract.outer(task.leads, task.leads) / LEAD_POOLING) ** 2)
-    pooling /= pooling.sum(axis=0)
+    pooling = lead_pooling(task.leads)
 
     # A ridge regression toward the shares, held to non-negative weights that sum to at most one.
     gram = np.einsum("tlab,lk->tkab", np.einsum("itla,itlb->tlab", anomalies, anomalies), pooling)
