@@ -19,6 +19,7 @@ from .forecast import Forecast as Forecast
 from .forecast import Model as Model
 from .forecast import ModelHooks as ModelHooks
 from .forecast import Task as Task
+from .inputs import Guidance as Guidance
 from .inputs import Inputs as Inputs
 from .models.meta.tuned import Tuned as Tuned
 from .models.trained import TrainedModel as TrainedModel

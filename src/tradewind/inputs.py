@@ -14,6 +14,8 @@ from tradewind import indices, timeline
 from tradewind.errors import InputError
 from tradewind.timeline import Floats, Months
 
+GUIDANCE = "guidance_model"  # the attribute that marks a series as another centre's forecasts, and names it
+
 
 @dataclass(frozen=True)
 class Table:
@@ -45,6 +47,29 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Guidance:
+    """Another centre's forecasts of one index, as the means of their members.
+
+    Attributes
+    ----------
+    model
+        The name of the centre's model.
+    index
+        The monthly index that it forecasts, such as ``"nino34"``.
+    window
+        The months that each value averages.
+    table
+        The values as ``(init, lead)``, with a row for every month and a column for each lead from 0. An
+        absent issue is NaN.
+    """
+
+    model: str
+    index: str
+    window: int
+    table: Table
+
+
+@dataclass(frozen=True)
 class _Series:
     """The plain arrays of a labelled one, which are quicker to cut thousands of times in a hindcast."""
 
@@ -68,15 +93,17 @@ class _Series:
         times = array["time"].values
         months = timeline.months_of(times)
         window = indices.window_of(name, int(array.attrs.get("window", 1)))
+        # A centre issues its forecast in the first days of the start month, so that start may use it.
+        known_by = months - 1 if GUIDANCE in array.attrs else months + timeline.months_after_stamp(window)
         series = cls(
             values,
             times,
-            months + timeline.months_after_stamp(window),
+            known_by,
             ("time", *(dim for dim in array.dims if dim != "time")),
             {key: coord.variable for key, coord in array.coords.items() if "time" not in coord.dims},
             array.attrs | {"window": window},
             is_index=values.ndim == 1 and bool(np.all(np.diff(months) > 0)),
-            hashes=_running_hashes(values, months + timeline.months_after_stamp(window)),
+            hashes=_running_hashes(values, known_by),
         )
         present = np.flatnonzero(np.isfinite(values).any(axis=tuple(range(1, values.ndim))))
         return series.part(present[0], present[-1] + 1) if len(present) else series.part(0, 0)
@@ -135,7 +162,8 @@ class Inputs(Mapping[str, xr.DataArray]):
                 f"A {type(arrays).__name__} cannot serve as inputs. Open it with tradewind.read."
             )
         self._series = {str(name): _Series.of(str(name), array) for name, array in arrays.items()}
-        self.end = max((int(s.known_by[-1]) + 1 for s in self._series.values() if len(s.values)), default=0)
+        observed = [s for s in self._series.values() if len(s.values) and GUIDANCE not in s.attrs]
+        self.end = max((int(series.known_by[-1]) + 1 for series in observed), default=0)
 
     @classmethod
     def of_table(cls, names: Sequence[str], table: Table) -> Inputs:
@@ -234,6 +262,55 @@ class Inputs(Mapping[str, xr.DataArray]):
         """
         series = self._series[name]
         return series.known_by[np.isfinite(series.values)]
+
+    @property
+    def has_guidance(self) -> bool:
+        """Whether any series holds another centre's forecasts."""
+        return any(GUIDANCE in series.attrs for series in self._series.values())
+
+    def with_series(self, arrays: Mapping[str, xr.DataArray]) -> Inputs:
+        """Add series, or replace those of the same names.
+
+        Parameters
+        ----------
+        arrays
+            The series by name, each with a ``time`` axis.
+
+        Returns
+        -------
+        Inputs
+            All the series. They end where the later of the old and the new observations do.
+        """
+        added = Inputs(arrays)
+        return self._with(self._series | added._series, max(self.end, added.end))
+
+    def observations(self) -> Inputs:
+        """Leave out the guidance.
+
+        Returns
+        -------
+        Inputs
+            The observed series, with the same `end`.
+        """
+        return self.only([name for name, series in self._series.items() if GUIDANCE not in series.attrs])
+
+    def guidance(self) -> list[Guidance]:
+        """Give the other centres' forecasts that have been issued, up to the one for the start `end`.
+
+        Returns
+        -------
+        list of Guidance
+            One for each model and index.
+        """
+        found = []
+        for series in self._series.values():
+            if GUIDANCE in series.attrs and (count := series.known_by.searchsorted(self.end)):
+                inits, attrs = series.known_by[:count] + 1, series.attrs
+                values = np.full((inits[-1] - inits[0] + 1, series.values.shape[1]), np.nan)
+                values[inits - inits[0]] = series.values[:count]
+                table = Table(int(inits[0]), values)
+                found.append(Guidance(attrs[GUIDANCE], attrs["index"], int(attrs["period"]), table))
+        return found
 
     def only(self, names: Sequence[str]) -> Inputs:
         """Keep only some series.

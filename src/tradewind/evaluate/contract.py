@@ -7,7 +7,7 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.errors import ContractError
-from tradewind.inputs import Inputs
+from tradewind.inputs import GUIDANCE, Inputs
 from tradewind.timeline import Floats, Months
 
 Predictions = Sequence[Floats]  # such as a mean and its members, each with the starts on its first axis
@@ -70,6 +70,8 @@ def _scrambled_from(data: Inputs, init: int) -> Inputs:
     arrays = {}
     for name, array in data.items():
         last_month = timeline.months_of(array["time"].values) + timeline.months_after_stamp(data.window(name))
+        if GUIDANCE in array.attrs:  # which is issued as its start month begins
+            last_month = last_month - 1
         scrambled = array + 3 * float(array.std()) * random.standard_normal(array.shape)
         arrays[name] = array.where(xr.DataArray(last_month < init, dims="time"), scrambled)
     return Inputs(arrays)

@@ -14,6 +14,7 @@ from tradewind.models.index.deep_ensemble import EofNetwork as EofNetwork
 from tradewind.models.classifier import Classifier as Classifier
 from tradewind.models.meta.extended import Extended as Extended
 from tradewind.models.meta.longest import Longest as Longest
+from tradewind.models.meta.guided import Guided as Guided
 from tradewind.models.index.prior import Prior as Prior
 from tradewind.models.maps.convolutional import MtlNet as MtlNet, Cnn as Cnn
 from tradewind.models.maps.ridge import TropicalRidge as TropicalRidge, Ridge as Ridge

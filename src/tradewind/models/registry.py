@@ -28,7 +28,9 @@ _KINDS = {  # what each forecasts, and its command
 def register(kind: str, classes: Iterable[Any]) -> dict[str, Any]:
     """Take the classes that have a name and are of this kind as its built-in models, and return them."""
     BUILT_IN[kind] = {
-        each.name: each for each in classes if getattr(each, "name", "") and kind_of(each) == kind
+        each.name: each
+        for each in classes
+        if isinstance(getattr(each, "name", None), str) and each.name and kind_of(each) == kind
     }
     return BUILT_IN[kind]
 
