@@ -13,6 +13,7 @@ from tradewind.cli.options import (
     AsOf,
     Base,
     Data,
+    Guidance,
     Mirror,
     Out,
     Scheduler,
@@ -29,6 +30,7 @@ app = Typer()
 @app.command()
 def outlook(
     data: Annotated[list[str] | None, option("SOURCE", f"{DATA_HELP} Default: live data.")] = None,
+    guidance: Guidance = None,
     as_of: AsOf = None,
     out: Annotated[Path | None, option("DIR", "The folder to write to. Default: outlook-YYYY-MM.")] = None,
     target: Annotated[
@@ -48,10 +50,17 @@ def outlook(
 
     if base and not data:
         raise InputError("--base applies to totals in your own files. Give them with --data.")
-    check_destination(out, data, as_of)
+    check_destination(out, [data, guidance], as_of)
     record, (chosen,) = opened(data, mirror, base), configured([model], settings, pretrain)
     issued = tw.outlook(
-        record, as_of=as_of, target=target, model=chosen, mirror=mirror, seed=seed, progress=display.progress
+        record,
+        guidance=guidance,
+        as_of=as_of,
+        target=target,
+        model=chosen,
+        mirror=mirror,
+        seed=seed,
+        progress=display.progress,
     )
     default = f"outlook-{issued.summary['init']}"
     page = issued.write(out or destinations.default_folder(default, issued.summary))
@@ -99,6 +108,7 @@ def hindcast(
     data: Data,
     start: Annotated[str, option("YYYY-MM", "The first start, as the first month not observed.")],
     target: Target = "nino34",
+    guidance: Guidance = None,
     model: Annotated[list[str] | None, option("NAME", f"{MODEL_HELP} Default: blend.")] = None,
     scheme: Annotated[str, option("NAME", "causal, blocked, leave-one-out or hold-out.")] = "causal",
     out: Out = Path("hindcast"),
@@ -116,12 +126,14 @@ def hindcast(
     from tradewind.data import destinations
     from tradewind.workflows import scorecard
 
-    destinations.check_folder(out, [*scorecard.FILES, "hindcast.nc"], [*data, *(pretrain or ())])
+    destinations.check_folder(
+        out, [*scorecard.FILES, "hindcast.nc"], [*data, *(pretrain or ()), *(guidance or ())]
+    )
     record = opened(data, mirror, base)
     models = configured(model or ["blend"], settings, pretrain)
     past = tw.hindcast(
         models, record, target, start=start, end=end, scheme=scheme, window=window, members=members,
-        seed=seed, progress=display.progress,
+        guidance=guidance, seed=seed, progress=display.progress,
     )  # fmt: skip
     display.skill(tw.write_scorecard(past, record, out, keep_hindcast=True))
     print(f"\nWrote {out / 'index.html'}")

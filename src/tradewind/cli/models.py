@@ -8,7 +8,7 @@ from typer import Option, Typer
 import tradewind as tw
 from tradewind.cli import display
 from tradewind.cli.model_options import ModelName, Pretrain, Settings, configured
-from tradewind.cli.options import Base, Data, Mirror, Out, Scheduler, Seed, Target, opened, option
+from tradewind.cli.options import Base, Data, Guidance, Mirror, Out, Scheduler, Seed, Target, opened, option
 
 app = Typer()
 
@@ -19,6 +19,7 @@ def fit(
     out: Annotated[Path, option("FILE", "The .npz file to write, for `tradewind predict`.")],
     model: ModelName = "blend",
     target: Target = "nino34",
+    guidance: Guidance = None,
     settings: Settings = None,
     pretrain: Pretrain = None,
     base: Base = None,
@@ -29,10 +30,10 @@ def fit(
     """Train a model on all the data, and save it."""
     from tradewind.workflows import saving
 
-    saving.check_destination(out, [*data, *(pretrain or ())], mirror)
+    saving.check_destination(out, [*data, *(pretrain or ()), *(guidance or ())], mirror)
     record = opened(data, mirror, base)
     models = configured([model], settings, pretrain)
-    tw.fit(models[0], record, target, seed=seed, out=out, progress=display.progress)
+    tw.fit(models[0], record, target, guidance=guidance, seed=seed, out=out, progress=display.progress)
     print(f"Wrote {out}")
 
 

@@ -27,6 +27,10 @@ def _prepare_long_job(context: Context, address: str | None) -> None:
 DATA_HELP = "A file, NAME=FILE, a catalogue name or 'sample'. Give it once for each source."
 
 Data = Annotated[list[str], option("SOURCE", DATA_HELP)]
+Guidance = Annotated[
+    list[str] | None,
+    option("SOURCE", "Dynamical models' forecasts and hindcasts. Give it once for each source."),
+]
 Out = Annotated[Path, option("DIR", "The folder to write to.")]
 Mirror = Annotated[
     str | None,

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import tradewind as tw
 from tradewind.cli import display
-from tradewind.cli.options import DATA_HELP, Mirror, Out, Scheduler, Seed, numbers, opened, option
+from tradewind.cli.options import DATA_HELP, Guidance, Mirror, Out, Scheduler, Seed, numbers, opened, option
 from tradewind.errors import InputError
 
 app = Typer()
@@ -150,10 +150,11 @@ def predict(
     model: Annotated[Path, Argument(help="A file from `tradewind fit` or `tradewind teleconnect`.")],
     data: Annotated[list[str], option("SOURCE", "The data, once for each source.")],
     out: Annotated[Path, option("FILE", "A .nc or .csv file, or .tsv for CPT.")],
+    guidance: Guidance = None,
     year: Annotated[int | None, Option(help="A teleconnection's year. Default: the latest.")] = None,
 ) -> None:
     """Make a new forecast with a saved model."""
-    result = tw.predict(model, data, year=year, out=out)
+    result = tw.predict(model, data, guidance=guidance, year=year, out=out)
     display.written(result, f"{out}, for {result.attrs['season']}")
 
 

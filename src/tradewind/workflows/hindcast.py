@@ -10,6 +10,7 @@ import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.data import sources
+from tradewind.data.guidance import GuidanceSources
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.provenance import provenance
 from tradewind.errors import InputError
@@ -26,6 +27,7 @@ from tradewind.prepare.selection import check_record, check_target, find_series
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import When
 from tradewind.workflows import saving
+from tradewind.workflows.guidance import REFORECAST_NOTE, guided, with_guidance
 
 LEADS = range(19)
 
@@ -37,6 +39,7 @@ def hindcast(
     *,
     start: When,
     end: When | None = None,
+    guidance: GuidanceSources | None = None,
     scheme: str | Scheme = "causal",
     leads: int | Iterable[int] = LEADS,
     window: int = 3,
@@ -58,6 +61,9 @@ def hindcast(
     start, end
         The first and last starts, such as ``"2002-01"``. A start is the first month that is not yet observed.
         Without an ``end``, the starts run as far as the data allow.
+    guidance
+        Other centres' forecasts with their hindcasts, as a source or a list of them. Each model takes them
+        in, as `models.Guided` describes.
     scheme
         What each fit may train on: ``"causal"``, ``"blocked"``, ``"leave-one-out"`` or ``"hold-out"``, or an
         instance of `Causal`, `Blocked`, `LeaveOneOut` or `HoldOut`.
@@ -97,6 +103,10 @@ def hindcast(
     first = timeline.parse_month(start)
     models, scheme = named_models(model), as_scheme(scheme)
     inputs, notes = as_inputs(data, before=first, with_maps=wants_maps(models.values(), listed(target)))
+    inputs = with_guidance(inputs, guidance, notes)
+    models = {name: guided(each, inputs) for name, each in models.items()}
+    if inputs.has_guidance:
+        notes.append(REFORECAST_NOTE)
     labels, series = zip(*(resolve_target(inputs, name, window) for name in listed(target)), strict=True)
     task = Task(series, _leads(leads), window, seed, members)
     inits = starts_between(inputs, series[0], first, None if end is None else timeline.parse_month(end))
@@ -130,6 +140,7 @@ def fit(
     data: Data,
     target: str | Sequence[str] = "nino34",
     *,
+    guidance: GuidanceSources | None = None,
     leads: int | Iterable[int] = LEADS,
     window: int = 3,
     members: int = 100,
@@ -147,6 +158,9 @@ def fit(
         A dataset, or any source that `read` takes, or a list of those.
     target
         The name of the series to forecast, or a list of names.
+    guidance
+        Other centres' forecasts with their hindcasts, as a source or a list of them. Each model takes them
+        in, as `models.Guided` describes.
     leads
         The whole months from a start to the first month of each target period.
     window
@@ -175,8 +189,10 @@ def fit(
     '2025-01'
     """
     model = as_model(model)
-    saving.check_destination(out, sources.flat([data]))
+    saving.check_destination(out, sources.flat([data, guidance]))
     inputs = as_inputs(data, with_maps=wants_maps([model], listed(target)))[0]
+    inputs = with_guidance(inputs, guidance, [])
+    model = guided(model, inputs)
     series = tuple(resolve_target(inputs, name, window)[1] for name in listed(target))
     for name in series:
         check_record(inputs, name)

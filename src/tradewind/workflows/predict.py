@@ -8,6 +8,7 @@ import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.data import cf, commands, destinations, sources
+from tradewind.data.guidance import GuidanceSources
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.provenance import provenance
 from tradewind.data.text_files import write_csv
@@ -18,11 +19,17 @@ from tradewind.report import wording
 from tradewind.runtime import atomic
 from tradewind.runtime.checksums import checksum
 from tradewind.workflows import saving
+from tradewind.workflows.guidance import guidance_notes, with_guidance
 from tradewind.workflows.hindcast import labelled
 
 
 def predict(
-    model: str | Path, data: Data, *, year: int | None = None, out: str | Path | None = None
+    model: str | Path,
+    data: Data,
+    *,
+    guidance: GuidanceSources | None = None,
+    year: int | None = None,
+    out: str | Path | None = None,
 ) -> xr.Dataset:
     """Make a new forecast with a saved model.
 
@@ -35,6 +42,9 @@ def predict(
     data
         Sources that hold the model's inputs, with the names and units that it learned. A teleconnection takes
         one source for each predictor, or one that holds them all.
+    guidance
+        For a model that was trained with guidance, the centres' newest forecasts. Earlier ones help to
+        correct them.
     year
         For a teleconnection, the year in which the forecast season ends. By default, the latest possible.
     out
@@ -59,10 +69,14 @@ def predict(
     ...     tw.predict(f"{folder}/model.npz", "sample")["lead"].values
     array([0, 3])
     """
-    destinations.check_file(out, [model, *sources.flat([data])])
+    destinations.check_file(out, [model, *sources.flat([data, guidance])])
     trained = saving.load_model(model)
-    predict_kind = _predict_field if kind_of(trained) == "field" else _predict_indices
-    return predict_kind(trained, Path(model), data, year, None if out is None else Path(out))
+    path, out = Path(model), None if out is None else Path(out)
+    if guidance is not None and not hasattr(trained, "explain_guidance"):
+        raise InputError(f"{model} was trained without guidance. Train it again with --guidance.")
+    if kind_of(trained) == "field":
+        return _predict_field(trained, path, data, year, out)
+    return _predict_indices(trained, path, data, guidance, year, out)
 
 
 def _predict_field(trained: Any, path: Path, data: Data, year: int | None, out: Path | None) -> xr.Dataset:
@@ -79,7 +93,12 @@ def _predict_field(trained: Any, path: Path, data: Data, year: int | None, out: 
 
 
 def _predict_indices(
-    fitted: TrainedModel, path: Path, data: Data, year: int | None, out: Path | None
+    fitted: TrainedModel,
+    path: Path,
+    data: Data,
+    guidance: GuidanceSources | None,
+    year: int | None,
+    out: Path | None,
 ) -> xr.Dataset:
     if year is not None:
         raise InputError("A model of indices forecasts from where the data end. Leave out --year.")
@@ -90,7 +109,10 @@ def _predict_indices(
     if absent := [name for name in task.targets if name not in inputs.indices]:
         raise InputError(f"The model forecasts {', '.join(absent)}, which these data lack.")
     init = int(inputs.months_known(task.targets[0])[-1]) + 1
+    inputs = with_guidance(inputs, guidance, notes)
     history = inputs.before(init)
+    if hasattr(fitted, "explain_guidance"):
+        notes += guidance_notes(fitted.explain_guidance(history)["models"], history)
     result = labelled({path.stem: fitted.predict(history)}, inputs, task.targets)
     for series in fitted.inputs:
         if late := init - 1 - int(history.months_known(series.name)[-1]):

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.data import cf, destinations
+from tradewind.data.guidance import GuidanceSources
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.live import read_live
 from tradewind.data.provenance import provenance
@@ -29,6 +30,7 @@ from tradewind.report import wording
 from tradewind.runtime.executor import parallel_map
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import When
+from tradewind.workflows.guidance import REFORECAST_NOTE, guidance_notes, guided, with_guidance
 from tradewind.workflows.hindcast import (
     caveats,
     describe,
@@ -38,7 +40,13 @@ from tradewind.workflows.hindcast import (
     resolve_target,
     wants_maps,
 )
-from tradewind.workflows.outlook.summary import same_start_month, section, source_rows, track_record
+from tradewind.workflows.outlook.summary import (
+    of_guidance,
+    same_start_month,
+    section,
+    source_rows,
+    track_record,
+)
 from tradewind.workflows.verify import verification
 
 MEMBERS = 1000  # enough for odds in whole percent
@@ -100,6 +108,7 @@ class Outlook:
 def outlook(
     data: Data | None = None,
     *,
+    guidance: GuidanceSources | None = None,
     as_of: When | None = None,
     out: str | Path | None = None,
     target: str | Sequence[str] | None = None,
@@ -114,6 +123,9 @@ def outlook(
     ----------
     data
         A dataset, or any source that `read` takes, or a list of those. None means the providers' live files.
+    guidance
+        Other centres' forecasts with their hindcasts, as a source or a list of them. The model takes them
+        in, as `models.Guided` describes.
     as_of
         A past start, such as ``"2015-04"``, to reissue the outlook with nothing from that month on. None
         starts after the first target's last month.
@@ -145,7 +157,7 @@ def outlook(
     ('DJF 1997–98', True)
     """
     asked = None if as_of is None else timeline.parse_month(as_of)
-    check_destination(out, data, as_of)
+    check_destination(out, [data, guidance], as_of)
     model = as_model(model)
     inputs, notes = as_inputs(
         read_live(mirror=mirror, before=asked) if data is None else data,
@@ -165,7 +177,12 @@ def outlook(
             notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
             del targets[label]
 
-    forecasts, sections = _sections(model, history, targets, seed, progress)
+    known = with_guidance(history, guidance, notes, mirror).before(init)
+    model = guided(model, known)
+    forecasts, sections = _sections(model, known, targets, seed, progress)
+    if known.has_guidance:
+        used = [each for part in sections if part["guidance"] for each in part["guidance"]["models"]]
+        notes += [*guidance_notes(used, known), REFORECAST_NOTE]
 
     notes += dict.fromkeys(note for each in forecasts for note in each.attrs["notes"].splitlines())
     sources = source_rows(history, inputs if asked is None else history, list(targets.values()))
@@ -175,7 +192,7 @@ def outlook(
         "as_of": None if asked is None else timeline.iso(asked),
         "seed": seed,
     }
-    record = provenance(settings, inputs)
+    record = provenance(settings, known)
     summary = {
         "headline": wording.headline(sections[0], init, status),
         "status": status,
@@ -217,9 +234,9 @@ def outlook(
     return issued
 
 
-def check_destination(out: str | Path | None, data: Data | None, as_of: When | None) -> None:
+def check_destination(out: str | Path | None, sources: Sequence[Any], as_of: When | None) -> None:
     names = destinations.OUTLOOKS["outlook.json"]
-    destinations.check_folder(out, names, flat([data]), is_reissue=as_of is not None)
+    destinations.check_folder(out, names, flat(sources), is_reissue=as_of is not None)
 
 
 def _sections(
@@ -236,10 +253,14 @@ def _sections(
         label, series = job
         with invoke.fit_cache(), reporting(progress):
             track = _track_record(model, history, series, seed, progress)
-            forecast = _forecast(model, history, Task((series,), seed=seed, members=MEMBERS), label)
-        channels = usable_channels(history) if wants_maps([model], [label]) else {}
+            forecast, guidance = _forecast(model, history, Task((series,), seed=seed, members=MEMBERS), label)
+        channels = usable_channels(history.observations()) if wants_maps([model], [label]) else {}
         found = section(forecast.isel(target=0, init=0), track, history, series)
-        return forecast, found | {"poles": [], "maps": [maps.CHANNELS[channel] for channel in channels]}
+        return forecast, found | {
+            "guidance": guidance,
+            "poles": [],
+            "maps": [maps.CHANNELS[channel] for channel in channels],
+        }
 
     in_threads = []
     if getattr(model, "releases_gil", False):
@@ -322,18 +343,20 @@ def _reason_to_skip(history: Inputs, series: str) -> str:
     return ""
 
 
-def _forecast(model: Model, history: Inputs, task: Task, label: str) -> xr.Dataset:
-    """The chosen model first, then its parts and the references."""
-    others: Iterable[Model] = (
-        *suitable_parts(model, history, task),
-        *map(as_model, REFERENCES),
-    )
-    models = {name_of(model): model}
-    for other in others:
-        models.setdefault(name_of(other), other)
-    forecasts = {name: Probabilistic(each, history, task).predict(history) for name, each in models.items()}
+def _forecast(
+    model: Model, history: Inputs, task: Task, label: str
+) -> tuple[xr.Dataset, dict[str, Any] | None]:
+    """The forecasts of the chosen model, its parts and the references; and what any guidance adds."""
+    chosen, observations = Probabilistic(model, history, task), history.observations()
+    forecasts = {name_of(model): chosen.predict(history)}
+    for other in (*suitable_parts(model, observations, task), *map(as_model, REFERENCES)):
+        if name_of(other) not in forecasts:
+            forecasts[name_of(other)] = Probabilistic(other, observations, task).predict(observations)
+    guidance = None
+    if hasattr(chosen.fitted, "explain_guidance"):
+        guidance = of_guidance(chosen.fitted.explain_guidance(history))
     notes = "\n".join(forecasts[name_of(model)].notes)
-    return labelled(forecasts, history, [label]).assign_attrs(notes=notes)
+    return labelled(forecasts, history, [label]).assign_attrs(notes=notes), guidance
 
 
 def _track_record(
@@ -342,7 +365,7 @@ def _track_record(
     earliest = int(history.months_known(series)[selection.SHORTEST_RECORD - 1]) + 1
     start = max(earliest, timeline.month_of(timeline.year_of(history.end) - TRACK_YEARS))
     past = hindcast(model, history, series, start=timeline.iso(start), seed=seed, progress=progress)
-    scored = verification(past, history)
+    scored = verification(past, history.observations())
     # At 90%, an interval that excludes zero is a one-sided test at 5%.
     track = track_record(scored, scored.skill(["lead"], Bootstrap(level=0.9)))
     return track | {"same_start_month": same_start_month(scored, history.end)}

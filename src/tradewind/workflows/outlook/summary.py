@@ -80,6 +80,12 @@ def section(forecast: xr.Dataset, track: dict[str, Any], history: Inputs, series
     return {"headline": wording.odds_in_words(summary), **summary}
 
 
+def of_guidance(explained: dict[str, Any]) -> dict[str, Any]:
+    """The result of `FittedHooks.explain_guidance`, in plain numbers."""
+    models = [each | {key: plain(each[key]) for key in ("mean", "weight")} for each in explained["models"]]
+    return {"statistical": plain(explained["statistical"]), "models": models}
+
+
 def track_record(scored: Verification, skill: xr.Dataset) -> dict[str, Any]:
     """Scores by lead for each model, with their limits."""
     names = [f"{score}{limit}" for score in TRACKED for limit in ("", "_low", "_high")]
