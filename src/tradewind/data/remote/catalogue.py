@@ -7,6 +7,7 @@ from tradewind import timeline
 from tradewind.errors import InputError
 
 CPC = "https://www.cpc.ncep.noaa.gov/data/indices"
+CPC_OCEAN = "https://www.cpc.ncep.noaa.gov/products/analysis_monitoring/ocean/index"
 PSL = "https://psl.noaa.gov/data/correlation"
 PSL_MONTHLY = "https://psl.noaa.gov/data/timeseries/month/data"
 PMEL = "https://www.pmel.noaa.gov/tao/wwv/data"
@@ -19,6 +20,7 @@ JMA = "https://ds.data.jma.go.jp/tcc/tcc/products/elnino/index/sstindex/base_per
 
 _PROVIDERS = {
     CPC: ("cpc", "NOAA Climate Prediction Center"),
+    CPC_OCEAN: ("cpc", "NOAA Climate Prediction Center"),
     PSL: ("psl", "NOAA Physical Sciences Laboratory"),
     PSL_MONTHLY: ("psl", "NOAA Physical Sciences Laboratory; HadISST, Met Office Hadley Centre"),
     PMEL: ("pmel", "GTMBA Project Office, NOAA/PMEL"),
@@ -58,6 +60,8 @@ class Source:
         Who made the data, if that is not the provider.
     name_given : str
         The name to give the series, if the file gives none.
+    standby : bool
+        Whether a live outlook uses it only for what the other default sources lack.
     """
 
     name: str
@@ -74,6 +78,7 @@ class Source:
     is_daily: bool = False
     maker: str = ""
     name_given: str = ""
+    standby: bool = False
 
     def yearly_files(self) -> dict[int, "Source"]:
         """A source for each year's file, by year."""
@@ -111,6 +116,10 @@ def _field(
     return Source(name, server, file, gives, f"Field: {description}", is_field=True, maker=maker, **options)
 
 
+def _standby(name: str, server: str, file: str, gives: str, description: str, **options: Any) -> Source:
+    return Source(name, server, file, gives, description, default=True, standby=True, **options)
+
+
 _RECENT, _MOVING = "1991–2020", "centred 30-year periods"
 _R2, _R2_MAKER = "ncep.reanalysis2/Monthlies", "NCEP–DOE Reanalysis 2"
 
@@ -128,15 +137,17 @@ _SOURCES = [
     Source("tna", PSL, "tna.data", "tna", "Tropical North Atlantic SST", True),
     Source("tsa", PSL, "tsa.data", "tsa", "Tropical South Atlantic SST", True),
     Source("soi", CPC, "soi", "soi", "Southern Oscillation Index", True),
-    Source("roni", CPC, "RONI.ascii.txt", "roni", "Relative Oceanic Niño Index", False, _RECENT),
-    Source("oni", CPC, "oni.ascii.txt", "oni", "Oceanic Niño Index", False, _MOVING),
-    Source("weekly", CPC, "wksst9120.for", "nino34", "Niño regions, weekly", False, _RECENT),
-    Source("weekly-relative", CPC, "rel_wksst9120.txt", "rnino34", "Relative Niño regions, weekly"),
+    _standby("roni", CPC, "RONI.ascii.txt", "roni", "Relative Oceanic Niño Index", base_period=_RECENT),
+    _standby("oni", CPC, "oni.ascii.txt", "oni", "Oceanic Niño Index", base_period=_MOVING),
+    _standby("weekly", CPC, "wksst9120.for", "nino34", "Niño regions, weekly", base_period=_RECENT),
+    _standby("weekly-relative", CPC, "rel_wksst9120.txt", "rnino34", "Relative Niño regions, weekly"),
+    _standby("t300", PMEL, "t300.dat", "t300", "Upper 300 m temperature"),
+    _standby("heat-content", CPC_OCEAN, "heat_content_index.txt", "heat_content", "Heat content, from CPC"),
     Source("wwv-east", PMEL, "wwv_east.dat", "wwv_e", "Warm water volume, eastern half"),
-    Source("epac850", CPC, "epac850", "u850_e", "Trade wind, east Pacific"),
+    _standby("epac850", CPC, "epac850", "u850_e", "Trade wind, east Pacific"),
     Source("olr", CPC, "olr", "olr", "Outgoing long-wave radiation at the date line"),
-    Source("dmi-jma", JMA, "DMI/anomaly", "dmi", "Dipole Mode Index from JMA, which is sooner out", False,
-           _RECENT, name_given="dmi"),
+    _standby("dmi-jma", JMA, "DMI/anomaly", "dmi", "Dipole Mode Index from JMA, which is sooner out",
+             base_period=_RECENT, name_given="dmi"),
     Source("nino34-hadisst", PSL_MONTHLY, "nino34.long.anom.data", "nino34", "Niño 3.4 from HadISST"),
     Source("ersst5", CPC, "ersst5.nino.mth.91-20.ascii", "nino34", "Niño regions; frozen at June 2026"),
     _field("ersst-v6", PSL_FIELDS, "noaa.ersst.v6/sst.mnmean.nc", "sst", "NOAA NCEI ERSSTv6",

@@ -1,6 +1,7 @@
 """What index models share: from history to standardised anomalies, and back to a forecast."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,6 +16,7 @@ from tradewind.prepare.climatology import MonthlyClimatology
 from tradewind.prepare.gaps import MAX_BRIDGE
 from tradewind.prepare.kalman import KalmanFilter
 from tradewind.prepare.selection import choose_predictors, series_for
+from tradewind.prepare.sisters import Estimate
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months
 
@@ -153,10 +155,34 @@ class IndexPreprocessor:
         covariances = self.kalman.estimate(observed.values, min(rows))[1]
         if not any(row in covariances for row in rows):
             return 0.0
+        certain = np.zeros_like(self.kalman.transition)
+        return self._variance_ahead([covariances.get(row, certain) for row in rows])
+
+    def variance_from(self, estimates: Mapping[str, Estimate], init: int) -> Floats | float:
+        """The variance that months estimated from sister products add to the forecast from ``init``.
+
+        It comes from the estimates' past errors side by side, since related series err together.
+        """
+        count, samples = len(self.names), []
+        for column, name in enumerate(self.names):
+            if estimate := estimates.get(name):
+                errors = estimate.past_errors[:, ::-1][:, :2] / self.baseline.scale[column]
+                state = np.zeros((len(errors), 2 * count))
+                state[:, column::count][:, : errors.shape[1]] = np.nan_to_num(errors) / np.sqrt(
+                    np.isfinite(errors).sum(axis=0)
+                )
+                months_since = init - 1 - estimate.months[-1]
+                samples.append(state @ np.linalg.matrix_power(self.kalman.transition, months_since).T)
+        if not samples:
+            return 0.0
+        joint = np.sum(samples, axis=0)
+        return self._variance_ahead([joint.T @ joint])
+
+    def _variance_ahead(self, covariances: list[Floats]) -> Floats:
+        """Carry each start's covariance of the filter's state to ``(init, target, lead)``."""
         paths = self.kalman.responses(self.task.horizon)[1 + self.task.first_step :, None]
         responses = self.periods(paths)[0] * self.target_scale[..., None]
-        certain = np.zeros((responses.shape[-1],) * 2)
-        linear = [(responses @ covariances.get(row, certain) * responses).sum(axis=-1) for row in rows]
+        linear = [(responses @ covariance * responses).sum(axis=-1) for covariance in covariances]
         return np.array(linear) * np.interp(self.task.leads, *LATE_INFLATION)
 
     def shocks(self, inits: Months, members: int, stream: int) -> Floats:

@@ -12,8 +12,8 @@ import xarray as xr
 from tradewind import indices, timeline
 from tradewind.data import cf, destinations
 from tradewind.data.guidance import GuidanceSources
-from tradewind.data.history import Data, as_inputs
-from tradewind.data.live import read_live
+from tradewind.data.history import Data
+from tradewind.data.products import read_products
 from tradewind.data.provenance import provenance
 from tradewind.data.sources import flat
 from tradewind.data.text_files import text_writer
@@ -40,6 +40,7 @@ from tradewind.workflows.hindcast import (
     resolve_target,
     wants_maps,
 )
+from tradewind.workflows.outlook.start import SHORTEST_RECORD, Start, find_start, status_of
 from tradewind.workflows.outlook.summary import (
     of_guidance,
     same_start_month,
@@ -50,7 +51,6 @@ from tradewind.workflows.outlook.summary import (
 from tradewind.workflows.verify import verification
 
 MEMBERS = 1000  # enough for odds in whole percent
-SHORTEST_RECORD = selection.SHORTEST_RECORD + 72  # ten years to train on, and six for the track record
 TRACK_YEARS = 25
 POLES = ("dmi_west", "dmi_east")
 # Each part of the page, with the indices that can stand for it, best first.
@@ -113,6 +113,7 @@ def outlook(
     out: str | Path | None = None,
     target: str | Sequence[str] | None = None,
     model: Any = "blend",
+    base: str | None = None,
     mirror: str | Path | None = None,
     seed: int = 0,
     progress: Progress | None = None,
@@ -128,7 +129,8 @@ def outlook(
         in, as `models.Guided` describes.
     as_of
         A past start, such as ``"2015-04"``, to reissue the outlook with nothing from that month on. None
-        starts after the first target's last month.
+        starts after the newest month in which the first target is observed, or can be estimated from other
+        products.
     out
         A folder for the page and its files. None writes nothing.
     target
@@ -136,6 +138,8 @@ def outlook(
         wherever the data hold them.
     model
         A model, a built-in model's name, ``"module:Class"`` or a scikit-learn regressor.
+    base
+        A base period, such as ``"1991-2020"``, for indices in ``data`` that are totals or come from fields.
     mirror
         A folder or an address that holds copies of the providers' files.
     seed
@@ -159,33 +163,30 @@ def outlook(
     asked = None if as_of is None else timeline.parse_month(as_of)
     check_destination(out, [data, guidance], as_of)
     model = as_model(model)
-    inputs, notes = as_inputs(
-        read_live(mirror=mirror, before=asked) if data is None else data,
-        mirror=mirror,
-        before=asked,
-        with_maps=wants_maps([model], listed(target or "dmi")),
-    )
+    with_maps = wants_maps([model], listed(target or "dmi"))
+    products = read_products(data, mirror=mirror, before=asked, base=base, with_maps=with_maps)
+    inputs = products.inputs
     names = [target] if isinstance(target, str) else list(target or _default_targets(inputs))
     targets = dict(resolve_target(inputs, name, Task.window) for name in names)
-    first_series = next(iter(targets.values()))
-    init = start_of(inputs, first_series, asked)
-    history = inputs.before(init)
-    selection.check_record(history, first_series, SHORTEST_RECORD)
-    check_bases(history)
+    start = find_start(products, list(targets.values()), asked)
+    init, history, notes = start.init, start.observed, start.notes + products.notes
     for label, series in list(targets.items()):
-        if reason := _reason_to_skip(history, series):
+        if reason := _reason_to_skip(start.history, series):
             notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
             del targets[label]
 
     known = with_guidance(history, guidance, notes, mirror).before(init)
     model = guided(model, known)
-    forecasts, sections = _sections(model, known, targets, seed, progress)
+    forecasts, sections = _sections(model, known, start, targets, seed, progress)
     if known.has_guidance:
         used = [each for part in sections if part["guidance"] for each in part["guidance"]["models"]]
         notes += [*guidance_notes(used, known), REFORECAST_NOTE]
 
     notes += dict.fromkeys(note for each in forecasts for note in each.attrs["notes"].splitlines())
     sources = source_rows(history, inputs if asked is None else history, list(targets.values()))
+    for row in sources:
+        row["months_estimated"] = len(each.months) if (each := start.estimates.get(row["name"])) else 0
+        row["months_late"] = max(row["months_late"] - row["months_estimated"], 0)
     status = status_of(init, asked)
     settings = {
         "model": describe(model),
@@ -202,6 +203,8 @@ def outlook(
         "model": name_of(model),
         "indices": sections,
         "sources": sources,
+        "estimated": start.estimated(),
+        "weekly": start.weekly(),
         "notes": wording.source_notes(sources, init) + notes,
         "caveats": caveats(history),
         **record,
@@ -240,7 +243,7 @@ def check_destination(out: str | Path | None, sources: Sequence[Any], as_of: Whe
 
 
 def _sections(
-    model: Model, history: Inputs, targets: dict[str, str], seed: int, progress: Progress | None
+    model: Model, history: Inputs, start: Start, targets: dict[str, str], seed: int, progress: Progress | None
 ) -> tuple[list[xr.Dataset], list[dict[str, Any]]]:
     """Each target's forecast and its part of the page. The dipole's part also holds its poles'."""
     poles = [name for name in POLES if "dmi" in targets and name in history.indices and name not in targets]
@@ -253,7 +256,9 @@ def _sections(
         label, series = job
         with invoke.fit_cache(), reporting(progress):
             track = _track_record(model, history, series, seed, progress)
-            forecast, guidance = _forecast(model, history, Task((series,), seed=seed, members=MEMBERS), label)
+            forecast, guidance = _forecast(
+                model, history, start, Task((series,), seed=seed, members=MEMBERS), label
+            )
         channels = usable_channels(history.observations()) if wants_maps([model], [label]) else {}
         found = section(forecast.isel(target=0, init=0), track, history, series)
         return forecast, found | {
@@ -280,19 +285,6 @@ def _sections(
     return [done[job][0] for job in jobs], list(parts.values())
 
 
-def status_of(init: int, asked: int | None) -> str:
-    return "reissued" if asked is not None else "current" if init >= timeline.this_month() - 1 else "old"
-
-
-def check_bases(history: Inputs) -> None:
-    for name in history:
-        if history.attrs(name).get("base_end", 0) >= timeline.year_of(history.end):
-            raise InputError(
-                f"The base period of {name} reaches past the start, {timeline.iso(history.end)}. "
-                f"Choose one that ends by {timeline.year_of(history.end) - 1}."
-            )
-
-
 def _default_targets(data: Inputs) -> list[str]:
     available = {*data.indices, *(["roni"] if "rnino34" in data.indices else [])}
     found = [
@@ -310,30 +302,6 @@ def _default_targets(data: Inputs) -> list[str]:
     )
 
 
-def start_of(data: Inputs, series: str, asked: int | None) -> int:
-    selection.check_record(data, series, SHORTEST_RECORD)
-    latest = int(data.months_known(series)[-1]) + 1
-    last_month = timeline.in_words(latest - 1)
-    if asked is None and latest > timeline.this_month():
-        raise InputError(
-            f"{series} runs to {last_month}, which has not ended. Choose the start with --as-of."
-        )
-    if asked is not None and asked > latest:
-        raise InputError(
-            f"An outlook as of {timeline.iso(asked)} needs {series} through {timeline.in_words(asked - 1)}, "
-            f"but it ends in {last_month}. Give newer data, or --as-of {timeline.iso(latest)}."
-        )
-    if asked is None:
-        return latest
-    earlier = data.before(asked).months_known(series)
-    if len(earlier) and earlier[-1] < asked - 1 - selection.STALE_AFTER:
-        raise InputError(
-            f"{series} has no value from {timeline.in_words(earlier[-1] + 1)} to the start, "
-            f"{timeline.iso(asked)}. Fill that gap, or give --as-of {timeline.iso(earlier[-1] + 1)}."
-        )
-    return asked
-
-
 def _reason_to_skip(history: Inputs, series: str) -> str:
     known = history.months_known(series)
     if len(known) < SHORTEST_RECORD:
@@ -344,14 +312,17 @@ def _reason_to_skip(history: Inputs, series: str) -> str:
 
 
 def _forecast(
-    model: Model, history: Inputs, task: Task, label: str
+    model: Model, training: Inputs, start: Start, task: Task, label: str
 ) -> tuple[xr.Dataset, dict[str, Any] | None]:
     """The forecasts of the chosen model, its parts and the references; and what any guidance adds."""
-    chosen, observations = Probabilistic(model, history, task), history.observations()
+    history = training.with_series({name: start.history[name] for name in start.estimates})
+    chosen = Probabilistic(model, training, task)
     forecasts = {name_of(model): chosen.predict(history)}
-    for other in (*suitable_parts(model, observations, task), *map(as_model, REFERENCES)):
+    for other in (*suitable_parts(model, start.observed, task), *map(as_model, REFERENCES)):
         if name_of(other) not in forecasts:
-            forecasts[name_of(other)] = Probabilistic(other, observations, task).predict(observations)
+            forecasts[name_of(other)] = Probabilistic(other, start.observed, task).predict(start.history)
+    # Climatology does not depend on the latest months, and its members set the limits of the terciles.
+    forecasts |= {name: start.widened(each) for name, each in forecasts.items() if name != "climatology"}
     guidance = None
     if hasattr(chosen.fitted, "explain_guidance"):
         guidance = of_guidance(chosen.fitted.explain_guidance(history))
