@@ -14,7 +14,7 @@ from tradewind.data.gridded.simulated import is_simulation
 from tradewind.data.gridded.time_axis import DatedDataset
 from tradewind.data.selection import Selection
 from tradewind.data.tabular.encoding import decode
-from tradewind.data.tabular.table_file import MAX_TABLE_BYTES, named_series, read_table, table_bytes
+from tradewind.data.tabular.table_file import named_series, read_table, table_bytes
 from tradewind.errors import InputError
 from tradewind.runtime.checksums import joint_checksum, source_checksum
 
@@ -113,15 +113,17 @@ def _fields_and_series(dated: DatedDataset, file_name: str, name: str, selection
 
 def _arrays(path: Path, shown_as: str, name: str, selection: Selection) -> Arrays:
     file_name = Path(shown_as).name
+    if not (datasets := labelled_datasets(path, shown_as)):
+        return read_table(table_bytes(path), file_name, name, selection)
+    parts = [split_dataset(dataset, file_name, name, selection) for dataset in datasets]
+    return {key: _joined(pieces) for key, pieces in _by_name(parts).items()}
+
+
+def labelled_datasets(path: Path, shown_as: str) -> list[xr.Dataset]:
+    """The datasets in a netCDF, Zarr, GRIB or CPT file. A table has none."""
     if containers.is_zarr(path) or containers.is_gridded_file(path):
-        datasets = containers.open_datasets(path, shown_as)
-        parts = [split_dataset(dataset, file_name, name, selection) for dataset in datasets]
-        return {key: _joined(pieces) for key, pieces in _by_name(parts).items()}
+        return containers.open_datasets(path, shown_as)
     with path.open("rb") as file:
         # Without its zero bytes, the opening reads the same in any encoding.
         opening = file.read(200).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \r\n")
-    is_cpt = opening.startswith(b"xmlns:cpt")
-    content = table_bytes(path, cpt.MAX_BYTES if is_cpt else MAX_TABLE_BYTES)
-    if is_cpt:
-        return split_dataset(cpt.parse(decode(content)), file_name, name, selection)
-    return read_table(content, file_name, name, selection)
+    return [cpt.parse(decode(table_bytes(path, cpt.MAX_BYTES)))] if opening.startswith(b"xmlns:cpt") else []

@@ -11,6 +11,9 @@ from tradewind.inputs import Inputs
 from tradewind.models.meta.guided import Guided
 
 UNGUIDED = ("persistence", "climatology")  # skill is measured against these, so they stay as they are
+NO_GUIDANCE_NOTE = (
+    "No dynamical model's forecast is taken in as guidance, so the forecast is statistical alone."
+)
 REFORECAST_NOTE = (
     "The dynamical models' past forecasts may be reforecasts, which were run later with better analyses and "
     "with models developed on those years. They can flatter the skill beside that of real-time forecasts."
@@ -18,10 +21,28 @@ REFORECAST_NOTE = (
 
 
 def with_guidance(
-    inputs: Inputs, guidance: GuidanceSources | None, notes: list[str], mirror: str | Path | None = None
+    inputs: Inputs,
+    guidance: GuidanceSources | None,
+    notes: list[str],
+    mirror: str | Path | None = None,
+    start: int | None = None,
 ) -> Inputs:
-    """Add the guidance, if there is any, to the observations."""
-    return inputs if guidance is None else inputs.with_series(read_guidance(guidance, mirror, notes))
+    """Add the guidance, if there is any, to the observations. ``start`` is that of a single forecast."""
+    return inputs if guidance is None else inputs.with_series(read_guidance(guidance, mirror, notes, start))
+
+
+def outlook_guidance(
+    history: Inputs,
+    guidance: GuidanceSources | None,
+    is_live: bool,
+    mirror: str | Path | None,
+    notes: list[str],
+) -> Inputs:
+    """Add the guidance for an outlook that starts where the history ends."""
+    known = with_guidance(history, guidance, notes, mirror, history.end).before(history.end)
+    if not known.has_guidance:
+        notes.append(NO_GUIDANCE_NOTE)
+    return known
 
 
 def guided(model: Model, inputs: Inputs) -> Model:

@@ -9,6 +9,7 @@ from pathlib import Path
 from tradewind import timeline
 from tradewind.data import files
 from tradewind.data.archives import centres, table
+from tradewind.data.archives.axes import NotForecastsError
 from tradewind.data.archives.entries import HINDCAST, Archive, Entry, values_from_members
 from tradewind.data.archives.netcdf import read_hindcasts
 from tradewind.data.gridded.containers import is_netcdf
@@ -52,7 +53,7 @@ def _from_sheets(sheets: list[cells.Sheet], stem: str) -> Archive:
             parts[sheet.name] = languages.read_in_english(
                 sheet, partial(table.from_sheet, stem=stem, mentions_xro=mentions_xro)
             )
-        except table.NoForecastsError as error:
+        except NotForecastsError as error:
             failure = error
     if not parts:
         raise failure

@@ -6,6 +6,7 @@ Both issue in the month after the last one observed, so the month of issue is th
 import html
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -20,6 +21,8 @@ CPC_ON_RONI_FROM = timeline.month_of(2026, 2)
 PLUME_ROW = re.compile(r"^((?:[ \d-]{3}\d){9})  ([DSC]).(\S+(?: \S+)*)", re.MULTILINE)
 _ISSUE = re.compile(r"(?:issued|frm) +([a-z]{3,9}) +(\d{4})", re.IGNORECASE)
 _SPELLINGS = {"AUS/ACCESS": "AUS-ACCESS", "CSI-IRI-MM": "CS-IRI-MM", "CPC CONSOLE": "CPC CONSOL"}
+_IRI_MEAN_OF_NMME = "CS-IRI-MM"
+_PLUME_CREDIT = "International Research Institute for Climate and Society, and the centres in its plume"
 # The kinds of model that each mean takes: dynamical and statistical, but not CPC's consolidation.
 _MEANS = {"IRI mean": "DS", "IRI dynamical mean": "D", "IRI statistical mean": "S"}
 _CATEGORIES, _JSON_ODDS = ["below", "neutral", "above"], ["lanina", "neutral", "elnino"]
@@ -108,9 +111,11 @@ def _plume(lines: list[PlumeRow]) -> Archive:
     for name, kinds in _MEANS.items():
         if len(pool := rows[rows["kind"].isin(list(kinds)) & (rows["index"] == "nino34")]):
             mean = pool.groupby(["init", "lead"])["forecast"].mean().reset_index()
-            entries.append(Entry(name, "nino34", REAL_TIME, values_from_rows(mean)))
+            entries.append(Entry(name, "nino34", REAL_TIME, values_from_rows(mean), is_dynamical=False))
     for (model, index), group in rows.groupby(["model", "index"]):
-        entries.append(Entry(model, index, REAL_TIME, values_from_rows(group), is_minor=True))
+        is_dynamical = set(group["kind"]) == {"D"} and model != _IRI_MEAN_OF_NMME
+        entry = Entry(model, index, REAL_TIME, values_from_rows(group), is_minor=True, credit=_PLUME_CREDIT)
+        entries.append(replace(entry, is_dynamical=is_dynamical))
     return Archive(entries, ["The plume's models each have their own base period."])
 
 

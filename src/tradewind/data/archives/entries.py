@@ -37,6 +37,10 @@ class Entry:
         The months that each forecast averages.
     is_minor
         Whether it is a single model of a larger ensemble, which may cover only some of its starts.
+    is_dynamical
+        False if the archive marks it as a statistical model or as a mean of models.
+    credit
+        Whom to credit, if the layout says.
     """
 
     name: str
@@ -45,6 +49,8 @@ class Entry:
     values: xr.Dataset
     window: int = 3
     is_minor: bool = False
+    is_dynamical: bool = True
+    credit: str = ""
 
     @property
     def has_values(self) -> bool:

@@ -1,28 +1,25 @@
 """Reads other centres' hindcasts from netCDF: NMME's, C3S's, and any laid out like them."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from tradewind import indices, timeline
+from tradewind import indices, timeline, units
+from tradewind.data.archives.axes import AXES, NotForecastsError, with_standard_axes
+from tradewind.data.archives.sst import comes_from_sst, sst_indices
 from tradewind.data.files import blamed_on
-from tradewind.data.gridded import containers, field_values
-from tradewind.data.gridded.leads import LEAD_NAME, lead_months, start_months
+from tradewind.data.gridded import containers, field_values, time_axis
 from tradewind.errors import InputError
-from tradewind.prepare import box_mean
-from tradewind.prepare.ocean_indices import DIFFERENCES, SST_BOXES
 
-_AXES = {
-    "init": r"init(_?time)?|s|start(_?date)?|forecast_reference_time|indexing_time|time",
-    "lead": LEAD_NAME,
-    "member": r"member|m|number|case|realization|ens(emble)?",
-    "model": r"model|system|centre",
-    "lat": r"lat(itude)?|y",
-    "lon": r"lon(gitude)?|x",
-}
+# The patterns below match `indices.plain` words.
+_SST = re.compile(r"\b(?:ssta?|tos|ts|tmpsfc|skt|sea surface temp\w*)\b")
+_NOT_SST = re.compile(
+    r"\b(?:prob\w*|pr|prec\w*|t?prate|prcp|tp|rain\w*|t2ma?|tmp2m|tas|trefa?|tmax|tmin|air|2 met\w+|mm)\b"
+)
 
 
 def read_hindcasts(path: str | Path, index: str) -> xr.DataArray:
@@ -31,52 +28,116 @@ def read_hindcasts(path: str | Path, index: str) -> xr.DataArray:
     A file may hold the index, or fields of SST. Totals become anomalies from each model's own mean for that
     start month and lead, over all its years, as the centres' anomalies are.
     """
-    with blamed_on(str(path)), containers.open_lazily(Path(path)) as dataset:
-        values = _variable_for(_with_standard_axes(dataset), index)
-        is_field = "lat" in values.dims
-        if is_field or (index in indices.KNOWN and indices.KNOWN[index].is_sst):
-            values = values.assign_attrs(long_name="sea surface temperature")  # even where it has no units
-        values = field_values.cleaned(values.transpose("init", ...).chunk({"init": "auto"}))
-        if is_field:
-            boxes = [box_mean(values, SST_BOXES[box]) for box in DIFFERENCES.get(index, (index,))]
-            values = boxes[0] - boxes[1] if index in DIFFERENCES else boxes[0]
-        values = _as_ensemble(values, Path(path).stem).astype(float).compute()
-        if is_field or float(values.mean()) > indices.MAX_SST_ANOMALY:
+    path = Path(path)
+    with blamed_on(str(path)), containers.open_lazily(path) as opened:
+        dataset = with_standard_axes(opened)
+        if (window := dataset.attrs["window"]) > 1:
+            raise InputError(
+                f"its forecasts are means over {window} months. Give monthly means, with every lead."
+            )
+        found = indices_in(dataset, [index], index, path.stem)
+        if index not in found:
+            raise InputError(f"it has no forecasts of {index} or of SST, only {', '.join(found)}.")
+        values = found[index].assign_coords(model=[str(n) or path.stem for n in found[index]["model"].values])
+        if are_totals(values.values):
             values = _anomalies(values)
-    return values.sortby(["init", "lead"]).rename(index).assign_attrs(source=Path(path).name)
+    return values.rename(index).assign_attrs(source=path.name)
 
 
-def _with_standard_axes(dataset: xr.Dataset) -> xr.Dataset:
-    """Give the axes our names, with each start on the first of its month and the leads in months."""
-    dims = {
-        axis: dim
-        for axis, pattern in _AXES.items()
-        if (dim := next((str(d) for d in dataset.dims if re.fullmatch(pattern, str(d), re.IGNORECASE)), None))
+def indices_in(
+    dataset: xr.Dataset, from_sst: Sequence[str], unnamed: str, hint: str
+) -> dict[str, xr.DataArray]:
+    """Every index of a dataset on the standard axes, as ``(model, init, lead, member)``.
+
+    Totals stay totals, in °C. The indices ``from_sst`` are made from any field of SST. An only series that
+    names no index is taken as ``unnamed``. ``hint``, such as the file's name, may say that a field is SST.
+    """
+    forecasts = {
+        str(name): array
+        for name, array in dataset.items()
+        if {"init", "lead"} <= set(array.dims)
+        and array.dtype.kind in "fiu"
+        and not (time_axis.holds_dates(array) or re.search("bnds|bounds", str(name)))
     }
-    if not {"init", "lead"} <= set(dims):
-        raise InputError(
-            f"it has the dimensions {', '.join(map(str, dataset.dims))}. Name two of them init and lead."
+    fields = {name: array for name, array in forecasts.items() if _is_field(array)}
+    # Of two variables with one index, the one with members comes later and wins.
+    series = sorted((a for name, a in forecasts.items() if name not in fields), key=lambda a: a.ndim)
+    named = {index: array for array in series if (index := index_of(array))}
+    if not named and len(forecasts) == len(series) == 1 and not _is_other_quantity(series[0]):
+        named = {unnamed: series[0]}
+    found = {index: cleaned_index(array.transpose("init", ...), index) for index, array in named.items()}
+    wanted = [index for index in from_sst if comes_from_sst(index) and index not in found]
+    if wanted and (sst := [array for array in fields.values() if _is_sst(array, hint, len(fields))]):
+        found |= sst_indices(max(sst, key=lambda array: array.ndim), wanted, dataset.attrs["window"])
+    if not found:
+        held = ", ".join(map(_described, forecasts.values())) or "other data"
+        raise NotForecastsError(
+            f"it has no forecasts of {unnamed} or of SST, only {held}. Give forecasts of the index or of sea "
+            "surface temperature, which is tmpsfc at CPC and sea_surface_temperature at C3S."
         )
-    starts = start_months(dataset[dims["init"]])
-    leads, window = lead_months(dataset[dims["lead"]])
-    if window > 1:
-        raise InputError(
-            f"its forecasts are means over {window} months. Give monthly means, with every lead."
-        )
-    dataset = dataset.reset_coords(drop=True).rename({dim: axis for axis, dim in dims.items()})
-    return dataset.assign_coords(init=timeline.first_days(starts), lead=leads)
+    return {index: _as_ensemble(values) for index, values in found.items()}
 
 
-def _as_ensemble(values: xr.DataArray, default_model: str) -> xr.DataArray:
-    """Put an index on exactly the axes ``(model, init, lead, member)``."""
-    extra = [dim for dim in values.dims if dim not in _AXES]
+def index_of(array: xr.DataArray) -> str:
+    """The index that a variable's name or description gives; none for the observations in a file."""
+    name, described = str(array.name), str(array.attrs.get("long_name", ""))
+    known = indices.index_named(name) or indices.index_mentioned(described)
+    is_other = re.search(r"\bobs|\bprob|spread|\bstd", indices.plain(f"{name} {described}"))
+    return known.name if known and not is_other else ""
+
+
+def cleaned_index(values: xr.DataArray, index: str) -> xr.DataArray:
+    """With flags as NaN, and temperatures in °C. The first axis must be the start."""
+    if index not in indices.KNOWN or not indices.KNOWN[index].is_sst:
+        return field_values.cleaned(values.compute())
+    # The name tells `cleaned` what they are, even where they have no units.
+    attrs = {"long_name": "sea surface temperature"}
+    scale = units.temperature_scale(values.attrs.get("units"))
+    values = field_values.cleaned(values.compute().assign_attrs(attrs, units=scale or ""))
+    return values.where(abs(values) < 3 * indices.MAX_SST_ANOMALY)
+
+
+def are_totals(values: np.ndarray) -> bool:
+    """Whether temperatures in °C are totals, judged by the first of them."""
+    first = values[np.isfinite(values)][:100]
+    return bool(len(first) and np.median(first) > indices.MAX_SST_ANOMALY)
+
+
+def _is_field(array: xr.DataArray) -> bool:
+    return {"lat", "lon"} <= set(array.dims) and array.sizes["lat"] * array.sizes["lon"] > 1
+
+
+def _words(array: xr.DataArray) -> str:
+    labels = (array.name, *(array.attrs.get(key, "") for key in ("long_name", "standard_name", "units")))
+    return indices.plain(" ".join(map(str, labels)))
+
+
+def _is_other_quantity(array: xr.DataArray) -> bool:
+    return bool(_NOT_SST.search(_words(array)))
+
+
+def _is_sst(field: xr.DataArray, hint: str, fields: int) -> bool:
+    """CPC calls every field ``fcst``, and only its description or its file's name says what it is."""
+    words = _words(field) + (f" {indices.plain(hint)}" if fields == 1 else "")
+    return bool(_SST.search(words)) and not _is_other_quantity(field)
+
+
+def _described(array: xr.DataArray) -> str:
+    description = array.attrs.get("long_name")
+    return f"{array.name} ({description})" if description else str(array.name)
+
+
+def _as_ensemble(values: xr.DataArray) -> xr.DataArray:
+    """Put an index on exactly the axes ``(model, init, lead, member)``. A model with no name gets ``""``."""
+    extra = [dim for dim in values.dims if dim not in AXES or dim in ("lat", "lon")]
     if long := [dim for dim in extra if values.sizes[dim] != 1]:
         raise InputError(f"{values.name} also runs along {long[0]}. Put each value in a file of its own.")
-    defaults: dict[str, Any] = {"model": [default_model], "member": 1}
-    absent = {dim: labels for dim, labels in defaults.items() if dim not in values.dims}
-    values = values.squeeze(extra, drop=True).expand_dims(absent).drop_vars("member", errors="ignore")
-    values = values.assign_coords(model=[str(name) for name in values["model"].values])
-    return values.transpose("model", "init", "lead", "member")
+    labels = np.atleast_1d(values["model"].values) if "model" in (*values.dims, *values.coords) else [""]
+    names = [label.decode(errors="replace") if isinstance(label, bytes) else str(label) for label in labels]
+    values = values.squeeze(extra, drop=True).drop_vars(["member", "model"], errors="ignore")
+    absent: dict[str, Any] = {dim: 1 for dim in ("model", "member") if dim not in values.dims}
+    values = values.expand_dims(absent).assign_coords(model=[name.strip() for name in names])
+    return values.transpose("model", "init", "lead", "member").astype(float).sortby(["init", "lead"])
 
 
 def _anomalies(totals: xr.DataArray) -> xr.DataArray:
@@ -89,26 +150,3 @@ def _anomalies(totals: xr.DataArray) -> xr.DataArray:
         )
     month = xr.DataArray(timeline.month_in_year(starts), dims="init", name="month")
     return totals - totals.groupby(month).mean(["init", "member"]).sel(month=month).drop_vars("month")
-
-
-def _index_of(name: str, array: xr.DataArray) -> str:
-    """The index that a variable's name or description gives; none for the observations in a file."""
-    described = str(array.attrs.get("long_name", ""))
-    known = indices.index_named(name) or indices.index_mentioned(described)
-    return known.name if known and not re.search(r"\bobs", f"{name} {described}", re.IGNORECASE) else ""
-
-
-def _variable_for(dataset: xr.Dataset, index: str) -> xr.DataArray:
-    """The variable named as the index, or else the SST, or else the only one. Members are preferred."""
-    forecasts = {str(name): array for name, array in dataset.items() if {"init", "lead"} <= set(array.dims)}
-    choices = [name for name, array in forecasts.items() if _index_of(name, array) == index]
-    gridded = [name for name, array in forecasts.items() if "lat" in array.dims]
-    if not choices and (index in SST_BOXES or index in DIFFERENCES):
-        choices = [name for name in gridded if name.lower() in ("sst", "tos", "ts")]
-    if not choices and len(forecasts) == 1 and not gridded:
-        choices = [name for name, array in forecasts.items() if not _index_of(name, array)]
-    if not choices:
-        raise InputError(
-            f"it has no forecasts of {index} or of SST, only {', '.join(forecasts) or 'other data'}."
-        )
-    return forecasts[max(choices, key=lambda name: forecasts[name].ndim)]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tradewind import indices, timeline
+from tradewind.data.archives.axes import NotForecastsError
 from tradewind.data.archives.entries import UNSTATED, Archive, Entry, lead_of_season, values_from_rows
 from tradewind.data.tabular import cells, dates
 from tradewind.data.tabular.cells import Row, Sheet
@@ -29,10 +30,6 @@ _COLUMNS = {
 }
 _LEAD_PREFIX = re.compile(r"^l(?:ead)?[ _]?", re.IGNORECASE)
 _MEMBER = re.compile(r"(?:m|mem|member|e|ens|r) ?\d+")
-
-
-class NoForecastsError(InputError):
-    """A sheet has no table of forecasts. In a workbook, it may be a sheet of notes."""
 
 
 def from_sheet(sheet: Sheet, stem: str, mentions_xro: bool) -> Archive:
@@ -112,7 +109,9 @@ def _header(sheet: Sheet) -> tuple[Row, dict[str, int]]:
             if ambiguous := [name for name, positions in matches.items() if len(positions) > 1]:
                 raise InputError(f"line {row.line}: two columns could hold the {ambiguous[0]}. Rename one.")
             return row, {name: positions[0] for name, positions in matches.items() if positions}
-    raise NoForecastsError("it has no column named init. A table of forecasts needs init, lead and forecast.")
+    raise NotForecastsError(
+        "it has no column named init. A table of forecasts needs init, lead and forecast."
+    )
 
 
 def _leads(inits: np.ndarray, body: list[Row], columns: dict[str, int]) -> np.ndarray:

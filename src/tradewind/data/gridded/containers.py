@@ -14,6 +14,7 @@ import xarray as xr
 from xarray.core import indexing
 
 from tradewind.data.cf import with_original_attrs
+from tradewind.data.gridded.time_axis import stamps_of
 from tradewind.errors import InputError
 
 MAX_UNPACKED_BYTES = 2**30
@@ -132,7 +133,10 @@ def _grib_datasets(path: Path) -> list[xr.Dataset]:
         datasets = opened()
         if any(a.attrs.get("GRIB_dataType") == "fcmean" for dataset in datasets for a in dataset.values()):
             # The steps of seasonal forecasts count hours, which differ from month to month.
-            datasets = opened(time_dims=("time", "forecastMonth"))
+            # The members of a lagged ensemble start on many days, and share a nominal start.
+            is_lagged = any(np.any(stamps_of(d["time"]).days > 0) for d in datasets if "time" in d.coords)
+            start = "indexing_time" if is_lagged else "time"
+            datasets = opened(time_dims=(start, "forecastMonth"), read_keys=["system"])
     except (eccodes.CodesInternalError, EOFError, ValueError, KeyError) as error:
         raise InputError(f"it is not a valid GRIB file ({error}). Download it again.") from error
     for array in (array for dataset in datasets for array in dataset.values()):

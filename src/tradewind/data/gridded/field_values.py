@@ -22,7 +22,7 @@ _ANOMALY = re.compile(r"anom|ssta|departure|difference|sea.level|\bsla\b", re.IG
 
 
 def cleaned(field: xr.DataArray) -> xr.DataArray:
-    """Clean a Dask field whose first axis is time. Total temperatures become °C, and °F anomalies K."""
+    """Clean a field whose first axis is time. Total temperatures become °C, and °F anomalies K."""
     stated = str(field.attrs.get("units", "")).strip()
     words = " ".join(
         str(word) for word in (field.name, *map(field.attrs.get, ("long_name", "standard_name")))
@@ -35,6 +35,8 @@ def cleaned(field: xr.DataArray) -> xr.DataArray:
         attrs["units"] = "degC" if is_total or scale == "degC" else "K"
     is_amount = stated.startswith("mm") and not is_anomaly
     clean = partial(_converted, scale=scale, is_total=is_total, is_amount=is_amount)
+    if not field.chunks:
+        return field.copy(data=clean(field.values)).assign_attrs(attrs)
     meta = clean(np.empty((0,) * field.ndim, field.dtype))
     return field.copy(data=field.data.map_blocks(clean, meta=meta)).assign_attrs(attrs)
 
@@ -44,7 +46,7 @@ def _temperature(
 ) -> tuple[Scale, bool]:
     """The scale, and whether these are totals to convert. The values are trusted before the labels."""
     # A mild month in °F may look like anomalies, but a whole year does not.
-    values = _sample(field, 12 if stated == "degF" else 1)
+    values = sample(field, 12 if stated == "degF" else 1)
     median = np.median(values) if len(values) else 0
     if median > _MIN_KELVIN:
         return "K", True
@@ -55,11 +57,11 @@ def _temperature(
     return stated or "degC", False
 
 
-def _sample(field: xr.DataArray, steps: int) -> np.ndarray:
+def sample(field: xr.DataArray, steps: int) -> np.ndarray:
     """Some values of the first steps that have any. Land may be filled with zeros."""
     first, max_steps = 0, max(_SAMPLE_BYTES * len(field) // max(field.nbytes, 1), 1)
     while first < len(field):
-        values = field.data[first : first + min(steps, max_steps)].compute().ravel()
+        values = np.asarray(field.data[first : first + min(steps, max_steps)]).ravel()
         values = values[(values > _COLDEST["degC"]) & (values < _HOTTEST) & (values != 0)]
         if len(values):
             return values[:: len(values) // 10_000 + 1]
