@@ -12,6 +12,7 @@ from tradewind.data import sources
 from tradewind.data.files import Arrays, is_field
 from tradewind.data.gridded import labelled
 from tradewind.data.gridded.fields import gridded_names
+from tradewind.data.observed import open_observations, refuse_forecasts
 from tradewind.data.sources import Origin
 from tradewind.data.tabular.codes import without_codes
 from tradewind.errors import InputError
@@ -49,6 +50,19 @@ def as_inputs(
     if isinstance(data, Inputs):
         return data, []
     notes: list[str] = []
+    if not (arrays := sources.first_wins(arrays_by_source(data, mirror, notes, before, with_maps), notes)):
+        raise InputError(f"The data give no index. {' '.join(notes)}")
+    return Inputs(arrays), list(dict.fromkeys(notes))
+
+
+def arrays_by_source(
+    data: Origin | Sequence[Origin],
+    mirror: str | Path | None,
+    notes: list[str],
+    before: int | None,
+    with_maps: bool,
+) -> list[Arrays]:
+    """Each source's series and its fields' indices, before `as_inputs` keeps the first of each name."""
     parts = []
     for source in sources.flat([data]):
         arrays = _arrays(source, mirror, notes)
@@ -56,9 +70,7 @@ def as_inputs(
         if ensembles:
             notes.append(sources.FIRST_MEMBER_NOTE)
         parts.append(with_field_indices(arrays | ensembles, notes, before, with_maps))
-    if not (arrays := sources.first_wins(parts, notes)):
-        raise InputError(f"The data give no index. {' '.join(notes)}")
-    return Inputs(arrays), list(dict.fromkeys(notes))
+    return parts
 
 
 def opened(
@@ -83,7 +95,7 @@ def opened(
     datasets = []
     for name in sources.flat(names):
         notes: list[str] = []
-        arrays = sources.open_source(name, mirror, notes)
+        arrays = open_observations(name, mirror, notes)
         if base:
             arrays = sources.with_anomalies(arrays, base)
             arrays |= {k: arrays[k].assign_attrs(base_period=base) for k in arrays if is_field(arrays[k])}
@@ -112,14 +124,16 @@ def with_field_indices(arrays: Arrays, notes: list[str], before: int | None, wit
 
 def _arrays(source: Origin, mirror: str | Path | None, notes: list[str]) -> Arrays:
     if not isinstance(source, xr.Dataset | xr.DataArray):
-        return sources.open_source(source, mirror, notes)
+        return open_observations(source, mirror, notes)
     dataset = labelled.as_dataset(source)
+    if "lead" in dataset.dims:
+        refuse_forecasts(dataset)
     notes += str(dataset.attrs.get("notes", "")).splitlines()
     usable = _usable_as_given(dataset)
     rest = dataset.drop_vars(list(usable))
     if usable and not any("time" in array.dims for array in rest.data_vars.values()):
         return usable
-    arrays = sources.open_source(rest, mirror, notes)
+    arrays = open_observations(rest, mirror, notes)
     loaded = {name: arrays[name].compute() for name in arrays if name in rest and not rest[name].chunks}
     return usable | arrays | loaded
 
