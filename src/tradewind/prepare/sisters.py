@@ -14,7 +14,7 @@ import numpy as np
 
 from tradewind import indices, timeline
 from tradewind.inputs import Inputs, Table
-from tradewind.prepare.climatology import calendar_means, mean_with_gaps
+from tradewind.prepare.climatology import Trend, calendar_means, mean_with_gaps
 from tradewind.timeline import Floats, Months
 
 FAMILIES = (
@@ -31,6 +31,10 @@ MAX_ERROR_RATIO = 0.85  # of the error with sisters to that from the index's own
 MIN_GAIN = 0.03  # the share of the error that a further sister must remove
 PENALTY = 0.1  # against the sum of squared standardised errors
 FOLDS = 10
+# Sisters are chosen by the same errors that are reported, and products drift apart. On starts before 2002,
+# errors from n samples were too small by about this number over n.
+OPTIMISM = 18
+MIN_VARIANCE_RATIO = 0.7  # of the error in a quiet month to the mean error
 
 
 @dataclass(frozen=True)
@@ -176,10 +180,10 @@ def _estimate_month(
     if not offered:
         return None
 
-    def fit(keys: list[int]) -> tuple[float, Floats]:
+    def fit(keys: list[int]) -> tuple[Floats, Floats]:
         design = np.hstack([own, *(offered[key] for key in keys)])
         weights, errors = _cross_validated(design[rows], change[rows])
-        return float(design[0] @ weights), errors
+        return latest + design @ weights, errors
 
     def rmse(keys: list[int]) -> float:
         return float(np.sqrt(np.mean(fit(keys)[1] ** 2)))
@@ -194,8 +198,17 @@ def _estimate_month(
     if not is_observed or rmse(chosen) > MAX_ERROR_RATIO * rmse([]):
         return None
     errors = np.full(len(anchors), np.nan)
-    value, errors[rows] = fit(chosen)
-    return latest[0] + value, errors[1:], chosen
+    values, errors[rows] = fit(chosen)
+    return values[0], errors[1:] * _inflation(values[0], values[rows], errors[rows]), chosen
+
+
+def _inflation(value: float, past_values: Floats, errors: Floats) -> float:
+    """The factor from past errors to this value's: products differ more in a strong event."""
+    line = Trend.fit(errors**2, past_values**2)
+    variance = np.mean(errors**2)
+    expected = variance + max(float(line.slope), 0) * (value**2 - np.mean(past_values**2))
+    ratio = max(expected / variance, MIN_VARIANCE_RATIO) if variance else 1
+    return np.sqrt(ratio) * (1 + OPTIMISM / len(errors))
 
 
 def _cross_validated(design: Floats, outcomes: Floats) -> tuple[Floats, Floats]:
