@@ -67,15 +67,23 @@ def read_products(
             notes += remarks
             if _weekly_names(parts[-1]):
                 weekly = _weeks(parts[-1], daily.open_dated(source, mirror, [])) | weekly
-        if not (arrays := sources.first_wins(parts, notes)):
+        if not (arrays := sources.first_wins(parts, [])):
             raise InputError(f"The data give no index. {' '.join(notes)}")
-    sisters = [
-        array.rename(name)
-        for part in parts
-        for name, array in part.items()
-        if array.ndim == 1 and array is not arrays.get(name)
-    ]
+        notes += [_duplicate_note(arrays[str(each.name)], each) for each in _others(parts, arrays)]
+    sisters = [each for each in _others(parts, arrays) if each.ndim == 1]
     return Products(Inputs(arrays), sisters, weekly, list(dict.fromkeys(notes)))
+
+
+def _others(parts: list[Arrays], chosen: Arrays) -> list[xr.DataArray]:
+    return [
+        each.rename(name) for part in parts for name, each in part.items() if each is not chosen.get(name)
+    ]
+
+
+def _duplicate_note(used: xr.DataArray, other: xr.DataArray) -> str:
+    first, second = (each.attrs.get("source", "memory") for each in (used, other))
+    role = "serves only to estimate late months" if other.ndim == 1 else "is not used"
+    return f"{other.name} is taken from {first}; the one in {second} {role}."
 
 
 def _weekly_names(arrays: Arrays) -> list[str]:

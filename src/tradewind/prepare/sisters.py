@@ -22,7 +22,7 @@ FAMILIES = (
     ("nino12", "rnino12", "icen"),
     ("wwv", "t300", "heat_content", "heat_eq", "ssh_eq"),
 )
-MAX_MONTHS = 36  # that are estimated after an index's last value
+MAX_MONTHS = 120  # that are estimated after an index's last value
 TRAINING_MONTHS = 360
 MIN_SAMPLES = 96
 OFFSET_MONTHS = 12  # the latest, over which the offset between two products is averaged
@@ -78,9 +78,8 @@ def estimate(index: Inputs, sisters: Sequence[Inputs]) -> Estimate | None:
     """
     (name,) = index
     last = int(index.months_known(name)[-1])
-    first = last - TRAINING_MONTHS - OFFSET_MONTHS
-    record = _Record.of(index, first)
-    candidates = {k: _Record.of(each, first) for k, each in enumerate(sisters)}
+    record = _Record.of(index, last)
+    candidates = {k: _Record.of(each, last) for k, each in enumerate(sisters)}
     fits = {k: _Sister.of(each, record, last) for k, each in candidates.items() if each.has_news(last)}
     usable = {k: sister for k, sister in fits.items() if sister is not None}
 
@@ -102,7 +101,7 @@ def estimate(index: Inputs, sisters: Sequence[Inputs]) -> Estimate | None:
 
 @dataclass(frozen=True)
 class _Record:
-    """A series as standardised anomalies from its own annual ``cycle``."""
+    """A series as standardised anomalies from its annual ``cycle`` up to the index's last month."""
 
     table: Table
     window: int
@@ -110,10 +109,11 @@ class _Record:
     scale: float
 
     @classmethod
-    def of(cls, series: Inputs, first: int) -> _Record:
-        (name,) = series
+    def of(cls, series: Inputs, last: int) -> _Record:
+        (name,), first = series, last - TRAINING_MONTHS - OFFSET_MONTHS
         table = series.table([name], first)
-        cycle = calendar_means(table.values, table.months)[:, 0]
+        is_past = table.months <= last
+        cycle = calendar_means(table.values[is_past], table.months[is_past])[:, 0]
         anomalies = table.values[:, 0] - cycle[timeline.month_in_year(table.months)]
         scale = float(np.sqrt(mean_with_gaps(anomalies**2))) or 1.0
         return cls(Table(first, anomalies / scale), series.window(name), cycle, scale)
@@ -145,11 +145,14 @@ class _Sister:
             return None
         correlation = float(np.corrcoef(own[shared], other[shared])[0, 1])
         ratio = own[shared].std() / other[shared].std()
-        gaps = Table(table.first, ratio * other - own).at(table.months - np.arange(OFFSET_MONTHS)[:, None])
-        offset = Table(table.first, mean_with_gaps(gaps))
+        # Records that span different years have different annual cycles, even if the products agree.
+        gaps = ratio * other - own
+        cycle = calendar_means(gaps[:, None], table.months)[timeline.month_in_year(table.months), 0]
+        recent = Table(table.first, gaps - cycle).at(table.months - np.arange(OFFSET_MONTHS)[:, None])
+        offset = Table(table.first, mean_with_gaps(recent))
         if correlation < MIN_CORRELATION or np.isnan(offset.values[last - table.first]):
             return None
-        return cls(Table(table.first, ratio * table.values), offset, sister.window, correlation)
+        return cls(Table(table.first, ratio * table.values - cycle), offset, sister.window, correlation)
 
     def observes(self, month: int) -> bool:
         return bool(np.isfinite(self.table.at(month + np.arange(self.window))).any())

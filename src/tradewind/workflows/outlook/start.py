@@ -126,6 +126,8 @@ def find_start(products: Products, targets: Sequence[str], asked: int | None) ->
             estimates[name], origins[name] = estimate, used
     history = observed.with_series({name: _filled(observed, name, each) for name, each in estimates.items()})
     notes = [_estimate_note(observed, name, each, origins[name]) for name, each in estimates.items()]
+    if asked is None:
+        notes += _unused_sister_notes(headline, products.sisters, init, limit)
     is_enso = any(sisters.are_related(headline, name) for name in ("nino34", "nino12"))
     if is_enso and selection.series_for(indices.HEAT_CONTENTS, predictors) is None:
         notes.insert(0, NO_HEAT_NOTE)
@@ -201,14 +203,28 @@ def _estimate_note(observed: Inputs, name: str, estimate: Estimate, used: Sequen
     period = timeline.period_in_words(first, len(estimate.months))
     if observed.window(name) > 1:
         period = f"the seasons that end in {period}"
-    origins = ", ".join(
-        f"{indices.title_of(str(each.name))} in {each.attrs.get('source', 'memory')}" for each in used
-    )
+    origins = ", ".join(map(_described, used))
     error = f"{estimate.errors.max():.2g} {attrs.get('units', '')}".strip()
     return (
         f"{indices.title_of(name)} stops in {timeline.in_words(first - 1)}. It is estimated for {period}, "
         f"with a standard error of up to {error} that the forecast allows for, from {origins}."
     )
+
+
+def _unused_sister_notes(headline: str, others: Sequence[xr.DataArray], init: int, limit: int) -> list[str]:
+    """Say why a product that is newer than the start did not move it."""
+    ends = [(each, min(Inputs({each.name: each}).end, limit)) for each in others]
+    return [
+        f"{_described(each)} runs to {timeline.in_words(end - 1)}, but cannot estimate "
+        f"{indices.title_of(headline)} that far. It must follow that index closely, and overlap it for ten "
+        "years up to its last months."
+        for each, end in ends
+        if end > init and sisters.are_related(headline, str(each.name))
+    ]
+
+
+def _described(series: xr.DataArray) -> str:
+    return f"{indices.title_of(str(series.name))} in {series.attrs.get('source', 'memory')}"
 
 
 def _reaches(weeks: xr.DataArray, month: int) -> np.ndarray:
