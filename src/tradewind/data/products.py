@@ -8,7 +8,7 @@ import xarray as xr
 
 from tradewind.data import daily, live, sources
 from tradewind.data.files import Arrays
-from tradewind.data.history import Data, as_inputs, opened
+from tradewind.data.history import Data, arrays_by_source, opened
 from tradewind.data.selection import Selection
 from tradewind.errors import InputError
 from tradewind.inputs import Inputs
@@ -62,9 +62,7 @@ def read_products(
     else:
         for source in sources.flat([data]):
             given = opened([source], mirror=mirror, base=base) if base else source
-            inputs, remarks = as_inputs(given, mirror=mirror, before=before, with_maps=with_maps)
-            parts.append(dict(inputs))
-            notes += remarks
+            parts += arrays_by_source(given, mirror, notes, before, with_maps)
             if _weekly_names(parts[-1]):
                 weekly = _weeks(parts[-1], daily.open_dated(source, mirror, [])) | weekly
         if not (arrays := sources.first_wins(parts, [])):
