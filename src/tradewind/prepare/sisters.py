@@ -200,7 +200,7 @@ def _estimate_month(
     is_observed = any(sisters[key].observes(anchors[0] + step) for key in chosen)
     if not is_observed or rmse(chosen) > MAX_ERROR_RATIO * rmse([]):
         return None
-    errors = np.full(len(anchors), np.nan)
+    errors: Floats = np.full(len(anchors), np.nan)
     values, errors[rows] = fit(chosen)
     return values[0], errors[1:] * _inflation(values[0], values[rows], errors[rows]), chosen
 
