@@ -200,9 +200,10 @@ def _estimate_month(
     is_observed = any(sisters[key].observes(anchors[0] + step) for key in chosen)
     if not is_observed or rmse(chosen) > MAX_ERROR_RATIO * rmse([]):
         return None
-    errors: Floats = np.full(len(anchors), np.nan)
-    values, errors[rows] = fit(chosen)
-    return values[0], errors[1:] * _inflation(values[0], values[rows], errors[rows]), chosen
+    values, errors = fit(chosen)
+    past_errors = np.full(len(anchors), np.nan)
+    past_errors[rows] = errors * _inflation(values[0], values[rows], errors)
+    return values[0], past_errors[1:], chosen
 
 
 def _inflation(value: float, past_values: Floats, errors: Floats) -> float:
