@@ -200,10 +200,10 @@ def _estimate_month(
     is_observed = any(sisters[key].observes(anchors[0] + step) for key in chosen)
     if not is_observed or rmse(chosen) > MAX_ERROR_RATIO * rmse([]):
         return None
-    values, errors = fit(chosen)
+    fitted, errors = fit(chosen)
     past_errors = np.full(len(anchors), np.nan)
-    past_errors[rows] = errors * _inflation(values[0], values[rows], errors)
-    return values[0], past_errors[1:], chosen
+    past_errors[rows] = errors * _inflation(fitted[0], fitted[rows], errors)
+    return fitted[0], past_errors[1:], chosen
 
 
 def _inflation(value: float, past_values: Floats, errors: Floats) -> float:
