@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tradewind import timeline
 from tradewind.data import files
-from tradewind.data.archives import centres, table
+from tradewind.data.archives import centres, single_issues, table
 from tradewind.data.archives.axes import NotForecastsError
 from tradewind.data.archives.entries import HINDCAST, Archive, Entry, values_from_members
 from tradewind.data.archives.netcdf import read_hindcasts
@@ -34,6 +34,8 @@ def read_archive(path: str | Path, index: str = "nino34") -> Archive:
         if workbooks.is_workbook(content):
             return _from_sheets(list(workbooks.sheets_of(content)), path.stem)
         text = decode(content)
+        if entries := single_issues.entries_in(text, path.stem):
+            return Archive(entries)
         if text.lstrip().startswith(("{", "[")):
             return centres.from_json(text)
         if re.search(r"<table\b", text, re.IGNORECASE):

@@ -46,7 +46,7 @@ def with_standard_axes(dataset: xr.Dataset) -> xr.Dataset:
             f"it has the dimensions {', '.join(map(str, dataset.dims))}. Name two of them init and lead."
         )
     leads = standard["lead"].values
-    if len(np.unique(leads)) < len(leads) or leads.min() < -1 or leads.max() > 10 * MAX_LEAD:
+    if len(np.unique(leads)) < len(leads) or leads.min() < -1 or leads.max() > MAX_LEAD:
         raise InputError(
             f"its {len(leads)} leads run from {leads.min()} to {leads.max()} months. "
             "Give monthly means, with each lead once and the start month as 0."
