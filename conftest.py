@@ -1,4 +1,5 @@
 import os
+import re
 import socket
 import sys
 import tempfile
@@ -32,6 +33,8 @@ def pytest_configure(config):
 def private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TRADEWIND_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("TRADEWIND_MIRROR", raising=False)
+    monkeypatch.delenv("CDSAPI_KEY", raising=False)
+    monkeypatch.setenv("CDSAPI_RC", str(tmp_path / "cdsapirc"))
     monkeypatch.setattr(cache, "PAUSES", (0, 0, 0))
 
 
@@ -101,23 +104,39 @@ def command(monkeypatch, capsys):
 
 @pytest.fixture
 def server():
-    """A provider on the loopback. It gives the ``(status, body)`` in ``faults`` first, then ``files``."""
-    files, faults, requests, answers = {}, defaultdict(list), [], []
+    """A provider on the loopback. It gives the ``(status, body)`` in ``faults`` first, then ``files``.
+
+    It lists its folders, and serves ranges while it ``takes_ranges``. ``sent`` has each body's size.
+    """
+    files, faults, requests, answers, sent = {}, defaultdict(list), [], [], []
+
+    def usual_answer(path):
+        inside = [name.removeprefix(path) for name in files if path.endswith("/") and name.startswith(path)]
+        entries = sorted({"".join(name.partition("/")[:2]) for name in inside})
+        links = "".join(
+            f'<a href="{link}">{link}</a>\n' for link in ("?C=N;O=D", "/International/", *entries)
+        )
+        return (200, files[path]) if path in files else (200, links) if inside else (404, "")
 
     class Provider(BaseHTTPRequestHandler):
         def do_GET(self):
             requests.append(self.path)
-            usual = (200, files[self.path]) if self.path in files else (404, "")
-            status, body = faults[self.path].pop(0) if faults[self.path] else usual
+            status, body = faults[self.path].pop(0) if faults[self.path] else usual_answer(self.path)
             if status == "silent":
                 self.rfile.read(1)  # until the client gives up
                 return
             modified = str(hash(body))
             if self.headers["If-Modified-Since"] == modified:
                 status, body = 304, ""
-            answers.append(status)
             body = body.encode() if isinstance(body, str) else body
+            size, asked = len(body), re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
+            if asked and status == 200 and provider.takes_ranges:
+                status, body = 206, body[int(asked[1]) : int(asked[2]) + 1]
+            answers.append(status)
+            sent.append(len(body))
             self.send_response(200 if status == "cut" else status)
+            if status == 206:
+                self.send_header("Content-Range", f"bytes {asked[1]}-{int(asked[1]) + len(body) - 1}/{size}")
             self.send_header("Content-Length", str(len(body)))
             self.send_header("Last-Modified", modified)
             self.end_headers()
@@ -137,5 +156,7 @@ def server():
         httpd.server_close()
 
     url = f"http://127.0.0.1:{httpd.server_port}"
-    yield SimpleNamespace(url=url, files=files, faults=faults, requests=requests, answers=answers, stop=stop)
+    provider = SimpleNamespace(url=url, files=files, faults=faults, stop=stop, takes_ranges=True)
+    provider.requests, provider.answers, provider.sent = requests, answers, sent
+    yield provider
     stop()

@@ -25,7 +25,12 @@ def list_sources(mirror: Mirror = None) -> None:
 @app.command()
 def fetch(names: Annotated[list[str], Argument(help="Catalogue names.")], mirror: Mirror = None) -> None:
     """Download catalogue sources into the cache."""
+    from tradewind.data.guidance import live  # here, so that --help loads nothing heavy
+
     for name in names:
+        if live.is_live_source(name):
+            print(f"{name}: {live.fetch_newest(name, mirror)}")
+            continue
         vintage = tw.data.fetch(name, mirror=mirror)
         if vintage.problem:
             raise UnavailableError(

@@ -12,6 +12,7 @@ from tradewind import timeline
 from tradewind.data import cf, destinations, sources
 from tradewind.data.files import is_field
 from tradewind.data.gridded import cpt, labelled
+from tradewind.data.guidance import live
 from tradewind.data.history import as_inputs
 from tradewind.data.remote import cache
 from tradewind.data.remote.catalogue import CATALOGUE
@@ -85,9 +86,9 @@ def listing(*, mirror: str | Path | None = None) -> pd.DataFrame:
     -------
     pandas.DataFrame
         A row for each source: its ``name`` and ``description``, whether a live outlook reads it by
-        ``default``, and the dates of its cached ``vintages``.
+        ``default``, and the dates of its cached ``vintages``. The live sources of guidance come last.
     """
-    return pd.DataFrame(
+    observations = [
         {
             "name": name,
             "description": source.description,
@@ -95,7 +96,17 @@ def listing(*, mirror: str | Path | None = None) -> pd.DataFrame:
             "vintages": ", ".join(f"{v.first_seen:%Y-%m-%d}" for v in cache.vintages(name, mirror=mirror)),
         }
         for name, source in CATALOGUE.items()
-    )
+    ]
+    guidance = [
+        {
+            "name": name,
+            "description": description,
+            "default": "yes" if name in live.default_sources() else "",
+            "vintages": ", ".join(live.cached_issues(name, mirror)),
+        }
+        for name, description in live.DESCRIPTIONS.items()
+    ]
+    return pd.DataFrame(observations + guidance)
 
 
 def convert(source: Origin, out: str | Path, **options: Any) -> xr.Dataset:

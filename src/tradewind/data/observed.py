@@ -12,14 +12,15 @@ from tradewind.data.archives import read_archive
 from tradewind.data.archives.axes import with_standard_axes
 from tradewind.data.files import Arrays, labelled_datasets
 from tradewind.data.gridded.containers import gridded_files, is_zarr
+from tradewind.data.guidance.live import is_live_source
 from tradewind.data.remote.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
-from tradewind.forecast import MAX_LEAD
 
 # What `read` calls the contents of a file of forecasts that it takes for observations.
 _TELLING_NAME = re.compile(r"fcst|anom|forecast|(?:lead|l)?[ _]?\d*|mean", re.IGNORECASE)
 _MIN_LEADS = 3  # an analysis or an accumulation may have a start too, a month before at most
+_MAX_LEAD = 36  # a longer run of a model may serve as data
 
 
 def open_observations(source: Origin, mirror: str | Path | None, notes: list[str]) -> Arrays:
@@ -55,8 +56,8 @@ def _has_lead(array: xr.DataArray) -> bool:
 
 def _names_forecasts(text: str) -> bool:
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (which fails on an unknown ~name)
-    if not path.exists() and text.lower() in ("nmme", "c3s", *CATALOGUE):
-        return text.lower() not in CATALOGUE
+    if not path.is_file() and (is_live_source(text) or text.lower() in CATALOGUE):
+        return is_live_source(text)
     if not path.exists() and "=" in text:
         return _names_forecasts(text.partition("=")[2])
     if not (path.is_file() or is_zarr(path)):
@@ -71,4 +72,4 @@ def _has_starts_and_leads(dataset: xr.Dataset) -> bool:
     standard = with_standard_axes(dataset)
     leads = standard["lead"].values
     is_stated = standard.attrs["layout"].lower() != "time" and leads.max() > 0
-    return bool(leads.max() <= MAX_LEAD and (len(leads) >= _MIN_LEADS or is_stated))
+    return bool(leads.max() <= _MAX_LEAD and (len(leads) >= _MIN_LEADS or is_stated))

@@ -6,6 +6,7 @@ from typing import Any
 
 from tradewind import timeline
 from tradewind.data.guidance import GuidanceSources, read_guidance
+from tradewind.data.guidance.live import default_sources
 from tradewind.forecast import Model, name_of
 from tradewind.inputs import Inputs
 from tradewind.models.meta.guided import Guided
@@ -38,10 +39,14 @@ def outlook_guidance(
     mirror: str | Path | None,
     notes: list[str],
 ) -> Inputs:
-    """Add the guidance for an outlook that starts where the history ends."""
-    known = with_guidance(history, guidance, notes, mirror, history.end).before(history.end)
-    if not known.has_guidance:
-        notes.append(NO_GUIDANCE_NOTE)
+    """Add the guidance for an outlook that starts where the history ends.
+
+    A live outlook that is given none takes the live sources. If none is at hand, one note says so and why.
+    """
+    remarks: list[str] = []
+    sources = default_sources() if guidance is None and is_live else guidance
+    known = with_guidance(history, sources, remarks, mirror, history.end).before(history.end)
+    notes += remarks if known.has_guidance else [" ".join([NO_GUIDANCE_NOTE, *remarks])]
     return known
 
 

@@ -14,7 +14,7 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.data.files import Arrays
-from tradewind.data.guidance import files
+from tradewind.data.guidance import files, live
 from tradewind.data.guidance.forecasts import Forecasts
 from tradewind.data.guidance.overlap import each_model_once
 from tradewind.errors import InputError
@@ -55,12 +55,6 @@ def as_series(means: xr.DataArray, model: str, index: str, window: int) -> xr.Da
     return xr.DataArray(means.values, coords, attrs={GUIDANCE: model, "index": index, "period": window})
 
 
-def is_turned_off(sources: GuidanceSources | None) -> bool:
-    """Whether the sources are only the word ``none``."""
-    listed = sources if isinstance(sources, list | tuple) else [sources]
-    return all(isinstance(source, str) and source.lower() == NONE for source in listed)
-
-
 def _read(source: object, mirror: str | Path | None, notes: list[str], start: int | None) -> list[Forecasts]:
     if isinstance(source, xr.Dataset | xr.DataArray):
         return files.from_memory(source, notes)
@@ -70,4 +64,6 @@ def _read(source: object, mirror: str | Path | None, notes: list[str], start: in
         )
     if isinstance(source, str) and source.lower() == NONE:
         return []
+    if isinstance(source, str) and live.is_live_source(source):
+        return live.from_provider(source, mirror, notes, start)
     return files.from_path(os.fspath(source), notes)

@@ -73,11 +73,11 @@ def from_memory(data: xr.Dataset | xr.DataArray, notes: list[str]) -> list[Forec
         data = data.to_dataset(name=data.name or "forecast").assign_attrs(data.attrs)
     opened_from = data.encoding.get("source") or next(iter(data.values()), data).encoding.get("source", "")
     with blamed_on("The guidance in memory"):
-        found = from_dataset(data, Path(opened_from), Given(), notes)
+        found = _from_dataset(data, Path(opened_from), Given(), notes)
     return [replace(each, source="memory", sha256=checksum(xr.DataArray(each.means))) for each in found]
 
 
-def from_dataset(dataset: xr.Dataset, path: Path, given: Given, notes: list[str]) -> list[Forecasts]:
+def _from_dataset(dataset: xr.Dataset, path: Path, given: Given, notes: list[str]) -> list[Forecasts]:
     """Read forecasts in any of the centres' layouts. ``path`` only helps to say what they are."""
     dataset = with_standard_axes(_without_results_axes(dataset))
     index = given.index or _index_mentioned(path.stem) or _index_mentioned(str(dataset.attrs.get("title")))
@@ -110,19 +110,23 @@ def _with_name(given: Given, name: str) -> Given:
     return replace(given, model=names.known_name(name, whole=True) or name)
 
 
-def _from_file(path: Path, given: Given, notes: list[str]) -> list[Forecasts]:
-    with blamed_on(str(path)), ExitStack() as stack:
-        datasets = [stack.enter_context(dataset) for dataset in labelled_datasets(path, str(path))]
-        found, failure = [], None
-        for dataset in datasets:  # a GRIB file or a zip file may hold other variables too
+def from_labelled_file(path: Path, shown_as: str, given: Given, notes: list[str]) -> list[Forecasts]:
+    """Read a netCDF, Zarr, GRIB or CPT file. Any other kind gives nothing."""
+    found, failure = [], None
+    with blamed_on(shown_as), ExitStack() as stack:
+        # A GRIB file or a zip file may hold other variables too.
+        for dataset in [stack.enter_context(each) for each in labelled_datasets(path, shown_as)]:
             try:
-                found += from_dataset(dataset, path, given, notes)
+                found += _from_dataset(dataset, path, given, notes)
             except NotForecastsError as error:
                 failure = error
         if failure and not found:
             raise failure
-    if not datasets:
-        found = _from_archive(path, given, notes)
+    return found
+
+
+def _from_file(path: Path, given: Given, notes: list[str]) -> list[Forecasts]:
+    found = from_labelled_file(path, str(path), given, notes) or _from_archive(path, given, notes)
     sha256 = source_checksum(path)
     return [replace(each, source=path.name, sha256=sha256) for each in found]
 

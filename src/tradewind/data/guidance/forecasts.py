@@ -11,6 +11,7 @@ from tradewind.data.archives.netcdf import are_totals
 # A member is corrupt if it lies farther from the others' median than both of these.
 CORRUPT_KELVIN, CORRUPT_DEVIATIONS = 3.0, 6.0
 MIN_MEMBERS_TO_JUDGE = 4
+MAX_MONTHS_LATE = 2  # an older issue cannot stand in for one that is not out
 NAMED = "named"  # the layout of any file whose model the user has named
 
 

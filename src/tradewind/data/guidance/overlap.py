@@ -9,11 +9,10 @@ import pandas as pd
 
 from tradewind import timeline
 from tradewind.data.guidance import names
-from tradewind.data.guidance.forecasts import NAMED, Forecasts
+from tradewind.data.guidance.forecasts import MAX_MONTHS_LATE, NAMED, Forecasts
 from tradewind.runtime.checksums import joint_checksum
 
 MIN_HINDCAST_YEARS = 3
-MAX_MONTHS_LATE = 2
 _STARTS_COMPARED = 12
 
 
@@ -78,4 +77,4 @@ def _repeats(each: Forecasts, kept: Forecasts) -> bool:
 
 def _is_copy(each: Forecasts, kept: Forecasts) -> bool:
     first, other = (forecasts.means.iloc[:_STARTS_COMPARED] for forecasts in (each, kept))
-    return len(first) == _STARTS_COMPARED and first.equals(other)
+    return len(first.drop_duplicates()) == _STARTS_COMPARED and first.equals(other)

@@ -6,9 +6,11 @@ import hashlib
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import xarray as xr
@@ -29,6 +31,7 @@ BUSY_PAUSES = (6.0, 30.0, 120.0, 300.0)  # the same, after PSL has refused a bur
 FIELD_VINTAGES = 2  # a field is large, and is reissued every month
 _TIMESTAMP = "%Y%m%dT%H%M%S%fZ"
 _PSL_LOCK = threading.Lock()  # PSL is asked for one file at a time
+Result = TypeVar("Result")
 
 
 class BadFileError(InputError):
@@ -106,7 +109,7 @@ def vintages(name: str, *, mirror: str | Path | None = None) -> list[Vintage]:
 
 def _vintages(source: Source, mirror: str | Path | None) -> list[Vintage]:
     found = []
-    for path in sorted(_folder(source, mirror).glob("[0-9]*Z")):
+    for path in sorted(source_folder(source.name, mirror).glob("[0-9]*Z")):
         with suppress(ValueError, OSError):  # a stray file, or one that another run has just removed
             first_seen = dt.datetime.strptime(path.name, _TIMESTAMP).replace(tzinfo=dt.UTC)
             last_seen = dt.datetime.fromtimestamp(path.stat().st_mtime, dt.UTC)
@@ -163,23 +166,37 @@ def fetch_files(name: str, mirror: str | Path | None, selection: Selection) -> l
 
 
 def _fetch(source: Source, mirror: str | Path | None) -> Vintage:
-    cached, problem, pauses = _newest_intact(source, mirror), "", iter(PAUSES)
-    busy_pauses = iter(BUSY_PAUSES if source.is_rate_limited and not mirror else PAUSES[1:])
-    pause = next(pauses, None)
-    while pause is not None:
-        time.sleep(pause)
-        try:
-            return _refreshed(source, mirror, cached)
-        except (InputError, OSError) as error:
-            problem = str(error).rstrip(".")
-            if isinstance(error, PermanentError | OSError):
-                break
-            pause = next(busy_pauses if isinstance(error, BusyError) else pauses, None)
-            if pause is not None and isinstance(error, BusyError):
-                pause = max(pause, min(error.seconds, BUSY_PAUSES[-1]))
+    cached, is_rate_limited = _newest_intact(source, mirror), source.is_rate_limited and not mirror
+    try:
+        return with_retries(lambda: _refreshed(source, mirror, cached), is_rate_limited=is_rate_limited)
+    except (InputError, OSError) as error:
+        problem = str(error).rstrip(".")
     if cached is None:
         raise UnavailableError(f"{source.name} could not be downloaded and is not cached: {problem}.")
     return replace(cached, problem=problem)
+
+
+def with_retries(
+    attempt: Callable[[], Result], *, is_rate_limited: bool = False, longest_pause: float = BUSY_PAUSES[-1]
+) -> Result:
+    """Try a download again after each of the `PAUSES`, unless its failure is permanent.
+
+    A server that asks for a longer pause gets it, up to ``longest_pause`` seconds.
+    """
+    pauses, busy_pauses = iter(PAUSES[1:]), iter(BUSY_PAUSES if is_rate_limited else PAUSES[1:])
+    time.sleep(PAUSES[0])
+    while True:
+        try:
+            return attempt()
+        except PermanentError:
+            raise
+        except InputError as error:
+            pause = next(busy_pauses if isinstance(error, BusyError) else pauses, None)
+            if pause is None:
+                raise
+            if isinstance(error, BusyError):
+                pause = max(pause, min(error.seconds, longest_pause))
+            time.sleep(pause)
 
 
 def _newest_intact(source: Source, mirror: str | Path | None) -> Vintage | None:
@@ -199,7 +216,7 @@ def _checksum_file(path: Path) -> Path:
 
 
 def _refreshed(source: Source, mirror: str | Path | None, cached: Vintage | None) -> Vintage:
-    folder = _folder(source, mirror)
+    folder = source_folder(source.name, mirror)
     folder.mkdir(parents=True, exist_ok=True)
     # The saved date is that of the newest copy, so it cannot be used if that copy is damaged.
     modified_file = folder / "last-modified"
@@ -229,12 +246,12 @@ def _refreshed(source: Source, mirror: str | Path | None, cached: Vintage | None
     return _vintages(source, mirror)[-1]
 
 
-def _folder(source: Source, mirror: str | Path | None) -> Path:
-    """A mirror has a cache of its own, so its files never pass for the provider's."""
+def source_folder(name: str, mirror: str | Path | None) -> Path:
+    """Where a source is cached. A mirror has its own cache, so its files never pass for the provider's."""
     if not mirror:
-        return cache_folder() / "providers" / source.name
+        return cache_folder() / "providers" / name
     address = str(mirror).rstrip("/") if is_server(str(mirror)) else str(Path(mirror).resolve())
-    return cache_folder() / f"mirror-{hashlib.sha256(address.encode()).hexdigest()[:12]}" / source.name
+    return cache_folder() / f"mirror-{hashlib.sha256(address.encode()).hexdigest()[:12]}" / name
 
 
 def _check(path: Path, source: Source, previous: Vintage | None) -> None:

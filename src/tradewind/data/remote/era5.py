@@ -1,10 +1,9 @@
 """Asks the Copernicus Climate Data Store for a year of daily temperature."""
 
-import re
 from pathlib import Path
 
 from tradewind import timeline
-from tradewind.data.remote.download import PermanentError
+from tradewind.data.remote import cds
 
 FINAL = "final"
 MONTHS_PRELIMINARY = 4  # ERA5's newest months may still be replaced
@@ -18,10 +17,6 @@ def retrieve(year: int, path: Path, since: str) -> str:
     """
     if since == FINAL:
         return FINAL
-    try:
-        import cdsapi
-    except ImportError as error:
-        raise PermanentError("ERA5 needs cdsapi. Install it with: pip install cdsapi") from error
     now = timeline.this_month()
     request = {
         "product_type": ["reanalysis"],
@@ -35,16 +30,7 @@ def retrieve(year: int, path: Path, since: str) -> str:
         "data_format": "netcdf",
         "download_format": "unarchived",
     }
-    try:
-        client = cdsapi.Client(quiet=True, progress=False, retry_max=3, sleep_max=10)
+    client = cds.client("ERA5", retry_max=3, sleep_max=10)
+    with cds.refusals_explained("ERA5"):
         client.retrieve("reanalysis-era5-pressure-levels", request, str(path))
-    except Exception as error:  # cdsapi raises plain Exceptions
-        if re.search(r"queue|too many|temporarily", str(error), re.IGNORECASE):
-            raise PermanentError(
-                "the Climate Data Store's queue is full, which is routine. Run the same command again later"
-            ) from error
-        raise PermanentError(
-            f"the Climate Data Store gave no file ({error}). Check the key in ~/.cdsapirc, and that you have "
-            "accepted ERA5's licence"
-        ) from error
     return FINAL if now >= timeline.month_of(year + 1) + MONTHS_PRELIMINARY else ""
