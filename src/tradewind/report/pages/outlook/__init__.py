@@ -18,7 +18,7 @@ RANGES = (("0.025", "0.975", 0.1), ("0.1", "0.9", 0.16), ("0.25", "0.75", 0.22))
 def outlook_page(outlook: Summary) -> str:
     """The page for an outlook's summary, which is what ``outlook.json`` holds."""
     return render(
-        "report/pages/outlook.html",
+        "report/pages/outlook/page.html",
         outlook=outlook,
         images_by_index=[_images(index) for index in outlook["indices"]],
         skilful_leads=wording.skilful_leads,
