@@ -24,6 +24,13 @@ class Events:
 ENSO = Events(
     0.5, "La Niña", "El Niño", (("weak", 0.5), ("moderate", 1.0), ("strong", 1.5), ("very strong", 2.0))
 )
+# Our own classes, and not Peru's official ones. Niño 1+2 swings further than Niño 3.4, so they are wider.
+COASTAL = Events(
+    0.5,
+    "coastal La Niña",
+    "coastal El Niño",
+    (("weak", 0.5), ("moderate", 1.0), ("strong", 2.0), ("very strong", 3.0)),
+)
 DIPOLE = Events(0.4, "negative dipole", "positive dipole")
 
 
@@ -62,7 +69,7 @@ _WWV, _T300 = "(?:wwv|warm water volume)", "t300"
 def _nino_indices() -> list[Index]:
     found = []
     for code, (region, digits) in _NINO_REGIONS.items():
-        events = ENSO if code == "34" else None
+        events = {"34": ENSO, "12": COASTAL}.get(code)
         relative = rf"(?:r|rel|relative) ?{_NINO}{digits}|{_NINO}{digits} ?(?:r|a? ?rel|relative)"
         found.append(_sst(f"rnino{code}", f"Relative Niño {region}", relative, events=events))
         found.append(_sst(f"nino{code}", f"Niño {region}", f"{_NINO}{digits}a?", events=events))
@@ -72,7 +79,7 @@ def _nino_indices() -> list[Index]:
 _INDICES = [
     _sst("roni", "RONI", "roni(?: 3 ?4)?|rel(?:ative)? (?:oni|oceanic ni.o)", 3, ENSO),
     _sst("oni", "ONI", "oni(?: (?:ni.o ?)?3 ?4)?|oceanic ni.o", 3, ENSO),
-    _sst("icen", "Coastal El Niño Index", "icen|indice costero(?: el ni.o)?|coastal el ni.o", 3),
+    _sst("icen", "Coastal El Niño Index", "icen|indice costero(?: el ni.o)?|coastal el ni.o", 3, COASTAL),
     *_nino_indices(),
     _sst("dmi_west", "Dipole, western pole", "dmi ?west|wtio"),
     _sst("dmi_east", "Dipole, eastern pole", "dmi ?east|setio"),
