@@ -7,7 +7,6 @@ import xarray as xr
 
 import tradewind as tw
 from tradewind.data import destinations
-from tradewind.report import wording
 
 NOAA = ["cpc/Rnino34.ascii.txt", "psl/nina34.anom.data", "compiled/nino_ml.csv", "psl/dmi.had.long.data"]
 
@@ -53,8 +52,8 @@ def test_the_page_stands_alone_and_marks_leads_without_skill(issued, summary):
     assert "trend over all of 1979–2024" in page
     seasons = summary["indices"][0]["seasons"]
     assert [seasons[0]["has_skill"], seasons[-1]["has_skill"]] == [True, False]
-    assert 'JAS 2026 <span class="tag">no skill' in page
-    assert "JFM 2025</th>" in page
+    assert 'Jul–Sep 2026 <span class="tag">no skill' in page
+    assert "Jan–Mar 2025</th>" in page
 
 
 def test_a_reissue_equals_the_outlook_from_the_data_of_the_time(sample):
@@ -109,32 +108,6 @@ def test_users_labels_stay_text(sample, tmp_path):
 def test_impossible_outlooks_say_why(sample, names, options, message):
     with pytest.raises(tw.InputError, match=message):
         tw.outlook(sample[names], **options)
-
-
-@pytest.mark.parametrize(
-    ("odds", "skilful", "words"),
-    [
-        ([0.95, 0.6, 0.1], 2, "El Niño is very likely in January–March 2000 (95%), "
-         "and stays the likeliest outcome through February–April 2000."),
-        ([0.3, 0.6, 0.8], 3, "Neutral conditions are likely in January–March 2000 (70%). "
-         "El Niño is the likeliest outcome from February–April 2000, reaching 80% in March–May 2000."),
-        ([0.999], 0, "El Niño is very likely in January–March 2000 (>99%), "
-         "but such forecasts have shown no skill."),
-    ],
-)  # fmt: skip
-def test_the_headline_speaks_only_of_leads_with_skill(odds, skilful, words):
-    seasons = [
-        {
-            "first_month": f"2000-{k + 1}",
-            "odds": {"neutral": 1 - chance, "above": chance},
-            "has_skill": k < skilful,
-        }
-        for k, chance in enumerate(odds)
-    ]
-    assert (
-        wording.odds_in_words({"seasons": seasons, "categories": {"neutral": "neutral", "above": "El Niño"}})
-        == words
-    )
 
 
 def test_a_base_period_may_not_reach_past_the_start(sample):

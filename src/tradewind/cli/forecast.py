@@ -40,6 +40,9 @@ def outlook(
     settings: Settings = None,
     pretrain: Pretrain = None,
     base: Base = None,
+    official: Annotated[Path | None, option("FILE", "A saved copy of CPC's official odds, to show.")] = None,
+    title: Annotated[str | None, option("TEXT", "Your own title for the page.")] = None,
+    text: Annotated[str | None, option("TEXT", "Your own paragraph for the top of the page.")] = None,
     mirror: Mirror = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
@@ -50,14 +53,18 @@ def outlook(
 
     if base and not data:
         raise InputError("--base applies to totals in your own files. Give them with --data.")
-    check_destination(out, [data, guidance], as_of)
-    record, (chosen,) = opened(data, mirror, base), configured([model], settings, pretrain)
+    check_destination(out, [data, guidance, official], as_of)
+    (chosen,) = configured([model], settings, pretrain)
     issued = tw.outlook(
-        record,
+        data or None,
         guidance=guidance,
         as_of=as_of,
         target=target,
         model=chosen,
+        base=base,
+        official=official,
+        title=title,
+        text=text,
         mirror=mirror,
         seed=seed,
         progress=display.progress,

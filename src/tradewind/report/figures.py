@@ -190,20 +190,24 @@ def gain_chart(gains: Mapping[str, np.ndarray], axes: Axes) -> None:
     axes.set_position((0.38, 0.18, 0.58, 0.78))
 
 
-def skill_images(track_record: Summary, units: str, lacks_skill: Sequence[bool] = ()) -> dict[str, str]:
+def skill_images(
+    track_record: Summary, units: str, lacks_skill: Sequence[bool] = (), lead_label: str = LEAD_LABEL
+) -> dict[str, str]:
     """Each model's ``correlation`` and ``rmse`` by lead, hatched at the leads that lack skill.
 
     A score that there were too few starts to compute is left out.
     """
     labels = {"correlation": "Correlation", "rmse": with_units("RMS error", units)}
     return {
-        score: image(partial(_skill_by_lead, track_record, score, label, lacks_skill))
+        score: image(partial(_skill_by_lead, track_record, score, (lead_label, label), lacks_skill))
         for score, label in labels.items()
         if any(value is not None for model in track_record["models"].values() for value in model[score])
     }
 
 
-def _skill_by_lead(track: Summary, score: str, label: str, lacks_skill: Sequence[bool], axes: Axes) -> None:
+def _skill_by_lead(
+    track: Summary, score: str, labels: tuple[str, str], lacks_skill: Sequence[bool], axes: Axes
+) -> None:
     leads, first = track["leads"], next(iter(track["models"].values()))
     lines = {name: scores[score] for name, scores in track["models"].items()}
     if score == "correlation" and "climatology" in list(lines)[1:]:
@@ -217,5 +221,5 @@ def _skill_by_lead(track: Summary, score: str, label: str, lacks_skill: Sequence
     axes.axhline(0, **GUIDE)
     if score == "correlation":
         axes.set_ylim(max(axes.get_ylim()[0], -0.4), 1)
-    axes.set(xlabel=LEAD_LABEL, ylabel=label, xticks=leads[:: max(len(leads) // 6, 1)])
+    axes.set(xlabel=labels[0], ylabel=labels[1], xticks=leads[:: max(len(leads) // 6, 1)])
     axes.margins(x=0.02)

@@ -25,7 +25,11 @@ def render(template: str, **values: Any) -> str:
         interval=interval,
         percent=wording.percent,
         month=lambda text: timeline.in_words(timeline.parse_month(text)),
-        upper_first=lambda text: text[:1].upper() + text[1:],
+        upper_first=wording.upper_first,
+        amount=wording.amount,
+        units=wording.shown_units,
+        period=wording.period,
+        short_period=wording.short_period,
     )
     environment.tests["finite"] = _is_finite
     environment.globals.update(version=__version__, colours=figures.colours)

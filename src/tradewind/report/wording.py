@@ -1,4 +1,4 @@
-"""The numbers of the monthly and the year-ahead outlook, in plain words.
+"""The numbers of the monthly and the year-ahead outlook, in plain words. `news` has the monthly headline.
 
 The outlooks' results hold these sentences too, so this module draws nothing and is quick to import.
 """
@@ -20,32 +20,45 @@ def percent(chance: float) -> str:
     return "<1%" if whole < 1 else ">99%" if whole > 99 else f"{whole}%"
 
 
-def headline(index: Summary, init: int, status: str) -> str:
-    """The monthly outlook's headline, from the summary of its main index."""
-    return _staleness(init, status) + index["headline"]
+def likelihood(chance: float) -> str:
+    """The IPCC's word for the chance of the likeliest outcome."""
+    return next((words for bound, words in _LIKELIHOODS if chance > bound), "the likeliest outcome")
 
 
-def odds_in_words(index: Summary) -> str:
-    """The likeliest outcome of the coming season, and its first change within the leads that have skill."""
-    seasons = index["seasons"]
-    trusted = seasons[: min(skilful_leads(index), MAIN_SEASONS)]
-    first = seasons[0]
-    now = _likeliest(first)
-    chance = first["odds"][now]
-    opening = f"{_subject(index, now)} {_likelihood(chance)} in {_period(first)} ({percent(chance)})"
-    if not trusted:
-        return f"{opening}, but such forecasts have shown no skill."
-    if len(trusted) == 1:
-        return f"{opening}."
-    change = next((season for season in trusted if _likeliest(season) != now), None)
-    if change is None:
-        stays = "stay" if _subject(index, now).endswith(" are") else "stays"
-        return f"{opening}, and {stays} the likeliest outcome through {_period(trusted[-1])}."
-    then = _likeliest(change)
-    peak = max(trusted[trusted.index(change) :], key=lambda season: season["odds"][then])
-    odds = percent(peak["odds"][then])
-    ending = f" ({odds})" if peak is change else f", reaching {odds} in {_period(peak)}"
-    return f"{opening}. {_subject(index, then)} the likeliest outcome from {_period(change)}{ending}."
+def shown_units(units: str) -> str:
+    """Units as a reader knows them. An anomaly is the same in kelvin and in degrees Celsius."""
+    return {"K": "°C", "degC": "°C", "m s-1": "m/s", "m3": "m³", "W m-2": "W/m²"}.get(units, units)
+
+
+def amount(value: float, units: str = "") -> str:
+    """An anomaly with its sign and units, as in "−1.2 °C"."""
+    style = "+.2g" if abs(value) >= 1e5 else "+z.1f"
+    return f"{value:{style}}".replace("-", "−") + f" {shown_units(units)}".rstrip()
+
+
+def period(first_month: str) -> str:
+    """The season that begins in a month, as in "June–August 2026"."""
+    return timeline.period_in_words(timeline.parse_month(first_month))
+
+
+def short_period(first_month: str) -> str:
+    """The season that begins in a month, as in "Jun–Aug 2026" or "Dec–Feb 2026–27"."""
+    first = timeline.parse_month(first_month)
+    years = timeline.period_label(first).split()[1]
+    return f"{timeline.season_name(first, 1)}–{timeline.season_name(first + 2, 1)} {years}"
+
+
+def upper_first(text: str) -> str:
+    """The text with a capital first letter, and the others as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def staleness(init: int, status: str) -> str:
+    """The sentence that opens the headline of an outlook that is not current."""
+    if status == "current":
+        return ""
+    opening = "Not current: the data end in" if status == "old" else "Reissued from data through"
+    return f"{opening} {timeline.in_words(init - 1)}. "
 
 
 def skilful_leads(index: Summary) -> int:
@@ -90,7 +103,7 @@ def annual_in_words(outlook: Summary) -> dict[str, str]:
             f"After {timeline.in_words(init - 1)}, the blend gives {_ranked_odds(outlook['blend']['odds'])}."
         )
     return {
-        "headline": _staleness(init, outlook["status"]) + words,
+        "headline": staleness(init, outlook["status"]) + words,
         "odds_in_words": words,
         "reason": _annual_reason(outlook),
     }
@@ -104,33 +117,6 @@ def why_no_forecast(precursor: str) -> str:
         "it has gaps this year, or its earlier years give no threshold that beats chance "
         "(15 years and 3 onsets are needed)"
     )
-
-
-def _staleness(init: int, status: str) -> str:
-    """The sentence that opens the headline of an outlook that is not current."""
-    if status == "current":
-        return ""
-    opening = "Not current: the data end in" if status == "old" else "Reissued from data through"
-    return f"{opening} {timeline.in_words(init - 1)}. "
-
-
-def _likeliest(season: Summary) -> str:
-    return max(season["odds"], key=season["odds"].get)
-
-
-def _likelihood(chance: float) -> str:
-    return next((words for bound, words in _LIKELIHOODS if chance > bound), "the likeliest outcome")
-
-
-def _subject(index: Summary, category: str) -> str:
-    name = index["categories"][category]
-    if category == "neutral" or "normal" in name:
-        return f"{name.capitalize().replace(' ', '-')} conditions are"
-    return f"A {name} is" if name.islower() else f"{name} is"
-
-
-def _period(season: Summary) -> str:
-    return timeline.period_in_words(timeline.parse_month(season["first_month"]))
 
 
 def _ranked_odds(odds: Mapping[str, float]) -> str:

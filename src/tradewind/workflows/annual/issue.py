@@ -34,8 +34,8 @@ from tradewind.workflows.annual.sources import PrecursorFinder
 from tradewind.workflows.annual.summary import MIN_WINTERS, Summary, by_outcome, interval
 from tradewind.workflows.hindcast import caveats, resolve_target
 from tradewind.workflows.outlook.issue import MEMBERS
+from tradewind.workflows.outlook.numbers import plain
 from tradewind.workflows.outlook.start import check_bases, start_of, status_of
-from tradewind.workflows.outlook.summary import plain
 
 MIN_YEARS, MAX_YEARS = MIN_WINTERS + 2, 2000
 # The series that can give the default target, best first, and the index that each gives.

@@ -20,7 +20,7 @@ from tradewind.precursors.forecast.odds import Analogues, laplace
 from tradewind.prepare.episodes import WARM
 from tradewind.report.wording import OUTCOMES
 from tradewind.timeline import Floats
-from tradewind.workflows.outlook.summary import plain
+from tradewind.workflows.outlook.numbers import plain
 
 LEVEL = 0.9
 RESAMPLES = 500  # of the learning years

@@ -26,11 +26,11 @@ from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.registry import REFERENCES, as_model
 from tradewind.prepare import maps, selection
-from tradewind.report import wording
+from tradewind.report import news, wording
 from tradewind.runtime.executor import parallel_map
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import When
-from tradewind.workflows.guidance import REFORECAST_NOTE, guidance_notes, guided, with_guidance
+from tradewind.workflows.guidance import REFORECAST_NOTE, guidance_notes, guided, outlook_guidance
 from tradewind.workflows.hindcast import (
     caveats,
     describe,
@@ -40,7 +40,11 @@ from tradewind.workflows.hindcast import (
     resolve_target,
     wants_maps,
 )
-from tradewind.workflows.outlook.start import SHORTEST_RECORD, Start, find_start, status_of
+from tradewind.workflows.outlook.last_issue import with_last_issue
+from tradewind.workflows.outlook.official import OfficialOdds
+from tradewind.workflows.outlook.own_words import own_words
+from tradewind.workflows.outlook.past_events import beside_past_events
+from tradewind.workflows.outlook.start import NO_HEAT_NOTE, SHORTEST_RECORD, Start, find_start, status_of
 from tradewind.workflows.outlook.summary import (
     of_guidance,
     same_start_month,
@@ -75,7 +79,7 @@ class Outlook:
 
     @property
     def headline(self) -> str:
-        """The forecast in one sentence."""
+        """The news in a few sentences: the present state, the likely peak, and the dipole if it matters."""
         return self.summary["headline"]
 
     def __repr__(self) -> str:
@@ -87,7 +91,8 @@ class Outlook:
         Parameters
         ----------
         folder
-            Where to write them. An issued outlook that is already there is never lost.
+            Where to write them. An issued outlook that is already there is never lost, and the page says
+            what has changed since the last one.
 
         Returns
         -------
@@ -96,13 +101,12 @@ class Outlook:
         """
         from tradewind.report.pages.outlook import outlook_page
 
+        summary = with_last_issue(self.summary, folder)
         writers = {
             "forecast.nc": lambda path: cf.write_netcdf(self.forecast, path),
-            "outlook.json": text_writer(
-                json.dumps(self.summary, indent=1, ensure_ascii=False, allow_nan=False)
-            ),
+            "outlook.json": text_writer(json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False)),
         }
-        return destinations.write_folder(folder, outlook_page(self.summary), writers, outlook=self.summary)
+        return destinations.write_folder(folder, outlook_page(summary), writers, outlook=summary)
 
 
 def outlook(
@@ -114,6 +118,9 @@ def outlook(
     target: str | Sequence[str] | None = None,
     model: Any = "blend",
     base: str | None = None,
+    official: str | Path | None = None,
+    title: str | None = None,
+    text: str | None = None,
     mirror: str | Path | None = None,
     seed: int = 0,
     progress: Progress | None = None,
@@ -126,7 +133,8 @@ def outlook(
         A dataset, or any source that `read` takes, or a list of those. None means the providers' live files.
     guidance
         Other centres' forecasts with their hindcasts, as a source or a list of them. The model takes them
-        in, as `models.Guided` describes.
+        in, as `models.Guided` describes. None gives a live outlook its default sources, and ``"none"`` turns
+        those off.
     as_of
         A past start, such as ``"2015-04"``, to reissue the outlook with nothing from that month on. None
         starts after the newest month in which the first target is observed, or can be estimated from other
@@ -140,6 +148,10 @@ def outlook(
         A model, a built-in model's name, ``"module:Class"`` or a scikit-learn regressor.
     base
         A base period, such as ``"1991-2020"``, for indices in ``data`` that are totals or come from fields.
+    official
+        A saved copy of CPC's official odds, to show beside the forecast's. They do not change the forecast.
+    title, text
+        Your own title and paragraph for the top of the page, as plain text.
     mirror
         A folder or an address that holds copies of the providers' files.
     seed
@@ -161,7 +173,9 @@ def outlook(
     ('DJF 1997–98', True)
     """
     asked = None if as_of is None else timeline.parse_month(as_of)
-    check_destination(out, [data, guidance], as_of)
+    check_destination(out, [data, guidance, official], as_of)
+    words = own_words(title, text)
+    official_odds = None if official is None else OfficialOdds.read(official)
     model = as_model(model)
     with_maps = wants_maps([model], listed(target or "dmi"))
     products = read_products(data, mirror=mirror, before=asked, base=base, with_maps=with_maps)
@@ -175,7 +189,7 @@ def outlook(
             notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
             del targets[label]
 
-    known = with_guidance(history, guidance, notes, mirror).before(init)
+    known = outlook_guidance(history, guidance, data is None, mirror, notes)
     model = guided(model, known)
     forecasts, sections = _sections(model, known, start, targets, seed, progress)
     if known.has_guidance:
@@ -194,8 +208,13 @@ def outlook(
         "seed": seed,
     }
     record = provenance(settings, known)
+    shown_odds = official_odds and official_odds.beside(sections, init, notes, is_reissue=asked is not None)
+    sentences, estimated = news.of_outlook(sections), start.estimated()
     summary = {
-        "headline": wording.headline(sections[0], init, status),
+        "headline": wording.staleness(init, status) + " ".join(sentences),
+        "news": sentences,
+        "cautions": news.cautions(sections[0], estimated, lacks_heat=NO_HEAT_NOTE in notes),
+        **words,
         "status": status,
         "init": timeline.iso(init),
         "data_through": timeline.iso(init - 1),
@@ -203,8 +222,11 @@ def outlook(
         "model": name_of(model),
         "indices": sections,
         "sources": sources,
-        "estimated": start.estimated(),
+        "estimated": estimated,
         "weekly": start.weekly(),
+        "past_events": beside_past_events(history, sections[0]),
+        "official": shown_odds,
+        "guidance_caveat": REFORECAST_NOTE if known.has_guidance else "",
         "notes": wording.source_notes(sources, init) + notes,
         "caveats": caveats(history),
         **record,
@@ -231,7 +253,7 @@ def outlook(
         "notes": "\n".join(summary["notes"]),
         "caveats": "\n".join(summary["caveats"]),
     }
-    issued = Outlook(joined.assign_attrs(record | attrs), summary)
+    issued = Outlook(joined.assign_attrs(record | attrs), with_last_issue(summary, out))
     if out is not None:
         issued.write(out)
     return issued
@@ -260,7 +282,7 @@ def _sections(
                 model, history, start, Task((series,), seed=seed, members=MEMBERS), label
             )
         channels = usable_channels(history.observations()) if wants_maps([model], [label]) else {}
-        found = section(forecast.isel(target=0, init=0), track, history, series)
+        found = section(forecast.isel(target=0, init=0), track, start.history, series)
         return forecast, found | {
             "guidance": guidance,
             "poles": [],

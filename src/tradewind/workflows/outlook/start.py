@@ -15,7 +15,7 @@ from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.prepare import selection, sisters
 from tradewind.prepare.sisters import Estimate
-from tradewind.workflows.outlook.summary import plain
+from tradewind.workflows.outlook.numbers import plain
 
 SHORTEST_RECORD = selection.SHORTEST_RECORD + 72  # ten years to train on, and six for the track record
 WEEKS_SHOWN = 26

@@ -15,7 +15,9 @@ from tradewind.forecast import Task, category_odds
 from tradewind.inputs import Inputs
 from tradewind.prepare.maps import is_map
 from tradewind.prepare.selection import choose_predictors
-from tradewind.report import wording
+from tradewind.report import news, wording
+from tradewind.workflows.outlook.event import Trajectories, peaks, present_state
+from tradewind.workflows.outlook.numbers import plain
 
 QUANTILES = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
 TRACKED = ("correlation", "rmse", "crpss", "rpss", "coverage_80")
@@ -23,7 +25,10 @@ SEASONS_SHOWN = 24
 
 
 def section(forecast: xr.Dataset, track: dict[str, Any], history: Inputs, series: str) -> dict[str, Any]:
-    """One index's forecast, odds and track record. The first model is the issued one."""
+    """One index's forecast, odds and track record. The first model is the issued one.
+
+    ``history`` includes any estimated months, which are kept apart from the observed ones.
+    """
     name = str(forecast["target"].item())
     events = indices.events_of(name)
     members = forecast["members"].values[0]
@@ -52,7 +57,9 @@ def section(forecast: xr.Dataset, track: dict[str, Any], history: Inputs, series
     past = np.arange(history.end - Task.window - SEASONS_SHOWN, history.end - Task.window) + 1
     observed = Task((series,), (0,)).observed(history, past).ravel()
     attrs = history.attrs(series)
-    summary = {
+    is_estimated = past + Task.window > attrs.get("first_estimated", history.end)
+    paths = Trajectories.of(history, series, members)
+    summary: dict[str, Any] = {
         "name": name,
         "title": indices.title_of(name),
         "series": series,
@@ -60,6 +67,7 @@ def section(forecast: xr.Dataset, track: dict[str, Any], history: Inputs, series
         "base_period": attrs.get("base_period", ""),
         "units": attrs.get("units", ""),
         "threshold": events.threshold if events else None,
+        "strength_limits": dict(events.strengths) if events else {},
         "categories": {
             "below": events.below if events else "below normal",
             "neutral": "neutral" if events else "near normal",
@@ -69,15 +77,20 @@ def section(forecast: xr.Dataset, track: dict[str, Any], history: Inputs, series
             {
                 "season": timeline.period_label(month),
                 "first_month": timeline.iso(month),
-                "value": plain(value),
+                "value": None if is_estimate else plain(value),
+                "estimate": plain(value) if is_estimate else None,
             }
-            for month, value in zip(past.tolist(), observed, strict=True)
+            for month, value, is_estimate in zip(past.tolist(), observed, is_estimated, strict=True)
         ],
+        "present": present_state(paths, history, series, events),
+        "peaks": None,
         "seasons": seasons,
         "models": {str(m): plain(forecast["forecast"].sel(model=m).values) for m in forecast["model"].values},
         "track_record": track,
     }
-    return {"headline": wording.odds_in_words(summary), **summary}
+    if events and events.strengths and (reach := wording.skilful_leads(summary)):
+        summary["peaks"] = peaks(paths, seasons, events, reach)
+    return {"headline": " ".join(news.of_index(summary)), **summary}
 
 
 def of_guidance(explained: dict[str, Any]) -> dict[str, Any]:
@@ -149,10 +162,3 @@ def _strengths(members: np.ndarray, classes: Sequence[tuple[str, float]]) -> dic
         side: {name: plain(share) for (name, _), share in zip(classes, shares[:, k], strict=True)}
         for k, side in enumerate(("below", "above"))
     }
-
-
-def plain(values: Any) -> Any:
-    """Numbers as JSON takes them: five significant figures, and None for NaN."""
-    if np.ndim(values):
-        return [plain(value) for value in values]
-    return float(f"{round(float(values), 12):.5g}") + 0.0 if np.isfinite(values) else None
