@@ -36,6 +36,7 @@ nav:
   - tutorial.md
   - Forecast:
       - outlook.md
+      - guidance.md
       - annual.md
       - teleconnections.md
       - operations.md

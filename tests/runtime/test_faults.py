@@ -154,9 +154,11 @@ def test_a_full_disk_gives_one_message_and_loses_nothing(command, arguments):
 
 
 def test_a_cache_that_cannot_be_written_only_costs_the_checkpoints(command, monkeypatch):
+    assert command(*HINDCAST, "--out", "plain").status == 0
     Path("blocked").write_text("a file, where the folder should be")
     monkeypatch.setenv("TRADEWIND_CACHE", "blocked/cache")
     assert command(*HINDCAST, "--out", "out").status == 0
+    assert Path("out/skill.csv").read_text() == Path("plain/skill.csv").read_text()
 
 
 def test_runs_can_share_one_cache(server, sample):

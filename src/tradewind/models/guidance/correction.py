@@ -42,6 +42,8 @@ class Pairs(NamedTuple):
     @classmethod
     def of(cls, guidance: Guidance, history: Inputs, task: Task) -> Pairs:
         (target,), inits = task.targets, guidance.table.months
+        if first_estimated := history.attrs(target).get("first_estimated"):  # estimates verify nothing
+            history = history.before(first_estimated)
         forecast, observed = period_forecasts(guidance, task), task.observed(history, inits)[:, 0]
         if guidance.window == history.window(target) == 1:
             first = guidance.table.values[:, 0], history.table([target]).at(inits)[:, 0]
