@@ -7,7 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import xarray as xr
-from synthetic import autoregression, cpc_monthly, monthly, on_the_papers_nodes, rotation, weather
+from synthetic import (
+    autoregression,
+    cpc_monthly,
+    dynamical_forecasts,
+    monthly,
+    on_the_papers_nodes,
+    rotation,
+    weather,
+)
 
 import tradewind as tw
 
@@ -86,6 +94,7 @@ def _write_forecasts(folder, sample):
     tw.write_scorecard(past, sample, folder / "hindcast", keep_hindcast=True)
     shutil.copytree(folder / "hindcast", folder / "other")
 
+    dynamical_forecasts(sample.nino34).to_netcdf(folder / "seas5.nc")
     years = range(2004, 2009)
     (folder / "mine.csv").write_text(
         "\n".join(["init,lead,forecast", *(f"{year}-01,1,0.2" for year in years)])

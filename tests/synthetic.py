@@ -86,3 +86,11 @@ def planted(years, seed=0, first=1900, columns=24):
     data["u_map"].loc[PATCH] += 1.5 * driver[4:, None, None]
     data["sst_map"][:, 6:, :3] = np.nan
     return data.assign(dmi=("time", 0.4 * driver[:-4] + 0.05 * weather(months, memory=0, seed=seed + 2000)))
+
+
+def dynamical_forecasts(series, first="1995"):
+    """Six months of a model that knows the future, but drifts and errs more with each. As ``(init, lead)``."""
+    future = xr.concat([series.shift(time=-lead) for lead in range(6)], "lead").T.sel(time=slice(first, None))
+    future = future.fillna(series)
+    errors = 0.15 * weather(*future.shape, memory=0).cumsum(axis=1) - 0.1 * np.arange(6)
+    return (future + errors).rename(time="init").assign_coords(lead=np.arange(6)).drop_attrs()

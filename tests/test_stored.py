@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from synthetic import planted
+from synthetic import dynamical_forecasts, planted
 
 import tradewind as tw
 from tradewind.runtime import archive
@@ -17,6 +17,7 @@ MEANS = {
     for path in sorted(STORED.glob("models-*/means.json"))
     for name, mean in json.loads(path.read_text()).items()
 }
+GUIDED_MEANS = []
 
 
 def record(sample):
@@ -37,6 +38,12 @@ def test_a_teleconnection_predicts_as_it_did(name, anomaly, below):
     forecast = tw.predict(STORED / f"teleconnection-3-{name}.npz", planted(82).u_map)
     assert forecast.anomaly.mean().item() == pytest.approx(anomaly, abs=1e-4)
     assert forecast.probability.sel(category="below").mean().item() == pytest.approx(below, abs=1e-2)
+
+
+def test_a_model_with_guidance_predicts_as_it_did(sample):
+    guidance = dynamical_forecasts(sample.nino34)
+    forecast = tw.predict(STORED / "guided-3.npz", sample.sel(time=slice("2023-04")), guidance=guidance)
+    np.testing.assert_allclose(forecast.forecast.values.ravel(), GUIDED_MEANS, atol=2e-3)
 
 
 def test_every_kind_of_model_has_a_stored_file():
