@@ -89,7 +89,7 @@ def planted(years, seed=0, first=1900, columns=24):
 
 
 def dynamical_forecasts(series, first="1995"):
-    """Six months of a model that knows the future, but drifts and errs more with each. As ``(init, lead)``."""
+    """A model that knows the next six months, but drifts and errs more with each. As ``(init, lead)``."""
     future = xr.concat([series.shift(time=-lead) for lead in range(6)], "lead").T.sel(time=slice(first, None))
     future = future.fillna(series)
     errors = 0.15 * weather(*future.shape, memory=0).cumsum(axis=1) - 0.1 * np.arange(6)
