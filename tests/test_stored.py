@@ -17,7 +17,6 @@ MEANS = {
     for path in sorted(STORED.glob("models-*/means.json"))
     for name, mean in json.loads(path.read_text()).items()
 }
-GUIDED_MEANS = []
 
 
 def record(sample):
@@ -43,7 +42,7 @@ def test_a_teleconnection_predicts_as_it_did(name, anomaly, below):
 def test_a_model_with_guidance_predicts_as_it_did(sample):
     guidance = dynamical_forecasts(sample.nino34)
     forecast = tw.predict(STORED / "guided-3.npz", sample.sel(time=slice("2023-04")), guidance=guidance)
-    np.testing.assert_allclose(forecast.forecast.values.ravel(), GUIDED_MEANS, atol=2e-3)
+    np.testing.assert_allclose(forecast.forecast.values.ravel(), [0.5878, 1.5667, 0.1231, 0.2517], atol=2e-3)
 
 
 def test_every_kind_of_model_has_a_stored_file():

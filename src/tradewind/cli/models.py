@@ -33,7 +33,16 @@ def fit(
     saving.check_destination(out, [*data, *(pretrain or ()), *(guidance or ())], mirror)
     record = opened(data, mirror, base)
     models = configured([model], settings, pretrain)
-    tw.fit(models[0], record, target, guidance=guidance, seed=seed, out=out, progress=display.progress)
+    tw.fit(
+        models[0],
+        record,
+        target,
+        guidance=guidance,
+        mirror=mirror,
+        seed=seed,
+        out=out,
+        progress=display.progress,
+    )
     print(f"Wrote {out}")
 
 

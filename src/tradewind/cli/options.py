@@ -29,7 +29,7 @@ DATA_HELP = "A file, NAME=FILE, a catalogue name or 'sample'. Give it once for e
 Data = Annotated[list[str], option("SOURCE", DATA_HELP)]
 Guidance = Annotated[
     list[str] | None,
-    option("SOURCE", "Dynamical models' forecasts and hindcasts. Give it once for each source."),
+    option("SOURCE", "Dynamical models' forecasts: a file, a folder, nmme, c3s or none. Repeatable."),
 ]
 Out = Annotated[Path, option("DIR", "The folder to write to.")]
 Mirror = Annotated[

@@ -152,9 +152,10 @@ def predict(
     out: Annotated[Path, option("FILE", "A .nc or .csv file, or .tsv for CPT.")],
     guidance: Guidance = None,
     year: Annotated[int | None, Option(help="A teleconnection's year. Default: the latest.")] = None,
+    mirror: Mirror = None,
 ) -> None:
     """Make a new forecast with a saved model."""
-    result = tw.predict(model, data, guidance=guidance, year=year, out=out)
+    result = tw.predict(model, data, guidance=guidance, year=year, mirror=mirror, out=out)
     display.written(result, f"{out}, for {result.attrs['season']}")
 
 

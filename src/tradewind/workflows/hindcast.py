@@ -44,6 +44,7 @@ def hindcast(
     leads: int | Iterable[int] = LEADS,
     window: int = 3,
     members: int = 100,
+    mirror: str | Path | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> xr.Dataset:
@@ -73,6 +74,8 @@ def hindcast(
         The months in a target period.
     members
         The number of ensemble members in each forecast.
+    mirror
+        A folder or an address that stands in for the providers of catalogued data and of live guidance.
     seed
         The source of every random number.
     progress
@@ -102,8 +105,9 @@ def hindcast(
     """
     first = timeline.parse_month(start)
     models, scheme = named_models(model), as_scheme(scheme)
-    inputs, notes = as_inputs(data, before=first, with_maps=wants_maps(models.values(), listed(target)))
-    inputs = with_guidance(inputs, guidance, notes)
+    with_maps = wants_maps(models.values(), listed(target))
+    inputs, notes = as_inputs(data, mirror=mirror, before=first, with_maps=with_maps)
+    inputs = with_guidance(inputs, guidance, notes, mirror)
     models = {name: guided(each, inputs) for name, each in models.items()}
     if inputs.has_guidance:
         notes.append(REFORECAST_NOTE)
@@ -144,6 +148,7 @@ def fit(
     leads: int | Iterable[int] = LEADS,
     window: int = 3,
     members: int = 100,
+    mirror: str | Path | None = None,
     seed: int = 0,
     out: str | Path | None = None,
     progress: Progress | None = None,
@@ -167,6 +172,8 @@ def fit(
         The months in a target period.
     members
         The number of ensemble members in each forecast.
+    mirror
+        A folder or an address that stands in for the providers of catalogued data and of live guidance.
     out
         A ``.npz`` file in which to save a built-in model, for `predict`.
     seed
@@ -189,9 +196,9 @@ def fit(
     '2025-01'
     """
     model = as_model(model)
-    saving.check_destination(out, sources.flat([data, guidance]))
-    inputs = as_inputs(data, with_maps=wants_maps([model], listed(target)))[0]
-    inputs = with_guidance(inputs, guidance, [])
+    saving.check_destination(out, sources.flat([data, guidance]), mirror)
+    inputs = as_inputs(data, mirror=mirror, with_maps=wants_maps([model], listed(target)))[0]
+    inputs = with_guidance(inputs, guidance, [], mirror)
     model = guided(model, inputs)
     series = tuple(resolve_target(inputs, name, window)[1] for name in listed(target))
     for name in series:

@@ -29,6 +29,7 @@ def predict(
     *,
     guidance: GuidanceSources | None = None,
     year: int | None = None,
+    mirror: str | Path | None = None,
     out: str | Path | None = None,
 ) -> xr.Dataset:
     """Make a new forecast with a saved model.
@@ -47,6 +48,8 @@ def predict(
         correct them.
     year
         For a teleconnection, the year in which the forecast season ends. By default, the latest possible.
+    mirror
+        For a model of indices, a folder or an address that stands in for the providers.
     out
         A netCDF or CSV file to write. A teleconnection can also write its odds as CPT text (``.tsv``).
 
@@ -69,14 +72,16 @@ def predict(
     ...     tw.predict(f"{folder}/model.npz", "sample")["lead"].values
     array([0, 3])
     """
-    destinations.check_file(out, [model, *sources.flat([data, guidance])])
+    destinations.check_file(out, [model, *sources.flat([data, guidance])], mirror)
     trained = saving.load_model(model)
     path, out = Path(model), None if out is None else Path(out)
     if guidance is not None and not hasattr(trained, "explain_guidance"):
         raise InputError(f"{model} was trained without guidance. Train it again with --guidance.")
     if kind_of(trained) == "field":
         return _predict_field(trained, path, data, year, out)
-    return _predict_indices(trained, path, data, guidance, year, out)
+    if year is not None:
+        raise InputError("A model of indices forecasts from where the data end. Leave out --year.")
+    return _predict_indices(trained, path, data, guidance, mirror, out)
 
 
 def _predict_field(trained: Any, path: Path, data: Data, year: int | None, out: Path | None) -> xr.Dataset:
@@ -97,19 +102,17 @@ def _predict_indices(
     path: Path,
     data: Data,
     guidance: GuidanceSources | None,
-    year: int | None,
+    mirror: str | Path | None,
     out: Path | None,
 ) -> xr.Dataset:
-    if year is not None:
-        raise InputError("A model of indices forecasts from where the data end. Leave out --year.")
     if out and out.suffix.lower() not in (".nc", ".csv"):
         raise InputError(f"{out} must end in .nc or .csv. That says how to write a forecast of indices.")
     task, trained_before = fitted.task, fitted.trained_before
-    inputs, notes = as_inputs(data, before=trained_before, with_maps=True)
+    inputs, notes = as_inputs(data, mirror=mirror, before=trained_before, with_maps=True)
     if absent := [name for name in task.targets if name not in inputs.indices]:
         raise InputError(f"The model forecasts {', '.join(absent)}, which these data lack.")
     init = int(inputs.months_known(task.targets[0])[-1]) + 1
-    inputs = with_guidance(inputs, guidance, notes)
+    inputs = with_guidance(inputs, guidance, notes, mirror, init)
     history = inputs.before(init)
     if hasattr(fitted, "explain_guidance"):
         notes += guidance_notes(fitted.explain_guidance(history)["models"], history)
