@@ -59,8 +59,6 @@ def el_nino():
     cases = {"four models": C3S, "and the plume": [*C3S, PLUME], "SEAS5": C3S[0], "none": None}
     pasts = hindcasts(cases | {"another year's": [another_years(path) for path in C3S]}, **TEST)
     archives = [PLUME, IRI / "enso_iri_prob.json", IRI / "enso_cpc_prob.json"]
-    board = tw.leaderboard([*pasts, *archives], TRUTH, target="oni")
-    print(board)
     skill = tw.verify(pasts, TRUTH, target="oni", resamples=0)
     for score in ("correlation", "rmse"):
         show(score, skill[score].to_pandas().assign(mean=skill[score].sel(lead=slice(8)).mean("lead")))

@@ -113,7 +113,7 @@ def is_saveable(fitted: Any) -> bool:
 
 
 def check_destination(
-    path: str | Path | None, inputs: Iterable[object] = (), mirror: str | None = None
+    path: str | Path | None, inputs: Iterable[object] = (), mirror: str | Path | None = None
 ) -> None:
     """Refuse a path that is an input, or that holds anything but an earlier model."""
     destinations.check_file(path, inputs, mirror)

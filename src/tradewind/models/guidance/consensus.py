@@ -28,9 +28,9 @@ from tradewind.timeline import Floats, Months, month_in_year
 PRIOR_GAIN, PRIOR_DIFFERENCE = 0.45, 0.8
 # The starts' worth of belief in each. The second needs no luck to measure, so a record soon settles it.
 GAIN_BELIEF, DIFFERENCE_BELIEF = 100, 10
-# A model's correlation in its first period, below which it gets no weight and above which it gets all it
-# earns.
+# A model gets no weight if the correlation of its first period is below these, and its full weight above.
 CREDIBLE_SKILL = (0.3, 0.6)
+MAX_DIFFERENCE = 1.5  # a model that differs by more is probably useless, so its weight falls faster
 SHARED_ERROR = 0.6  # the share of a model's avoidable error variance that the other models have too
 MAX_MONTHS_LATE, LATE_PENALTY = 2, 0.5  # an older issue stands in, with its odds times this for each month
 MAX_DEPARTURE = 4.0  # from the statistical forecast, in standard deviations of the target
@@ -121,25 +121,17 @@ class Consensus:
         expected = scale**2 * np.clip((np.array(task.leads) + 2) / 16, 0.05, 1)
         variance = (np.nansum(errors**2, axis=0) + 12 * expected) / (np.isfinite(errors).sum(axis=0) + 12)
 
-        seasons, leads = season_pooling(starts, 2.5, 0.2), lead_pooling(task.leads)
-
         models = []
         for each in guidance:
             pairs = Pairs.of(each, observations, task)
             correction, corrected = Correction.fit(pairs, scale)
             differences = Table(each.table.first, corrected).at(starts) - means
             differences[np.abs(differences) > MAX_DEPARTURE * scale] = np.nan
-            # The regression of the statistical forecast's error on its difference from this model.
-            is_valid = np.isfinite(differences + errors)
-            d, e = (np.where(is_valid, each, 0) / np.sqrt(variance) for each in (differences, errors))
-            gain = (seasons @ (d * e) @ leads + GAIN_BELIEF * PRIOR_GAIN) / (
-                seasons @ e**2 @ leads + GAIN_BELIEF
+            weight, gain = _weight_and_gain(
+                differences / np.sqrt(variance), errors / np.sqrt(variance), starts, task
             )
-            difference = (seasons @ d**2 + DIFFERENCE_BELIEF * PRIOR_DIFFERENCE) / (
-                seasons @ e**2 + DIFFERENCE_BELIEF
-            )
-            weight = gain / difference * np.interp(correction.skill, CREDIBLE_SKILL, (0, 1))
-            models.append(DynamicalModel(each.model, correction, weight.clip(0, MAX_WEIGHT), gain.clip(0, 1)))
+            weight *= np.interp(correction.skill, CREDIBLE_SKILL, (0, 1))
+            models.append(DynamicalModel(each.model, correction, weight, gain))
         return cls(task, scale, variance, tuple(models))
 
     def corrected(self, guidance: Guidance, history: Inputs, inits: Months) -> CorrectedForecasts:
@@ -212,3 +204,22 @@ class Consensus:
         correction = Correction.fit(pairs._replace(observed=np.nan * pairs.observed), self.scale)[0]
         prior = np.ones((12, len(self.task.leads)))
         return DynamicalModel("", correction, PRIOR_GAIN / PRIOR_DIFFERENCE * prior, PRIOR_GAIN * prior)
+
+
+def _weight_and_gain(differences: Floats, errors: Floats, inits: Months, task: Task) -> tuple[Floats, Floats]:
+    """Regress the statistical forecast's errors on a model's differences from it, by start month and lead.
+
+    Both are ``(init, lead)``, in units of those errors' usual size.
+    """
+    is_valid = np.isfinite(differences + errors)
+    differences, errors = np.where(is_valid, differences, 0), np.where(is_valid, errors, 0)
+    seasons, leads = season_pooling(inits, 2.5, 0.2), lead_pooling(task.leads)
+    evidence = seasons @ errors**2
+    difference = (seasons @ differences**2 + DIFFERENCE_BELIEF * PRIOR_DIFFERENCE) / (
+        evidence + DIFFERENCE_BELIEF
+    )
+    # A model that hardly differs from the statistical forecast cannot foresee much of its error.
+    prior = PRIOR_GAIN * np.minimum(difference / PRIOR_DIFFERENCE, 1)
+    gain = (seasons @ (differences * errors) @ leads + GAIN_BELIEF * prior) / (evidence @ leads + GAIN_BELIEF)
+    weight = gain / difference * min(1, MAX_DIFFERENCE / difference.mean(axis=0).max())
+    return weight.clip(0, MAX_WEIGHT), gain.clip(0, 1)
