@@ -497,6 +497,11 @@ def resample(members: Floats, count: int) -> Floats:
     )
 
 
+def normalised(weights: Floats, axis: int = -1) -> Floats:
+    """Scale weights to sum to one along an axis, or leave them at zero."""
+    return weights / np.maximum(weights.sum(axis=axis, keepdims=True), 1e-300)
+
+
 def reordered(members: Floats, template: Floats) -> Floats:
     """Put the members at each lead in the template's rank order, as in ensemble copula coupling."""
     result = np.empty_like(members)

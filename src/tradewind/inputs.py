@@ -61,12 +61,15 @@ class Guidance:
     table
         The values as ``(init, lead)``, with a row for every month and a column for each lead from 0. An
         absent issue is NaN.
+    source
+        The file or server that it came from.
     """
 
     model: str
     index: str
     window: int
     table: Table
+    source: str
 
 
 @dataclass(frozen=True)
@@ -309,7 +312,8 @@ class Inputs(Mapping[str, xr.DataArray]):
                 values = np.full((inits[-1] - inits[0] + 1, series.values.shape[1]), np.nan)
                 values[inits - inits[0]] = series.values[:count]
                 table = Table(int(inits[0]), values)
-                found.append(Guidance(attrs[GUIDANCE], attrs["index"], int(attrs["period"]), table))
+                source = str(attrs.get("source") or attrs[GUIDANCE])
+                found.append(Guidance(attrs[GUIDANCE], attrs["index"], int(attrs["period"]), table, source))
         return found
 
     def only(self, names: Sequence[str]) -> Inputs:

@@ -150,3 +150,12 @@ def test_one_lead_is_forecast_as_it_is_among_others(world, guided):
 def test_references_are_not_guided(world):
     data, models = given(world, one=forecasts(world)), ["persistence", "climatology"]
     xr.testing.assert_equal(*(tw.hindcast(models, each, start="1998-01").forecast for each in (data, world)))
+
+
+def test_a_short_model_still_counts_where_only_a_longer_one_reaches(world):
+    short, long = forecasts(world, error=0.05).sel(lead=slice(2)), forecasts(world, seed=1, error=0.3)
+    one, other, both = (
+        rmse(hindcast(given(world, **models)), world)
+        for models in ({"short": short}, {"long": long}, {"short": short, "long": long})
+    )
+    assert (both < np.minimum(one, other))[3:].all()

@@ -16,7 +16,7 @@ from tradewind.evaluate.calibration import (
     lead_pooling,
     season_pooling,
 )
-from tradewind.forecast import Model, Task, suitable_parts
+from tradewind.forecast import Model, Task, normalised, suitable_parts
 from tradewind.inputs import Guidance, Inputs, Table
 from tradewind.models.guidance.correction import Correction, Pairs
 from tradewind.prepare.climatology import mean_with_gaps
@@ -169,34 +169,37 @@ class Consensus:
         ``covariance`` is that of its errors, as ``(init, lead, lead)``. It carries each model's difference
         from the mean on past that model's last lead, so the forecast has no jump there.
         """
-        starts, leads = np.indices(mean.shape)
-        variance = np.einsum("ill->il", covariance)
+        if not guidance:
+            return Update(0 * mean, 0 * mean, np.full(len(inits), -1), np.empty((0, *mean.shape)))
+        # These arrays are (model, init, lead).
+        forecasts, odds, gains = np.stack(
+            [self.corrected(each, history, inits)[:3] for each in guidance], axis=1
+        )
+        is_valid = np.abs(forecasts - mean) <= MAX_DEPARTURE * self.scale
+        models, starts, leads = np.indices(is_valid.shape)
         leads_apart = np.abs(np.subtract.outer(self.task.leads, self.task.leads))
-        columns, reach = [], np.full(len(inits), -1)
-        for each in guidance:
-            forecast, odds, gain, *_ = self.corrected(each, history, inits)
-            is_valid = np.abs(forecast - mean) <= MAX_DEPARTURE * self.scale
-            odds, gain = np.where(is_valid, odds, 0), np.where(is_valid, gain, 0)
-            nearest = np.where(is_valid[:, None], leads_apart, np.inf).argmin(axis=-1)
-            slope, explained = regression(
-                covariance[starts, leads, nearest], variance[starts, nearest], variance
-            )
-            difference = slope * np.where(is_valid, forecast - mean, 0)[starts, nearest]
-            columns.append((difference, odds[starts, nearest], explained * gain[starts, nearest], explained))
-            reach = np.maximum(reach, np.where(is_valid, leads, -1).max(axis=1))
-        if not columns:
-            return Update(0 * mean, 0 * mean, reach, np.empty((0, *mean.shape)))
-        differences, odds, gains, explained = np.stack(columns, axis=1)
+        nearest = np.where(is_valid[:, :, None], leads_apart, np.inf).argmin(axis=-1)
+        differences, odds, gains = (
+            np.where(is_valid, each, 0)[models, starts, nearest] for each in (forecasts - mean, odds, gains)
+        )
+        variance = np.einsum("ill->il", covariance)
+        slope, explained = regression(covariance[starts, leads, nearest], variance[starts, nearest], variance)
 
-        # Where one model reaches a lead and another is only carried to it, the second counts for less.
-        explained = np.where(odds > 0, explained, 0)
-        relevant_odds = odds * explained / np.maximum(explained.max(axis=0), 1e-12)
-        shares = relevant_odds**2 / np.maximum((relevant_odds**2).sum(axis=0), 1e-300)
+        # The models of one source, such as IRI's plume, share more of their errors than others do.
+        sources = np.array([each.source for each in guidance])
+        companions = np.tensordot(sources[:, None] == sources, 1.0 * (odds > 0), axes=1)
+        merits = odds**2 / np.sqrt(np.maximum(companions, 1))
+        # Past its last lead, a model follows those that reach further, and its departure from them fades.
+        course = (normalised(merits * explained**2, axis=0) * slope * differences).sum(axis=0)
+        differences = course + slope * (differences - course[starts, nearest])
+
         # More models remove only the part of their errors that they do not share.
-        typical, total = ((shares * odds).sum(axis=0), relevant_odds.sum(axis=0))
+        shares = normalised(merits, axis=0)
+        typical, total = (shares * odds).sum(axis=0), odds.sum(axis=0)
         joint = typical * total / np.maximum(SHARED_ERROR * total + (1 - SHARED_ERROR) * typical, 1e-300)
         weights = shares * joint / (1 + joint)
-        gain = np.minimum((weights * gains).sum(axis=0), MAX_GAIN)
+        gain = np.minimum((weights * gains * explained).sum(axis=0), MAX_GAIN)
+        reach = np.where(is_valid, leads, -1).max(axis=(0, 2))
         return Update((weights * differences).sum(axis=0), gain, reach, weights)
 
     def _newcomer(self, pairs: Pairs) -> DynamicalModel:

@@ -22,6 +22,7 @@ from tradewind.forecast import (
     manages_own_parallelism,
     name_of,
     needs_maps,
+    normalised,
     notes_of,
     reordered,
     resample,
@@ -183,7 +184,7 @@ class FittedBlend(Batched):
         blended = replace(task.forecast(inits, mean), notes=notes_of(forecasts))
 
         has_members = np.array([forecast.members is not None for forecast in forecasts])
-        shares = _normalised(self.shares * np.isfinite(anomalies) * (has_members | ~has_members.any()))
+        shares = normalised(self.shares * np.isfinite(anomalies) * (has_members | ~has_members.any()))
         late = sum(shares[..., k] * forecast.late_variance for k, forecast in enumerate(forecasts))
         if not has_members.any() or not shares.any(axis=-1).all():
             return blended.widened(late)  # the evaluation adds a spread from the blend's earlier errors
@@ -214,17 +215,12 @@ def _shares_by_lead(shares: Sequence[Share], leads: Sequence[int]) -> Floats:
     table = np.column_stack([np.interp(leads, *np.transpose(each)) for each in knots])
     if not (np.all(table >= 0) and table.any(axis=1).all()):
         raise InputError("A blend's shares must not be negative, and one must be positive at each lead.")
-    return _normalised(table)
-
-
-def _normalised(shares: Floats) -> Floats:
-    """Scale the last axis to sum to one, or leave it at zero."""
-    return shares / np.maximum(shares.sum(axis=-1, keepdims=True), 1e-300)
+    return normalised(table)
 
 
 def _mean_of_present(values: Floats, shares: Floats) -> Floats:
     """The weighted mean over the parts, on the last axis, that are not NaN. It is zero where none is."""
-    return (np.nan_to_num(values) * _normalised(shares * np.isfinite(values))).sum(axis=-1)
+    return (np.nan_to_num(values) * normalised(shares * np.isfinite(values))).sum(axis=-1)
 
 
 def _fill_absent(anomalies: Floats, shares: Floats) -> Floats:
