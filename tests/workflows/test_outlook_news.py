@@ -6,10 +6,12 @@ import shutil
 import numpy as np
 import pytest
 import xarray as xr
+from matplotlib.figure import Figure
 
 import tradewind as tw
 from tradewind import timeline
 from tradewind.report import news
+from tradewind.report.pages.outlook import charts
 from tradewind.workflows.outlook.last_issue import with_last_issue
 from tradewind.workflows.outlook.official import OfficialOdds
 from tradewind.workflows.outlook.summary import section
@@ -195,3 +197,15 @@ def test_official_odds_from_after_a_reissues_start_are_never_shown(tmp_path):
 def test_bad_additions_are_refused_before_the_forecast(options, message):
     with pytest.raises(tw.InputError, match=message):
         tw.outlook("absent.csv", **options)
+
+
+def test_the_plume_draws_only_the_models_that_forecast_its_own_index():
+    index = made_up("2000-07", ("2000-10", 1), name="dmi")
+    models = [
+        {"name": name, "index": series, "mean": [level] * 4 + [None] * (LEADS - 4)}
+        for name, series, level in [("own", "dmi", 0.7), ("informant", "nino34", 2.2)]
+    ]
+    index["guidance"] = {"statistical": [0.3] * LEADS, "models": models}
+    charts.plume(index, {"own": "red"}, axes := Figure().subplots())
+    first_values = {line.get_ydata()[0] for line in axes.lines}
+    assert {0.7, 0.3} <= first_values and 2.2 not in first_values

@@ -140,7 +140,7 @@ def hindcast(
     models = configured(model or ["blend"], settings, pretrain)
     past = tw.hindcast(
         models, record, target, start=start, end=end, scheme=scheme, window=window, members=members,
-        guidance=guidance, seed=seed, progress=display.progress,
+        guidance=guidance, mirror=mirror, seed=seed, progress=display.progress,
     )  # fmt: skip
     display.skill(tw.write_scorecard(past, record, out, keep_hindcast=True))
     print(f"\nWrote {out / 'index.html'}")

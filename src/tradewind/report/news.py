@@ -36,7 +36,9 @@ def of_index(index: Summary) -> list[str]:
 
 def of_outlook(sections: Sequence[Summary]) -> list[str]:
     """The first index's sentences, and one on the dipole if an event is more likely than not."""
-    sentences = of_index(sections[0])
+    sentences = of_index(main := sections[0])
+    if main["peaks"] is None and skilful_leads(main):
+        sentences[0] = f"{main['title']}: {sentences[0]}"  # "neutral" alone would be read as El Niño's
     for dipole in (each for each in sections[1:] if each["name"] == "dmi" and skilful_leads(each)):
         best = {side: _best_season(dipole, side) for side in ("below", "above")}
         side = max(best, key=lambda side: best[side]["odds"][side])

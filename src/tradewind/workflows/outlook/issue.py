@@ -250,6 +250,7 @@ def outlook(
         "scheme": "causal",
         "seed": seed,
         "status": status,
+        "estimated": json.dumps(estimated),
         "notes": "\n".join(summary["notes"]),
         "caveats": "\n".join(summary["caveats"]),
     }

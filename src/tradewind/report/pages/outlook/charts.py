@@ -103,8 +103,9 @@ def _thresholds(index: Summary, axes: Axes) -> None:
         level = sign * index["threshold"]
         axes.axhline(level, color=colour, **THRESHOLD)
         axes.annotate(
-            wording.upper_first(index["categories"][side]), (1, level), (0, 2 * sign),
-            axes.get_yaxis_transform(), "offset points", color=colour, fontsize=8, ha="right", va=align,
+            wording.upper_first(index["categories"][side]), (0, level), (3, 2 * sign),
+            axes.get_yaxis_transform(), "offset points", color=colour, fontsize=8, va=align,
+            bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
         )  # fmt: skip
 
 
