@@ -37,6 +37,7 @@ nav:
   - Forecast:
       - outlook.md
       - guidance.md
+      - guidance-sources.md
       - annual.md
       - teleconnections.md
       - operations.md
