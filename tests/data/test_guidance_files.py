@@ -9,6 +9,7 @@ from forecast_files import JUNE_2015, c3s_file, classic_bytes, cpc_file, cpc_nam
 
 import tradewind as tw
 from tradewind import timeline
+from tradewind.data import destinations
 from tradewind.data.guidance import names, read_guidance
 from tradewind.data.history import as_inputs
 
@@ -271,6 +272,10 @@ def test_the_centres_own_files(real):
     [
         ("absent.nc", "absent.nc does not exist"),
         ("odds.csv", "odds.csv: it holds probabilities alone"),
+        (
+            indices(JUNES, "") * xr.DataArray([-100, 10], dims="lead"),
+            "from -50 to 5. Give either anomalies or totals",
+        ),
         ("dmi=mine.csv", "no forecasts of dmi, only of nino34"),
         (indices(JUNES, "").rename(nino34="precip"), "only precip"),
         (indices(JUNES, "", np.nan), "all its forecasts are missing"),
@@ -284,6 +289,25 @@ def test_what_cannot_guide_says_why(source, message, tmp_path):
     table("mine.csv", JUNES)
     with pytest.raises(tw.InputError, match=message):
         read(source)
+
+
+def test_two_spellings_in_a_table_are_one_model():
+    Path("a.csv").write_text(
+        "init,lead,model,nino34\n2014-06,0,CFSv2,1\n2015-06,0,NCEP-CFSv2,2\n2015-06,0,B,3"
+    )
+    assert {name: len(series) for name, series in read("a.csv")[0].items()} == {
+        "NCEP CFSv2: nino34": 2,
+        "B: nino34": 1,
+    }
+
+
+def test_results_and_guidance_in_one_folder_stay_apart(tmp_path):
+    (tmp_path / "saved").mkdir()
+    table("saved/mine.csv", JUNES)
+    destinations.write_folder("result", "<p>", {"ours.csv": lambda path: table(str(path), JUNES, 1)})
+    assert list(read(".")[0]) == ["mine: nino34"]
+    with pytest.raises(tw.InputError, match="being read"):
+        destinations.check_file("saved/mine.csv", ["mine=dmi=."])
 
 
 def test_forecasts_given_as_data_name_the_option():

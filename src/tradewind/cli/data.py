@@ -9,6 +9,7 @@ import tradewind as tw
 from tradewind.cli import display
 from tradewind.cli.options import Base, Mirror, Years, option
 from tradewind.errors import UnavailableError
+from tradewind.runtime.progress import reporting
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="List, fetch, inspect and convert data.")
 
@@ -23,13 +24,16 @@ def list_sources(mirror: Mirror = None) -> None:
 
 
 @app.command()
-def fetch(names: Annotated[list[str], Argument(help="Catalogue names.")], mirror: Mirror = None) -> None:
+def fetch(
+    names: Annotated[list[str], Argument(help="Catalogue names, nmme or c3s.")], mirror: Mirror = None
+) -> None:
     """Download catalogue sources into the cache."""
     from tradewind.data.guidance import live  # here, so that --help loads nothing heavy
 
     for name in names:
         if live.is_live_source(name):
-            print(f"{name}: {live.fetch_newest(name, mirror)}")
+            with reporting(display.progress):
+                print(f"{name}: {live.fetch_newest(name, mirror)}")
             continue
         vintage = tw.data.fetch(name, mirror=mirror)
         if vintage.problem:

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tradewind.data.archives.recognition import holds_forecasts
 from tradewind.data.gridded.containers import gridded_files, is_zarr
 from tradewind.data.remote.catalogue import CATALOGUE
 from tradewind.errors import InputError
@@ -47,6 +48,11 @@ def check_file(out: str | Path | None, inputs: Iterable[object], mirror: str | P
     if path.exists() and recorded and (path.name in recorded or not _is_our_export(path)):
         owner = "is one of them" if path.name in recorded else "was not written by Tradewind"
         raise InputError(f"{path.parent} holds results, and {path.name} {owner}. Choose another name.")
+
+
+def is_in_result(path: Path) -> bool:
+    """Whether a file was written with the page beside it."""
+    return path.name in _recorded_checksums(path.parent)
 
 
 def check_folder(
@@ -146,11 +152,15 @@ def _is_read(out: Path, inputs: Sequence[object], mirror: str | Path | None = No
     if checksums and source_checksum(out) in checksums:
         return True
     for text in (os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)):
-        names = [text, text.partition("=")[2]]
+        names = [text.split("=", count)[-1] for count in range(3)]  # guidance may have two names
         if mirror and (source := CATALOGUE.get(text.lower())):
             names += [address.replace("{year}", "*") for address in source.addresses(str(mirror))]
         for path in (Path(os.path.expanduser(name)) for name in names if name):  # noqa: PTH111
             if path.is_dir():
+                # A folder of guidance is read with its subfolders and its tables.
+                is_inside = path.resolve() in out.resolve().parents
+                if is_inside and out.is_file() and not _is_our_export(out) and holds_forecasts(out):
+                    return True
                 files = list(path.rglob("*")) if is_zarr(path) else gridded_files(path)
             else:
                 files = [path] if path.exists() else list(map(Path, glob.glob(str(path))))  # noqa: PTH207

@@ -2,15 +2,14 @@
 
 import os
 import re
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import xarray as xr
 
 from tradewind.data import sources
-from tradewind.data.archives import read_archive
-from tradewind.data.archives.axes import with_standard_axes
-from tradewind.data.files import Arrays, labelled_datasets
+from tradewind.data.archives.recognition import holds_forecasts
+from tradewind.data.files import Arrays
 from tradewind.data.gridded.containers import gridded_files, is_zarr
 from tradewind.data.guidance.live import is_live_source
 from tradewind.data.remote.catalogue import CATALOGUE
@@ -19,8 +18,6 @@ from tradewind.errors import InputError
 
 # What `read` calls the contents of a file of forecasts that it takes for observations.
 _TELLING_NAME = re.compile(r"fcst|anom|forecast|(?:lead|l)?[ _]?\d*|mean", re.IGNORECASE)
-_MIN_LEADS = 3  # an analysis or an accumulation may have a start too, a month before at most
-_MAX_LEAD = 36  # a longer run of a model may serve as data
 
 
 def open_observations(source: Origin, mirror: str | Path | None, notes: list[str]) -> Arrays:
@@ -37,13 +34,10 @@ def open_observations(source: Origin, mirror: str | Path | None, notes: list[str
 
 def refuse_forecasts(source: Origin) -> None:
     """Raise an `InputError` that names the right option, if the source holds forecasts."""
-    holds_forecasts = False
+    is_forecast = isinstance(source, xr.Dataset) and holds_forecasts(source)
     with suppress(InputError, OSError):
-        if isinstance(source, xr.Dataset):
-            holds_forecasts = _has_starts_and_leads(source)
-        elif isinstance(source, str | os.PathLike):
-            holds_forecasts = _names_forecasts(os.fspath(source))
-    if holds_forecasts:
+        is_forecast |= isinstance(source, str | os.PathLike) and _names_forecasts(os.fspath(source))
+    if is_forecast:
         raise InputError(
             f"{sources.label_of(source)}: it holds forecasts, not observations. Give it with --guidance "
             "(guidance= in Python) in place of --data."
@@ -60,16 +54,6 @@ def _names_forecasts(text: str) -> bool:
         return is_live_source(text)
     if not path.exists() and "=" in text:
         return _names_forecasts(text.partition("=")[2])
-    if not (path.is_file() or is_zarr(path)):
-        return any(_names_forecasts(str(first)) for first in gridded_files(path)[:1])
-    with ExitStack() as stack:
-        if datasets := [stack.enter_context(dataset) for dataset in labelled_datasets(path, text)]:
-            return _has_starts_and_leads(datasets[0])
-    return bool(read_archive(path).entries)
-
-
-def _has_starts_and_leads(dataset: xr.Dataset) -> bool:
-    standard = with_standard_axes(dataset)
-    leads = standard["lead"].values
-    is_stated = standard.attrs["layout"].lower() != "time" and leads.max() > 0
-    return bool(leads.max() <= _MAX_LEAD and (len(leads) >= _MIN_LEADS or is_stated))
+    if path.is_file() or is_zarr(path):
+        return holds_forecasts(path)
+    return any(map(holds_forecasts, gridded_files(path)[:1]))

@@ -10,6 +10,7 @@ from tradewind.data.guidance.live import default_sources
 from tradewind.forecast import Model, name_of
 from tradewind.inputs import Inputs
 from tradewind.models.meta.guided import Guided
+from tradewind.runtime.progress import Progress, reporting
 
 UNGUIDED = ("persistence", "climatology")  # skill is measured against these, so they stay as they are
 NO_GUIDANCE_NOTE = (
@@ -38,6 +39,7 @@ def outlook_guidance(
     is_live: bool,
     mirror: str | Path | None,
     notes: list[str],
+    progress: Progress | None = None,
 ) -> Inputs:
     """Add the guidance for an outlook that starts where the history ends.
 
@@ -45,7 +47,8 @@ def outlook_guidance(
     """
     remarks: list[str] = []
     sources = default_sources() if guidance is None and is_live else guidance
-    known = with_guidance(history, sources, remarks, mirror, history.end).before(history.end)
+    with reporting(progress):
+        known = with_guidance(history, sources, remarks, mirror, history.end).before(history.end)
     notes += remarks if known.has_guidance else [" ".join([NO_GUIDANCE_NOTE, *remarks])]
     return known
 

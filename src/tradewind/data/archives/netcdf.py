@@ -20,6 +20,7 @@ _SST = re.compile(r"\b(?:ssta?|tos|ts|tmpsfc|skt|sea surface temp\w*)\b")
 _NOT_SST = re.compile(
     r"\b(?:prob\w*|pr|prec\w*|t?prate|prcp|tp|rain\w*|t2ma?|tmp2m|tas|trefa?|tmax|tmin|air|2 met\w+|mm)\b"
 )
+_MAX_UNFLAGGED = 900
 
 
 def read_hindcasts(path: str | Path, index: str) -> xr.DataArray:
@@ -94,7 +95,15 @@ def cleaned_index(values: xr.DataArray, index: str) -> xr.DataArray:
     attrs = {"long_name": "sea surface temperature"}
     scale = units.temperature_scale(values.attrs.get("units"))
     values = field_values.cleaned(values.compute().assign_attrs(attrs, units=scale or ""))
-    return values.where(abs(values) < 3 * indices.MAX_SST_ANOMALY)
+    limit, numbers = indices.MAX_SST_ANOMALY, values.values
+    is_possible = abs(numbers - 2 * limit * are_totals(numbers)) < limit
+    is_stated = (numbers != 0) & (abs(numbers) < _MAX_UNFLAGGED)  # zeros and huge numbers pad a file
+    if np.count_nonzero(is_stated & ~is_possible) > np.count_nonzero(is_stated) / 10:
+        raise InputError(
+            f"its forecasts of {indices.title_of(index)} run from {numbers[is_stated].min():g} to "
+            f"{numbers[is_stated].max():g}. Give either anomalies or totals, in °C or K."
+        )
+    return values.where(is_possible)
 
 
 def are_totals(values: np.ndarray) -> bool:

@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -17,17 +16,19 @@ from tradewind.data.archives import Entry, read_archive
 from tradewind.data.archives.axes import NotForecastsError, with_standard_axes
 from tradewind.data.archives.entries import REAL_TIME
 from tradewind.data.archives.netcdf import cleaned_index, index_of, indices_in
+from tradewind.data.destinations import is_in_result
 from tradewind.data.files import blamed_on, labelled_datasets
-from tradewind.data.gridded.containers import is_zarr
+from tradewind.data.gridded.containers import is_gridded_file, is_zarr
 from tradewind.data.guidance import names
 from tradewind.data.guidance.forecasts import NAMED, Forecasts, ensemble_means
 from tradewind.errors import InputError
 from tradewind.runtime.checksums import checksum, source_checksum
+from tradewind.runtime.progress import reported
 
 FROM_SST = ("nino34", "rnino34", "dmi")
 DEFAULT_INDEX = "nino34"
 _NAMED = re.compile(r"([\w.+ -]+)=(.+)")
-_PROSE = re.compile(r"readme|licen[cs]e|sha\d*sums|.*\.(md|pdf|png|idx)$|~\$", re.IGNORECASE)
+_TABLE = re.compile(r"(?!readme|licen[cs]e|~\$).*\.(csv|tsv|txt|dat|json|xls[xmb]?|ods)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,12 @@ def from_path(text: str, notes: list[str], given: Given = Given()) -> list[Forec
         return _from_file(path, given, notes)
     if not path.exists() and (named := _NAMED.fullmatch(text)):
         return from_path(named[2], notes, _with_name(given, named[1].strip()))
-    pattern = f"{glob.escape(str(path))}/**" if path.is_dir() else str(path)
-    matches = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207
-    # Of two files with one start, the later name is the newer run.
-    paths = sorted((each for each in matches if each.is_file() and not _PROSE.match(each.name)), reverse=True)
+    paths = _files_in(path)
     if not paths:
         cause = "is a folder with no forecasts" if path.is_dir() else "does not exist"
         raise InputError(f"{text} {cause}. Give a file or a folder of forecasts, nmme, c3s or none.")
     found, others = [], []
-    for each in paths:
+    for each in reported(paths, "Reading guidance"):
         try:
             found += _from_file(each, given, notes)
         except NotForecastsError as error:
@@ -100,6 +98,18 @@ def _from_dataset(dataset: xr.Dataset, path: Path, given: Given, notes: list[str
             found.append(Forecasts(str(label), indices.monthly_name(name), window, table, layout))
     credit = str(dataset.attrs.get("source") or dataset.attrs.get("institution") or "")
     return [replace(each, credit=credit) for each in _named(found, default_name, given)]
+
+
+def _files_in(path: Path) -> list[Path]:
+    """The files of data in a folder and its subfolders, or that match a pattern.
+
+    They are in falling order, because of two files with one start, the later name is the newer run.
+    """
+    pattern = f"{glob.escape(str(path))}/**" if path.is_dir() else str(path)
+    matches = filter(Path.is_file, map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207
+    data_files = (each for each in matches if _TABLE.fullmatch(each.name) or is_gridded_file(each))
+    # An earlier result that was written into the folder must not guide the next.
+    return sorted((each for each in data_files if not is_in_result(each)), reverse=True)
 
 
 def _with_name(given: Given, name: str) -> Given:
@@ -172,32 +182,24 @@ def _named(found: Sequence[Forecasts], default_name: str, given: Given) -> list[
     found = [replace(each, means=each.means.loc[:, 0:].dropna(how="all")) for each in found]
     if not (found := [each for each in found if each.means.size]):
         raise InputError("all its forecasts are missing, or are too large to be SST in °C or K. Check them.")
-    usual = {each.model: names.known_name(each.model) or each.model or default_name for each in found}
-    # Two labels that mention one model are variants that the file tells apart.
-    counts = Counter((usual[each.model], each.index, each.window) for each in found)
-    found = [
-        replace(each, model=usual[each.model])
-        if counts[usual[each.model], each.index, each.window] == 1
-        else each
-        for each in found
-    ]
     if given.index:
         held = ", ".join(dict.fromkeys(each.index for each in found))
         if not (found := [each for each in found if each.index == given.index]):
             raise NotForecastsError(
                 f"it has no forecasts of {given.index}, only of {held}. Leave out the name."
             )
-    if not given.model:
-        return found
-    models = list(dict.fromkeys(each.model for each in found))
-    if len(models) == 1:
+    usual = {each.model: names.known_name(each.model) or each.model or default_name for each in found}
+    if given.model and len(usual) == 1:
         return [replace(each, model=given.model, layout=NAMED) for each in found]
-    if given.model.lower() not in map(str.lower, models):
+    if given.model:
+        wanted = given.model.lower()
+        found = [each for each in found if wanted in (each.model.lower(), usual[each.model].lower())]
+    if not found:
         raise InputError(
-            f"it holds several models ({', '.join(models)}), and {given.model} is none of them. "
+            f"it holds several models ({', '.join(usual)}), and {given.model} is none of them. "
             "Name one of those, or leave out the name."
         )
-    return [each for each in found if each.model.lower() == given.model.lower()]
+    return [replace(each, model=usual[each.model]) for each in found]
 
 
 def _without_results_axes(dataset: xr.Dataset) -> xr.Dataset:

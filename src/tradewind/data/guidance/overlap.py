@@ -43,8 +43,8 @@ def _joined(parts: list[Forecasts], notes: list[str]) -> Forecasts:
     source = " and ".join(sources) if len(sources) < 3 else f"{sources[0]} and {len(sources) - 1} more files"
     if ((by_start.max() - by_start.min()) > 1e-3).any(axis=None):
         notes.append(
-            f"{source} differ for the same model and start, and the first is used. If they hold different "
-            "models, name them apart, as in NAME=FILE."
+            f"{source}: a model has two forecasts for one start, and the first is used. If they are "
+            "different models, name them apart, as in NAME=FILE."
         )
     sha256 = joint_checksum(part.sha256 for part in parts)
     return replace(first, means=by_start.first(), source=source, sha256=sha256)

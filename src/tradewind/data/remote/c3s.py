@@ -18,6 +18,7 @@ from tradewind.data.remote.issues import Download, Request
 from tradewind.errors import InputError, UnavailableError
 from tradewind.prepare.ocean_indices import SST_BOXES
 from tradewind.runtime import atomic
+from tradewind.runtime.progress import reported
 
 CREDIT = "the Copernicus Climate Change Service and its centres"
 DATASET = "seasonal-monthly-single-levels"
@@ -58,7 +59,7 @@ def downloads(systems: Sequence[str], request: Request) -> Iterator[Download]:
         if waiting := store.waiting_order():
             yield from store.fetch(waiting)
             refused = set() if request.cached(waiting.system) & set(waiting.starts) else {waiting.system}
-        for system in systems:
+        for system in reported(systems, "Fetching C3S"):
             if system in refused or not _is_released(system, request.issue):
                 continue
             if request.issue not in request.cached(system) and request.issue > hindcasts[-1]:

@@ -16,6 +16,7 @@ from tradewind.data.remote.issues import Download, Request
 from tradewind.data.remote.latitude_band import download_band
 from tradewind.errors import InputError, UnavailableError
 from tradewind.prepare.ocean_indices import SST_BOXES
+from tradewind.runtime.progress import reported
 
 HOST, FOLDER = "https://ftp.cpc.ncep.noaa.gov", "International/nmme/netcdf"
 CREDIT = "the North American Multi-Model Ensemble and its centres, from NOAA Climate Prediction Center"
@@ -95,7 +96,9 @@ def _fetched(
             jobs = [
                 pool.submit(_band, address, Path(scratch, str(k))) for k, (*_, address) in enumerate(wanted)
             ]
-            for (model, start, address), job in zip(wanted, jobs, strict=True):
+            for (model, start, address), job in reported(
+                list(zip(wanted, jobs, strict=True)), "Fetching NMME"
+            ):
                 try:
                     yield Download(model, [start], job.result(), address)
                 except (InputError, OSError) as error:
