@@ -77,6 +77,10 @@ def test_the_chance_of_each_strength_is_counted_from_the_members_peaks():
     assert peak["at_least"]["strong"] == pytest.approx((height + 1 - 1.5) / 2, abs=0.01)
 
 
+def test_a_peak_that_only_rounds_up_to_a_class_is_borderline():
+    assert "which is borderline very strong" in made_up("2000-09", ("2000-12", 2.04))["headline"]
+
+
 def test_a_larger_event_in_the_year_after_is_not_this_ones_peak():
     peak = made_up("2000-09", ("2000-11", 1.2), ("2002-01", 2.5), skilful=LEADS)["peaks"][0]
     assert (peak["season"], peak["strength"]) == ("OND 2000", "moderate")

@@ -181,15 +181,18 @@ def _peak_ahead(index: Summary, event: Summary) -> list[str]:
     size = f"about {amount(middle, index['units'])}"
     if not _is_near_peak(index, event):  # such a season is partly interpolated, so its range is too narrow
         size += f" (80% range {amount(low)} to {amount(high)})"
+    strength = event["strength"]
+    if abs(middle) < index["strength_limits"].get(strength, 0):  # only the rounding reaches this class
+        strength = f"borderline {strength}"
     is_sure = event["is_under_way"] or event["at_least"]["weak"] > 0.9
     opening = "It is expected to" if is_sure else "If it comes, it is expected to"
     if event["may_come_later"]:
         return [
-            f"{opening} reach {size} by {period(event['counted_through'])}, which is {event['strength']}.",
+            f"{opening} reach {size} by {period(event['counted_through'])}, which is {strength}.",
             *_strength_odds(event, "By then, the"),
             "It may go on growing after that.",
         ]
-    peak = f"{opening} peak around {_when(event)} at {size}, which is {event['strength']}."
+    peak = f"{opening} peak around {_when(event)} at {size}, which is {strength}."
     return [peak, *_strength_odds(event, "The")]
 
 
