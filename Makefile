@@ -28,6 +28,7 @@ bench: $(VENV)/.installed-bench
 
 skill: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/skill.py
+	$(BIN)/python benchmarks/guidance.py
 
 lock: $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv

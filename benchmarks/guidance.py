@@ -78,15 +78,6 @@ def el_nino():
             show("by lead", rows[f"{score}_difference"].to_pandas())
 
 
-def with_the_oni_as_target():
-    """As CPC forecasts it. Its base periods use later data, so this is not strictly causal."""
-    for past in hindcasts(
-        {"four models": C3S, "and the plume": [*C3S, PLUME]}, TRUTH, "oni", leads=range(9), **TEST
-    ):
-        board = tw.leaderboard([past, IRI / "enso_cpc_prob.json"], TRUTH, target="oni").isel(archive=0)
-        show("RPSS with the ONI as the target", board["mean_rpss"].to_pandas())
-
-
 def related_indices():
     for target, data in (
         ("dmi", ALL_NOAA),
@@ -106,8 +97,9 @@ def related_indices():
 
 
 if __name__ == "__main__":
+    if not C3S[0].exists():
+        sys.exit(f"The dynamical models' forecasts are not in {DATA}. Set TRADEWIND_TEST_DATA.")
     development()
     if sys.argv[1:] != ["development"]:
         el_nino()
-        with_the_oni_as_target()
         related_indices()

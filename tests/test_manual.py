@@ -26,7 +26,7 @@ REPEATS_THE_TUTORIAL = ["outlook --data sample"]
 
 # A pattern in what each Python example prints. Those for Zebiak–Cane are loose, since it is chaotic.
 PRINTS = {
-    "README.md-0": r"reservoir +0\.9\d+ +0\.[67].*La Niña is very likely in January–March 2025",
+    "README.md-0": r"reservoir +0\.9\d+ +0\.[67].*La Niña is under way",
     "annual.md-0": r"For November 2025–January 2026: El Niño 39%, neutral 34%, La Niña 27%",
     "data.md-0": r"nino34 +1979-01 +2024-12",
     "evaluation.md-0": r"oscillator +0\.68.*difference +-0\.05",
@@ -36,14 +36,14 @@ PRINTS = {
     "models.md-1": r"2025-01-01.*forecast +\(target, init, lead\)[^\n]* -0\.7",
     "networks.md-0": r"ridge +0\.[89]",
     "operations.md-0": r"'init': 61, 'lead': 19",
-    "outlook.md-0": r"El Niño is likely in April–June 2015.*'above': 0\.9",
+    "outlook.md-0": r"El Niño is under way.*'above': 0\.9",
     "own-model.md-0": r"mine +0\.41.*difference +0\.1",
     "own-model.md-1": r"mix +0\.7\d+\nblend +0\.5",
     "own-model.md-2": r"no look-ahead",
     "perturbations.md-0": r"nino34 +wwv.*\[0\.1\d+ 0\.4\d+\]",
     "precursors.md-0": r"'init': 133, 'lead': 19",
     "teleconnections.md-0": r"network +0\.[89]\d+ +0\.00",
-    "tutorial.md-0": r"very likely in June–August 2015.*blend +0\.28 +0\.52 +0\.47",
+    "tutorial.md-0": r"at about \+2\.2 °C.*very strong one 61%.*blend +0\.28 +0\.52 +0\.47",
     "zebiak-cane.md-0": r"drag +ocean_damping +nino3.*3 +0\.9 +30\.0 +\d",
 }
 
