@@ -150,7 +150,7 @@ def test_the_live_outlook_then_the_cache_with_its_age(provider, command, tmp_pat
         monkeypatch.setitem(
             catalogue.CATALOGUE, name, dataclasses.replace(source, server=f"{provider.url}/{folder[0]}")
         )
-    assert command("outlook", "--out", tmp_path / "live").status == 0
+    assert command("outlook", "--guidance", "none", "--out", tmp_path / "live").status == 0
     live = json.loads((tmp_path / "live/outlook.json").read_text())
     assert (live["status"], live["init"]) == ("current", f"{dt.datetime.now(dt.UTC):%Y-%m}")
     assert [index["name"] for index in live["indices"]] == ["roni", "dmi"]
@@ -159,7 +159,7 @@ def test_the_live_outlook_then_the_cache_with_its_age(provider, command, tmp_pat
 
     provider.stop()
     os.utime(tw.data.vintages("rnino34")[0].path, (0, time.time() - 9.5 * 86400))
-    assert "9 days old" in command("outlook", "--out", tmp_path / "cached").err
+    assert "9 days old" in command("outlook", "--guidance", "none", "--out", tmp_path / "cached").err
     assert "Rnino34.ascii.txt, 9 days old" in (tmp_path / "cached/index.html").read_text()
     assert json.loads((tmp_path / "cached/outlook.json").read_text())["indices"] == live["indices"]
     assert command("data", "fetch", "rnino34").status == 2

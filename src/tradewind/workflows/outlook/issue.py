@@ -189,7 +189,7 @@ def outlook(
             notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
             del targets[label]
 
-    known = outlook_guidance(history, guidance, data is None, mirror, notes)
+    known = outlook_guidance(history, guidance, data is None, mirror, notes, progress)
     model = guided(model, known)
     forecasts, sections = _sections(model, known, start, targets, seed, progress)
     if known.has_guidance:
