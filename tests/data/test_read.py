@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from synthetic import monthly, psl
 
 import tradewind as tw
-from tradewind.data import files
 from tradewind.data.tabular import cells, layouts
 
 TIMES = pd.date_range("1998-01", periods=36, freq="MS")
@@ -239,10 +238,11 @@ def test_bad_tables_name_the_file_the_place_and_the_cause(read_text, text, messa
         read_text(text)
 
 
-def test_a_file_past_the_limit_is_refused(read_text, monkeypatch):
-    monkeypatch.setattr(files, "MAX_TABLE_BYTES", 100)
-    with pytest.raises(tw.InputError, match="larger than"):
-        read_text(CLEAN)
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with (tmp_path / "huge.txt").open("wb") as file:
+        file.truncate(51 * 2**20)
+    with pytest.raises(tw.InputError, match="larger than 50 MB"):
+        tw.read(tmp_path / "huge.txt")
 
 
 def test_the_first_source_wins_and_is_not_spliced():
