@@ -159,3 +159,20 @@ def test_a_short_model_still_counts_where_only_a_longer_one_reaches(world):
         for models in ({"short": short}, {"long": long}, {"short": short, "long": long})
     )
     assert (both < np.minimum(one, other))[3:].all()
+
+
+def test_a_model_that_later_adds_the_index_itself_changes_no_earlier_forecast(world):
+    means, switch = forecasts(world), timeline.month_of(1998, 7)
+    relative = world.with_series({"relative": as_series(means, "one", "rnino34", 1)})
+    both = relative.with_series({"own": as_series(means[means.init >= switch], "one", "nino34", 1)})
+    before, after = (hindcast(data, start="1997-01") for data in (relative, both))
+    xr.testing.assert_allclose(*(each.sel(init=slice("1998-06")) for each in (before, after)))
+
+
+def test_a_saved_model_corrects_a_new_model_by_its_hindcasts(world):
+    past = world.before(timeline.month_of(1990))
+    fitted = tw.fit(MODEL, given(past, one=forecasts(world)).before(past.end), leads=range(4))
+    clean, totals = (
+        fitted.predict(given(past, new=forecasts(world, seed=1) + offset)).mean for offset in (0, 27)
+    )
+    assert np.abs(totals - clean).max() < 0.3 * np.abs(fitted.predict(past).mean - clean).max()

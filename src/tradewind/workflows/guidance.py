@@ -63,11 +63,9 @@ def guidance_notes(used: Sequence[Mapping[str, Any]], history: Inputs) -> list[s
     """Say which dynamical models are used, and which not. ``used`` is from `explain_guidance`."""
     start = timeline.in_words(history.end)
     names = list(dict.fromkeys(each["name"] for each in used))
-    if not names:
-        return [
-            f"No dynamical model has a usable forecast for {start}, so the forecast is statistical alone."
-        ]
     notes = [f"The forecast takes in {', '.join(names)}."]
+    if not names:
+        notes = [f"No dynamical model has a usable forecast for {start}, so this one is statistical alone."]
     for each in used:
         if late := each["months_late"]:
             issue = timeline.in_words(history.end - late)
@@ -79,5 +77,8 @@ def guidance_notes(used: Sequence[Mapping[str, Any]], history: Inputs) -> list[s
     # A model that stopped years ago needs no mention.
     recent = (each.model for each in history.guidance() if each.table.months[-1] >= history.end - 12)
     if unused := [name for name in dict.fromkeys(recent) if name not in names]:
-        notes.append(f"These have no usable forecast for {start}: {', '.join(unused)}.")
+        notes.append(
+            f"These have no usable forecast for {start}: {', '.join(unused)}. An issue must be under three "
+            "months old and like its hindcasts, as totals or as anomalies, and those must show skill."
+        )
     return list(dict.fromkeys(notes))

@@ -83,6 +83,7 @@ class DynamicalModel:
     """One centre's model. ``weight`` and ``gain`` are what it would get alone, as ``(start month, lead)``."""
 
     name: str
+    index: str
     correction: Correction
     weight: Floats
     gain: Floats
@@ -100,6 +101,7 @@ class Consensus:
     task: Task
     scale: float
     variance: Floats
+    trained_before: int
     models: tuple[DynamicalModel, ...]
 
     @classmethod
@@ -131,15 +133,14 @@ class Consensus:
                 differences / np.sqrt(variance), errors / np.sqrt(variance), starts, task
             )
             weight *= np.interp(correction.skill, CREDIBLE_SKILL, (0, 1))
-            models.append(DynamicalModel(each.model, correction, weight, gain))
-        return cls(task, scale, variance, tuple(models))
+            models.append(DynamicalModel(each.model, each.index, correction, weight, gain))
+        return cls(task, scale, variance, observations.end, tuple(models))
 
     def corrected(self, guidance: Guidance, history: Inputs, inits: Months) -> CorrectedForecasts:
         """Correct one model's forecasts. Where it has no issue for a start, an earlier one stands in."""
         pairs = Pairs.of(guidance, history, self.task)
-        model = next((each for each in self.models if each.name == guidance.model), None) or self._newcomer(
-            pairs
-        )
+        known = (each for each in self.models if (each.name, each.index) == (guidance.model, guidance.index))
+        model = next(known, None) or self._newcomer(guidance, history)
         issued = pairs.inits[np.isfinite(pairs.forecast).any(axis=1)]
         months_late = np.isin(inits[:, None] - np.arange(MAX_MONTHS_LATE + 1), issued).argmax(axis=1)
         rows = month_in_year(inits - months_late)
@@ -202,11 +203,12 @@ class Consensus:
         reach = np.where(is_valid, leads, -1).max(axis=(0, 2))
         return Update((weights * differences).sum(axis=0), gain, reach, weights)
 
-    def _newcomer(self, pairs: Pairs) -> DynamicalModel:
-        """A model that was not seen in training has no correction yet, and the prior's weight."""
-        correction = Correction.fit(pairs._replace(observed=np.nan * pairs.observed), self.scale)[0]
-        prior = np.ones((12, len(self.task.leads)))
-        return DynamicalModel("", correction, PRIOR_GAIN / PRIOR_DIFFERENCE * prior, PRIOR_GAIN * prior)
+    def _newcomer(self, guidance: Guidance, history: Inputs) -> DynamicalModel:
+        """Give the prior's weight to a model that training did not see, and use any hindcasts from then."""
+        pairs = Pairs.of(guidance, history.before(self.trained_before), self.task)
+        correction, prior = Correction.fit(pairs, self.scale)[0], np.ones((12, len(self.task.leads)))
+        weight = PRIOR_GAIN / PRIOR_DIFFERENCE * np.interp(correction.skill, CREDIBLE_SKILL, (0, 1))
+        return DynamicalModel(guidance.model, guidance.index, correction, weight * prior, PRIOR_GAIN * prior)
 
 
 def _weight_and_gain(differences: Floats, errors: Floats, inits: Months, task: Task) -> tuple[Floats, Floats]:

@@ -21,7 +21,7 @@ from tradewind.forecast import (
     name_of,
     reordered,
 )
-from tradewind.inputs import Guidance, Inputs
+from tradewind.inputs import Guidance, Inputs, Table
 from tradewind.models.guidance.consensus import Consensus, Update, regression
 from tradewind.models.index.oscillator import FittedOscillator, Oscillator
 from tradewind.models.meta.blend import Blend
@@ -216,13 +216,17 @@ class FittedGuided(Batched):
 def guidance_for(history: Inputs, target: str) -> list[Guidance]:
     """Each model's forecasts of a target. Niño 3.4 and its relative index stand in for each other."""
     wanted = _guided_index(target)
-    choices = [wanted, *ENSO_INDICES] if wanted in ENSO_INDICES else [wanted]
-    by_model: dict[str, Guidance] = {}
-    for index in choices:
-        for each in history.guidance():
-            if each.index == index:
-                by_model.setdefault(each.model, each)
-    return list(by_model.values())
+    choices = ENSO_INDICES if wanted in ENSO_INDICES else (wanted,)
+    found = [each for each in history.guidance() if each.index in choices]
+    own = [each for each in found if each.index == wanted]
+    stand_ins = [each for each in found if each.index != wanted]
+    # A model counts once, so its stand-in serves only the issues that lack its own index.
+    for number, each in enumerate(stand_ins):
+        for other in (other for other in own if other.model == each.model):
+            has_own = np.isfinite(other.table.at(each.table.months)).any(axis=1, keepdims=True)
+            table = Table(each.table.first, np.where(has_own, np.nan, each.table.values))
+            stand_ins[number] = replace(each, table=table)
+    return own + stand_ins
 
 
 def _fit_target(model: Model, history: Inputs, task: Task) -> GuidedTarget:
