@@ -8,7 +8,7 @@ import xarray as xr
 from synthetic import autoregression, monthly
 
 import tradewind as tw
-from tradewind.forecast import needs_maps
+from tradewind.protocol import needs_maps
 from tradewind.timeline import iso, parse_month
 
 

@@ -5,8 +5,8 @@ import pytest
 from synthetic import weather
 
 import tradewind as tw
-from tradewind.forecast import suitable_parts
 from tradewind.models.index import early_record
+from tradewind.protocol import suitable_parts
 
 TASK = tw.Task(("nino34",))
 

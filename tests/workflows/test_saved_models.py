@@ -9,7 +9,7 @@ import pytest
 from synthetic import planted
 
 import tradewind as tw
-from tradewind.forecast import needs_maps
+from tradewind.protocol import needs_maps
 
 
 @pytest.fixture(scope="module")

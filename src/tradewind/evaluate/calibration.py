@@ -12,9 +12,10 @@ import numpy as np
 from tradewind import timeline
 from tradewind.errors import ShortRecordError
 from tradewind.evaluate import invoke
-from tradewind.forecast import Forecast, Model, Task, fit_seconds
+from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.prepare.selection import SHORTEST_RECORD
+from tradewind.protocol import Model, fit_seconds
 from tradewind.runtime.executor import Executor
 from tradewind.timeline import Floats, Months
 

@@ -10,9 +10,10 @@ from tradewind.evaluate import invoke
 from tradewind.evaluate.calibration import Probabilistic, spreads_of_folds
 from tradewind.evaluate.runner import run_folds
 from tradewind.evaluate.splits import Fold, Scheme
-from tradewind.forecast import Forecast, Model, Task, fit_seconds, manages_own_parallelism, name_of
+from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.prepare.selection import check_record, check_target
+from tradewind.protocol import Model, fit_seconds, manages_own_parallelism, name_of
 from tradewind.runtime.checkpoints import Arrays, is_known_code
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import Months

@@ -13,8 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from tradewind import timeline
 from tradewind.errors import ContractError, InputError
-from tradewind.forecast import Fitted, Forecast, Model, Task, name_of
+from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
+from tradewind.protocol import Fitted, Model, name_of
 from tradewind.timeline import Months
 
 Result = TypeVar("Result")

@@ -13,8 +13,9 @@ import pandas as pd
 from tradewind.errors import ContractError, InputError
 from tradewind.evaluate import hindcast, invoke
 from tradewind.evaluate.splits import Causal
-from tradewind.forecast import Model, Task, fit_seconds
+from tradewind.forecast import Task
 from tradewind.inputs import Inputs
+from tradewind.protocol import Model, fit_seconds
 from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress, tracked
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from tradewind import indices
 from tradewind.errors import InputError
-from tradewind.forecast import Propagator
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.prepare.selection import find_series
+from tradewind.protocol import Propagator
 from tradewind.timeline import Floats
 
 SST_WEIGHT, DEPTH_WEIGHT = 2.0, 50.0  # K and m: the perturbations that count as a size of one

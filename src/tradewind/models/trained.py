@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tradewind.evaluate import invoke
-from tradewind.forecast import Fitted, Forecast, Task
+from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.fields import FieldPreprocessor
 from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.models.training_series import TrainingSeries
+from tradewind.protocol import Fitted
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, month_in_year
 

@@ -22,12 +22,12 @@ from tradewind import timeline
 from tradewind.errors import InputError
 from tradewind.evaluate.splits import Blocked, Causal, Fold, HoldOut, LeaveOneOut, Scheme
 from tradewind.evaluate.tuning import with_settings
-from tradewind.forecast import name_of
 from tradewind.models import FIELD_MODELS
 from tradewind.models.field.protocol import FieldModel
 from tradewind.models.registry import as_model
 from tradewind.prepare import Box
 from tradewind.prepare.series import parse_years, season_months
+from tradewind.protocol import name_of
 
 DEFAULT_MODELS = ("network", "ridge", "pcr", "cca")
 MIN_TRAINING_YEARS, MIN_TESTED_YEARS = 15, 5

@@ -15,10 +15,11 @@ from tradewind.errors import InputError
 from tradewind.evaluate import contract, hindcast, invoke
 from tradewind.evaluate.contract import Predictions
 from tradewind.evaluate.splits import Causal
-from tradewind.forecast import Forecast, Task, name_of, suits
+from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.registry import BUILT_IN, as_model, kind_of
 from tradewind.precursors.forecast import hindcast as annual
+from tradewind.protocol import name_of, suits
 from tradewind.workflows import saving
 from tradewind.workflows.hindcast import resolve_target, wants_maps
 

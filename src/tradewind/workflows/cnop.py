@@ -19,9 +19,10 @@ from tradewind.evaluate import invoke
 from tradewind.explain import full_field, search
 from tradewind.explain.protocols import FieldPerturbable, Labelled, Perturbable
 from tradewind.explain.systems import IndexSystem
-from tradewind.forecast import Task, check_seed, name_of
+from tradewind.forecast import Task, check_seed
 from tradewind.models.registry import as_model
 from tradewind.prepare.selection import check_record
+from tradewind.protocol import name_of
 from tradewind.runtime.checkpoints import Checkpoints
 from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress, tracked

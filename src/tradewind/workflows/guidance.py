@@ -7,9 +7,9 @@ from typing import Any
 from tradewind import timeline
 from tradewind.data.guidance import GuidanceSources, read_guidance
 from tradewind.data.guidance.live import default_sources
-from tradewind.forecast import Model, name_of
 from tradewind.inputs import Inputs
 from tradewind.models.meta.guided import Guided
+from tradewind.protocol import Model, name_of
 from tradewind.runtime.progress import Progress, reporting
 
 UNGUIDED = ("persistence", "climatology")  # skill is measured against these, so they stay as they are

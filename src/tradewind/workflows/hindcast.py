@@ -19,11 +19,12 @@ from tradewind.evaluate.calibration import Probabilistic
 from tradewind.evaluate.hindcast import run, starts_between
 from tradewind.evaluate.splits import Scheme, as_scheme
 from tradewind.evaluate.tuning import Space, Tuning
-from tradewind.forecast import Forecast, Model, Task, name_of, needs_maps
+from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.registry import as_model
 from tradewind.models.trained import TrainedModel
 from tradewind.prepare.selection import check_record, check_target, find_series
+from tradewind.protocol import Model, name_of, needs_maps
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import When
 from tradewind.workflows import saving

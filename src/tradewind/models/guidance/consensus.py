@@ -16,10 +16,11 @@ from tradewind.evaluate.calibration import (
     lead_pooling,
     season_pooling,
 )
-from tradewind.forecast import Model, Task, normalised, suitable_parts
+from tradewind.forecast import Task, normalised
 from tradewind.inputs import Guidance, Inputs, Table
 from tradewind.models.guidance.correction import Correction, Pairs
 from tradewind.prepare.climatology import mean_with_gaps
+from tradewind.protocol import Model, suitable_parts
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months, month_in_year
 

@@ -10,12 +10,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tradewind import indices, timeline
 from tradewind.errors import InputError
-from tradewind.forecast import Forecast, Propagator, Task
+from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
 from tradewind.models.index.noise import seasonal_noise
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, complete_rows
 from tradewind.prepare.ridge import solve_ridge
 from tradewind.prepare.selection import series_for
+from tradewind.protocol import Propagator
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months, month_in_year
 

@@ -9,11 +9,12 @@ from typing import ClassVar
 import numpy as np
 
 from tradewind import timeline
-from tradewind.forecast import Forecast, Propagator, Task
+from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.index.echo_state import EchoState
 from tradewind.models.index.noise import seasonal_noise
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, complete_rows, unbroken
+from tradewind.protocol import Propagator
 from tradewind.runtime.archive import saveable
 from tradewind.runtime.checks import check_positive, check_ranges
 from tradewind.timeline import Floats, Months, month_in_year

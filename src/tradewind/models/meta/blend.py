@@ -13,21 +13,7 @@ import numpy as np
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.evaluate.calibration import earlier_forecasts, earlier_starts, lead_pooling
-from tradewind.forecast import (
-    Fitted,
-    Forecast,
-    Model,
-    Task,
-    fit_seconds,
-    manages_own_parallelism,
-    name_of,
-    needs_maps,
-    normalised,
-    notes_of,
-    reordered,
-    resample,
-    suits,
-)
+from tradewind.forecast import Forecast, Task, normalised, notes_of, reordered, resample
 from tradewind.inputs import Inputs
 from tradewind.models.index.oscillator import Oscillator
 from tradewind.models.index.prior import Prior
@@ -40,6 +26,7 @@ from tradewind.models.meta.map_part import MapPart
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.models.registry import as_model
+from tradewind.protocol import Fitted, Model, fit_seconds, manages_own_parallelism, name_of, needs_maps, suits
 from tradewind.runtime.archive import saveable
 from tradewind.runtime.checkpoints import is_known_code
 from tradewind.timeline import Floats, Months

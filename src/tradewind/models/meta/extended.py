@@ -8,13 +8,14 @@ import numpy as np
 
 from tradewind.errors import ShortRecordError
 from tradewind.evaluate import invoke
-from tradewind.forecast import Fitted, Forecast, Model, Task
+from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
 from tradewind.models.index import early_record
 from tradewind.models.index.reservoir import Reservoir
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.models.registry import as_model
 from tradewind.prepare.selection import choose_predictors
+from tradewind.protocol import Fitted, Model
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Months
 

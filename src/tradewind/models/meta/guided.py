@@ -11,16 +11,7 @@ from tradewind import indices
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.evaluate.calibration import Probabilistic
-from tradewind.forecast import (
-    Fitted,
-    Forecast,
-    Model,
-    Task,
-    fit_seconds,
-    manages_own_parallelism,
-    name_of,
-    reordered,
-)
+from tradewind.forecast import Forecast, Task, reordered
 from tradewind.inputs import Guidance, Inputs, Table
 from tradewind.models.guidance.consensus import Consensus, Update, regression
 from tradewind.models.index.oscillator import FittedOscillator, Oscillator
@@ -28,6 +19,7 @@ from tradewind.models.meta.blend import Blend
 from tradewind.models.preprocessing.indices import Batched
 from tradewind.models.registry import as_model
 from tradewind.prepare.selection import choose_predictors, series_for
+from tradewind.protocol import Fitted, Model, fit_seconds, manages_own_parallelism, name_of
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months, month_in_year
 

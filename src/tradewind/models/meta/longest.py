@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tradewind.evaluate import invoke
-from tradewind.forecast import Fitted, Model, Task
+from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.models.index.reservoir import Reservoir
 from tradewind.models.registry import as_model
 from tradewind.prepare.selection import choose_predictors
+from tradewind.protocol import Fitted, Model
 
 HEAD_START = 240  # months before the youngest predictor
 

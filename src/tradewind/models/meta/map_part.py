@@ -7,9 +7,10 @@ import numpy as np
 from tradewind import timeline
 from tradewind.errors import ShortRecordError
 from tradewind.evaluate import invoke
-from tradewind.forecast import Fitted, Model, Task, name_of
+from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.fields import usable_channels
+from tradewind.protocol import Fitted, Model, name_of
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from typing import Any
 
 from tradewind.evaluate import invoke
 from tradewind.evaluate.tuning import Space, tune
-from tradewind.forecast import Fitted, Task, name_of
+from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.models.registry import as_model
 from tradewind.prepare.selection import SHORTEST_RECORD, check_record
+from tradewind.protocol import Fitted, name_of
 
 
 @dataclass(frozen=True)

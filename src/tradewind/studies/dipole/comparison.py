@@ -10,8 +10,9 @@ from tradewind.evaluate import hindcast, invoke
 from tradewind.evaluate.significance import Bootstrap
 from tradewind.evaluate.splits import Causal
 from tradewind.evaluate.verify import Verification
-from tradewind.forecast import Fitted, Model, Task
+from tradewind.forecast import Task
 from tradewind.inputs import Inputs
+from tradewind.protocol import Fitted, Model
 from tradewind.runtime.progress import current_progress
 from tradewind.studies.measures import correlation_gain
 from tradewind.timeline import Floats, Months

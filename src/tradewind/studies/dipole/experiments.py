@@ -14,10 +14,10 @@ from tradewind.data.archives import read_hindcasts
 from tradewind.data.history import as_inputs
 from tradewind.evaluate import invoke
 from tradewind.explain.composites import strong_events
-from tradewind.forecast import Fitted
 from tradewind.inputs import Inputs
 from tradewind.models import Blend, Cnn, MtlNet, Oscillator, Persistence, Ridge, TropicalRidge
 from tradewind.models.preprocessing.fields import FieldPreprocessor
+from tradewind.protocol import Fitted
 from tradewind.runtime.progress import reporting
 from tradewind.studies.dipole import simulated
 from tradewind.studies.dipole.comparison import LEAD_OFFSET, Comparison

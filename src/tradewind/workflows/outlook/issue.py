@@ -21,11 +21,12 @@ from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.evaluate.calibration import Probabilistic
 from tradewind.evaluate.significance import Bootstrap
-from tradewind.forecast import Model, Task, manages_own_parallelism, name_of, suitable_parts
+from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.registry import REFERENCES, as_model
 from tradewind.prepare import maps, selection
+from tradewind.protocol import Model, manages_own_parallelism, name_of, suitable_parts
 from tradewind.report import news, wording
 from tradewind.runtime.executor import parallel_map
 from tradewind.runtime.progress import Progress, reporting
