@@ -253,3 +253,14 @@ def test_a_season_of_daily_or_dekadal_amounts_sums_to_their_total(read_text, ste
     dates = days if step == "D" else days[days.day.isin([1, 11, 21])]
     rain = read_text(f"date,{label}\n" + "".join(f"{date:%Y-%m-%d},2\n" for date in dates)).rain
     np.testing.assert_allclose(tw.prepare.seasonal(rain, "OND", "sum"), total)
+
+
+def test_a_trend_that_is_carried_far_widens_the_forecast(tmp_path):
+    years = np.arange(1971, 1996)
+    warming = field(20 + 0.1 * (years - 1971)[:, None, None] + noise(25), "t2m", "degC", 1995)
+    sst = field(noise(61, 9), "sst", "degC", 2021)
+    run(warming, sst, out=tmp_path)
+    near, far = (tw.predict(tmp_path / "model.npz", sst, year=year) for year in (1996, 2020))
+    # The variance of a least-squares line at those two years, for noise of variance one.
+    added = (37**2 - 13**2) / ((years - 1983) ** 2).sum()
+    assert (far.spread.values**2 - near.spread.values**2).mean() == pytest.approx(added, rel=0.2)

@@ -26,19 +26,26 @@ def trend_weight(values: Floats, anomalies: Floats) -> Floats:
 
 
 def tercile_odds(
-    forecast: Floats, calibration: Calibration, scale: Floats, normal: Normal, trend: Floats, weight: Floats
+    forecast: Floats,
+    calibration: Calibration,
+    scale: Floats,
+    normal: Normal,
+    trend: Floats,
+    weight: Floats,
+    trend_error: float = 0.0,
 ) -> Floats:
     """Return the probabilities of below, normal and above, on a new first axis.
 
     ``forecast`` is the anomaly from the ``trend``, and ``scale`` the standard deviation of such anomalies.
-    ``weight`` is from `trend_weight`.
+    ``weight`` is from `trend_weight`. ``trend_error`` is the variance of an extrapolated trend, over
+    ``scale²``.
     """
     deviation = np.sqrt(scale**2 + weight**2 * normal.trend_variance)
     centre = (weight * (trend - normal.mean) + calibration.slope * forecast) / deviation
-    width = np.sqrt(1 - calibration.explained) * scale / deviation
+    width = np.sqrt(1 - calibration.explained + weight**2 * trend_error) * scale / deviation
     # The sharper a forecast, the more it matters where the terciles really lie, and the less their ranks.
     ranks, actual = ndtri([[1 / 3], [2 / 3]]), (normal.terciles - normal.mean) / deviation
-    return gaussian_odds(centre, width, ranks + (1 - width**2) ** 2 * (actual - ranks))
+    return gaussian_odds(centre, width, ranks + np.maximum(1 - width**2, 0) ** 2 * (actual - ranks))
 
 
 def gaussian_odds(centre: Floats, width: Floats, terciles: Floats) -> Floats:

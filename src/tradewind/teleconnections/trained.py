@@ -26,7 +26,7 @@ from tradewind.teleconnections.settings import Seasonal
 from tradewind.teleconnections.trend import CellClimatology
 from tradewind.timeline import Floats
 
-TREND_YEARS = 5  # a forecast further past the training years warns that it extrapolates the trend
+TREND_YEARS = 5  # a forecast further past the training years says that it extrapolates the trend
 
 
 class _SavedFields(BaseModel):
@@ -67,6 +67,8 @@ class TrainedTeleconnection:
         The cells that are forecast, and why any others are not.
     negative_shares
         The share of each predictor's values that are negative, which tells anomalies from totals.
+    first_year
+        The first training year, which says how well the trend is known.
     """
 
     model_kind: ClassVar[str] = "field"
@@ -87,6 +89,7 @@ class TrainedTeleconnection:
     is_scored: np.ndarray | None = None
     mask_note: str = ""
     negative_shares: tuple[float, ...] = ()
+    first_year: int | None = None
 
     @classmethod
     def of(cls, experiment: FieldExperiment) -> TrainedTeleconnection:
@@ -110,6 +113,7 @@ class TrainedTeleconnection:
             experiment.is_scored,
             experiment.mask_note,
             tuple(suitability.negative_share(field.values) for field in predictors),
+            int(experiment.years[0]),
         )
 
     def predict(self, data: sources.Origin | Sequence[sources.Origin], year: int | None = None) -> xr.Dataset:
@@ -185,9 +189,16 @@ class TrainedTeleconnection:
             return ""
         return (
             f"The forecast of {year} continues the trend of {self.name} for {year - self.last_year} years "
-            "past the training years, and its odds take that as certain. Train on later years, or set the "
-            "predictand's detrend to moving or none."
+            "past the training years. If the trend may have changed, train on later years."
         )
+
+    def _extrapolation_variance(self, year: int) -> float:
+        """What the slope's error adds after the first year ahead, as a share of each cell's variance."""
+        if self.first_year is None or not self.climatologies[-1].slope.any():
+            return 0.0
+        years = np.arange(self.first_year, self.last_year + 1)
+        leverages = (np.array([self.last_year + 1, year]) - years.mean()) ** 2 / (len(years) * years.var())
+        return float(leverages[1] - leverages[0])
 
     def _notes(self) -> list[str]:
         if self.normal is None:
@@ -210,10 +221,11 @@ class TrainedTeleconnection:
             maps = {"anomaly": total - trend, "total": total, "spread": spread}
             return maps, odds.gaussian_odds(forecast, spread, self.terciles)
         total, mean = np.clip(trend + forecast, self.floor, np.inf), self.normal.mean[None]
-        return (
-            {"anomaly": total - mean, "total": total, "spread": spread, "normal_mean": mean},
-            odds.tercile_odds(forecast, self.model.calibration, scale, self.normal, trend, self.trend_weight),
-        )
+        added = self._extrapolation_variance(year)
+        spread = np.sqrt(spread**2 + added * scale**2)
+        maps = {"anomaly": total - mean, "total": total, "spread": spread, "normal_mean": mean}
+        calibration, weight = self.model.calibration, self.trend_weight
+        return maps, odds.tercile_odds(forecast, calibration, scale, self.normal, trend, weight, added)
 
     def _standardised(self, k: int, field: xr.DataArray, year: int) -> Floats:
         """Check the ``k``-th predictor against its training years, and return that year's row of inputs."""
