@@ -5,10 +5,11 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import tradewind as tw
-from tradewind.cli import data, forecast, models, precursors, research
+from tradewind.cli import data, forecast, models, precursors, research, verify
 
 app = Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.add_typer(forecast.app)
+app.add_typer(verify.app)
 app.add_typer(models.app)
 app.add_typer(research.app)
 app.add_typer(data.app, name="data")
