@@ -13,3 +13,4 @@ from tradewind.evaluate.scores.probabilistic import category_limits as category_
 from tradewind.evaluate.scores.probabilistic import crps as crps
 from tradewind.evaluate.scores.probabilistic import ranked_probability_score as ranked_probability_score
 from tradewind.evaluate.scores.probabilistic import reliability_table as reliability_table
+from tradewind.evaluate.scores.probabilistic import roc_area as roc_area

@@ -67,6 +67,30 @@ def reliability_table(
     return np.array([weight, forecast / divisor, observed / divisor])
 
 
+def roc_area(probability: Floats, occurred: Floats) -> Floats:
+    """The area under the ROC curve of each series along the last axis. It is 0.5 for no skill.
+
+    It is the chance that a case with the event was given a higher probability than one without it. Ties, to
+    six decimals, count half. ``occurred`` is 1 or 0, or NaN for a gap. A series that lacks either gets NaN.
+
+    Examples
+    --------
+    >>> print(roc_area(np.array([0.1, 0.4, 0.35, 0.8]), np.array([0.0, 0.0, 1.0, 1.0])))
+    0.75
+    """
+    is_paired = np.isfinite(probability + occurred)
+    is_event = is_paired & (occurred == 1)
+    events, cases = is_event.sum(axis=-1), is_paired.sum(axis=-1)
+    # The outcome rides in the lowest bit, so that plain sorts rank the events. Gaps sort last.
+    keys = np.where(is_paired, np.rint(probability * 1e6), 2e6).astype(np.int32, order="C") << 1 | is_event
+    position = np.arange(keys.shape[-1])
+    ranks_if_ties_win = np.einsum("...i,i", np.sort(keys) & 1, position)
+    ranks_if_ties_lose = np.einsum("...i,i", ~np.sort(keys ^ 1) & 1, position)
+    wins = (ranks_if_ties_win + ranks_if_ties_lose - events * (events - 1)) / 2
+    pairs = events * (cases - events)
+    return wins / np.where(pairs > 0, pairs, np.nan)
+
+
 def probability_bin(probability: Floats, bins: int) -> np.ndarray:
     """The number of each probability's bin. One on an edge goes to the upper bin, despite round-off."""
     return np.minimum(probability * bins + 1e-9, bins - 1).astype(int)
