@@ -130,11 +130,17 @@ def teleconnect(
     ] = None,
     predictand: Annotated[str | None, option("SOURCE", "Replaces its source.")] = None,
     out: Out = Path("teleconnection"),
+    mirror: Mirror = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Forecast one seasonal field from others, and explain it."""
     result = tw.teleconnect(
-        settings, predictor=predictor or None, predictand=predictand, out=out, progress=display.progress
+        settings,
+        predictor=predictor or None,
+        predictand=predictand,
+        mirror=mirror,
+        out=out,
+        progress=display.progress,
     )
     shown = ["mean_acc", "mean_acc_low", "mean_acc_high", "mean_rmse", "mean_rpss", "field_p_value"]
     display.table(result.skill[shown].to_dataframe().round(4).reset_index())

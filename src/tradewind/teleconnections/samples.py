@@ -6,6 +6,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,9 +27,15 @@ MAX_CELLS = 200_000
 MAX_GRID_CELLS = 1_000_000  # with those that have no values, such as land
 MAX_VALUES = 100_000_000
 STATIONS = "stations"  # the name of a field that is made of a table's columns
-MIN_PRESENT = 0.9  # the share of years in which a cell must have a value
+MIN_PRESENT = 0.9  # the share of years in which a predictor's cell must have a value
+MIN_PREDICTAND_PRESENT, MIN_PREDICTAND_YEARS = 0.5, 8
 _COMMON_YEAR = 2001  # any year but a leap year
 _GIVE_PLACES = "Give a table with columns station, lat, lon, year, month and value, or leave it out."
+
+
+def years_needed(years: int) -> int:
+    """Return in how many of a record's years a predictand's cell must have a value."""
+    return max(math.ceil(MIN_PREDICTAND_PRESENT * years), MIN_PREDICTAND_YEARS)
 
 
 @saveable("cells")
@@ -37,24 +44,38 @@ class Cells:
     """Where a table's columns lie: on a grid, or at ``stations``, whose ``lat`` and ``lon`` may be NaN.
 
     ``used`` is a mask of the grid or of the stations, which is true for those that are columns.
+    ``station_names`` are there if the source has names beside the stations' identifiers.
     """
 
     lat: Floats
     lon: Floats
     stations: np.ndarray | None
     used: np.ndarray
+    station_names: np.ndarray | None = None
 
     @classmethod
-    def of(cls, field: xr.DataArray) -> Cells:
+    def of(cls, field: xr.DataArray, *, may_have_gaps: bool = False) -> Cells:
         """Use the cells of a yearly field that have enough values."""
-        used = field.notnull().mean("year").values >= MIN_PRESENT
+        years = field.sizes["year"]
+        needed = years_needed(years) if may_have_gaps else math.ceil(round(MIN_PRESENT * years, 6))
+        used = field.count("year").values >= needed
         if not 0 < used.sum() <= MAX_CELLS:
             raise InputError(
-                f"{field.name} has {used.sum():,} cells with values in {MIN_PRESENT:.0%} of the years, "
+                f"{field.name} has {used.sum():,} cells with values in {needed} of the {years} years, "
                 f"and needs 1 to {MAX_CELLS:,}. Change its box, grid or years."
             )
         stations = None if regions.is_regular(field) else field[field.dims[1]].values.astype(str)
-        return cls(field["lat"].values, field["lon"].values, stations, used)
+        names = field["station_name"].values.astype(str) if "station_name" in field.coords else None
+        return cls(field["lat"].values, field["lon"].values, stations, used, names)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """What to call each station, used or not: its name, or else its identifier. A grid has none."""
+        if self.stations is None:
+            return np.empty(0, str)
+        if self.station_names is None:
+            return self.stations
+        return np.where(self.station_names == "", self.stations, self.station_names)
 
     def mapped(self, values: Any, **axes: Any) -> xr.DataArray:
         """Put values whose last axis is the cells on the map. ``axes`` label their other axes."""
@@ -63,6 +84,8 @@ class Cells:
         if self.stations is None:
             return xr.DataArray(full, axes | {"lat": self.lat, "lon": self.lon})
         located = {"lat": ("station", self.lat), "lon": ("station", self.lon)} if self.has_places else {}
+        if self.station_names is not None:
+            located["station_name"] = ("station", self.labels)
         return xr.DataArray(full, axes | {"station": self.stations}).assign_coords(located)
 
     @property
@@ -113,7 +136,13 @@ class SeasonalField:
 
     @classmethod
     def of(
-        cls, field: xr.DataArray, spec: Seasonal, years: np.ndarray, *, needs_every_year: bool = True
+        cls,
+        field: xr.DataArray,
+        spec: Seasonal,
+        years: np.ndarray,
+        *,
+        needs_every_year: bool = True,
+        may_have_gaps: bool = False,
     ) -> SeasonalField:
         """Take those years of the result of `yearly`. One that is only composited need not have them all."""
         field = field.reindex(year=years)
@@ -121,10 +150,22 @@ class SeasonalField:
             raise InputError(
                 f"{field.name} has {count} of the years {years[0]}–{years[-1]}. Give a longer record."
             )
-        cells = Cells.of(field if needs_every_year else field.dropna("year", how="all"))
+        cells = Cells.of(
+            field if needs_every_year else field.dropna("year", how="all"), may_have_gaps=may_have_gaps
+        )
         return cls(
             spec, spec.name or str(field.name), field.attrs, cells, field.values[:, cells.used].astype(float)
         )
+
+    @property
+    def start(self) -> int | None:
+        """The calendar month (1–12) in which a dynamical model's forecasts start, if that is known."""
+        return self.attrs.get("start_month")
+
+    @property
+    def is_dynamical(self) -> bool:
+        """Whether it holds a dynamical model's forecasts, and not observations."""
+        return self.start is not None
 
     @property
     def is_rain(self) -> bool:
@@ -179,14 +220,19 @@ def one_source_each(given: Any, predictors: int) -> list[Any]:
 
 
 def monthly(
-    spec: Seasonal, source: sources.Origin, notes: list[str], *, any_name: bool = False
+    spec: Seasonal,
+    source: sources.Origin,
+    notes: list[str],
+    *,
+    any_name: bool = False,
+    mirror: str | Path | None = None,
 ) -> xr.DataArray:
     """Open the field in its box, without loading it. With ``any_name``, a lone field may have any name."""
     if isinstance(source, str) and not source:
         raise InputError(
             "A field has no data. Give its file in the settings, or with --predictor or --predictand."
         )
-    arrays = sources.open_source(source, None, notes, Selection(spec.box))
+    arrays = sources.open_source(source, mirror, notes, Selection(spec.box))
     fields = {name: array for name, array in arrays.items() if is_field(array)} or _unplaced(arrays, spec)
     named = [array for name, array in fields.items() if name.lower() == (spec.variable or "").lower()]
     if not named and len(fields) != 1:
@@ -253,6 +299,9 @@ def yearly(
     units = spec.units if spec.units and amounts.rate_of(spec.units) else source_units
     is_from_months = "time" in field.dims and int(field.attrs.get("window", 1)) == 1
     own = {"variable": str(field.name), "source_units": source_units, "is_from_months": int(is_from_months)}
+    if "lead" in field.attrs and not is_from_months:
+        start = timeline.month_of(0, spec.season[0]) - int(field.attrs["lead"])
+        own["start_month"] = int(timeline.calendar_month(start))
     field = field.assign_attrs(units="" if adds_plainly else units)
     if adds_plainly:
         field.attrs.pop("mean_of", None)

@@ -30,7 +30,9 @@ from tradewind.prepare.series import parse_years, season_months
 from tradewind.protocol import name_of
 
 DEFAULT_MODELS = ("network", "ridge", "pcr", "cca")
-MIN_TRAINING_YEARS, MIN_TESTED_YEARS = 15, 5
+MIN_TRAINING_YEARS, MIN_TESTED_YEARS = 10, 5
+PREFERRED_TRAINING_YEARS = 15  # before the first test of a forward scheme, if the record allows
+MAX_PREDICTORS, MAX_THRESHOLDS = 200, 50
 
 
 def _listed(given: Any) -> Any:
@@ -98,7 +100,8 @@ class SchemeSettings(_Strict):
         """Divide a record's years into folds, and refuse a record that is too short for them."""
         tested = years[is_among(years, self.test)]
         if self.name == "causal" and not self.test:
-            tested = tested[max(MIN_TRAINING_YEARS + self.gap, len(years) // 3) :]
+            preferred = min(PREFERRED_TRAINING_YEARS + self.gap, len(years) - MIN_TESTED_YEARS)
+            tested = tested[max(preferred, MIN_TRAINING_YEARS + self.gap, len(years) // 3) :]
         if len(tested) < MIN_TESTED_YEARS:
             raise InputError(
                 f"The data run from {years[0]} to {years[-1]}, which leaves {len(tested)} years to test. "
@@ -127,7 +130,7 @@ class SchemeSettings(_Strict):
     def _scheme(self, earlier_years: int) -> Scheme:
         gap = 12 * self.gap
         # A hold-out is a true forecast, unless the training years are named or the earlier ones are too few.
-        hold_out = HoldOut(gap, use_later_years=bool(self.train) or earlier_years < MIN_TRAINING_YEARS)
+        hold_out = HoldOut(gap, use_later_years=bool(self.train) or earlier_years < PREFERRED_TRAINING_YEARS)
         schemes = Causal(gap), LeaveOneOut(gap), Blocked(gap=gap, blocks=self.blocks), hold_out
         return next(scheme for scheme in schemes if scheme.name == self.name)
 
@@ -143,7 +146,7 @@ class TeleconnectionSettings(_Strict):
     """The whole file. ``models`` are the names, and ``field_models`` has each model with its own settings."""
 
     title: str = ""
-    predictors: tuple[Seasonal, ...] = Field(min_length=1, max_length=10)
+    predictors: tuple[Seasonal, ...] = Field(min_length=1, max_length=MAX_PREDICTORS)
     predictand: Seasonal
     years: Years | None = None
     normal: Years | None = None
@@ -154,6 +157,10 @@ class TeleconnectionSettings(_Strict):
     ] = SchemeSettings()
     search: Search | None = None
     targets: dict[str, Region] = Field(default={}, max_length=20)
+    amounts: Annotated[tuple[float, ...], Listed] = Field(default=(), max_length=MAX_THRESHOLDS)
+    percentiles: Annotated[tuple[Annotated[float, Field(ge=1, le=99)], ...], Listed] = Field(
+        default=(), max_length=MAX_THRESHOLDS
+    )
     composites: Annotated[tuple[Seasonal, ...], Listed] = Field(default=(), max_length=10)
     periods: tuple[Years, Years] | None = None
     lags: Annotated[tuple[Annotated[int, Field(ge=0, le=60)], ...], Listed] = ()

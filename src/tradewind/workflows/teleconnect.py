@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -15,7 +14,6 @@ import xarray as xr
 
 from tradewind.data import cf, destinations
 from tradewind.data.provenance import provenance
-from tradewind.data.remote.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
@@ -27,8 +25,8 @@ from tradewind.teleconnections import (
     labels,
     normals,
     odds,
+    opening,
     p_values,
-    samples,
     settings_file,
     skill,
 )
@@ -36,7 +34,6 @@ from tradewind.teleconnections.experiment import FieldExperiment, FieldHindcast
 from tradewind.teleconnections.samples import SeasonalField
 from tradewind.teleconnections.settings import (
     MIN_TESTED_YEARS,
-    MIN_TRAINING_YEARS,
     TeleconnectionSettings,
     configured,
     is_among,
@@ -44,7 +41,6 @@ from tradewind.teleconnections.settings import (
 from tradewind.teleconnections.trained import TrainedTeleconnection
 from tradewind.workflows import saving
 
-MAX_YEARS = 1000
 FILES = ("index.html", "skill.nc", "hindcast.nc", "diagnostics.nc", "forecast.nc", "model.npz")
 # An earlier run's forecast, model or maps must not pass for this run's.
 OUTDATED = r"forecast\.nc|model\.npz|(attributions|composites)_.+\.nc"
@@ -121,6 +117,7 @@ def teleconnect(
     *,
     predictor: Origin | Sequence[Origin] | None = None,
     predictand: Origin | None = None,
+    mirror: str | Path | None = None,
     out: str | Path | None = None,
     architecture: NetworkBuilder | None = None,
     progress: Progress | None = None,
@@ -136,6 +133,8 @@ def teleconnect(
         Data in place of those that the settings name: a source for each predictor, or one for all.
     predictand
         Data in place of the predictand's.
+    mirror
+        A folder or an address that stands in for the providers of catalogue sources.
     out
         A folder for the page and the results.
     architecture
@@ -179,24 +178,11 @@ def teleconnect(
         config.field_models["paper"] = configured(
             config.field_models["paper"], {"architecture": architecture}
         )
-    # These lists hold the predictors, then the predictand, and then the fields that are only composited.
-    count, specs = len(config.predictors), [*config.predictors, config.predictand, *config.composites]
-    given = [*samples.one_source_each(predictor, count), predictand, *[None] * len(config.composites)]
-    origins = [
-        _beside(folder, spec.data) if origin is None else origin
-        for spec, origin in zip(specs, given, strict=True)
-    ]
+    origins = opening.origins_of(config, folder, predictor, predictand)
     destinations.check_folder(out, FILES, origins)
-    monthly, seasons = [], []
-    for k, (spec, origin) in enumerate(zip(specs, origins, strict=True)):
-        monthly.append(samples.monthly(spec, origin, notes, any_name=given[k] is not None))
-        seasons.append(samples.yearly(monthly[k], spec, config.predictand.season[-1] if k < count else None))
-    years = _shared_years(seasons[: count + 1], config, notes)
-    fields = [
-        SeasonalField.of(seasons[k], spec, years, needs_every_year=k <= count) for k, spec in enumerate(specs)
-    ]
-    fields = _with_distinct_names(fields, predictand=count)
-    experiment = FieldExperiment(config, years, tuple(fields[:count]), fields[count])
+    opened = opening.open_fields(config, folder, predictor, predictand, mirror, notes)
+    config, fields = opened.settings, [*opened.predictors, opened.predictand, *opened.composites]
+    experiment = FieldExperiment(config, opened.years, opened.predictors, opened.predictand)
     cells = experiment.cells
     notes += _notes_on_predictand(experiment)
     targets = {name: cells.weights(box) for name, box in config.targets.items()}
@@ -206,13 +192,13 @@ def teleconnect(
     with invoke.fit_cache():
         hindcast = experiment.hindcast(list(targets.values()), progress)
         scores = skill.scores(hindcast, p_values.of_skill(experiment, hindcast), cells, config)
-        scores = scores.assign(_alternatives(experiment, monthly[:count], progress))
+        scores = scores.assign(_alternatives(experiment, opened, progress))
         series = diagnostics.indices(experiment, hindcast, targets)
-        maps = diagnostics.maps(experiment, hindcast, series, fields[count + 1 :])
+        maps = diagnostics.maps(experiment, hindcast, series, opened.composites)
         series = xr.merge([series, diagnostics.modes(experiment, hindcast)], compat="override", join="exact")
         trained = TrainedTeleconnection.of(experiment)
     try:
-        forecast = trained.forecast(seasons[:count])
+        forecast = trained.forecast(opened.seasons)
         notes += forecast.attrs["notes"].splitlines()
     except InputError as error:
         forecast = None
@@ -232,34 +218,6 @@ def teleconnect(
     if out is not None:
         result.write(out, origins)
     return result
-
-
-def _beside(folder: Path, data: str) -> str:
-    """A path in a settings file is relative to that file."""
-    if not data or data.partition("@")[0].lower() in CATALOGUE:
-        return data
-    name, equals, path = data.partition("=") if re.match(r"\w+=", data) else ("", "", data)
-    return f"{name}{equals}{folder / Path(path).expanduser()}"
-
-
-def _shared_years(
-    seasons: list[xr.DataArray], settings: TeleconnectionSettings, notes: list[str]
-) -> np.ndarray:
-    years = reduce(np.intersect1d, [field["year"].values for field in seasons])
-    if settings.years:
-        first, last = settings.years
-        years = years[is_among(years, settings.years)]
-        if len(years) <= last - first:
-            notes.append(f"Of {first}–{last}, the data hold {len(years)} years.")
-    if len(years) < (needed := MIN_TRAINING_YEARS + MIN_TESTED_YEARS):
-        raise InputError(
-            f"The fields share {len(years)} years, and {needed} are needed. Give longer records."
-        )
-    if len(years) > MAX_YEARS:
-        raise InputError(
-            f"The fields share {len(years)} years, past the limit of {MAX_YEARS}. Choose fewer with years."
-        )
-    return years
 
 
 def _notes_on_predictand(experiment: FieldExperiment) -> list[str]:
@@ -282,12 +240,6 @@ def _notes_on_predictand(experiment: FieldExperiment) -> list[str]:
         notes.append(
             "The predictand has detrend: none, so every score includes any trend. The p-values do not."
         )
-    if field.cells.stations is not None and not field.cells.used.all():
-        left_out = field.cells.stations[~field.cells.used]
-        notes.append(
-            f"{len(left_out)} stations lack more than {1 - samples.MIN_PRESENT:.0%} of the years and are "
-            f"left out: {', '.join(left_out[:10])}{' and others' if len(left_out) > 10 else ''}."
-        )
     return [*notes, *filter(None, [experiment.mask_note])]
 
 
@@ -301,20 +253,8 @@ def _check_periods(experiment: FieldExperiment) -> None:
             )
 
 
-def _with_distinct_names(fields: list[SeasonalField], predictand: int) -> list[SeasonalField]:
-    """Give each field a name that can be part of a file's. The predictand's files do not use its own."""
-    renamed, taken = [], {"predictand"}
-    for k, field in enumerate(fields):
-        name = re.sub(r"[^\w-]+", "_", field.name).strip("_")[:60] or "field"
-        if k != predictand:
-            name = f"{name}_{k + 1}" if name.lower() in taken else name
-            taken.add(name.lower())
-        renamed.append(replace(field, name=name))
-    return renamed
-
-
 def _alternatives(
-    experiment: FieldExperiment, monthly: list[xr.DataArray], progress: Progress | None
+    experiment: FieldExperiment, opened: opening.OpenedFields, progress: Progress | None
 ) -> dict[str, xr.DataArray]:
     """Score ridge from each predictor alone and from all, and from earlier seasons on their shared years."""
     settings, scores = experiment.settings, {}
@@ -323,9 +263,8 @@ def _alternatives(
         values = [_ridge_skill(experiment, predictors=choice) for choice in choices.values()]
         scores["acc_by_predictor"] = xr.DataArray(values, {"predictor": list(choices)})
     if settings.lags:
-        lags, last_month = sorted({0, *settings.lags}), settings.predictand.season[-1]
-        pairs = list(zip(monthly, settings.predictors, strict=True))
-        seasons = [[samples.yearly(field, spec, last_month, lag) for field, spec in pairs] for lag in lags]
+        lags = sorted({0, *settings.lags})
+        seasons = [opened.earlier_seasons(lag) for lag in lags]
         years = reduce(np.intersect1d, [field["year"].values for field in chain(*seasons)], experiment.years)
         predictand = experiment.predictand
         predictand = replace(predictand, values=predictand.values[np.isin(experiment.years, years)])
