@@ -6,6 +6,7 @@ A function that draws takes its data first and the axes last, so that ``partial`
 import base64
 import io
 import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import cycle
@@ -25,12 +26,14 @@ from tradewind.report import Summary
 Drawing = Callable[[Axes], None]
 
 HALF_WIDTH, FULL_WIDTH = 4.6, 9.6  # inches; on a phone, a half-width figure fills the screen
+LARGE_WIDTH = 6.4  # of a figure that has a row to itself, and still fits a phone
 LEAD_LABEL = "Lead (months)"
 INK, MUTED, GREY, PALE_GREY, RULE = "#1b2733", "#5b6876", "#8a94a0", "#cfd5dc", "#c5ccd4"
 WARM, COLD, PALE_WARM, PALE_COLD, ACCENT = "#c0392b", "#2166ac", "#f6b9a4", "#a9cdea", "#1f6f78"
 PHASE_COLOURS = {-1: COLD, 0: GREY, 1: WARM}
 GUIDE: dict[str, Any] = {"color": RULE, "linewidth": 0.8, "zorder": 1}  # for zero lines and diagonals
 THRESHOLD: dict[str, Any] = {"linewidth": 0.8, "linestyle": (0, (4, 3))}
+BACKING = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.3}  # behind words on a map
 
 _LINE_COLOURS = {
     "oscillator": "#d9822b",
@@ -66,15 +69,20 @@ _STYLE: Any = {
 
 
 class Panel(NamedTuple):
-    """One figure and its caption. It takes half of the page's width unless it ``is_wide``."""
+    """One figure and its caption. It takes half of the page's width unless it ``is_wide`` or ``is_large``."""
 
     caption: str
     draw: Drawing
     height: float = 2.6  # inches
     is_wide: bool = False
+    is_large: bool = False
+
+    @property
+    def width(self) -> float:
+        return FULL_WIDTH if self.is_wide else LARGE_WIDTH if self.is_large else HALF_WIDTH
 
     def image(self) -> str:
-        return image(self.draw, FULL_WIDTH if self.is_wide else HALF_WIDTH, self.height)
+        return image(self.draw, self.width, self.height)
 
 
 class Section(NamedTuple):
@@ -88,7 +96,8 @@ class Section(NamedTuple):
 
 def image(draw: Drawing, width: float = HALF_WIDTH, height: float = 2.9) -> str:
     """A figure of that size in inches, as an SVG data URL."""
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not")  # the browser sets the text
         figure = Figure((width, height))
         # Fixed margins: automatic layout would draw every figure twice.
         draw(figure.add_axes((0.76 / width, 0.5 / height, 1 - 0.94 / width, 1 - 0.62 / height)))
@@ -107,6 +116,12 @@ def colours(names: Sequence[str]) -> dict[str, str]:
 def with_units(label: str, units: str) -> str:
     """The label with its units in brackets, if it has any."""
     return f"{label} ({units})" if units else label
+
+
+def short_label(name: object, length: int = 18) -> str:
+    """A user's name for something, cut to fit a figure and without the characters that SVG forbids."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def plot_lines(x: Any, lines: Mapping[str, Any], axes: Axes, *, first_width: float = 1.6) -> None:

@@ -1,8 +1,7 @@
-"""Maps of fields and of stations. The coastlines come from Natural Earth and ship with the package."""
+"""Maps of fields and of stations."""
 
 from collections.abc import Mapping
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,21 +14,25 @@ from matplotlib.ticker import MaxNLocator
 
 from tradewind.prepare import Box
 from tradewind.prepare.regions import latitude_label, longitude_label
-from tradewind.report.figures import GUIDE, INK, MUTED, Panel, colour_bar
+from tradewind.report import outlines
+from tradewind.report.figures import BACKING, GUIDE, INK, MUTED, Panel, colour_bar, short_label
+from tradewind.report.outlines import Extent
 
 WARM_COLD, DRY_WET = "RdBu_r", "BrBG"  # the diverging scales
 DRY, WET = "dry", "wet"  # the halves of the scale for rain
 MASKED = "#d9dde2"
 MAX_STATION_NAMES = 30
+BOX_COLOUR = "#7b2d8e"
+PIXELS_PER_INCH = 120  # the detail of outlines
+_OUTLINE_COLOURS = {"shores": "#456a85", "borders": INK}
 
 
 def map_panel(caption: str, field: xr.DataArray, **options: Any) -> Panel:
     """A map as a panel, as tall as its shape asks. The options are those of `draw`."""
     panel = Panel(caption, partial(draw, field, **options))
-    if "lat" not in field.coords:
+    if not has_places(field):
         return panel
-    tall, wide = (max(float(field[axis].max() - field[axis].min()), 1) for axis in ("lat", "lon"))
-    return panel._replace(height=float(np.clip(0.62 + 2.95 * _aspect(field) * tall / wide, 1.7, 3.5)))
+    return panel._replace(height=float(np.clip(0.62 + 2.95 * shape_of(extent_of(field)), 1.7, 3.5)))
 
 
 def panels_on_one_scale(fields: Mapping[str, xr.DataArray], **options: Any) -> list[Panel]:
@@ -63,7 +66,7 @@ def draw(
         "cmap": _colour_map(colours).with_extremes(bad=MASKED if shades_gaps else "none"),
         "norm": Normalize(-limit if colours in (WARM_COLD, DRY_WET) else 0, limit),
     }
-    if "lat" not in field.coords:
+    if not has_places(field):
         _station_bars(field, axes, scale["cmap"](scale["norm"](field.values)), dots)
         return
     lat, lon = field["lat"].values, field["lon"].values
@@ -78,25 +81,95 @@ def draw(
     if dots is not None:
         x, y = (lon, lat) if field.ndim == 1 else np.meshgrid(lon, lat)
         axes.scatter(x[dots.values], y[dots.values], 0.8, color=INK, linewidths=0, rasterized=True)
-    add_coasts(axes, _aspect(field), box)
+    add_coasts(axes, aspect_of(extent_of(field)), box)
     bar = colour_bar(shown, axes, aspect=14, shrink=0.9)
     bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}".replace("-", "−"))
 
 
+def has_places(field: xr.DataArray) -> bool:
+    """Whether a field can be drawn as a map, which stations without coordinates cannot."""
+    return "lat" in field.coords and bool(np.isfinite(field["lat"].values).any())
+
+
+def places(field: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
+    """The longitudes and latitudes. Longitudes run east from the widest gap, so they have no jump."""
+    lon, lat = field["lon"].values.astype(float), field["lat"].values.astype(float)
+    if "lon" in field.dims and np.diff(np.sort(lon)).max(initial=0) <= max(360 - np.ptp(lon), 30):
+        return lon, lat
+    around = np.sort(lon[np.isfinite(lon)] % 360)
+    gaps = np.diff(around, prepend=around[-1] - 360)
+    west = around[np.argmax(gaps > 0.99 * gaps.max())]
+    return (lon - west + 1e-6) % 360 + west - 1e-6, lat
+
+
+def extent_of(field: xr.DataArray) -> Extent:
+    """The edges of a grid's outer cells, or of an area with room around the stations."""
+    lon, lat = places(field)
+    spans = [np.nanmax(each) - np.nanmin(each) for each in (lon, lat)]
+    if "lon" in field.dims:
+        step = max(span / max(len(each) - 1, 1) for span, each in zip(spans, (lon, lat), strict=True)) or 1
+        x, y = (np.ptp(each) / (len(each) - 1) / 2 if len(each) > 1 else step / 2 for each in (lon, lat))
+    else:
+        x, y = (max(0.1 * max(spans), (0.7 * max(spans) - span) / 2, 0.6) for span in spans)
+        x, y = min(x, 180 - spans[0] / 2), min(y, 12)
+    return np.nanmin(lon) - x, np.nanmax(lon) + x, max(np.nanmin(lat) - y, -90), min(np.nanmax(lat) + y, 90)
+
+
+def aspect_of(extent: Extent) -> float:
+    """How much longer a degree of latitude is than one of longitude, in the middle of the map."""
+    return float(1 / np.cos(np.radians(np.clip(np.mean(extent[2:]), -65, 65))))
+
+
+def shape_of(extent: Extent) -> float:
+    """A map's height over its width."""
+    west, east, south, north = extent
+    return aspect_of(extent) * (north - south) / (east - west)
+
+
 def add_coasts(axes: Axes, aspect: float, box: Box | None = None) -> None:
-    """Put coastlines, a frame and degrees around what has been drawn."""
+    """Put coasts, borders, a frame and degrees around what has been drawn."""
     (west, east), (south, north) = axes.get_xlim(), axes.get_ylim()
-    for turn in (-360, 0, 360):
-        x, y = _coasts()[:, 0] + turn, _coasts()[:, 1]
-        is_near = (x > west - 15) & (x < east + 15) & (y > south - 15) & (y < north + 15)
-        axes.plot(np.where(is_near, x, np.nan), y, color=INK, linewidth=0.5)
-        if box:
-            corner, tall = (box.west + turn, box.south), box.north - box.south
-            axes.add_patch(Rectangle(corner, box.width, tall, fill=False, edgecolor="#7b2d8e", linewidth=1.2))
+    pixels = round(PIXELS_PER_INCH * axes.bbox.width / axes.figure.dpi)
+    for name, points in outlines.within((west, east, south, north), pixels).items():
+        axes.plot(*points.T, color=_OUTLINE_COLOURS[name], linewidth=0.6)
     axes.set(xlim=(west, east), ylim=(south, north), aspect=aspect)
+    if box:
+        outline_box(box, axes)
     label_longitudes(axes)
     label_latitudes(axes)
     axes.spines[["top", "right"]].set_visible(True)
+
+
+def outline_box(box: Box, axes: Axes, name: str = "") -> None:
+    """Draw the edge of a box on a map, with any name inside its north-west corner."""
+    (west, east), north = axes.get_xlim(), axes.get_ylim()[1]
+    for left in box.west + np.array([-360, 0, 360]):
+        if left < east and left + box.width > west:
+            edge = Rectangle((left, box.south), box.width, box.north - box.south, fill=False)
+            axes.add_artist(edge).set(edgecolor=BOX_COLOUR, linewidth=1.1, zorder=2.5)
+            if name:
+                corner = max(left, west), min(box.north, north)
+                style: dict[str, Any] = {"size": 8, "color": BOX_COLOUR, "va": "top", "bbox": BACKING}
+                axes.annotate(short_label(name, 24), corner, (3, -3), textcoords="offset points", **style)
+
+
+def cells_under_pixels(field: xr.DataArray, shape: tuple[int, int]) -> tuple[np.ndarray, ...]:
+    """The index that makes an image of a grid's ``(lat, lon)``, from the south-west, whatever its spacing."""
+    (west, east, south, north), (lon, lat) = extent_of(field), places(field)
+    nearest = []
+    for centres, first, last, count in ((lat, south, north, shape[0]), (lon, west, east, shape[1])):
+        order, pixels = np.argsort(centres), first + (last - first) * (np.arange(count) + 0.5) / count
+        nearest.append(order[np.searchsorted((centres[order][1:] + centres[order][:-1]) / 2, pixels)])
+    return np.ix_(*nearest)
+
+
+def station_names(field: xr.DataArray | xr.Dataset) -> np.ndarray:
+    """The stations' names, or their identifiers where they have none."""
+    identifiers = field["station"].values.astype(str)
+    if "station_name" not in field.coords:
+        return identifiers
+    names = field["station_name"].values.astype(str)
+    return np.where(np.isin(names, ["", "nan"]), identifiers, names)
 
 
 def label_longitudes(axes: Axes) -> None:
@@ -109,16 +182,6 @@ def label_latitudes(axes: Axes) -> None:
     """Mark the vertical axis in degrees north and south."""
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 3, 5, 6, 10]))
     axes.yaxis.set_major_formatter(lambda y, _: latitude_label(y) if y else "0°")
-
-
-@cache
-def _coasts() -> np.ndarray:
-    return np.load(Path(__file__).with_name("coastlines.npy"))
-
-
-def _aspect(field: xr.DataArray) -> float:
-    """How much longer a degree of latitude is than one of longitude, in the middle of the map."""
-    return float(1 / np.cos(np.radians(np.clip(np.nanmean(field["lat"].values), -65, 65))))
 
 
 def _colour_map(name: str) -> Colormap:
@@ -134,6 +197,6 @@ def _station_bars(field: xr.DataArray, axes: Axes, colours: np.ndarray, dots: xr
     if dots is not None:
         axes.scatter(positions[dots.values], field.values[dots.values], 8, color=INK, linewidths=0)
     named = positions[:: 1 + field.size // MAX_STATION_NAMES]
-    names = [str(name)[:16] for name in field["station"].values[named]]
+    names = [short_label(name, 16) for name in station_names(field)[named]]
     axes.set_xticks(named, names, rotation=90 if len(named) > 6 else 0, parse_math=False)
     axes.set_xlim(-0.7, field.size - 0.3)

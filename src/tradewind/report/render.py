@@ -8,7 +8,7 @@ import numpy as np
 
 from tradewind import timeline
 from tradewind._version import __version__
-from tradewind.report import figures, wording
+from tradewind.report import figures, outlines, wording
 
 
 def render(template: str, **values: Any) -> str:
@@ -32,7 +32,7 @@ def render(template: str, **values: Any) -> str:
         short_period=wording.short_period,
     )
     environment.tests["finite"] = _is_finite
-    environment.globals.update(version=__version__, colours=figures.colours)
+    environment.globals.update(version=__version__, colours=figures.colours, map_credit=outlines.CREDIT)
     return environment.get_template(template).render(values)
 
 
