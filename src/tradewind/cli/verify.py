@@ -8,6 +8,7 @@ from typer import Argument, Typer
 import tradewind as tw
 from tradewind.cli import display
 from tradewind.cli.options import Base, Data, Mirror, Out, Scheduler, opened, option
+from tradewind.errors import InputError
 
 app = Typer()
 
@@ -16,21 +17,41 @@ app = Typer()
 def verify(
     forecasts: Annotated[
         list[Path],
-        Argument(help="hindcast.nc or forecast.nc; archives of IRI, CPC or NMME; or your own tables."),
+        Argument(
+            help="hindcast.nc, forecast.nc or rain.nc; CPT's probabilities; archives of IRI, CPC or NMME; "
+            "or your own tables."
+        ),
     ],
     data: Data,
-    target: Annotated[str | None, option("NAME", "Default: the first file's first index.")] = None,
+    target: Annotated[
+        str | None, option("NAME", "The index, or the observed field. Default: the first.")
+    ] = None,
+    normal: Annotated[
+        str | None, option("YYYY-YYYY", "The years that give a field's terciles. Default: the forecast's.")
+    ] = None,
     out: Out = Path("verification"),
     base: Base = None,
     mirror: Mirror = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Rank hindcasts, issued outlooks and other centres' forecasts on their common starts."""
+    """Score and rank forecasts of indices or of rain, whether Tradewind's or other centres'."""
     from tradewind.data import destinations
     from tradewind.data.results import is_result
     from tradewind.workflows import scorecard
     from tradewind.workflows.leaderboard import FILES
+    from tradewind.workflows.verify import is_of_terciles
 
+    if is_of_terciles(forecasts, normal):
+        from tradewind.workflows.verify_terciles import folder
+
+        if base:
+            raise InputError("--base applies to indices. Give the years of a field's terciles with --normal.")
+        scores = folder.write_verification(
+            forecasts, data, out, variable=target, normal=normal, mirror=mirror
+        )
+        display.table(folder.summary(scores).dropna(axis="columns", how="all").round(3))
+        display.written(scores, out / "index.html")
+        return
     are_ours = all(map(is_result, forecasts))
     destinations.check_folder(out, scorecard.FILES if are_ours else FILES, data)
     record = opened(data, mirror, base)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from tradewind.runtime import atomic
 
 TABLE_PERCENTILES = (10, 25, 50, 75, 90)
 WHOLE_MAP = "area mean"  # the target of settings that name no region
+STATED_ATTRS = ("variable", "quantity", "combine", "millimetres_a_day", "normal_years")
 _PLACES = ("station", "station_name", "lat", "lon")
 _PLAIN_COLUMNS = ("anomaly", "total", "spread", "normal_mean", "percent_of_normal", "rpss")
 # Each of these variables becomes a column for each value along its own dimension.
@@ -69,7 +71,7 @@ def by_time(result: xr.Dataset) -> xr.Dataset:
     """A hindcast with the middle month of each season in place of its ``year``. A forecast is unchanged."""
     if "year" not in result.dims:
         return result
-    season = json.loads(result.attrs.get("settings", "{}")).get("predictand", {}).get("season")
+    season = _predictand_settings(result).get("season")
     window, last_month = (
         (len(season), season[-1]) if season else map(result.attrs.get, ("window", "last_month"))
     )
@@ -91,7 +93,18 @@ def table(forecast: xr.Dataset) -> pd.DataFrame:
     return rows[labels + [name for name in rows if name not in labels]].assign(
         months=int(forecast["probability"].attrs.get("window", 1)),
         units=forecast["total"].attrs.get("units", ""),
+        **stated(forecast),
     )
+
+
+def stated(result: xr.Dataset) -> dict[str, Any]:
+    """What a result says of its quantity and its normal, which is needed to verify it."""
+    attrs = _predictand_settings(result) | {"normal_years": result.attrs.get("normal")} | result.attrs
+    return {key: attrs[key] for key in STATED_ATTRS if attrs.get(key)}
+
+
+def _predictand_settings(result: xr.Dataset) -> dict[str, Any]:
+    return dict(json.loads(result.attrs.get("settings", "{}")).get("predictand", {}))
 
 
 def _rows(forecast: xr.Dataset, prefix: str) -> pd.DataFrame:

@@ -12,8 +12,9 @@ from tradewind.data.results import Forecasts
 from tradewind.data.sources import flat
 from tradewind.data.text_files import write_csv
 from tradewind.evaluate.significance import Bootstrap
+from tradewind.prepare.series import Years
 from tradewind.workflows.outlook.summary import track_record
-from tradewind.workflows.verify import verification
+from tradewind.workflows.verify import is_of_terciles, verification
 
 _BREAKDOWNS = ("start_month", "season", "decade")
 FILES = ("index.html", "skill.csv", *(f"skill_by_{by}.csv" for by in _BREAKDOWNS))
@@ -26,6 +27,7 @@ def write_scorecard(
     *,
     target: str | None = None,
     keep_hindcast: bool = False,
+    normal: Years | None = None,
 ) -> xr.Dataset:
     """Score forecasts as `verify` does, and write the scores as a page and as tables.
 
@@ -37,11 +39,14 @@ def write_scorecard(
         The observations: anything that `read` takes or returns, in the units of the forecasts.
     out
         The folder for ``index.html``, ``skill.csv`` (by lead), ``skill_by_start_month.csv``,
-        ``skill_by_season.csv`` and ``skill_by_decade.csv``.
+        ``skill_by_season.csv`` and ``skill_by_decade.csv``. Tercile forecasts of a field get ``skill.csv``,
+        ``skill_by_season.csv``, ``places.csv`` and ``verification.nc``.
     target
         The series to score, where the forecasts have several. The default is the first.
     keep_hindcast
         Whether to write a hindcast that was given as a dataset too, as ``hindcast.nc``.
+    normal
+        For tercile forecasts, the years of the observations that give the terciles.
 
     Returns
     -------
@@ -53,6 +58,10 @@ def write_scorecard(
     InputError
         If the forecasts cannot be scored, or writing to ``out`` would overwrite one of the inputs.
     """
+    if is_of_terciles(forecasts, normal):
+        from tradewind.workflows.verify_terciles.folder import write_verification
+
+        return write_verification(forecasts, data, out, variable=target, normal=normal)
     from tradewind.report.pages.scorecard import scorecard_page
 
     destinations.check_folder(out, FILES, flat([forecasts, data]))

@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline, units
+from tradewind.data.archives.terciles import holds_terciles
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.results import Forecasts, gather
 from tradewind.errors import InputError, ShortRecordError
@@ -19,6 +20,7 @@ from tradewind.evaluate.verify import Verification
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.models.registry import REFERENCES, as_model
+from tradewind.prepare.series import Years
 from tradewind.timeline import Floats
 from tradewind.workflows.hindcast import labelled, listed, resolve_target
 
@@ -34,23 +36,29 @@ def verify(
     level: float = 0.95,
     block: int = 24,
     resamples: int = 1000,
+    normal: Years | None = None,
 ) -> xr.Dataset:
     """Score hindcasts or issued outlooks against the observations, beside the reference models.
 
     The references ``linear``, ``persistence`` and ``climatology`` are run under the forecasts' own scheme,
     and all the models are scored on the starts and leads that they share.
 
+    Tercile forecasts of a field, such as rain, are scored against equal odds, on the seasons and places that
+    they share. ``by``, ``block`` and ``resamples`` do not apply to them.
+
     Parameters
     ----------
     forecasts
         A result of `hindcast`, an outlook's forecast, the path of either's netCDF file, or a list of these.
+        Tercile forecasts are those of `teleconnect` and `predict`, an outlook's rain, or CPT's files.
     data
         The observations: anything that `read` takes or returns, in the units of the forecasts.
     by
         How to group the forecasts: any of ``lead``, ``start_month``, ``season`` (of the target period) and
         ``decade`` (of the start). What is left out is pooled.
     target
-        The series to score. By default, a dataset with several targets has all of them scored.
+        The series to score. By default, a dataset with several targets has all of them scored. For
+        tercile forecasts, the variable of the observations.
     level
         The confidence level of the intervals, between 0 and 1.
     block
@@ -58,6 +66,9 @@ def verify(
         need a longer one. A group with fewer than three blocks gets no interval.
     resamples
         The number of bootstrap resamples. With none, the limits are NaN.
+    normal
+        For tercile forecasts, the years of the observations that give the terciles, as in ``"1991-2020"``. By
+        default the forecast's own terciles or normal are used, if it states them.
 
     Returns
     -------
@@ -67,6 +78,9 @@ def verify(
         The three categories have ``rps``, ``rpss``, ``bss_above``, ``bss_below`` and ``reliability``. Skill
         scores are against ``climatology``, and errors are in the target's units. Each score ``x`` has the
         limits ``x_low`` and ``x_high``, and ``count`` is the number of forecasts behind it.
+
+        Tercile forecasts get ``mean_rpss``, ``mean_roc_area``, ``hit_share``, the maps ``rpss`` and
+        ``roc_area``, the ROC curves and the reliability table, and each season's ``observed_category``.
 
     Raises
     ------
@@ -86,6 +100,10 @@ def verify(
     >>> skill["correlation"].sel(model="persistence").values.round(2).tolist()
     [0.9, 0.19]
     """
+    if is_of_terciles(forecasts, normal):
+        from tradewind.workflows.verify_terciles.scoring import verify_terciles
+
+        return verify_terciles(forecasts, data, variable=target, normal=normal, level=level)
     bootstrap = Bootstrap(level, block, resamples)
     if isinstance(forecasts, xr.Dataset) and "target" in forecasts.dims and target is None:
         names = forecasts["target"].values
@@ -229,6 +247,17 @@ def to_climpred(forecasts: Forecasts, data: Data, *, target: str | None = None) 
     initialized = utils.add_time_from_init_lead(utils.convert_time_index(members, "init", "init"))
     datasets = {"initialized": initialized, "uninitialized": {}, "observations": {}}
     return HindcastEnsemble._construct_direct(datasets, kind="hindcast").add_observations(observed)
+
+
+def is_of_terciles(forecasts: Any, normal: Years | None) -> bool:
+    """Whether any of the forecasts is of a field's terciles. Only those take a ``normal``."""
+    if any(map(holds_terciles, forecasts if isinstance(forecasts, list | tuple) else [forecasts])):
+        return True
+    if normal:
+        raise InputError(
+            "A normal gives the terciles of a field, but these forecasts have none. Leave it out."
+        )
+    return False
 
 
 def verification(forecasts: Forecasts, data: Data, target: str | None = None) -> Verification:
