@@ -71,7 +71,7 @@ def verify_terciles(
         [[places.onto(each.odds, layout).values for each in issued[case]] for case in cases], np.float32
     )
     odds = np.moveaxis(odds.reshape(*odds.shape[:3], -1), 0, 2)
-    is_forecast = np.isfinite(odds).all(axis=(0, 1))
+    is_forecast = np.isfinite(odds.sum(axis=(0, 1)))
     is_scored = is_forecast & np.isfinite(observed + limits.sum(axis=0))
     notes += _notes_on_places(is_forecast, is_scored, maps[0], fields[0])
     category = np.where(is_scored, (observed > limits).sum(axis=0), np.nan)
