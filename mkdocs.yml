@@ -40,6 +40,7 @@ nav:
       - guidance-sources.md
       - annual.md
       - teleconnections.md
+      - verification.md
       - operations.md
   - Bring your data:
       - data.md

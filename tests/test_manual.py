@@ -20,7 +20,15 @@ PAGES = {
 TUTORIAL, PAGES["tutorial.md, next steps"] = PAGES["tutorial.md"].split("## Next steps")
 
 # A command that matches one of these patterns is only parsed.
-NEEDS_A_PROVIDER = [r"outlook$", "--mirror", "godas", "era5-daily", "ersst-v5", r"\.yaml --out"]
+NEEDS_A_PROVIDER = [
+    "--data chirps.nc",
+    r"outlook$",
+    "--mirror",
+    "godas",
+    "era5-daily",
+    "ersst-v5",
+    r"\.yaml --out",
+]
 TAKES_TOO_LONG = ["study", "mtl-net", "interpret", "--full-field", "--years 500", "noisy.nc"]
 REPEATS_THE_TUTORIAL = ["outlook --data sample"]
 
@@ -44,6 +52,7 @@ PRINTS = {
     "precursors.md-0": r"'init': 133, 'lead': 19",
     "teleconnections.md-0": r"network +0\.[89]\d+ +0\.00",
     "tutorial.md-0": r"at about \+2\.2 °C.*very strong one 61%.*blend +0\.28 +0\.52 +0\.47",
+    "verification.md-0": r"0\.47[78]",
     "zebiak-cane.md-0": r"drag +ocean_damping +nino3.*3 +0\.9 +30\.0 +\d",
 }
 

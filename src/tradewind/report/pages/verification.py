@@ -62,7 +62,7 @@ def _comparison(case: xr.Dataset) -> dict[str, Any]:
         terciles.tercile_map(
             case["probability"].sel(model=name),
             quantity=quantity,
-            caption=f"The forecast: {name}.",
+            caption=f"The forecast of {name}." if case.sizes["model"] > 1 else "The forecast.",
             is_large=False,
         )
         for name in case["model"].values[:MAPPED_FORECASTERS]
