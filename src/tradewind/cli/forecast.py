@@ -36,6 +36,10 @@ def outlook(
     target: Annotated[
         list[str] | None, option("NAME", "An index to cover. Default: RONI, Niño 3.4, the dipole.")
     ] = None,
+    rain: Annotated[
+        str | None, option("SOURCE", "A record of rain, as a grid or gauges, to add its odds by season.")
+    ] = None,
+    region: Annotated[str | None, option("S,N,W,E", "The part of that record to use, in degrees.")] = None,
     model: ModelName = "blend",
     settings: Settings = None,
     pretrain: Pretrain = None,
@@ -53,13 +57,15 @@ def outlook(
 
     if base and not data:
         raise InputError("--base applies to totals in your own files. Give them with --data.")
-    check_destination(out, [data, guidance, official], as_of)
+    check_destination(out, [data, guidance, official], as_of, rain)
     (chosen,) = configured([model], settings, pretrain)
     issued = tw.outlook(
         data or None,
         guidance=guidance,
         as_of=as_of,
         target=target,
+        rain=rain,
+        region=region,
         model=chosen,
         base=base,
         official=official,

@@ -26,8 +26,9 @@ from tradewind.runtime.checksums import checksum, source_checksum
 Summary = Mapping[str, Any]
 
 PAGE = "index.html"
+RAIN = "rain.nc"  # only in an outlook that was asked for rain
 # Each kind of outlook by the file that holds its summary, and all its files.
-OUTLOOKS = {"outlook.json": (PAGE, "forecast.nc", "outlook.json"), "annual.json": (PAGE, "annual.json")}
+OUTLOOKS = {"outlook.json": (PAGE, "forecast.nc", "outlook.json", RAIN), "annual.json": (PAGE, "annual.json")}
 _VARYING_KEYS = ("made", "notes", "sources")  # what may differ between two runs of the same job
 # The page ends with the checksums of what was written with it, so the folder needs no extra file.
 _CHECKSUMS = re.compile(rb"\n<!-- checksums (\{[^\n]*\}) -->\n")
@@ -175,9 +176,13 @@ def _summary(folder: Path, name: str) -> Summary | None:
         summary = json.loads((folder / name).read_bytes())
         if {"init", "status", "tradewind_version"} <= set(summary):
             return summary
-    if "forecast.nc" in OUTLOOKS[name] and "status" in (attrs := _attributes(folder / "forecast.nc")):
-        return {"init": "unknown", "status": attrs["status"]}
-    return None
+    issued = [folder / file for file in OUTLOOKS[name] if file.endswith(".nc") and _is_issued(folder / file)]
+    return {"init": "unknown", "status": _attributes(issued[0])["status"]} if issued else None
+
+
+def _is_issued(path: Path) -> bool:
+    """Whether a netCDF file is part of an outlook."""
+    return path.is_file() and {"status", "tradewind_version"} <= set(_attributes(path))
 
 
 def _outlook_error(folder: Path, summary: Summary) -> InputError:
@@ -202,7 +207,7 @@ def _keep_earlier_issue(folder: Path, name: str, outlook: Summary) -> None:
     archive = next(archive for archive in candidates if not archive.exists())
     archive.mkdir(parents=True)
     for file in OUTLOOKS[name]:
-        if (folder / file).exists():
+        if _is_issued(folder / file) if file == RAIN else (folder / file).exists():
             shutil.copy2(folder / file, archive)
 
 
@@ -220,6 +225,8 @@ def _is_ours(path: Path, recorded: Mapping[str, str]) -> bool:
         return hashlib.sha256(_CHECKSUMS.sub(b"", path.read_bytes())).hexdigest() == recorded[PAGE]
     if path.name in recorded:
         return checksum(path) == recorded[path.name]
+    if path.name == RAIN:  # a record of rain that `data convert` wrote may have that name too
+        return _is_issued(path)
     if path.suffix == ".nc":
         return "tradewind_version" in _attributes(path)
     if path.suffix == ".npz":

@@ -2,10 +2,11 @@
 
 import datetime as dt
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import xarray as xr
 
@@ -15,7 +16,7 @@ from tradewind.data.guidance import GuidanceSources
 from tradewind.data.history import Data
 from tradewind.data.products import read_products
 from tradewind.data.provenance import provenance
-from tradewind.data.sources import flat
+from tradewind.data.sources import Origin, flat
 from tradewind.data.text_files import text_writer
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
@@ -55,6 +56,9 @@ from tradewind.workflows.outlook.summary import (
 )
 from tradewind.workflows.verify import verification
 
+if TYPE_CHECKING:
+    from tradewind.workflows.outlook.rain import RainRequest
+
 MEMBERS = 1000  # enough for odds in whole percent
 TRACK_YEARS = 25
 POLES = ("dmi_west", "dmi_east")
@@ -73,21 +77,25 @@ class Outlook:
         is first, followed by its parts and the references.
     summary
         Everything that the page says, as plain numbers and text. It is the content of ``outlook.json``.
+    rain
+        If rain was asked for, ``probability(category, lead, lat, lon)`` in percent, with the normal and the
+        skill. ``station`` replaces the grid for gauges. It is the content of ``rain.nc``.
     """
 
     forecast: xr.Dataset
     summary: dict[str, Any]
+    rain: xr.Dataset | None = None
 
     @property
     def headline(self) -> str:
-        """The news in a few sentences: the present state, the likely peak, and the dipole if it matters."""
+        """The news in a few sentences: the present state, the likely peak, the dipole, and any rain."""
         return self.summary["headline"]
 
     def __repr__(self) -> str:
         return f"<Outlook from {self.summary['init']}: {self.headline}>"
 
     def write(self, folder: str | Path) -> Path:
-        """Write ``index.html``, ``forecast.nc`` and ``outlook.json``.
+        """Write ``index.html``, ``forecast.nc``, ``outlook.json`` and any ``rain.nc``.
 
         Parameters
         ----------
@@ -107,7 +115,18 @@ class Outlook:
             "forecast.nc": lambda path: cf.write_netcdf(self.forecast, path),
             "outlook.json": text_writer(json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False)),
         }
-        return destinations.write_folder(folder, outlook_page(summary), writers, outlook=summary)
+        if (rain := self.rain) is not None:
+            writers[destinations.RAIN] = lambda path: cf.write_netcdf(rain, path)
+        page, outdated = outlook_page(summary, rain), re.escape(destinations.RAIN)
+        return destinations.write_folder(folder, page, writers, outlook=summary, outdated=outdated)
+
+
+class _Part(NamedTuple):
+    """One target's forecast, its part of the page, and the members of its track record."""
+
+    forecast: xr.Dataset
+    section: dict[str, Any]
+    hindcast: xr.DataArray
 
 
 def outlook(
@@ -117,6 +136,8 @@ def outlook(
     as_of: When | None = None,
     out: str | Path | None = None,
     target: str | Sequence[str] | None = None,
+    rain: Origin | None = None,
+    region: Sequence[float] | str | None = None,
     model: Any = "blend",
     base: str | None = None,
     official: str | Path | None = None,
@@ -145,6 +166,11 @@ def outlook(
     target
         The name of the series to forecast, or a list of names. None means RONI, Niño 3.4 and the dipole,
         wherever the data hold them.
+    rain
+        A record of rain, as a grid or as gauges, in any source that `read` takes. It adds the odds of each
+        tercile at leads 0–6. It may end years before the start, and nothing from the start on is used.
+    region
+        The part of that record to use: south, north, west and east, in degrees. None takes all of it.
     model
         A model, a built-in model's name, ``"module:Class"`` or a scikit-learn regressor.
     base
@@ -163,7 +189,7 @@ def outlook(
     Returns
     -------
     Outlook
-        Its ``headline``, ``summary`` and ``forecast``.
+        Its ``headline``, ``summary``, ``forecast`` and ``rain``.
 
     Examples
     --------
@@ -174,10 +200,11 @@ def outlook(
     ('DJF 1997–98', True)
     """
     asked = None if as_of is None else timeline.parse_month(as_of)
-    check_destination(out, [data, guidance, official], as_of)
+    check_destination(out, [data, guidance, official], as_of, rain)
     words = own_words(title, text)
     official_odds = None if official is None else OfficialOdds.read(official)
     model = as_model(model)
+    rain_request = _rain_request(rain, region, mirror)
     with_maps = wants_maps([model], listed(target or "dmi"))
     products = read_products(data, mirror=mirror, before=asked, base=base, with_maps=with_maps)
     inputs = products.inputs
@@ -190,9 +217,11 @@ def outlook(
             notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
             del targets[label]
 
+    rain_outlook = rain_request and rain_request.fit(history, targets)
     known = outlook_guidance(history, guidance, data is None, mirror, notes, progress)
     model = guided(model, known)
-    forecasts, sections = _sections(model, known, start, targets, seed, progress)
+    forecasts, sections, hindcasts = _sections(model, known, start, targets, seed, progress)
+    joined = _joined(forecasts)
     if known.has_guidance:
         used = [each for part in sections if part["guidance"] for each in part["guidance"]["models"]]
         notes += [*guidance_notes(used, known), REFORECAST_NOTE]
@@ -203,14 +232,20 @@ def outlook(
         row["months_estimated"] = len(each.months) if (each := start.estimates.get(row["name"])) else 0
         row["months_late"] = max(row["months_late"] - row["months_estimated"], 0)
     status = status_of(init, asked)
-    settings = {
+    settings: dict[str, Any] = {
         "model": describe(model),
         "as_of": None if asked is None else timeline.iso(asked),
         "seed": seed,
     }
-    record = provenance(settings, known)
+    origins, sentences = {name: known.attrs(name) for name in known}, news.of_outlook(sections)
+    rain_maps, rain_summary = None, None
+    if rain_outlook:
+        rain_maps, rain_summary = rain_outlook.issue(joined, hindcasts, seed, progress)
+        settings["region"], origins["rain"] = rain_summary["region"], rain_outlook.request.field.attrs
+        sentences.append(rain_summary["headline"])
+        notes += rain_outlook.notes
+    record, estimated = provenance(settings, origins), start.estimated()
     shown_odds = official_odds and official_odds.beside(sections, init, notes, is_reissue=asked is not None)
-    sentences, estimated = news.of_outlook(sections), start.estimated()
     summary = {
         "headline": wording.staleness(init, status) + " ".join(sentences),
         "news": sentences,
@@ -222,6 +257,7 @@ def outlook(
         "made": f"{dt.datetime.now(dt.UTC):%Y-%m-%d}",
         "model": name_of(model),
         "indices": sections,
+        "rain": rain_summary,
         "sources": sources,
         "estimated": estimated,
         "weekly": start.weekly(),
@@ -234,6 +270,47 @@ def outlook(
         "settings": settings,
         "inputs": json.loads(record["inputs"]),
     }
+    attrs = {
+        "scheme": "causal",
+        "seed": seed,
+        "status": status,
+        "estimated": json.dumps(estimated),
+        "notes": "\n".join(summary["notes"]),
+        "caveats": "\n".join(summary["caveats"]),
+    }
+    if rain_maps is not None:
+        rain_maps = rain_maps.assign_attrs(record | attrs)
+    issued = Outlook(joined.assign_attrs(record | attrs), with_last_issue(summary, out), rain_maps)
+    if out is not None:
+        issued.write(out)
+    return issued
+
+
+def check_destination(
+    out: str | Path | None, sources: Sequence[Any], as_of: When | None, rain: Origin | None
+) -> None:
+    names = [
+        name
+        for name in destinations.OUTLOOKS["outlook.json"]
+        if name != destinations.RAIN or rain is not None
+    ]
+    destinations.check_folder(out, names, flat([*sources, rain]), is_reissue=as_of is not None)
+
+
+def _rain_request(
+    rain: Origin | None, region: Sequence[float] | str | None, mirror: str | Path | None
+) -> "RainRequest | None":
+    if rain is None:
+        if region is not None:
+            raise InputError("--region says where to forecast rain. Give its record with --rain.")
+        return None
+    # Imported here, so that an outlook without rain does not wait for it.
+    from tradewind.workflows.outlook.rain import RainRequest
+
+    return RainRequest.of(rain, region, mirror)
+
+
+def _joined(forecasts: list[xr.Dataset]) -> xr.Dataset:
     joined = xr.concat(
         forecasts,
         "target",
@@ -244,52 +321,32 @@ def outlook(
         combine_attrs="drop_conflicts",
     )
     # The blend's parts differ by target, and joining them sorts the names. The issued model stays first.
-    joined = joined.sel(
-        model=list(dict.fromkeys(name for each in forecasts for name in each["model"].values))
-    )
-    attrs = {
-        "scheme": "causal",
-        "seed": seed,
-        "status": status,
-        "estimated": json.dumps(estimated),
-        "notes": "\n".join(summary["notes"]),
-        "caveats": "\n".join(summary["caveats"]),
-    }
-    issued = Outlook(joined.assign_attrs(record | attrs), with_last_issue(summary, out))
-    if out is not None:
-        issued.write(out)
-    return issued
-
-
-def check_destination(out: str | Path | None, sources: Sequence[Any], as_of: When | None) -> None:
-    names = destinations.OUTLOOKS["outlook.json"]
-    destinations.check_folder(out, names, flat(sources), is_reissue=as_of is not None)
+    return joined.sel(model=list(dict.fromkeys(name for each in forecasts for name in each["model"].values)))
 
 
 def _sections(
     model: Model, history: Inputs, start: Start, targets: dict[str, str], seed: int, progress: Progress | None
-) -> tuple[list[xr.Dataset], list[dict[str, Any]]]:
-    """Each target's forecast and its part of the page. The dipole's part also holds its poles'."""
+) -> tuple[list[xr.Dataset], list[dict[str, Any]], dict[str, xr.DataArray]]:
+    """Each target's forecast, its part of the page and its hindcast. The dipole's part holds its poles'."""
     poles = [name for name in POLES if "dmi" in targets and name in history.indices and name not in targets]
     poles = [name for name in poles if not _reason_to_skip(history, name)]
     jobs = [*targets.items(), *((name, name) for name in poles)]
 
-    def forecast_target(
-        job: tuple[str, str], progress: Progress | None = None
-    ) -> tuple[xr.Dataset, dict[str, Any]]:
+    def forecast_target(job: tuple[str, str], progress: Progress | None = None) -> _Part:
         label, series = job
         with invoke.fit_cache(), reporting(progress):
-            track = _track_record(model, history, series, seed, progress)
+            track, past = _track_record(model, history, series, seed, progress)
             forecast, guidance = _forecast(
                 model, history, start, Task((series,), seed=seed, members=MEMBERS), label
             )
         channels = usable_channels(history.observations()) if wants_maps([model], [label]) else {}
         found = section(forecast.isel(target=0, init=0), track, start.history, series)
-        return forecast, found | {
+        found |= {
             "guidance": guidance,
             "poles": [],
             "maps": [maps.CHANNELS[channel] for channel in channels],
         }
+        return _Part(forecast, found, past)
 
     in_threads = []
     if getattr(model, "releases_gil", False):
@@ -303,10 +360,11 @@ def _sections(
             )
         )
         done |= {job: forecast_target(job, progress) for job in jobs if job not in done}
-    parts = {label: done[label, series][1] for label, series in jobs}
+    parts = {label: done[label, series].section for label, series in jobs}
     if poles:
         parts["dmi"]["poles"] = [parts.pop(name) for name in poles]
-    return [done[job][0] for job in jobs], list(parts.values())
+    hindcasts = {label: done[label, series].hindcast for label, series in jobs}
+    return [done[job].forecast for job in jobs], list(parts.values()), hindcasts
 
 
 def _default_targets(data: Inputs) -> list[str]:
@@ -356,11 +414,12 @@ def _forecast(
 
 def _track_record(
     model: Model, history: Inputs, series: str, seed: int, progress: Progress | None
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], xr.DataArray]:
+    """The scores of a causal hindcast, and its members as ``(init, lead, member)``."""
     earliest = int(history.months_known(series)[selection.SHORTEST_RECORD - 1]) + 1
     start = max(earliest, timeline.month_of(timeline.year_of(history.end) - TRACK_YEARS))
     past = hindcast(model, history, series, start=timeline.iso(start), seed=seed, progress=progress)
     scored = verification(past, history.observations())
     # At 90%, an interval that excludes zero is a one-sided test at 5%.
     track = track_record(scored, scored.skill(["lead"], Bootstrap(level=0.9)))
-    return track | {"same_start_month": same_start_month(scored, history.end)}
+    return track | {"same_start_month": same_start_month(scored, history.end)}, past["members"].isel(model=0)

@@ -3,16 +3,18 @@
 from functools import partial
 from typing import Any
 
-from tradewind.report import Summary, figures, news, wording
+import xarray as xr
+
+from tradewind.report import Summary, figures, news, terciles, wording
 from tradewind.report.figures import FULL_WIDTH, image
-from tradewind.report.pages.outlook import charts
+from tradewind.report.pages.outlook import charts, rain
 from tradewind.report.render import render
 
 WEEKS_SHOWN = 4
 
 
-def outlook_page(outlook: Summary) -> str:
-    """The page for an outlook's summary, which is what ``outlook.json`` holds."""
+def outlook_page(outlook: Summary, rain_maps: xr.Dataset | None = None) -> str:
+    """The page for what ``outlook.json`` and any ``rain.nc`` hold."""
     colours = charts.model_colours(outlook)
     return render(
         "report/pages/outlook/outlook.html",
@@ -20,6 +22,8 @@ def outlook_page(outlook: Summary) -> str:
         images_by_index=[_images(index, colours) for index in outlook["indices"]],
         past_event_images=[image(partial(charts.past_events, each)) for each in outlook["past_events"]],
         weeks=sorted({week["date"] for each in outlook["weekly"] for week in each["weeks"]})[-WEEKS_SHOWN:],
+        rain_panels=None if rain_maps is None else rain.panels(outlook["rain"], rain_maps),
+        rain_colours=[shades[2] for shades in terciles.shades("rain")],
         dynamical_models=charts.dynamical_models,
         model_colours=colours,
         has_peaked=news.has_peaked,

@@ -1,0 +1,82 @@
+"""An outlook's rain in sentences."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tradewind.prepare import Box
+from tradewind.report import Summary
+from tradewind.report.wording import percent, period
+
+LEAN = 0.395  # the odds from which a tercile stands out: 40% once rounded, as on the maps
+LEAN_OF_MEAN = 0.445  # the same for the region's mean, which makes the headline
+WIDESPREAD = 0.2  # of the region
+SIDES = {"below": "drier", "above": "wetter"}
+
+
+def place(box: Box | None, stations: Sequence[str] | None) -> str:
+    """Where the rain falls, as in "at the 12 stations"."""
+    if stations is None:
+        return f"over {box}" if box else "over the region"
+    return f"at {stations[0]}" if len(stations) == 1 else f"at the {len(stations):,} stations"
+
+
+def in_words(rain: Summary) -> dict[str, Any]:
+    """The ``headline``, and the ``headline_lead`` of the season that it is about."""
+    seasons = [season for season in rain["seasons"] if season["share_leaning"]]
+    leaning = [season for season in seasons if _side_of_mean(season) or _sides_of_places(season)]
+    season = max(leaning or seasons, key=lambda each: (not _lacks_skill(each), _newsworthiness(each)))
+    if leaning:
+        headline = _lean(season, rain["place"]) + _caution(season)
+    else:
+        first, last = (period(each["first_month"]) for each in (seasons[0], seasons[-1]))
+        span = f"in {first}" if first == last else f"in any season from {first} to {last}"
+        headline = f"Rain {rain['place']} has no clear lean to wet or dry {span}."
+    return {"headline": headline, "headline_lead": season["lead"]}
+
+
+def _side_of_mean(season: Summary) -> str | None:
+    return next((side for side in SIDES if season["odds"] and _stands_out(season["odds"], side)), None)
+
+
+def _stands_out(odds: Summary, side: str) -> bool:
+    return odds[side] >= LEAN_OF_MEAN and odds[side] == max(odds.values())
+
+
+def _sides_of_places(season: Summary) -> list[str]:
+    shares = season["share_leaning"]
+    return sorted((side for side in SIDES if shares[side] >= WIDESPREAD), key=shares.get, reverse=True)
+
+
+def _lacks_skill(season: Summary) -> bool:
+    return bool(season["track_record"]) and season["track_record"]["rpss"] <= 0
+
+
+def _newsworthiness(season: Summary) -> float:
+    """High where much of the region is in its rains, and leans strongly."""
+    lean = abs(season["odds"]["above"] - season["odds"]["below"]) if season["odds"] else 0
+    return season["share_forecast"] * (lean + sum(season["share_leaning"][side] for side in SIDES))
+
+
+def _lean(season: Summary, where: str) -> str:
+    side, sides, shares = _side_of_mean(season), _sides_of_places(season), season["share_leaning"]
+    when = period(season["first_month"])
+    if side is None:
+        parts = [f"{SIDES[each]} than normal in {percent(shares[each])} of the places" for each in sides]
+        return f"Rain {where} in {when} leans {', and '.join(parts)}."
+    sentence = (
+        f"Rain {where} has {_chance(season['odds'][side])} of being {side} normal in {when}, "
+        "against the usual 33%."
+    )
+    for other in set(sides) - {side}:
+        sentence += f" But {percent(shares[other])} of the places lean {SIDES[other]}."
+    return sentence
+
+
+def _chance(odds: float) -> str:
+    return f"{'an' if percent(odds).startswith('8') else 'a'} {percent(odds)} chance"
+
+
+def _caution(season: Summary) -> str:
+    if not season["track_record"]:
+        return " The records are too short to test such rain forecasts."
+    return " Such rain forecasts have shown no skill for that season." if _lacks_skill(season) else ""
