@@ -20,6 +20,7 @@ from tradewind.data.remote.catalogue import CATALOGUE, source_named
 from tradewind.data.selection import Selection
 from tradewind.errors import InputError
 from tradewind.indices import KNOWN
+from tradewind.prepare.climatology import months_along
 from tradewind.prepare.series import Years, anomalies, parse_years
 from tradewind.runtime.checksums import checksum
 
@@ -136,7 +137,8 @@ def open_source(
     wanted = {name: array for name, array in arrays.items() if selection.wants(name)}
     for name, array in wanted.items():
         if not is_field(array):
-            wanted[name] = array = array.isel(time=selection.rows(timeline.months_of(array["time"].values)))
+            axis = "time" if "time" in array.dims else "year"
+            wanted[name] = array = array.isel({axis: selection.rows(months_along(array, axis))})
         if not (array.size if is_field(array) else array.count()):
             remedy = " in the years asked for. Choose years in its record." if selection.years else ""
             raise InputError(f"{label}: {name} has no complete month{remedy or '. Give whole months.'}")

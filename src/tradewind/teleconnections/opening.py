@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -15,16 +17,18 @@ from tradewind.data import sources
 from tradewind.data.remote.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
-from tradewind.teleconnections import samples
+from tradewind.teleconnections import matching, samples
+from tradewind.teleconnections.records import Reader, Record
 from tradewind.teleconnections.samples import SeasonalField
 from tradewind.teleconnections.settings import (
+    MAX_PREDICTORS,
     MIN_TESTED_YEARS,
-    MIN_TRAINING_YEARS,
     Seasonal,
     TeleconnectionSettings,
     is_among,
 )
 
+CPT_MAX_MISSING = 0.1  # of a place's years, and then of a year's places
 MAX_YEARS = 1000
 Given = Origin | Sequence[Origin] | None
 
@@ -39,7 +43,7 @@ class OpenedFields:
         The settings, with what the data decide filled in.
     seasons
         Each predictor in all of its years, from which the new forecast is made.
-    monthly
+    records
         Each predictor before it is reduced to seasons.
     """
 
@@ -49,56 +53,80 @@ class OpenedFields:
     predictand: SeasonalField
     composites: list[SeasonalField]
     seasons: list[xr.DataArray]
-    monthly: list[xr.DataArray]
+    records: list[Record]
 
     def earlier_seasons(self, lag: int) -> list[xr.DataArray]:
-        """Return the predictors' seasons, moved back by that many months."""
-        last_month = self.settings.predictand.season[-1]
+        """Return the predictors' seasons, those that are observed moved back by that many months."""
         return [
-            samples.yearly(field, spec, last_month, lag)
-            for field, spec in zip(self.monthly, self.settings.predictors, strict=True)
+            samples.paired(field, spec, self.settings.predictand, lag if spec.lead is None else 0)
+            for spec, field in self.records
         ]
 
 
+class _Request(NamedTuple):
+    """A field's settings and sources, and whether those were given in place of the settings' own."""
+
+    spec: Seasonal
+    origins: list[Origin]
+    is_given: bool
+
+
 def origins_of(
-    settings: TeleconnectionSettings, folder: Path, predictor: Given, predictand: Origin | None
+    settings: TeleconnectionSettings, folder: Path, predictor: Given, predictand: Given
 ) -> list[Origin]:
     """Return every source that `open_fields` would read, without opening any."""
-    return [origin for _, origin, _ in _requests(settings, folder, predictor, predictand)]
+    requests = _requests(settings, folder, predictor, predictand)
+    return [origin for request in requests for origin in request.origins]
 
 
 def open_fields(
     settings: TeleconnectionSettings,
     folder: Path,
     predictor: Given,
-    predictand: Origin | None,
+    predictand: Given,
     mirror: str | Path | None,
     notes: list[str],
 ) -> OpenedFields:
     """Open the settings' fields, whose paths begin at ``folder``, or the sources given in their place."""
-    # These lists hold the predictors, then the predictand, and then the fields that are only composited.
-    count, requests = len(settings.predictors), _requests(settings, folder, predictor, predictand)
-    monthly, seasons = [], []
-    for k, (spec, origin, is_given) in enumerate(requests):
-        monthly.append(samples.monthly(spec, origin, notes, any_name=is_given, mirror=mirror))
-        seasons.append(
-            samples.yearly(monthly[k], spec, settings.predictand.season[-1] if k < count else None)
-        )
-    years = _shared_years(seasons[: count + 1], settings, notes)
+    reader, count = Reader(mirror, notes), len(settings.predictors)
+    requests = _requests(settings, folder, predictor, predictand)
+    target, *others = (
+        reader.predictand(spec, origins, any_name=is_given) for spec, origins, is_given in requests[count:]
+    )
+    records = []
+    for spec, origins, is_given in requests[:count]:
+        records += reader.predictors(spec, origins, target.spec, any_name=is_given)
+    records = _named(records)
+    _check_predictors(
+        records, settings, is_one_source=len(sources.flat([predictor])) == 1 and requests[0].is_given
+    )
+    decided = {
+        "predictors": tuple(record.spec for record in records),
+        "predictand": target.spec,
+        "composites": tuple(record.spec for record in others),
+    }
+    settings = settings.model_copy(update=decided)
+
+    observed = samples.yearly(target.field, target.spec)
+    seasons = [samples.paired(field, spec, target.spec) for spec, field in records]
+    years = _shared_years(seasons, observed, settings, notes)
+    if settings.scheme.name == "cpt":
+        observed, years = _without_gaps_as_cpt(observed.sel(year=years), notes)
     fields = [
-        SeasonalField.of(seasons[k], spec, years, needs_every_year=k <= count, may_have_gaps=k == count)
-        for k, (spec, *_) in enumerate(requests)
+        SeasonalField.of(each, record.spec, years) for each, record in zip(seasons, records, strict=True)
     ]
+    fields.append(SeasonalField.of(observed, target.spec, years, may_have_gaps=True))
+    fields += [
+        SeasonalField.of(samples.yearly(field, spec), spec, years, needs_every_year=False)
+        for spec, field in others
+    ]
+    count = len(records)
     fields = _with_distinct_names(fields, predictand=count)
-    notes += _notes_on_stations(fields[count])
+    if settings.scheme.name != "cpt":
+        notes += _notes_on_stations(fields[count])
+    notes += _notes_on_latest_years(settings.predictors, seasons, after=years[-1])
     return OpenedFields(
-        settings,
-        years,
-        tuple(fields[:count]),
-        fields[count],
-        fields[count + 1 :],
-        seasons[:count],
-        monthly[:count],
+        settings, years, tuple(fields[:count]), fields[count], fields[count + 1 :], seasons, records
     )
 
 
@@ -113,52 +141,175 @@ def new_seasons(
     adds_plainly: bool = False,
 ) -> list[xr.DataArray]:
     """Read each of a saved model's predictors, whose ``variables`` it learned, as one season a year."""
-    origins, seasons = samples.one_source_each(sources.flat([data]), len(specs)), []
-    for spec, variable, origin in zip(specs, variables, origins, strict=True):
-        field = samples.monthly(spec.model_copy(update={"variable": variable}), origin, notes, mirror=mirror)
-        seasons.append(samples.yearly(field, spec, predictand.season[-1], adds_plainly=adds_plainly))
+    specs = [spec.model_copy(update={"variable": name}) for spec, name in zip(specs, variables, strict=True)]
+    reader = Reader(mirror, notes)
+    matched = matching.sources_of(specs, sources.flat([data]), reader.holds, notes)
+    seasons = [
+        samples.paired(reader.new_predictor(spec, origins), spec, predictand, adds_plainly=adds_plainly)
+        for spec, origins in zip(specs, matched, strict=True)
+    ]
+    if not len(_intersection(seasons)):
+        raise InputError(
+            f"The predictors have no year in common: {_spans(specs, seasons)}. Give all for the same year."
+        )
+    notes += _notes_on_latest_years(specs, seasons, after=0)
     return seasons
 
 
 def _requests(
-    settings: TeleconnectionSettings, folder: Path, predictor: Given, predictand: Origin | None
-) -> list[tuple[Seasonal, Origin, bool]]:
-    """Each field's settings and source, and whether that source was given in place of the settings' own."""
-    specs = [*settings.predictors, settings.predictand, *settings.composites]
-    given = samples.one_source_each(predictor, len(settings.predictors))
-    given += [predictand, *[None] * len(settings.composites)]
-    return [
-        (spec, _beside(folder, spec.data) if origin is None else origin, origin is not None)
-        for spec, origin in zip(specs, given, strict=True)
-    ]
+    settings: TeleconnectionSettings, folder: Path, predictor: Given, predictand: Given
+) -> list[_Request]:
+    """Those of the predictors, then of the predictand, and then of the fields that are only composited."""
+    specs, requests = [*settings.predictors, settings.predictand, *settings.composites], []
+    given = [*_for_each(predictor, settings.predictors), predictand, *[None] * len(settings.composites)]
+    for spec, own in zip(specs, given, strict=True):
+        origins: list[Origin] = [_beside(folder, path) for path in spec.sources]
+        if own is not None:
+            origins = sources.flat([own])
+            paths = tuple(os.fspath(each) for each in origins if isinstance(each, str | os.PathLike))
+            spec = spec.model_copy(update={"data": paths[0] if len(paths) == 1 else paths or ""})
+            origins += [_beside(folder, path) for path in spec.forecast]
+        requests.append(_Request(spec, origins, own is not None))
+    return requests
+
+
+def _for_each(given: Given, specs: Sequence[Seasonal]) -> list[Any]:
+    """Share out the sources in order. A lone source serves all, and a lone predictor takes all."""
+    origins: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
+    if len(origins) in (1, len(specs)):
+        return origins * (len(specs) // len(origins))
+    replaced = list(dict.fromkeys(spec.data for spec in specs))
+    if len(replaced) == len(origins):
+        return [origins[replaced.index(spec.data)] for spec in specs]
+    if len(specs) == 1 and origins:
+        return [origins]
+    raise InputError(
+        f"There are {len(specs)} predictors and {len(origins)} sources. Give one, or one for each."
+    )
 
 
 def _beside(folder: Path, data: str) -> str:
     """A path in a settings file is relative to that file."""
-    if not data or data.partition("@")[0].lower() in (*CATALOGUE, "sample"):
+    if data.partition("@")[0].lower() in (*CATALOGUE, "sample"):
         return data
     name, equals, path = data.partition("=") if re.match(r"\w+=", data) else ("", "", data)
     return f"{name}{equals}{folder / Path(path).expanduser()}"
 
 
-def _shared_years(
-    seasons: list[xr.DataArray], settings: TeleconnectionSettings, notes: list[str]
-) -> np.ndarray:
-    years = reduce(np.intersect1d, [field["year"].values for field in seasons])
-    if settings.years:
-        first, last = settings.years
-        years = years[is_among(years, settings.years)]
-        if len(years) <= last - first:
-            notes.append(f"Of {first}–{last}, the data hold {len(years)} years.")
-    if len(years) < (needed := MIN_TRAINING_YEARS + MIN_TESTED_YEARS):
+def _named(records: list[Record]) -> list[Record]:
+    """Call each dynamical model by its file, and so too fields that nothing but their files tells apart."""
+    kinds, named = [(field.name, spec.season, spec.box) for spec, field in records], []
+    for (spec, field), kind in zip(records, kinds, strict=True):
+        if not spec.name and "model" not in field.attrs and spec.sources:
+            is_alike = (
+                len({other.spec.sources for other, its in zip(records, kinds, strict=True) if its == kind})
+                > 1
+            )
+            if is_alike or spec.lead is not None:
+                name = matching.model_name(spec.sources[0])
+                if len({other.field.name for other in records if other.spec.sources == spec.sources}) > 1:
+                    name = f"{name}_{field.name}"
+                spec = spec.model_copy(update={"name": name or None})
+        named.append(Record(spec, field))
+    return named
+
+
+def _check_predictors(
+    records: list[Record], settings: TeleconnectionSettings, *, is_one_source: bool
+) -> None:
+    if len(records) > MAX_PREDICTORS:
         raise InputError(
-            f"The fields share {len(years)} years, and {needed} are needed. Give longer records."
+            f"The sources hold {len(records)} predictors, past the limit of {MAX_PREDICTORS}. "
+            "Choose among them with variable."
+        )
+    if settings.lags and all(record.spec.lead is not None for record in records):
+        raise InputError("Lags move observed predictors, but these are all forecasts. Give each a start.")
+    models = [
+        (field.name, spec.season, spec.box, spec.lead) for spec, field in records if spec.lead is not None
+    ]
+    if is_one_source and len(set(models)) < len(models):
+        raise InputError("One source cannot stand for several dynamical models. Give one for each predictor.")
+
+
+def _intersection(seasons: Sequence[xr.DataArray]) -> np.ndarray:
+    return reduce(np.intersect1d, [field["year"].values for field in seasons])
+
+
+def _name(spec: Seasonal, field: xr.DataArray) -> str:
+    return spec.name or str(field.name)
+
+
+def _runs(years: np.ndarray) -> str:
+    """Years in words, as in ``1982–1990, 2011``."""
+    runs = np.split(years, np.flatnonzero(np.diff(years) > 1) + 1) if len(years) else []
+    words = [f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    return ", ".join(words if len(words) < 7 else [*words[:5], "…", words[-1]]) or "no year"
+
+
+def _spans(specs: Sequence[Seasonal], seasons: Sequence[xr.DataArray]) -> str:
+    pairs = zip(specs, seasons, strict=True)
+    return "; ".join(f"{_name(spec, field)} has {_runs(field['year'].values)}" for spec, field in pairs)
+
+
+def _shared_years(
+    seasons: list[xr.DataArray], observed: xr.DataArray, settings: TeleconnectionSettings, notes: list[str]
+) -> np.ndarray:
+    wanted = observed["year"].values[is_among(observed["year"].values, settings.years)]
+    years = np.intersect1d(wanted, _intersection(seasons))
+    if settings.years and len(years) <= settings.years[1] - settings.years[0]:
+        notes.append("Of {}–{}, the data hold {} years.".format(*settings.years, len(years)))
+    if len(years) < (needed := settings.scheme.min_training_years + MIN_TESTED_YEARS):
+        spans = _spans([*settings.predictors, settings.predictand], [*seasons, observed])
+        raise InputError(
+            f"The fields share {len(years)} years, and {needed} are needed. Give longer records: {spans}."
         )
     if len(years) > MAX_YEARS:
         raise InputError(
             f"The fields share {len(years)} years, past the limit of {MAX_YEARS}. Choose fewer with years."
         )
+    usable = np.intersect1d(wanted, np.concatenate([field["year"].values for field in seasons]))
+    if len(usable) > len(years):
+        lacking = [
+            f"{_name(spec, field)} lacks {_runs(absent)}"
+            for spec, field in zip(settings.predictors, seasons, strict=True)
+            if len(absent := np.setdiff1d(usable, field["year"].values))
+        ]
+        notes.append(
+            f"Only years with every predictor are used, which leaves {len(years)} of {len(usable)}: "
+            f"{'; '.join(lacking)}."
+        )
     return years
+
+
+def _notes_on_latest_years(specs: Sequence[Seasonal], seasons: list[xr.DataArray], after: int) -> list[str]:
+    """Say which predictors keep the forecast from a later year that others have."""
+    lasts = [int(field["year"].values.max(initial=0)) for field in seasons]
+    if max(lasts) <= max(after, min(lasts)):
+        return []
+    ends = [
+        f"{_name(spec, field)} ends in {last}"
+        for spec, field, last in zip(specs, seasons, lasts, strict=True)
+        if last < max(lasts)
+    ]
+    return [f"A forecast needs every predictor. Some reach {max(lasts)}, but {' and '.join(ends)}."]
+
+
+def _without_gaps_as_cpt(observed: xr.DataArray, notes: list[str]) -> tuple[xr.DataArray, np.ndarray]:
+    """Leave out the places with many gaps, and then the years, by CPT's rule."""
+    space, count = observed.dims[1:], observed.count("year")
+    is_kept = observed.sizes["year"] - count <= int(CPT_MAX_MISSING * observed.sizes["year"] + 0.5)
+    observed = observed.where(is_kept)
+    is_full = (observed.count(space) >= (1 - CPT_MAX_MISSING) * is_kept.sum() - 1e-9).values
+    places, years = int(((count > 0) & ~is_kept).sum()), observed["year"].values
+    if places or not is_full.all():
+        notes.append(
+            f"As in CPT, {places} places that lack more than {CPT_MAX_MISSING:.0%} of the years are left "
+            f"out, and then the years that lack more than {CPT_MAX_MISSING:.0%} of the places: "
+            f"{_runs(years[~is_full])}."
+        )
+    if is_full.sum() < 2 * MIN_TESTED_YEARS:
+        raise InputError(f"CPT's rule for gaps leaves {is_full.sum()} years. Choose another scheme.")
+    return observed, years[is_full]
 
 
 def _with_distinct_names(fields: list[SeasonalField], predictand: int) -> list[SeasonalField]:

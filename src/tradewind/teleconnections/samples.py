@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import difflib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,8 +16,10 @@ import xarray as xr
 from tradewind import prepare, timeline
 from tradewind.data import sources
 from tradewind.data.files import Arrays, is_field
+from tradewind.data.gridded.fields import MEMBER
 from tradewind.data.selection import Selection
 from tradewind.errors import InputError
+from tradewind.indices import index_named
 from tradewind.prepare import amounts, regions, regridding
 from tradewind.runtime.archive import saveable
 from tradewind.teleconnections.settings import Seasonal
@@ -99,17 +102,44 @@ class Cells:
         used[self.used] = is_chosen
         return dataclasses.replace(self, used=used)
 
-    def weights(self, box: prepare.Box | None = None) -> Floats:
-        """Return each cell's share of the area of the whole map, or of a box."""
+    def weights(self, target: prepare.Box | Sequence[str] | None = None) -> Floats:
+        """Return each cell's share of the area of the whole map, of a box, or of the stations named."""
+        if target is not None and not isinstance(target, prepare.Box):
+            is_named = self._are_named(target)[self.used]
+            if not is_named.any():
+                raise InputError(
+                    f"None of {', '.join(target)} can be forecast, as they are dry or lack too many years. "
+                    "Change that target."
+                )
+            return is_named / is_named.sum()
+        box = target
         if not self.has_places:
             if box:
-                raise InputError(f"A target is a box, but the stations have no places. {_GIVE_PLACES}")
+                raise InputError(
+                    "A target is a box, but the stations have no places. List its stations by name, or give "
+                    "a table with columns station, lat, lon, year, month and value."
+                )
             return np.full(self.used.sum(), 1 / self.used.sum())
         layout = self.mapped(np.ones(self.used.sum())).rename("The predictand")
         weights = (regions.areas(layout) * (regions.inside(layout, box) if box else 1)).values[self.used]
         if not weights.any():
             raise InputError(f"The predictand has no values in {box}, or is dry there. Move that target.")
         return weights / weights.sum()
+
+    def _are_named(self, names: Sequence[str]) -> np.ndarray:
+        """A mask of the stations with those names or identifiers, whatever their capitals."""
+        if self.stations is None:
+            raise InputError(
+                f"A target names the stations {', '.join(names)}, but the predictand is a grid. Give a box: "
+                "south, north, west, east."
+            )
+        known = np.char.lower(np.char.strip(np.array([self.stations, self.labels])))
+        for name in names:
+            if name.strip().lower() not in known:
+                close = difflib.get_close_matches(name.lower(), known[1].tolist(), 3, 0)
+                nearest = ", ".join(self.labels[known[1].tolist().index(each)] for each in close)
+                raise InputError(f"A target names {name}, which is not a station. The nearest are {nearest}.")
+        return np.logical_or(*np.isin(known, [name.strip().lower() for name in names]))
 
     def grid_index(self) -> np.ndarray | None:
         """Return the column at each point of a grid, or −1 where there is none. Stations give None."""
@@ -160,12 +190,17 @@ class SeasonalField:
     @property
     def start(self) -> int | None:
         """The calendar month (1–12) in which a dynamical model's forecasts start, if that is known."""
-        return self.attrs.get("start_month")
+        return self.spec.start
 
     @property
     def is_dynamical(self) -> bool:
         """Whether it holds a dynamical model's forecasts, and not observations."""
         return self.start is not None
+
+    @property
+    def is_index(self) -> bool:
+        """Whether it is one series, such as Niño 3.4 or a box's mean. That is one station with no place."""
+        return bool(self.attrs.get("is_index"))
 
     @property
     def is_rain(self) -> bool:
@@ -220,31 +255,47 @@ def one_source_each(given: Any, predictors: int) -> list[Any]:
 
 
 def monthly(
-    spec: Seasonal,
-    source: sources.Origin,
-    notes: list[str],
-    *,
-    any_name: bool = False,
-    mirror: str | Path | None = None,
+    spec: Seasonal, source: sources.Origin, notes: list[str], *, mirror: str | Path | None = None
 ) -> xr.DataArray:
-    """Open the field in its box, without loading it. With ``any_name``, a lone field may have any name."""
-    if isinstance(source, str) and not source:
+    """Open one source's field in its box, without loading it."""
+    arrays = sources.open_source(source, mirror, notes, Selection(spec.box, may_be_yearly=True))
+    return of_one_level(chosen_field(arrays, spec, notes))
+
+
+def named(arrays: Arrays, variable: str | None) -> Arrays:
+    """Return the array of that name, whatever its capitals. An index may be spelt otherwise, or be totals."""
+    index = index_named(variable or "")
+    names = [(variable or "").lower(), *([index.name, f"{index.name}_total"] if index else [])]
+    found = ({key: array for key, array in arrays.items() if key.lower() == name.lower()} for name in names)
+    return next(filter(None, found), {})
+
+
+def chosen_field(arrays: Arrays, spec: Seasonal, notes: list[str], *, any_name: bool = False) -> xr.DataArray:
+    """Pick a source's field, stations or index. With ``any_name``, a lone one may have any name."""
+    wanted = named(arrays, spec.variable)
+    fields = {name: array for name, array in (wanted or arrays).items() if is_field(array)}
+    is_table = not (wanted or fields) and len(arrays) > 1 and spec.variable not in (None, STATIONS)
+    if is_table and (not any_name or any(map(index_named, arrays))):
         raise InputError(
-            "A field has no data. Give its file in the settings, or with --predictor or --predictand."
+            f"The data hold {', '.join(list(arrays)[:30])}, not {spec.variable}. Name one as the variable; "
+            "or if the columns are stations, leave the variable out."
         )
-    arrays = sources.open_source(source, mirror, notes, Selection(spec.box))
-    fields = {name: array for name, array in arrays.items() if is_field(array)} or _unplaced(arrays, spec)
-    named = [array for name, array in fields.items() if name.lower() == (spec.variable or "").lower()]
-    if not named and len(fields) != 1:
+    fields = fields or _unplaced(wanted or arrays, spec)
+    if len(fields) != 1:
         raise InputError(f"The data hold {', '.join(fields) or 'no field'}. Name one field as the variable.")
-    if spec.variable and not (named or any_name):
-        raise InputError(
-            f"The data hold {next(iter(fields))}, not {spec.variable}. If that is the same quantity, give "
-            f"{spec.variable}=FILE."
-        )
-    field = named[0] if named else next(iter(fields.values()))
-    if spec.variable and not named:
+    field = next(iter(fields.values()))
+    if spec.variable and not wanted and spec.variable != field.name:
+        if not any_name:
+            raise InputError(
+                f"The data hold {field.name}, not {spec.variable}. If that is the same quantity, give "
+                f"{spec.variable}=FILE."
+            )
         notes.append(f"There is no {spec.variable}, so the only field, {field.name}, is used.")
+    return field
+
+
+def of_one_level(field: xr.DataArray) -> xr.DataArray:
+    """Return the field, unless it has an axis beside time and space."""
     if field.ndim > len(regions.space_dims(field)) + 1:
         raise InputError(
             f"{field.name} runs along {', '.join(map(str, field.dims))}. Select one level or member."
@@ -256,11 +307,14 @@ def _unplaced(arrays: Arrays, spec: Seasonal) -> Arrays:
     """Treat series as fields at stations whose places are unknown. Each plain column is a station."""
     if spec.box or spec.grid:
         raise InputError(f"The data have no lat and lon, so they take no box or grid. {_GIVE_PLACES}")
-    fields = {
-        name: array.rename({array.dims[-1]: "station"}) for name, array in arrays.items() if array.ndim > 1
-    }
-    named = {name: array for name, array in arrays.items() if name.lower() == (spec.variable or "").lower()}
-    if not fields and (columns := named or arrays):
+    fields, columns = {}, {}
+    for name, array in arrays.items():
+        array = array.rename({dim: "member" for dim in array.dims if MEMBER.fullmatch(str(dim))})
+        if places := [dim for dim in array.dims if dim not in ("time", "year", "lead", "member")]:
+            fields[name] = array.rename({places[-1]: "station"}).transpose(..., "station")
+        else:
+            columns[name] = array
+    if not fields and columns:
         quantities = {
             (str(each.attrs.get("units", "")), each.attrs.get("window", 1)) for each in columns.values()
         }
@@ -271,37 +325,64 @@ def _unplaced(arrays: Arrays, spec: Seasonal) -> Arrays:
             )
         name = next(iter(columns)) if len(columns) == 1 else STATIONS
         table = xr.concat(list(columns.values()), "station", join="outer", combine_attrs="drop_conflicts")
-        fields = {name: table.assign_coords(station=list(columns)).rename(name).transpose(..., "station")}
-    return {
-        name: field.assign_coords(
-            {axis: ("station", np.full(field.sizes["station"], np.nan)) for axis in ("lat", "lon")}
+        table = table.assign_coords(station=list(columns)).assign_attrs(is_index=int(len(columns) == 1))
+        fields = {name: table.rename(name).transpose(..., "station")}
+    return {name: _without_places(field) for name, field in fields.items()}
+
+
+def _without_places(field: xr.DataArray) -> xr.DataArray:
+    unknown = np.full(field.sizes["station"], np.nan)
+    return field.assign_coords(lat=("station", unknown), lon=("station", unknown))
+
+
+def paired(
+    field: xr.DataArray, spec: Seasonal, predictand: Seasonal, earlier: int = 0, *, adds_plainly: bool = False
+) -> xr.DataArray:
+    """As `yearly`, with each of a predictor's seasons under the year of the season that it forecasts.
+
+    The coordinate ``start`` is the number of the first month that the predictor has not seen.
+    """
+    seasons = yearly(field, spec, earlier=earlier, adds_plainly=adds_plainly)
+    # These months are counted for the seasons that end in the year zero.
+    last, target_last = (timeline.month_of(0, each.season[-1]) for each in (spec, predictand))
+    if spec.lead is None:
+        start = last - earlier + 1
+        shift = int(last > target_last)
+    else:
+        start, target_first = (
+            last - len(spec.season) + 1 - spec.lead,
+            target_last - len(predictand.season) + 1,
         )
-        for name, field in fields.items()
-    }
+        nearest, soonest = timeline.year_of(last - target_last + 5), -timeline.year_of(target_first - start)
+        if soonest > nearest and start <= timeline.month_of(nearest) + target_last and not spec.years_earlier:
+            raise InputError(
+                f"{spec.name or field.name} starts in {timeline.MONTH_NAMES[timeline.month_in_year(start)]}, "
+                f"when {predictand.season_name} has begun. Choose an earlier start, or a later season."
+            )
+        shift = max(nearest, soonest)
+    years = seasons["year"].values
+    starts = timeline.month_of(years - spec.years_earlier) + start
+    return seasons.assign_coords(year=years + shift).assign_coords(start=("year", starts))
 
 
 def yearly(
     field: xr.DataArray,
     spec: Seasonal,
     last_month: int | None = None,
-    earlier: int = 0,
     *,
+    earlier: int = 0,
     adds_plainly: bool = False,
 ) -> xr.DataArray:
     """Reduce a field to one season a year, on the grid that its settings ask for.
 
-    A predictor's season takes the year of the predictand's season that ends with it or next after it, in
-    the calendar month ``last_month``. ``earlier`` moves the season back by that many months. With
-    ``adds_plainly``, a sum ignores the units, as it did for models saved in format 1.
+    ``earlier`` moves the season back by that many months, under the same year. With ``adds_plainly``, a sum
+    ignores the units, as it did for models saved in format 1.
     """
     source_units = str(field.attrs.get("units", ""))
     # A rate in the settings describes the data after their division. Other units there only label the result.
     units = spec.units if spec.units and amounts.rate_of(spec.units) else source_units
     is_from_months = "time" in field.dims and int(field.attrs.get("window", 1)) == 1
     own = {"variable": str(field.name), "source_units": source_units, "is_from_months": int(is_from_months)}
-    if "lead" in field.attrs and not is_from_months:
-        start = timeline.month_of(0, spec.season[0]) - int(field.attrs["lead"])
-        own["start_month"] = int(timeline.calendar_month(start))
     field = field.assign_attrs(units="" if adds_plainly else units)
     if adds_plainly:
         field.attrs.pop("mean_of", None)
@@ -312,6 +393,9 @@ def yearly(
     elif spec.divide_by != 1 and not spec.units and units:
         own["units"] = f"{spec.divide_by:g} {field.attrs['units']}"
     attrs, grid = field.attrs | own, spec.grid or (2 if field["lat"].ndim > 1 else None)
+    if spec.box_mean and field["lat"].notnull().any():
+        field = _without_places(prepare.box_mean(field).expand_dims(station=[str(field.name)], axis=-1))
+        attrs, grid = attrs | {"is_index": 1}, None
     _check_size(field, grid)
     if grid:
         field = prepare.regrid(field, grid)

@@ -1,6 +1,7 @@
 """The settings of a teleconnection, checked as they are read. docs/teleconnections.md describes each key."""
 
 import dataclasses
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from types import GenericAlias
@@ -12,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainValidator,
     TypeAdapter,
     ValidationError,
     model_validator,
@@ -19,6 +21,7 @@ from pydantic import (
 from pydantic_core import to_jsonable_python
 
 from tradewind import timeline
+from tradewind.data.tabular.cells import to_number
 from tradewind.errors import InputError
 from tradewind.evaluate.splits import Blocked, Causal, Fold, HoldOut, LeaveOneOut, Scheme
 from tradewind.evaluate.tuning import with_settings
@@ -32,6 +35,7 @@ from tradewind.protocol import name_of
 DEFAULT_MODELS = ("network", "ridge", "pcr", "cca")
 MIN_TRAINING_YEARS, MIN_TESTED_YEARS = 10, 5
 PREFERRED_TRAINING_YEARS = 15  # before the first test of a forward scheme, if the record allows
+CPT_TRAINING_YEARS = 8
 MAX_PREDICTORS, MAX_THRESHOLDS = 200, 50
 
 
@@ -39,8 +43,33 @@ def _listed(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
 
+def _paths(given: Any) -> Any:
+    if isinstance(given, list | tuple):
+        return [_paths(each) for each in given]
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
+
+
+def _calendar_month(given: Any) -> int:
+    for number, name in enumerate(timeline.MONTH_NAMES, 1):
+        if str(given).lower() in (str(number), f"{number:02d}", name.lower(), name[:3].lower()):
+            return number
+    raise InputError(f"{given!r} is not a month. Write it as Sep or 9.")
+
+
+def _target(given: Any) -> Box | tuple[str, ...]:
+    """Numbers that could be degrees are a box. Anything else names stations."""
+    items = given.split(",") if isinstance(given, str) else _listed(given)
+    numbers = [to_number(str(item).strip()) for item in items]
+    is_quoted = not isinstance(given, str) and all(isinstance(item, str) for item in items)
+    is_degrees = not is_quoted and all(number is not None and abs(number) <= 540 for number in numbers)
+    if is_degrees or not items or not all(isinstance(item, str | int) for item in items):
+        return Box.of(given)
+    return tuple(map(str, _listed(given)))
+
+
 Years = Annotated[tuple[int, int], BeforeValidator(parse_years)]
 Region = Annotated[Box, BeforeValidator(Box.of)]
+Target = Annotated[Any, PlainValidator(_target)]  # a box, or the names of stations
 Listed = BeforeValidator(_listed)
 Month = Annotated[str, BeforeValidator(lambda text: timeline.iso(timeline.parse_month(str(text))))]
 
@@ -52,11 +81,15 @@ class _Strict(BaseModel):
 class Seasonal(_Strict):
     """How to read one field, and reduce it to one map a year."""
 
-    data: str = ""
+    data: Annotated[str | tuple[str, ...], BeforeValidator(_paths)] = ""
+    forecast: Annotated[tuple[str, ...], BeforeValidator(_paths), Listed] = ()
     variable: str | None = None
     name: str | None = None
-    season: Annotated[tuple[int, ...], BeforeValidator(season_months)]
+    season: Annotated[tuple[int, ...], BeforeValidator(season_months)] = ()
+    start: Annotated[int, BeforeValidator(_calendar_month)] | None = None
+    lead: int | None = Field(default=None, ge=0, le=120)
     box: Region | None = None
+    box_mean: bool = False
     grid: float | None = Field(default=None, ge=0.05)
     combine: Literal["mean", "sum"] = "mean"
     divide_by: float = Field(default=1, gt=0)
@@ -73,6 +106,15 @@ class Seasonal(_Strict):
         return self
 
     @property
+    def sources(self) -> tuple[str, ...]:
+        """Those of ``data`` and then of ``forecast``."""
+        return tuple(filter(None, [*_listed(self.data), *self.forecast]))
+
+    def with_variable(self, variable: str) -> Self:
+        """Return the settings of one of several variables. A name is shared, so it gains the variable's."""
+        return self.model_copy(update={"variable": variable, "name": self.name and f"{self.name} {variable}"})
+
+    @property
     def season_name(self) -> str:
         """The season's initials, such as DJF."""
         return timeline.season_name(self.season[0] - 1, len(self.season))
@@ -81,7 +123,7 @@ class Seasonal(_Strict):
 class SchemeSettings(_Strict):
     """A scheme of `evaluate.splits`, with its ``gap`` in years, and the periods to train and test on."""
 
-    name: Literal["leave-one-out", "blocked", "causal", "hold-out"] = "leave-one-out"
+    name: Literal["leave-one-out", "blocked", "causal", "hold-out", "cpt"] = "leave-one-out"
     gap: int = Field(default=2, ge=0, le=10_000)
     blocks: int = Field(default=5, ge=2)
     train: Years | None = None
@@ -95,6 +137,11 @@ class SchemeSettings(_Strict):
         if self.blocks != SchemeSettings.model_fields["blocks"].default and self.name != "blocked":
             raise ValueError("blocks belong to the blocked scheme")
         return self
+
+    @property
+    def min_training_years(self) -> int:
+        """The fewest years on which a fold may train."""
+        return CPT_TRAINING_YEARS if self.name == "cpt" else MIN_TRAINING_YEARS
 
     def folds(self, years: np.ndarray) -> list[Fold]:
         """Divide a record's years into folds, and refuse a record that is too short for them."""
@@ -111,16 +158,21 @@ class SchemeSettings(_Strict):
         for fold in folds:
             if (
                 count := np.sum(self.is_training(fold, years) & ~self.is_validation(years))
-            ) < MIN_TRAINING_YEARS:
+            ) < self.min_training_years:
                 raise InputError(
                     f"Only {count} years are left to train for {timeline.year_of(fold.inits[0])}, "
-                    f"and {MIN_TRAINING_YEARS} are needed. Give a longer record, or test fewer years at once."
+                    f"and {self.min_training_years} are needed. Give a longer record, or test fewer years at "
+                    "once."
                 )
         return folds
 
     def is_training(self, fold: Fold, years: np.ndarray) -> np.ndarray:
         """Return a mask of the years that train in a fold, validation years included."""
         is_allowed = is_among(years, self.train) | self.is_validation(years)
+        if self.name == "cpt" and fold.withheld_until is not None:
+            # CPT counts the window that it leaves out by position, and wraps it round the record's ends.
+            apart = np.abs(np.arange(len(years)) - years.searchsorted(timeline.year_of(fold.inits[0])))
+            return is_allowed & (np.minimum(apart, len(years) - apart) > self.gap)
         return is_allowed & fold.may_train_on(timeline.month_of(years))
 
     def is_validation(self, years: np.ndarray) -> np.ndarray:
@@ -132,7 +184,8 @@ class SchemeSettings(_Strict):
         # A hold-out is a true forecast, unless the training years are named or the earlier ones are too few.
         hold_out = HoldOut(gap, use_later_years=bool(self.train) or earlier_years < PREFERRED_TRAINING_YEARS)
         schemes = Causal(gap), LeaveOneOut(gap), Blocked(gap=gap, blocks=self.blocks), hold_out
-        return next(scheme for scheme in schemes if scheme.name == self.name)
+        name = "leave-one-out" if self.name == "cpt" else self.name
+        return next(scheme for scheme in schemes if scheme.name == name)
 
 
 class Search(_Strict):
@@ -156,7 +209,7 @@ class TeleconnectionSettings(_Strict):
         SchemeSettings, BeforeValidator(lambda given: {"name": given} if isinstance(given, str) else given)
     ] = SchemeSettings()
     search: Search | None = None
-    targets: dict[str, Region] = Field(default={}, max_length=20)
+    targets: dict[str, Target] = Field(default={}, max_length=50)
     amounts: Annotated[tuple[float, ...], Listed] = Field(default=(), max_length=MAX_THRESHOLDS)
     percentiles: Annotated[tuple[Annotated[float, Field(ge=1, le=99)], ...], Listed] = Field(
         default=(), max_length=MAX_THRESHOLDS
@@ -178,7 +231,9 @@ class TeleconnectionSettings(_Strict):
         if "predictor" in given:
             if "predictors" in given:
                 raise ValueError("give predictor or predictors, not both")
-            given["predictors"] = [given.pop("predictor")]
+            given["predictors"] = given.pop("predictor")
+        if "predictors" in given:
+            given["predictors"] = [own for each in _listed(given["predictors"]) for own in _by_variable(each)]
         for model in (as_model(each, "field") for each in _listed(given.get("models", DEFAULT_MODELS))):
             if (name := name_of(model)) in models:
                 raise ValueError("a model is named twice")
@@ -195,6 +250,9 @@ class TeleconnectionSettings(_Strict):
             raise ValueError("the two periods are the same")
         if self.predictand.years_earlier:
             raise ValueError("years_earlier belongs to a predictor")
+        for spec in (self.predictand, *self.composites):
+            if spec.forecast or spec.start is not None or spec.lead is not None:
+                raise ValueError("forecast, start and lead belong to a predictor")
         if self.scheme.validation and not any(getattr(each, "uses_validation_years", 0) for each in models):
             raise ValueError("validation years stop the paper's network, which is not among the models")
         for name, choices in self.search.space.items() if self.search else ():
@@ -213,6 +271,16 @@ class TeleconnectionSettings(_Strict):
         """Return every setting in the layout of a file, for the record."""
         of_models = to_jsonable_python(self.field_models, fallback=lambda value: type(value).__name__)
         return of_models | self.model_dump(mode="json")
+
+
+def _by_variable(predictor: Any) -> list[Any]:
+    """A predictor for each variable that is listed."""
+    if not isinstance(predictor, Mapping) or not isinstance(predictor.get("variable"), list | tuple):
+        return [predictor]
+    name = predictor.get("name")
+    return [
+        {**predictor, "variable": each, "name": name and f"{name} {each}"} for each in predictor["variable"]
+    ]
 
 
 def configured(model: Any, choices: Any) -> FieldModel:

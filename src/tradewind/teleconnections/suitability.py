@@ -11,6 +11,7 @@ from tradewind.units import temperature_scale
 
 CHECKED_YEARS = 30  # the latest of a new predictor
 MAX_MISSING = 0.1  # of its area
+MIN_VALUES = 10  # below which an index may well be all near zero, or all on one side of it
 MAX_DEPARTURE = 8.0  # standard deviations, in the median cell
 
 
@@ -21,8 +22,13 @@ def negative_share(values: Floats) -> float:
 
 def check_units(name: str, given: str, learned: str) -> None:
     """Refuse units that mean something else than those of training. Their spelling may differ."""
-    if given and learned and _meaning(given) != _meaning(learned):
+    if not are_same_units(given, learned):
         raise InputError(f"{name} is in {given}, but the model learned {learned}. Convert it.")
+
+
+def are_same_units(first: str, second: str) -> bool:
+    """Whether two spellings mean the same. Units that are not stated may be any."""
+    return not (first and second) or _meaning(first) == _meaning(second)
 
 
 def _meaning(units: str) -> object:
@@ -34,7 +40,14 @@ def _meaning(units: str) -> object:
 
 
 def check_values(
-    name: str, values: Floats, expected: Floats, scale: Floats, area: Floats, learned_negative: float | None
+    name: str,
+    values: Floats,
+    expected: Floats,
+    scale: Floats,
+    area: Floats,
+    learned_negative: float | None,
+    *,
+    is_dynamical: bool = False,
 ) -> None:
     """Refuse seasons, as ``(year, cell)``, whose last has gaps or that are unlike the training years.
 
@@ -55,7 +68,9 @@ def check_values(
         raise InputError(
             f"{name} is often negative, as anomalies are, but the model learned totals. {remedy}"
         )
-    is_shifted = offset > (1 if years >= 5 else 2)
+    # An ensemble mean varies little, so in an extreme year all of it may lie several deviations above normal.
+    allowed = 1 if years >= 5 else 5 if is_dynamical else 2
+    is_shifted = offset > allowed and departures.count() >= MIN_VALUES
     if learned_negative is not None and learned_negative > 0.3 and not negative and is_shifted:
         raise InputError(
             f"{name} is never negative, as totals are, but the model learned anomalies. {remedy}"
@@ -64,5 +79,5 @@ def check_values(
         is_valid = np.isfinite(values[-recent:])
         given, learned = (each[-recent:][is_valid].mean() for each in (values**2, expected**2 + scale**2))
         ratio, allowed = np.sqrt(given / learned), np.exp(0.2 + 2.5 / np.sqrt(recent))
-        if not 1 / allowed < ratio < allowed:
+        if ratio >= allowed or (ratio <= 1 / allowed and is_valid.sum() >= MIN_VALUES):
             raise InputError(f"{name} is {ratio:.2g} times the size of what the model learned. {remedy}")

@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 
 from tradewind import indices, timeline
-from tradewind.data import cf, commands, destinations, sources
+from tradewind.data import cf, destinations, field_export, sources
 from tradewind.data.guidance import GuidanceSources
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.provenance import provenance
@@ -85,15 +85,11 @@ def predict(
 
 
 def _predict_field(trained: Any, path: Path, data: Data, year: int | None, out: Path | None) -> xr.Dataset:
+    field_export.check_name(out)
     result = trained.predict(data, year)
     result.attrs |= provenance(json.loads(trained.settings), {"model": path})
-    if out and out.suffix.lower() == ".csv":
-        wide = result.drop_dims("category").assign(result["probability"].to_dataset("category"))
-        with atomic.replacing(out) as scratch:
-            write_csv(wide.to_dataframe().dropna(subset="anomaly").reset_index(), scratch)
-    elif out:
-        for_cpt = result["probability"].rename(trained.name).assign_attrs(units="probability (%)")
-        commands.write(result if out.suffix.lower() == ".nc" else for_cpt, out)
+    if out:
+        field_export.write(result, out)
     return result
 
 

@@ -23,7 +23,7 @@ _AXES = {
     "lon": (r"(nav_|t)?lon(gitude|g)?|x", r"degrees?_?e(ast)?"),
 }
 _STANDARD_NAMES = {"lat": "latitude", "lon": "longitude"}
-_MEMBER = re.compile(r"number|realization|member_id|ens|ensemble|m", re.IGNORECASE)
+MEMBER = re.compile(r"number|realization|member_id|ens|ensemble|m", re.IGNORECASE)
 _MEANING_ATTRS = ("long_name", "standard_name", "units", "window", "lead", "base_period", "mean_of")
 _ORIGIN_ATTRS = ("credit", "source", "sha256", "downloaded", "simulated")
 
@@ -145,7 +145,7 @@ def _in_standard_form(field: xr.DataArray) -> xr.DataArray:
     others = [dim for dim in field.dims if dim not in ("time", *space)]
     field = field.isel({dim: 0 for dim in others if field.sizes[dim] == 1}, drop=True)
     field = field.rename(
-        {dim: "member" for dim in field.dims if dim in others and _MEMBER.fullmatch(str(dim))}
+        {dim: "member" for dim in field.dims if dim in others and MEMBER.fullmatch(str(dim))}
     )
     lat, lon = field["lat"].values.astype(float), field["lon"].values.astype(float) % 360
     if regions.is_regular(field):

@@ -59,6 +59,8 @@ def _read_table(table: RawTable) -> list[Column]:
     table, stamps, date_cols = row_dates.dated_rows(table)
     if stamps is None and (periods := _unnamed_months(table)):
         return _by_month(replace(table, names=[]), periods)
+    if stamps is None and (periods := wide.few_month_columns(table.names)):
+        return _by_month(table, periods)
     return _by_row(table, stamps, date_cols)
 
 

@@ -31,10 +31,11 @@ def table_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
 
 def read_table(content: bytes, file_name: str, name: str, selection: Selection) -> dict[str, xr.DataArray]:
     """The series in a file's content. ``name`` is the user's name for its only series, if any."""
+    may_be_yearly = selection.as_dated or selection.may_be_yearly
     if workbooks.is_workbook(content):
-        columns = _workbook_columns(content, selection.as_dated)
+        columns = _workbook_columns(content, may_be_yearly)
     else:
-        columns = layouts.columns_of(cells.text_sheet(decode(content)), selection.as_dated)
+        columns = layouts.columns_of(cells.text_sheet(decode(content)), may_be_yearly)
     arrays = named_series(columns, file_name, name, selection)
     return {key: _selected(array, selection) for key, array in arrays.items()}
 

@@ -42,6 +42,14 @@ def month_columns(names: list[str]) -> Periods:
     return {}
 
 
+def few_month_columns(names: list[str]) -> Periods:
+    """Where a header has the two or three months of one season, side by side; empty for any other row."""
+    periods = {col: dates.period_of(name) for col, name in enumerate(names)}
+    months = {col: period for col, period in periods.items() if period and period[1] == 1}
+    offsets = {timeline.month_in_year(month - col) for col, (month, _) in months.items()}
+    return months if len(months) > 1 and len(offsets) == 1 else {}
+
+
 def day_columns(names: list[str]) -> dict[int, int]:
     """Where a header has each day of the month, as in ``Day1 … Day31``; empty for any other row."""
     runs = (numbers for numbers in _numbered(names).values() if list(numbers.values()) == [*range(1, 32)])
