@@ -28,7 +28,7 @@ def verification_page(scores: xr.Dataset) -> str:
         for name in scores["model"].values[:MAPPED_FORECASTERS]
         for chart in (terciles.roc_chart, terciles.reliability_chart)
     ]
-    skill_maps = []
+    mapped, skill_maps = MAPPED_CASES if years < ENOUGH_YEARS else 1, []
     if years >= ENOUGH_YEARS:
         skill_maps.append(maps.map_panel("RPSS at each place. Red is better than equal odds.", first["rpss"]))
         area = first["roc_area"].sel(category=["below", "above"]).mean("category", skipna=False)
@@ -41,9 +41,7 @@ def verification_page(scores: xr.Dataset) -> str:
         labels=[_label(scores.isel(case=k)) for k in range(scores.sizes["case"])],
         places=int(scores["observed_category"].notnull().any("case").sum()),
         is_short=years < ENOUGH_YEARS,
-        comparisons=[
-            _comparison(scores.isel(case=k)) for k in range(scores.sizes["case"])[::-1][:MAPPED_CASES]
-        ],
+        comparisons=[_comparison(scores.isel(case=k)) for k in range(scores.sizes["case"])[::-1][:mapped]],
         charts=dict(zip(scores["model"].values, zip(charts[::2], charts[1::2], strict=True), strict=False)),
         skill_maps=skill_maps,
         category_labels=terciles.CATEGORY_LABELS,

@@ -123,7 +123,8 @@ def _station_rows(own: xr.DataArray, layout: xr.DataArray) -> np.ndarray:
         for wanted in _labels(layout, key):
             for labels in _labels(own, key):
                 rows = _matched(rows, wanted, labels)
-    return _matched(rows, _positions(layout), _positions(own))
+    # Where the names are shared, a station that has none in common is another one, even in the same place.
+    return rows if np.any(rows >= 0) else _matched(rows, _positions(layout), _positions(own))
 
 
 def _matched(rows: np.ndarray, wanted: list[str], labels: list[str]) -> np.ndarray:
