@@ -142,3 +142,11 @@ def test_cpts_own_file_is_scored(real):
     scores = tw.verify(folder / "forecast_probabilities.txt", [wet, observed])
     assert scores["season"].values.tolist() == ["JJAS 2020"]
     assert scores["observed_share"].sel(category="above").item() == 1
+
+
+def test_an_outlook_is_scored_at_each_lead_against_its_monthly_terciles(rain):
+    one = issued(terciles=(95, 125), units="mm").isel(time=0, drop=True).expand_dims(lead=[0, 12])
+    outlook = one.assign_coords(valid_time=("lead", pd.to_datetime(["2019-10", "2020-10"])))
+    scores = tw.verify(outlook, rain.sel(time=slice("2019", None)))
+    np.testing.assert_allclose(scores["rpss_by_lead"], [[IF_WET, IF_DRY]], atol=1e-5)
+    assert scores["mean_rpss_low"].isnull().all()

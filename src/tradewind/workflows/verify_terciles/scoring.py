@@ -29,6 +29,7 @@ from tradewind.workflows.verify_terciles.forecasters import (
 from tradewind.workflows.verify_terciles.observations import SeasonRecord
 from tradewind.workflows.verify_terciles.thresholds import thresholds_for
 
+MIN_INTERVAL_YEARS = 10  # fewer cannot show how much the score varies from year to year
 RANKS = ["likeliest", "second", "least likely"]
 _NO_PLACES = (
     "No place has a forecast, an observation and a normal. Give observations of the forecast’s area, or of "
@@ -161,6 +162,10 @@ def _scores(
 ) -> xr.Dataset:
     area, years = regions.areas(layout).values.ravel(), np.array([case.year for case in cases])
     scores = terciles.tercile_scores(odds, category, np.nan_to_num(area, nan=1), years, level=level)
+    if len(np.unique(years)) < MIN_INTERVAL_YEARS:
+        scores = scores.assign(
+            {name: scores[name].where(False) for name in ("mean_rpss_low", "mean_rpss_high")}
+        )
     by_case = np.moveaxis(odds, 2, 1)[..., None, :], category[:, None]
     variables: dict[str, Any] = {
         name: _mapped(scores[name].values, list(scores[name].dims[:-1]), layout, **scores[name].attrs)
