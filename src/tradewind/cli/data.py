@@ -25,7 +25,9 @@ def list_sources(mirror: Mirror = None) -> None:
 
 @app.command()
 def fetch(
-    names: Annotated[list[str], Argument(help="Catalogue names, nmme or c3s.")], mirror: Mirror = None
+    names: Annotated[list[str], Argument(help="Catalogue names, nmme or c3s.")],
+    box: Box = None,
+    mirror: Mirror = None,
 ) -> None:
     """Download catalogue sources into the cache."""
     from tradewind.data.guidance import live  # here, so that --help loads nothing heavy
@@ -34,6 +36,14 @@ def fetch(
         if live.is_live_source(name):
             with reporting(display.progress):
                 print(f"{name}: {live.fetch_newest(name, mirror)}")
+            continue
+        if box and name.lower().partition("@")[0] in [
+            key for key, each in tw.data.CATALOGUE.items() if each.needs_box
+        ]:
+            with reporting(display.progress):
+                data = tw.read(name, box=box, mirror=mirror)
+            display.notes(data.attrs["notes"].splitlines())
+            print(f"{name}: {', '.join(map(str, data))}, in {tw.prepare.Box.of(box)}")
             continue
         vintage = tw.data.fetch(name, mirror=mirror)
         if vintage.problem:

@@ -9,6 +9,7 @@ import tradewind as tw
 from tradewind.cli import display
 from tradewind.cli.options import DATA_HELP, Guidance, Mirror, Out, Scheduler, Seed, numbers, opened, option
 from tradewind.errors import InputError
+from tradewind.runtime.progress import reporting
 
 app = Typer()
 File = Annotated[Path, option("FILE", "The netCDF file to write.")]
@@ -134,14 +135,15 @@ def teleconnect(
     scheduler: Scheduler = None,
 ) -> None:
     """Forecast one seasonal field from others, and explain it."""
-    result = tw.teleconnect(
-        settings,
-        predictor=predictor or None,
-        predictand=predictand,
-        mirror=mirror,
-        out=out,
-        progress=display.progress,
-    )
+    with reporting(display.progress):
+        result = tw.teleconnect(
+            settings,
+            predictor=predictor or None,
+            predictand=predictand,
+            mirror=mirror,
+            out=out,
+            progress=display.progress,
+        )
     shown = ["mean_acc", "mean_acc_low", "mean_acc_high", "mean_rmse", "mean_rpss", "field_p_value"]
     display.table(result.skill[shown].to_dataframe().round(4).reset_index())
     print("Those scores leave the trend out. With the trend as part of the forecast:")

@@ -17,6 +17,7 @@ class Selection:
     variables: Sequence[str] | None = None
     as_dated: bool = False  # every value under its own date, in place of monthly means
     may_be_yearly: bool = False  # as when the caller knows the season of a table with a row for each year
+    starts: Sequence[int] | None = None  # the calendar months in which a catalogue's forecasts may start
 
     def rows(self, months: np.ndarray) -> np.ndarray:
         """The positions of the months that lie in the selected years."""

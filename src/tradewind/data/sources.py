@@ -15,7 +15,7 @@ from tradewind import timeline
 from tradewind.data.files import EVERYTHING, Arrays, blamed_on, is_field, join_files, read_file, split_dataset
 from tradewind.data.gridded import labelled
 from tradewind.data.gridded.containers import gridded_files, is_zarr
-from tradewind.data.remote import cache
+from tradewind.data.remote import cache, chirps, nmme_fields
 from tradewind.data.remote.catalogue import CATALOGUE, source_named
 from tradewind.data.selection import Selection
 from tradewind.errors import InputError
@@ -160,8 +160,14 @@ def _from_name(text: str, mirror: str | Path | None, notes: list[str], selection
         arrays = read_file(Path(__file__).with_name("sample.csv"), shown_as="sample")
         described = {"credit": SAMPLE_CREDIT, "caveat": SAMPLE_CAVEAT, "base_period": "1979–2024, detrended"}
         return {name: array.assign_attrs(described) for name, array in arrays.items()}
-    if text.lower() in CATALOGUE:
-        return from_vintages(cache.fetch_files(text, mirror, selection), notes, selection)
+    name, _, date = text.lower().partition("@")
+    if name in CATALOGUE and CATALOGUE[name].is_forecast and selection.box is not None:
+        issue = timeline.parse_month(date) if date else None
+        return nmme_fields.read(CATALOGUE[name], issue, mirror, selection, notes)
+    if name in CATALOGUE and CATALOGUE[name].needs_box and selection.box is not None and not date:
+        return chirps.read(CATALOGUE[name], mirror, selection, notes)
+    if name in CATALOGUE and (not date or CATALOGUE[name].is_forecast):
+        return from_vintages(cache.fetch_files(name, mirror, selection), notes, selection)
     if dated := re.fullmatch(r"([\w-]+)@(\d{4}-\d\d-\d\d)", text):
         if source_named(dated[1]).first_year:
             raise InputError(

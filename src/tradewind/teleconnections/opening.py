@@ -91,11 +91,12 @@ def open_fields(
     reader, count = Reader(mirror, notes), len(settings.predictors)
     requests = _requests(settings, folder, predictor, predictand)
     target, *others = (
-        reader.predictand(spec, origins, any_name=is_given) for spec, origins, is_given in requests[count:]
+        reader.predictand(spec, origins, settings.years, any_name=is_given)
+        for spec, origins, is_given in requests[count:]
     )
     records = []
     for spec, origins, is_given in requests[:count]:
-        records += reader.predictors(spec, origins, target.spec, any_name=is_given)
+        records += reader.predictors(spec, origins, target, any_name=is_given)
     records = _named(records)
     _check_predictors(
         records, settings, is_one_source=len(sources.flat([predictor])) == 1 and requests[0].is_given

@@ -18,7 +18,8 @@ from tradewind.data import sources
 from tradewind.data.files import Arrays, blamed_on, is_field
 from tradewind.data.gridded import fields
 from tradewind.data.gridded.containers import gridded_files, is_zarr
-from tradewind.data.remote.catalogue import CATALOGUE
+from tradewind.data.remote import nmme_fields
+from tradewind.data.remote.catalogue import CATALOGUE, Source
 from tradewind.data.selection import Selection
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
@@ -29,6 +30,7 @@ from tradewind.teleconnections import samples, starts, suitability
 from tradewind.teleconnections.settings import Seasonal
 
 MAX_UNKNOWN_INDICES = 12  # a table of more plain columns, none of them a known index, holds stations
+MARGIN = 5.0  # degrees round the predictand, for a catalogue's forecasts that have no box
 
 
 class Record(NamedTuple):
@@ -46,21 +48,33 @@ class Reader:
     notes: list[str]
     _contents: dict[int, Arrays] = dataclasses.field(default_factory=dict, init=False)
 
-    def predictand(self, spec: Seasonal, origins: Sequence[Origin], *, any_name: bool) -> Record:
-        """Read an observed field."""
-        parts = self._chosen(spec, self.opened(spec, origins), any_name=any_name)
+    def predictand(
+        self, spec: Seasonal, origins: Sequence[Origin], years: tuple[int, int] | None, *, any_name: bool
+    ) -> Record:
+        """Read an observed field. Of one that is fetched for its box, only the ``years`` are."""
+        is_cut = all(source and source.needs_box for source in map(_in_catalogue, origins))
+        years = (years[0] - 1, years[1]) if years and is_cut else None  # a season may begin the year before
+        parts = self._chosen(spec, self.opened(spec, origins, years=years), any_name=any_name)
         field = self._joined([samples.of_one_level(part) for part in parts], is_forecast=False)
         return Record(starts.with_season(spec, field, None), field)
 
     def predictors(
-        self, spec: Seasonal, origins: Sequence[Origin], predictand: Seasonal, *, any_name: bool
+        self, spec: Seasonal, origins: Sequence[Origin], predictand: Record, *, any_name: bool
     ) -> list[Record]:
         """Read a predictor. Unless a variable is named, a source of several indices or models gives each."""
-        opened, records = self.opened(spec, origins, predictand), []
+        if any(source and source.is_forecast for source in map(_in_catalogue, origins)):
+            defaults = {
+                "box": spec.box or _around(predictand.field),
+                "season": spec.season or predictand.spec.season,
+            }
+            spec = spec.model_copy(update=defaults)
+        opened, records = self.opened(spec, origins), []
         names = [] if spec.variable else _own_predictors(opened[0])
         for own in [spec.with_variable(name) for name in names] or [spec]:
             parts = self._chosen(own, opened, any_name=any_name and not names)
-            own = starts.with_start(starts.with_season(own, parts[0], predictand), parts)
+            own = starts.with_start(starts.with_season(own, parts[0], predictand.spec), parts)
+            if "models" in parts[0].attrs and not own.name:
+                own = own.model_copy(update={"name": "multi-model mean"})
             records.append(Record(own, self._as_predictor(own, parts)))
         return records
 
@@ -73,9 +87,8 @@ class Reader:
 
     def holds(self, origin: Origin, spec: Seasonal) -> bool:
         """Whether a source has a saved model's predictor. Nothing is downloaded to find out."""
-        if isinstance(origin, str) and (name := origin.partition("@")[0].lower()) in CATALOGUE:
-            is_own = name in [source.partition("@")[0].lower() for source in spec.sources]
-            return is_own or CATALOGUE[name].gives == spec.variable
+        if source := _in_catalogue(origin):
+            return source in map(_in_catalogue, spec.sources) or source.gives == spec.variable
         if id(origin) not in self._contents:
             self._contents[id(origin)] = self.opened(spec.model_copy(update={"box": None}), [origin])[0]
         arrays, variable = self._contents[id(origin)], spec.variable or ""
@@ -83,18 +96,22 @@ class Reader:
             spec.lead is not None and len(arrays) == 1 and any(map(starts.has_starts, arrays.values()))
         )
         is_table = variable == samples.STATIONS and not any(map(is_field, arrays.values()))
-        return bool(samples.named(arrays, variable)) or is_forecast or is_table
+        return bool(samples.named(_with_mean(arrays, variable), variable)) or is_forecast or is_table
 
     def opened(
-        self, spec: Seasonal, origins: Sequence[Origin], predictand: Seasonal | None = None
+        self, spec: Seasonal, origins: Sequence[Origin], years: tuple[int, int] | None = None
     ) -> list[Arrays]:
         """Open each source in the box, without loading it. Files of forecasts are kept apart."""
         if not origins or any(isinstance(origin, str) and not origin for origin in origins):
             raise InputError(
                 "A field has no data. Give its file in the settings, or with --predictor or --predictand."
             )
-        selection, opened = Selection(spec.box, may_be_yearly=True), []
+        opened = []
         for origin in origins:
+            selection = Selection(spec.box, years, may_be_yearly=True)
+            if (source := _in_catalogue(origin)) and source.is_forecast:
+                models = spec.variable.split("+") if spec.variable else None
+                selection = Selection(spec.box, variables=models, starts=_start_months(spec))
             files = self._files_of_forecasts(origin, selection)
             opened += [sources.open_source(each, self.mirror, self.notes, selection) for each in files]
         return [_by_model(arrays) for arrays in opened]
@@ -112,9 +129,12 @@ class Reader:
         """The field in each source. The only field in a file of forecasts may have any name."""
         parts = []
         for arrays in opened:
+            arrays = _with_mean(arrays, spec.variable or "")
             is_forecast = spec.lead is not None or any(map(starts.has_starts, arrays.values()))
             is_lone = is_forecast and not any("model" in array.attrs for array in arrays.values())
-            parts.append(samples.chosen_field(arrays, spec, self.notes, any_name=any_name or is_lone))
+            part = samples.chosen_field(arrays, spec, self.notes, any_name=any_name or is_lone)
+            # A saved model must be given the mean of the same models, so their list becomes its name.
+            parts.append(part.rename(part.attrs["models"]) if "models" in part.attrs else part)
         return parts
 
     def _as_predictor(self, spec: Seasonal, parts: list[xr.DataArray]) -> xr.DataArray:
@@ -163,9 +183,45 @@ class Reader:
         return hindcast.isel({axis: is_earlier})
 
 
+def _in_catalogue(origin: Origin) -> Source | None:
+    return CATALOGUE.get(origin.partition("@")[0].lower()) if isinstance(origin, str) else None
+
+
+def _start_months(spec: Seasonal) -> list[int]:
+    """The calendar months from which a catalogue's forecasts of the season may start."""
+    leads = range(nmme_fields.LEADS - len(spec.season) + 1) if spec.lead is None else [spec.lead]
+    return [spec.start] if spec.start else [starts.start_month(spec.season[0], lead) for lead in leads]
+
+
+def _around(field: xr.DataArray) -> prepare.Box:
+    """A box of whole degrees that holds a field, with a margin."""
+    lat, lon = (field[axis].values[np.isfinite(field[axis].values)] for axis in ("lat", "lon"))
+    if not lat.size:
+        raise InputError("The stations have no places, so give the predictor a box that holds them.")
+    lon = min(lon % 360, (lon + 180) % 360 - 180, key=np.ptp)
+    south, west = (np.floor(each.min() - MARGIN) for each in (lat, lon))
+    north, east = (np.ceil(each.max() + MARGIN) for each in (lat, lon))
+    return prepare.Box.of([max(south, -90), min(north, 90), max(west, -180), east])
+
+
+def _with_mean(arrays: Arrays, variable: str) -> Arrays:
+    """Add the mean of a source's models, if the variable is ``mean`` or lists some, as in ``A+B``."""
+    models = {name: array for name, array in arrays.items() if "model" in array.attrs}
+    if not models or not ("+" in variable or variable.lower() == nmme_fields.MEAN):
+        return arrays
+    if "+" in variable:
+        if absent := [name for name in variable.split("+") if not samples.named(models, name)]:
+            raise InputError(
+                f"The mean {variable} needs {', '.join(absent)}, but the data hold only {', '.join(models)}. "
+                "Train on the models that there are."
+            )
+        models = dict(samples.named(models, name).popitem() for name in variable.split("+"))
+    return {variable: nmme_fields.mean_of(models)}
+
+
 def _by_model(arrays: Arrays) -> Arrays:
     """Split a file's only variable along its axis of models, if it has one."""
-    if len(arrays) > 1 or "model" not in (array := next(iter(arrays.values()))).dims:
+    if len(arrays) != 1 or "model" not in (array := next(iter(arrays.values()))).dims:
         return arrays
     names = array["model"].values.astype(str).tolist()
     return {

@@ -41,7 +41,7 @@ def with_start(spec: Seasonal, parts: Sequence[xr.DataArray]) -> Seasonal:
     """Fill in the ``start`` and ``lead`` that all of a model's files have, and refuse files that differ."""
     first = spec.season[0]
     dated = [(part, _leads_of(part, spec.season)) for part in parts if has_starts(part)]
-    if spec.lead is not None and spec.start not in (None, _start_month(first, spec.lead)):
+    if spec.lead is not None and spec.start not in (None, start_month(first, spec.lead)):
         raise InputError(
             f"A lead of {spec.lead} for {spec.season_name} is a start in {_in_words(first, [spec.lead])}. "
             "Give start or lead, not both."
@@ -56,21 +56,19 @@ def with_start(spec: Seasonal, parts: Sequence[xr.DataArray]) -> Seasonal:
         lead = spec.lead if spec.start is None or spec.lead else timeline.month_in_year(first - spec.start)
     else:
         lead = _shared_lead(spec, dated)
-    return (
-        spec if lead is None else spec.model_copy(update={"lead": lead, "start": _start_month(first, lead)})
-    )
+    return spec if lead is None else spec.model_copy(update={"lead": lead, "start": start_month(first, lead)})
 
 
 def _shared_lead(spec: Seasonal, dated: list[tuple[xr.DataArray, list[int]]]) -> int:
     first = spec.season[0]
     shared = sorted(set.intersection(*(set(leads) for _, leads in dated)))
     leads = [lead for lead in shared if spec.lead in (None, lead)]
-    leads = [lead for lead in leads if spec.start in (None, _start_month(first, lead))]
+    leads = [lead for lead in leads if spec.start in (None, start_month(first, lead))]
     # A file by target and lead has a place for starts that it never held.
     for part, own in dated:
         if "lead" in part.dims and len(own) > 1:
             leads = [lead for lead in leads if _has_values(part, spec.season, lead)]
-    if leads and len({_start_month(first, lead) for lead in leads}) == 1:
+    if leads and len({start_month(first, lead) for lead in leads}) == 1:
         return leads[0]
     if leads:
         raise InputError(
@@ -147,10 +145,11 @@ def _first_months(field: xr.DataArray) -> np.ndarray:
     return timeline.months_of(field["time"].values) - timeline.stamp_of(0, _window(field))
 
 
-def _start_month(first: int, lead: int) -> int:
+def start_month(first: int, lead: int) -> int:
+    """Return the calendar month that is ``lead`` months before the calendar month ``first``."""
     return int(timeline.calendar_month(timeline.month_of(0, first) - lead))
 
 
 def _in_words(first: int, leads: Sequence[int]) -> str:
-    names = dict.fromkeys(timeline.MONTH_NAMES[_start_month(first, lead) - 1] for lead in leads)
+    names = dict.fromkeys(timeline.MONTH_NAMES[start_month(first, lead) - 1] for lead in leads)
     return ", ".join(names) or "no start"

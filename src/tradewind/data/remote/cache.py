@@ -22,6 +22,7 @@ from tradewind.data.remote.catalogue import CDS, Source, source_named
 from tradewind.data.remote.download import BusyError, PermanentError, download, is_server
 from tradewind.data.selection import Selection
 from tradewind.errors import InputError, UnavailableError
+from tradewind.prepare.regions import Box
 from tradewind.runtime.caches import cache_folder
 from tradewind.runtime.checksums import source_checksum
 from tradewind.timeline import Months
@@ -146,6 +147,11 @@ def fetch(name: str, *, mirror: str | Path | None = None) -> Vintage:
 def fetch_files(name: str, mirror: str | Path | None, selection: Selection) -> list[Vintage]:
     """A source's only file, or its yearly files as far as they are published."""
     source = source_named(name)
+    if source.needs_box:
+        raise InputError(
+            f"{source.name} is large, and is fetched only for a box. Give one, as in --box=-12,0,29,41, or "
+            "as box in the settings."
+        )
     if not source.first_year:
         return [_fetch(source, mirror)]
     files, found = source.yearly_files(), list[Vintage]()
@@ -252,6 +258,11 @@ def source_folder(name: str, mirror: str | Path | None) -> Path:
         return cache_folder() / "providers" / name
     address = str(mirror).rstrip("/") if is_server(str(mirror)) else str(Path(mirror).resolve())
     return cache_folder() / f"mirror-{hashlib.sha256(address.encode()).hexdigest()[:12]}" / name
+
+
+def box_folder(name: str, mirror: str | Path | None, box: Box) -> Path:
+    """Where the part of a source that lies in a box is cached."""
+    return source_folder(name, mirror) / "box_{:g}_{:g}_{:g}_{:g}".format(*box)
 
 
 def _check(path: Path, source: Source, previous: Vintage | None) -> None:

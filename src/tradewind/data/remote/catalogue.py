@@ -17,8 +17,12 @@ HADLEY = "https://www.metoffice.gov.uk/hadobs/hadisst/data"
 CDS = "https://cds.climate.copernicus.eu/api"
 CRU = "https://crudata.uea.ac.uk/cru/data/hrg/cru_ts_4.10/cruts.2604091129.v4.10"
 JMA = "https://ds.data.jma.go.jp/tcc/tcc/products/elnino/index/sstindex/base_period_9120"
+CHC = "https://data.chc.ucsb.edu/products/CHIRPS/v3.0/monthly/global/netcdf/by_year"
+CPC_NMME = "https://ftp.cpc.ncep.noaa.gov"
 
 _PROVIDERS = {
+    CHC: ("chc", "Climate Hazards Center, University of California, Santa Barbara"),
+    CPC_NMME: ("cpc", "NOAA Climate Prediction Center"),
     CPC: ("cpc", "NOAA Climate Prediction Center"),
     CPC_OCEAN: ("cpc", "NOAA Climate Prediction Center"),
     PSL: ("psl", "NOAA Physical Sciences Laboratory"),
@@ -97,6 +101,16 @@ class Source:
         return f"{self.maker}, from {provider}" if self.maker else provider
 
     @property
+    def needs_box(self) -> bool:
+        """Whether it is so large that only the part in a box is fetched."""
+        return self.server in (CHC, CPC_NMME)
+
+    @property
+    def is_forecast(self) -> bool:
+        """Whether it holds dynamical models' forecasts, in a file for each model and start."""
+        return self.server == CPC_NMME
+
+    @property
     def is_rate_limited(self) -> bool:
         """Whether the server refuses a burst of requests, as PSL's do."""
         return self.server in (PSL, PSL_MONTHLY, PSL_FIELDS)
@@ -121,6 +135,7 @@ def _standby(name: str, server: str, file: str, gives: str, description: str, **
 
 
 _RECENT, _MOVING = "1991–2020", "centred 30-year periods"
+_NMME_FILE = "International/nmme/netcdf/*ic/*/*.{}.*.ENSMEAN.fcst.nc"
 _R2, _R2_MAKER = "ncep.reanalysis2/Monthlies", "NCEP–DOE Reanalysis 2"
 
 # Where several give one index, the order is the preference.
@@ -175,6 +190,12 @@ _SOURCES = [
            "GPCC, Deutscher Wetterdienst", "GPCC rain on land, 2.5°, to 2019"),
     _field("cru", CRU, "pre/cru_ts4.10.1901.2025.pre.dat.nc.gz", "pre", "CRU TS 4.10",
            "CRU rain on land, 0.5°, to 2025"),
+    _field("chirps", CHC, "chirps-v3.0.{year}.monthly.nc", "precip", "CHIRPS v3",
+           "CHIRPS v3 rain on land, 0.05°, 60°S–60°N; needs a box", first_year=1981),
+    _field("nmme-rain", CPC_NMME, _NMME_FILE.format("prate"), "prate", "NMME",
+           "NMME's forecasts and hindcasts of rain, 1°; needs a box"),
+    _field("nmme-temperature", CPC_NMME, _NMME_FILE.format("tmp2m"), "tmp2m", "NMME",
+           "NMME's forecasts and hindcasts of air temperature, 1°; needs a box"),
 ]  # fmt: skip
 CATALOGUE = {source.name: source for source in _SOURCES}
 

@@ -2,18 +2,14 @@
 
 import io
 import math
-import re
 import struct
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
-from tradewind.data.remote.download import CHUNK_BYTES, PermanentError, answer, write_chunks
-from tradewind.errors import InputError
-
-if TYPE_CHECKING:
-    from requests import Session
+from tradewind.data.remote.byte_ranges import PartialCopy
+from tradewind.data.remote.download import PermanentError
 
 HEAD_BYTES = 2**12  # enough for CPC's header, and often for its coordinates
 MAX_BYTES = 2**28
@@ -36,10 +32,7 @@ def download_band(address: str, path: Path, south: float, north: float, timeout:
 
     The whole file is written if the server takes no ranges, or if the file has another layout.
     """
-    import requests
-
-    with requests.Session() as session, path.open("wb+") as file:
-        copy = _PartialCopy(session, address, file, timeout)
+    with PartialCopy(address, path, timeout, MAX_BYTES) as copy:
         head = copy.fetch(0, HEAD_BYTES)
         try:
             variables = _variables(io.BytesIO(head))
@@ -54,52 +47,14 @@ def download_band(address: str, path: Path, south: float, north: float, timeout:
         for each in variables.values():
             if each not in fields and each.offset + each.nbytes > len(head):
                 copy.fetch(each.offset, each.nbytes)
-        file.seek(lat.offset)
-        latitudes = np.frombuffer(file.read(lat.nbytes), lat.dtype)
+        copy.file.seek(lat.offset)
+        latitudes = np.frombuffer(copy.file.read(lat.nbytes), lat.dtype)
         if not len(rows := np.flatnonzero((latitudes >= south) & (latitudes <= north))):
             raise PermanentError(f"{address} has no latitude from {south:g} to {north:g}")
         for field in fields:
             row_bytes = field.shape[-1] * field.dtype.itemsize
             for first in range(field.offset, field.offset + field.nbytes, len(latitudes) * row_bytes):
                 copy.fetch(first + int(rows[0]) * row_bytes, int(rows[-1] - rows[0] + 1) * row_bytes)
-
-
-class _PartialCopy:
-    """A local file of the remote one's ``size``, which is filled in as far as it is fetched."""
-
-    def __init__(
-        self, session: "Session", address: str, file: IO[bytes], timeout: tuple[float, float]
-    ) -> None:
-        self.session, self.address, self.file, self.timeout = session, address, file, timeout
-        self.size, self.is_whole = 0, False
-
-    def fetch(self, first: int, count: int) -> bytes:
-        """Copy ``count`` bytes from the position ``first``, and return them."""
-        if not self.is_whole:
-            self._request(first, count)
-        self.file.seek(first)
-        return self.file.read(count)
-
-    def _request(self, first: int, count: int) -> None:
-        headers = {"Range": f"bytes={first}-{first + count - 1}", "Accept-Encoding": "identity"}
-        with answer(self.address, headers, self.timeout, self.session) as response:
-            if response is None:
-                raise PermanentError(f"{self.address} was not found")
-            self.is_whole = response.status_code != 206
-            self.file.seek(0 if self.is_whole else first)
-            write_chunks(response.iter_content(CHUNK_BYTES), self.file, MAX_BYTES, self.address)
-            stated = re.fullmatch(r"bytes (\d+)-\d+/(\d+)", response.headers.get("Content-Range", ""))
-        if self.is_whole:
-            self.size = self.file.tell()
-        elif not stated or int(stated[1]) != first or self.size not in (0, int(stated[2])):
-            raise InputError(f"{self.address} came with another range than was asked for")
-        elif (size := int(stated[2])) > MAX_BYTES:
-            raise PermanentError(f"{self.address} is larger than {MAX_BYTES >> 20} MB")
-        elif self.file.tell() != min(first + count, size):
-            raise InputError(f"no whole answer came from {self.address}")
-        else:
-            self.size = size
-        self.file.truncate(self.size)
 
 
 def _variables(header: IO[bytes]) -> dict[str, _Variable]:
