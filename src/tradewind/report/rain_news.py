@@ -35,11 +35,12 @@ def in_words(rain: Summary) -> dict[str, Any]:
 
 
 def _side_of_mean(season: Summary) -> str | None:
-    return next((side for side in SIDES if season["odds"] and _stands_out(season["odds"], side)), None)
-
-
-def _stands_out(odds: Summary, side: str) -> bool:
-    return odds[side] >= LEAN_OF_MEAN and odds[side] == max(odds.values())
+    """The side to which the region's mean leans. Lower odds suffice where most places lean that way too."""
+    if not (odds := season["odds"]):
+        return None
+    side = max(odds, key=odds.get)
+    needed = LEAN if season["share_leaning"][side] > 0.5 else LEAN_OF_MEAN
+    return side if side in SIDES and odds[side] >= needed else None
 
 
 def _sides_of_places(season: Summary) -> list[str]:
@@ -47,8 +48,14 @@ def _sides_of_places(season: Summary) -> list[str]:
     return sorted((side for side in SIDES if shares[side] >= WIDESPREAD), key=shares.get, reverse=True)
 
 
+def _track_record(season: Summary) -> Summary | None:
+    """That of what the season's sentence is about: the region's mean, or its places."""
+    return season["mean_track_record" if _side_of_mean(season) else "track_record"]
+
+
 def _lacks_skill(season: Summary) -> bool:
-    return bool(season["track_record"]) and season["track_record"]["rpss"] <= 0
+    track = _track_record(season)
+    return track is not None and track["rpss"] <= 0
 
 
 def _newsworthiness(season: Summary) -> float:
@@ -61,14 +68,14 @@ def _lean(season: Summary, where: str) -> str:
     side, sides, shares = _side_of_mean(season), _sides_of_places(season), season["share_leaning"]
     when = period(season["first_month"])
     if side is None:
-        parts = [f"{SIDES[each]} than normal in {percent(shares[each])} of the places" for each in sides]
+        parts = [f"{SIDES[each]} than normal in {shares[each]:.0%} of the places" for each in sides]
         return f"Rain {where} in {when} leans {', and '.join(parts)}."
     sentence = (
         f"Rain {where} has {_chance(season['odds'][side])} of being {side} normal in {when}, "
         "against the usual 33%."
     )
     for other in set(sides) - {side}:
-        sentence += f" But {percent(shares[other])} of the places lean {SIDES[other]}."
+        sentence += f" But {shares[other]:.0%} of the places lean {SIDES[other]}."
     return sentence
 
 
@@ -77,6 +84,6 @@ def _chance(odds: float) -> str:
 
 
 def _caution(season: Summary) -> str:
-    if not season["track_record"]:
+    if not _track_record(season):
         return " The records are too short to test such rain forecasts."
     return " Such rain forecasts have shown no skill for that season." if _lacks_skill(season) else ""

@@ -118,7 +118,9 @@ class RainOutlook:
             names = ", ".join(left_out[:10]) + (" and others" if len(left_out) > 10 else "")
             notes.append(f"These stations lack rain in too many years to be forecast: {names}.")
         if all(np.isnan(season.millimetres_a_day) for season in self.record.seasons.values()):
-            notes.append("The rain is not given as totals in known units, so no season is masked as dry.")
+            notes.append(
+                "The rain is not given as totals in known units, such as mm, so no season is masked as dry."
+            )
         return notes
 
     @property
