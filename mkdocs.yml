@@ -36,6 +36,7 @@ nav:
   - tutorial.md
   - Forecast:
       - outlook.md
+      - impacts.md
       - guidance.md
       - guidance-sources.md
       - annual.md

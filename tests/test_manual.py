@@ -21,6 +21,7 @@ TUTORIAL, PAGES["tutorial.md, next steps"] = PAGES["tutorial.md"].split("## Next
 
 # A command that matches one of these patterns is only parsed.
 NEEDS_A_PROVIDER = [
+    "--rain gpcp",
     "--data chirps.nc",
     r"outlook$",
     "--mirror",
