@@ -12,6 +12,7 @@ from tradewind import timeline
 from tradewind.data import cf, destinations, sources
 from tradewind.data.files import is_field
 from tradewind.data.gridded import cpt, labelled
+from tradewind.data.gridded.containers import REDUCED
 from tradewind.data.guidance import live
 from tradewind.data.history import as_inputs
 from tradewind.data.remote import cache
@@ -181,7 +182,7 @@ def indices(
             )
     result = sources.on_one_axis(sources.first_wins(parts, notes), notes)
     if out is not None:
-        write(result, out)
+        write(result.assign_attrs({REDUCED: 1}), out)
     return result
 
 
@@ -220,7 +221,7 @@ def maps(
     series = {name: inputs[name] for name in inputs.indices}
     result = sources.on_one_axis(dict(zip(names, grids, strict=True)) | series, notes)
     if out is not None:
-        write(result, out)
+        write(result.assign_attrs({REDUCED: 1}), out)
     return result
 
 

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,6 +22,7 @@ _CLASSIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
 _NETCDF, _GRIB = (*_CLASSIC, b"\x89HDF"), b"GRIB"
 _RAW_TIMES: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+REDUCED = "reduced_from_fields"  # the attribute of a file of indices or maps that Tradewind made
 
 
 class DamagedError(InputError):
@@ -42,9 +43,18 @@ def is_gridded_file(path: Path) -> bool:
 
 
 def gridded_files(path: Path) -> list[Path]:
-    """The netCDF and GRIB files that are in a folder, or that match a pattern."""
+    """The netCDF and GRIB files in a folder or pattern, without those that were reduced from the others."""
     matches = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path)))  # noqa: PTH207
-    return sorted(match for match in matches if match.is_file() and is_gridded_file(match))
+    files = sorted(match for match in matches if match.is_file() and is_gridded_file(match))
+    return [file for file in files if not _is_reduced(file)] or files
+
+
+def _is_reduced(path: Path) -> bool:
+    import netCDF4
+
+    with suppress(OSError), netCDF4.Dataset(path) as dataset:
+        return REDUCED in dataset.ncattrs()
+    return False
 
 
 def open_datasets(path: Path, shown_as: str) -> list[xr.Dataset]:
