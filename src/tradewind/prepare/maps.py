@@ -7,7 +7,8 @@ import numpy as np
 import xarray as xr
 
 from tradewind.errors import InputError
-from tradewind.prepare import ocean_indices, regions
+from tradewind.prepare import gaps, ocean_indices, regions
+from tradewind.prepare.climatology import months_along
 from tradewind.prepare.regridding import regrid
 
 CHANNELS = {
@@ -41,10 +42,26 @@ def maps_of(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]:
             continue
         coarse = regrid(field, SPACING).sel(lat=slice(SOUTH, NORTH))
         if coarse.sizes["lat"] > 1 < coarse.sizes["lon"]:
+            coarse = _loaded(coarse, field)
             attrs = {key: value for key, value in field.attrs.items() if key != "standard_name"}
             coarse.attrs = attrs | {"long_name": f"{SPACING:g}° map of {field.name}"}
-            by_name[map_name(channel)] = coarse.astype(np.float32).compute().rename(map_name(channel))
+            by_name[map_name(channel)] = coarse.astype(np.float32).rename(map_name(channel))
     return by_name
+
+
+def _loaded(coarse: xr.DataArray, field: xr.DataArray) -> xr.DataArray:
+    """Compute a coarse map. If the field's coverage changes, its anomalies are averaged, not its totals."""
+    axis, space = str(field.dims[0]), regions.space_dims(field)
+    count = field.count(space)
+    loaded = xr.Dataset({"map": coarse, "count": count}).compute()
+    if loaded["count"].min() == loaded["count"].max() or axis in space:
+        return loaded["map"]
+    places = {name: field[name].variable for name in ("lat", "lon")}
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return regrid(xr.DataArray(values, places, field.dims), SPACING).sel(lat=slice(SOUTH, NORTH)).values
+
+    return loaded["map"].copy(data=gaps.spatial_means(field.data, months_along(field, axis), mean))
 
 
 def with_heat_content(fields: Mapping[str, xr.DataArray]) -> dict[str, xr.DataArray]:

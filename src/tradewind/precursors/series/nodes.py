@@ -8,7 +8,8 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from tradewind.errors import InputError
-from tradewind.prepare import Box, regions
+from tradewind.prepare import Box, gaps, regions
+from tradewind.prepare.climatology import months_along
 from tradewind.timeline import Floats
 
 Region = Sequence[float] | str
@@ -107,17 +108,28 @@ def at_nodes(field: xr.DataArray, layout: NodeLayout, notes: list[str]) -> xr.Da
     used, columns = np.unique(np.concatenate(cells), return_inverse=True)
     membership = sparse.csr_array((np.ones(len(columns)), columns, np.cumsum([0, *map(len, cells)])))
 
-    def means(block: Any) -> Floats:
-        values = block.reshape(len(block), -1)[:, used]
-        if max(map(len, cells)) == 1:
+    is_averaged = max(map(len, cells)) > 1
+
+    def means(values: Floats) -> Floats:
+        if not is_averaged:
             return values[:, columns].astype(float)
         with np.errstate(invalid="ignore"):
             return ((membership @ np.nan_to_num(values.T)) / (membership @ np.isfinite(values.T))).T
 
-    grid = field.transpose("time", *space).chunk(dict.fromkeys(space, -1)).data
-    values = grid.map_blocks(
-        means, drop_axis=list(range(2, grid.ndim)), chunks=(grid.chunks[0], len(cells)), meta=np.empty((0, 0))
-    ).compute()
+    def means_and_count(values: Floats) -> Floats:
+        return np.column_stack([means(values), np.isfinite(values).sum(axis=1)])
+
+    grid, meta = field.transpose("time", *space).chunk(dict.fromkeys(space, -1)).data, np.empty((0, 0))
+    at_cells = grid.map_blocks(
+        lambda block: block.reshape(len(block), -1)[:, used],
+        drop_axis=list(range(2, grid.ndim)),
+        chunks=(grid.chunks[0], len(used)),
+        meta=meta,
+    )
+    found = at_cells.map_blocks(means_and_count, chunks=(grid.chunks[0], len(cells) + 1), meta=meta).compute()
+    values, has_changing_gaps = found[:, :-1], len(np.unique(found[:, -1])) > 1
+    if is_averaged and has_changing_gaps:
+        values = gaps.spatial_means(at_cells, months_along(field), means)
     names = [_node_name(*point) if np.isfinite(point).all() else str(k) for k, point in enumerate(points)]
     if len(space) == 1 and field[space[0]].dtype.kind in "USO":  # stations with names of their own
         names = field[space[0]].values[np.ravel(cells)].astype(str).tolist()
