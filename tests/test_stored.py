@@ -39,6 +39,12 @@ def test_a_teleconnection_predicts_as_it_did(name, anomaly, below):
     assert forecast.probability.sel(category="below").mean().item() == pytest.approx(below, abs=1e-2)
 
 
+def test_a_teleconnection_from_a_dynamical_model_predicts_as_it_did():
+    forecast = tw.predict(STORED / "teleconnection-4.npz", planted(32).u_map.assign_attrs(units="K"))
+    found = [forecast.total.mean(), forecast["quantile"].sel(level=90).mean(), forecast.target_probability[0]]
+    np.testing.assert_allclose([each.item() for each in found], [0.0215, 1.9596, 33.2324], atol=1e-3)
+
+
 def test_a_model_with_guidance_predicts_as_it_did(sample):
     guidance = dynamical_forecasts(sample.nino34)
     forecast = tw.predict(STORED / "guided-3.npz", sample.sel(time=slice("2023-04")), guidance=guidance)

@@ -25,6 +25,7 @@ from .protocol import Model as Model
 from .protocol import ModelHooks as ModelHooks
 from .runtime.checkpoints import resumable as resumable
 from .studies import study as study
+from .teleconnections.exceedance import exceedance as exceedance
 from .workflows.annual.issue import AnnualOutlook as AnnualOutlook
 from .workflows.annual.issue import annual as annual
 from .workflows.check_model import check_model as check_model

@@ -259,8 +259,19 @@ def test_a_trend_that_is_carried_far_widens_the_forecast(tmp_path):
     years = np.arange(1971, 1996)
     warming = field(20 + 0.1 * (years - 1971)[:, None, None] + noise(25), "t2m", "degC", 1995)
     sst = field(noise(61, 9), "sst", "degC", 2021)
-    run(warming, sst, out=tmp_path)
+    run(warming, sst, out=tmp_path, predictand={"season": "OND", "detrend": "linear"})
     near, far = (tw.predict(tmp_path / "model.npz", sst, year=year) for year in (1996, 2020))
     # The variance of a least-squares line at those two years, for noise of variance one.
     added = (37**2 - 13**2) / ((years - 1983) ** 2).sum()
     assert (far.spread.values**2 - near.spread.values**2).mean() == pytest.approx(added, rel=0.2)
+
+
+def test_a_damped_trend_fades_and_chance_makes_none():
+    sst, elapsed = field(noise(61, 9), "sst", "degC", 2021), np.arange(25)[:, None, None]
+    steady, warming = (
+        run(field(20 + rate * elapsed + noise(25), "t2m", "degC", 1995), sst) for rate in (0, 0.3)
+    )
+    assert np.mean(steady.trained.climatologies[-1].slope == 0) > 0.9
+    near, far = (warming.trained.predict(sst, year).total.mean().item() for year in (1996, 2021))
+    assert near == pytest.approx(27.5, abs=0.3)
+    assert far - near == pytest.approx(0.3 * 25 * (1 - np.exp(-1)), rel=0.1)

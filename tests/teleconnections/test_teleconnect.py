@@ -294,7 +294,7 @@ def test_nn4casts_own_file(real):
 
 def test_the_atlantic_case(ersst):
     scores = tw.teleconnect(EXAMPLES / "atlantic.yaml", predictor=ersst, predictand=ersst).skill
-    assert scores.mean_acc[0] == pytest.approx(0.380, abs=0.005)
+    assert scores.mean_acc[0] == pytest.approx(0.395, abs=0.005)
     assert scores.mean_acc_with_trend[0] > scores.mean_acc[0] + 0.1
     assert scores.gain_low.sel(model="ridge") > 0
 
@@ -354,7 +354,7 @@ def test_a_saved_model_refuses_another_quantity_and_a_rerun_leaves_nothing_stale
 
 def test_a_forecast_says_why_a_year_is_impossible_and_when_the_trend_is_carried_far():
     result, sst = run(models="ridge", years="1901-1940"), planted()[0]
-    assert "trend of rain for 41 years" in result.notes[-1]
+    assert "lies 41 years past the training years" in result.notes[-1]
     assert "trend of rain for 6 years" in result.trained.predict(sst, 1946).notes
     assert "trend" not in result.trained.predict(sst, 1945).notes
     for year, cause in [

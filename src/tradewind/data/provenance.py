@@ -12,7 +12,7 @@ from tradewind.errors import InputError
 from tradewind.inputs import Inputs
 from tradewind.runtime.checksums import checksum
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def provenance(settings: Mapping[str, Any], inputs: Mapping[str, Any]) -> dict[str, Any]:

@@ -136,6 +136,15 @@ def permutation_p_value(statistic: ArrayLike, null: Floats, tolerance: ArrayLike
     return np.where(np.isnan(threshold), np.nan, (1 + as_high) / (1 + count))
 
 
+def false_discovery_rates(p_values: Floats) -> Floats:
+    """Adjust p-values for their number along the last axis, as Benjamini and Hochberg (1995) do."""
+    order, count = np.argsort(-p_values, axis=-1), p_values.shape[-1]
+    scaled = np.take_along_axis(p_values, order, -1) * count / np.arange(count, 0, -1)
+    rates = np.empty_like(scaled)
+    np.put_along_axis(rates, order, np.minimum.accumulate(scaled, axis=-1), -1)
+    return rates
+
+
 def surrogate_p_value(score_of: Callable[[Floats], float], values: Floats, seed: int) -> float:
     """How often a series with the same autocorrelation and gaps, but random phases, scores as high.
 

@@ -5,12 +5,14 @@ import dataclasses
 import numpy as np
 import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.cluster import vq
 from scipy.optimize import linear_sum_assignment
 
 from tradewind import prepare
 from tradewind.evaluate.significance import block_orders
 from tradewind.teleconnections import skill
-from tradewind.teleconnections.experiment import FieldExperiment, FieldHindcast
+from tradewind.teleconnections.experiment import FieldExperiment
+from tradewind.teleconnections.hindcasts import FieldHindcast
 from tradewind.teleconnections.samples import SeasonalField
 from tradewind.teleconnections.settings import TeleconnectionSettings, is_among
 from tradewind.teleconnections.trend import anomalies
@@ -22,12 +24,9 @@ SHUFFLES = 999
 PHASES = ["high", "low"]
 
 
-def indices(experiment: FieldExperiment, hindcast: FieldHindcast, targets: dict[str, Floats]) -> xr.Dataset:
+def indices(experiment: FieldExperiment, hindcast: FieldHindcast) -> xr.Dataset:
     """The forecast and observed mean of each target region, and their running correlation."""
-    weights = np.array(list(targets.values()))
-    forecast = weights @ hindcast.forecast[0].T
-    coverage = np.maximum(weights @ np.isfinite(hindcast.observed).T, 1e-12)
-    observed = weights @ np.nan_to_num(hindcast.observed).T / coverage
+    forecast, observed = hindcast.targets.forecast[0].T, np.nan_to_num(hindcast.targets.observed.T)
     running = [
         running_correlation(*pair, experiment.settings) for pair in zip(forecast, observed, strict=True)
     ]
@@ -39,7 +38,7 @@ def indices(experiment: FieldExperiment, hindcast: FieldHindcast, targets: dict[
         "running_correlation": (dims, [values for values, _ in running]),
         "opportunity_level": ("target", [level for _, level in running]),
     }
-    result = xr.Dataset(variables, {"target": list(targets), "year": hindcast.years})
+    result = xr.Dataset(variables, {"target": experiment.target_names, "year": hindcast.years})
     return result.assign(is_opportunity=result["running_correlation"] > result["opportunity_level"])
 
 
@@ -122,13 +121,11 @@ def _mean_over(is_chosen: np.ndarray, values: Floats) -> Floats:
 
 def _attrs(table: SeasonalField) -> dict[str, str]:
     attrs = {"name": table.name, "season": table.spec.season_name, "units": str(table.attrs.get("units", ""))}
-    return attrs | {"quantity": "rain" if table.is_rain else "other"}
+    return attrs | {"quantity": table.quantity}
 
 
 def modes(experiment: FieldExperiment, hindcast: FieldHindcast) -> xr.Dataset:
     """The observed EOFs, each with the forecasts' most similar EOF, and clusters of years as regimes."""
-    from sklearn.cluster import KMeans
-
     settings, cells = experiment.settings, experiment.cells
     area = cells.weights()
     tables = [
@@ -166,9 +163,10 @@ def modes(experiment: FieldExperiment, hindcast: FieldHindcast) -> xr.Dataset:
 
     points = [(table * area) @ units[0].T for table in tables]
     regimes = min(settings.regimes, len(points[0]) // 2)
-    clusters = KMeans(regimes, n_init=10, random_state=settings.seed).fit(points[0])
-    rank = np.argsort(np.argsort(-np.bincount(clusters.labels_), kind="stable")) + 1
-    labels = rank[[clusters.predict(each) for each in points]]
+    centres = vq.kmeans(points[0], regimes, seed=settings.seed)[0]
+    nearest = np.array([vq.vq(each, centres)[0] for each in points])
+    rank = np.argsort(np.argsort(-np.bincount(nearest[0], minlength=len(centres)), kind="stable")) + 1
+    labels = rank[nearest]
     names = np.arange(1, len(rank) + 1)
     both["regime_of_year"] = (("source", "year"), labels)
     both["regime_pattern"] = cells.mapped(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,58 +16,22 @@ from tradewind.evaluate.scores import ranked_probability_score
 from tradewind.evaluate.splits import Fold
 from tradewind.evaluate.tuning import search
 from tradewind.models.field.fitting import fit_field_model, held_out_errors
+from tradewind.models.field.local import LocalMap
+from tradewind.models.field.network import fit_linear_part
 from tradewind.models.field.protocol import FittedFieldModel, TrainingSet
 from tradewind.prepare.climatology import mean_with_gaps
 from tradewind.runtime.checkpoints import Arrays, is_known_code
 from tradewind.runtime.progress import Progress
-from tradewind.teleconnections import normals, odds
-from tradewind.teleconnections.normals import Normal
+from tradewind.teleconnections import neighbours, normals
+from tradewind.teleconnections.climate import FoldClimate
+from tradewind.teleconnections.hindcasts import FieldHindcast
 from tradewind.teleconnections.samples import Cells, SeasonalField, input_weights
 from tradewind.teleconnections.settings import TeleconnectionSettings, configured
-from tradewind.teleconnections.trend import CellClimatology, anomalies, fit_trend
+from tradewind.teleconnections.trend import CellClimatology, anomalies, fit_trend, trend_leverage
 from tradewind.timeline import Floats
 
 SEARCH_BLOCKS = 3
-
-
-class FieldHindcast(NamedTuple):
-    """Forecasts of the tested years. Each array ends in ``(year, scored cell)`` unless it says otherwise.
-
-    Attributes
-    ----------
-    years
-        The tested years.
-    observed, forecast
-        Anomalies from the trend. Every forecast has a first axis of models.
-    rps, equal_rps
-        Ranked probability scores for the terciles of those anomalies, of the models and of equal odds.
-    observed_total, total
-        The values themselves, with the trend.
-    normal
-        The mean of the normal's training years.
-    category, odds
-        The observed tercile of the normal, and each tercile's probability as ``(model, tercile, ...)``.
-    attribution
-        The first model's integrated gradients, as ``(target, year, predictors' cell)``.
-    baseline
-        Its forecast from predictors with no anomaly, as ``(target, year)``.
-    is_linear
-        False where a model with ``filters`` went beyond them, as ``(model, year)``.
-    """
-
-    years: np.ndarray
-    observed: Floats
-    forecast: Floats
-    rps: Floats
-    equal_rps: Floats
-    observed_total: Floats
-    total: Floats
-    normal: Floats
-    category: Floats
-    odds: Floats
-    attribution: Floats
-    baseline: Floats
-    is_linear: np.ndarray
+WHOLE_MAP = "area mean"  # the target of settings that name no region
 
 
 class FoldData(NamedTuple):
@@ -77,25 +41,19 @@ class FoldData(NamedTuple):
     ----------
     training
         What the models are given.
-    x, anomalies, trend
-        For every year, the standardised predictors, and the predictand's anomalies and trend.
-    input_climatologies, climatology
-        Those of the predictors, whose scales include each cell's weight, and that of the predictand.
-    normal, trend_weight
-        What `odds.tercile_odds` needs.
-    floor
-        The least value that the predictand can take, if it has one.
+    x
+        The standardised predictors of every year.
+    input_climatologies
+        Those of the predictors, whose scales include each cell's weight.
+    climate, target_climate
+        That of the predictand's cells, and that of the named regions' means.
     """
 
     training: TrainingSet
     x: Floats
-    anomalies: Floats
-    trend: Floats
     input_climatologies: tuple[CellClimatology, ...]
-    climatology: CellClimatology
-    normal: Normal
-    trend_weight: Floats
-    floor: float | None
+    climate: FoldClimate
+    target_climate: FoldClimate
 
 
 @dataclass(frozen=True)
@@ -145,6 +103,11 @@ class FieldExperiment:
         return is_scored
 
     @property
+    def is_dry(self) -> np.ndarray:
+        """The cells that are masked for lack of rain, by their normal or by their many years without any."""
+        return (self.predictand.quantity == "rain") & ~self.is_scored & ~self._is_scarce
+
+    @property
     def mask_note(self) -> str:
         """A sentence on the masked cells, or nothing if there are none."""
         reasons, counts = np.unique(self._mask_reasons[~self.is_scored], return_counts=True)
@@ -163,19 +126,36 @@ class FieldExperiment:
         """The predictand's cells that are scored."""
         return self.predictand.cells.only(self.is_scored)
 
+    @cached_property
+    def target_names(self) -> list[str]:
+        """The named regions. Without any, the whole map is one."""
+        return list(self.settings.targets) or [WHOLE_MAP]
+
+    @cached_property
+    def target_weights(self) -> Floats:
+        """Each cell's share of each named region, as ``(target, cell)``. A masked cell has none."""
+        regions: list[Any] = list(self.settings.targets.values()) or [None]
+        weights = np.zeros((len(regions), len(self.is_scored)))
+        weights[:, self.is_scored] = [self.cells.weights(region) for region in regions]
+        return weights
+
     def prepare(self, fold: Fold | None = None) -> FoldData:
         """Standardise the fields on a fold's training years, or with no fold on every year."""
         years, predictand = self.years, self.predictand
         is_training, is_validation = np.ones(len(years), bool), np.zeros(len(years), bool)
         if fold is not None:
             is_training, is_validation = self.is_training(fold), self.settings.scheme.is_validation(years)
-        x, input_climatologies = self._standardised_predictors(is_training)
+        x, input_climatologies = self.standardised_predictors(is_training)
         trend, climatology = fit_trend(predictand.values, years, predictand.spec, is_training)
-        departures = predictand.values - trend
-        y = np.nan_to_num(departures[is_training]) / climatology.scale
-        if min(np.abs(x[is_training]).max(), np.abs(y).max()) < 1e-8:
+        is_normal = normals.training_years(years, is_training, self.normal_period)
+        is_damped, floor = predictand.spec.detrend == "damped", predictand.floor(is_training)
+        climate = FoldClimate(predictand.values, trend, climatology, is_training, is_normal, is_damped, floor)
+        target_climate = climate.of_regions(self.target_weights)
+        y = climate.anomalies[is_training] / climatology.scale
+        y[is_gap := np.isnan(y)] = 0
+        if min(np.ptp(x[is_training]), np.ptp(y)) < 1e-8:
             raise InputError("A field does not vary from year to year. Check its variable and box.")
-        elapsed = years[is_training] - years[is_training].mean()
+        ends = np.cumsum([0, *map(len, self._input_weights)]).tolist()
         training = TrainingSet(
             x[is_training],
             y,
@@ -183,15 +163,26 @@ class FieldExperiment:
             padded_size=len(years),
             seed=self.settings.seed,
             grid_index=self.predictors[0].cells.grid_index() if len(self.predictors) == 1 else None,
-            trend_leverage=elapsed**2 / (elapsed @ elapsed) if predictand.spec.detrend == "linear" else 0,
+            trend_leverage=trend_leverage(years[is_training], predictand.spec, climatology.trend_share),
+            predictor_columns=tuple(slice(*pair) for pair in pairwise(ends)),
+            input_weights=np.concatenate(self._input_weights),
+            area=self._area,
+            is_gap=is_gap if is_gap.any() else None,
+            local=self._local_map,
+            target_weights=self.target_weights
+            * climatology.scale
+            / target_climate.climatology.scale[:, None],
         )
-        is_normal = normals.training_years(years, is_training, self.normal_period)
-        normal = Normal.of(predictand.values[is_normal], trend[is_normal])
-        weight = odds.trend_weight(predictand.values[is_training], departures[is_training])
-        floor = predictand.floor(is_training)
-        return FoldData(
-            training, x, departures, trend, input_climatologies, climatology, normal, weight, floor
-        )
+        return FoldData(training, x, input_climatologies, climate, target_climate)
+
+    def standardised_predictors(self, is_training: np.ndarray) -> tuple[Floats, tuple[CellClimatology, ...]]:
+        """Return every year's inputs to the models, and the climatology of each predictor."""
+        columns, climatologies = [], []
+        for field, weight in zip(self.predictors, self._input_weights, strict=True):
+            values, climatology = anomalies(field.values, self.years, field.spec, is_training)
+            climatologies.append(replace(climatology, scale=climatology.scale / weight))
+            columns.append(np.where(np.isnan(values), 0, values / climatologies[-1].scale))
+        return np.hstack(columns), tuple(climatologies)
 
     def fit(self, name: str, training: TrainingSet) -> FittedFieldModel:
         """Train one of the models. A search of the first one's settings uses the training years alone."""
@@ -208,88 +199,92 @@ class FieldExperiment:
         return fit_field_model(model, training)
 
     def hindcast(
-        self,
-        targets: Sequence[Floats] = (),
-        progress: Progress | None = None,
-        folds: list[Fold] | None = None,
+        self, progress: Progress | None = None, folds: list[Fold] | None = None, *, explain: bool = False
     ) -> FieldHindcast:
         """Forecast the tested years of the scheme, or of other ``folds``.
 
-        Each of the ``targets`` is a weight for each scored cell, and the weighted sum is attributed.
+        With ``explain``, each target's forecast is attributed, and each predictor is also tried alone.
         """
-        target_weights = np.zeros((len(targets), len(self.is_scored)))
-        target_weights[:, self.is_scored] = np.reshape(targets, (-1, self.is_scored.sum()))
         joined = run_folds(
-            partial(self._forecast_fold, target_weights),
+            partial(self._forecast_fold, explain),
             folds or self.folds,
             progress=progress,
             axis=-2,
-            depends_on=(self, targets) if is_known_code(self.settings.field_models) else None,
+            depends_on=(self, explain) if is_known_code(self.settings.field_models) else None,
             releases_gil=True,
         )
-        # These have no cells, and were given a last axis only so that their years join like the others'.
-        by_year = {name: joined.pop(name)[..., 0] for name in ("years", "baseline", "is_linear")}
-        return FieldHindcast(**joined, **by_year)
+        return FieldHindcast.of(joined)
 
-    def _forecast_fold(self, target_weights: Floats, fold: Fold) -> Arrays:
-        data, is_tested = self.prepare(fold), self.is_tested(fold)
-        x, scale, trend = data.x[is_tested], data.climatology.scale, data.trend[is_tested]
+    def _forecast_fold(self, explain: bool, fold: Fold) -> Arrays:
+        data, is_tested, weights = self.prepare(fold), self.is_tested(fold), self.target_weights
+        x, scale = data.x[is_tested], data.climate.climatology.scale
         models = [self.fit(name, data.training) for name in self.settings.models]
         forecast = np.array([model.predict(x) * scale for model in models])
         for name, values in zip(self.settings.models, forecast, strict=True):
             if not np.isfinite(values).all():
                 raise ContractError(f"{name} forecast NaN or infinity from {self.years[is_tested][0]}.")
-
-        def odds_against(normal: Normal, trend: Floats, weight: Floats) -> Floats:
-            by_model = [
-                odds.tercile_odds(mean, model.calibration, scale, normal, trend, weight)
-                for mean, model in zip(forecast, models, strict=True)
-            ]
-            return np.array(by_model, np.float32)
-
-        training, no_trend = data.anomalies[self.is_training(fold)], np.zeros_like(scale)
-        detrended = Normal.of(training, np.zeros_like(training))
-        tercile, observed = detrended.category(data.anomalies[is_tested]), self.predictand.values[is_tested]
-        rps = ranked_probability_score(odds_against(detrended, no_trend, no_trend), tercile, axis=-3)
-        maps = {
-            "observed": data.anomalies[is_tested],
-            "forecast": forecast,
-            "rps": rps.astype(np.float32),
-            "equal_rps": ranked_probability_score(np.full(3, 1 / 3), tercile),
-            "observed_total": observed,
-            "total": np.clip(trend + forecast, data.floor, np.inf),
-            "normal": np.broadcast_to(data.normal.mean, observed.shape),
-            "category": data.normal.category(observed),
-            "odds": odds_against(data.normal, trend, data.trend_weight),
-        }
-        attribution = [[models[0].attribute(row, weights * scale) for row in x] for weights in target_weights]
-        return {name: values[..., self.is_scored] for name, values in maps.items()} | {
+        calibrations = [model.calibration for model in models]
+        maps = data.climate.hindcast(forecast, calibrations, is_tested)
+        if explain and len(self.predictors) > 1:
+            maps |= self._each_predictor_alone(data, is_tested, maps["category"])
+        by_target = [each.of_regions(weights) for each in calibrations]
+        means = data.target_climate.hindcast(forecast @ weights.T, by_target, is_tested)
+        explained = weights * scale if explain else weights[:0]
+        attribution = [[models[0].attribute(row, each) for row in x] for each in explained]
+        return {
+            **{name: values[..., self.is_scored] for name, values in maps.items()},
+            **{f"target_{name}": values for name, values in means.items()},
             "years": self.years[is_tested, None],
             "is_linear": np.array(
                 [np.full((len(x), 1), getattr(each, "is_linear", True)) for each in models]
             ),
-            "attribution": np.reshape(attribution, (len(target_weights), *x.shape)),
-            "baseline": (target_weights @ (models[0].predict(np.zeros_like(x)) * scale).T)[..., None],
+            "attribution": np.reshape(attribution, (len(explained), *x.shape)),
+            "baseline": (explained @ models[0].predict(np.zeros_like(x)).T)[..., None],
         }
 
-    def _standardised_predictors(self, is_training: np.ndarray) -> tuple[Floats, tuple[CellClimatology, ...]]:
-        columns, climatologies = [], []
-        weights = input_weights([field.cells for field in self.predictors])
-        for field, weight in zip(self.predictors, weights, strict=True):
-            values, climatology = anomalies(field.values, self.years, field.spec, is_training)
-            climatologies.append(replace(climatology, scale=climatology.scale / weight))
-            columns.append(np.nan_to_num(values / climatologies[-1].scale))
-        return np.hstack(columns), tuple(climatologies)
+    def _each_predictor_alone(self, data: FoldData, is_tested: np.ndarray, category: Floats) -> Arrays:
+        """The forecasts and scores of the default model's linear part, from each predictor and from all."""
+        training, forecasts, scores = data.training, [], []
+        for columns, each in zip(
+            [*training.predictor_columns, slice(None)], [*training.each_predictor, training], strict=True
+        ):
+            fitted = fit_linear_part(each)[0]
+            forecasts.append(fitted.predict(data.x[is_tested][:, columns]) * data.climate.climatology.scale)
+            odds = data.climate.tercile_odds(forecasts[-1], fitted.calibration, is_tested)
+            scores.append(ranked_probability_score(odds, category, axis=-3))
+        return {
+            "forecast_by_predictor": np.array(forecasts, np.float32),
+            "rps_by_predictor": np.array(scores, np.float32),
+        }
+
+    @cached_property
+    def _input_weights(self) -> list[Floats]:
+        return input_weights([field.cells for field in self.predictors])
+
+    @cached_property
+    def _area(self) -> Floats:
+        return self.predictand.cells.weights()
+
+    @cached_property
+    def _local_map(self) -> LocalMap | None:
+        return neighbours.local_map(self.predictors, self.predictand)
+
+    @property
+    def _normal_values(self) -> Floats:
+        every_year = np.ones(len(self.years), bool)
+        return self.predictand.values[normals.training_years(self.years, every_year, self.normal_period)]
+
+    @cached_property
+    def _is_scarce(self) -> np.ndarray:
+        return np.isfinite(self._normal_values).sum(axis=0) < normals.MIN_VALUES
 
     @cached_property
     def _mask_reasons(self) -> np.ndarray:
         """For each cell, the first reason not to forecast it, or an empty string."""
-        field, (first, last), every_year = self.predictand, self.normal_period, np.ones(len(self.years), bool)
-        values = field.values[normals.training_years(self.years, every_year, self.normal_period)]
+        field, (first, last), values = self.predictand, self.normal_period, self._normal_values
         is_dry = mean_with_gaps(values) * (field.millimetres_a_day() or np.nan) < normals.DRY
-        is_scarce = np.isfinite(values).sum(axis=0) < normals.MIN_VALUES
         masks = {
-            f"fewer than {normals.MIN_VALUES} of the years {first}–{last} have a value": is_scarce,
+            f"fewer than {normals.MIN_VALUES} of the years {first}–{last} have a value": self._is_scarce,
             f"the season is dry, with a normal under {normals.DRY} mm a day": is_dry,
             f"a third of the years {first}–{last} have the same value": normals.is_tied(values),
         }

@@ -8,11 +8,13 @@ add up as independent evidence.
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg, special, stats
+from scipy import linalg, special
 
 from tradewind import timeline
 from tradewind.evaluate.splits import Fold
-from tradewind.teleconnections.experiment import FieldExperiment, FieldHindcast
+from tradewind.teleconnections.experiment import FieldExperiment
+from tradewind.teleconnections.hindcasts import FieldHindcast
+from tradewind.teleconnections.normals import normal_scores
 from tradewind.teleconnections.settings import SchemeSettings
 from tradewind.teleconnections.trend import anomalies, line_of, root_of
 from tradewind.timeline import Floats
@@ -39,7 +41,7 @@ def p_values(
         folds = [Fold(block, withheld_from=block[0]) for block in np.array_split(tested, FOLDS)]
         forecasts = experiment.hindcast(folds=folds).forecast
     observed, climatology = anomalies(predictand.values, years, predictand.spec)
-    innovations = _innovations(_normal_scores(observed[:, experiment.is_scored]), years)
+    innovations = _innovations(normal_scores(observed[:, experiment.is_scored]), years)
     ends = np.cumsum([len(fold.inits) for fold in folds])[:-1]
     # A fold tells more if it tests more years, and if its model has had more years to learn from.
     weights = np.sqrt([len(fold.inits) * experiment.is_training(fold).sum() for fold in folds])
@@ -65,12 +67,6 @@ def _z_scores(
     cell_variance = np.maximum((forecast**2).sum(axis=0) * (innovations[2:] ** 2).mean(axis=0), 1e-300)
     field_variance = max((((forecast * area) @ later.T) ** 2).mean(axis=1).sum(), 1e-300)
     return products / np.sqrt(cell_variance), products @ area / np.sqrt(field_variance)
-
-
-def _normal_scores(values: Floats) -> Floats:
-    """Ranks as Gaussian deviates, so that one flood cannot decide the test. A gap is zero."""
-    ranks = stats.rankdata(values, axis=0, nan_policy="omit")
-    return np.nan_to_num(special.ndtri(ranks / (np.isfinite(values).sum(axis=0) + 1)))
 
 
 def _innovations(values: Floats, years: np.ndarray) -> Floats:

@@ -4,12 +4,18 @@ from typing import Any
 
 import xarray as xr
 
+from tradewind.evaluate.terciles import LONG_NAMES
+
 # "field" stands for the units of the field on whose grid a variable lies.
 _VARIABLES = {
     "field": {
         "anomaly": "forecast anomaly",
         "total": "forecast value",
         "spread": "RMS error in held-out years",
+        "quantile": "quantile of the forecast",
+        "normal_quantile": "quantile of the normal",
+        "normal_tercile": "tercile of the normal",
+        "observed_total": "observed value",
         "normal_mean": "mean of the normal's training years",
         "forecast": "forecast anomaly from the normal",
         "observed": "observed anomaly from the normal",
@@ -34,7 +40,12 @@ _VARIABLES = {
         "attribution_composite": "mean attribution in high and low years",
         "attribution_composite_by_period": "mean attribution in high and low years of each period",
     },
-    "percent": {"probability": "probability of each tercile"},
+    "percent": {
+        "probability": "probability of each tercile",
+        "percent_of_normal": "forecast value over the normal's mean",
+        "exceedance": "probability of passing each amount",
+        "percentile_exceedance": "probability of passing each percentile of the normal",
+    },
     "1": {
         "observed_category": "observed tercile: 0 below, 1 normal, 2 above",
         "acc": "anomaly correlation without the trend",
@@ -55,7 +66,15 @@ _VARIABLES = {
         "false_discovery_rate": "p-value adjusted for the number of cells",
         "acc_by_year": "correlation across each year's map",
         "acc_by_period": "anomaly correlation in each period",
-        "acc_by_predictor": "mean correlation of ridge regression from each predictor",
+        "acc_by_predictor": "mean correlation of the forecasts from each predictor",
+        "rpss_by_predictor": "ranked probability skill score of the odds from each predictor",
+        "mean_rpss_with_trend_low": "lower limit of mean_rpss_with_trend",
+        "mean_rpss_with_trend_high": "upper limit of mean_rpss_with_trend",
+        "target_rpss": "ranked probability skill score of the region's mean, with the trend",
+        "target_rpss_low": "lower limit of target_rpss",
+        "target_rpss_high": "upper limit of target_rpss",
+        "is_dry": "1 where the season is too dry to forecast",
+        **{name: LONG_NAMES[name] for name in ("roc_area", "mean_roc_area", "hit_rate", "false_alarm_rate")},
         "acc_by_lag": "mean correlation of ridge regression from earlier seasons",
         "bin_share": "share of the forecasts in each bin of probability",
         "stated_probability": "mean forecast probability in each bin",
@@ -78,6 +97,12 @@ def described(result: xr.Dataset, units: str, predictand_units: str = "", **attr
     result = result.copy()
     for kind, names in _VARIABLES.items():
         own = {"field": units, "predictand": predictand_units}.get(kind, kind)
+        names = {f"target_{name}": f"{text}, for the region's mean" for name, text in names.items()} | names
         for name in names.keys() & result.data_vars.keys():
             result[name].attrs = {"long_name": names[name], **({"units": own} if own else {}), **attrs}
+    axes = {"level": "percent", "percentile": "percent", "amount": units}
+    for name in axes.keys() & result.coords.keys():
+        result = result.assign_coords(
+            {name: result[name].assign_attrs({"units": axes[name]} if axes[name] else {})}
+        )
     return result

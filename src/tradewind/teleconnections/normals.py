@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from tradewind.errors import InputError
+from tradewind.prepare.climatology import mean_with_gaps
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 
@@ -49,6 +51,14 @@ def terciles_of(values: Floats) -> Floats:
     return low + (position - np.floor(position)) * (high - low)
 
 
+def normal_scores(values: Floats) -> Floats:
+    """Return the ranks along the first axis as Gaussian deviates. Ties share a rank, and a gap is zero."""
+    from scipy.stats import rankdata
+
+    ranks = rankdata(values, axis=0, nan_policy="omit")
+    return np.nan_to_num(ndtri(ranks / (np.isfinite(values).sum(axis=0) + 1)))
+
+
 def is_tied(values: Floats) -> np.ndarray:
     """Find the columns in which a third of the values are equal, so that they have no distinct thirds."""
     ranked, count = np.sort(values, axis=0), np.isfinite(values).sum(axis=0)
@@ -61,19 +71,25 @@ def is_tied(values: Floats) -> np.ndarray:
 @saveable("normal")
 @dataclass(frozen=True)
 class Normal:
-    """Each cell's mean and terciles. ``trend_variance`` is what the trend adds within the normal's years."""
+    """Each cell's mean and terciles, from ``count`` values.
+
+    ``trend_variance`` is what the trend adds within the normal's years.
+    """
 
     mean: Floats
     terciles: Floats
     trend_variance: Floats
+    count: np.ndarray | int = NORMAL_YEARS
 
     @classmethod
     def of(cls, values: Floats, trend: Floats) -> Normal:
         """Build it from the values of the normal's years, and the fitted trend in those years."""
-        is_scarce = np.isfinite(values).sum(axis=0) < MIN_VALUES
-        values = np.where(np.isnan(values) & is_scarce, trend, values)
-        return cls(np.nanmean(values, axis=0), terciles_of(values), trend.var(axis=0))
+        count = np.isfinite(values).sum(axis=0)
+        if np.any(count < MIN_VALUES):
+            values = np.where(np.isnan(values) & (count < MIN_VALUES), trend, values)
+        return cls(mean_with_gaps(values), terciles_of(values), trend.var(axis=0), count)
 
     def category(self, values: Floats) -> Floats:
-        """Return 0, 1 or 2 for the lowest, middle or highest third."""
-        return np.where(np.isnan(values), np.nan, (values > self.terciles[:, None]).sum(axis=0))
+        """Return 0, 1 or 2 for the lowest, middle or highest third, or NaN if too few values define them."""
+        is_unknown = np.isnan(values) | (self.count < MIN_VALUES)
+        return np.where(is_unknown, np.nan, (values > self.terciles[:, None]).sum(axis=0))

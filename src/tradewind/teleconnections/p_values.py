@@ -6,7 +6,8 @@ Shuffling finished forecasts is not valid, because under cross-validation each d
 import numpy as np
 
 from tradewind.teleconnections import forward_test, permutation_test
-from tradewind.teleconnections.experiment import FieldExperiment, FieldHindcast
+from tradewind.teleconnections.experiment import FieldExperiment
+from tradewind.teleconnections.hindcasts import FieldHindcast
 from tradewind.timeline import Floats
 
 

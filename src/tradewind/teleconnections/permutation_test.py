@@ -7,6 +7,7 @@ true order of the years goes through the same products, so the test compares lik
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from tradewind.runtime.executor import in_threads
 from tradewind.teleconnections import skill
 from tradewind.teleconnections.experiment import FieldExperiment
 from tradewind.teleconnections.settings import Seasonal
-from tradewind.teleconnections.trend import anomalies, root_of
+from tradewind.teleconnections.trend import anomalies, root_of, trend_leverage
 from tradewind.timeline import Floats
 
 SHUFFLES, MIN_SHUFFLES = 399, 99
@@ -45,7 +46,7 @@ class Shuffles(NamedTuple):
     def of(cls, experiment: FieldExperiment) -> Shuffles:
         years, spec = experiment.years, experiment.predictand.spec
         if spec.detrend == "none":
-            spec = spec.model_copy(update={"detrend": "linear"})
+            spec = _with_whole_trend(spec)
         observed, climatology = anomalies(experiment.predictand.values, years, spec)
         standard = np.nan_to_num(observed / climatology.scale)
         # The autocorrelation is taken out before the years are shuffled, and put back after.
@@ -57,7 +58,15 @@ class Shuffles(NamedTuple):
 
 def p_values(experiment: FieldExperiment, names: list[str]) -> dict[str, tuple[Floats, float]]:
     """For each model, the p-value of each scored cell and that of the whole field."""
-    shuffles, area = Shuffles.of(experiment), experiment.cells.weights()
+    area, (*predictors, predictand) = (
+        experiment.cells.weights(),
+        (
+            replace(field, spec=_with_whole_trend(field.spec)) if field.spec.detrend == "damped" else field
+            for field in (*experiment.predictors, experiment.predictand)
+        ),
+    )
+    experiment = replace(experiment, predictors=tuple(predictors), predictand=predictand)
+    shuffles = Shuffles.of(experiment)
     models = {name: experiment.settings.field_models[name] for name in names}
     filtered = [name for name in names if hasattr(models[name], "filters")]
     correlations = {
@@ -68,6 +77,11 @@ def p_values(experiment: FieldExperiment, names: list[str]) -> dict[str, tuple[F
     if filtered:
         correlations.update(zip(filtered, _filter_correlations(experiment, shuffles, filtered), strict=True))
     return {name: _cell_and_field_p_values(each, area) for name, each in correlations.items()}
+
+
+def _with_whole_trend(spec: Seasonal) -> Seasonal:
+    """No part of a trend may pass for a link, and removing all of it is the same sum in every order."""
+    return spec.model_copy(update={"detrend": "linear"})
 
 
 def _cell_and_field_p_values(correlations: Floats, area: Floats) -> tuple[Floats, float]:
@@ -81,7 +95,10 @@ def _cell_and_field_p_values(correlations: Floats, area: Floats) -> tuple[Floats
 
 def _block_correlations(experiment: FieldExperiment, shuffles: Shuffles, model: Any) -> Floats:
     """Correlations as ``(order, cell)``, in the blocks of all years by which a model chooses its modes."""
-    pcs, years = experiment.prepare().training.x_modes.pcs, experiment.years
+    pcs, years = (
+        SVD.of(experiment.standardised_predictors(np.ones(len(experiment.years), bool))[0]).pcs,
+        experiment.years,
+    )
     detrend = anomalies(np.eye(len(years)), years, shuffles.spec)[0] @ shuffles.root
     modes, scored = SVD.of(shuffles.white.astype(float)), shuffles.white[:, experiment.is_scored]
     leading, patterns = modes.amplitudes[:, : max(Y_MODES)], modes.eofs[: max(Y_MODES), experiment.is_scored]
@@ -140,17 +157,22 @@ def _fold_weights(
 
     ``gram`` holds, for each order, the products of every pair of years summed over the cells.
     """
-    years, data, is_training = experiment.years, experiment.prepare(fold), experiment.is_training(fold)
+    years, is_training = experiment.years, experiment.is_training(fold)
+    x, leverage = (
+        experiment.standardised_predictors(is_training)[0],
+        trend_leverage(years[is_training], experiment.predictand.spec),
+    )
     detrended = anomalies(np.eye(len(years)), years, shuffles.spec, is_training)[0] @ shuffles.root
-    y, modes = detrended[is_training].astype(np.float32), data.training.x_modes
-    is_tested = experiment.is_tested(fold)
-    projected, test_pcs = modes.pcs.T @ y, data.x[is_tested] @ modes.eofs.T / modes.singular_values
+    y = detrended[is_training].astype(np.float32)
+    training = TrainingSet(x[is_training], y, np.zeros(len(y), bool), len(years), trend_leverage=leverage)
+    modes, is_tested = training.x_modes, experiment.is_tested(fold)
+    projected, test_pcs = modes.pcs.T @ y, x[is_tested] @ modes.eofs.T / modes.singular_values
 
     @cache  # models may share their candidates
     def fits(candidates: Callable[[TrainingSet], Floats]) -> tuple[Floats, Floats]:
         """Each setting's leave-one-out squared error in each order, and its forecast weights."""
-        factors = candidates(data.training)
-        errors = data.training.leave_one_out_errors(factors, y).astype(np.float32)
+        factors = candidates(training)
+        errors = training.leave_one_out_errors(factors, y).astype(np.float32)
         squares = gram @ (errors.mT @ errors).reshape(len(factors), -1).T
         return np.maximum(squares, 1e-30), (test_pcs * factors[:, None] @ projected).astype(np.float32)
 

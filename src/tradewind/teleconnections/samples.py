@@ -82,7 +82,9 @@ class Cells:
 
     def mapped(self, values: Any, **axes: Any) -> xr.DataArray:
         """Put values whose last axis is the cells on the map. ``axes`` label their other axes."""
-        full = np.full((*np.shape(values)[:-1], *self.used.shape), np.nan)
+        full = np.full(
+            (*np.shape(values)[:-1], *self.used.shape), np.nan, np.result_type(np.asarray(values), np.float32)
+        )
         full[..., self.used] = values
         if self.stations is None:
             return xr.DataArray(full, axes | {"lat": self.lat, "lon": self.lon})
@@ -215,6 +217,13 @@ class SeasonalField:
             return amounts.millimetres(units) == 1
         # Gauges often come with no name or units. Rain varies far more about its mean than temperature does.
         return bool(np.mean(np.nanstd(self.values, axis=0) > 0.08 * np.nanmean(self.values, axis=0)) > 0.5)
+
+    @property
+    def quantity(self) -> str:
+        """``"rain"``, ``"temperature"`` or ``"other"``."""
+        if temperature_scale(self.attrs.get("units", "")):
+            return "temperature"
+        return "rain" if self.is_rain else "other"
 
     def floor(self, rows: np.ndarray | slice = slice(None)) -> float | None:
         """Return zero if those years show a quantity that cannot be negative, and otherwise None."""

@@ -94,7 +94,7 @@ class Seasonal(_Strict):
     combine: Literal["mean", "sum"] = "mean"
     divide_by: float = Field(default=1, gt=0)
     units: str | None = None
-    detrend: Literal["linear", "moving", "none"] = "linear"
+    detrend: Literal["damped", "linear", "moving", "none"] = "damped"
     window: int = Field(default=30, ge=2)
     skip: Annotated[tuple[Month, ...], Listed] = ()
     years_earlier: int = Field(default=0, ge=0, le=50)

@@ -4,18 +4,17 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy import stats
 
-from tradewind.evaluate.scores import correlation, ranked_probability_score, reliability_table, rmse
-from tradewind.evaluate.significance import Bootstrap, block_years
-from tradewind.teleconnections.experiment import FieldHindcast
-from tradewind.teleconnections.odds import CATEGORIES
-from tradewind.teleconnections.samples import Cells
+from tradewind.evaluate.scores import correlation, ranked_probability_score, rmse
+from tradewind.evaluate.significance import Bootstrap, block_years, false_discovery_rates
+from tradewind.evaluate.terciles import EQUAL_ODDS, skill_score, tercile_scores
+from tradewind.teleconnections.experiment import FieldExperiment
+from tradewind.teleconnections.hindcasts import FieldHindcast
 from tradewind.teleconnections.settings import TeleconnectionSettings
 from tradewind.timeline import Floats
 
-RELIABILITY_BINS = 10
 BOOTSTRAP_BATCHES = 10  # to limit the memory that the resamples of a large grid take
+ALL_PREDICTORS = "all together"
 
 
 def acc(forecast: Floats, observed: Floats, weights: Floats | None = None) -> Floats:
@@ -24,54 +23,93 @@ def acc(forecast: Floats, observed: Floats, weights: Floats | None = None) -> Fl
 
 
 def scores(
-    hindcast: FieldHindcast, p_values: tuple[Floats, Floats], cells: Cells, settings: TeleconnectionSettings
+    experiment: FieldExperiment, hindcast: FieldHindcast, p_values: tuple[Floats, Floats]
 ) -> xr.Dataset:
     """Each model's maps, area means and yearly scores, and the first model's paired gain over it.
 
-    Scores are of anomalies from the trend, unless their names end in ``_with_trend``.
+    Scores of correlation and ``rpss`` are of anomalies from the trend, unless their names end in
+    ``_with_trend``. The ROC, the reliability and the scores of the targets are of the odds as issued.
     """
+    cells, settings, models = experiment.cells, experiment.settings, list(experiment.settings.models)
     observed, area = hindcast.observed, cells.weights()
     local_p_values, field_p_values = p_values
-    rps_with_trend = ranked_probability_score(hindcast.odds, hindcast.category, axis=-3)
-    equal_rps_with_trend = ranked_probability_score(np.full(3, 1 / 3), hindcast.category)
-    rpss, mean_rpss = _skill_score(hindcast.rps, hindcast.equal_rps, area)
-    rpss_with_trend, mean_rpss_with_trend = _skill_score(rps_with_trend, equal_rps_with_trend, area)
+    rpss, mean_rpss = skill_score(hindcast.rps, hindcast.equal_rps, area)
+    issued = _tercile_scores(hindcast.odds, hindcast.category, area, hindcast.years, settings)
     maps = {
         "acc": np.array([acc(forecast, observed) for forecast in hindcast.forecast]),
         "acc_with_trend": np.array([acc(total, hindcast.observed_total) for total in hindcast.total]),
         "rmse": np.nan_to_num(rmse(hindcast.forecast, observed, axis=-2)),
         "p_value": local_p_values,
-        "false_discovery_rate": stats.false_discovery_control(local_p_values, axis=1),
+        "false_discovery_rate": false_discovery_rates(local_p_values),
         "rpss": rpss,
-        "rpss_with_trend": rpss_with_trend,
+        "rpss_with_trend": issued["rpss"].values,
     }
     means = _mean_acc_and_gain(hindcast, area, settings) | {
         "mean_rpss": mean_rpss,
-        "mean_rpss_with_trend": mean_rpss_with_trend,
+        **{f"mean_rpss_with_trend{end}": issued[f"mean_rpss{end}"].values for end in ("", "_low", "_high")},
         "field_p_value": field_p_values,
         "mean_acc_with_trend": maps["acc_with_trend"] @ area,
         "mean_rmse": np.sqrt(maps["rmse"] ** 2 @ area),
     }
-    squared_error = np.nan_to_num((hindcast.forecast - observed) ** 2)
+    is_known = np.isfinite(observed)
+    coverage = np.maximum(is_known @ area, 1e-30)
     yearly = {
         "acc_by_year": [acc(forecast.T, observed.T, area) for forecast in hindcast.forecast],
-        "rmse_by_year": np.sqrt(squared_error @ area / (np.isfinite(observed) @ area)),
+        "rmse_by_year": [
+            np.sqrt(np.where(is_known, forecast - observed, 0) ** 2 @ area / coverage)
+            for forecast in hindcast.forecast
+        ],
     }
-    variables = {
-        **{name: cells.mapped(values, model=list(settings.models)) for name, values in maps.items()},
+    variables: dict[str, Any] = {
+        **{name: cells.mapped(values, model=models) for name, values in maps.items()},
+        "roc_area": cells.mapped(issued["roc_area"].values, model=models, category=issued["category"].values),
         **{name: ("model", values) for name, values in means.items()},
         **{name: (("model", "year"), values) for name, values in yearly.items()},
-        **_reliability(hindcast, area),
+        **{
+            str(name): array
+            for name, array in issued.items()
+            if "category" in array.dims and name != "roc_area"
+        },
+        **_of_targets(hindcast, settings),
+        **_of_predictors(experiment, hindcast, area),
     }
-    return xr.Dataset(variables).assign_coords(year=hindcast.years, category=CATEGORIES)
+    return xr.Dataset(variables).assign_coords(year=hindcast.years, target=experiment.target_names)
 
 
-def _skill_score(score: Floats, reference: Floats, area: Floats) -> tuple[Floats, Floats]:
-    """The skill score of each cell and of the whole field, from scores as ``(..., year, cell)``."""
-    # A station with no value in any tested year adds nothing to either sum.
-    years = np.maximum(np.isfinite(reference).sum(axis=0), 1)
-    score, reference = (np.nansum(each, axis=-2) / years for each in (score, reference))
-    return 1 - score / np.where(reference > 0, reference, np.nan), 1 - score @ area / (reference @ area)
+def _tercile_scores(
+    odds: Floats, category: Floats, area: Floats, years: np.ndarray, settings: TeleconnectionSettings
+) -> xr.Dataset:
+    return tercile_scores(odds, category, area, years, level=1 - settings.significance, seed=settings.seed)
+
+
+def _of_targets(hindcast: FieldHindcast, settings: TeleconnectionSettings) -> dict[str, xr.DataArray]:
+    targets, dims = hindcast.targets, ("model", "target")
+    each = [
+        _tercile_scores(
+            targets.odds[..., [k]], targets.category[:, [k]], np.ones(1), hindcast.years, settings
+        )
+        for k in range(targets.category.shape[1])
+    ]
+    variables = {
+        f"target_rpss{end}": np.column_stack([scores[f"mean_rpss{end}"] for scores in each])
+        for end in ("", "_low", "_high")
+    }
+    variables["target_acc"] = np.array([acc(forecast, targets.observed) for forecast in targets.forecast])
+    return {name: xr.DataArray(values, dims=dims) for name, values in variables.items()}
+
+
+def _of_predictors(
+    experiment: FieldExperiment, hindcast: FieldHindcast, area: Floats
+) -> dict[str, xr.DataArray]:
+    if hindcast.forecast_by_predictor is None or hindcast.rps_by_predictor is None:
+        return {}
+    names = {"predictor": [*(field.name for field in experiment.predictors), ALL_PREDICTORS]}
+    equal_rps = ranked_probability_score(EQUAL_ODDS, hindcast.category)
+    correlations = [acc(forecast, hindcast.observed) @ area for forecast in hindcast.forecast_by_predictor]
+    return {
+        "acc_by_predictor": xr.DataArray(correlations, names),
+        "rpss_by_predictor": xr.DataArray(skill_score(hindcast.rps_by_predictor, equal_rps, area)[1], names),
+    }
 
 
 def _mean_acc_and_gain(
@@ -90,18 +128,3 @@ def _mean_acc_and_gain(
         low, high = bootstrap.interval(values[1:], np.ptp(hindcast.years) + 1)
         means |= {name: values[0], f"{name}_low": low, f"{name}_high": high}
     return means
-
-
-def _reliability(hindcast: FieldHindcast, area: Floats) -> dict[str, Any]:
-    occurred = [np.where(np.isnan(hindcast.category), np.nan, hindcast.category == k) for k in range(3)]
-    tables = [
-        [reliability_table(odds[k], occurred[k], RELIABILITY_BINS, area) for k in range(3)]
-        for odds in hindcast.odds
-    ]
-    weight, probability, frequency = np.moveaxis(np.array(tables), 2, 0)
-    dims = ("model", "category", "bin")
-    return {
-        "bin_share": (dims, weight / weight.sum(axis=-1, keepdims=True)),
-        "stated_probability": (dims, probability),
-        "observed_frequency": (dims, frequency),
-    }

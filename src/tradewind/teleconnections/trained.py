@@ -6,7 +6,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 import xarray as xr
@@ -15,18 +16,30 @@ from pydantic import BaseModel
 from tradewind import prepare, timeline
 from tradewind.data import sources
 from tradewind.errors import InputError
+from tradewind.evaluate.terciles import CATEGORIES
+from tradewind.models.field.calibration import Calibration
 from tradewind.models.field.protocol import FittedFieldModel
 from tradewind.prepare import amounts, regions
 from tradewind.runtime.archive import saveable
-from tradewind.teleconnections import labels, odds, samples, suitability
+from tradewind.teleconnections import labels, odds, opening, samples, suitability
+from tradewind.teleconnections.exceedance import exceedance
 from tradewind.teleconnections.experiment import FieldExperiment
 from tradewind.teleconnections.normals import Normal
+from tradewind.teleconnections.odds import Distribution
 from tradewind.teleconnections.samples import Cells
 from tradewind.teleconnections.settings import Seasonal
 from tradewind.teleconnections.trend import CellClimatology
 from tradewind.timeline import Floats
 
 TREND_YEARS = 5  # a forecast further past the training years says that it extrapolates the trend
+LEVELS = np.arange(1, 100)  # of the quantiles, in percent
+# The axes that some variables have before those of time and place.
+_AXES: dict[str, dict[str, Any]] = {
+    "probability": {"category": CATEGORIES},
+    "quantile": {"level": LEVELS},
+    "normal_quantile": {"level": LEVELS},
+    "normal_tercile": {"tercile": ["lower", "upper"]},
+}
 
 
 class _SavedFields(BaseModel):
@@ -34,6 +47,20 @@ class _SavedFields(BaseModel):
 
     predictors: tuple[Seasonal, ...]
     predictand: Seasonal
+    amounts: tuple[float, ...] = ()
+    percentiles: tuple[float, ...] = ()
+
+
+@saveable("targets")
+@dataclass(frozen=True)
+class TrainedTargets:
+    """The named regions, with each one's ``weights`` on the cells, and the climate of its mean."""
+
+    names: tuple[str, ...]
+    weights: Floats
+    climatology: CellClimatology
+    normal: Normal
+    trend_weight: Floats
 
 
 @saveable("teleconnection", renamed={"climates": "climatologies"})
@@ -69,6 +96,14 @@ class TrainedTeleconnection:
         The share of each predictor's values that are negative, which tells anomalies from totals.
     first_year
         The first training year, which says how well the trend is known.
+    quantity
+        ``"rain"``, ``"temperature"`` or ``"other"``.
+    is_dry
+        The cells that are masked for lack of rain.
+    targets
+        The named regions.
+    rpss, target_rpss
+        The skill of the odds in the hindcast, for each scored cell and each region.
     """
 
     model_kind: ClassVar[str] = "field"
@@ -90,11 +125,17 @@ class TrainedTeleconnection:
     mask_note: str = ""
     negative_shares: tuple[float, ...] = ()
     first_year: int | None = None
+    quantity: str = "other"
+    is_dry: np.ndarray | None = None
+    targets: TrainedTargets | None = None
+    rpss: Floats | None = None
+    target_rpss: Floats | None = None
 
     @classmethod
     def of(cls, experiment: FieldExperiment) -> TrainedTeleconnection:
         """Train the experiment's first model on all of its years."""
         data, predictors, predictand = experiment.prepare(), experiment.predictors, experiment.predictand
+        climate, regional = data.climate, data.target_climate
         return cls(
             json.dumps(experiment.settings.as_json()),
             predictand.name,
@@ -103,20 +144,35 @@ class TrainedTeleconnection:
             tuple(field.attrs["source_units"] for field in predictors),
             int(experiment.years[-1]),
             tuple(field.cells for field in (*predictors, predictand)),
-            (*data.input_climatologies, data.climatology),
-            data.normal.terciles,
+            (*data.input_climatologies, climate.climatology),
+            climate.normal.terciles,
             experiment.fit(experiment.settings.models[0], data.training),
-            data.normal,
+            climate.normal,
             "{}–{}".format(*experiment.normal_period),
-            data.trend_weight,
-            data.floor,
+            climate.trend_weight,
+            climate.floor,
             experiment.is_scored,
             experiment.mask_note,
             tuple(suitability.negative_share(field.values) for field in predictors),
             int(experiment.years[0]),
+            predictand.quantity,
+            experiment.is_dry,
+            TrainedTargets(
+                tuple(experiment.target_names),
+                experiment.target_weights,
+                regional.climatology,
+                regional.normal,
+                regional.trend_weight,
+            ),
         )
 
-    def predict(self, data: sources.Origin | Sequence[sources.Origin], year: int | None = None) -> xr.Dataset:
+    def predict(
+        self,
+        data: sources.Origin | Sequence[sources.Origin],
+        year: int | None = None,
+        *,
+        mirror: str | Path | None = None,
+    ) -> xr.Dataset:
         """Forecast one season after the training years.
 
         Parameters
@@ -125,50 +181,136 @@ class TrainedTeleconnection:
             A source for each predictor, or one that holds them all, with the names and units of training.
         year
             The year in which the forecast season ends. By default it is the latest that the data allow.
+        mirror
+            A folder or an address that stands in for the providers of catalogue sources.
 
         Returns
         -------
         xarray.Dataset
-            Maps of the ``anomaly``, ``total``, ``spread`` and ``normal_mean`` in the predictand's units, and
-            each tercile's ``probability`` in percent.
+            Maps of the ``anomaly``, ``total``, ``spread``, ``normal_mean`` and each ``quantile`` in the
+            predictand's units, and each tercile's ``probability`` in percent. The variables whose names begin
+            with ``target_`` are for the means of the named regions.
 
         Raises
         ------
         InputError
             If the data do not reach that season, or differ in their units, scale or area from training.
         """
-        specs, notes, seasons = _SavedFields.model_validate_json(self.settings), self._notes(), []
-        origins = samples.one_source_each(sources.flat([data]), len(specs.predictors))
-        for spec, variable, origin in zip(specs.predictors, self.variables, origins, strict=True):
-            field = samples.monthly(spec.model_copy(update={"variable": variable}), origin, notes)
-            seasons.append(
-                samples.yearly(field, spec, specs.predictand.season[-1], adds_plainly=self.normal is None)
-            )
+        specs, notes = _SavedFields.model_validate_json(self.settings), self._notes()
+        seasons = opening.new_seasons(
+            specs.predictors,
+            specs.predictand,
+            self.variables,
+            data,
+            mirror,
+            notes,
+            adds_plainly=self.normal is None,
+        )
         forecast = self.forecast(seasons, year)
         return forecast.assign_attrs(notes="\n".join(notes + forecast.attrs["notes"].splitlines()))
 
     def forecast(self, predictors: Sequence[xr.DataArray], year: int | None = None) -> xr.Dataset:
         """As `predict`, from ``predictors`` that are already one season a year."""
-        target = _SavedFields.model_validate_json(self.settings).predictand
+        specs = _SavedFields.model_validate_json(self.settings)
+        season, months = specs.predictand.season_name, len(specs.predictand.season)
         years = reduce(np.intersect1d, [field["year"].values for field in predictors])
-        year = self._checked_year(year, years, target.season_name)
-        x = np.hstack([self._standardised(k, field, year) for k, field in enumerate(predictors)])
-        maps, probabilities = self._maps_and_odds(x, year)
-        months = len(target.season)
-        first_month = timeline.month_of(year, target.season[-1]) - months + 1
+        year = self._checked_year(year, years, season)
+        x = np.hstack(
+            [self._standardised(k, field, year, specs.predictors[k]) for k, field in enumerate(predictors)]
+        )
+        first_month = timeline.month_of(year, specs.predictand.season[-1]) - months + 1
         time = timeline.first_days([timeline.stamp_of(first_month, months)])
-        is_scored = np.ones(self.cells[-1].used.sum(), bool) if self.is_scored is None else self.is_scored
-        mapped = self.cells[-1].only(is_scored).mapped
-        result = xr.Dataset({name: mapped(values[:, is_scored], time=time) for name, values in maps.items()})
-        result["probability"] = mapped(
-            100 * probabilities[..., is_scored], category=odds.CATEGORIES, time=time
-        )
-        return labels.described(result, self.units, window=months).assign_attrs(
+        result = self._labelled(x, year, specs.predictand, time)
+        result = labels.described(result, self.units, window=months)
+        if "rpss" in result:
+            result["rpss"].attrs["long_name"] = "ranked probability skill score of these odds in the hindcast"
+        if specs.amounts or specs.percentiles:
+            result = result.assign(exceedance(result, amount=specs.amounts, percentile=specs.percentiles))
+        starts = [int(field["start"].sel(year=year)) for field in predictors if "start" in field.coords]
+        return result.assign_attrs(
             variable=self.name,
-            season=f"{target.season_name} {year}",
+            quantity=self.quantity,
+            season=f"{season} {year}",
             normal=self.normal_period or "the trend",
-            notes=self._trend_note(year),
+            notes=self._trend_note(year, specs.predictand),
+            **({"start": timeline.iso(max(starts))} if starts else {}),
         )
+
+    def _labelled(self, x: Floats, year: int, spec: Seasonal, time: np.ndarray) -> xr.Dataset:
+        climatology, calibration, cells = self.climatologies[-1], self.model.calibration, self.cells[-1]
+        forecast, spread = self.model.predict(x) * climatology.scale, self.model.spread * climatology.scale
+        if self.normal is None or self.trend_weight is None:
+            maps = self._against_the_trend(forecast, spread, year)
+        else:
+            maps = self._distribution(
+                forecast, calibration, climatology, self.normal, self.trend_weight, year, spec
+            )
+            added = self._extrapolation_variance(year, spec, climatology)
+            maps["spread"] = np.sqrt(spread**2 + added * climatology.scale**2)[None]
+        is_scored = np.ones(cells.used.sum(), bool) if self.is_scored is None else self.is_scored
+        mapped = cells.only(is_scored).mapped
+        result = xr.Dataset(
+            {
+                name: mapped(values[..., is_scored], **_AXES.get(name, {}), time=time)
+                for name, values in maps.items()
+            }
+        )
+        if (own := self.targets) and self.is_dry is not None:
+            regional = calibration.of_regions(own.weights)
+            means = self._distribution(
+                forecast @ own.weights.T, regional, own.climatology, own.normal, own.trend_weight, year, spec
+            )
+            for name, values in means.items():
+                axes = _AXES.get(name, {}) | {"time": time, "target": list(own.names)}
+                result[f"target_{name}"] = xr.DataArray(values, axes)
+            if self.rpss is not None:
+                result["target_rpss"], result["rpss"] = ("target", self.target_rpss), mapped(self.rpss)
+            result["is_dry"] = cells.mapped(np.where(self.is_dry, 1, np.where(is_scored, 0, np.nan)))
+        return result
+
+    def _distribution(
+        self,
+        forecast: Floats,
+        calibration: Calibration,
+        climatology: CellClimatology,
+        normal: Normal,
+        trend_weight: Floats,
+        year: int,
+        spec: Seasonal,
+    ) -> dict[str, Floats]:
+        """The forecast of some cells or regions. Each array ends in ``(time, column)``."""
+        trend = climatology.at(self._trend_years(np.array([year]), spec))
+        added = self._extrapolation_variance(year, spec, climatology)
+        distribution = Distribution.of(
+            forecast, calibration, climatology.scale, normal, trend, trend_weight, added
+        )
+        total, mean = np.clip(trend + forecast, self.floor, np.inf), normal.mean[None]
+        quantiles, usual = (
+            each.quantiles(LEVELS / 100, self.floor)[:, None].astype(np.float32)
+            for each in (distribution, distribution.climatological())
+        )
+        result = {
+            "anomaly": total - mean,
+            "total": total,
+            "normal_mean": mean,
+            "probability": 100 * distribution.odds(),
+            "quantile": quantiles,
+            "normal_quantile": usual,
+            "normal_tercile": normal.terciles[:, None],
+        }
+        if self.floor is not None:
+            result["percent_of_normal"] = 100 * total / np.where(mean > 0, mean, np.nan)
+        return result
+
+    def _against_the_trend(self, forecast: Floats, spread: Floats, year: int) -> dict[str, Floats]:
+        """The forecast of a model in format 1, which knows no normal."""
+        trend, last_trend = self.climatologies[-1].at(np.array([[year], [self.last_year]]))
+        # Format 1 does not say whether rain was totals. If it was, even a dry year is mostly above zero.
+        is_total = np.mean(last_trend + self.terciles[0]) > 0
+        is_rain = amounts.is_rain(self.name, self.units) or amounts.millimetres(self.units) == 1
+        total = np.maximum(trend + forecast, 0 if is_rain and is_total else -np.inf)
+        probability = 100 * odds.gaussian_odds(forecast, spread, self.terciles)
+        return {"anomaly": total - trend, "total": total, "spread": spread[None], "probability": probability}
 
     def _checked_year(self, year: int | None, available: np.ndarray, season: str) -> int:
         if year is not None and year <= self.last_year:
@@ -184,21 +326,34 @@ class TrainedTeleconnection:
             raise InputError(f"The data hold no whole season from which to forecast {wanted}.{latest}")
         return year or int(available[-1])
 
-    def _trend_note(self, year: int) -> str:
-        if year - self.last_year <= TREND_YEARS or not self.climatologies[-1].slope.any():
+    def _trend_note(self, year: int, spec: Seasonal) -> str:
+        if year - self.last_year <= TREND_YEARS:
             return ""
+        ahead = f"{year - self.last_year} years past the training years"
+        if spec.detrend != "linear":
+            return f"The forecast of {year} lies {ahead}. Train on later years if you can."
         return (
-            f"The forecast of {year} continues the trend of {self.name} for {year - self.last_year} years "
-            "past the training years. If the trend may have changed, train on later years."
+            f"The forecast of {year} continues the trend of {self.name} for {ahead}. "
+            "If the trend may have changed, train on later years."
         )
 
-    def _extrapolation_variance(self, year: int) -> float:
+    def _trend_years(self, years: np.ndarray, spec: Seasonal) -> Floats:
+        """The years at which to read a trend. A damped one fades over the length of the record."""
+        if spec.detrend != "damped" or self.first_year is None:
+            return years
+        length, beyond = self.last_year - self.first_year + 1, np.maximum(years - self.last_year - 1, 0)
+        return years - beyond - length * np.expm1(-beyond / length)
+
+    def _extrapolation_variance(
+        self, year: int, spec: Seasonal, climatology: CellClimatology
+    ) -> Floats | float:
         """What the slope's error adds after the first year ahead, as a share of each cell's variance."""
-        if self.first_year is None or not self.climatologies[-1].slope.any():
+        if self.first_year is None or not climatology.slope.any():
             return 0.0
         years = np.arange(self.first_year, self.last_year + 1)
-        leverages = (np.array([self.last_year + 1, year]) - years.mean()) ** 2 / (len(years) * years.var())
-        return float(leverages[1] - leverages[0])
+        ends = self._trend_years(np.array([self.last_year + 1, year]), spec)
+        leverages = (ends - years.mean()) ** 2 / (len(years) * years.var())
+        return climatology.trend_share * (leverages[1] - leverages[0])
 
     def _notes(self) -> list[str]:
         if self.normal is None:
@@ -209,25 +364,7 @@ class TrainedTeleconnection:
         note = f"Anomalies and odds are against the normal of {self.normal_period}."
         return [note, self.mask_note] if self.mask_note else [note]
 
-    def _maps_and_odds(self, x: Floats, year: int) -> tuple[dict[str, Floats], Floats]:
-        scale = self.climatologies[-1].scale
-        forecast, spread = self.model.predict(x) * scale, self.model.spread[None] * scale
-        trend, last_trend = self.climatologies[-1].at(np.array([[year], [self.last_year]]))
-        if self.normal is None or self.trend_weight is None:
-            # Format 1 does not say whether rain was totals. If it was, even a dry year is mostly above zero.
-            is_total = np.mean(last_trend + self.terciles[0]) > 0
-            is_rain = amounts.is_rain(self.name, self.units) or amounts.millimetres(self.units) == 1
-            total = np.maximum(trend + forecast, 0 if is_rain and is_total else -np.inf)
-            maps = {"anomaly": total - trend, "total": total, "spread": spread}
-            return maps, odds.gaussian_odds(forecast, spread, self.terciles)
-        total, mean = np.clip(trend + forecast, self.floor, np.inf), self.normal.mean[None]
-        added = self._extrapolation_variance(year)
-        spread = np.sqrt(spread**2 + added * scale**2)
-        maps = {"anomaly": total - mean, "total": total, "spread": spread, "normal_mean": mean}
-        calibration, weight = self.model.calibration, self.trend_weight
-        return maps, odds.tercile_odds(forecast, calibration, scale, self.normal, trend, weight, added)
-
-    def _standardised(self, k: int, field: xr.DataArray, year: int) -> Floats:
+    def _standardised(self, k: int, field: xr.DataArray, year: int, spec: Seasonal) -> Floats:
         """Check the ``k``-th predictor against its training years, and return that year's row of inputs."""
         cells, climatology = self.cells[k], self.climatologies[k]
         suitability.check_units(str(field.name), field.attrs["source_units"], self.input_units[k])
@@ -242,7 +379,10 @@ class TrainedTeleconnection:
         else:
             names = field[field.dims[1]].values.astype(str)
             field = field.assign_coords({field.dims[1]: names}).reindex({field.dims[1]: cells.stations})
-        values, expected = field.values[:, cells.used], climatology.at(field["year"].values)
+        values, expected = (
+            field.values[:, cells.used],
+            climatology.at(self._trend_years(field["year"].values, spec)),
+        )
         suitability.check_values(
             str(field.name),
             values,

@@ -10,16 +10,22 @@ from tradewind.teleconnections.settings import Seasonal
 from tradewind.timeline import Floats
 
 AUTOCORRELATIONS = np.linspace(-0.5, 0.9, 15)
+# The squared t statistics, which chance makes about 1, up to which a damped trend is zero.
+FIELD_THRESHOLD, CELL_THRESHOLD = 3.0, 8.0
 
 
 @saveable("climate")
 @dataclass(frozen=True)
 class CellClimatology:
-    """Each cell's standard deviation ``scale``, and the line that continues its trend after training."""
+    """Each cell's standard deviation ``scale``, and the line that continues its trend after training.
+
+    ``trend_share`` is the part of the least-squares slope that the line has kept.
+    """
 
     level: Floats
     slope: Floats
     scale: Floats
+    trend_share: Floats | float = 1.0
 
     def at(self, years: np.ndarray) -> Floats:
         """Return the expected values, as ``(year, cell)``."""
@@ -39,8 +45,10 @@ def fit_trend(
 ) -> tuple[Floats, CellClimatology]:
     """Fit ``spec.detrend`` to the training years of ``(year, cell)``, and return its value in every year."""
     training, training_years = values[is_training], years[is_training]
-    mean = np.nan_to_num(mean_with_gaps(training))
-    training, line = np.where(np.isfinite(training), training, mean), Trend(mean, np.zeros_like(mean))
+    share: Floats | float = 1.0
+    is_known = np.isfinite(training)
+    counts, mean = np.maximum(is_known.sum(axis=0), 1), np.nan_to_num(mean_with_gaps(training))
+    training, line = np.where(is_known, training, mean), Trend(mean, np.zeros_like(mean))
     if spec.detrend == "moving":
         # The mean of the training years just before. The earliest years share the first full window.
         window = min(spec.window, len(training))
@@ -50,14 +58,36 @@ def fit_trend(
         offset = (training - trend[is_training]).mean(axis=0)
         trend, line = trend + offset, Trend(means[-1] + offset, line.slope)
     else:
-        if spec.detrend == "linear":
-            line = Trend.fit(training, training_years)
+        if spec.detrend != "none":
+            elapsed, centred = training_years - training_years.mean(), training - mean
+            slope = elapsed @ centred / (elapsed @ elapsed)
+            if spec.detrend == "damped":
+                total = np.einsum("ij,ij->j", centred, centred)
+                share = _credible_share(slope**2 * (elapsed @ elapsed), total, counts)
+            line = Trend(mean - share * slope * training_years.mean(), share * slope)
         trend = line.at(years)
-    scale = (training - trend[is_training]).std(axis=0)
+    residuals = (training - trend[is_training]) * is_known
+    scale = np.sqrt(np.einsum("ij,ij->j", residuals, residuals) / counts)
     # A cell that hardly varies, as under sea ice, would otherwise turn one odd year into a huge input.
-    varies = scale > 1e-9 * np.abs(training).max()
+    varies = scale > 1e-9 * max(training.max(), -training.min())
     min_scale = 0.1 * np.median(scale[varies]) if varies.any() else 1
-    return trend, CellClimatology(line.intercept, line.slope, np.maximum(scale, min_scale))
+    return trend, CellClimatology(line.intercept, line.slope, np.maximum(scale, min_scale), share)
+
+
+def _credible_share(explained: Floats, total: Floats, years: np.ndarray) -> Floats:
+    """The share of each cell's trend that stands out from chance, there or in the field as a whole."""
+    strength = np.maximum(years - 4, 0) * explained / np.maximum(total - explained, 1e-12 * total + 1e-300)
+    # A few cells with a steep trend must not pass for a trend of the whole field.
+    typical = np.minimum(strength, 10 * CELL_THRESHOLD)[total > 0].mean() if np.any(total > 0) else 0
+    return 1 - 1 / np.maximum(np.maximum(strength / CELL_THRESHOLD, typical / FIELD_THRESHOLD), 1)
+
+
+def trend_leverage(years: np.ndarray, spec: Seasonal, share: Floats | float = 1.0) -> Floats:
+    """Return each training year's leverage on the ``share`` of the trend that `fit_trend` removed."""
+    elapsed = years - years.mean()
+    if spec.detrend not in ("linear", "damped"):
+        return np.zeros(len(years))
+    return np.mean(share) * elapsed**2 / (elapsed @ elapsed)
 
 
 def line_of(years: np.ndarray) -> Floats:

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind.data import cf, destinations
+from tradewind.data import cf, destinations, field_export
 from tradewind.data.provenance import provenance
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
+from tradewind.evaluate.terciles import CATEGORIES
 from tradewind.models import FieldRidge
 from tradewind.models.field.paper import NetworkBuilder
 from tradewind.runtime.progress import Progress, tracked
@@ -24,13 +25,13 @@ from tradewind.teleconnections import (
     diagnostics,
     labels,
     normals,
-    odds,
     opening,
     p_values,
     settings_file,
     skill,
 )
-from tradewind.teleconnections.experiment import FieldExperiment, FieldHindcast
+from tradewind.teleconnections.experiment import FieldExperiment
+from tradewind.teleconnections.hindcasts import FieldHindcast
 from tradewind.teleconnections.samples import SeasonalField
 from tradewind.teleconnections.settings import (
     MIN_TESTED_YEARS,
@@ -39,11 +40,21 @@ from tradewind.teleconnections.settings import (
     is_among,
 )
 from tradewind.teleconnections.trained import TrainedTeleconnection
+from tradewind.timeline import Floats
 from tradewind.workflows import saving
 
-FILES = ("index.html", "skill.nc", "hindcast.nc", "diagnostics.nc", "forecast.nc", "model.npz")
+FILES = (
+    "index.html",
+    "skill.nc",
+    "hindcast.nc",
+    "diagnostics.nc",
+    "model.npz",
+    "forecast.nc",
+    "forecast.csv",
+    "forecast.tsv",
+)
 # An earlier run's forecast, model or maps must not pass for this run's.
-OUTDATED = r"forecast\.nc|model\.npz|(attributions|composites)_.+\.nc"
+OUTDATED = r"forecast\.(nc|csv|tsv)|model\.npz|(attributions|composites)_.+\.nc"
 
 
 @dataclass(frozen=True)
@@ -97,14 +108,15 @@ class Teleconnection:
         """
         from tradewind.report.pages.teleconnection import teleconnection_page
 
-        files = {name: getattr(self, name) for name in ("skill", "hindcast", "diagnostics", "forecast")}
+        files = {name: getattr(self, name) for name in ("skill", "hindcast", "diagnostics")}
         for name, maps in self.maps.items():
             files[f"attributions_{name}" if "attribution" in maps else f"composites_{name}"] = maps
         writers: dict[str, Any] = {
             f"{name}.nc": partial(cf.write_netcdf, data.assign_attrs(self.skill.attrs))
             for name, data in files.items()
-            if data is not None
         }
+        if self.forecast is not None:
+            writers |= field_export.writers(self.forecast.assign_attrs(self.skill.attrs))
         if self.trained:
             writers["model.npz"] = partial(saving.save_model, self.trained)
         return destinations.write_folder(
@@ -183,20 +195,22 @@ def teleconnect(
     opened = opening.open_fields(config, folder, predictor, predictand, mirror, notes)
     config, fields = opened.settings, [*opened.predictors, opened.predictand, *opened.composites]
     experiment = FieldExperiment(config, opened.years, opened.predictors, opened.predictand)
-    cells = experiment.cells
     notes += _notes_on_predictand(experiment)
-    targets = {name: cells.weights(box) for name, box in config.targets.items()}
-    targets = targets or {"area mean": cells.weights()}
     _check_periods(experiment)
 
     with invoke.fit_cache():
-        hindcast = experiment.hindcast(list(targets.values()), progress)
-        scores = skill.scores(hindcast, p_values.of_skill(experiment, hindcast), cells, config)
-        scores = scores.assign(_alternatives(experiment, opened, progress))
-        series = diagnostics.indices(experiment, hindcast, targets)
+        hindcast = experiment.hindcast(progress, explain=True)
+        scores = skill.scores(experiment, hindcast, p_values.of_skill(experiment, hindcast))
+        if config.lags:
+            scores["acc_by_lag"] = _skill_by_lag(experiment, opened, progress)
+        series = diagnostics.indices(experiment, hindcast)
         maps = diagnostics.maps(experiment, hindcast, series, opened.composites)
         series = xr.merge([series, diagnostics.modes(experiment, hindcast)], compat="override", join="exact")
-        trained = TrainedTeleconnection.of(experiment)
+        trained = replace(
+            TrainedTeleconnection.of(experiment),
+            rpss=scores["rpss_with_trend"].values[0][experiment.cells.used],
+            target_rpss=scores["target_rpss"].values[0],
+        )
     try:
         forecast = trained.forecast(opened.seasons)
         notes += forecast.attrs["notes"].splitlines()
@@ -253,46 +267,58 @@ def _check_periods(experiment: FieldExperiment) -> None:
             )
 
 
-def _alternatives(
+def _skill_by_lag(
     experiment: FieldExperiment, opened: opening.OpenedFields, progress: Progress | None
-) -> dict[str, xr.DataArray]:
-    """Score ridge from each predictor alone and from all, and from earlier seasons on their shared years."""
-    settings, scores = experiment.settings, {}
-    if len(fields := experiment.predictors) > 1:
-        choices = {field.name: (field,) for field in fields} | {"all together": fields}
-        values = [_ridge_skill(experiment, predictors=choice) for choice in choices.values()]
-        scores["acc_by_predictor"] = xr.DataArray(values, {"predictor": list(choices)})
-    if settings.lags:
-        lags = sorted({0, *settings.lags})
-        seasons = [opened.earlier_seasons(lag) for lag in lags]
-        years = reduce(np.intersect1d, [field["year"].values for field in chain(*seasons)], experiment.years)
-        predictand = experiment.predictand
-        predictand = replace(predictand, values=predictand.values[np.isin(experiment.years, years)])
-        values = []
-        for each in tracked(seasons, "Lags", progress):
-            earlier = tuple(map(partial(SeasonalField.of, years=years), each, settings.predictors))
-            values.append(_ridge_skill(experiment, years=years, predictors=earlier, predictand=predictand))
-        scores["acc_by_lag"] = xr.DataArray(values, {"months_earlier": lags})
-    return scores
-
-
-def _ridge_skill(experiment: FieldExperiment, **changes: Any) -> float:
+) -> xr.DataArray:
+    """Score ridge from earlier seasons of the predictors, on the years that they all share."""
     settings = experiment.settings.with_models({"ridge": FieldRidge()})
-    other = replace(experiment, settings=settings, **changes)
-    hindcast = other.hindcast()
-    return float(skill.acc(hindcast.forecast[0], hindcast.observed) @ other.cells.weights())
+    lags = sorted({0, *settings.lags})
+    seasons = [opened.earlier_seasons(lag) for lag in lags]
+    years = reduce(np.intersect1d, [field["year"].values for field in chain(*seasons)], experiment.years)
+    predictand = experiment.predictand
+    predictand = replace(predictand, values=predictand.values[np.isin(experiment.years, years)])
+    values = []
+    for each in tracked(seasons, "Lags", progress):
+        earlier = tuple(map(partial(SeasonalField.of, years=years), each, settings.predictors))
+        lagged = FieldExperiment(settings, years, earlier, predictand)
+        hindcast = lagged.hindcast()
+        values.append(skill.acc(hindcast.forecast[0], hindcast.observed) @ lagged.cells.weights())
+    return xr.DataArray(values, {"months_earlier": lags})
 
 
 def _labelled(experiment: FieldExperiment, hindcast: FieldHindcast) -> xr.Dataset:
-    models, years, mapped = list(experiment.settings.models), hindcast.years, experiment.cells.mapped
+    """The hindcast of the cells, and that of the named regions under names that begin with ``target_``."""
+    by_year = {"year": hindcast.years}
+    by_model = {"model": list(experiment.settings.models)} | by_year
+    by_category = {"model": by_model["model"], "category": CATEGORIES} | by_year
+    mapped, targets, spec = experiment.cells.mapped, hindcast.targets, experiment.predictand.spec
+
+    def of_targets(values: Floats, axes: dict[str, Any]) -> xr.DataArray:
+        return xr.DataArray(values, axes | {"target": experiment.target_names}).transpose(
+            ..., "target", "year"
+        )
+
     variables = {
-        "forecast": mapped(hindcast.total - hindcast.normal, model=models, year=years),
-        "total": mapped(hindcast.total, model=models, year=years),
-        "forecast_detrended": mapped(hindcast.forecast, model=models, year=years),
-        "observed": mapped(hindcast.observed_total - hindcast.normal, year=years),
-        "observed_detrended": mapped(hindcast.observed, year=years),
-        "observed_category": mapped(hindcast.category, year=years),
-        "normal_mean": mapped(hindcast.normal, year=years),
-        "probability": mapped(100 * hindcast.odds, model=models, category=odds.CATEGORIES, year=years),
+        "forecast": mapped(hindcast.total - hindcast.normal, **by_model),
+        "total": mapped(hindcast.total, **by_model),
+        "forecast_detrended": mapped(hindcast.forecast.astype(np.float32), **by_model),
+        "observed": mapped(hindcast.observed_total - hindcast.normal, **by_year),
+        "observed_detrended": mapped(hindcast.observed.astype(np.float32), **by_year),
+        "observed_category": mapped(hindcast.category, **by_year),
+        "normal_mean": mapped(hindcast.normal, **by_year),
+        "probability": mapped(100 * hindcast.odds, **by_category),
+        "target_total": of_targets(targets.total, by_model),
+        "target_observed_total": of_targets(targets.observed_total, by_year),
+        "target_observed_category": of_targets(targets.category, by_year),
+        "target_probability": of_targets(100 * targets.odds, by_category),
     }
-    return xr.Dataset(variables).astype(np.float32)
+    return (
+        xr.Dataset(variables)
+        .astype(np.float32, copy=False)
+        .assign_attrs(
+            variable=experiment.predictand.name,
+            quantity=experiment.predictand.quantity,
+            window=len(spec.season),
+            last_month=spec.season[-1],
+        )
+    )

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from tradewind.models.field.linear import LinearMap
-from tradewind.models.field.protocol import Calibration, TrainingSet, held_out_blocks, rms
+from tradewind.models.field.protocol import TrainingSet, held_out_blocks
 from tradewind.timeline import Floats
 
 X_MODES, Y_MODES = (2, 4, 8, 16), (2, 4, 8)  # the numbers of EOFs that are tried
@@ -30,7 +30,9 @@ class Cca:
         weights = canonical_maps(x.pcs[:, :x_count], y.amplitudes[:, :y_count])[pairs - 1]
         from_modes = weights / x.singular_values[:x_count, None] @ y.eofs[:y_count]
         errors = training.y - held_out @ y.eofs[: held_out.shape[1]]
-        return LinearMap(x.eofs[:x_count].T, from_modes, rms(errors), Calibration.of(training.y, errors))
+        return LinearMap(
+            x.eofs[:x_count].T, from_modes, *training.spread_and_calibration(errors, from_blocks=True)
+        )
 
     def forecast_in_blocks(self, pcs: Floats, amplitudes: Floats) -> Floats:
         """Cross-validate many predictands at once, as the permutation test needs.

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from tradewind.errors import ContractError
+from tradewind.models.field.calibration import Calibration
 from tradewind.models.field.protocol import (
-    Calibration,
     FieldModel,
     FittedFieldModel,
     TrainingSet,
     held_out_blocks,
-    rms,
 )
 from tradewind.timeline import Floats
 
@@ -28,7 +27,9 @@ def fit_field_model(model: FieldModel, training: TrainingSet) -> FittedFieldMode
     if all(hasattr(fitted, name) for name in ("spread", "calibration", "attribute")):
         return fitted
     errors = held_out_errors(model, training, ERROR_BLOCKS)
-    return _Completed(fitted, training.x_modes.eofs, rms(errors), Calibration.of(training.y, errors))
+    return _Completed(
+        fitted, training.x_modes.eofs, *training.spread_and_calibration(errors, from_blocks=True)
+    )
 
 
 def held_out_errors(model: FieldModel, training: TrainingSet, blocks: int) -> Floats:
@@ -38,6 +39,10 @@ def held_out_errors(model: FieldModel, training: TrainingSet, blocks: int) -> Fl
         x, y = (values - values[~is_held].mean(axis=0) for values in (training.x, training.y))
         no_year = np.zeros(np.sum(~is_held), bool)
         rest = replace(training, x=x[~is_held], y=y[~is_held], is_validation=no_year, trend_leverage=0)
+        if training.is_gap is not None:
+            rest = replace(
+                rest, y=np.where(training.is_gap, 0, y)[~is_held], is_gap=training.is_gap[~is_held]
+            )
         forecast, observed = copy.deepcopy(model).fit(rest).predict(x[is_held]), y[is_held]
         if np.shape(forecast) != observed.shape:
             raise ContractError(f"predict gave the shape {np.shape(forecast)} in place of {observed.shape}.")

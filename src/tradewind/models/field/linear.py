@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.models.field.protocol import UNCALIBRATED, Calibration, TrainingSet
+from tradewind.models.field.calibration import UNCALIBRATED, Calibration
+from tradewind.models.field.protocol import TrainingSet
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
 
@@ -40,12 +41,6 @@ class LinearMap:
 def best_only(squared_errors: Floats, years: int) -> Floats:
     """Give all the weight to the setting, along the last axis, that has the least error."""
     return np.eye(squared_errors.shape[-1], dtype=squared_errors.dtype)[squared_errors.argmin(axis=-1)]
-
-
-def likelihood_weights(squared_errors: Floats, years: int) -> Floats:
-    """Weigh the settings, along the last axis, by the likelihood of their errors."""
-    weights = (squared_errors.min(axis=-1, keepdims=True) / squared_errors) ** (2 * years)
-    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 class SpectralFilter(NamedTuple):

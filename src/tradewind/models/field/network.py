@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from tradewind.models.field import neural
-from tradewind.models.field.linear import LinearMap, SpectralFilter, likelihood_weights
+from tradewind.models.field import average, neural
+from tradewind.models.field.calibration import UNCALIBRATED, Calibration
+from tradewind.models.field.linear import LinearMap, SpectralFilter
+from tradewind.models.field.local import LocalMap
 from tradewind.models.field.neural import COUNT, LEARNING_RATE, Loss
-from tradewind.models.field.pcr import truncations
-from tradewind.models.field.protocol import UNCALIBRATED, Calibration, TrainingSet
-from tradewind.models.field.ridge import ridge_factors
+from tradewind.models.field.protocol import TrainingSet
 from tradewind.runtime.archive import saveable
 from tradewind.runtime.checks import check_ranges
 from tradewind.timeline import Floats
 
-DAMPING_POWERS = np.array([0, 0.25, 0.5])  # of the predictand's singular values, to damp its weak modes
+MIN_YEARS = 40  # of training, for the networks
 CLEAR_GAIN = 2.0  # standard errors
 SPARSITY = 0.01  # an L1 penalty, which lets a small network find the one or two input modes that matter
 WEIGHT_DECAY = 0.1
@@ -26,10 +25,13 @@ WEIGHT_DECAY = 0.1
 
 @dataclass(frozen=True)
 class FieldNetwork:
-    """A blend of ridge and principal-component regression, with small networks that learn its errors.
+    """An average of many linear regressions, with small networks that learn its errors in long records.
 
-    The networks go from the predictors' leading EOFs to the predictand's. Each is stopped on its own block of
-    the training years, and their correction is used only if it clearly helps in those blocks.
+    The average takes in ridge and principal-component regressions on each predictor and on all together, and
+    what any dynamical models forecast at the place itself. It is scaled by its skill in held-out years.
+
+    With 40 years or more to train on, networks go from the predictors' leading EOFs to the predictand's. Each
+    is stopped on its own block of years, and their correction is used only if it clearly helps in those.
 
     Parameters
     ----------
@@ -51,10 +53,7 @@ class FieldNetwork:
 
     name: ClassVar[str] = "network"
     model_kind: ClassVar[str] = "field"
-    filters: ClassVar = (
-        SpectralFilter(partial(ridge_factors, power=1.5), likelihood_weights, share=2 / 3),
-        SpectralFilter(truncations, likelihood_weights, share=1 / 3),
-    )
+    filters: ClassVar = (SpectralFilter(average.candidates, average.weigh),)
     learning_rate: float = 0.03
     epochs: int = 300
     patience: int = 100
@@ -69,28 +68,23 @@ class FieldNetwork:
 
     def fit(self, training: TrainingSet) -> FittedFieldNetwork:
         """Fit to one fold's `TrainingSet`."""
-        (linear, errors), years = self._linear_part(training), len(training.x)
-        x_modes, y_modes = training.x_modes, training.y_modes
+        fitted, errors = fit_linear_part(training)
+        years, x_modes, y_modes = len(training.x), training.x_modes, training.y_modes
+        if years < MIN_YEARS:
+            return fitted
         to_modes = self._leading(x_modes.eofs.T) * np.sqrt(years) / x_modes.singular_values[0]
-        error_scale = np.sqrt((self._leading(errors) ** 2).mean()) or 1.0
-        y = self._leading(errors) / error_scale
-        members, held_out = self._train_members(training.x @ to_modes, y, training)
-        from_modes = error_scale * self._leading(y_modes.eofs.T).T
+        patterns = self._leading(y_modes.eofs.T)
+        error_scale = np.sqrt(np.mean((y := errors @ patterns) ** 2)) or 1.0
+        members, held_out = self._train_members(training.x @ to_modes, y := y / error_scale, training)
         # Early stopping flatters the years that it watched, so only a clear gain counts.
         gains = (y**2 - (y - held_out) ** 2).sum(axis=1)
         if not gains.mean() > CLEAR_GAIN * gains.std() / np.sqrt(years):
-            from_modes = np.zeros_like(from_modes)
-        spread, calibration = training.spread_and_calibration(errors @ y_modes.eofs - held_out @ from_modes)
-        return FittedFieldNetwork(linear, to_modes, members, from_modes, spread, calibration)
-
-    def _linear_part(self, training: TrainingSet) -> tuple[LinearMap, Floats]:
-        """Return the blend of the filters, and its leave-one-out errors in the predictand's modes."""
-        factors = np.sum([each.factors(training) for each in self.filters], axis=0)
-        observed, strengths = training.y_modes.amplitudes, training.y_modes.singular_values
-        dampings = (strengths / strengths[0]) ** DAMPING_POWERS[:, None]
-        errors = observed - (observed - training.leave_one_out_errors(factors[None])) * dampings[:, None]
-        best = (errors**2).sum(axis=(1, 2)).argmin()
-        return LinearMap.of(training, factors[:, None] * dampings[best], errors[best]), errors[best]
+            return fitted
+        from_modes = error_scale * patterns.T
+        spread, calibration = training.spread_and_calibration(errors - held_out @ from_modes)
+        return FittedFieldNetwork(
+            fitted.linear, to_modes, members, from_modes, spread, calibration, fitted.local
+        )
 
     def _train_members(self, x: Floats, y: Floats, training: TrainingSet) -> tuple[tuple[Any, ...], Floats]:
         """Return the networks, and each one's outputs in the block of years that stopped it."""
@@ -112,10 +106,19 @@ class FieldNetwork:
         return np.pad(columns[:, : self.modes], [(0, 0), (0, max(self.modes - columns.shape[1], 0))])
 
 
+def fit_linear_part(training: TrainingSet) -> tuple[FittedFieldNetwork, Floats]:
+    """Return the default model without its networks, and its leave-one-out errors as ``(year, cell)``."""
+    to_modes, local, held_out = average.fit_average(training)
+    errors, nothing = training.left_out_y - held_out, np.zeros((0, 0))
+    trust = training.spread_and_calibration(errors, slope=1)
+    linear = LinearMap(to_modes, training.y_modes.eofs, *trust)
+    return FittedFieldNetwork(linear, nothing, (), nothing, *trust, local), errors
+
+
 @saveable("corrected", renamed={"into": "to_modes", "out_of": "from_modes"})
 @dataclass(frozen=True)
 class FittedFieldNetwork:
-    """A linear forecast plus the networks' mean. ``from_modes`` is zero if their correction is not used."""
+    """A linear forecast from modes, plus any ``local`` one, plus the mean of any networks that are used."""
 
     linear: LinearMap
     to_modes: Floats
@@ -123,17 +126,24 @@ class FittedFieldNetwork:
     from_modes: Floats
     spread: Floats
     calibration: Calibration = UNCALIBRATED
+    local: LocalMap | None = None
 
     @property
     def is_linear(self) -> bool:
         return not self.from_modes.any()
 
     def predict(self, x: Floats) -> Floats:
+        forecast = self.linear.predict(x) + (self.local.predict(x) if self.local else 0)
+        if self.is_linear:
+            return forecast
         modes = x @ self.to_modes
         correction = np.mean([neural.outputs(member, modes) for member in self.members], axis=0)
-        return self.linear.predict(x) + correction @ self.from_modes
+        return forecast + correction @ self.from_modes
 
     def attribute(self, x: Floats, weights: Floats) -> Floats:
+        linear = self.linear.attribute(x, weights) + (self.local.attribute(x, weights) if self.local else 0)
+        if self.is_linear:
+            return linear
         modes, mode_weights = x @ self.to_modes, self.from_modes @ weights
         gradient = np.mean([neural.mean_gradient(each, modes, mode_weights) for each in self.members], axis=0)
-        return self.linear.attribute(x, weights) + x * (self.to_modes @ gradient)
+        return linear + x * (self.to_modes @ gradient)

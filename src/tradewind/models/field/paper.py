@@ -10,8 +10,9 @@ import numpy as np
 
 from tradewind.errors import InputError
 from tradewind.models.field import neural
+from tradewind.models.field.calibration import UNCALIBRATED, Calibration
 from tradewind.models.field.neural import COUNT, LEARNING_RATE, Loss
-from tradewind.models.field.protocol import UNCALIBRATED, Calibration, TrainingSet, rms
+from tradewind.models.field.protocol import TrainingSet, rms
 from tradewind.runtime.archive import saveable
 from tradewind.runtime.checks import check_ranges
 from tradewind.timeline import Floats

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
+from tradewind.models.field.calibration import USUAL_WEIGHT, Calibration, field_weights
+from tradewind.models.field.local import LocalMap
 from tradewind.prepare import ridge
 from tradewind.prepare.svd import SVD
-from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
-
-MAX_EXPLAINED = 0.99
-POOLED_WEIGHT = 10.0  # of the whole field's slope, against a cell's own sum of squared forecasts
 
 
 class FieldModel(Protocol):
@@ -71,6 +69,18 @@ class TrainingSet:
         For one predictor on a grid, the column of ``x`` at each ``(lat, lon)``, or −1 where it has no data.
     trend_leverage
         Each year's leverage on the trend that was removed. Without it, a short record seems to fit perfectly.
+    predictor_columns
+        The columns of ``x`` that belong to each predictor.
+    input_weights
+        The factor by which each column of ``x`` was multiplied, so that cells count by their area.
+    area
+        Each column of ``y``'s share of the map.
+    is_gap
+        Where ``y`` is zero because it has no value, or None if it has them all.
+    local
+        The sum of the dynamical models' forecasts around each of the predictand's cells, if there are any.
+    target_weights
+        As ``(target, cell)``. They turn ``y`` into the standardised mean of each named region.
     """
 
     x: Floats
@@ -80,6 +90,12 @@ class TrainingSet:
     seed: int = 0
     grid_index: np.ndarray | None = None
     trend_leverage: Floats | float = 0.0
+    predictor_columns: tuple[slice, ...] = ()
+    input_weights: Floats | float = 1.0
+    area: Floats | float = 1.0
+    is_gap: np.ndarray | None = None
+    local: LocalMap | None = None
+    target_weights: Floats | None = None
 
     @cached_property
     def x_modes(self) -> SVD:
@@ -91,16 +107,60 @@ class TrainingSet:
         """The EOFs and principal components of the predictand."""
         return SVD.of(self.y)
 
+    @cached_property
+    def each_predictor(self) -> tuple[TrainingSet, ...]:
+        """The same years with one predictor at a time."""
+        weights, alone = np.broadcast_to(self.input_weights, self.x.shape[1]), []
+        for columns in self.predictor_columns:
+            each = replace(
+                self,
+                x=self.x[:, columns],
+                predictor_columns=(slice(0, columns.stop - columns.start),),
+                input_weights=weights[columns],
+                local=self.local and self.local.within(columns),
+            )
+            vars(each).update(
+                y_modes=self.y_modes, left_out_y=self.left_out_y
+            )  # which need not be found again
+            alone.append(each)
+        return tuple(alone)
+
+    @property
+    def leverage(self) -> Floats:
+        """Each year's leverage on the mean and the trend that were removed, as a column."""
+        return np.broadcast_to(1 / len(self.y) + self.trend_leverage, len(self.y))[:, None]
+
+    @cached_property
+    def left_out_y(self) -> Floats:
+        """Each year's anomalies from the mean and the trend of the other years."""
+        return self.y / (1 - self.leverage)
+
+    def without_gaps(self, values: Floats) -> Floats:
+        """Return values that end in ``(year, cell)``, with zero where the predictand has none."""
+        return values if self.is_gap is None else np.where(self.is_gap, 0, values)
+
     def leave_one_out_errors(self, factors: Floats, y: Floats | None = None) -> Floats:
         """Return the errors of filter factors ``(setting, mode)``, in the predictand's modes or in ``y``."""
         y = self.y_modes.amplitudes if y is None else y
         return ridge.leave_one_out_errors(self.x_modes.pcs, factors, y, self.trend_leverage)
 
-    def spread_and_calibration(self, errors: Floats) -> tuple[Floats, Calibration]:
-        """Summarise a model's leave-one-out errors, which are given as ``(year, cell)``."""
-        # Leaving a year out also moves the mean and the trend away from it.
-        observed = self.y / np.reshape(1 - 1 / len(self.y) - self.trend_leverage, (-1, 1))
-        return rms(errors), Calibration.of(observed, errors)
+    def spread_and_calibration(
+        self, errors: Floats, *, from_blocks: bool = False, slope: float | None = None
+    ) -> tuple[Floats, Calibration]:
+        """Summarise a model's errors, as ``(year, cell)``, when each year or each block is left out.
+
+        A model that has already scaled its forecasts gives the whole field's ``slope``.
+        """
+        observed, errors = self.y if from_blocks else self.left_out_y, self.without_gaps(errors)
+        forecast = observed - errors
+        if slope is None:
+            slope = field_weights(forecast[None], observed, [USUAL_WEIGHT])[0]
+        calibration = Calibration.about(slope, forecast, observed)
+        if self.target_weights is not None:
+            means = (each @ self.target_weights.T for each in (forecast, observed))
+            calibration = replace(calibration, of_targets=Calibration.about(slope, *means))
+        counts = len(errors) if self.is_gap is None else np.maximum((~self.is_gap).sum(axis=0), 1)
+        return np.sqrt(np.einsum("ij,ij->j", errors, errors) / counts), calibration
 
 
 def held_out_blocks(years: int, count: int) -> np.ndarray:
@@ -111,27 +171,3 @@ def held_out_blocks(years: int, count: int) -> np.ndarray:
 def rms(errors: Floats) -> Floats:
     """Return each cell's root mean square over the years."""
     return np.sqrt((errors**2).mean(axis=0))
-
-
-@saveable("calibration")
-@dataclass(frozen=True)
-class Calibration:
-    """Each cell's ``slope`` of outcomes on held-out forecasts, and the share of variance ``explained``."""
-
-    slope: Floats | float
-    explained: Floats | float
-
-    @classmethod
-    def of(cls, observed: Floats, errors: Floats) -> Calibration:
-        """Fit to standardised anomalies and the errors of their held-out forecasts, as ``(year, cell)``."""
-        forecast = observed - errors
-        covariance, variance = np.mean(forecast * observed, axis=0), np.mean(forecast**2, axis=0)
-        # One cell's few years say little, so its slope is shrunk toward that of the whole field.
-        pooled = np.clip(covariance.sum() / max(variance.sum(), 1e-30), 0, 1)
-        prior = POOLED_WEIGHT / len(observed)
-        slope = np.clip((covariance + prior * pooled) / (variance + prior), 0, 1)
-        signal, noise = slope**2 * variance, np.mean((observed - slope * forecast) ** 2, axis=0)
-        return cls(slope, np.minimum(signal / np.maximum(signal + noise, 1e-30), MAX_EXPLAINED))
-
-
-UNCALIBRATED = Calibration(1.0, 0.0)  # for files of format 1, whose odds come from the spread

@@ -13,9 +13,9 @@ from tradewind.timeline import Floats
 PENALTIES = np.logspace(-2, 3, 21)  # in units of the mean eigenvalue
 
 
-def ridge_factors(training: TrainingSet, power: float = 2) -> Floats:
-    """Return each penalty's filter factors. A ``power`` below 2 keeps more of the weak modes."""
-    strengths = training.x_modes.singular_values**power
+def ridge_factors(training: TrainingSet) -> Floats:
+    """Return each penalty's filter factors."""
+    strengths = training.x_modes.singular_values**2
     return filter_factors(strengths, strengths.mean() * PENALTIES)
 
 
