@@ -240,3 +240,43 @@ def test_cpts_scheme_wraps_its_window_and_drops_places_and_then_years():
     assert fields.predictand.values.shape == (19, 5) and notes[0].endswith("of the places: 2010.")
     is_training = config.scheme.is_training(config.scheme.folds(fields.years)[0], fields.years)
     assert fields.years[~is_training].tolist() == [1991, 1992, 1993, 2008, 2009]
+
+
+@pytest.mark.parametrize(("season", "first"), [("OND", 1991), ("DJF", 1992), ("JFM", 1992)])
+def test_years_written_as_1991_92_run_from_july_to_june(season, first, tmp_path):
+    rows = "".join(f"{year}/{(year + 1) % 100:02d},{year - 1900.5},{year % 7}\n" for year in YEARS)
+    (tmp_path / "gauges.csv").write_text(f"Year,63801,63802\n{rows}")
+    predictor = {"data": "sample", "variable": "nino34", "season": "JJA"}
+    fields, _ = opened(predictor, {"data": "gauges.csv", "season": season}, tmp_path)
+    assert (fields.years[0], fields.predictand.values[0, 0]) == (first, 90.5)
+    assert fields.predictand.cells.stations.tolist() == ["63801", "63802"]
+
+
+def test_the_season_chooses_among_columns_that_are_named_for_seasons(tmp_path):
+    season_totals().stack().rename("OND").reset_index().assign(MAM=lambda rows: rows.OND / 2).to_csv(
+        tmp_path / "two.csv", index=False
+    )
+    fields, _ = opened({}, {"data": "two.csv", "season": "OND"}, tmp_path, forecasts())
+    np.testing.assert_allclose(fields.predictand.values, season_totals().values[:, :2])
+    with pytest.raises(tw.InputError, match="hold OND, MAM, not JAS"):
+        opened({}, {"data": "two.csv", "season": "JAS"}, tmp_path, forecasts())
+
+
+def test_a_saved_model_forecasts_from_an_index_and_a_new_forecast_alone(tmp_path, command):
+    weather = xr.DataArray(np.random.default_rng(1).gamma(9, size=21), dims="S")
+    model = (0 * forecasts([*YEARS, 2015]) + weather).rename("prec")
+    model[:-1].to_netcdf(tmp_path / "cola_hindcast.nc")
+    model[-1:].to_netcdf(new := tmp_path / "cola_forecast.nc")
+    predictors = [
+        {"data": tmp_path / "cola_hindcast.nc"},
+        {"data": "sample", "variable": "dmi", "season": "Jul"},
+    ]
+    settings = {"predictors": predictors, "predictand": {"season": "OND"}, "models": "ridge", "amounts": 3}
+    result = tw.teleconnect(settings, predictand=observed())
+    assert {"cola", "dmi"} < set(result.skill.predictor.values)
+    tw.save_model(result.trained, saved := tmp_path / "model.npz")
+    out = tmp_path / "ond.nc"
+    run = command("predict", saved, "--data", "sample", "--data", new, "--amount", "2,6", "--out", out)
+    found = xr.load_dataset(out)
+    assert (run.status, found.season, found.start) == (0, "OND 2015", "2015-09")
+    assert found.amount.values.tolist() == [2, 6] and (found.exceedance.diff("amount") < 0).all()

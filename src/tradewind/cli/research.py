@@ -160,10 +160,22 @@ def predict(
     out: Annotated[Path, option("FILE", "A .nc or .csv file, or .tsv for CPT.")],
     guidance: Guidance = None,
     year: Annotated[int | None, Option(help="A teleconnection's year. Default: the latest.")] = None,
+    amount: Annotated[
+        list[str] | None, option("X[,X...]", "Give the chance of passing these amounts.")
+    ] = None,
+    percentile: Annotated[
+        list[str] | None, option("P[,P...]", "Give the chance of passing these percentiles of the normal.")
+    ] = None,
     mirror: Mirror = None,
 ) -> None:
     """Make a new forecast with a saved model."""
-    result = tw.predict(model, data, guidance=guidance, year=year, mirror=mirror, out=out)
+    amounts = [value for text in amount or () for value in numbers("--amount", text)]
+    percentiles = [value for text in percentile or () for value in numbers("--percentile", text)]
+    with reporting(display.progress):
+        result = tw.predict(
+            model, data, guidance=guidance, year=year, amount=amounts, percentile=percentiles, mirror=mirror,
+            out=out,
+        )  # fmt: skip
     display.written(result, f"{out}, for {result.attrs['season']}")
 
 

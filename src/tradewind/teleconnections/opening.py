@@ -108,6 +108,7 @@ def open_fields(
     }
     settings = settings.model_copy(update=decided)
 
+    notes += filter(None, map(_note_on_years, [*records, target]))
     observed = samples.yearly(target.field, target.spec)
     seasons = [samples.paired(field, spec, target.spec) for spec, field in records]
     years = _shared_years(seasons, observed, settings, notes)
@@ -280,6 +281,22 @@ def _shared_years(
             f"{'; '.join(lacking)}."
         )
     return years
+
+
+def _note_on_years(record: Record) -> str:
+    """Say how the rows of a table by year are dated, where that is open to doubt."""
+    (first, *_, last), field = 2 * record.spec.season, record.field
+    if "year" not in field.dims:
+        return ""
+    name, year = record.spec.season_name, int(field["year"][0])
+    if field.attrs.get("spans_two_years"):
+        return f"The years of {field.name}, such as {year}/{year + 1}, are taken to run from July to June."
+    if first <= last:
+        return ""
+    return (
+        f"The year {year} of {field.name} is taken as the {name} that ends in {year}. If that season begins "
+        f"in {year}, write the years as {year}/{year + 1}."
+    )
 
 
 def _notes_on_latest_years(specs: Sequence[Seasonal], seasons: list[xr.DataArray], after: int) -> list[str]:

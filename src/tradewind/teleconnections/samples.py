@@ -23,6 +23,7 @@ from tradewind.indices import index_named
 from tradewind.prepare import amounts, regions, regridding
 from tradewind.runtime.archive import saveable
 from tradewind.teleconnections.settings import Seasonal
+from tradewind.teleconnections.starts import season_named
 from tradewind.timeline import Floats
 from tradewind.units import temperature_scale
 
@@ -253,16 +254,6 @@ class SeasonalField:
         return depth and float(depth * periods / days)
 
 
-def one_source_each(given: Any, predictors: int) -> list[Any]:
-    """Return a source for each predictor. A single source serves them all."""
-    origins = list(given) if isinstance(given, list | tuple) else [given]
-    if len(origins) not in (1, predictors):
-        raise InputError(
-            f"There are {predictors} predictors and {len(origins)} sources. Give one, or one for each."
-        )
-    return origins * (predictors // len(origins))
-
-
 def monthly(
     spec: Seasonal, source: sources.Origin, notes: list[str], *, mirror: str | Path | None = None
 ) -> xr.DataArray:
@@ -281,7 +272,7 @@ def named(arrays: Arrays, variable: str | None) -> Arrays:
 
 def chosen_field(arrays: Arrays, spec: Seasonal, notes: list[str], *, any_name: bool = False) -> xr.DataArray:
     """Pick a source's field, stations or index. With ``any_name``, a lone one may have any name."""
-    wanted = named(arrays, spec.variable)
+    wanted = named(arrays, spec.variable) if spec.variable else _named_as_season(arrays, spec)
     fields = {name: array for name, array in (wanted or arrays).items() if is_field(array)}
     is_table = not (wanted or fields) and len(arrays) > 1 and spec.variable not in (None, STATIONS)
     if is_table and (not any_name or any(map(index_named, arrays))):
@@ -301,6 +292,16 @@ def chosen_field(arrays: Arrays, spec: Seasonal, notes: list[str], *, any_name: 
             )
         notes.append(f"There is no {spec.variable}, so the only field, {field.name}, is used.")
     return field
+
+
+def _named_as_season(arrays: Arrays, spec: Seasonal) -> Arrays:
+    """Of yearly variables that are all named for seasons, the one of this season."""
+    seasons = {name: season_named(name) for name, array in arrays.items() if "year" in array.dims}
+    if not spec.season or len(seasons) < len(arrays) or not all(seasons.values()):
+        return {}
+    if spec.season not in seasons.values():
+        raise InputError(f"The data hold {', '.join(arrays)}, not {spec.season_name}. Change the season.")
+    return {name: arrays[name] for name, season in seasons.items() if season == spec.season}
 
 
 def of_one_level(field: xr.DataArray) -> xr.DataArray:
@@ -377,7 +378,6 @@ def paired(
 def yearly(
     field: xr.DataArray,
     spec: Seasonal,
-    last_month: int | None = None,
     *,
     earlier: int = 0,
     adds_plainly: bool = False,
@@ -409,7 +409,7 @@ def yearly(
     if grid:
         field = prepare.regrid(field, grid)
     years_moved = timeline.year_of(timeline.month_of(0, spec.season[-1]) - earlier)
-    shift = spec.years_earlier + (spec.season[-1] > (last_month or 12)) - years_moved
+    shift = spec.years_earlier - years_moved
     field = (field / spec.divide_by).compute().dropna("year", how="all").assign_attrs(attrs)
     return field.assign_coords(year=field["year"] + shift)
 
@@ -425,6 +425,8 @@ def _seasons(field: xr.DataArray, spec: Seasonal, earlier: int) -> xr.DataArray:
         raise InputError(
             f"{field.name} is already by year, so it has no lags or months to skip. Give monthly data."
         )
+    if field.attrs.get("spans_two_years") and (spec.season[-1] <= 6 or spec.season[0] > spec.season[-1]):
+        field = field.assign_coords(year=field["year"] + 1)
     if spec.combine == "sum" and (rate := amounts.rate_of(field.attrs["units"])):
         months = timeline.month_of(field["year"].values[:, None], spec.season[-1]) - np.arange(
             len(spec.season)

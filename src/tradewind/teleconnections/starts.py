@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import timeline
+from tradewind.data.tabular.dates import period_of
 from tradewind.errors import InputError
 from tradewind.prepare.series import season_months
 from tradewind.teleconnections.settings import Seasonal
@@ -16,12 +17,22 @@ def has_starts(field: xr.DataArray) -> bool:
     return "time" in field.dims and ("lead" in field.dims or "start" in field.coords or "lead" in field.attrs)
 
 
+def season_named(name: str) -> tuple[int, ...]:
+    """Return the months of a heading such as ``OND`` or ``Oct-Dec``, or none for any other."""
+    if not (period := period_of(name)):
+        return ()
+    first = period[0] - timeline.stamp_of(0, period[1])
+    return tuple(timeline.calendar_month(first + k) for k in range(period[1]))
+
+
 def with_season(spec: Seasonal, field: xr.DataArray, predictand: Seasonal | None) -> Seasonal:
     """Fill in an absent season: the predictand's for a forecast of it, or else the data's only one."""
     if spec.season:
         return spec
     if predictand and has_starts(field) and _leads_of(field, predictand.season):
         return spec.model_copy(update={"season": predictand.season})
+    if "year" in field.dims and (named := season_named(str(field.name))):
+        return spec.model_copy(update={"season": named})
     if "time" in field.dims:
         dated, window = field if field.chunks else field.dropna("time", how="all"), _window(field)
         months = np.unique(timeline.calendar_month(_first_months(dated))).tolist()

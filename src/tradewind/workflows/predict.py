@@ -1,9 +1,10 @@
 """Forecasts with a model that was trained and saved before."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
@@ -18,6 +19,7 @@ from tradewind.models.trained import TrainedModel
 from tradewind.report import wording
 from tradewind.runtime import atomic
 from tradewind.runtime.checksums import checksum
+from tradewind.teleconnections.exceedance import exceedance
 from tradewind.workflows import saving
 from tradewind.workflows.guidance import guidance_notes, with_guidance
 from tradewind.workflows.hindcast import labelled
@@ -29,6 +31,8 @@ def predict(
     *,
     guidance: GuidanceSources | None = None,
     year: int | None = None,
+    amount: float | Sequence[float] = (),
+    percentile: float | Sequence[float] = (),
     mirror: str | Path | None = None,
     out: str | Path | None = None,
 ) -> xr.Dataset:
@@ -42,14 +46,18 @@ def predict(
         A file that `save_model`, `fit` or `teleconnect` wrote.
     data
         Sources that hold the model's inputs, with the names and units that it learned. A teleconnection takes
-        one source for each predictor, or one that holds them all.
+        a source for each predictor, in any order if their names tell them apart, or one that holds them all.
+        A dynamical model needs only its new forecast.
     guidance
         For a model that was trained with guidance, the centres' newest forecasts. Earlier ones help to
         correct them.
     year
         For a teleconnection, the year in which the forecast season ends. By default, the latest possible.
+    amount, percentile
+        For a teleconnection, amounts and percentiles of the normal whose chance of being passed is wanted,
+        as from `exceedance`. They take the place of those in its settings.
     mirror
-        For a model of indices, a folder or an address that stands in for the providers.
+        A folder or an address that stands in for the providers.
     out
         A netCDF or CSV file to write. A teleconnection can also write its odds as CPT text (``.tsv``).
 
@@ -57,7 +65,8 @@ def predict(
     -------
     xarray.Dataset
         For indices, the mean ``forecast`` and its ``members``. For a teleconnection, maps of the ``anomaly``,
-        ``total``, ``spread`` and ``normal_mean``, and each tercile's ``probability`` in percent.
+        ``total``, ``spread``, ``normal_mean`` and each ``quantile``, and each tercile's ``probability`` in
+        percent. The variables whose names begin with ``target_`` are for the named regions.
 
     Raises
     ------
@@ -78,19 +87,27 @@ def predict(
     if guidance is not None and not hasattr(trained, "explain_guidance"):
         raise InputError(f"{model} was trained without guidance. Train it again with --guidance.")
     if kind_of(trained) == "field":
-        return _predict_field(trained, path, data, year, out)
+        field_export.check_name(out)
+        result = _with_exceedance(trained.predict(data, year, mirror=mirror), amount, percentile)
+        result.attrs |= provenance(json.loads(trained.settings), {"model": path})
+        if out:
+            field_export.write(result, out)
+        return result
     if year is not None:
         raise InputError("A model of indices forecasts from where the data end. Leave out --year.")
+    if np.size(amount) or np.size(percentile):
+        raise InputError("Only a teleconnection takes --amount and --percentile. Leave them out.")
     return _predict_indices(trained, path, data, guidance, mirror, out)
 
 
-def _predict_field(trained: Any, path: Path, data: Data, year: int | None, out: Path | None) -> xr.Dataset:
-    field_export.check_name(out)
-    result = trained.predict(data, year)
-    result.attrs |= provenance(json.loads(trained.settings), {"model": path})
-    if out:
-        field_export.write(result, out)
-    return result
+def _with_exceedance(
+    forecast: xr.Dataset, amount: float | Sequence[float], percentile: float | Sequence[float]
+) -> xr.Dataset:
+    if not (np.size(amount) or np.size(percentile)):
+        return forecast
+    chances = exceedance(forecast, amount=amount, percentile=percentile)
+    replaced = [dim for dim in ("amount", "percentile") if dim in chances.dims]
+    return forecast.drop_dims(replaced, errors="ignore").assign(chances)
 
 
 def _predict_indices(

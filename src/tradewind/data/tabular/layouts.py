@@ -56,12 +56,34 @@ def _read_table(table: RawTable) -> list[Column]:
         return _by_month(table, periods)
     if table.plain_name(table.date_col).startswith("init") and {"0", "1"} <= set(table.names):
         raise InputError("it is a table of forecasts by start and lead. Give it to `tradewind verify`.")
+    if _has_split_years(table):
+        if periods := wide.few_month_columns(table.names):
+            return _by_month(table, periods)
+        col = table.date_col
+        rows = [
+            row._replace(cells=[*row.cells[:col], row.cell(col)[:4], *row.cells[col + 1 :]])
+            for row in table.rows
+        ]
+        columns = _by_row(replace(table, rows=rows), None, {col})
+        return [replace(column, attrs={"spans_two_years": 1}) for column in columns]
     table, stamps, date_cols = row_dates.dated_rows(table)
     if stamps is None and (periods := _unnamed_months(table)):
         return _by_month(replace(table, names=[]), periods)
     if stamps is None and (periods := wide.few_month_columns(table.names)):
         return _by_month(table, periods)
     return _by_row(table, stamps, date_cols)
+
+
+def _has_split_years(table: RawTable) -> bool:
+    """Whether the rows are years such as 1991/92, with nothing to date them more closely."""
+    spans = set(table.date_cells)
+    return (
+        len(spans) > 2
+        and all(
+            dates.YEAR_SPAN.fullmatch(span) and int(span[-2:]) == (int(span[:4]) + 1) % 100 for span in spans
+        )
+        and table.time_columns <= {table.date_col}
+    )
 
 
 def _by_row(table: RawTable, stamps: Stamps | None, date_cols: set[int]) -> list[Column]:

@@ -215,6 +215,9 @@ def _is_data_without_date(row: Row, width: int) -> bool:
         and not NUMBER.fullmatch(row.text)
         and not (wide.month_columns(row.cells) or wide.day_columns(row.cells))
         and not any(map(is_summary, row.cells))
+        and not any(
+            kind.fullmatch(plain(row.cells[0])) for kind in (headers.YEAR, headers.DATE)
+        )  # then codes
         and row.cells[1:] != [str(k) for k in range(width - 1)]  # pandas numbers unnamed columns
     )
 
