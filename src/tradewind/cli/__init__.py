@@ -1,5 +1,6 @@
 """The ``tradewind`` command: parses arguments, calls one function and prints."""
 
+import gc
 import io
 import subprocess
 import sys
@@ -15,6 +16,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # not every terminal can show "Niño" or "−"
+    gc.set_threshold(50_000)  # by default, the search for cycles takes a sixth of a short run
     try:
         app(prog_name="tradewind")
     except (InputError, ContractError, OSError) as error:
