@@ -49,8 +49,16 @@ def test_a_line_chart_draws_its_values_below_its_legend():
 
 def test_maps_on_one_scale_share_the_larger_limit():
     field = xr.DataArray(np.ones((2, 2)), {"lat": [0, 10], "lon": [170, 190]})
-    panels = maps.panels_on_one_scale({"weak": field, "strong": -3 * field})
-    assert [drawn(panel).collections[0].get_clim() for panel in panels] == [(-3, 3), (-3, 3)]
+    (panel,) = maps.panels_on_one_scale("", {"weak": field, "strong": -3 * field})
+    assert [axes.images[0].get_clim() for axes in drawn(panel).figure.axes[:2]] == [(-3, 3), (-3, 3)]
+
+
+@pytest.mark.parametrize("lon", [[350.0, 0.0, 10.0], [-10.0, 0.0, 10.0], [350.0, 352.0, 370.0]])
+def test_a_grid_is_drawn_from_its_south_west_whatever_its_order_and_spacing(lon):
+    field = xr.DataArray([[1.0, 2, 3], [4, 5, 6]], {"lat": [10, 0], "lon": lon})
+    image = drawn(maps.map_panel("", field)).images[0]
+    assert image.origin == "lower" and np.ptp(image.get_extent()[:2]) == pytest.approx(30)
+    assert image.get_array()[np.ix_([0, -1], [0, -1])].tolist() == [[4, 6], [1, 3]]
 
 
 def test_stations_across_the_date_line_stay_together_and_those_with_no_place_are_bars():

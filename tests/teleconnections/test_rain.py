@@ -199,7 +199,7 @@ def test_plain_columns_are_stations(tmp_path):
     table.to_csv(tmp_path / "gauges.csv")
     result = run(tmp_path / "gauges.csv", sst, tmp_path / "out", modes=1)
     assert result.skill.station.values.tolist() == list(table) and result.skill.acc.min() > 0.6
-    assert "driest third" in (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
+    assert "so there is no map" in (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
     with pytest.raises(tw.InputError, match="station, lat, lon"):
         run(tmp_path / "gauges.csv", sst, targets={"north": [0, 5, 30, 40]})
 

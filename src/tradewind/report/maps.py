@@ -1,6 +1,6 @@
 """Maps of fields and of stations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,22 +8,35 @@ import numpy as np
 import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colorbar import Colorbar
 from matplotlib.colors import Colormap, ListedColormap, Normalize
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from tradewind.prepare import Box
 from tradewind.prepare.regions import latitude_label, longitude_label
-from tradewind.report import outlines
-from tradewind.report.figures import BACKING, GUIDE, INK, MUTED, Panel, colour_bar, short_label
+from tradewind.report import outlines, tiling
+from tradewind.report.figures import (
+    BACKING,
+    FULL_WIDTH,
+    GUIDE,
+    HALF_WIDTH,
+    INK,
+    MUTED,
+    Panel,
+    colour_bar,
+    short_label,
+)
 from tradewind.report.outlines import Extent
 
 WARM_COLD, DRY_WET = "RdBu_r", "BrBG"  # the diverging scales
 DRY, WET = "dry", "wet"  # the halves of the scale for rain
 MASKED = "#d9dde2"
 MAX_STATION_NAMES = 30
+MAX_BARS = 60  # more stations are drawn as lines, which is much quicker
+MAX_DOTS_ACROSS = 60  # a finer grid shows the dots of only some cells
 BOX_COLOUR = "#7b2d8e"
-PIXELS_PER_INCH = 120  # the detail of outlines
+OUTLINE_STEPS = 60  # to the inch; finer detail would only swell the page
 _OUTLINE_COLOURS = {"shores": "#456a85", "borders": INK}
 
 
@@ -35,10 +48,41 @@ def map_panel(caption: str, field: xr.DataArray, **options: Any) -> Panel:
     return panel._replace(height=float(np.clip(0.62 + 2.95 * shape_of(extent_of(field)), 1.7, 3.5)))
 
 
-def panels_on_one_scale(fields: Mapping[str, xr.DataArray], **options: Any) -> list[Panel]:
-    """A map for each caption, all with the same colour scale."""
-    limit = max(map(colour_limit, fields.values()))
-    return [map_panel(caption, field, limit=limit, **options) for caption, field in fields.items()]
+def panels_on_one_scale(
+    caption: str, fields: Mapping[str, xr.DataArray], dots: xr.DataArray | None = None, **options: Any
+) -> list[Panel]:
+    """A map for each title, in one figure with one colour scale. The options are those of `draw`.
+
+    ``dots`` mark the first map only. Stations without coordinates get a figure of bars for each title.
+    """
+    options = {"limit": max(map(colour_limit, fields.values())) or 1.0} | options
+    first, each_dots = next(iter(fields.values())), [dots, *[None] * (len(fields) - 1)]
+    if not has_places(first):
+        return [
+            map_panel(f"{title}. {caption}", field, dots=own_dots, **options)
+            for (title, field), own_dots in zip(fields.items(), each_dots, strict=True)
+        ]
+    is_wide = len(fields) > 2
+    tiles = tiles_for(first, list(fields), FULL_WIDTH if is_wide else HALF_WIDTH, right=0.8)
+
+    def draw_all(axes: Axes) -> None:
+        for tile, field, own_dots in zip(tiles.axes(axes), fields.values(), each_dots, strict=True):
+            shown = _map(field, tile, dots=own_dots, **options)
+        figure: Any = axes.figure
+        (width, height), top = figure.get_size_inches(), axes.get_position()
+        left = top.x0 + tiles.columns * (tiles.wide + tiling.GAP) / width
+        tall = min(tiles.height - tiling.TICKS - tiling.TITLE, 2.2) / height
+        _label_scale(figure.colorbar(shown, cax=figure.add_axes((left, top.y1 - tall, 0.11 / width, tall))))
+
+    return [Panel(caption, draw_all, tiles.height, is_wide)]
+
+
+def tiles_for(field: xr.DataArray, titles: Sequence[str], width: float, right: float) -> tiling.Tiling:
+    """The layout of several maps of a field's area, in a figure of that width with that right margin."""
+    shape = shape_of(extent_of(field))
+    narrowest = 3.4 if shape < 0.45 else 2.3 if shape < 0.6 else 1.5  # inches
+    most_columns = int(np.clip((width - 0.6 - right) // narrowest, 1, 4))
+    return tiling.fitted(titles, shape, width, (0.6, right), most_columns)
 
 
 def colour_limit(field: xr.DataArray) -> float:
@@ -46,44 +90,63 @@ def colour_limit(field: xr.DataArray) -> float:
     return float(np.quantile(np.nan_to_num(np.abs(field.values)), 0.995))
 
 
-def draw(
+def draw(field: xr.DataArray, axes: Axes, **options: Any) -> None:
+    """Draw a grid or stations, with a colour bar. Stations without coordinates are drawn as bars.
+
+    The scale has the ``colours`` of that name. It runs ``limit`` to either side of any ``centre`` if it is
+    diverging, and otherwise from zero to ``limit``. ``dots`` is true where a cell is to be marked, ``box`` is
+    outlined, and ``shades_gaps`` makes missing cells grey.
+    """
+    if (shown := _map(field, axes, **options)) is not None:
+        _label_scale(colour_bar(shown, axes, aspect=14, shrink=0.9))
+
+
+def _map(
     field: xr.DataArray,
     axes: Axes,
     *,
     limit: float | None = None,
+    centre: float = 0,
     colours: str = WARM_COLD,
     dots: xr.DataArray | None = None,
     box: Box | None = None,
     shades_gaps: bool = False,
-) -> None:
-    """Draw a grid or stations. Stations without coordinates are drawn as bars.
-
-    A diverging scale runs to ``±limit``, and any other from zero to ``limit``. ``dots`` is true where a cell
-    is to be marked, ``box`` is outlined, and ``shades_gaps`` makes missing cells grey.
-    """
-    limit = limit or colour_limit(field) or 1.0
+) -> Any:
+    """Returns what a colour bar should explain, or None for bars."""
+    limit = limit or colour_limit(field - centre) or 1.0
     scale: dict[str, Any] = {
         "cmap": _colour_map(colours).with_extremes(bad=MASKED if shades_gaps else "none"),
-        "norm": Normalize(-limit if colours in (WARM_COLD, DRY_WET) else 0, limit),
+        "norm": Normalize(centre - limit if colours in (WARM_COLD, DRY_WET) else 0, centre + limit),
     }
     if not has_places(field):
-        _station_bars(field, axes, scale["cmap"](scale["norm"](field.values)), dots)
-        return
-    lat, lon = field["lat"].values, field["lon"].values
+        _station_bars(field, axes, scale["cmap"](scale["norm"](field.values)), dots, centre)
+        return None
+    (lon, lat), extent = places(field), extent_of(field)
     if field.ndim == 1:
-        first = lon[np.isfinite(lon)][0]
-        lon = (lon - first + 180) % 360 - 180 + first
-        shown: Any = axes.scatter(
-            lon, lat, 28, field.values, edgecolors=MUTED, linewidths=0.3, plotnonfinite=shades_gaps, **scale
-        )
+        size = float(np.clip(axes.bbox.width**2 / 25 / field.size, 6, 50))
+        edges: dict[str, Any] = {"edgecolors": MUTED, "linewidths": 0.3, "zorder": 3}
+        shown: Any = axes.scatter(lon, lat, size, field.values, plotnonfinite=shades_gaps, **edges, **scale)
     else:
-        shown = axes.pcolormesh(lon, lat, field.values, rasterized=True, **scale)
+        # An image is quicker to draw than a mesh. It needs extra pixels only if the spacing is uneven.
+        is_even = all(np.allclose(np.diff(np.sort(each), 2), 0, atol=1e-3) for each in (lon, lat))
+        shape = (len(lat), len(lon)) if is_even else (6 * len(lat), 6 * len(lon))
+        pixels = field.values[cells_under_pixels(field, shape)]
+        shown = axes.imshow(pixels, origin="lower", extent=extent, interpolation="none", **scale)
     if dots is not None:
-        x, y = (lon, lat) if field.ndim == 1 else np.meshgrid(lon, lat)
-        axes.scatter(x[dots.values], y[dots.values], 0.8, color=INK, linewidths=0, rasterized=True)
-    add_coasts(axes, aspect_of(extent_of(field)), box)
-    bar = colour_bar(shown, axes, aspect=14, shrink=0.9)
+        step = 1 + max(field.shape) // MAX_DOTS_ACROSS if field.ndim == 2 else 1
+        x, y = (lon, lat) if field.ndim == 1 else np.meshgrid(lon[::step], lat[::step])
+        is_marked = dots.values[(slice(None, None, step),) * field.ndim]
+        axes.plot(x[is_marked], y[is_marked], ".", color=INK, markersize=1.5, markeredgewidth=0, zorder=4)
+    axes.set(xlim=extent[:2], ylim=extent[2:])
+    add_coasts(axes, aspect_of(extent), box)
+    return shown
+
+
+def _label_scale(bar: Colorbar) -> None:
+    bar.locator = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10])
     bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}".replace("-", "−"))
+    bar.ax.tick_params(labelsize=8)
+    bar.ax.xaxis.set_visible(False)
 
 
 def has_places(field: xr.DataArray) -> bool:
@@ -129,9 +192,9 @@ def shape_of(extent: Extent) -> float:
 def add_coasts(axes: Axes, aspect: float, box: Box | None = None) -> None:
     """Put coasts, borders, a frame and degrees around what has been drawn."""
     (west, east), (south, north) = axes.get_xlim(), axes.get_ylim()
-    pixels = round(PIXELS_PER_INCH * axes.bbox.width / axes.figure.dpi)
-    for name, points in outlines.within((west, east, south, north), pixels).items():
-        axes.plot(*points.T, color=_OUTLINE_COLOURS[name], linewidth=0.6)
+    inches = axes.bbox.width / axes.figure.dpi
+    for name, points in outlines.within((west, east, south, north), round(OUTLINE_STEPS * inches)).items():
+        axes.plot(*points.T, color=_OUTLINE_COLOURS[name], linewidth=0.6 if inches > 3 else 0.4)
     axes.set(xlim=(west, east), ylim=(south, north), aspect=aspect)
     if box:
         outline_box(box, axes)
@@ -174,7 +237,8 @@ def station_names(field: xr.DataArray | xr.Dataset) -> np.ndarray:
 
 def label_longitudes(axes: Axes) -> None:
     """Mark the horizontal axis in degrees east and west."""
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 3, 6, 9, 10]))
+    inches = axes.bbox.width / axes.figure.dpi
+    axes.xaxis.set_major_locator(MaxNLocator(int(np.clip(1.6 * inches, 2, 5)), steps=[1, 2, 3, 6, 9, 10]))
     axes.xaxis.set_major_formatter(lambda x, _: longitude_label(x) if x % 180 else longitude_label(x)[:-1])
 
 
@@ -190,13 +254,22 @@ def _colour_map(name: str) -> Colormap:
     return colormaps[name]
 
 
-def _station_bars(field: xr.DataArray, axes: Axes, colours: np.ndarray, dots: xr.DataArray | None) -> None:
+def _station_bars(
+    field: xr.DataArray, axes: Axes, colours: np.ndarray, dots: xr.DataArray | None, centre: float
+) -> None:
     positions = np.arange(field.size)
-    axes.bar(positions, field.values, 0.7, color=colours, edgecolor=MUTED, linewidth=0.3)
-    axes.axhline(0, **GUIDE)
+    if field.size > MAX_BARS:
+        axes.vlines(positions, centre, field.values, colours.tolist(), linewidth=max(200 / field.size, 0.5))
+    else:
+        axes.bar(positions, field.values - centre, 0.7, centre, color=colours, edgecolor=MUTED, linewidth=0.3)
+    axes.axhline(centre, **GUIDE)
     if dots is not None:
         axes.scatter(positions[dots.values], field.values[dots.values], 8, color=INK, linewidths=0)
     named = positions[:: 1 + field.size // MAX_STATION_NAMES]
     names = [short_label(name, 16) for name in station_names(field)[named]]
-    axes.set_xticks(named, names, rotation=90 if len(named) > 6 else 0, parse_math=False)
+    is_crowded = len(names) * max(map(len, names)) > 50
+    axes.set_xticks(named, names, rotation=90 if is_crowded else 0, size=7, parse_math=False)
+    if is_crowded:
+        left, bottom, width, height = axes.get_position().bounds
+        axes.set_position((left, bottom + 0.3 * height, width, 0.7 * height))
     axes.set_xlim(-0.7, field.size - 0.3)

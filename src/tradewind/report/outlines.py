@@ -17,19 +17,19 @@ Extent = tuple[float, float, float, float]  # west, east, south, north
 
 
 @lru_cache(maxsize=16)
-def within(extent: Extent, pixels: int) -> dict[str, np.ndarray]:
-    """The ``shores`` and ``borders`` of a map that is so many pixels wide.
+def within(extent: Extent, steps: int) -> dict[str, np.ndarray]:
+    """The ``shores`` and ``borders`` of a map with so many steps of detail across it.
 
     Each is an array of longitudes and latitudes, with a row of NaN between one line and the next.
     """
     width = extent[1] - extent[0]
     if width > WIDEST_REGION:
-        return {"shores": _cut(_coarse_coasts(), extent, 15, width / pixels)}
-    return {name: _cut(points, extent, 1.1, width / pixels) for name, points in _detailed().items()}
+        return {"shores": _cut(_coarse_coasts(), extent, 15, width / steps)}
+    return {name: _cut(points, extent, 1.1, width / steps) for name, points in _detailed().items()}
 
 
-def _cut(points: np.ndarray, extent: Extent, margin: float, pixel: float) -> np.ndarray:
-    """The lines near the map, without the points that share a pixel with the one before."""
+def _cut(points: np.ndarray, extent: Extent, margin: float, step: float) -> np.ndarray:
+    """The lines near the map, without the points that lie within a step of the one before."""
     west, east, south, north = extent
     is_in_band = (points[:, 1] > south - margin) & (points[:, 1] < north + margin)
     parts = []
@@ -39,7 +39,7 @@ def _cut(points: np.ndarray, extent: Extent, margin: float, pixel: float) -> np.
         ends = np.flatnonzero(np.diff(rows, append=-1) != 1)
         parts.append(np.insert(points[rows] + (turn, 0), ends + 1, np.nan, axis=0))
     near = np.vstack(parts)
-    has_moved = np.diff(np.round(near / pixel), axis=0, prepend=np.nan) != 0
+    has_moved = np.diff(np.round(near / step), axis=0, prepend=np.nan) != 0
     return near[has_moved.any(axis=1)]
 
 

@@ -17,16 +17,17 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
+from tradewind.evaluate.terciles import CATEGORIES
 from tradewind.prepare import Box
-from tradewind.report import maps, place_names
+from tradewind.report import maps, place_names, tiling
 from tradewind.report.figures import GUIDE, INK, MUTED, RULE, Panel, short_label
 
-CATEGORIES = ("below", "normal", "above")
 CATEGORY_LABELS = ("Below normal", "Near normal", "Above normal")
 STEPS = (40, 45, 50, 60, 70)  # percent, where each shade begins; a tercile under the first does not stand out
 DRY, HATCH = "#f7d9e3", "#6b7682"
 MIN_BIN_SHARE = 0.002  # of the forecasts, for a bin to be drawn in the reliability diagram
 MAX_BAR_NAMES = 40
+PIXELS_PER_INCH = 180
 
 _GREYS = ("#dcdcdc", "#c4c4c4", "#a8a8a8", "#888888", "#666666")
 _BROWNS = ("#f6e3b4", "#e6c37a", "#cf9a45", "#a8681c", "#6f3f0a")
@@ -34,7 +35,6 @@ _GREENS = ("#d3eec6", "#a1d99b", "#62bb6d", "#27904a", "#0a5c2c")
 _BLUES = ("#d0e3f4", "#9ecae1", "#5fa5d3", "#2b76b9", "#0b4488")
 _REDS = ("#fdd9c6", "#fcae8f", "#f4785a", "#d6362a", "#941015")
 _WHITE, _DRY, _NO_FORECAST = range(3 * len(STEPS), 3 * len(STEPS) + 3)  # the classes after the shades
-_LEFT, _RIGHT, _GAP, _TICKS, _TITLE, _KEY = 0.6, 0.2, 0.14, 0.3, 0.26, 0.95  # inches
 
 
 def shades(quantity: str) -> tuple[tuple[str, ...], ...]:
@@ -67,7 +67,7 @@ def tercile_map(
     """
     space = ("station",) if "station" in probability.dims else ("lat", "lon")
     others = [dim for dim in probability.dims if dim not in ("category", *space)]
-    odds = probability.sel(category=list(CATEGORIES)).transpose("category", *others, *space)
+    odds = probability.sel(category=CATEGORIES).transpose("category", *others, *space)
     first = odds.isel(category=0, drop=True)
     layout = first.isel(dict.fromkeys(others, 0), drop=True)
 
@@ -81,7 +81,7 @@ def tercile_map(
         titles = [f"{dim} {each}".capitalize() for dim in others for each in odds[dim].values if count > 1]
     classes = _classes(values, marked(is_dry))
     is_hatched = marked(is_unskilful) & (classes < _DRY)
-    drawing = _Maps(layout, values, classes, is_hatched, quantity, titles, boxes or {})
+    drawing = _Maps(layout, values, classes, is_hatched, quantity, list(titles) or [""], boxes or {})
     panel = Panel(caption or drawing.caption, drawing, is_wide=count > 1, is_large=is_large)
     return panel._replace(height=drawing.height(panel.width))
 
@@ -139,53 +139,29 @@ class _Maps:
         return [*(shade for each in shades(self.quantity) for shade in each), "#ffffff", DRY, no_forecast]
 
     def height(self, width: float) -> float:
-        columns, _, tall = self._sizes(width)
-        return math.ceil(len(self.classes) / columns) * (tall + self._heading) + _TICKS + self._key_height
+        return self._tiling(width).height + self._key_height
 
     def __call__(self, axes: Axes) -> None:
         figure: Any = axes.figure
-        size, count = figure.get_size_inches(), len(self.classes)
-        columns, wide, tall = self._sizes(size[0])
-        left = (self._left + size[0] - _RIGHT - columns * (wide + _GAP) + _GAP) / 2
-        for k in range(count):
-            row, column = divmod(k, columns)
-            corner = left + column * (wide + _GAP), size[1] - (row + 1) * (tall + self._heading)
-            position = (*corner / size, *(wide, tall) / size)
-            own = figure.add_axes(position) if k else axes
-            own.set_position(position)
+        width, height = figure.get_size_inches()
+        tiles = self._tiling(width)
+        for k, tile in enumerate(tiles.axes(axes)):
             if maps.has_places(self.layout):
-                self._map(k, wide, own)
+                self._map(k, tiles.wide, tile)
             else:
-                self._bars(k, own)
-            own.tick_params(labelleft=column == 0, labelbottom=k + columns >= count, labelsize=8, length=2)
-            if self.titles:
-                own.set_title(self.titles[k], size=9, color=INK, y=1, pad=4)
-        key_width = min(size[0] - 0.3, 5.6) / size[0]
-        self._key(figure.add_axes(((1 - key_width) / 2, 0, key_width, self._key_height / size[1])))
-
-    @property
-    def _heading(self) -> float:
-        return _TITLE if self.titles else 0.1
-
-    @property
-    def _left(self) -> float:
-        return _LEFT if maps.has_places(self.layout) else 1.5
+                self._bars(k, tile)
+        share = min(width - 0.3, 5.6) / width
+        self._key(figure.add_axes(((1 - share) / 2, 0, share, self._key_height / height)))
 
     @property
     def _key_height(self) -> float:
-        return _KEY if maps.has_places(self.layout) else 0.5
+        return 0.95 if maps.has_places(self.layout) else 0.5
 
-    def _sizes(self, width: float) -> tuple[int, float, float]:
-        """The number of columns, and the width and height of each map in inches."""
-        count, room = len(self.classes), width - self._left - _RIGHT + _GAP
-        if not maps.has_places(self.layout):
-            columns = min(count, 4)
-            return columns, room / columns - _GAP, 0.2 * min(self.layout.size, MAX_BAR_NAMES) + 0.1
-        shape = maps.shape_of(maps.extent_of(self.layout))
-        most = 2 if shape < 0.45 else 3 if shape < 0.9 else 4
-        columns = math.ceil(count / math.ceil(count / most))
-        wide = min(room / columns - _GAP, min(0.8 * width, 4.8) / shape)
-        return columns, wide, wide * shape
+    def _tiling(self, width: float) -> tiling.Tiling:
+        if maps.has_places(self.layout):
+            return maps.tiles_for(self.layout, self.titles, width, right=0.2)
+        tiles = tiling.fitted(self.titles, 0.1, width, (1.5, 0.2), most_columns=4)
+        return tiles._replace(tall=0.2 * min(self.layout.size, MAX_BAR_NAMES) + 0.1)
 
     def _map(self, k: int, wide: float, axes: Axes) -> None:
         extent = maps.extent_of(self.layout)
@@ -194,7 +170,7 @@ class _Maps:
         if "station" in self.layout.dims:
             self._stations(k, wide, axes)
         else:
-            pixels = self._pixels(k, round(maps.PIXELS_PER_INCH * wide * 1.5))
+            pixels = self._pixels(k, round(PIXELS_PER_INCH * wide))
             axes.imshow(pixels, origin="lower", extent=extent, interpolation="none", aspect=axes.get_aspect())
         for name, box in self.boxes.items():
             maps.outline_box(box, axes, name)
@@ -205,7 +181,7 @@ class _Maps:
         shape = max(round(across * maps.shape_of(extent)), 1), across
         cells = maps.cells_under_pixels(self.layout, shape)
         classes = self.classes[k][cells]
-        is_stripe = np.subtract.outer(np.arange(shape[0]), np.arange(across)) % 10 == 0
+        is_stripe = np.subtract.outer(np.arange(shape[0]), np.arange(across)) % 14 < 2
         classes[self.is_unskilful[k][cells] & is_stripe] = -1
         return np.round(255 * to_rgba_array([*self.colours, HATCH])).astype(np.uint8)[classes]
 

@@ -120,7 +120,7 @@ class Teleconnection:
         if self.trained:
             writers["model.npz"] = partial(saving.save_model, self.trained)
         return destinations.write_folder(
-            folder, teleconnection_page(self), writers, inputs=inputs, outdated=OUTDATED
+            folder, teleconnection_page(self, list(writers)), writers, inputs=inputs, outdated=OUTDATED
         )
 
 

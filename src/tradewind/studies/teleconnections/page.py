@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from tradewind import prepare
 from tradewind.report.figures import Panel, Section
 from tradewind.report.maps import map_panel
-from tradewind.report.pages.teleconnection import anomaly_colours, series_panel
+from tradewind.report.pages.teleconnection.diagnostics import anomaly_colours, series_panel
 from tradewind.studies.teleconnections.experiments import CaseRuns
 
 
