@@ -36,6 +36,7 @@ MAX_STATION_NAMES = 30
 MAX_BARS = 60  # more stations are drawn as lines, which is much quicker
 MAX_DOTS_ACROSS = 60  # a finer grid shows the dots of only some cells
 BOX_COLOUR = "#7b2d8e"
+PIXELS_PER_INCH = 180  # of an image that has more detail than its cells
 OUTLINE_STEPS = 60  # to the inch; finer detail would only swell the page
 _OUTLINE_COLOURS = {"shores": "#456a85", "borders": INK}
 

@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from tradewind.evaluate.terciles import CATEGORIES
+from tradewind.evaluate.terciles import CATEGORIES as CATEGORIES
 from tradewind.prepare import Box
 from tradewind.report import maps, place_names, tiling
 from tradewind.report.figures import GUIDE, INK, MUTED, RULE, Panel, short_label
@@ -27,13 +27,12 @@ STEPS = (40, 45, 50, 60, 70)  # percent, where each shade begins; a tercile unde
 DRY, HATCH = "#f7d9e3", "#6b7682"
 MIN_BIN_SHARE = 0.002  # of the forecasts, for a bin to be drawn in the reliability diagram
 MAX_BAR_NAMES = 40
-PIXELS_PER_INCH = 180
 
 _GREYS = ("#dcdcdc", "#c4c4c4", "#a8a8a8", "#888888", "#666666")
-_BROWNS = ("#f6e3b4", "#e6c37a", "#cf9a45", "#a8681c", "#6f3f0a")
-_GREENS = ("#d3eec6", "#a1d99b", "#62bb6d", "#27904a", "#0a5c2c")
-_BLUES = ("#d0e3f4", "#9ecae1", "#5fa5d3", "#2b76b9", "#0b4488")
-_REDS = ("#fdd9c6", "#fcae8f", "#f4785a", "#d6362a", "#941015")
+_BROWNS = ("#f6e3b4", "#e8c880", "#d4a452", "#b5782b", "#8f5614")
+_GREENS = ("#d3eec6", "#a1d99b", "#62bb6d", "#2f9a50", "#14753a")
+_BLUES = ("#d0e3f4", "#9ecae1", "#5fa5d3", "#357fc0", "#1c5ca3")
+_REDS = ("#fdd9c6", "#fcae8f", "#f4785a", "#dc4434", "#b01f1f")
 _WHITE, _DRY, _NO_FORECAST = range(3 * len(STEPS), 3 * len(STEPS) + 3)  # the classes after the shades
 
 
@@ -170,7 +169,7 @@ class _Maps:
         if "station" in self.layout.dims:
             self._stations(k, wide, axes)
         else:
-            pixels = self._pixels(k, round(PIXELS_PER_INCH * wide))
+            pixels = self._pixels(k, round(maps.PIXELS_PER_INCH * wide))
             axes.imshow(pixels, origin="lower", extent=extent, interpolation="none", aspect=axes.get_aspect())
         for name, box in self.boxes.items():
             maps.outline_box(box, axes, name)
@@ -182,7 +181,8 @@ class _Maps:
         cells = maps.cells_under_pixels(self.layout, shape)
         classes = self.classes[k][cells]
         is_stripe = np.subtract.outer(np.arange(shape[0]), np.arange(across)) % 14 < 2
-        classes[self.is_unskilful[k][cells] & is_stripe] = -1
+        is_deep = classes % len(STEPS) >= len(STEPS) - 2  # grey stripes would not show there
+        classes = np.where(self.is_unskilful[k][cells] & is_stripe, np.where(is_deep, _WHITE, -1), classes)
         return np.round(255 * to_rgba_array([*self.colours, HATCH])).astype(np.uint8)[classes]
 
     def _stations(self, k: int, wide: float, axes: Axes) -> None:

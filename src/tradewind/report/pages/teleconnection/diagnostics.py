@@ -41,11 +41,6 @@ def series_panel(
     return Panel(caption, partial(_series, series, label, threshold))
 
 
-def field_title(field: xr.Dataset) -> str:
-    """A field's season and name, as in "JJA sst"."""
-    return f"{field.attrs['season']} {field.attrs['name']}"
-
-
 def _skill(result: Any, predictand: xr.Dataset) -> Section:
     settings, scores = result.settings, result.skill.isel(model=0)
     shown = [model for model in settings.models if model in (settings.models[0], "ridge")]

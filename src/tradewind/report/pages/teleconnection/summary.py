@@ -17,6 +17,10 @@ RANGE = (10, 90)  # the percentiles of the likely range
 MIN_AREA = 0.05  # the least share of the map that the headline mentions
 MAX_STATION_ROWS = 2000
 
+_WARNINGS = {
+    "none": "This forecast has shown no skill overall. ",
+    "slight": "This forecast has shown only slight skill overall. ",
+}
 _OUTCOMES = {
     "rain": ("a drier season than normal", "near-normal rain", "a wetter season than normal"),
     "temperature": ("a cooler season than normal", "near-normal temperatures", "a warmer season than normal"),
@@ -222,7 +226,7 @@ def _headline(forecast: xr.Dataset, quantity: str, rpss: float) -> str:
         return "everywhere" if shares[k] == 1 else f"over {wording.percent(shares[k])} of the area"
 
     leanings = [f"{_OUTCOMES[quantity][k]} {where(k)}" for k in np.argsort(-shares) if shares[k] >= MIN_AREA]
-    warning = "This forecast has shown no skill overall. " if grade(rpss) == "none" else ""
+    warning = _WARNINGS.get(grade(rpss), "")
     if not leanings:
         return (
             f"{warning}The odds are close to a third each in most or all places, so no outcome is favoured."
@@ -270,9 +274,9 @@ def _map_record(skill: xr.Dataset) -> str:
     )
     if (scored := int(rpss.count())) > 1:
         kind = "stations" if "station" in rpss.dims else "cells"
-        words += f" The RPSS is above zero for {int((rpss >= MIN_RPSS).sum()):,} of the {scored:,} {kind}."
+        words += f" The RPSS reaches 0.01 for {int((rpss >= MIN_RPSS).sum()):,} of the {scored:,} {kind}."
     if grade(skill["mean_rpss_with_trend"].item()) == "none":
-        words += " Chance alone would put some above zero." if scored > 1 else ""
+        words += " Chance alone would lift some that far." if scored > 1 else ""
     elif grade(skill["mean_rpss"].item()) == "none":
         words += " The skill comes from the trend, and not from the predictors."
     return words
