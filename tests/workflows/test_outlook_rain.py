@@ -115,6 +115,11 @@ def test_seasonal_values_give_their_own_season_and_none_that_straddles_the_start
     assert "too few years to forecast SON 2002, NDJ 2002–03" in found.notes[0]
 
 
+def test_the_rain_is_found_among_other_fields(rain):
+    both = xr.Dataset({"tmax": rain.assign_attrs(units="degC"), "precip": rain})
+    assert issue._rain_request(both, None, None).field.name == "precip"
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

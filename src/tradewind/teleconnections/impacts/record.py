@@ -32,16 +32,16 @@ def open_rain(
 ) -> xr.DataArray:
     """Open a source's rain in a box, without loading it. Of several fields, the first of rain is used."""
     spec, label = Seasonal(season=(1,), box=box), sources.label_of(source)
+    arrays = sources.open_source(source, mirror, notes, Selection(box, may_be_yearly=True))
     try:
-        field = samples.monthly(spec, source, notes, mirror=mirror)
+        field = samples.chosen_field(arrays, spec, notes)
     except InputError:
-        arrays = sources.open_source(source, mirror, [], Selection(box))
         names = [name for name, each in arrays.items() if amounts.is_rain(name, each.attrs.get("units", ""))]
         if set(arrays) & set(indices.KNOWN) and not names:
             raise _not_rain(label, ", ".join(arrays)) from None
         if len(arrays) == 1 or not names:
             raise
-        field = samples.monthly(spec.model_copy(update={"variable": names[0]}), source, notes, mirror=mirror)
+        field = samples.chosen_field({names[0]: arrays[names[0]]}, spec, notes)
         notes.append(f"{label} holds several variables, and the rain is taken from {names[0]}.")
     units = str(field.attrs.get("units", ""))
     is_named = amounts.is_rain(f"{field.name} {field.attrs.get('long_name', '')}", units)
@@ -49,7 +49,7 @@ def open_rain(
         raise _not_rain(label, f"{field.name} in {units}" if units else str(field.name))
     if "time" not in field.dims:
         raise InputError(f"{label} has one value a year, and does not say for which months. Give months.")
-    return field
+    return samples.of_one_level(field)
 
 
 @dataclass(frozen=True)
