@@ -61,9 +61,9 @@ def read(
         found = next(
             filter(None, (_cached_issue(folder, each, models) for each in candidates(list(cached)))), {}
         )
-        problem = problem or "the provider has no such issue"
+        problem = problem or f"the provider has no such {'model or ' if models else ''}issue"
         if not found:
-            months = " or ".join(timeline.MONTH_NAMES[month - 1] for month in selection.starts or ())
+            months = ", ".join(timeline.season_name(month - 1, 1) for month in selection.starts or ())
             wanted = f" ({', '.join(selection.variables or ())})" if models else ""
             wanted += f" from a start in {months}" if months else ""
             raise UnavailableError(
