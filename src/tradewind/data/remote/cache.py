@@ -149,8 +149,8 @@ def fetch_files(name: str, mirror: str | Path | None, selection: Selection) -> l
     source = source_named(name)
     if source.needs_box:
         raise InputError(
-            f"{source.name} is large, and is fetched only for a box. Give one, as in --box=-12,0,29,41, or "
-            "as box in the settings."
+            f"{source.name} is large, and is fetched only for a box. Give one, as in --box=-12,0,29,41: with "
+            "--region for an outlook, or with box in a teleconnection's settings."
         )
     if not source.first_year:
         return [_fetch(source, mirror)]
