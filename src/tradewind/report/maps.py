@@ -60,7 +60,7 @@ def panels_on_one_scale(
     first, each_dots = next(iter(fields.values())), [dots, *[None] * (len(fields) - 1)]
     if not has_places(first):
         return [
-            map_panel(f"{title}. {caption}", field, dots=own_dots, **options)
+            map_panel(f"{title}: {caption}", field, dots=own_dots, **options)
             for (title, field), own_dots in zip(fields.items(), each_dots, strict=True)
         ]
     is_wide = len(fields) > 2
@@ -174,7 +174,7 @@ def extent_of(field: xr.DataArray) -> Extent:
         step = max(span / max(len(each) - 1, 1) for span, each in zip(spans, (lon, lat), strict=True)) or 1
         x, y = (np.ptp(each) / (len(each) - 1) / 2 if len(each) > 1 else step / 2 for each in (lon, lat))
     else:
-        x, y = (max(0.1 * max(spans), (0.7 * max(spans) - span) / 2, 0.6) for span in spans)
+        x, y = (max(0.1 * max(spans), (0.7 * max(spans) - span) / 2, 0.6, 1.5 - span) for span in spans)
         x, y = min(x, 180 - spans[0] / 2), min(y, 12)
     return np.nanmin(lon) - x, np.nanmax(lon) + x, max(np.nanmin(lat) - y, -90), min(np.nanmax(lat) + y, 90)
 
@@ -267,7 +267,7 @@ def _station_bars(
     if dots is not None:
         axes.scatter(positions[dots.values], field.values[dots.values], 8, color=INK, linewidths=0)
     named = positions[:: 1 + field.size // MAX_STATION_NAMES]
-    names = [short_label(name, 16) for name in station_names(field)[named]]
+    names = [short_label(name, 14) for name in station_names(field)[named]]
     is_crowded = len(names) * max(map(len, names)) > 50
     axes.set_xticks(named, names, rotation=90 if is_crowded else 0, size=7, parse_math=False)
     if is_crowded:

@@ -130,7 +130,10 @@ class _Maps:
     def caption(self) -> str:
         if maps.has_places(self.layout):
             return "The likeliest tercile at each place, shaded by its probability."
-        return "The odds of each tercile, in percent. The stations have no coordinates, so there is no map."
+        words = "The odds of each tercile, in percent. The stations have no coordinates, so there is no map."
+        if self.layout.size > MAX_BAR_NAMES:
+            words += " They are sorted by their odds, and only some are named."
+        return words
 
     @property
     def colours(self) -> list[str]:

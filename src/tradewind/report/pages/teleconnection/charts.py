@@ -68,7 +68,7 @@ def _forecast_maps(forecast: xr.Dataset, outlook: SeasonalSummary, colours: str)
         partial(maps.map_panel, shades_gaps=True),
         partial(figures.with_units, units=outlook.units),
     )
-    if "percent_of_normal" in forecast:
+    if outlook.has_percent:
         percent = forecast["percent_of_normal"]
         limit = float(np.clip(maps.colour_limit(percent - 100), 20, 100))
         yield panel("Percent of normal", percent, centre=100, limit=limit, colours=colours)

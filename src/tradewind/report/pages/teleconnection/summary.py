@@ -129,7 +129,7 @@ def of(result: Any) -> SeasonalSummary:
         _headline(forecast, quantity, skill["mean_rpss_with_trend"].item()),
         digits,
         _thresholds(forecast, units),
-        "percent_of_normal" in forecast,
+        quantity == "rain" and "percent_of_normal" in forecast,
         [station for station in stations if station.is_dry or np.isfinite(station.odds).all()],
     )
 
@@ -263,7 +263,7 @@ def _verdict(skill: xr.Dataset, name: str) -> str:
         score += f", with an interval of {number(low)} to {number(high)}"
     if grade(rpss) == "none":
         return f"the odds had no skill: they did no better than a third for each tercile ({score})."
-    doubt = "" if low > 0 else " With so few years, that could be chance."
+    doubt = "" if low > 0 else " That could be chance."
     return f"the odds had {grade(rpss)} skill ({score}).{doubt}"
 
 
