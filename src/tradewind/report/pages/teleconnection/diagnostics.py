@@ -14,6 +14,7 @@ from tradewind.report import figures, maps
 from tradewind.report.figures import GUIDE, THRESHOLD, WARM, Panel, Section
 from tradewind.report.maps import map_panel, panels_on_one_scale
 from tradewind.report.render import number
+from tradewind.report.wording import upper_first
 
 
 def sections(result: Any) -> Iterator[Section]:
@@ -118,7 +119,7 @@ def _target(result: Any, target: str) -> Section:
     for name, field in fields.items():
         if name not in indices:
             panels += _source_maps(f"{field.attrs['season']} {name}", field, predictand)
-    return Section(f"Where the forecast of {target} comes from", caption, panels)
+    return Section(f"{upper_first(target)}: where the forecast comes from", caption, panels)
 
 
 def _is_index(field: xr.Dataset) -> bool:
