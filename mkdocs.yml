@@ -34,6 +34,7 @@ plugins:
 nav:
   - Start: index.md
   - tutorial.md
+  - rain-tutorial.md
   - Forecast:
       - outlook.md
       - impacts.md

@@ -1,4 +1,4 @@
-"""Copy a study's main figure into the manual: ``python scripts/copy_figure.py NAME STUDY_FOLDER``."""
+"""Copy a page's main figure into the manual: ``python scripts/copy_figure.py NAME FOLDER``."""
 
 import base64
 import re
@@ -11,6 +11,7 @@ CAPTIONS = {
     "precursors": "Link strength: Fig. 2",
     "teleconnections": "The tropical Atlantic: Correlation, leak-free",
     "dipole": "Skill by lead: SON: Correlation",
+    "rain-tutorial": "The likeliest tercile",
 }
 
 name, folder = sys.argv[1:]

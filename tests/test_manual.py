@@ -89,7 +89,7 @@ def with_folders_expanded(arguments):
 
 
 PYTHON = examples("python", PAGES)
-SHELL = examples("sh", PAGES.keys() - {"tutorial.md"})
+SHELL = examples("sh", PAGES.keys() - {"tutorial.md", "rain-tutorial.md"})
 RUNNABLE = {name: lines for name, block in SHELL.items() if (lines := list(filter(is_run, commands(block))))}
 
 
