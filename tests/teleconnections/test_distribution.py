@@ -106,10 +106,10 @@ def test_a_new_season_falls_below_each_quantile_as_often_as_stated(years, correl
     scores = correlation * signal + np.sqrt(1 - correlation**2) * noise
     values = scores if shape is None else stats.gamma(shape).ppf(stats.norm.cdf(scores))
     past, zero = values[:-1], np.zeros(6000)
-    scale, calibration = past.std(axis=0), Calibration(1.0, correlation**2)
+    scale, calibration = past.std(axis=0), Calibration(1.0, correlation**2, 0, correlation and 0.8)
     normal, forecast = Normal.of(past, 0 * past), correlation * signal[-1:] * scale
-    quantiles = Distribution.of(forecast, calibration, scale, normal, zero, zero).quantiles(
-        LEVELS, shape and 0.0
+    quantiles = Distribution.of(forecast, calibration, scale, normal, zero, zero, shape and 0.0).quantiles(
+        LEVELS
     )
     np.testing.assert_allclose((values[-1] < quantiles).mean(axis=1), LEVELS, atol=0.025)
 

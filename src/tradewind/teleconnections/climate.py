@@ -95,18 +95,23 @@ class FoldClimate:
     def tercile_odds(self, forecast: Floats, calibration: Calibration, is_tested: np.ndarray) -> Floats:
         """Return the odds that are issued for a forecast of those years' anomalies from the trend."""
         scale, trend = self.climatology.scale, self.trend[is_tested]
-        return Distribution.of(forecast, calibration, scale, self.normal, trend, self.trend_weight).odds()
+        return Distribution.of(
+            forecast, calibration, scale, self.normal, trend, self.trend_weight, self.floor
+        ).odds()
 
     def hindcast(self, forecasts: Floats, calibrations: list[Calibration], is_tested: np.ndarray) -> Arrays:
         """Return the arrays of a `ColumnHindcast`, from forecast anomalies as ``(model, year, column)``."""
-        training, zero = self.anomalies[self.is_training], np.zeros_like(self.climatology.scale)
-        detrended, observed = Normal.of(training, np.zeros_like(training)), self.values[is_tested]
-        tercile, pairs = (
-            detrended.category(self.anomalies[is_tested]),
+        scale, observed, pairs = (
+            self.climatology.scale,
+            self.values[is_tested],
             list(zip(forecasts, calibrations, strict=True)),
         )
+        # Without its trend, an amount keeps its mean, which sets the shape of its distribution.
+        level, training = self.trend[self.is_training].mean(axis=0), self.anomalies[self.is_training]
+        detrended = Normal.of(level + training, np.broadcast_to(level, training.shape))
+        tercile = detrended.category(level + self.anomalies[is_tested])
         without_trend = [
-            Distribution.of(*pair, self.climatology.scale, detrended, zero, zero).odds() for pair in pairs
+            Distribution.of(*pair, scale, detrended, level, 0 * level, self.floor).odds() for pair in pairs
         ]
         scores = {
             "rps": ranked_probability_score(np.array(without_trend), tercile, axis=-3),

@@ -20,6 +20,7 @@ TERCILE, TAIL = ndtri(2 / 3), ndtri(0.95)
 SCORES = np.union1d(np.sinh(np.linspace(-3.7, 3.7, 61)), [-TAIL, -TERCILE, TERCILE, TAIL])
 MAX_SCORE = 50
 MAX_VARIATION = 2.0  # the standard deviation over the mean, for the shape of the gamma distribution
+GAMMA_FITS = 0.5, 0.9  # that ratio up to which a gamma fits well, and from which only ranks count
 
 
 def trend_weight(values: Floats, anomalies: Floats) -> Floats:
@@ -35,15 +36,26 @@ def trend_weight(values: Floats, anomalies: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Distribution:
-    """A Gaussian of normal scores with a ``centre`` and a ``width``, which end in the axis of cells.
+    """A Gaussian of normal scores. Its arrays end in the axis of cells.
 
-    ``deviation`` is the standard deviation of the ``normal``'s years.
+    Attributes
+    ----------
+    centre, width
+        Its mean and standard deviation.
+    smoothness
+        How far a value's score comes from a smooth curve through the normal's years, and not from its rank.
+    deviation, normal
+        The standard deviation of the normal's years, and their mean and terciles.
+    is_amount
+        Whether the values cannot be negative.
     """
 
     centre: Floats
     width: Floats
+    smoothness: Floats | float
     deviation: Floats
     normal: Normal
+    is_amount: bool
 
     @classmethod
     def of(
@@ -54,6 +66,7 @@ class Distribution:
         normal: Normal,
         trend: Floats,
         weight: Floats,
+        floor: float | None,
         trend_error: Floats | float = 0.0,
     ) -> Distribution:
         """Calibrate a ``forecast`` of the anomaly from the ``trend``, whose standard deviation is ``scale``.
@@ -61,62 +74,78 @@ class Distribution:
         ``weight`` is the share of the trend that counts. ``trend_error`` is the variance of an extrapolated
         trend, over ``scale²``.
         """
-        deviation, signal = (
-            np.sqrt(scale**2 + weight**2 * normal.trend_variance),
-            calibration.slope * forecast,
-        )
+        deviation = np.sqrt(scale**2 + weight**2 * normal.trend_variance)
+        signal = calibration.slope * forecast
         noise = (1 - calibration.explained) * (1 + calibration.signal_error * (signal / scale) ** 2)
         width = np.sqrt(noise + weight**2 * trend_error) * scale / deviation
-        return cls((weight * (trend - normal.mean) + signal) / deviation, width, deviation, normal)
+        centre = (weight * (trend - normal.mean) + signal) / deviation
+        smoothness = calibration.smoothness
+        if floor is not None:
+            variation = deviation / np.maximum(normal.mean, 1e-300)
+            smoothness = smoothness * np.interp(variation, GAMMA_FITS, [1, 0])
+        return cls(centre, width, smoothness, deviation, normal, floor is not None)
 
     def climatological(self) -> Distribution:
         """Return the distribution of a forecast that says nothing, which is that of the normal."""
-        return replace(self, centre=np.zeros_like(self.centre), width=np.ones_like(self.width))
+        return replace(self, centre=np.zeros_like(self.centre), width=np.ones_like(self.width), smoothness=0)
 
     def odds(self) -> Floats:
         """Return the probabilities of below, normal and above, on a new first axis."""
-        low, high = self.normal.terciles
-        return gaussian_odds(
-            self.centre, self.width, np.array([self._score(-TERCILE, low), self._score(TERCILE, high)])
-        )
+        limits = zip((-TERCILE, TERCILE), self._curve_at_terciles(), self.normal.terciles, strict=True)
+        return gaussian_odds(self.centre, self.width, np.array([self._score(*each) for each in limits]))
 
-    def quantiles(self, levels: Floats, floor: float | None) -> Floats:
+    def quantiles(self, levels: Floats) -> Floats:
         """Return the values at ``levels`` from 0 to 1, as ``(level, cell)``, for a forecast of one season."""
-        values = self._normal_values(floor)
-        scores = self._score(SCORES[:, None], values).clip(-MAX_SCORE, MAX_SCORE)
+        low, high = self._curve_at_terciles()
+        tails = np.minimum(-TAIL, low - TERCILE), np.maximum(TAIL, high + TERCILE)
+        # The curve is bent so that the ranks of a third and two thirds fall on the observed terciles.
+        ranks = np.array([-MAX_SCORE, -TAIL, -TERCILE, TERCILE, TAIL, MAX_SCORE])
+        knots = np.array(
+            [tails[0] - MAX_SCORE + TAIL, tails[0], low, high, tails[1], tails[1] + MAX_SCORE - TAIL]
+        )
+        curve = np.array([np.interp(SCORES, ranks, each) for each in np.eye(len(ranks))]).T @ knots
+        values = self._values(curve)
+        scores = self._score(SCORES[:, None], curve, values).clip(-MAX_SCORE, MAX_SCORE)
         wanted = (self.centre + self.width * ndtri(levels)[:, None]).clip(scores[0], scores[-1])
         # With the cells laid end to end, one interpolation serves them all.
         offsets = 3 * MAX_SCORE * np.arange(values.shape[1])
         return np.interp((wanted + offsets).T, (scores + offsets).T.ravel(), values.T.ravel()).T
 
-    def _score(self, rank: Floats | float, value: Floats) -> Floats:
+    def _score(self, rank: Floats | float, curve: Floats, value: Floats) -> Floats:
         """The sharper a forecast, the more it matters where a value really lies, and the less its rank."""
-        actual = (value - self.normal.mean) / self.deviation
-        return rank + np.maximum(1 - self.width**2, 0) ** 2 * (actual - rank)
+        smoothed, actual = (
+            rank + self.smoothness * (curve - rank),
+            (value - self.normal.mean) / self.deviation,
+        )
+        return smoothed + np.maximum(1 - self.width**2, 0) ** 2 * (actual - smoothed)
 
-    def _normal_values(self, floor: float | None) -> Floats:
-        """The normal's value at each of the `SCORES`, as ``(score, cell)``.
+    def _curve_at_terciles(self) -> Floats:
+        """The terciles' scores on the smooth curve: a gamma distribution for amounts, or else a Gaussian."""
+        mean, spread = self._mean_and_spread()
+        if not self.is_amount:
+            return (self.normal.terciles - mean) / self.deviation / self._widening()
+        return (np.cbrt(self.normal.terciles / mean) - 1 + spread**2) / spread / self._widening()
 
-        The curve is a gamma distribution for amounts, and otherwise a Gaussian. It is bent to pass through
-        the observed terciles, and its tails are widened as Student's are, since its parameters are estimates.
-        """
-        mean, years = self.normal.mean, np.maximum(self.normal.count, MIN_VALUES)
-        if floor is None:
-            bends = (self.normal.terciles - mean) / self.deviation
-        else:  # the cube root of a gamma variable is Gaussian (Wilson and Hilferty 1931)
-            mean = np.maximum(mean, self.deviation / MAX_VARIATION)
-            spread = self.deviation / mean / 3
-            bends = (np.cbrt(self.normal.terciles / mean) - 1 + spread**2) / spread
-        tail = stdtrit(years - 1, 0.95) * np.sqrt((years + 1) / (years - 1)) + 0 * mean
-        knots = np.array([-MAX_SCORE, -TAIL, -TERCILE, TERCILE, TAIL, MAX_SCORE])
-        low, high = np.minimum(-tail, bends[0] - TERCILE), np.maximum(tail, bends[1] + TERCILE)
-        beyond = (MAX_SCORE - TAIL) * tail / TAIL
-        shares = np.array([np.interp(SCORES, knots, each) for each in np.eye(len(knots))]).T
-        deviates = shares @ np.array([low - beyond, low, *bends, high, high + beyond])
-        if floor is None:
-            return mean + self.deviation * deviates
-        root = np.maximum(1 - spread**2 + spread * deviates, 0)
+    def _values(self, curve: Floats) -> Floats:
+        """The values that have those scores on the smooth curve."""
+        mean, spread = self._mean_and_spread()
+        if not self.is_amount:
+            return mean + self.deviation * self._widening() * curve
+        root = np.maximum(1 - spread**2 + spread * self._widening() * curve, 0)
         return mean * root * root * root
+
+    def _mean_and_spread(self) -> tuple[Floats, Floats]:
+        """A gamma variable's cube root is Gaussian, with this relative spread (Wilson and Hilferty 1931)."""
+        if not self.is_amount:
+            return self.normal.mean, self.deviation
+        mean = np.maximum(self.normal.mean, self.deviation / MAX_VARIATION)
+        return mean, self.deviation / mean / 3
+
+    def _widening(self) -> Floats:
+        """A new season lies further out than a fitted curve says, as Student's distribution describes."""
+        years = np.maximum(self.normal.count, MIN_VALUES)
+        each = np.arange(2, np.max(years) + 1)
+        return (stdtrit(each - 1, 0.95) / TAIL * np.sqrt((each + 1) / (each - 1)))[years - 2]
 
 
 def gaussian_odds(centre: Floats, width: Floats, terciles: Floats) -> Floats:

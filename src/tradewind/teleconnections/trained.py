@@ -104,6 +104,8 @@ class TrainedTeleconnection:
         The named regions.
     rpss, target_rpss
         The skill of the odds in the hindcast, for each scored cell and each region.
+    millimetres_a_day
+        One of the ``units``, for rain. It tells a season's total from a mean of monthly totals.
     """
 
     model_kind: ClassVar[str] = "field"
@@ -130,6 +132,7 @@ class TrainedTeleconnection:
     targets: TrainedTargets | None = None
     rpss: Floats | None = None
     target_rpss: Floats | None = None
+    millimetres_a_day: float | None = None
 
     @classmethod
     def of(cls, experiment: FieldExperiment) -> TrainedTeleconnection:
@@ -164,6 +167,7 @@ class TrainedTeleconnection:
                 regional.normal,
                 regional.trend_weight,
             ),
+            millimetres_a_day=predictand.millimetres_a_day(),
         )
 
     def predict(
@@ -234,6 +238,7 @@ class TrainedTeleconnection:
             normal=self.normal_period or "the trend",
             notes=self._trend_note(year, specs.predictand),
             **({"start": timeline.iso(max(starts))} if starts else {}),
+            **({"millimetres_a_day": self.millimetres_a_day} if self.millimetres_a_day else {}),
         )
 
     def _labelled(self, x: Floats, year: int, spec: Seasonal, time: np.ndarray) -> xr.Dataset:
@@ -282,11 +287,11 @@ class TrainedTeleconnection:
         trend = climatology.at(self._trend_years(np.array([year]), spec))
         added = self._extrapolation_variance(year, spec, climatology)
         distribution = Distribution.of(
-            forecast, calibration, climatology.scale, normal, trend, trend_weight, added
+            forecast, calibration, climatology.scale, normal, trend, trend_weight, self.floor, added
         )
         total, mean = np.clip(trend + forecast, self.floor, np.inf), normal.mean[None]
         quantiles, usual = (
-            each.quantiles(LEVELS / 100, self.floor)[:, None].astype(np.float32)
+            each.quantiles(LEVELS / 100)[:, None].astype(np.float32)
             for each in (distribution, distribution.climatological())
         )
         result = {

@@ -14,6 +14,7 @@ MAX_EXPLAINED = 0.99
 MAX_WEIGHT, MAX_SLOPE = 1.5, 1.3
 POOLED_WEIGHT = 40.0  # of the whole field's slope, against a cell's own sum of squared forecasts
 SIGNAL_ERROR = 5.0  # over the number of years: the variance that a signal of one deviation adds
+MAX_SMOOTHNESS, SOME_SKILL = 0.8, 0.015  # the latter is a share of the variance
 # What is believed of a forecast's weight before its record is seen.
 USUAL_WEIGHT, WEIGHT_DEVIATION, CHANCE_OF_NO_SKILL = 0.75, 0.33, 0.2
 
@@ -31,6 +32,8 @@ class Calibration:
         The share of the variance that those forecasts explain.
     signal_error
         How much a large forecast widens the distribution, since its coefficients are uncertain.
+    smoothness
+        How far to correct the odds for the sampling error of the terciles. Without skill it is zero.
     of_targets
         The same for the mean of each named region.
     """
@@ -38,6 +41,7 @@ class Calibration:
     slope: Floats | float
     explained: Floats | float
     signal_error: float = 0.0
+    smoothness: Floats | float = 0.0
     of_targets: Calibration | None = None
 
     @classmethod
@@ -61,14 +65,17 @@ class Calibration:
         signal = slope**2 * squares
         noise = np.maximum(total - 2 * slope * products + signal, 0)
         explained = np.minimum(signal / np.maximum(signal + noise, 1e-30), MAX_EXPLAINED)
-        return cls(slope, explained, SIGNAL_ERROR / len(observed))
+        smoothness = MAX_SMOOTHNESS * np.minimum(explained / SOME_SKILL, 1)
+        return cls(slope, explained, SIGNAL_ERROR / len(observed), smoothness)
 
     def of_regions(self, weights: Floats) -> Calibration:
         """Return that of the named regions, or the mean of their cells' if the model did not measure it."""
         if self.of_targets:
             return self.of_targets
-        slope, explained = (np.sum(weights * each, axis=1) for each in (self.slope, self.explained))
-        return Calibration(slope, explained, self.signal_error)
+        slope, explained, smoothness = (
+            np.sum(weights * each, axis=1) for each in (self.slope, self.explained, self.smoothness)
+        )
+        return Calibration(slope, explained, self.signal_error, smoothness)
 
 
 UNCALIBRATED = Calibration(1.0, 0.0)  # for files of format 1, whose odds come from the spread
