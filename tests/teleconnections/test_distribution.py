@@ -9,7 +9,7 @@ import tradewind as tw
 from tradewind.evaluate.significance import false_discovery_rates
 from tradewind.models.field.calibration import Calibration
 from tradewind.teleconnections.normals import Normal
-from tradewind.teleconnections.odds import Distribution
+from tradewind.teleconnections.odds import SeasonDistribution
 
 LEVELS = np.arange(1, 100) / 100
 
@@ -108,9 +108,9 @@ def test_a_new_season_falls_below_each_quantile_as_often_as_stated(years, correl
     past, zero = values[:-1], np.zeros(6000)
     scale, calibration = past.std(axis=0), Calibration(1.0, correlation**2, 0, correlation and 0.8)
     normal, forecast = Normal.of(past, 0 * past), correlation * signal[-1:] * scale
-    quantiles = Distribution.of(forecast, calibration, scale, normal, zero, zero, shape and 0.0).quantiles(
-        LEVELS
-    )
+    quantiles = SeasonDistribution.of(
+        forecast, calibration, scale, normal, zero, zero, shape and 0.0
+    ).quantiles(LEVELS)
     np.testing.assert_allclose((values[-1] < quantiles).mean(axis=1), LEVELS, atol=0.025)
 
 

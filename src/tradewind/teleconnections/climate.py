@@ -13,7 +13,7 @@ from tradewind.models.field.calibration import Calibration
 from tradewind.runtime.checkpoints import Arrays
 from tradewind.teleconnections import odds
 from tradewind.teleconnections.normals import Normal
-from tradewind.teleconnections.odds import Distribution
+from tradewind.teleconnections.odds import SeasonDistribution
 from tradewind.teleconnections.trend import CellClimatology
 from tradewind.timeline import Floats
 
@@ -95,7 +95,7 @@ class FoldClimate:
     def tercile_odds(self, forecast: Floats, calibration: Calibration, is_tested: np.ndarray) -> Floats:
         """Return the odds that are issued for a forecast of those years' anomalies from the trend."""
         scale, trend = self.climatology.scale, self.trend[is_tested]
-        return Distribution.of(
+        return SeasonDistribution.of(
             forecast, calibration, scale, self.normal, trend, self.trend_weight, self.floor
         ).odds()
 
@@ -111,7 +111,8 @@ class FoldClimate:
         detrended = Normal.of(level + training, np.broadcast_to(level, training.shape))
         tercile = detrended.category(level + self.anomalies[is_tested])
         without_trend = [
-            Distribution.of(*pair, scale, detrended, level, 0 * level, self.floor).odds() for pair in pairs
+            SeasonDistribution.of(*pair, scale, detrended, level, 0 * level, self.floor).odds()
+            for pair in pairs
         ]
         scores = {
             "rps": ranked_probability_score(np.array(without_trend), tercile, axis=-3),

@@ -14,7 +14,7 @@ from tradewind import timeline
 from tradewind.evaluate.splits import Fold
 from tradewind.teleconnections.experiment import FieldExperiment
 from tradewind.teleconnections.hindcasts import FieldHindcast
-from tradewind.teleconnections.normals import normal_scores
+from tradewind.teleconnections.normals import rank_scores
 from tradewind.teleconnections.settings import SchemeSettings
 from tradewind.teleconnections.trend import anomalies, line_of, root_of
 from tradewind.timeline import Floats
@@ -38,10 +38,12 @@ def p_values(
         # A plain scheme lifts any limit on the years that train.
         experiment = replace(experiment, settings=retested.model_copy(update={"scheme": SchemeSettings()}))
         tested = timeline.month_of(years[max(MIN_TRAINING_YEARS, len(years) // (FOLDS + 1)) :])
-        folds = [Fold(block, withheld_from=block[0]) for block in np.array_split(tested, FOLDS)]
+        folds = [
+            Fold(block, withheld_from=block[0]) for block in np.array_split(tested, min(FOLDS, len(tested)))
+        ]
         forecasts = experiment.hindcast(folds=folds).forecast
     observed, climatology = anomalies(predictand.values, years, predictand.spec)
-    innovations = _innovations(normal_scores(observed[:, experiment.is_scored]), years)
+    innovations = _innovations(np.nan_to_num(rank_scores(observed[:, experiment.is_scored])), years)
     ends = np.cumsum([len(fold.inits) for fold in folds])[:-1]
     # A fold tells more if it tests more years, and if its model has had more years to learn from.
     weights = np.sqrt([len(fold.inits) * experiment.is_training(fold).sum() for fold in folds])

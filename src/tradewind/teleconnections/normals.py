@@ -51,12 +51,13 @@ def terciles_of(values: Floats) -> Floats:
     return low + (position - np.floor(position)) * (high - low)
 
 
-def normal_scores(values: Floats) -> Floats:
-    """Return the ranks along the first axis as Gaussian deviates. Ties share a rank, and a gap is zero."""
-    from scipy.stats import rankdata
-
-    ranks = rankdata(values, axis=0, nan_policy="omit")
-    return np.nan_to_num(ndtri(ranks / (np.isfinite(values).sum(axis=0) + 1)))
+def rank_scores(values: Floats) -> Floats:
+    """Return each value's rank in its column as a Gaussian deviate. Ties share their mean rank."""
+    doubled_ranks = np.ones(values.shape, np.int16)
+    for row in values:
+        doubled_ranks += (values > row).view(np.int8) + (values >= row).view(np.int8)
+    levels = doubled_ranks / (2 * np.isfinite(values).sum(axis=0, dtype=np.float32) + 2)
+    return ndtri(np.where(np.isnan(values), np.nan, levels))
 
 
 def is_tied(values: Floats) -> np.ndarray:

@@ -35,7 +35,7 @@ def trend_weight(values: Floats, anomalies: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Distribution:
+class SeasonDistribution:
     """A Gaussian of normal scores. Its arrays end in the axis of cells.
 
     Attributes
@@ -68,7 +68,7 @@ class Distribution:
         weight: Floats,
         floor: float | None,
         trend_error: Floats | float = 0.0,
-    ) -> Distribution:
+    ) -> SeasonDistribution:
         """Calibrate a ``forecast`` of the anomaly from the ``trend``, whose standard deviation is ``scale``.
 
         ``weight`` is the share of the trend that counts. ``trend_error`` is the variance of an extrapolated
@@ -85,7 +85,7 @@ class Distribution:
             smoothness = smoothness * np.interp(variation, GAMMA_FITS, [1, 0])
         return cls(centre, width, smoothness, deviation, normal, floor is not None)
 
-    def climatological(self) -> Distribution:
+    def climatological(self) -> SeasonDistribution:
         """Return the distribution of a forecast that says nothing, which is that of the normal."""
         return replace(self, centre=np.zeros_like(self.centre), width=np.ones_like(self.width), smoothness=0)
 

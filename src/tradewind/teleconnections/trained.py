@@ -25,7 +25,7 @@ from tradewind.teleconnections import labels, odds, opening, samples, suitabilit
 from tradewind.teleconnections.exceedance import exceedance
 from tradewind.teleconnections.experiment import FieldExperiment
 from tradewind.teleconnections.normals import Normal
-from tradewind.teleconnections.odds import Distribution
+from tradewind.teleconnections.odds import SeasonDistribution
 from tradewind.teleconnections.samples import Cells
 from tradewind.teleconnections.settings import Seasonal
 from tradewind.teleconnections.trend import CellClimatology
@@ -286,7 +286,7 @@ class TrainedTeleconnection:
         """The forecast of some cells or regions. Each array ends in ``(time, column)``."""
         trend = climatology.at(self._trend_years(np.array([year]), spec))
         added = self._extrapolation_variance(year, spec, climatology)
-        distribution = Distribution.of(
+        distribution = SeasonDistribution.of(
             forecast, calibration, climatology.scale, normal, trend, trend_weight, self.floor, added
         )
         total, mean = np.clip(trend + forecast, self.floor, np.inf), normal.mean[None]
@@ -395,5 +395,6 @@ class TrainedTeleconnection:
             climatology.scale * samples.input_weights(self.cells[:-1])[k],  # without the cells' weights
             cells.weights(),
             self.negative_shares[k] if self.negative_shares else None,
+            is_dynamical=spec.lead is not None,
         )
         return np.nan_to_num((values - expected)[-1:] / climatology.scale)

@@ -23,7 +23,7 @@ JOINT_WEIGHT = 2  # of the regressions on all predictors, against those on one
 DAMPINGS, DAMPING_PRIOR = np.array([0, 0.25, 0.5]), np.array([0.2, 0.3, 0.5])
 TEMPERING = 0.7  # the power of the likelihood
 USUAL_LOCAL_SLOPE, LOCAL_PRIOR_YEARS = 0.25, 10
-NEAREST_PRIOR, ONE_MODEL_PRIOR = 0.3, 0.1  # against that of the smoothed mean of all models
+NEAREST_PRIOR, ONE_MODEL_PRIOR = 0.3, 0.2  # against that of the smoothed mean of all models
 SAMPLED_CELLS = 500  # on which those are compared
 USUAL_WEIGHTS_WITH_LOCAL = [0.4, 0.45]  # of the regressions on modes, and of the local forecast
 

@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from tradewind.prepare.climatology import mean_with_gaps
 from tradewind.teleconnections.impacts import shrinkage
+from tradewind.teleconnections.normals import rank_scores
 from tradewind.teleconnections.odds import gaussian_odds
 from tradewind.timeline import Floats
 
@@ -121,18 +122,9 @@ class Response:
         return (1 - DOUBT) * gaussian_odds(mean @ self.coefficients, np.sqrt(variance), terciles) + DOUBT / 3
 
 
-def normal_scores(values: Floats) -> Floats:
-    """Return each value's rank in its column as a Gaussian deviate. Ties share their mean rank."""
-    doubled_ranks = np.ones(values.shape, np.int16)
-    for row in values:
-        doubled_ranks += (values > row).view(np.int8) + (values >= row).view(np.int8)
-    levels = doubled_ranks / (2 * np.isfinite(values).sum(axis=0, dtype=np.float32) + 2)
-    return ndtri(np.where(np.isnan(values), np.nan, levels))
-
-
 def _standard_scores(values: Floats) -> Floats:
     """Normal scores with a mean of 0 and a variance of 1. A cell that never varies has NaN."""
-    scores = normal_scores(values).astype(np.float32)
+    scores = rank_scores(values).astype(np.float32)
     scores -= mean_with_gaps(scores)
     deviation = np.sqrt(mean_with_gaps(scores**2)).astype(np.float32)
     return scores / np.where(deviation > 1e-6, deviation, np.nan)
