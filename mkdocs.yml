@@ -43,6 +43,7 @@ nav:
       - annual.md
       - teleconnections.md
       - verification.md
+      - from-pycpt.md
       - operations.md
   - Bring your data:
       - data.md

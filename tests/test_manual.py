@@ -40,6 +40,7 @@ PRINTS = {
     "data.md-0": r"nino34 +1979-01 +2024-12",
     "evaluation.md-0": r"oscillator +0\.68.*difference +-0\.05",
     "fields.md-0": r"\[\[1\. +0\.9",
+    "from-pycpt.md-0": r"^$",
     "leaderboard.md-0": r"blend +0\.7.*neutral +1\.179",
     "models.md-0": r"leak +ridge +size +error\n0 .*\n4 ",
     "models.md-1": r"2025-01-01.*forecast +\(target, init, lead\)[^\n]* -0\.7",
