@@ -1,5 +1,6 @@
 """The ``tradewind`` command: parses arguments, calls one function and prints."""
 
+import atexit
 import gc
 import io
 import subprocess
@@ -17,6 +18,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # not every terminal can show "Niño" or "−"
     gc.set_threshold(50_000)  # by default, the search for cycles takes a sixth of a short run
+    atexit.register(gc.freeze)  # a last search, as the process ends, would take half a second more
     try:
         app(prog_name="tradewind")
     except (InputError, ContractError, OSError) as error:
