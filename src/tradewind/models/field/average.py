@@ -17,15 +17,14 @@ from tradewind.timeline import Floats
 PENALTIES = np.logspace(-1.5, 2, 8)  # in units of the modes' mean strength
 POWERS = (1.5, 3)  # of the singular values, which set how much ridge favours the strong modes
 MAX_COMPONENTS = 30
-TRUNCATED_SHARE = 2 / 3  # of the prior weight, against that of ridge
-JOINT_WEIGHT = 2  # of the regressions on all predictors, against those on one
+TRUNCATED_SHARE = 0.85  # of the prior weight, against that of ridge
 # Powers of the predictand's singular values, which damp its weak modes, and the prior weight of each.
-DAMPINGS, DAMPING_PRIOR = np.array([0, 0.25, 0.5]), np.array([0.2, 0.3, 0.5])
-TEMPERING = 0.7  # the power of the likelihood
+DAMPINGS, DAMPING_PRIOR = np.array([0, 0.5, 1.5]), np.array([0.3, 0.4, 0.3])
+TEMPERING = 0.4  # the power of the likelihood
 USUAL_LOCAL_SLOPE, LOCAL_PRIOR_YEARS = 0.25, 10
 NEAREST_PRIOR, ONE_MODEL_PRIOR = 0.3, 0.2  # against that of the smoothed mean of all models
 SAMPLED_CELLS = 500  # on which those are compared
-USUAL_WEIGHTS_WITH_LOCAL = [0.4, 0.45]  # of the regressions on modes, and of the local forecast
+USUAL_WEIGHTS_WITH_LOCAL = [0.55, 0.35]  # of the regressions on modes, and of the local forecast
 
 
 class AverageFit(NamedTuple):
@@ -86,7 +85,7 @@ def _regressions_on_modes(training: TrainingSet) -> tuple[Floats, Floats]:
         - 2 * np.einsum("sym,ym->sm", held_out, observed) @ dampings.T
         + np.einsum("sym,sym->sm", held_out, held_out) @ dampings.T**2
     ).clip(1e-30)
-    prior = np.concatenate([_prior(len(own)) * (1 if k else JOINT_WEIGHT) for k, own in enumerate(factors)])
+    prior = np.concatenate([_prior(len(own)) for own in factors])
     weights = np.outer(prior, DAMPING_PRIOR) * _likelihood(
         squared_errors, squared_errors.min(), len(observed)
     )
