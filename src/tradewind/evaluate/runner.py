@@ -52,4 +52,5 @@ def run_folds(
     checkpoints = Checkpoints() if depends_on is None else Checkpoints.of(depends_on, folds)
     parts = checkpoints.map(executor, folds, description, progress)
     shared = [name for name in parts[0] if all(name in part for part in parts)]
-    return {name: np.concatenate([part[name] for part in parts], axis) for name in shared}
+    # Each array leaves its parts as it is joined, so that a large result is not held twice.
+    return {name: np.concatenate([part.pop(name) for part in parts], axis) for name in shared}

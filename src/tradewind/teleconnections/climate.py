@@ -114,7 +114,7 @@ class FoldClimate:
             SeasonDistribution.of(*pair, scale, detrended, level, 0 * level, self.floor).odds()
             for pair in pairs
         ]
-        scores = {
+        return {
             "rps": ranked_probability_score(np.array(without_trend), tercile, axis=-3),
             "equal_rps": ranked_probability_score(EQUAL_ODDS, tercile),
             "category": self.normal.category(observed),
@@ -122,6 +122,6 @@ class FoldClimate:
             "total": np.clip(self.trend[is_tested] + forecasts, self.floor, np.inf),
             "normal": np.broadcast_to(self.normal.mean, observed.shape),
             "observed_total": observed,
+            "observed": self.anomalies[is_tested],
+            "forecast": forecasts,
         }
-        single = {name: values.astype(np.float32) for name, values in scores.items()}
-        return single | {"observed": self.anomalies[is_tested], "forecast": forecasts}

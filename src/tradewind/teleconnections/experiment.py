@@ -31,6 +31,8 @@ from tradewind.teleconnections.trend import CellClimatology, anomalies, fit_tren
 from tradewind.timeline import Floats
 
 SEARCH_BLOCKS = 3
+SAMPLED_CELLS = 3000
+THREADED_VALUES = 2_000_000  # a larger predictand's folds run one at a time, since each takes much memory
 WHOLE_MAP = "area mean"  # the target of settings that name no region
 
 
@@ -127,6 +129,17 @@ class FieldExperiment:
         return self.predictand.cells.only(self.is_scored)
 
     @cached_property
+    def sample(self) -> np.ndarray:
+        """A mask of the scored cells, which stand for a large map wherever its mean is found many times."""
+        return np.random.default_rng(self.settings.seed).permutation(self.is_scored.sum()) < SAMPLED_CELLS
+
+    def of_sample(self) -> FieldExperiment:
+        """Return the same experiment on the `sample` of cells alone, with no named regions."""
+        values = self.predictand.values[:, np.flatnonzero(self.is_scored)[self.sample]]
+        predictand = replace(self.predictand, cells=self.cells.only(self.sample), values=values)
+        return replace(self, settings=self.settings.model_copy(update={"targets": {}}), predictand=predictand)
+
+    @cached_property
     def target_names(self) -> list[str]:
         """The named regions. Without any, the whole map is one."""
         return list(self.settings.targets) or [WHOLE_MAP]
@@ -203,7 +216,8 @@ class FieldExperiment:
     ) -> FieldHindcast:
         """Forecast the tested years of the scheme, or of other ``folds``.
 
-        With ``explain``, each target's forecast is attributed, and each predictor is also tried alone.
+        With ``explain``, each target's forecast is attributed, and each predictor is also tried alone
+        unless the map is larger than its `sample`.
         """
         joined = run_folds(
             partial(self._forecast_fold, explain),
@@ -211,7 +225,7 @@ class FieldExperiment:
             progress=progress,
             axis=-2,
             depends_on=(self, explain) if is_known_code(self.settings.field_models) else None,
-            releases_gil=True,
+            releases_gil=self.predictand.values.size < THREADED_VALUES,
         )
         return FieldHindcast.of(joined)
 
@@ -225,14 +239,14 @@ class FieldExperiment:
                 raise ContractError(f"{name} forecast NaN or infinity from {self.years[is_tested][0]}.")
         calibrations = [model.calibration for model in models]
         maps = data.climate.hindcast(forecast, calibrations, is_tested)
-        if explain and len(self.predictors) > 1:
+        if explain and len(self.predictors) > 1 and self.sample.all():
             maps |= self._each_predictor_alone(data, is_tested, maps["category"])
         by_target = [each.of_regions(weights) for each in calibrations]
         means = data.target_climate.hindcast(forecast @ weights.T, by_target, is_tested)
         explained = weights * scale if explain else weights[:0]
         attribution = [[models[0].attribute(row, each) for row in x] for each in explained]
         return {
-            **{name: values[..., self.is_scored] for name, values in maps.items()},
+            **{name: values[..., self.is_scored].astype(np.float32) for name, values in maps.items()},
             **{f"target_{name}": values for name, values in means.items()},
             "years": self.years[is_tested, None],
             "is_linear": np.array(
@@ -253,8 +267,8 @@ class FieldExperiment:
             odds = data.climate.tercile_odds(forecasts[-1], fitted.calibration, is_tested)
             scores.append(ranked_probability_score(odds, category, axis=-3))
         return {
-            "forecast_by_predictor": np.array(forecasts, np.float32),
-            "rps_by_predictor": np.array(scores, np.float32),
+            "forecast_by_predictor": np.array(forecasts),
+            "rps_by_predictor": np.array(scores),
         }
 
     @cached_property

@@ -17,8 +17,9 @@ from tradewind.timeline import Floats
 
 TERCILE, TAIL = ndtri(2 / 3), ndtri(0.95)
 # The normal scores at which a distribution is tabulated.
-SCORES = np.union1d(np.sinh(np.linspace(-3.7, 3.7, 61)), [-TAIL, -TERCILE, TERCILE, TAIL])
+SCORES = np.union1d(np.sinh(np.linspace(-3.7, 3.7, 49)), [-TAIL, -TERCILE, TERCILE, TAIL])
 MAX_SCORE = 50
+BATCHES = 4  # of levels, to limit the memory that a large map takes
 MAX_VARIATION = 2.0  # the standard deviation over the mean, for the shape of the gamma distribution
 GAMMA_FITS = 0.5, 0.9  # that ratio up to which a gamma fits well, and from which only ranks count
 
@@ -106,10 +107,13 @@ class SeasonDistribution:
         curve = np.array([np.interp(SCORES, ranks, each) for each in np.eye(len(ranks))]).T @ knots
         values = self._values(curve)
         scores = self._score(SCORES[:, None], curve, values).clip(-MAX_SCORE, MAX_SCORE)
-        wanted = (self.centre + self.width * ndtri(levels)[:, None]).clip(scores[0], scores[-1])
         # With the cells laid end to end, one interpolation serves them all.
         offsets = 3 * MAX_SCORE * np.arange(values.shape[1])
-        return np.interp((wanted + offsets).T, (scores + offsets).T.ravel(), values.T.ravel()).T
+        table, quantiles = ((scores + offsets).T.ravel(), values.T.ravel()), []
+        for batch in np.array_split(ndtri(levels), BATCHES):
+            wanted = (self.centre + self.width * batch[:, None]).clip(scores[0], scores[-1])
+            quantiles.append(np.interp((wanted + offsets).T, *table).T.astype(np.float32))
+        return np.vstack(quantiles)
 
     def _score(self, rank: Floats | float, curve: Floats, value: Floats) -> Floats:
         """The sharper a forecast, the more it matters where a value really lies, and the less its rank."""

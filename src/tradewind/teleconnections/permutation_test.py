@@ -20,14 +20,12 @@ from tradewind.models.field.cca import Y_MODES
 from tradewind.models.field.protocol import TrainingSet
 from tradewind.prepare.svd import SVD
 from tradewind.runtime.executor import in_threads
-from tradewind.teleconnections import skill
 from tradewind.teleconnections.experiment import FieldExperiment
 from tradewind.teleconnections.settings import Seasonal
 from tradewind.teleconnections.trend import anomalies, root_of, trend_leverage
 from tradewind.timeline import Floats
 
 SHUFFLES, MIN_SHUFFLES = 399, 99
-MAX_POOLED_CELLS = 2000
 BATCHES = 8  # of shuffles, for the threads to share
 
 
@@ -56,27 +54,35 @@ class Shuffles(NamedTuple):
         return cls(white, root, block_orders(len(years), count, experiment.settings.seed), spec)
 
 
+class Columns(NamedTuple):
+    """The predictand's columns in which the true order is scored, and those in which the shuffles are."""
+
+    scored: np.ndarray
+    sampled: np.ndarray
+
+
 def p_values(experiment: FieldExperiment, names: list[str]) -> dict[str, tuple[Floats, float]]:
     """For each model, the p-value of each scored cell and that of the whole field."""
-    area, (*predictors, predictand) = (
-        experiment.cells.weights(),
-        (
-            replace(field, spec=_with_whole_trend(field.spec)) if field.spec.detrend == "damped" else field
-            for field in (*experiment.predictors, experiment.predictand)
-        ),
+    sample = experiment.sample
+    area = experiment.cells.only(sample).weights()
+    columns = Columns(np.flatnonzero(experiment.is_scored), np.flatnonzero(experiment.is_scored)[sample])
+    *predictors, predictand = (
+        replace(field, spec=_with_whole_trend(field.spec)) if field.spec.detrend == "damped" else field
+        for field in (*experiment.predictors, experiment.predictand)
     )
     experiment = replace(experiment, predictors=tuple(predictors), predictand=predictand)
     shuffles = Shuffles.of(experiment)
     models = {name: experiment.settings.field_models[name] for name in names}
     filtered = [name for name in names if hasattr(models[name], "filters")]
     correlations = {
-        name: _block_correlations(experiment, shuffles, models[name])
+        name: _block_correlations(experiment, shuffles, models[name], columns)
         for name in names
         if name not in filtered
     }
     if filtered:
-        correlations.update(zip(filtered, _filter_correlations(experiment, shuffles, filtered), strict=True))
-    return {name: _cell_and_field_p_values(each, area) for name, each in correlations.items()}
+        by_model = _filter_correlations(experiment, shuffles, filtered, columns)
+        correlations.update(zip(filtered, by_model, strict=True))
+    return {name: _cell_and_field_p_values(*each, sample, area) for name, each in correlations.items()}
 
 
 def _with_whole_trend(spec: Seasonal) -> Seasonal:
@@ -84,59 +90,90 @@ def _with_whole_trend(spec: Seasonal) -> Seasonal:
     return spec.model_copy(update={"detrend": "linear"})
 
 
-def _cell_and_field_p_values(correlations: Floats, area: Floats) -> tuple[Floats, float]:
-    """From correlations as ``(order, cell)``."""
+def _cell_and_field_p_values(
+    true: Floats, shuffled: Floats, sample: np.ndarray, area: Floats
+) -> tuple[Floats, float]:
+    """From the true order's correlation in every cell, and the shuffles' as ``(order, sampled cell)``."""
+    every = np.vstack([true[sample], shuffled])
     # Cells pool their standardised correlations, for a finer p-value than one cell's shuffles give.
-    standardised = (correlations - correlations.mean(axis=0)) / np.maximum(correlations.std(axis=0), 1e-12)
-    pooled = standardised[1:, :: 1 + len(area) // MAX_POOLED_CELLS].ravel()
-    means = correlations @ area
-    return permutation_p_value(standardised[0], pooled), float(permutation_p_value(means[0], means[1:]))
+    axis = 0 if sample.all() else None
+    mean, deviation = every.mean(axis=axis), np.maximum(every.std(axis=axis), 1e-12)
+    local = permutation_p_value((true - mean) / deviation, ((shuffled - mean) / deviation).ravel())
+    means = every @ area
+    return local, float(permutation_p_value(means[0], means[1:]))
 
 
-def _block_correlations(experiment: FieldExperiment, shuffles: Shuffles, model: Any) -> Floats:
-    """Correlations as ``(order, cell)``, in the blocks of all years by which a model chooses its modes."""
-    pcs, years = (
-        SVD.of(experiment.standardised_predictors(np.ones(len(experiment.years), bool))[0]).pcs,
-        experiment.years,
-    )
+def _in_every_order(
+    correlations: Callable[[np.ndarray, np.ndarray], Floats], shuffles: Shuffles, columns: Columns
+) -> tuple[Floats, Floats]:
+    """Call a function of the orders' numbers and the cells, for the true order and then for the shuffles."""
+    batches = np.array_split(np.arange(1, len(shuffles.orders)), BATCHES)
+    shuffled = in_threads(lambda batch: correlations(batch, columns.sampled), batches)
+    return correlations(np.zeros(1, int), columns.scored)[0], np.concatenate(shuffled)
+
+
+def _block_correlations(
+    experiment: FieldExperiment, shuffles: Shuffles, model: Any, columns: Columns
+) -> tuple[Floats, Floats]:
+    """Correlations in the blocks of all years by which a model chooses its modes."""
+    years = experiment.years
+    pcs = SVD.of(experiment.standardised_predictors(np.ones(len(years), bool))[0]).pcs
     detrend = anomalies(np.eye(len(years)), years, shuffles.spec)[0] @ shuffles.root
-    modes, scored = SVD.of(shuffles.white.astype(float)), shuffles.white[:, experiment.is_scored]
-    leading, patterns = modes.amplitudes[:, : max(Y_MODES)], modes.eofs[: max(Y_MODES), experiment.is_scored]
+    modes = SVD.of(shuffles.white.astype(float))
+    leading = modes.amplitudes[:, : max(Y_MODES)]
 
-    def correlations(orders: np.ndarray) -> list:
+    def correlations(batch: np.ndarray, cells: np.ndarray) -> Floats:
+        orders, patterns, white = (
+            shuffles.orders[batch],
+            modes.eofs[: max(Y_MODES), cells],
+            shuffles.white[:, cells],
+        )
         forecasts = model.forecast_in_blocks(pcs, detrend @ leading[orders])
-        return [
-            skill.acc(forecast @ patterns, detrend @ scored[order])
-            for forecast, order in zip(forecasts, orders, strict=True)
-        ]
+        return np.array(
+            [
+                _correlation(forecast, patterns, _unit(detrend, white[order]))
+                for forecast, order in zip(forecasts, orders, strict=True)
+            ]
+        )
 
-    return np.concatenate(in_threads(correlations, np.array_split(shuffles.orders, BATCHES)))
+    return _in_every_order(correlations, shuffles, columns)
 
 
-def _filter_correlations(experiment: FieldExperiment, shuffles: Shuffles, names: list[str]) -> Floats:
-    """Correlations as ``(model, order, cell)``, under the experiment's own scheme."""
+def _filter_correlations(
+    experiment: FieldExperiment, shuffles: Shuffles, names: list[str], columns: Columns
+) -> list[tuple[Floats, Floats]]:
+    """Each model's correlations under the experiment's own scheme."""
     white, orders = shuffles.white, shuffles.orders
     gram = (white @ white.T)[orders[:, :, None], orders[:, None]].reshape(len(orders), -1)
     by_fold = in_threads(
         lambda fold: _fold_weights(experiment, shuffles, gram, names, fold), experiment.folds
     )
-    observed_weights = np.vstack([weights for weights, _ in by_fold]).astype(np.float32)
-    scored = white[:, experiment.is_scored]
+    observed_weights = np.vstack([weights for weights, _ in by_fold])
 
-    def correlations(batch: np.ndarray) -> list[list[Floats]]:
+    def correlations(batch: np.ndarray, cells: np.ndarray) -> Floats:
         forecast_weights = [
             np.concatenate([refits[name].year_weights(batch) for _, refits in by_fold], axis=1)
             for name in names
         ]
-        by_order = []
+        by_order, scored = [], white[:, cells]
         for row, order in enumerate(orders[batch]):
             shuffled = scored[order]
-            observed = observed_weights @ shuffled
-            by_order.append([skill.acc(weights[row] @ shuffled, observed) for weights in forecast_weights])
-        return by_order
+            observed = _unit(observed_weights, shuffled)
+            by_order.append([_correlation(weights[row], shuffled, observed) for weights in forecast_weights])
+        return np.array(by_order)
 
-    batches = np.array_split(np.arange(len(orders)), BATCHES)
-    return np.concatenate(in_threads(correlations, batches)).swapaxes(0, 1)
+    true, shuffled = _in_every_order(correlations, shuffles, columns)
+    return list(zip(true, shuffled.swapaxes(0, 1), strict=True))
+
+
+def _unit(weights: Floats, values: Floats) -> Floats:
+    """The series ``weights @ values``, centred and of length one. With no gaps, this is quick."""
+    series = (weights - weights.mean(axis=0)).astype(np.float32) @ values.astype(np.float32, copy=False)
+    return series / np.sqrt(np.einsum("ij,ij->j", series, series) + 1e-30)
+
+
+def _correlation(weights: Floats, values: Floats, observed: Floats) -> Floats:
+    return np.einsum("ij,ij->j", _unit(weights, values), observed)
 
 
 class _Refits(NamedTuple):

@@ -1,5 +1,6 @@
 """The skill of field forecasts: maps, area means with confidence intervals, and scores for each year."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,13 @@ import xarray as xr
 from tradewind.evaluate.scores import correlation, ranked_probability_score, rmse
 from tradewind.evaluate.significance import Bootstrap, block_years, false_discovery_rates
 from tradewind.evaluate.terciles import EQUAL_ODDS, skill_score, tercile_scores
+from tradewind.models.field.ridge import FieldRidge
 from tradewind.teleconnections.experiment import FieldExperiment
 from tradewind.teleconnections.hindcasts import FieldHindcast
 from tradewind.teleconnections.settings import TeleconnectionSettings
 from tradewind.timeline import Floats
 
-BOOTSTRAP_BATCHES = 10  # to limit the memory that the resamples of a large grid take
+BOOTSTRAP_BATCHES = 10  # to limit the memory that the resamples take
 ALL_PREDICTORS = "all together"
 
 
@@ -44,7 +46,7 @@ def scores(
         "rpss": rpss,
         "rpss_with_trend": issued["rpss"].values,
     }
-    means = _mean_acc_and_gain(hindcast, area, settings) | {
+    means = _mean_acc_and_gain(experiment, hindcast, maps["acc"] @ area) | {
         "mean_rpss": mean_rpss,
         **{f"mean_rpss_with_trend{end}": issued[f"mean_rpss{end}"].values for end in ("", "_low", "_high")},
         "field_p_value": field_p_values,
@@ -71,7 +73,7 @@ def scores(
             if "category" in array.dims and name != "roc_area"
         },
         **_of_targets(hindcast, settings),
-        **_of_predictors(experiment, hindcast, area),
+        **_of_predictors(experiment, hindcast),
     }
     return xr.Dataset(variables).assign_coords(year=hindcast.years, target=experiment.target_names)
 
@@ -98,11 +100,14 @@ def _of_targets(hindcast: FieldHindcast, settings: TeleconnectionSettings) -> di
     return {name: xr.DataArray(values, dims=dims) for name, values in variables.items()}
 
 
-def _of_predictors(
-    experiment: FieldExperiment, hindcast: FieldHindcast, area: Floats
-) -> dict[str, xr.DataArray]:
+def _of_predictors(experiment: FieldExperiment, hindcast: FieldHindcast) -> dict[str, xr.DataArray]:
+    if len(experiment.predictors) > 1 and not experiment.sample.all():
+        settings = experiment.settings.with_models({"ridge": FieldRidge()})  # which is quick, and is not used
+        experiment = replace(experiment, settings=settings).of_sample()
+        hindcast = experiment.hindcast(explain=True)
     if hindcast.forecast_by_predictor is None or hindcast.rps_by_predictor is None:
         return {}
+    area = experiment.cells.weights()
     names = {"predictor": [*(field.name for field in experiment.predictors), ALL_PREDICTORS]}
     equal_rps = ranked_probability_score(EQUAL_ODDS, hindcast.category)
     correlations = [acc(forecast, hindcast.observed) @ area for forecast in hindcast.forecast_by_predictor]
@@ -113,16 +118,19 @@ def _of_predictors(
 
 
 def _mean_acc_and_gain(
-    hindcast: FieldHindcast, area: Floats, settings: TeleconnectionSettings
+    experiment: FieldExperiment, hindcast: FieldHindcast, mean_acc: Floats
 ) -> dict[str, Floats]:
+    settings, sample = experiment.settings, experiment.sample
     bootstrap = Bootstrap(1 - settings.significance, block_years(len(hindcast.years)), seed=settings.seed)
-    batches = np.array_split(bootstrap.counts(hindcast.years), BOOTSTRAP_BATCHES)
+    counts, area = bootstrap.counts(hindcast.years), experiment.cells.only(sample).weights()
+    observed, batches = hindcast.observed[:, sample], np.array_split(counts, BOOTSTRAP_BATCHES)
     draws = np.column_stack(
         [
-            np.concatenate([acc(forecast, hindcast.observed, counts) @ area for counts in batches])
-            for forecast in hindcast.forecast
+            np.concatenate([acc(forecast, observed, batch) @ area for batch in batches])
+            for forecast in hindcast.forecast[..., sample]
         ]
     )
+    draws += mean_acc - draws[0]
     means: dict[str, Floats] = {}
     for name, values in (("mean_acc", draws), ("gain", draws[:, :1] - draws)):
         low, high = bootstrap.interval(values[1:], np.ptp(hindcast.years) + 1)

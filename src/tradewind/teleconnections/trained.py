@@ -291,8 +291,7 @@ class TrainedTeleconnection:
         )
         total, mean = np.clip(trend + forecast, self.floor, np.inf), normal.mean[None]
         quantiles, usual = (
-            each.quantiles(LEVELS / 100)[:, None].astype(np.float32)
-            for each in (distribution, distribution.climatological())
+            each.quantiles(LEVELS / 100)[:, None] for each in (distribution, distribution.climatological())
         )
         result = {
             "anomaly": total - mean,

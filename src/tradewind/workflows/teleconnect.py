@@ -199,13 +199,7 @@ def teleconnect(
     _check_periods(experiment)
 
     with invoke.fit_cache():
-        hindcast = experiment.hindcast(progress, explain=True)
-        scores = skill.scores(experiment, hindcast, p_values.of_skill(experiment, hindcast))
-        if config.lags:
-            scores["acc_by_lag"] = _skill_by_lag(experiment, opened, progress)
-        series = diagnostics.indices(experiment, hindcast)
-        maps = diagnostics.maps(experiment, hindcast, series, opened.composites)
-        series = xr.merge([series, diagnostics.modes(experiment, hindcast)], compat="override", join="exact")
+        scores, hindcast, series, maps = _test(experiment, opened, progress)
         trained = replace(
             TrainedTeleconnection.of(experiment),
             rpss=scores["rpss_with_trend"].values[0][experiment.cells.used],
@@ -222,7 +216,7 @@ def teleconnect(
     result = Teleconnection(
         config,
         labels.described(scores, units).assign_attrs(notes="\n".join(notes), normal=normal),
-        labels.described(_labelled(experiment, hindcast), units).assign_attrs(normal=normal),
+        labels.described(hindcast, units).assign_attrs(normal=normal),
         labels.described(series, units),
         {name: labels.described(each, each.attrs["units"], units) for name, each in maps.items()},
         forecast,
@@ -232,6 +226,20 @@ def teleconnect(
     if out is not None:
         result.write(out, origins)
     return result
+
+
+def _test(
+    experiment: FieldExperiment, opened: opening.OpenedFields, progress: Progress | None
+) -> tuple[xr.Dataset, xr.Dataset, xr.Dataset, dict[str, xr.Dataset]]:
+    """Run the hindcast, and return its scores, its forecasts, its diagnostics and its maps."""
+    hindcast = experiment.hindcast(progress, explain=True)
+    scores = skill.scores(experiment, hindcast, p_values.of_skill(experiment, hindcast))
+    if experiment.settings.lags:
+        scores["acc_by_lag"] = _skill_by_lag(experiment, opened, progress)
+    series = diagnostics.indices(experiment, hindcast)
+    maps = diagnostics.maps(experiment, hindcast, series, opened.composites)
+    series = xr.merge([series, diagnostics.modes(experiment, hindcast)], compat="override", join="exact")
+    return scores, _labelled(experiment, hindcast), series, maps
 
 
 def _notes_on_predictand(experiment: FieldExperiment) -> list[str]:
@@ -301,17 +309,18 @@ def _labelled(experiment: FieldExperiment, hindcast: FieldHindcast) -> xr.Datase
     variables = {
         "forecast": mapped(hindcast.total - hindcast.normal, **by_model),
         "total": mapped(hindcast.total, **by_model),
-        "forecast_detrended": mapped(hindcast.forecast.astype(np.float32), **by_model),
+        "forecast_detrended": mapped(hindcast.forecast, **by_model),
         "observed": mapped(hindcast.observed_total - hindcast.normal, **by_year),
-        "observed_detrended": mapped(hindcast.observed.astype(np.float32), **by_year),
+        "observed_detrended": mapped(hindcast.observed, **by_year),
         "observed_category": mapped(hindcast.category, **by_year),
         "normal_mean": mapped(hindcast.normal, **by_year),
-        "probability": mapped(100 * hindcast.odds, **by_category),
+        "probability": mapped(hindcast.odds, **by_category),
         "target_total": of_targets(targets.total, by_model),
         "target_observed_total": of_targets(targets.observed_total, by_year),
         "target_observed_category": of_targets(targets.category, by_year),
         "target_probability": of_targets(100 * targets.odds, by_category),
     }
+    variables["probability"] *= 100
     return (
         xr.Dataset(variables)
         .astype(np.float32, copy=False)
