@@ -13,9 +13,9 @@ def test_a_study_writes_its_claims_and_says_why_a_file_is_not_used(tmp_path):
     claims = tw.study("Teleconnections", tmp_path / "out", data=tmp_path)
     written = json.loads((tmp_path / "out/claims.json").read_text(encoding="utf-8"))
     assert written == [claim._asdict() for claim in claims]
-    assert [(claim["measured"], claim["verdict"]) for claim in written] == [("", "no data")] * 2
+    assert {(claim["measured"], claim["verdict"]) for claim in written} == {("", "no data")}
     page = (tmp_path / "out/index.html").read_text(encoding="utf-8")
-    assert "0 of 2 claims" in page
+    assert f"0 reproduced, 0 not reproduced, 0 inconclusive, 0 arithmetic only, {len(claims)} no data" in page
     assert page.count("ersstv5.nc is not used") == 1
 
 

@@ -192,7 +192,10 @@ def study(
     scheduler: Scheduler = None,
 ) -> None:
     """Repeat a paper's experiments, and judge its claims."""
+    from tradewind.studies.claims import tally
+
     claims = tw.study(name, out, data=data, quick=quick, search=search, seed=seed, progress=display.progress)
     for claim in claims:
-        print(f"{claim.verdict:>14}  {claim.claim}: {claim.measured}")
+        print(f"{claim.verdict:>15}  {claim.claim}: {claim.measured}")
+    print(tally(claims))
     print(f"Wrote {out / 'index.html'}")

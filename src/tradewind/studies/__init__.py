@@ -4,7 +4,8 @@ A study is a package with four parts:
 
 - ``experiments.measure(request)`` returns the results as a dictionary. Its ``dataset``, if it has one, is
   written as ``results.nc``.
-- ``verdicts.claims(results)`` judges the paper's claims.
+- ``verdicts.claims(results)`` judges the paper's claims. Checks of our own may stand among them, and are
+  shown on the page alone.
 - ``page.sections(results)`` gives the figures.
 - ``page.html`` extends ``study.html`` with the study's own words and tables.
 """
@@ -20,7 +21,7 @@ from tradewind.errors import InputError
 from tradewind.report.render import render
 from tradewind.runtime.checkpoints import resumable
 from tradewind.runtime.progress import Progress
-from tradewind.studies.claims import Claim
+from tradewind.studies.claims import Check, Claim, tally
 from tradewind.studies.request import StudyRequest
 
 STUDIES = ("reservoir", "review", "precursors", "teleconnections", "dipole")
@@ -64,7 +65,8 @@ def study(
     Returns
     -------
     list of Claim
-        Each has the ``claim``, the ``published`` and ``measured`` values, and the ``verdict``.
+        Each has the ``claim``, the ``published`` and ``measured`` values, the ``verdict``, any
+        ``placebo``, and where the ``setup`` is not the paper's.
 
     Raises
     ------
@@ -92,8 +94,8 @@ def study(
     >>> import tradewind as tw
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     claims = tw.study("teleconnections", f"{folder}/study", data=folder)
-    >>> [claim.verdict for claim in claims]
-    ['no data', 'no data']
+    >>> {claim.verdict for claim in claims}
+    {'no data'}
     """
     package = name.lower()
     if package not in STUDIES:
@@ -109,10 +111,20 @@ def study(
     request = StudyRequest(None if data is None else Path(data), quick, seed, search, progress)
     with resumable(Path(out, "checkpoints"), keep=True):
         results = experiments.measure(request)
-    claims = verdicts.claims(results)
+    findings = verdicts.claims(results)
+    claims = [finding for finding in findings if isinstance(finding, Claim)]
+    checks = [finding for finding in findings if isinstance(finding, Check)]
 
     template, sections = f"studies/{package}/page.html", page.sections(results)
-    html = render(template, request=request, results=results, claims=claims, sections=sections)
+    html = render(
+        template,
+        request=request,
+        results=results,
+        claims=claims,
+        checks=checks,
+        tally=tally(claims),
+        sections=sections,
+    )
     listing = json.dumps([claim._asdict() for claim in claims], indent=1, ensure_ascii=False)
     writers = {"claims.json": text_writer(listing)}
     if "dataset" in results:
