@@ -258,7 +258,7 @@ class FieldExperiment:
 
     def _each_predictor_alone(self, data: FoldData, is_tested: np.ndarray, category: Floats) -> Arrays:
         """The forecasts and scores of the default model's linear part, from each predictor and from all."""
-        training, forecasts, scores = data.training, [], []
+        training, forecasts, scores = data.training.filled(), [], []
         for columns, each in zip(
             [*training.predictor_columns, slice(None)], [*training.each_predictor, training], strict=True
         ):

@@ -302,7 +302,7 @@ class TrainedTeleconnection:
             "normal_quantile": usual,
             "normal_tercile": normal.terciles[:, None],
         }
-        if self.floor is not None:
+        if self.floor is not None and self.quantity == "rain":
             result["percent_of_normal"] = 100 * total / np.where(mean > 0, mean, np.nan)
         return result
 

@@ -11,7 +11,8 @@ from tradewind.timeline import Floats
 
 AUTOCORRELATIONS = np.linspace(-0.5, 0.9, 15)
 # The squared t statistics, which chance makes about 1, up to which a damped trend is zero.
-FIELD_THRESHOLD, CELL_THRESHOLD = 3.0, 8.0
+FIELD_THRESHOLD, CELL_THRESHOLD = 3.0, 14.0
+MAX_STRENGTH = 80.0
 
 
 @saveable("climate")
@@ -78,7 +79,7 @@ def _credible_share(explained: Floats, total: Floats, years: np.ndarray) -> Floa
     """The share of each cell's trend that stands out from chance, there or in the field as a whole."""
     strength = np.maximum(years - 4, 0) * explained / np.maximum(total - explained, 1e-12 * total + 1e-300)
     # A few cells with a steep trend must not pass for a trend of the whole field.
-    typical = np.minimum(strength, 10 * CELL_THRESHOLD)[total > 0].mean() if np.any(total > 0) else 0
+    typical = np.minimum(strength, MAX_STRENGTH)[total > 0].mean() if np.any(total > 0) else 0
     return 1 - 1 / np.maximum(np.maximum(strength / CELL_THRESHOLD, typical / FIELD_THRESHOLD), 1)
 
 

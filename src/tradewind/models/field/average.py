@@ -58,7 +58,7 @@ def fit_average(training: TrainingSet) -> AverageFit:
     if training.local:
         local, local_held_out = _local_regression(training, _best_mixture(training, training.local))
         forecasts.append(local_held_out)
-    stacked = training.without_gaps(np.array(forecasts))
+    stacked = np.array(forecasts)
     weights = field_weights(
         stacked, training.left_out_y, USUAL_WEIGHTS_WITH_LOCAL if local else [USUAL_WEIGHT]
     )
@@ -124,7 +124,7 @@ def _local_regression(training: TrainingSet, local: LocalMap) -> tuple[LocalMap,
     """Regress each cell on the models' standardised forecast there, with one slope for the whole field."""
     nearby = local.predict(training.x)
     scale = np.maximum(np.sqrt(np.einsum("ij,ij->j", nearby, nearby) / len(nearby)), 1e-9)
-    nearby = training.without_gaps(nearby / scale)
+    nearby = nearby / scale
     products, squares = (np.einsum("ij,ij->i", nearby, each) / len(scale) for each in (training.y, nearby))
     top, bottom = products.sum() + USUAL_LOCAL_SLOPE * LOCAL_PRIOR_YEARS, squares.sum() + LOCAL_PRIOR_YEARS
     kept = 1 - training.leverage[:, 0]

@@ -16,7 +16,7 @@ POOLED_WEIGHT = 100.0  # of the whole field's slope, against a cell's own sum of
 SIGNAL_ERROR = 5.0  # over the number of years: the variance that a signal of one deviation adds
 MAX_SMOOTHNESS, SOME_SKILL = 0.8, 0.015  # the latter is a share of the variance
 # What is believed of a forecast's weight before its record is seen.
-USUAL_WEIGHT, WEIGHT_DEVIATION, CHANCE_OF_NO_SKILL = 0.75, 0.25, 0.1
+USUAL_WEIGHT, WEIGHT_DEVIATION, CHANCE_OF_NO_SKILL = 0.75, 0.25, 0.15
 
 
 @saveable("calibration")

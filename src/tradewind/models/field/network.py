@@ -68,6 +68,7 @@ class FieldNetwork:
 
     def fit(self, training: TrainingSet) -> FittedFieldNetwork:
         """Fit to one fold's `TrainingSet`."""
+        training = training.filled()
         fitted, errors = fit_linear_part(training)
         years, x_modes, y_modes = len(training.x), training.x_modes, training.y_modes
         if years < MIN_YEARS:
@@ -107,7 +108,7 @@ class FieldNetwork:
 
 
 def fit_linear_part(training: TrainingSet) -> tuple[FittedFieldNetwork, Floats]:
-    """Return the default model without its networks, and its leave-one-out errors as ``(year, cell)``."""
+    """Return the default model without its networks, and its leave-one-out errors. The gaps must be filled."""
     to_modes, local, held_out = average.fit_average(training)
     errors, nothing = training.left_out_y - held_out, np.zeros((0, 0))
     trust = training.spread_and_calibration(errors, slope=1)

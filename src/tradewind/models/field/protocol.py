@@ -14,6 +14,8 @@ from tradewind.prepare import ridge
 from tradewind.prepare.svd import SVD
 from tradewind.timeline import Floats
 
+FILLING_ROUNDS = 3
+
 
 class FieldModel(Protocol):
     """An immutable description of a method, which works on standardised anomalies as ``(year, cell)``.
@@ -107,6 +109,18 @@ class TrainingSet:
         """The EOFs and principal components of the predictand."""
         return SVD.of(self.y)
 
+    def filled(self) -> TrainingSet:
+        """Return the same years, with each gap estimated from what the other cells did in that year."""
+        if self.is_gap is None:
+            return self
+        y = self.y
+        for _ in range(FILLING_ROUNDS):
+            modes = SVD.of(y)
+            variances = modes.singular_values**2
+            above_noise = np.maximum(1 - 2 * np.median(variances) / variances, 0)
+            y = np.where(self.is_gap, modes.amplitudes * above_noise @ modes.eofs, self.y)
+        return replace(self, y=y - y.mean(axis=0), is_gap=None)
+
     @cached_property
     def each_predictor(self) -> tuple[TrainingSet, ...]:
         """The same years with one predictor at a time."""
@@ -135,10 +149,6 @@ class TrainingSet:
         """Each year's anomalies from the mean and the trend of the other years."""
         return self.y / (1 - self.leverage)
 
-    def without_gaps(self, values: Floats) -> Floats:
-        """Return values that end in ``(year, cell)``, with zero where the predictand has none."""
-        return values if self.is_gap is None else np.where(self.is_gap, 0, values)
-
     def leave_one_out_errors(self, factors: Floats, y: Floats | None = None) -> Floats:
         """Return the errors of filter factors ``(setting, mode)``, in the predictand's modes or in ``y``."""
         y = self.y_modes.amplitudes if y is None else y
@@ -151,7 +161,9 @@ class TrainingSet:
 
         A model that has already scaled its forecasts gives the whole field's ``slope``.
         """
-        observed, errors = self.y if from_blocks else self.left_out_y, self.without_gaps(errors)
+        observed = self.y if from_blocks else self.left_out_y
+        if self.is_gap is not None:
+            errors = np.where(self.is_gap, 0, errors)
         forecast = observed - errors
         if slope is None:
             slope = field_weights(forecast[None], observed, [USUAL_WEIGHT])[0]
