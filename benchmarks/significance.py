@@ -19,7 +19,7 @@ from tradewind.explain.composites import composite, strong_events
 from tradewind.teleconnections import diagnostics, p_values, skill
 
 LEVEL = 0.05
-LINEAR = ["ridge", "pcr", "cca"]
+LINEAR = ["network", "ridge", "pcr", "cca"]
 SMALL = {"layers": [16, 8], "epochs": 60, "learning_rate": 0.01, "batch": 8}
 
 
@@ -29,15 +29,15 @@ def teleconnection(label, kinds, trials, years=38, **settings):
     for trial in range(trials):
         pair = noise.pair(kinds[trial % len(kinds)], random, years)
         experiment = noise.experiment(*pair, **{"scheme": "blocked", "models": LINEAR} | settings)
-        hindcast, area = experiment.hindcast(), experiment.cells.weights()
+        hindcast = experiment.hindcast()
         local, field = p_values.of_skill(experiment, hindcast)
-        window = []
-        for forecast in hindcast.forecast:
-            found = diagnostics.indices(
-                experiment, hindcast._replace(forecast=forecast[None], baseline=forecast.T[:1]), {"all": area}
+        window, means = [], hindcast.targets
+        for forecast in means.forecast:
+            running, level = diagnostics.running_correlation(
+                forecast[:, 0], np.nan_to_num(means.observed[:, 0]), experiment.settings
             )
-            window.append(found.is_opportunity.any() if found.opportunity_level.notnull() else np.nan)
-        scored = skill.scores(hindcast, (local, field), experiment.cells, experiment.settings)
+            window.append(np.any(running > level) if np.isfinite(level) else np.nan)
+        scored = skill.scores(experiment, hindcast, (local, field))
         scores = scored.mean_rpss.values, scored.mean_rpss_with_trend.values
         odds = hindcast.odds.mean(axis=(2, 3)).T
         rows.append([field <= LEVEL, (local <= LEVEL).mean(axis=1), window, *odds, *scores])

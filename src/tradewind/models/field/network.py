@@ -108,7 +108,7 @@ class FieldNetwork:
 
 
 def fit_linear_part(training: TrainingSet) -> tuple[FittedFieldNetwork, Floats]:
-    """Return the default model without its networks, and its leave-one-out errors. The gaps must be filled."""
+    """From years with no gaps, return the default model without networks, and its leave-one-out errors."""
     to_modes, local, held_out = average.fit_average(training)
     errors, nothing = training.left_out_y - held_out, np.zeros((0, 0))
     trust = training.spread_and_calibration(errors, slope=1)
