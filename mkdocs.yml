@@ -42,6 +42,7 @@ nav:
       - guidance-sources.md
       - annual.md
       - teleconnections.md
+      - teleconnection-methods.md
       - verification.md
       - from-pycpt.md
       - operations.md

@@ -149,3 +149,17 @@ def test_false_discovery_rates_are_scipys():
     np.testing.assert_allclose(
         false_discovery_rates(p_values), stats.false_discovery_control(p_values, axis=1)
     )
+
+
+@pytest.mark.parametrize(
+    ("case", "models", "observed", "expected"),
+    [
+        ("tanzania_ond", "[cf][ol][lo]*_hindcast.nc", "chirps_hindcast.nc", 0.127),
+        ("us_stations_jjas", "[CS]*.PRCP.tsv", "GHCN.PRCP.tsv", 0.062),
+    ],
+)
+def test_the_skill_on_real_cases_is_as_documented(real, case, models, observed, expected):
+    folder = real.parent / "rain" / case
+    predictors = [{"data": str(path)} for path in sorted(folder.glob(models))]
+    settings = {"predictors": predictors, "predictand": {"data": str(folder / observed)}, "models": "network"}
+    assert tw.teleconnect(settings).skill.rpss_with_trend.mean().item() == pytest.approx(expected, abs=0.003)

@@ -294,7 +294,7 @@ def test_nn4casts_own_file(real):
 
 def test_the_atlantic_case(ersst):
     scores = tw.teleconnect(EXAMPLES / "atlantic.yaml", predictor=ersst, predictand=ersst).skill
-    assert scores.mean_acc[0] == pytest.approx(0.395, abs=0.005)
+    assert scores.mean_acc[0] == pytest.approx(0.410, abs=0.005)
     assert scores.mean_acc_with_trend[0] > scores.mean_acc[0] + 0.1
     assert scores.gain_low.sel(model="ridge") > 0
 

@@ -211,6 +211,10 @@ def teleconnect(
     except InputError as error:
         forecast = None
         notes.append(f"There is no new forecast. {error}")
+        if any(field.is_dynamical for field in opened.predictors):
+            notes[-1] += (
+                " Give each model's newest file as its forecast in the settings, or to tradewind predict."
+            )
     notes, units, normal = list(dict.fromkeys(notes)), trained.units, trained.normal_period
     scores.attrs = provenance(config.as_json(), {field.name: field.attrs for field in fields})
     result = Teleconnection(

@@ -20,7 +20,7 @@ MAX_COMPONENTS = 30
 TRUNCATED_SHARE = 0.85  # of the prior weight, against that of ridge
 # Powers of the predictand's singular values, which damp its weak modes, and the prior weight of each.
 DAMPINGS, DAMPING_PRIOR = np.array([0, 0.5, 1.5]), np.array([0.3, 0.4, 0.3])
-TEMPERING = 0.4  # the power of the likelihood
+TEMPERING, SHORT_RECORD = 0.4, 38  # the power of the likelihood, in a record of up to so many years
 USUAL_LOCAL_SLOPE, LOCAL_PRIOR_YEARS = 0.25, 10
 NEAREST_PRIOR, ONE_MODEL_PRIOR = 0.3, 0.2  # against that of the smoothed mean of all models
 SAMPLED_CELLS = 500  # on which those are compared
@@ -142,4 +142,5 @@ def _prior(settings: int) -> Floats:
 
 
 def _likelihood(squared_errors: Floats, least: Floats, years: int) -> Floats:
-    return (least / squared_errors) ** (TEMPERING * years / 2)
+    """Longer records do best with a sharper choice, as the errors of many cells then tell settings apart."""
+    return (least / squared_errors) ** (TEMPERING * max(years / SHORT_RECORD, 1) ** 2 * years / 2)
