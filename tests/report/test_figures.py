@@ -66,3 +66,10 @@ def test_stations_across_the_date_line_stay_together_and_those_with_no_place_are
     placed = stations.assign_coords(lat=("station", [-18.0, -14.0]), lon=("station", [178.0, -172.0]))
     assert drawn(maps.map_panel("", placed)).collections[0].get_offsets()[:, 0].tolist() == [178, 188]
     assert [bar.get_height() for bar in drawn(maps.map_panel("", stations)).patches] == [1, -2]
+
+
+def test_long_names_fit_under_their_bars():
+    names = [f"MWANZA_MUNICIPAL_{k}" for k in range(8)]
+    panel = maps.map_panel("", xr.DataArray(np.arange(8.0), {"station": names}))
+    panel.draw(axes := Figure((panel.width, panel.height)).subplots())
+    assert min(label.get_window_extent().y0 for label in axes.get_xticklabels()) > 0

@@ -33,6 +33,7 @@ WARM_COLD, DRY_WET = "RdBu_r", "BrBG"  # the diverging scales
 DRY, WET = "dry", "wet"  # the halves of the scale for rain
 MASKED = "#d9dde2"
 MAX_STATION_NAMES = 30
+CAPITAL_WIDTH = 0.08  # inches, in a station's name under its bar
 MAX_BARS = 60  # more stations are drawn as lines, which is much quicker
 MAX_DOTS_ACROSS = 60  # a finer grid shows the dots of only some cells
 BOX_COLOUR = "#7b2d8e"
@@ -272,5 +273,8 @@ def _station_bars(
     axes.set_xticks(named, names, rotation=90 if is_crowded else 0, size=7, parse_math=False)
     if is_crowded:
         left, bottom, width, height = axes.get_position().bounds
-        axes.set_position((left, bottom + 0.3 * height, width, 0.7 * height))
+        figure: Any = axes.figure
+        room = (0.15 + CAPITAL_WIDTH * max(map(len, names))) / figure.get_size_inches()[1]
+        rise = float(np.clip(room - bottom, 0, 0.6 * height))
+        axes.set_position((left, bottom + rise, width, height - rise))
     axes.set_xlim(-0.7, field.size - 0.3)

@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from tradewind.evaluate.terciles import CATEGORIES as CATEGORIES
+from tradewind.evaluate.terciles import CATEGORIES
 from tradewind.prepare import Box
 from tradewind.report import maps, place_names, tiling
 from tradewind.report.figures import GUIDE, INK, MUTED, RULE, Panel, short_label
