@@ -216,6 +216,7 @@ def three_months():
         lambda: season_totals().reset_index(),
         lambda: season_totals().T.reset_index(),
         lambda: season_totals().stack().rename("rain").reset_index(),
+        lambda: season_totals().rename(index="{}-10-01".format).rename_axis("date").reset_index(),
         three_months,
     ],
 )
@@ -280,3 +281,49 @@ def test_a_saved_model_forecasts_from_an_index_and_a_new_forecast_alone(tmp_path
     found = xr.load_dataset(out)
     assert (run.status, found.season, found.start) == (0, "OND 2015", "2015-09")
     assert found.amount.values.tolist() == [2, 6] and (found.exceedance.diff("amount") < 0).all()
+
+
+def opened_gauges(table, folder, **predictand):
+    table.to_csv(folder / "gauges.csv")
+    predictor = {"data": "sample", "variable": "nino34", "season": "JJA"}
+    return opened(predictor, {"data": "gauges.csv", "season": "OND", **predictand}, folder)
+
+
+@pytest.mark.parametrize(("date", "first"), [("12-01", 1992), ("01-15", 1991), ("02-28", 1991)])
+def test_one_date_a_year_stands_for_the_season_that_holds_it(date, first, tmp_path):
+    table = season_totals().fillna(90).rename(index=lambda year: f"{year}-{date}").rename_axis("date")
+    fields, _ = opened_gauges(table, tmp_path, season="DJF")
+    assert (fields.years[0], fields.predictand.values[0, 0]) == (first, pytest.approx(table.iloc[0, 0]))
+    if date == "02-28":
+        with pytest.raises(tw.InputError, match="dated in February, which is not in OND"):
+            opened_gauges(table, tmp_path)
+
+
+@pytest.mark.parametrize("names", [["Oni"], ["Oni", "Dodoma"]])
+def test_a_gauge_may_have_the_name_of_an_index(names, tmp_path):
+    fields, _ = opened_gauges(
+        gauges().rename(columns={"Dar es Salaam": "Oni"})[names], tmp_path, combine="sum"
+    )
+    assert fields.predictand.cells.stations.tolist() == names
+    np.testing.assert_allclose(fields.predictand.values[:, 0], season_totals().values[:, 0])
+
+
+@pytest.mark.parametrize(("factor", "offset", "units"), [(1, 0, "mm"), (1 / 25.4, 0, ""), (1 / 30, 60, "")])
+def test_gauges_without_units_are_in_millimetres_unless_they_look_like_inches_or_heat(
+    factor, offset, units, tmp_path
+):
+    fields, notes = opened_gauges(gauges() * factor + offset, tmp_path)
+    assert fields.predictand.attrs.get("units", "") == units
+    assert any("mm a month" in note for note in notes) == bool(units)
+
+
+@pytest.mark.parametrize(("units", "is_doubted"), [("mm/day", True), ("mm/month", False)])
+def test_rain_heavier_than_any_on_earth_has_its_units_doubted(units, is_doubted, tmp_path):
+    _, notes = opened_gauges(2 * gauges(), tmp_path, units=units)
+    assert any("look wrong" in note for note in notes) == is_doubted
+
+
+@pytest.mark.parametrize(("season", "is_late"), [("JAS", False), ("ASO", True)])
+def test_a_note_says_that_a_predictor_runs_into_the_season(season, is_late):
+    _, notes = opened({"data": "sample", "variable": "nino34", "season": season})
+    assert any("runs into OND" in note for note in notes) == is_late

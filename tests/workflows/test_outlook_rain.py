@@ -127,6 +127,7 @@ def test_the_rain_is_found_among_other_fields(rain):
         (lambda rain: {"rain": rain, "region": "0,5"}, "is not a box"),
         (lambda rain: {"rain": rain, "region": "40,50,0,5"}, "no point in 40°N–50°N"),
         (lambda rain: {"rain": "sample"}, "and no rain"),
+        (lambda rain: {"rain": "chirps"}, "as in --region"),
         (lambda rain: {"rain": rain.rename("sst").assign_attrs(units="degC")}, "sst in degC, and no rain"),
         (lambda rain: {"rain": rain.sel(time=slice("1995", None))}, "at most 8 years"),
         (lambda rain: {"rain": rain.sel(time=slice("2005", None))}, "at most 0 years"),

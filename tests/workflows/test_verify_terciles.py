@@ -150,3 +150,16 @@ def test_an_outlook_is_scored_at_each_lead_against_its_monthly_terciles(rain):
     scores = tw.verify(outlook, rain.sel(time=slice("2019", None)))
     np.testing.assert_allclose(scores["rpss_by_lead"], [[IF_WET, IF_DRY]], atol=1e-5)
     assert scores["mean_rpss_low"].isnull().all()
+
+
+def test_gauges_without_units_are_in_the_forecasts_millimetres(tmp_path):
+    (months := tmp_path / "months.csv").write_text(
+        "date,Oni,Moshi\n2019-10,150,160\n2019-11,150,140\n2019-12,90,99\n"
+    )
+    stations = {"station": ["Oni", "Moshi"]}
+    totals = issued(places=stations, terciles=(250, 350), units="mm", millimetres_a_day=1 / 92)
+    assert rpss(totals, months) == pytest.approx(IF_WET)
+    (years := tmp_path / "years.csv").write_text("year,Oni,Moshi\n2019,390,399\n")
+    spring = totals.assign_coords(time=pd.to_datetime(["2019-04-01"]))
+    with pytest.raises(tw.InputError, match="one value a year"):
+        tw.verify([totals, spring], years)

@@ -17,6 +17,7 @@ class Selection:
     variables: Sequence[str] | None = None
     as_dated: bool = False  # every value under its own date, in place of monthly means
     may_be_yearly: bool = False  # as when the caller knows the season of a table with a row for each year
+    may_be_gauges: bool = False  # so that a column of rain is no index, even at a place called Oni
     starts: Sequence[int] | None = None  # the calendar months in which a catalogue's forecasts may start
 
     def rows(self, months: np.ndarray) -> np.ndarray:

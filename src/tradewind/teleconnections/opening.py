@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from tradewind import timeline
 from tradewind.data import sources
 from tradewind.data.remote.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
-from tradewind.teleconnections import matching, samples
+from tradewind.teleconnections import matching, rain_units, samples
 from tradewind.teleconnections.records import Reader, Record
 from tradewind.teleconnections.samples import SeasonalField
 from tradewind.teleconnections.settings import (
@@ -126,6 +127,8 @@ def open_fields(
     fields = _with_distinct_names(fields, predictand=count)
     if settings.scheme.name != "cpt":
         notes += _notes_on_stations(fields[count])
+    notes += rain_units.notes_on(fields[count])
+    notes += _notes_on_overlap(settings.predictors, seasons, target.spec)
     notes += _notes_on_latest_years(settings.predictors, seasons, after=years[-1])
     return OpenedFields(
         settings, years, tuple(fields[:count]), fields[count], fields[count + 1 :], seasons, records
@@ -291,12 +294,31 @@ def _note_on_years(record: Record) -> str:
     name, year = record.spec.season_name, int(field["year"][0])
     if field.attrs.get("spans_two_years"):
         return f"The years of {field.name}, such as {year}/{year + 1}, are taken to run from July to June."
+    if field.attrs.get("dated_month") in record.spec.season:
+        return f"Each value of {field.name} is taken as the whole {name} in which its date lies."
     if first <= last:
         return ""
     return (
         f"The year {year} of {field.name} is taken as the {name} that ends in {year}. If that season begins "
         f"in {year}, write the years as {year}/{year + 1}."
     )
+
+
+def _notes_on_overlap(
+    specs: Sequence[Seasonal], seasons: list[xr.DataArray], predictand: Seasonal
+) -> list[str]:
+    """Say which predictors are known only once the predictand's season has begun."""
+    late = []
+    for spec, field in zip(specs, seasons, strict=True):
+        last = timeline.month_of(field["year"].values, predictand.season[-1])
+        if np.any(field["start"].values > last - len(predictand.season) + 1):
+            late.append(_name(spec, field))
+    if not late:
+        return []
+    return [
+        f"The season of {' and '.join(late)} runs into {predictand.season_name}, so this forecast could not "
+        "be issued beforehand. For an outlook, give the predictors an earlier season."
+    ]
 
 
 def _notes_on_latest_years(specs: Sequence[Seasonal], seasons: list[xr.DataArray], after: int) -> list[str]:

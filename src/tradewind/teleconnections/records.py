@@ -19,14 +19,14 @@ from tradewind.data.files import Arrays, blamed_on, is_field
 from tradewind.data.gridded import fields
 from tradewind.data.gridded.containers import gridded_files, is_zarr
 from tradewind.data.remote import nmme_fields
-from tradewind.data.remote.catalogue import CATALOGUE, Source
+from tradewind.data.remote.catalogue import listed_as
 from tradewind.data.selection import Selection
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.indices import KNOWN
 from tradewind.prepare import regions
 from tradewind.runtime.checksums import joint_checksum
-from tradewind.teleconnections import samples, starts, suitability
+from tradewind.teleconnections import rain_units, samples, starts, suitability
 from tradewind.teleconnections.settings import Seasonal
 
 MAX_UNKNOWN_INDICES = 12  # a table of more plain columns, none of them a known index, holds stations
@@ -52,17 +52,20 @@ class Reader:
         self, spec: Seasonal, origins: Sequence[Origin], years: tuple[int, int] | None, *, any_name: bool
     ) -> Record:
         """Read an observed field. Of one that is fetched for its box, only the ``years`` are."""
-        is_cut = all(source and source.needs_box for source in map(_in_catalogue, origins))
+        is_cut = all(source and source.needs_box for source in map(listed_as, origins))
         years = (years[0] - 1, years[1]) if years and is_cut else None  # a season may begin the year before
-        parts = self._chosen(spec, self.opened(spec, origins, years=years), any_name=any_name)
+        opened = self.opened(spec, origins, years, may_be_gauges=not spec.variable)
+        parts = self._chosen(spec, opened, any_name=any_name)
         field = self._joined([samples.of_one_level(part) for part in parts], is_forecast=False)
+        if not spec.units and spec.divide_by == 1:
+            field = rain_units.with_likely_units(field, self.notes)
         return Record(starts.with_season(spec, field, None), field)
 
     def predictors(
         self, spec: Seasonal, origins: Sequence[Origin], predictand: Record, *, any_name: bool
     ) -> list[Record]:
         """Read a predictor. Unless a variable is named, a source of several indices or models gives each."""
-        if any(source and source.is_forecast for source in map(_in_catalogue, origins)):
+        if any(source and source.is_forecast for source in map(listed_as, origins)):
             defaults = {
                 "box": spec.box or _around(predictand.field),
                 "season": spec.season or predictand.spec.season,
@@ -87,8 +90,8 @@ class Reader:
 
     def holds(self, origin: Origin, spec: Seasonal) -> bool:
         """Whether a source has a saved model's predictor. Nothing is downloaded to find out."""
-        if source := _in_catalogue(origin):
-            return source in map(_in_catalogue, spec.sources) or source.gives == spec.variable
+        if source := listed_as(origin):
+            return source in map(listed_as, spec.sources) or source.gives == spec.variable
         if id(origin) not in self._contents:
             self._contents[id(origin)] = self.opened(spec.model_copy(update={"box": None}), [origin])[0]
         arrays, variable = self._contents[id(origin)], spec.variable or ""
@@ -99,7 +102,12 @@ class Reader:
         return bool(samples.named(_with_mean(arrays, variable), variable)) or is_forecast or is_table
 
     def opened(
-        self, spec: Seasonal, origins: Sequence[Origin], years: tuple[int, int] | None = None
+        self,
+        spec: Seasonal,
+        origins: Sequence[Origin],
+        years: tuple[int, int] | None = None,
+        *,
+        may_be_gauges: bool = False,
     ) -> list[Arrays]:
         """Open each source in the box, without loading it. Files of forecasts are kept apart."""
         if not origins or any(isinstance(origin, str) and not origin for origin in origins):
@@ -108,8 +116,8 @@ class Reader:
             )
         opened = []
         for origin in origins:
-            selection = Selection(spec.box, years, may_be_yearly=True)
-            if (source := _in_catalogue(origin)) and source.is_forecast:
+            selection = Selection(spec.box, years, may_be_yearly=True, may_be_gauges=may_be_gauges)
+            if (source := listed_as(origin)) and source.is_forecast:
                 models = spec.variable.split("+") if spec.variable else None
                 selection = Selection(spec.box, variables=models, starts=_start_months(spec))
             files = self._files_of_forecasts(origin, selection)
@@ -181,10 +189,6 @@ class Reader:
         year = first[0] if axis == "year" else timeline.year_of(timeline.months_of(first)[0])
         self.notes.append(f"{names[0]} is used only before {year}, when {names[1]} begins.")
         return hindcast.isel({axis: is_earlier})
-
-
-def _in_catalogue(origin: Origin) -> Source | None:
-    return CATALOGUE.get(origin.partition("@")[0].lower()) if isinstance(origin, str) else None
 
 
 def _start_months(spec: Seasonal) -> list[int]:

@@ -258,7 +258,8 @@ def monthly(
     spec: Seasonal, source: sources.Origin, notes: list[str], *, mirror: str | Path | None = None
 ) -> xr.DataArray:
     """Open one source's field in its box, without loading it."""
-    arrays = sources.open_source(source, mirror, notes, Selection(spec.box, may_be_yearly=True))
+    selection = Selection(spec.box, may_be_yearly=True, may_be_gauges=not spec.variable)
+    arrays = sources.open_source(source, mirror, notes, selection)
     return of_one_level(chosen_field(arrays, spec, notes))
 
 
@@ -427,12 +428,26 @@ def _seasons(field: xr.DataArray, spec: Seasonal, earlier: int) -> xr.DataArray:
         )
     if field.attrs.get("spans_two_years") and (spec.season[-1] <= 6 or spec.season[0] > spec.season[-1]):
         field = field.assign_coords(year=field["year"] + 1)
+    if month := field.attrs.get("dated_month"):
+        field = _by_last_year(field, spec, month)
     if spec.combine == "sum" and (rate := amounts.rate_of(field.attrs["units"])):
         months = timeline.month_of(field["year"].values[:, None], spec.season[-1]) - np.arange(
             len(spec.season)
         )
         amount = field * xr.DataArray(rate.periods(months).sum(axis=1), dims="year")
         return amount.rename(field.name).assign_attrs(field.attrs, units=rate.amount)
+    return field
+
+
+def _by_last_year(field: xr.DataArray, spec: Seasonal, month: int) -> xr.DataArray:
+    """Put values that are dated in one ``month`` of each year under the year in which their season ends."""
+    if month not in (*spec.season, 1, 12):  # the first or last day of a year may stand for all of it
+        raise InputError(
+            f"{field.name} has one value a year, dated in {timeline.MONTH_NAMES[month - 1]}, which is not in "
+            f"{spec.season_name}. Change the season, or give years in place of the dates."
+        )
+    if month in spec.season and month > spec.season[-1]:
+        return field.assign_coords(year=field["year"] + 1)
     return field
 
 

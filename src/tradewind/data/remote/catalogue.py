@@ -205,3 +205,8 @@ def source_named(name: str) -> Source:
     if name.lower() not in CATALOGUE:
         raise InputError(f"{name!r} is not in the catalogue. Choose from {', '.join(CATALOGUE)}.")
     return CATALOGUE[name.lower()]
+
+
+def listed_as(origin: object) -> Source | None:
+    """The source that a name such as ``chirps`` or ``nmme-rain@2024-09`` stands for, if it is one."""
+    return CATALOGUE.get(origin.partition("@")[0].lower()) if isinstance(origin, str) else None

@@ -120,6 +120,16 @@ def monthly(column: Column) -> tuple[Months, Floats]:
     return span, record
 
 
+def by_year_if_yearly(column: Column) -> Column:
+    """Make a column yearly if its dates all lie in one calendar month, which becomes its ``dated_month``."""
+    months = np.unique(column.stamps.months)
+    calendar_months = np.unique(timeline.calendar_month(months))
+    is_once_a_year = len(months) == len(column.stamps.months) > 4 and len(calendar_months) == 1
+    if column.is_yearly or column.stamps.window > 1 or not is_once_a_year:
+        return column
+    return replace(column, is_yearly=True, attrs=column.attrs | {"dated_month": int(calendar_months[0])})
+
+
 def averaged_rows(stamps: Stamps) -> np.ndarray:
     """The rows of a daily or weekly record that `monthly` would use."""
     months, counts = monthly(Column("", np.ones(len(stamps.months)), stamps))

@@ -51,7 +51,9 @@ class _Draft:
 Candidate = TypeVar("Candidate", Column, _Draft)
 
 
-def name_columns(columns: list[Column], file_name: str, given_name: str = "") -> dict[str, xr.DataArray]:
+def name_columns(
+    columns: list[Column], file_name: str, given_name: str = "", *, may_be_gauges: bool = False
+) -> dict[str, xr.DataArray]:
     """Monthly series, each known index as an anomaly under its standard name; others keep the file's."""
     all_series = _with_values([_monthly_series(column) for column in columns])
     sheets = [list(sheet) for _, sheet in itertools.groupby(all_series, lambda series: series.column.sheet)]
@@ -64,8 +66,9 @@ def name_columns(columns: list[Column], file_name: str, given_name: str = "") ->
     for previous, series in itertools.pairwise(all_series):
         if re.fullmatch(r"anom\w*", plain(series.label)) and not series.is_titled:  # NINO3 ANOM NINO4 ANOM
             series.label = f"{previous.label}_{series.label}"
+    are_gauges = may_be_gauges and _are_gauges(all_series)
     for series in all_series:
-        _identify(series, indices.index_described(series.label))
+        _identify(series, None if are_gauges else indices.index_described(series.label))
     for series in [series for series in all_series if _is_ambiguous(series, all_series)]:
         _identify(series, None)
     if given_name:
@@ -170,6 +173,17 @@ def _ambiguity_error(name: str, by_name: Index) -> InputError:
         f"it is laid out as CPC's {name} but named as {by_name.name}. "
         f"Say which: {name}=FILE or {by_name.name}=FILE."
     )
+
+
+def _are_gauges(all_series: list[_Draft]) -> bool:
+    """Whether the columns hold amounts, so that one with the name of an index has it by chance."""
+    if any(np.nanmin(series.values) < 0 for series in all_series):
+        return False
+    if len(all_series) > 1:
+        named = [series for series in all_series if indices.index_described(series.label)]
+        return 2 * len(named) <= len(all_series)
+    low, high = np.nanquantile(all_series[0].values, [0.25, 0.75])
+    return bool(high - low > MAX_SST_ANOMALY)
 
 
 def _is_ambiguous(series: _Draft, all_series: list[_Draft]) -> bool:

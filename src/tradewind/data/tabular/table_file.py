@@ -6,7 +6,7 @@ import xarray as xr
 
 from tradewind.data.selection import Selection
 from tradewind.data.tabular import cells, layouts, station_columns, workbooks
-from tradewind.data.tabular.columns import Column
+from tradewind.data.tabular.columns import Column, by_year_if_yearly
 from tradewind.data.tabular.encoding import decode
 from tradewind.data.tabular.naming import name_as_dated, name_at_stations, name_columns
 from tradewind.data.tabular.tables import NoTableError
@@ -36,6 +36,8 @@ def read_table(content: bytes, file_name: str, name: str, selection: Selection) 
         columns = _workbook_columns(content, may_be_yearly)
     else:
         columns = layouts.columns_of(cells.text_sheet(decode(content)), may_be_yearly)
+    if selection.may_be_yearly:
+        columns = [by_year_if_yearly(column) for column in columns]
     arrays = named_series(columns, file_name, name, selection)
     return {key: _selected(array, selection) for key, array in arrays.items()}
 
@@ -47,7 +49,9 @@ def named_series(
     if selection.as_dated:
         return name_as_dated(columns, name)
     series, at_stations = [c for c in columns if not c.stations], [c for c in columns if c.stations]
-    arrays = name_columns(series, file_name, name) if series or not at_stations else {}
+    arrays = {}
+    if series or not at_stations:
+        arrays = name_columns(series, file_name, name, may_be_gauges=selection.may_be_gauges)
     return arrays | name_at_stations(at_stations, file_name, name)
 
 

@@ -11,12 +11,13 @@ import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.data import sources
+from tradewind.data.remote.catalogue import listed_as
 from tradewind.data.selection import Selection
 from tradewind.errors import InputError
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.prepare import Box, amounts
-from tradewind.teleconnections import samples
+from tradewind.teleconnections import rain_units, samples
 from tradewind.teleconnections.impacts.drivers import observed_indices
 from tradewind.teleconnections.impacts.season import MIN_TRAINING_YEARS, RainSeason
 from tradewind.teleconnections.samples import Cells, SeasonalField
@@ -32,7 +33,10 @@ def open_rain(
 ) -> xr.DataArray:
     """Open a source's rain in a box, without loading it. Of several fields, the first of rain is used."""
     spec, label = Seasonal(season=(1,), box=box), sources.label_of(source)
-    arrays = sources.open_source(source, mirror, notes, Selection(box, may_be_yearly=True))
+    if box is None and (listed := listed_as(source)) and listed.needs_box:
+        raise InputError(f"{label} is fetched only for a region. Give one, as in --region -12,0,29,41.")
+    selection = Selection(box, may_be_yearly=True, may_be_gauges=True)
+    arrays = sources.open_source(source, mirror, notes, selection)
     try:
         field = samples.chosen_field(arrays, spec, notes)
     except InputError:
@@ -62,14 +66,15 @@ class RainRecord:
     cells: Cells
     seasons: dict[int, RainSeason]
     is_amount: bool
+    notes: list[str]
 
     @classmethod
     def before(
         cls, init: int, field: xr.DataArray, history: Inputs, series: Sequence[str], leads: Iterable[int]
     ) -> RainRecord:
         """Load what had fallen before a start, and pair each lead's season with the observed ``series``."""
-        leads, known = list(leads), history.months_known(series[0])
-        field = _loaded(field, int(known[0]), init)
+        leads, known, notes = list(leads), history.months_known(series[0]), list[str]()
+        field = rain_units.with_likely_units(_loaded(field, int(known[0]), init), notes)
         nearby = sorted({lead + shift for lead in leads for shift in (-1, 0, 1)})
         yearly = {lead: each for lead in nearby if (each := _season(field, init + lead)) is not None}
         first_months = {}
@@ -103,7 +108,7 @@ class RainRecord:
                 months, rain, adjacent, observed, described.millimetres_a_day() or np.nan
             )
             is_amount &= described.floor() is not None
-        return cls(cells, seasons, is_amount)
+        return cls(cells, seasons, is_amount, notes)
 
 
 def source_of(field: xr.DataArray) -> str:

@@ -111,7 +111,7 @@ class RainOutlook:
     @property
     def notes(self) -> list[str]:
         """What a reader should know about the rain's record."""
-        notes, cells = list(self.request.notes), self.record.cells
+        notes, cells = [*self.request.notes, *self.record.notes], self.record.cells
         if absent := [self._label(lead) for lead in LEADS if lead not in self.fitted]:
             notes.append(f"The rain’s record has too few years to forecast {', '.join(absent)}.")
         if cells.stations is not None and len(left_out := cells.labels[~cells.used]):

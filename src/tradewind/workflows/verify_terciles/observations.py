@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import timeline
-from tradewind.data.remote.catalogue import CATALOGUE
+from tradewind.data.remote.catalogue import listed_as
 from tradewind.data.sources import Origin, label_of
 from tradewind.errors import InputError
 from tradewind.prepare import regions
@@ -50,8 +50,7 @@ def open_observed(
     for origin in origins:
         spec = Seasonal(season=(1,), variable=variable)
         # The catalogue downloads only a box. A file is not cut, since it need not cover one.
-        is_listed = isinstance(origin, str) and origin.partition("@")[0].lower() in CATALOGUE
-        box = places.box_around(places.layout_of(forecast), MARGIN) if is_listed else None
+        box = places.box_around(places.layout_of(forecast), MARGIN) if listed_as(origin) else None
         try:
             field = samples.monthly(spec.model_copy(update={"box": box}), origin, notes, mirror=mirror)
         except UncoveredError:

@@ -16,6 +16,7 @@ from tradewind.errors import InputError
 from tradewind.evaluate import terciles
 from tradewind.prepare import amounts, regions
 from tradewind.prepare.series import Years, parse_years
+from tradewind.teleconnections import rain_units
 from tradewind.timeline import Floats
 from tradewind.units import temperature_scale
 from tradewind.workflows.verify_terciles import observations, places
@@ -56,6 +57,7 @@ def verify_terciles(
     }
     maps = [each.odds for row in issued.values() for each in row]
     fields = observations.open_observed(sources.flat([data]), variable, maps[0], mirror, notes)
+    fields = [_with_units(field, next(iter(issued.values())), notes) for field in fields]
     layout = places.shared_layout(maps, fields[0])
     records = _records(issued, fields, layout, notes)
     cases = list(records)
@@ -102,6 +104,14 @@ def verify_terciles(
     )
 
 
+def _with_units(field: xr.DataArray, forecasts: list[IssuedOdds], notes: list[str]) -> xr.DataArray:
+    """Gauges that state no units are in millimetres if the forecast is, or if their values show it."""
+    is_in_millimetres = any(each.attrs.get("units") == "mm" for each in forecasts)
+    if is_in_millimetres and "station" in field.dims and not field.attrs.get("units"):
+        return field.assign_attrs(units="mm")
+    return rain_units.with_likely_units(field, notes)
+
+
 def _records(
     issued: dict[Case, list[IssuedOdds]],
     fields: Sequence[xr.DataArray],
@@ -113,6 +123,11 @@ def _records(
         (each.attrs["combine"] for row in issued.values() for each in row if "combine" in each.attrs), "mean"
     )
     seasons = {case.months for case in issued}
+    if len(seasons) > 1 and any("time" not in field.dims for field in fields):
+        raise InputError(
+            "The observations have one value a year, but the forecasts are of several seasons. Give monthly "
+            "observations, or verify each season apart."
+        )
     by_season = {months: observations.season_record(fields, layout, months, combine) for months in seasons}
     records = {
         case: record for case in issued if (record := by_season[case.months]) and case.year in record.years
@@ -125,13 +140,10 @@ def _records(
         dates = [timeline.months_of(each["time"].values) for each in fields if "time" in each.dims]
         held = ""
         if dates:
-            first, last = (
-                timeline.in_words(int(extreme(np.concatenate(dates)))) for extreme in (np.min, np.max)
-            )
             window = int(fields[0].attrs.get("window", 1))
-            held = (
-                f" They hold {'months' if window == 1 else f'{window}-month seasons'} from {first} to {last}."
-            )
+            months = np.concatenate(dates) - timeline.stamp_of(0, window)
+            first, last = (Case(int(month), window, ANY_LEAD).label for month in (months.min(), months.max()))
+            held = f" They run from {first} to {last}."
         raise InputError(
             f"The observations do not hold all of {unobserved} at the forecast’s places.{held} "
             "Give data that cover the season."
