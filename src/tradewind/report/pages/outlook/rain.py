@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from tradewind.evaluate.terciles import CATEGORIES
 from tradewind.report import Summary, maps, terciles, wording
 from tradewind.report.figures import Panel
 
@@ -18,7 +19,7 @@ def panels(rain: Summary, dataset: xr.Dataset) -> dict[str, Panel]:
         "similar": _similar_years(rain, dataset.sel(lead=rain["headline_lead"])),
     }
     if pooled := rain["pooled_scores"]:
-        scores = xr.Dataset(coords={"category": list(terciles.CATEGORIES)})
+        scores = xr.Dataset(coords={"category": list(CATEGORIES)})
         for name, rows in pooled.items():
             dims = ("category", "threshold" if name.endswith("rate") else "bin")
             scores[name] = dims[: np.ndim(rows)], np.array(rows, dtype=float)
