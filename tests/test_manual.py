@@ -56,6 +56,8 @@ PRINTS = {
     "tutorial.md-0": r"at about \+2\.2 °C.*very strong one 61%.*blend +0\.28 +0\.52 +0\.47",
     "verification.md-0": r"0\.47[78]",
     "zebiak-cane.md-0": r"drag +ocean_damping +nino3.*3 +0\.9 +30\.0 +\d",
+    "zebiak-cane.md-1": r"After 3 months, the error is 1?\d%.*After 36 months, the error is \d{2,3}%",
+    "zebiak-cane.md-2": r"peaks at [0-2]\.[1-9] K",
 }
 
 

@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import tradewind as tw
-from tradewind.explain import search
+from tradewind.explain import full_field, search
 from tradewind.zebiak_cane import Ensemble, Noise, grid
 from tradewind.zebiak_cane.perturbation import Starts
 
@@ -82,7 +82,8 @@ def test_the_gradient_agrees_with_differences(ensemble):
     )
 
 
-def test_the_full_field_beats_the_boxes_in_the_real_model(command, tmp_path):
+def test_the_full_field_beats_the_boxes_in_the_real_model(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(full_field, "MOVES", 4)
     run = tmp_path / "run.nc"
     assert command("simulate", "--years", 20, "--drag", 0.85, "--noise", "--out", run).status == 0
     options = ["--model", run, "--start", "0021-04", "--lead", 3, "--full-field", "--out", tmp_path]

@@ -17,8 +17,11 @@ File = Annotated[Path, option("FILE", "The netCDF file to write.")]
 
 @app.command()
 def simulate(
-    years: Annotated[float, Option(help="The length of the run, in years.")],
     out: File,
+    years: Annotated[
+        float | None,
+        Option(help="The length of the run, in years. With --winds, the default is to their end."),
+    ] = None,
     members: Annotated[int | None, Option(help="Members for each value of a setting. Default: 1.")] = None,
     drag: Annotated[
         str | None, option("R[,R...]", "The drag factor; several make a sweep. Default: 1.")
@@ -26,42 +29,75 @@ def simulate(
     setting: Annotated[
         list[str] | None, Option("--set", metavar="NAME=X[,X...]", help="Any other setting.")
     ] = None,
-    noise: Annotated[bool, Option("--noise", help="Wind noise, in place of the standard kick.")] = False,
+    noise: Annotated[
+        bool | None, Option("--noise/--no-noise", help="Wind noise, in place of the standard kick.")
+    ] = None,
     noise_file: Annotated[Path | None, option("FILE", "Noise from `tradewind noise`.")] = None,
+    share_noise: Annotated[bool, Option("--share-noise", help="The same noise across a sweep.")] = False,
+    winds: Annotated[
+        list[str] | None, option("SOURCE", "Wind or stress, in place of the model's own. May be repeated.")
+    ] = None,
+    add_winds: Annotated[bool, Option("--add-winds", help="Add --winds to the model's own.")] = False,
     field: Annotated[
         list[str] | None, option("NAME", "Also write a field, such as sst or thermocline.")
     ] = None,
     background: Annotated[Path | None, option("FILE", "Another annual cycle.")] = None,
     float64: Annotated[bool, Option("--float64", help="Double precision.")] = False,
-    restart: Annotated[Path | None, option("FILE", "An earlier run to continue.")] = None,
+    restart: Annotated[Path | None, option("FILE", "An earlier run to continue or branch from.")] = None,
+    join: Annotated[bool, Option("--join", help="Begin the file with the steps of --restart.")] = False,
+    parent: Annotated[int | None, Option(help="The member of --restart to go on from. Default: all.")] = None,
+    nudge: Annotated[
+        list[str] | None, option("NAME=X[,X...]", "Change nino3 (K), h_east or h_west (m) at the restart.")
+    ] = None,
+    random_nudge: Annotated[
+        float | None, option("K", "The deviation of random changes to each cell's SST at the restart.")
+    ] = None,
+    keep_noise: Annotated[
+        bool, Option("--keep-noise", help="New members go on with their parent's noise.")
+    ] = False,
     seed: Annotated[int | None, Option(help="The seed of the noise. Default: 0.")] = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Run the Zebiak–Cane model."""
-    pairs = [text.partition("=")[::2] for text in setting or []] + ([("drag", drag)] if drag else [])
-    settings: dict[str, Any] = {name.lower().replace("-", "_"): numbers(name, text) for name, text in pairs}
-    if len(settings) < len(pairs):
-        raise InputError("A setting is given twice. To sweep it, give its values once, with commas between.")
+    settings = _values_by_name([*(setting or []), *([f"drag={drag}"] if drag else [])], "setting")
     tw.zebiak_cane.settings.check_names(settings)
     with tw.simulate(
         years,
         out=out,
         members=members,
-        noise=noise_file or noise or None,
+        noise=noise_file or noise,
         background=background,
         float64=float64 or None,
         seed=seed,
         fields=field or (),
+        share_noise=share_noise,
+        winds=winds or None,
+        add_winds=add_winds,
         restart=restart,
+        join=join,
+        parent=parent,
+        nudge=_values_by_name(nudge or [], "nudge"),
+        random_nudge=random_nudge,
+        keep_noise=keep_noise,
         decode_times=False,
         progress=display.progress,
         **settings,
     ) as run:
+        display.notes(run.attrs["notes"].splitlines())
         for sign, word in ((1, "warm"), (-1, "cold")):
             if stuck := run["member"].values[run["stuck"].values == sign].tolist():
                 shown = ", ".join(map(str, stuck[:20])) + (", ..." if len(stuck) > 20 else "")
                 display.notes([f"{len(stuck)} of {run.sizes['member']} members stuck {word}: {shown}."])
     print(f"Wrote {out}")
+
+
+def _values_by_name(texts: list[str], kind: str) -> dict[str, Any]:
+    """Parse options of the form ``NAME=X,X``."""
+    pairs = [text.partition("=")[::2] for text in texts]
+    values = {name.lower().replace("-", "_"): numbers(name, text) for name, text in pairs}
+    if len(values) < len(pairs):
+        raise InputError(f"A {kind} is given twice. To sweep it, give its values once, with commas between.")
+    return values
 
 
 @app.command()

@@ -1,6 +1,5 @@
 """Fits the Zebiak–Cane model's wind noise to users' fields."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +9,12 @@ from tradewind.data import cf, destinations
 from tradewind.data.files import Arrays
 from tradewind.data.provenance import provenance
 from tradewind.data.sources import Origin, open_fields
-from tradewind.errors import InputError
 from tradewind.prepare import regions, regrid
 from tradewind.runtime import atomic
+from tradewind.workflows.wind_fields import ZONAL, named, stress_factor
 from tradewind.zebiak_cane import atmosphere, noise_fit
 
 _SST = "sst|ssta|tos|ts|sosstsst|series"
-_ZONAL = r"tau_?[xu]|uflx|sozotaux|ewss|u|ua|u10|uwnd|uas|u_wind|stress|series"
-# To dyn/cm², for units with nothing but their letters and digits.
-_STRESS_UNITS = {"nm2": 10.0, "pa": 10.0, "dyncm2": 1.0, "dynecm2": 1.0, "dynescm2": 1.0}
 
 
 def fit_noise(
@@ -51,7 +47,7 @@ def fit_noise(
     """
     destinations.check_file(out, (stress, sst))
     winds = open_fields(stress)
-    zonal, temperature = _named(winds, _ZONAL, "taux"), _named(open_fields(sst), _SST, "sst")
+    zonal, temperature = named(winds, ZONAL, "taux"), named(open_fields(sst), _SST, "sst")
     in_dyn, described = _as_stress(zonal, winds)
     fields = [field if regions.is_regular(field) else regrid(field, 2) for field in (in_dyn, temperature)]
     noise, shares = noise_fit.fit(*fields, modes=modes, sst_modes=sst_modes)
@@ -66,28 +62,11 @@ def fit_noise(
     return result
 
 
-def _named(fields: Arrays, names: str, standard_name: str) -> xr.DataArray:
-    chosen = [field for name, field in fields.items() if re.fullmatch(names, name, re.IGNORECASE)]
-    if not chosen:
-        raise InputError(
-            f"No field is named like {standard_name}; there is {', '.join(fields) or 'none'}. "
-            f"If a file's only field is the right one, give it as {standard_name}=FILE."
-        )
-    if chosen[0].ndim != 3 or "time" not in chosen[0].dims:
-        raise InputError(
-            f"{chosen[0].name} runs along {chosen[0].dims}. Give monthly values of one level or member."
-        )
-    return chosen[0]
-
-
 def _as_stress(zonal: xr.DataArray, fields: Arrays) -> tuple[xr.DataArray, str]:
     """The zonal stress in dyn/cm², and a phrase that says where it came from."""
-    name, units = str(zonal.name), str(zonal.attrs.get("units", ""))
-    bare_units = re.sub(r"[\W_]", "", units.lower())
-    if bare_units in _STRESS_UNITS:
-        return _STRESS_UNITS[bare_units] * zonal, name
-    if not (bare_units in ("ms", "ms1") or (not units and re.match("u(?!flx)", name, re.IGNORECASE))):
-        raise InputError(f"The stress has the units {units!r}. Give it N m-2 or dyn cm-2, or m/s for a wind.")
+    name = str(zonal.name)
+    if factor := stress_factor(zonal):
+        return factor * zonal, name
     other = next((key for key in fields if key.lower() == f"v{name[1:].lower()}"), None)
     speed = np.hypot(zonal, fields[other] if other else 0)
     return atmosphere.BULK * zonal * speed, f"from the wind {name}, with {other or 'no meridional wind'}"

@@ -21,6 +21,7 @@ from tradewind.runtime.executor import parallel_map
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import background as backgrounds
 from tradewind.zebiak_cane import grid, model, stepping, surface
+from tradewind.zebiak_cane.forcing import Forcing
 from tradewind.zebiak_cane.noise import Noise
 from tradewind.zebiak_cane.outputs import FIELDS, INDICES, OUTPUTS
 from tradewind.zebiak_cane.settings import Settings, checked
@@ -52,6 +53,8 @@ class Ensemble:
         Whether to compute in double precision.
     seed
         The seed of the noise.
+    share_noise
+        Whether every combination of settings gets the same noise, member for member.
 
     Attributes
     ----------
@@ -80,20 +83,22 @@ class Ensemble:
         background: str | Path | xr.Dataset | None = None,
         float64: bool = False,
         seed: int = 0,
+        share_noise: bool = False,
     ) -> None:
         if not isinstance(noise, Noise | None):
             raise InputError("An Ensemble takes a Noise: Noise.substitute(), or Noise.load(fitted).")
-        lists = {name: np.array(values, float, ndmin=1).tolist() for name, values in (settings or {}).items()}
-        size = members * math.prod(map(len, lists.values()))
-        if not 1 <= size <= MAX_MEMBERS:
-            raise InputError(f"A run has 1 to {MAX_MEMBERS:,} members, not {size:,}.")
         check_seed(seed)
-        sweep = [checked(dict(zip(lists, each, strict=True))) for each in itertools.product(*lists.values())]
+        sweep = [checked(combination) for combination in swept(settings or {}, members)]
+        size = members * len(sweep)
         self.settings = Settings(*np.repeat(np.array(sweep, float), members, axis=0).T)
         self.noise = None if noise is None else noise.checked()
         self.background = backgrounds.load(background)
         self.dtype = np.dtype(np.float64 if float64 else np.float32)
         self.seed, self.step = seed, 0
+        # Members with the same stream get the same noise.
+        self.streams = np.arange(size) % members if share_noise else np.arange(size)
+        self.forcing: Forcing | None = None
+        self.labels: dict[str, np.ndarray] = {}  # what tells branched members apart, beside their settings
         keep_compiled_code()
         self._annual_cycle = backgrounds.tabulate(self.background)
         state = model.at_rest(size)
@@ -115,24 +120,37 @@ class Ensemble:
         # Members can step together only if they share the settings that the operators depend on.
         shared = np.column_stack([self.settings.equivalent_depth, self.settings.atmosphere_damping])
         _, kind = np.unique(shared, axis=0, return_inverse=True)
-        self._groups, self._coefficients = [], []
+        self._groups, self._coefficients, in_groups = [], [], []
         for alike in (np.flatnonzero(kind == k) for k in range(kind.max() + 1)):
             coefficients, size = self.coefficients(alike[0]), _group_size(len(alike))
             for first in range(0, len(alike), size):
                 numbers = np.resize(alike[first : first + size], size)  # the last group is filled by repeats
                 settings = Settings(*(values[numbers] for values in self.settings))
                 arrays = self.cast((model.members_of(state, numbers), amplitudes[:, numbers], settings))
-                self._groups.append(stepping.MemberGroup._make((*arrays, numbers.astype(np.int32))))
+                streams = self.streams[numbers].astype(np.int32)
+                self._groups.append(stepping.MemberGroup._make((*arrays, streams)))
                 self._coefficients.append(coefficients)
-        numbers = np.concatenate([group.numbers for group in self._groups])
-        self._order = np.unique(numbers, return_index=True)[1]
+                in_groups.append(numbers)
+        self._order = np.unique(np.concatenate(in_groups), return_index=True)[1]
 
     def first_member(self) -> Ensemble:
         """A copy of member 0 as an ensemble of its own, which goes on with the same noise."""
-        single = copy.copy(self)
-        single.settings = Settings(*(values[:1] for values in self.settings))
-        single.set_state(model.members_of(self.state, [0]), self.amplitudes[:, :1])
-        return single
+        return self.members_numbered([0])
+
+    def members_numbered(self, numbers: ArrayLike) -> Ensemble:
+        """Copy some members into an ensemble of their own. Each goes on with the noise that it had.
+
+        Parameters
+        ----------
+        numbers
+            The members, which may repeat.
+        """
+        chosen, numbers = copy.copy(self), np.asarray(numbers)
+        chosen.settings = Settings(*(values[numbers] for values in self.settings))
+        chosen.streams = self.streams[numbers]
+        chosen.labels = {name: values[numbers] for name, values in self.labels.items()}
+        chosen.set_state(model.members_of(self.state, numbers), self.amplitudes[:, numbers])
+        return chosen
 
     def coefficients(self, member: int) -> model.Coefficients:
         """The fixed arrays with which that member steps."""
@@ -201,11 +219,17 @@ class Ensemble:
     def _advance(self, steps: int, capacity: int, names: tuple[str, ...]) -> dict[str, Floats]:
         coefficients, noise, is_double = self._coefficients, self.cast(self.noise), self.dtype == np.float64
         counters = [np.int32(number) for number in (self.seed, self.step, steps)]
+        winds = None
+        if self.forcing is not None:
+            winds = self.forcing.at(self.step + 1 + np.arange(capacity))
+            winds = winds._replace(values=self.cast(winds.values))
 
         def run(job: tuple[int, stepping.MemberGroup]) -> tuple[Any, dict[str, Floats]]:
             keep_compiled_code()  # this may be another process
             with jax.enable_x64(is_double):
-                group, output = stepping.run(job[1], coefficients[job[0]], noise, *counters, capacity, names)
+                group, output = stepping.run(
+                    job[1], coefficients[job[0]], noise, winds, *counters, capacity, names
+                )
                 return jax.device_get(group), {name: np.asarray(output[name])[:steps] for name in output}
 
         groups, parts = zip(*parallel_map(run, list(enumerate(self._groups))), strict=True)
@@ -233,6 +257,15 @@ class Ensemble:
                 f"Member {member} blew up at step {step} (year {step // grid.STEPS_PER_YEAR + 1}): {cause}. "
                 f"Its settings were {changed or 'the defaults'}. Weaken the drag, heating or noise."
             )
+
+
+def swept(values: Mapping[str, ArrayLike], members: int) -> list[dict[str, float]]:
+    """Every combination of the values, if a run with that many members for each is not too large."""
+    lists = {name: np.array(each, float, ndmin=1).tolist() for name, each in values.items()}
+    size = members * math.prod(map(len, lists.values()))
+    if not 1 <= size <= MAX_MEMBERS:
+        raise InputError(f"A run has 1 to {MAX_MEMBERS:,} members, not {size:,}.")
+    return [dict(zip(lists, each, strict=True)) for each in itertools.product(*lists.values())]
 
 
 def _names(fields: Sequence[str]) -> tuple[str, ...]:

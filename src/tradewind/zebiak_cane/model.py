@@ -10,6 +10,7 @@ import numpy as np
 from tradewind.zebiak_cane import atmosphere, grid, ocean, ocean_operators, surface
 from tradewind.zebiak_cane.atmosphere import Atmosphere
 from tradewind.zebiak_cane.background import Background
+from tradewind.zebiak_cane.forcing import StepForcing
 from tradewind.zebiak_cane.ocean import CoarseOcean, Ocean
 from tradewind.zebiak_cane.settings import Settings
 
@@ -74,6 +75,7 @@ def step(
     settings: Settings,
     coefficients: Coefficients,
     fixed_substeps: int | None = None,
+    forcing: StepForcing | None = None,
 ) -> tuple[CoupledState, Any]:
     """The state at step ``number``, and the SST sub-steps it needed. ``extra_stress`` is kick or noise."""
     background = jax.tree.map(lambda table: table[number % grid.STEPS_PER_YEAR], coefficients.background)
@@ -84,7 +86,8 @@ def step(
             state.sst, flow, state.lagged_ocean.h, background, settings, count, fixed_substeps
         )
         air = atmosphere.advance(state.air, sst, background, settings, coefficients.air)
-        tau_x, tau_y = atmosphere.stress(air, background, settings.drag)
+        stress = atmosphere.stress if forcing is None else forcing.stress
+        tau_x, tau_y = stress(air, background, settings.drag)
         tau_x += extra_stress
         decay = jnp.exp(-1 / (grid.STEPS_PER_MONTH * settings.ocean_damping))
         sea = ocean.advance(state.ocean, tau_x, tau_y, state.tau_y, decay, coefficients.ocean)

@@ -56,6 +56,12 @@ def increment(sst: Any, coarse_depth: Any, depth: Any, waves: ocean_operators.Wa
     return unchanged._replace(sst=sst, lagged_ocean=ocean.CoarseOcean(coarse_depth, zero, zero), ocean=sea)
 
 
+def box_increments(waves: ocean_operators.Waves, dtype: Any) -> CoupledState:
+    """The change of state for one kelvin or metre in each of the three boxes, as three members."""
+    sst, coarse_depth, depth = (np.asarray(box, dtype) for box in _BOXES)
+    return increment(sst, coarse_depth, depth, waves)
+
+
 class Starts:
     """One member's fixed arrays, from which `at` makes a perturbable model at any of its states."""
 
@@ -64,8 +70,7 @@ class Starts:
         self.coefficients, self.settings = ensemble.coefficients(member), ensemble.settings_of(member)
         self.waves = ocean_operators.waves(self.settings.equivalent_depth)
         with self.precision():
-            sst, coarse_depth, depth = self.cast(_BOXES)
-            self.boxes = self.cast(increment(sst, coarse_depth, depth, self.waves))
+            self.boxes = self.cast(box_increments(self.waves, ensemble.dtype))
 
     def at(self, ensemble: Ensemble) -> "PerturbableState":
         """The member in the ensemble's present state."""

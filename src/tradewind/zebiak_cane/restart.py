@@ -17,6 +17,7 @@ from tradewind.zebiak_cane.settings import Settings
 _PATHS, _SHAPE = jax.tree.flatten_with_path(model.MEMBER_AXES)
 # Files have the lagged ocean under the name "seen".
 _NAMES = ["_".join(key.name for key in path).replace("lagged_ocean", "seen") for path, _ in _PATHS]
+_LABEL = "label_"
 
 
 def state_of(ensemble: Ensemble) -> dict[str, Any]:
@@ -33,7 +34,8 @@ def restore(ensemble: Ensemble, arrays: Any) -> None:
 
 def save(ensemble: Ensemble, path: Path) -> None:
     """Add the state, with its background and noise, to a netCDF file as the group ``restart``."""
-    arrays = state_of(ensemble) | {"settings": np.array(ensemble.settings)}
+    arrays = state_of(ensemble) | {"settings": np.array(ensemble.settings), "streams": ensemble.streams}
+    arrays |= {_LABEL + name: values for name, values in ensemble.labels.items()}
     variables = {name: ([f"axis_{n}_{k}" for k, n in enumerate(a.shape)], a) for name, a in arrays.items()}
     attrs = {"step": ensemble.step, "seed": ensemble.seed, "setting_names": " ".join(Settings._fields)}
     groups = {"restart": xr.Dataset(variables, attrs=attrs), "restart/background": ensemble.background}
@@ -54,7 +56,8 @@ def load(path: str | Path) -> Ensemble:
         return xr.load_dataset(path, group=location, engine="netcdf4")
 
     try:
-        saved = group("restart")[[*_NAMES, "amplitudes", "settings"]]
+        everything = group("restart")
+        saved = everything[[*_NAMES, "amplitudes", "settings"]]
         amplitudes = saved["amplitudes"]
         ensemble = Ensemble(
             members=amplitudes.shape[1],
@@ -69,5 +72,9 @@ def load(path: str | Path) -> Ensemble:
         ) from error
     settings = dict(zip(saved.attrs["setting_names"].split(), saved["settings"].values, strict=True))
     ensemble.settings, ensemble.step = ensemble.settings._replace(**settings), int(saved.attrs["step"])
+    if "streams" in everything:  # in earlier files, each member's stream is its number
+        ensemble.streams = everything["streams"].values
+    labels = [str(name) for name in everything if str(name).startswith(_LABEL)]
+    ensemble.labels = {name.removeprefix(_LABEL): everything[name].values for name in labels}
     restore(ensemble, saved)
     return ensemble

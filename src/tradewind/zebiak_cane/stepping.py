@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from tradewind.zebiak_cane import grid, model
+from tradewind.zebiak_cane.forcing import StepForcing
 from tradewind.zebiak_cane.model import Coefficients, CoupledState
 from tradewind.zebiak_cane.noise import Noise
 from tradewind.zebiak_cane.outputs import OUTPUTS
@@ -16,12 +17,12 @@ KICK_STEPS = 14
 
 
 class MemberGroup(NamedTuple):
-    """Members that step together, with their ``numbers`` and noise ``amplitudes`` as ``(mode, member)``."""
+    """Members that step together, with their noise's ``streams`` and ``amplitudes(mode, member)``."""
 
     state: CoupledState
     amplitudes: Any
     settings: Settings
-    numbers: Any
+    streams: Any
 
 
 def kick(settings: Settings, number: Any) -> Any:
@@ -34,6 +35,7 @@ def run(
     group: MemberGroup,
     coefficients: Coefficients,
     noise: Noise | None,
+    forcing: StepForcing | None,
     seed: Any,
     start: Any,
     count: Any,
@@ -47,7 +49,7 @@ def run(
     dtype = group.state.sst.dtype
     if noise is not None:
         steps = start + 1 + jnp.arange(capacity)
-        shocks = _shocks(seed, steps, group.numbers, len(noise.persistence)).astype(dtype)
+        shocks = _shocks(seed, steps, group.streams, len(noise.persistence)).astype(dtype)
 
     def record(state: CoupledState, substeps: Any) -> dict[str, Any]:
         return {"substeps": substeps, **{name: OUTPUTS[name].read(state) for name in names}}
@@ -63,22 +65,25 @@ def run(
             amplitudes = persistence * amplitudes + jnp.sqrt(1 - persistence**2) * shocks[k]
             scaled = group.settings.noise_factor * amplitudes
             stress = sum(pattern[..., None] * scaled[mode] for mode, pattern in enumerate(noise.patterns))
-        state, substeps = model.step(state, start + 1 + k, stress, group.settings, coefficients)
+        winds = None if forcing is None else forcing._replace(values=forcing.values[k])
+        state, substeps = model.step(
+            state, start + 1 + k, stress, group.settings, coefficients, forcing=winds
+        )
         records = jax.tree.map(lambda series, new: series.at[k].set(new), records, record(state, substeps))
         return state, amplitudes, records
 
     empty = jax.tree.map(
-        lambda one: jnp.zeros((capacity, *one.shape), dtype), record(group.state, group.numbers)
+        lambda one: jnp.zeros((capacity, *one.shape), dtype), record(group.state, group.streams)
     )
     state, amplitudes, records = jax.lax.fori_loop(0, count, advance, (group.state, group.amplitudes, empty))
     return group._replace(state=state, amplitudes=amplitudes), records
 
 
-def _shocks(seed: Any, steps: Any, members: Any, modes: int) -> Any:
-    """Standard normal ``(step, mode, member)``, fixed by the seed, the step and the member's number alone."""
+def _shocks(seed: Any, steps: Any, streams: Any, modes: int) -> Any:
+    """Standard normal ``(step, mode, member)``, fixed by the seed, the step and the member's stream alone."""
 
-    def draw(step: Any, member: Any) -> Any:
-        key = jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), member), step)
+    def draw(step: Any, stream: Any) -> Any:
+        key = jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), stream), step)
         return jax.random.normal(key, (modes,), jnp.float32)
 
-    return jax.vmap(jax.vmap(draw, (None, 0), 1), (0, None))(steps, members)
+    return jax.vmap(jax.vmap(draw, (None, 0), 1), (0, None))(steps, streams)

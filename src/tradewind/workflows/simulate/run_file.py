@@ -1,9 +1,10 @@
 """Streams a run of the Zebiak–Cane model into CF netCDF, with the state at its end."""
 
+import json
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import netCDF4
 import numpy as np
@@ -16,11 +17,52 @@ from tradewind.runtime import checkpoints
 from tradewind.runtime.checkpoints import Checkpoints
 from tradewind.runtime.progress import Progress, tracked
 from tradewind.timeline import Floats
-from tradewind.zebiak_cane import Ensemble, describe_settings, grid
+from tradewind.zebiak_cane import FIELDS, Ensemble, describe_settings, grid
 from tradewind.zebiak_cane import restart as restarts
+from tradewind.zebiak_cane.branching import MAX_NUDGES
 from tradewind.zebiak_cane.outputs import OUTPUTS
 
 STUCK_BEYOND, STUCK_YEARS = 0.3, 15  # K of annual-mean Niño3, and years in a row
+_LABELS = {
+    "parent": {"long_name": "the member of the earlier run from which this one was branched"},
+    **{
+        f"nudge_{name}": {"units": OUTPUTS[name].units, "long_name": f"nudge of {name} at the branch"}
+        for name in MAX_NUDGES
+    },
+}
+
+
+class EarlierRun(NamedTuple):
+    """The file of a run that a new one is joined to, and the member of it that each new member continues."""
+
+    path: Path
+    members: np.ndarray
+
+
+class RunRecord(NamedTuple):
+    """What a run's file holds beside its new steps.
+
+    ``options``, ``inputs`` and ``notes`` go into its attributes. A run that ``is_new`` also records the state
+    in which it starts, and one with an ``earlier`` run begins with that run's steps.
+    """
+
+    is_new: bool
+    earlier: EarlierRun | None
+    options: dict[str, Any]
+    inputs: dict[str, Any]
+    notes: list[str]
+
+
+def fields_of(path: Path) -> list[str]:
+    """The fields that a saved run recorded."""
+    with netCDF4.Dataset(path) as file:
+        return [name for name in FIELDS if name in file.variables]
+
+
+def was_forced(path: Path) -> bool:
+    """Whether a saved run had prescribed winds."""
+    with netCDF4.Dataset(path) as file:
+        return "winds" in json.loads(getattr(file, "settings", "{}"))
 
 
 def open_run(path: str | Path) -> Ensemble:
@@ -35,6 +77,7 @@ def write_run(
     ensemble: Ensemble,
     steps: int,
     fields: list[str],
+    record: RunRecord,
     path: Path,
     progress: Progress | None,
     resume: Checkpoints,
@@ -43,10 +86,10 @@ def write_run(
 
     An interrupted run goes on from the checkpoints in ``resume``.
     """
-    first, last = ensemble.step + (ensemble.step > 0), ensemble.step + steps
+    first, last = first_step(ensemble, record), ensemble.step + steps
     capacity, initial = ensemble.steps_at_once(fields), ensemble.now(fields)
     spells = _SpellCounter(len(ensemble))
-    cf.write_netcdf(_file_header(ensemble), path)
+    cf.write_netcdf(_file_header(ensemble, record), path)
     with netCDF4.Dataset(path, "a") as file:
         file.set_fill_off()
         # CF wants members before time, unless time is the record dimension.
@@ -62,7 +105,7 @@ def write_run(
             return variable
 
         days = create("time", "f8", (), units="days since 0001-01-01", calendar="360_day")
-        step = create("step", "i4", (), long_name="ten-day steps since the run began")
+        step = create("step", "i4", (), long_name="ten-day steps since mid-January of the year 1")
         for name, values in initial.items():
             described = {"units": OUTPUTS[name].units, "long_name": OUTPUTS[name].long_name}
             shape = _swap_layout(values).shape[1:]
@@ -70,15 +113,18 @@ def write_run(
             create(name, kind, shape, **described, coordinates="step", simulated=np.int32(1))
 
         def append(records: Mapping[str, Floats]) -> None:
-            numbers = np.arange(ensemble.step - len(records["nino3"]), ensemble.step) + 1
-            rows = slice(numbers[0] - first, numbers[-1] + 1 - first)
+            rows = slice(len(step), len(step) + len(records["nino3"]))
+            numbers = first + np.arange(rows.start, rows.stop)
             step[rows], days[rows] = numbers, 15 + 10 * numbers
             for name, values in records.items():
                 file[name][rows] = _swap_layout(values)
             spells.add(records["nino3"])
 
-        if first == 0:
+        if record.is_new:
             append(initial)
+        if record.earlier is not None:
+            for records in _earlier_steps(record.earlier, capacity, list(initial)):
+                append(records)
         for records in _replayed(ensemble, resume, first, capacity, list(initial)):
             append(records)
         saved_at = time.monotonic()
@@ -93,6 +139,24 @@ def write_run(
         file["warm_spell"][:], file["cold_spell"][:] = warm, cold
         file["stuck"][:] = (np.maximum(warm, cold) >= STUCK_YEARS) * np.sign(warm - cold + 0.5)
     restarts.save(ensemble, path)
+
+
+def first_step(ensemble: Ensemble, record: RunRecord) -> int:
+    """The first step that the run's file will hold."""
+    if record.earlier is None:
+        return ensemble.step if record.is_new else ensemble.step + 1
+    with netCDF4.Dataset(record.earlier.path) as file:
+        return int(file["step"][0])
+
+
+def _earlier_steps(earlier: EarlierRun, capacity: int, names: list[str]) -> Iterator[dict[str, Floats]]:
+    """The output of a saved run, piece by piece, as `Ensemble.advance` gave it."""
+    low, high = earlier.members.min(), earlier.members.max()
+    with netCDF4.Dataset(earlier.path) as file:
+        file.set_auto_mask(False)
+        for row in range(0, len(file["step"]), capacity):
+            pieces = {name: file[name][row : row + capacity, low : high + 1] for name in names}
+            yield {name: _swap_layout(piece[:, earlier.members - low]) for name, piece in pieces.items()}
 
 
 def _replayed(
@@ -121,8 +185,9 @@ def _swap_layout(values: Floats) -> Floats:
     return values.transpose(0, *range(values.ndim - 1, 0, -1))
 
 
-def _file_header(ensemble: Ensemble) -> xr.Dataset:
+def _file_header(ensemble: Ensemble, record: RunRecord) -> xr.Dataset:
     coords: dict[str, Any] = {"member": np.arange(len(ensemble)), **grid.COORDS}
+    coords |= {name: ("member", values, _LABELS[name]) for name, values in ensemble.labels.items()}
     fixed = {}
     for (name, (units, meaning)), values in zip(describe_settings().items(), ensemble.settings, strict=True):
         if name == "drag" or np.ptp(values) > 0:
@@ -137,7 +202,8 @@ def _file_header(ensemble: Ensemble) -> xr.Dataset:
     zeros = np.zeros(len(ensemble), "i4")
     reports = {name: ("member", zeros, {"long_name": text}) for name, text in descriptions.items()}
     options = {"noise": ensemble.noise is not None, "precision": ensemble.dtype.name, "seed": ensemble.seed}
-    attrs = provenance(fixed | options, {"background": ensemble.background})
+    attrs = provenance(fixed | options | record.options, {"background": ensemble.background} | record.inputs)
+    attrs["notes"] = "\n".join(record.notes)
     return xr.Dataset(reports, coords, {"title": RUN_TITLE, **attrs})
 
 
