@@ -355,8 +355,8 @@ def test_a_saved_model_refuses_another_quantity_and_a_rerun_leaves_nothing_stale
 def test_a_forecast_says_why_a_year_is_impossible_and_when_the_trend_is_carried_far():
     result, sst = run(models="ridge", years="1901-1940"), planted()[0]
     assert "lies 41 years past the training years" in result.notes[-1]
-    assert "trend of rain for 6 years" in result.trained.predict(sst, 1946).notes
-    assert "trend" not in result.trained.predict(sst, 1945).notes
+    assert "lies 6 years past" in result.trained.predict(sst, 1946).notes
+    assert "years past" not in result.trained.predict(sst, 1945).notes
     for year, cause in [
         (1930, "trained through 1940.*hindcast.nc"),
         (1990, "latest that they allow is MAM 1981"),
