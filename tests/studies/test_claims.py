@@ -18,7 +18,9 @@ from tradewind.studies.claims import Check, Placebo
         ((0.7, 0.9), {"paper": 0.5, "none": 1}, "reproduced"),
         ((0.4, 1.1), {"paper": 0.5, "none": 1}, "inconclusive"),
         ((0.9, 1.1), {"paper": 0.5, "none": 1}, "not reproduced"),
-        ((0.2, 0.46), {"paper": 0.5, "tolerance": 0.05}, "reproduced"),
+        ((0.3, 0.62), {"paper": 0.5, "tolerance": 0.05}, "reproduced"),
+        ((0.2, 0.46), {"paper": 0.5, "tolerance": 0.05}, "inconclusive"),
+        ((-0.01, 1.0), {"paper": 0.5, "tolerance": 0.05}, "inconclusive"),
         ((0.2, 0.44), {"paper": 0.5, "tolerance": 0.05}, "not reproduced"),
         ((0.6, 0.8), {"paper": 0.5, "tolerance": 0.05}, "not reproduced"),
         ((-0.13, 0.51), {"paper": 0.5, "tolerance": 0.05}, "inconclusive"),
@@ -28,7 +30,10 @@ from tradewind.studies.claims import Check, Placebo
     ],
 )
 def test_an_effect_is_judged_by_its_interval(limits, rule, verdict):
-    assert claims.judged_effect("It helps", "", (0.0, *limits), **rule).verdict == verdict
+    assert (
+        claims.judged_effect("It helps", "", (np.nan_to_num(np.mean(limits)), *limits), **rule).verdict
+        == verdict
+    )
 
 
 def test_a_gain_must_beat_its_placebo():

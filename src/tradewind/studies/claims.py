@@ -115,8 +115,8 @@ def effect_verdict(
 
     - Without a ``tolerance`` the claim is that there is an effect. It is reproduced if the whole interval
       is on the paper's side of none.
-    - With one, the claim is the effect's size. It is reproduced if the interval also comes within the
-      tolerance of the paper's value.
+    - With one, the claim is the effect's size. The value must also be within the tolerance of the paper's.
+      If only the interval comes that near, the verdict is inconclusive.
     - If the paper's value is none, the claim is that there is no difference. It is reproduced if the whole
       interval is within the tolerance.
 
@@ -129,19 +129,19 @@ def effect_verdict(
     >>> effect_verdict((0.02, -0.01, 0.05), paper=0.1)
     'not reproduced'
     """
-    _, low, high = estimate
+    value, low, high = estimate
     margin = tolerance or 0.0
     if math.isnan(low) or math.isnan(high):
         return INCONCLUSIVE
-    holds_paper = low - margin <= paper <= high + margin
     if paper == none:
-        is_shown = none - margin <= low and high <= none + margin
+        is_shown, is_open = none - margin <= low and high <= none + margin, low <= none <= high
     else:
         is_clear = low > none if paper > none else high < none
-        is_shown = is_clear and (tolerance is None or holds_paper)
+        is_shown = is_clear and (tolerance is None or abs(value - paper) <= tolerance)
+        is_open = low - margin <= paper <= high + margin
     if is_shown:
         return REPRODUCED
-    return INCONCLUSIVE if holds_paper and low <= none <= high else NOT_REPRODUCED
+    return INCONCLUSIVE if is_open else NOT_REPRODUCED
 
 
 def joint_verdict(verdicts: Iterable[str]) -> str:
