@@ -5,10 +5,11 @@ import dataclasses
 import jax
 import numpy as np
 import pytest
-from synthetic import PATCH, planted
+from synthetic import PATCH, planted, weather
 
 import tradewind as tw
-from tradewind.explain.attention import attributions
+from tradewind.cli.model_options import configured
+from tradewind.explain.attention import attention, attributions
 from tradewind.models import Cnn, MtlNet
 from tradewind.models.neural import convolution, members, training
 from tradewind.models.preprocessing.fields import FieldPreprocessor
@@ -78,11 +79,34 @@ def test_attention_and_attributions_find_the_planted_region_and_channel(tmp_path
         own = found.sel(map_lead=2, phase=phase)
         assert own.attribution.sel(channel="u", **PATCH).sum() / own.attribution.sum() > 0.6
         assert sign * own.attribution.sum() > 0
-        assert own.attention.sel(PATCH).mean() > 1
+        assert own.attention.sel(lon=slice(80, 135)).mean() > 1  # the places whose features see the patch
+        assert own.attention.sel(PATCH).mean() > 0.4
         assert (sign * own.u.sel(PATCH) > 0).all()
         assert own.u_p.sel(PATCH).median() < 0.1 < own.v_p.median()
     assert found.attribution.sel(channel="sst")[..., 6:, :3].isnull().all()  # land
     assert "Along the equator" in (tmp_path / "index.html").read_text()
+
+
+def test_the_spatial_attention_follows_the_input(world, trained):
+    inits = 12 * np.arange(1961, 1989) + 6
+    maps = 0.3 * trained.preprocessor.latest(tw.Inputs(world), inits, 3)
+    maps[:14, ..., :8] *= 8
+    maps[14:, ..., -8:] *= 8
+    spatial = attention(trained, maps, inits, 2)[1]
+    west_less_east = spatial[..., :8].mean(axis=(1, 2)) - spatial[..., -8:].mean(axis=(1, 2))
+    assert west_less_east[:14].min() > west_less_east[14:].max()
+
+
+def test_the_shortcut_persists_an_index_that_the_maps_hold(world):
+    index = 0.5 * weather(len(world.time), memory=0.85, seed=5)
+    sst = world.sst_map.copy()
+    sst[:, 2, 5] = 5 * index  # in one cell of 576, which convolutions alone would not find in two epochs
+    data = world.assign(sst_map=sst, dmi=("time", index))
+    model = dataclasses.replace(SMALL, members=1, epochs=2)
+    correlation, coverage = skill(tw.fit(model, data.sel(time=slice("1959")), "dmi", leads=LEADS), data, -1)
+    observed = tw.Task(("dmi",), (-1,)).observed(tw.Inputs(data), np.arange(12 * 1960, 12 * 1988)).ravel()
+    assert correlation > np.corrcoef(index[12 * 60 - 1 : 12 * 88 - 1], observed)[0, 1] - 0.04
+    assert 0.7 < coverage < 0.9
 
 
 def test_attributions_add_up_to_the_forecast(world, trained):
@@ -147,12 +171,25 @@ def test_an_interrupted_training_resumes_to_the_same_weights(world, trained, res
 
 
 def test_the_papers_way_has_a_network_for_each_lead_of_one_season(world):
-    model = MtlNet(season="SON", members=1, refit_every=99, channels=("u",), learning_rate=0.005, patience=5)
+    model = MtlNet(
+        preset="paper", members=1, refit_every=99, channels=("u",), learning_rate=0.005, patience=5
+    )
     past = tw.hindcast(model, world, "dmi", start="1970-01", leads=[1, 2])
     by_season = tw.verify(past, world, by="season").sel(model="mtl-net")
     assert by_season.correlation.sel(season="SON") > 0.7
     assert abs(past.forecast.where(past.valid_time.dt.month != 9)).max() < 0.3
     assert 0.6 < by_season.coverage_80.drop_sel(season="SON").mean() < 0.95
+
+
+def test_the_papers_preset_sets_its_domain_and_design(monkeypatch):
+    monkeypatch.setattr(Cnn, "fit", lambda self, history, task: self)
+    (named,) = configured(["mtl-net"], ["preset=paper"], None)
+    paper = MtlNet(box=(-55, 60, 0, 360), season="SON", shortcut=False, place_weights=None)
+    assert named.fit(None, None) == paper
+    own = {"season": "JJA", "box": (-30, 30, 0, 360)}
+    assert MtlNet(preset="paper", **own).fit(None, None) == dataclasses.replace(paper, **own)
+    with pytest.raises(tw.InputError, match="paper"):
+        MtlNet(preset="ling")
 
 
 def test_task_weights_follow_the_lead(world):

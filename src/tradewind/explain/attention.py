@@ -52,15 +52,22 @@ def attention(fitted: Interpretable, maps: Floats, inits: Months, lead: int) -> 
 
     Each map of weights is standardised, as in the paper.
     """
+    channel, spatial = (each.mean(axis=0) for each in attention_of_members(fitted, maps, inits, lead))
+    cells = spatial[:, 0].repeat(4, axis=1).repeat(4, axis=2)[:, : maps.shape[-2], : maps.shape[-1]]
+    cells = cells - cells.mean(axis=(1, 2), keepdims=True)
+    return channel, cells / np.maximum(cells.std(axis=(1, 2), keepdims=True), 1e-12)
+
+
+def attention_of_members(
+    fitted: Interpretable, maps: Floats, inits: Months, lead: int
+) -> tuple[Floats, Floats]:
+    """The weights as ``(member, start, channel)``, and as ``(member, start, task, lat, lon)`` once pooled."""
     months = timeline.month_in_year(inits)
     each = [
         map_networks.attention(network, Batch(maps, months, np.full(len(inits), _focus(network, lead))))
         for network in fitted.networks(lead)
     ]
-    channel, spatial = (np.mean([found[kind] for found in each], axis=0) for kind in ("channel", "spatial"))
-    cells = spatial[:, 0].repeat(4, axis=1).repeat(4, axis=2)[:, : maps.shape[-2], : maps.shape[-1]]
-    cells = cells - cells.mean(axis=(1, 2), keepdims=True)
-    return channel, cells / np.maximum(cells.std(axis=(1, 2), keepdims=True), 1e-12)
+    return np.array([found["channel"] for found in each]), np.array([found["spatial"] for found in each])
 
 
 def _focus(network: MapNetwork, lead: int) -> int:

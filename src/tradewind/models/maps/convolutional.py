@@ -17,6 +17,7 @@ from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.neural.architecture import MONTHS, Design
 from tradewind.models.neural.samples import Samples, on_disk
+from tradewind.models.neural.shortcut import Shortcut, fitted_shortcut, read_with, with_patterns
 from tradewind.models.preprocessing.fields import DIPOLE_TASKS, FieldPreprocessor
 from tradewind.models.preprocessing.indices import Batched
 from tradewind.prepare.series import season_months
@@ -28,6 +29,7 @@ from tradewind.runtime.progress import reported
 from tradewind.timeline import Floats, Months, month_in_year
 
 BLOCKS = 5  # of the training years; each member stops early on one
+PAPER_BOX, PAPER_SEASON = (-55, 60, 0, 360), "SON"  # of Ling et al.
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,20 @@ class Cnn:
             settings = [getattr(self, each.name) for each in fields(self) if each.name not in unrelated]
             dependencies = [self.name, settings, task.seed, design, [run.checksum() for run in runs]]
             checkpoints_of = Checkpoints.lasting if self.keep_trained else Checkpoints.of
+            patterns = None
+            if design.has_shortcut:
+                patterns, record = with_patterns(record, preprocessor.anomalies(history))
+                runs = [read_with(patterns, run) for run in runs]
+                dependencies.append(record.checksum())  # the shortcut shapes the pre-training too
             checkpoints = checkpoints_of(dependencies), checkpoints_of(dependencies, record.checksum())
+
+            def shortcut_of(block: int, columns: np.ndarray) -> Shortcut | None:
+                """It learns from every season, but not from the years on which its network stops."""
+                if patterns is None:
+                    return None
+                own_years = record.split(block, BLOCKS, task.horizon)[0]
+                stages = [[each.where(slice(None), columns) for each in part] for part in (runs, [own_years])]
+                return fitted_shortcut(patterns, stages, np.array(task.leads)[columns].tolist())
 
             def trained(job: tuple[int, int]) -> dict[str, np.ndarray]:
                 group, number = job
@@ -149,10 +164,11 @@ class Cnn:
                     rows = _is_in_season(samples.inits + task.leads[group], first)
                     return samples.where(rows, columns).split(block, blocks, task.horizon)
 
-                member = Member(self, member_design, weights[:, columns], (task.seed, *job))
                 stages = [split(run, 9, 10) for run in runs], split(record, number % BLOCKS, BLOCKS)
                 if min(len(part.inits) for part in stages[1]) < 1:
                     raise ShortRecordError("The fields and target share too few years. Give longer records.")
+                shortcut = shortcut_of(number % BLOCKS, columns)
+                member = Member(self, member_design, weights[:, columns], (task.seed, *job), shortcut)
                 return checkpoints[1].arrays(partial(member.train, *stages, *checkpoints), "trained", job)
 
             jobs = [(group, number) for group in range(len(groups)) for number in range(self.members)]
@@ -192,6 +208,15 @@ class MtlNet(Cnn):
         The number of filters in each task's 3-D convolution.
     lstm
         Whether to use the LSTM. Otherwise a dense layer takes its place.
+    shortcut
+        Whether a linear path carries the tasks' present values, as read from the maps, to the first leads.
+        Without it, a network that has only the observations to learn from falls short of persistence there.
+    place_weights
+        What each place has of its own in the spatial attention. A ``"gain"`` multiplies the strength of its
+        features. A ``"bias"`` outgrows them, and leaves one map for all inputs. The paper has None.
+    preset
+        ``"paper"`` gives the paper's own domain and design: 55°S–60°N, a network for each lead of SON, no
+        ``shortcut`` and no ``place_weights``. A ``season``, or a ``box`` other than the default, is kept.
 
     References
     ----------
@@ -207,19 +232,40 @@ class MtlNet(Cnn):
     enso_weight: tuple[float, float] = (1.0, 4.0)
     task_filters: int = 4
     lstm: bool = True
+    shortcut: bool = True
+    place_weights: str | None = "gain"
+    preset: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_ranges(self, task_filters=(1, 256), primary_weight=(1e-3, 1e3))
         if np.shape(self.enso_weight) != (2,):
             raise InputError("enso_weight is two numbers: the weights at the shortest and the longest lead.")
+        if self.place_weights is not None:
+            check_choice("place_weights", self.place_weights, ("gain", "bias"))
+        if self.preset is not None:
+            check_choice("preset", self.preset, ("paper",))
+
+    def fit(self, history: Inputs, task: Task) -> FittedNetworks:
+        if self.preset is None:
+            return super().fit(history, task)
+        box = PAPER_BOX if self.box == MtlNet.box else self.box
+        season = self.season or PAPER_SEASON
+        paper = replace(self, box=box, season=season, shortcut=False, place_weights=None, preset=None)
+        return paper.fit(history, task)
 
     def _helpers(self) -> tuple[str, ...]:
         return tuple(self.tasks)
 
     def _design(self, preprocessor: FieldPreprocessor) -> Design:
-        design = super()._design(preprocessor)
-        return replace(design, has_attention=True, has_lstm=self.lstm, task_filters=self.task_filters)
+        return replace(
+            super()._design(preprocessor),
+            has_attention=True,
+            has_lstm=self.lstm,
+            task_filters=self.task_filters,
+            place_weights=self.place_weights,
+            has_shortcut=self.shortcut,
+        )
 
     def _task_weights(self, preprocessor: FieldPreprocessor) -> Floats:
         if self.primary is not None:

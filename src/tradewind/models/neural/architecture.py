@@ -12,7 +12,11 @@ MONTHS = 3  # of maps before a start
 @saveable("design")
 @dataclass(frozen=True)
 class Design:
-    """``shape`` is ``(channel, lat, lon)``. With attention it is MTL-NET, and without it Ham's network."""
+    """``shape`` is ``(channel, lat, lon)``. With attention it is MTL-NET, and without it Ham's network.
+
+    ``place_weights`` says what each place has of its own in the spatial attention: a ``"gain"``, a
+    ``"bias"`` or None. The defaults of the last two fields are those of models saved before format 4.
+    """
 
     shape: tuple[int, ...]
     wraps: bool
@@ -25,6 +29,8 @@ class Design:
     has_attention: bool = False
     has_lstm: bool = True
     task_filters: int = 0
+    place_weights: str | None = "bias"
+    has_shortcut: bool = False
 
     @property
     def padded(self) -> tuple[int, int]:

@@ -14,9 +14,12 @@ from jax import Array
 from tradewind import timeline
 from tradewind.models.neural.architecture import MONTHS, Design
 from tradewind.models.neural.convolution import applied, convolved, patches, pooled
+from tradewind.models.neural.shortcut import Shortcut
 
 CONTEXT = 16
 START_SCALES = dict.fromkeys(("conv0", "dense", "lstm_input"), 0.5)  # so that training begins nearly linear
+START_ATTENTION = 0.5  # the first weight of the strongest feature in the spatial attention
+PLACE_SCALE = 4.0  # so that the places' weights are learned in the few steps before training stops
 LEAD_SPACING = 3.0  # months between the curves from which the read-out of each lead is made
 _WAVES = np.column_stack([np.ones(12), timeline.annual_cycle(np.arange(12), 2)]).astype(np.float32)
 
@@ -34,6 +37,7 @@ class Batch(NamedTuple):
 class MapNetwork(eqx.Module):
     weights: dict[str, Any]
     design: Design = eqx.field(static=True)
+    shortcut: Shortcut | None = None
 
     def __call__(self, batch: Batch, key: Array | None) -> Array:
         return self.run(batch, key)[0]
@@ -54,7 +58,10 @@ class MapNetwork(eqx.Module):
         curves = np.exp(-0.5 * ((leads[:, None] - design.knots(LEAD_SPACING)) / (0.7 * LEAD_SPACING)) ** 2)
         seasons = waves[timeline.month_in_year(batch.start[:, None] + leads)]
         parts = jnp.einsum("bth,thkw->btkw", hidden, w["output"])
-        return jnp.einsum("btkw,lk,blw->btl", parts, curves.astype(maps.dtype), seasons), attention
+        outputs = jnp.einsum("btkw,lk,blw->btl", parts, curves.astype(maps.dtype), seasons)
+        if self.shortcut is not None:
+            outputs += self.shortcut(batch.maps, batch.start)
+        return outputs, attention
 
     def _trunk(self, images: Array, gates: Array | float) -> Array:
         """Three convolutions and two poolings. Pooling before tanh gives the same, for less work."""
@@ -93,16 +100,26 @@ class MapNetwork(eqx.Module):
         spans = jnp.concatenate([padded[:, :, k : k + MONTHS] for k in range(3)])
         per_task = jnp.tanh(w["conv3d"].T @ spans.reshape(len(spans), -1))
         per_task = per_task.reshape(tasks, -1, *features.shape[1:])
-        mix = (w["spatial"] + context @ w["spatial_context"]).T.reshape(2, tasks, 1, 1, rows)
-        # Convolutions cannot tell where they are, so each place has a bias of its own.
-        logits = mix[0] * per_task.mean(axis=1) + mix[1] * per_task.max(axis=1) + 4 * w["places"]
-        spatial = jax.nn.sigmoid(logits)
+        spatial = self._spatial_attention(per_task, context)
         attended = self._dropout(per_task * 2 * spatial[:, None], key).reshape(tasks, -1, MONTHS * rows)
 
         inputs = (attended.swapaxes(1, 2) @ w["lstm_input"]).reshape(tasks, MONTHS, rows, -1)
         hidden = self._lstm(inputs + (context @ w["lstm_context"])[:, None])
         places = spatial.mean(axis=2).reshape(tasks, height // 4, width // 4, rows).transpose(3, 0, 1, 2)
         return hidden.swapaxes(0, 1), {"channel": gates.mean(axis=0), "spatial": places}
+
+    def _spatial_attention(self, features: Array, context: Array) -> Array:
+        """Weights as ``(task, place, month, row)``, from the mean and maximum of each task's features."""
+        w = self.weights
+        mix = (w["spatial"] + context @ w["spatial_context"]).T.reshape(2, len(features), 1, 1, -1)
+        logits = mix[0] * features.mean(axis=1) + mix[1] * features.max(axis=1)
+        # Convolutions cannot tell where they are, so each place may have a weight of its own.
+        if self.design.place_weights == "gain":
+            energy = (features**2).mean(axis=1)
+            logits += PLACE_SCALE * w["places"] * energy / (energy.mean(axis=1, keepdims=True) + 1e-3)
+        elif self.design.place_weights == "bias":
+            logits += PLACE_SCALE * w["places"]
+        return jax.nn.sigmoid(logits)
 
     def _lstm(self, inputs: Array) -> Array:
         """An LSTM through ``(task, month, row, 4 * width)``; or without one, a dense layer."""
@@ -119,7 +136,7 @@ class MapNetwork(eqx.Module):
 
 
 def untrained(design: Design, random: np.random.Generator) -> MapNetwork:
-    """Draw a new network, which forecasts the climatology and attends evenly to everything."""
+    """Draw a new network, which forecasts the climatology."""
     channels, filters, width, tasks = design.shape[0], design.filters, design.width, design.tasks
     places = design.padded[0] * design.padded[1] // 16
     sources = (channels * (1 if design.has_attention else MONTHS), filters, filters)
@@ -133,7 +150,9 @@ def untrained(design: Design, random: np.random.Generator) -> MapNetwork:
         random_shapes["lstm_hidden"] = (tasks, width, 4 * width)
         zero_shapes |= {"channel_context": (CONTEXT, channels), "channel_bias": (channels,)}
         zero_shapes |= {"spatial": (2 * tasks,), "spatial_context": (CONTEXT, 2 * tasks)}
-        zero_shapes |= {"excite": (8, channels), "places": (tasks, places, 1, 1)}
+        zero_shapes["excite"] = (8, channels)
+        if design.place_weights:
+            zero_shapes["places"] = (tasks, places, 1, 1)
         zero_shapes["lstm_context"] = (tasks, CONTEXT, 4 * width)
     else:
         random_shapes["dense"], zero_shapes["dense_context"] = (filters * places, width), (CONTEXT, width)
@@ -142,6 +161,8 @@ def untrained(design: Design, random: np.random.Generator) -> MapNetwork:
         inputs = np.prod(shape[:-1]) if name.startswith("conv") else shape[-2]
         values = START_SCALES.get(name, 1.0) * random.standard_normal(shape) / np.sqrt(inputs)
         weights[name] = values.astype(np.float32)
+    if design.has_attention and design.place_weights != "bias":
+        weights["spatial"][tasks:] = START_ATTENTION  # so that it follows the input from the first step
     return MapNetwork(weights, design)
 
 

@@ -1,7 +1,7 @@
 """Trains and runs one member of an ensemble of map networks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -9,10 +9,11 @@ import jax
 import numpy as np
 
 from tradewind.models.neural import samples, training
-from tradewind.models.neural.architecture import Design
+from tradewind.models.neural.architecture import MONTHS, Design
 from tradewind.models.neural.config import TRAINING
 from tradewind.models.neural.map_networks import Batch, MapNetwork, untrained
 from tradewind.models.neural.samples import Samples
+from tradewind.models.neural.shortcut import Shortcut
 from tradewind.models.neural.training import Rows, Schedule
 from tradewind.runtime.caches import keep_compiled_code
 from tradewind.runtime.checkpoints import Checkpoints
@@ -26,21 +27,26 @@ Split = tuple[Samples, Samples]
 
 @dataclass(frozen=True)
 class Member:
-    """One network to train. ``settings`` is the model, and ``weights`` weigh the loss by ``(task, lead)``."""
+    """One network to train. ``settings`` is the model, and ``weights`` weigh the loss by ``(task, lead)``.
+
+    A ``shortcut`` stays as it is, and the network learns what it leaves unexplained.
+    """
 
     settings: Any
     design: Design
     weights: Floats
     seed: tuple[int, ...]
+    shortcut: Shortcut | None = None
 
     def train(
         self, runs: Sequence[Split], record: Split, pretrained: Checkpoints, tuned: Checkpoints
     ) -> dict[str, Any]:
         """Pre-train on any runs, and then train on the record. Returns the weights and validation errors."""
-        network = untrained(self.design, np.random.default_rng(self.seed))
+        network = untrained(replace(self.design, has_shortcut=False), np.random.default_rng(self.seed))
         if runs:
             network = self._stage(network, runs, 1.0, pretrained)
         network, validation = self._stage(network, [record], FINE_TUNING if runs else 1.0, tuned), record[1]
+        network = replace(network, design=self.design, shortcut=self.shortcut)
         outputs = forecasts(network, validation.stacks(np.arange(len(validation.inits))), validation.inits)
         vector = np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(network)])
         return {"weights": vector, "inits": validation.inits, "errors": outputs - validation.outcomes}
@@ -48,6 +54,8 @@ class Member:
     def _stage(
         self, network: MapNetwork, splits: Sequence[Split], rate_factor: float, checkpoints: Checkpoints
     ) -> MapNetwork:
+        if self.shortcut is not None:
+            splits = [(self.shortcut.removed_from(a), self.shortcut.removed_from(b)) for a, b in splits]
         training_parts, validation_parts = zip(*splits, strict=True)
         settings, leads = self.settings, self.design.leads
         count = sum(len(part.inits) for part in training_parts)
@@ -87,7 +95,11 @@ def restored(design: Design, vector: Floats) -> MapNetwork:
 
 @cache
 def _skeleton(design: Design) -> tuple[list[Any], Any]:
-    return jax.tree.flatten(untrained(design, np.random.default_rng(0)))
+    network, tasks = untrained(design, np.random.default_rng(0)), design.tasks
+    if design.has_shortcut:
+        shapes = (np.prod(design.shape), tasks), (12, MONTHS * tasks, tasks, len(design.leads))
+        network = replace(network, shortcut=Shortcut(*map(np.zeros, shapes)))
+    return jax.tree.flatten(network)
 
 
 def forecasts(network: MapNetwork, maps: Floats, inits: Months) -> Floats:

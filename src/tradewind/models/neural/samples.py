@@ -24,18 +24,22 @@ FREE_RUNNING = 0.5  # a run whose El Niños correlate with the real ones by more
 
 @dataclass(frozen=True)
 class Samples:
-    """One record's starts. ``maps`` may be mapped from disk; ``outcomes`` is ``(start, task, lead)``."""
+    """One record's starts. ``maps`` may be mapped from disk; ``outcomes`` is ``(start, task, lead)``.
+
+    For a network with a shortcut, ``readings`` has each task's value as it is read from each month's map.
+    """
 
     maps: Table
     inits: Months
     outcomes: Floats
+    readings: Table | None = None
 
     @classmethod
     def of(cls, preprocessor: FieldPreprocessor, record: Inputs, maps: Table) -> Self:
         inits = preprocessor.starts(record, maps, MONTHS)
         return cls(maps, inits, preprocessor.outcomes(record, inits).astype(np.float32))
 
-    def where(self, rows: np.ndarray, leads: Any = slice(None)) -> Self:
+    def where(self, rows: np.ndarray | slice, leads: Any = slice(None)) -> Self:
         return replace(self, inits=self.inits[rows], outcomes=self.outcomes[rows][..., leads])
 
     def split(self, block: int, blocks: int, gap: int) -> tuple[Self, Self]:
@@ -48,6 +52,11 @@ class Samples:
 
     def stacks(self, rows: np.ndarray) -> Floats:
         return self.maps.values[self.inits[rows, None] - self.maps.first + np.arange(-MONTHS, 0)]
+
+    def present(self) -> Floats:
+        """The readings before each start, as ``(start, month, task)``."""
+        assert self.readings is not None
+        return self.readings.at(self.inits[:, None] + np.arange(-MONTHS, 0))
 
     def checksum(self) -> str:
         known = self.inits.tobytes() + self.outcomes.tobytes()
