@@ -43,6 +43,7 @@ from .workflows.saving import load_model as load_model
 from .workflows.saving import save_model as save_model
 from .workflows.scorecard import write_scorecard as write_scorecard
 from .workflows.simulate.run import simulate as simulate
+from .workflows.skill_sources import skill_sources as skill_sources
 from .workflows.teleconnect import Teleconnection as Teleconnection
 from .workflows.teleconnect import teleconnect as teleconnect
 from .workflows.verify import compare as compare

@@ -7,7 +7,21 @@ from typer import Argument, Option, Typer
 
 import tradewind as tw
 from tradewind.cli import display
-from tradewind.cli.options import DATA_HELP, Guidance, Mirror, Out, Scheduler, Seed, numbers, opened, option
+from tradewind.cli.model_options import Settings, configured
+from tradewind.cli.options import (
+    DATA_HELP,
+    Base,
+    Data,
+    Guidance,
+    Mirror,
+    Out,
+    Scheduler,
+    Seed,
+    Target,
+    numbers,
+    opened,
+    option,
+)
 from tradewind.errors import InputError
 from tradewind.runtime.progress import reporting
 
@@ -157,6 +171,51 @@ def cnop(
     optima = result["perturbation"].to_pandas().assign(**growths)
     display.table(optima.reset_index().rename_axis(columns=None))
     print(f"Wrote {out / 'index.html'}")
+
+
+@app.command()
+def skill_sources(
+    data: Data,
+    start: Annotated[str, option("YYYY-MM", "The first start, as the first month not observed.")],
+    target: Target = "nino34",
+    model: Annotated[str, option("NAME", "oscillator or reservoir.")] = "oscillator",
+    mode: Annotated[
+        list[str] | None,
+        option(
+            "[LABEL=]NAME[,NAME...]", "Series to take out together. May be repeated. Default: each alone."
+        ),
+    ] = None,
+    experiment: Annotated[
+        list[str] | None, option("NAME", "uncoupled or uninitialised. Default: both.")
+    ] = None,
+    out: Out = Path("skill-sources"),
+    end: Annotated[str | None, option("YYYY-MM", "The last start.")] = None,
+    scheme: Annotated[str, option("NAME", "causal, blocked, leave-one-out or hold-out.")] = "causal",
+    window: Annotated[int, Option(help="Months in each target period.")] = 3,
+    members: Annotated[int, Option(help="Members in each forecast.")] = 100,
+    settings: Settings = None,
+    base: Base = None,
+    mirror: Mirror = None,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+) -> None:
+    """Show how much skill is lost without each climate mode."""
+    from tradewind.data import destinations
+    from tradewind.workflows.skill_sources import EXPERIMENTS, FILES
+
+    destinations.check_folder(out, FILES, data)
+    pairs = [text.rpartition("=")[::2] for text in mode or ()]
+    groups = {label or names.replace(",", "+"): names.replace(" ", "").split(",") for label, names in pairs}
+    result = tw.skill_sources(
+        configured([model], settings, None)[0], opened(data, mirror, base), target, start=start, end=end,
+        modes=groups or None, experiments=experiment or EXPERIMENTS, scheme=scheme, window=window,
+        members=members, seed=seed, out=out, progress=display.progress,
+    )  # fmt: skip
+    shown = {"mean_loss": "loss", "mean_loss_low": "low", "mean_loss_high": "high"}
+    losses = result[list(shown)].sel(score="correlation").reset_coords(drop=True).rename(shown)
+    print("Loss of correlation, as a mean over the leads")
+    display.table(losses.to_dataframe(["mode", "experiment"]).round(3).reset_index())
+    display.written(result, out / "index.html")
 
 
 @app.command()

@@ -1,11 +1,14 @@
-"""What a model must offer to be perturbed by `cnop` or explained by `interpret`."""
+"""What a model must offer to be perturbed by `cnop`, or explained by `skill_sources` or `interpret`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
+from tradewind.forecast import Forecast
+from tradewind.inputs import Inputs
 from tradewind.models.neural.architecture import Design
 from tradewind.models.preprocessing.fields import FieldPreprocessor
-from tradewind.timeline import Floats
+from tradewind.models.preprocessing.indices import IndexPreprocessor
+from tradewind.timeline import Floats, Months
 
 
 @runtime_checkable
@@ -75,6 +78,21 @@ class FieldPerturbable(Perturbable, Protocol):
 
     def gradient(self, fields: Floats, reference: Floats) -> Floats:
         """The gradient of each run's squared distance from the ``reference`` path, shaped like ``fields``."""
+
+
+@runtime_checkable
+class Uncouplable(Protocol):
+    """A fitted model that steps its series forward together, so that `skill_sources` can take some out."""
+
+    @property
+    def preprocessor(self) -> IndexPreprocessor:
+        """What turns the history into the model's columns of anomalies."""
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        """As `FittedHooks.predict_many`."""
+
+    def holding_still(self, columns: Sequence[int]) -> "Uncouplable":
+        """The same model, except that it forecasts no anomaly and adds no noise in those columns."""
 
 
 @runtime_checkable

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
@@ -172,6 +173,12 @@ class FittedOscillator(Batched):
             return self._integrate(states, month_in_year(history.end + np.arange(months)), no_noise)
 
         return run
+
+    def holding_still(self, columns: Sequence[int]) -> FittedOscillator:
+        is_held = np.isin(np.arange(len(self.preprocessor.names)), columns)[:, None]
+        return replace(
+            self, operators=np.where(is_held, 0, self.operators), noise=np.where(is_held, 0, self.noise)
+        )
 
     def _integrate(self, state: Floats, months: Months, paths: Floats) -> Floats:
         """Step forward from ``state``. ``paths`` holds the noise of each step, and is overwritten."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import ClassVar
 
@@ -136,6 +137,11 @@ class FittedReservoir(Batched):
             return np.mean(paths, axis=0)
 
         return run
+
+    def holding_still(self, columns: Sequence[int]) -> FittedReservoir:
+        is_held = np.isin(np.arange(len(self.preprocessor.names)), columns)[:, None]
+        networks = (replace(each, readout=np.where(is_held, 0, each.readout)) for each in self.networks)
+        return replace(self, networks=tuple(networks), noise=np.where(is_held, 0, self.noise))
 
     def states(self, history: Inputs, inits: Months) -> Floats:
         """The networks' states before each start, as ``(network, init, width)``.
