@@ -29,7 +29,7 @@ from .teleconnections.exceedance import exceedance as exceedance
 from .workflows.annual.issue import AnnualOutlook as AnnualOutlook
 from .workflows.annual.issue import annual as annual
 from .workflows.check_model import check_model as check_model
-from .workflows.cnop import cnop as cnop
+from .workflows.cnop.optima import cnop as cnop
 from .workflows.hindcast import fit as fit
 from .workflows.hindcast import hindcast as hindcast
 from .workflows.hindcast import tune as tune
