@@ -59,6 +59,7 @@ nav:
   - Research:
       - zebiak-cane.md
       - perturbations.md
+      - skill-sources.md
       - studies.md
   - Look up:
       - glossary.md

@@ -25,7 +25,7 @@ MODES = {
 
 
 def xro_losses(data):
-    """The mean loss of correlation when XRO, refitted each January and without noise, starts without a mode."""
+    """The loss of correlation when XRO, refitted each January and with no noise, starts without a mode."""
     from XRO import XRO
 
     warnings.simplefilter("ignore")

@@ -73,20 +73,22 @@ def test_zebiak_cane_unperturbed_is_the_run_with_its_noise_off(ensemble):
 def test_the_gradient_agrees_with_differences(ensemble):
     system = Starts(ensemble).at(ensemble)
     reference = search.unperturbed(system, 2)
-    fields, direction = np.random.default_rng(0).normal(size=(2, 2, *grid.SHAPE, 1)) * [[[[0.01]]], [[[0.5]]]]
+    shape = (2, 2, *grid.SHAPE, full_field.STARTING_POINTS)  # as in a search, whose compiled code it shares
+    fields, direction = np.random.default_rng(0).normal(size=shape) * [[[[0.01]]], [[[0.5]]]]
     squares = [
         search.distance(system.run_fields(fields + h * direction, 2), reference) ** 2 for h in (-1e-6, 1e-6)
     ]
-    assert (system.gradient(fields, reference) * direction).sum() == pytest.approx(
-        (squares[1] - squares[0]).item() / 2e-6, rel=1e-5
-    )
+    slopes = (system.gradient(fields, reference) * direction).sum(axis=(0, 1, 2))
+    np.testing.assert_allclose(slopes, (squares[1] - squares[0]) / 2e-6, rtol=1e-5)
 
 
 def test_the_full_field_beats_the_boxes_in_the_real_model(command, tmp_path, monkeypatch):
     monkeypatch.setattr(full_field, "MOVES", 4)
     run = tmp_path / "run.nc"
-    assert command("simulate", "--years", 20, "--drag", 0.85, "--noise", "--out", run).status == 0
-    options = ["--model", run, "--start", "0021-04", "--lead", 3, "--full-field", "--out", tmp_path]
+    assert (
+        command("simulate", "--years", 20, "--drag", 0.85, "--noise", "--float64", "--out", run).status == 0
+    )
+    options = ["--model", run, "--start", "0021-04", "--lead", 2, "--full-field", "--out", tmp_path]
     assert command("cnop", *options).status == 0
     found = xr.load_dataset(tmp_path / "cnop.nc").isel(lead=0)
     assert np.sqrt(((found.perturbation / found.weight) ** 2).sum()) == pytest.approx(0.05)
@@ -120,12 +122,87 @@ def test_models_trained_on_observations(sample, model):
     np.testing.assert_allclose(after - before, best.perturbed - best.unperturbed, atol=0.03)
 
 
+def test_many_starts_of_a_run_equal_single_ones(ensemble, tmp_path):
+    many = tw.cnop(ensemble, start="0021-04", end="0021-12", every=6, leads=2, random=1, out=tmp_path)
+    single = tw.cnop(ensemble, start="0021-10", leads=2, random=1)
+    xr.testing.assert_equal(many.isel(init=1, drop=True), single)
+    assert "over 2 starts from 0021-04 to 0021-10" in (tmp_path / "index.html").read_text(encoding="utf-8")
+
+
+def test_many_starts_share_a_yearly_fit_that_sees_nothing_later(sample):
+    starts = ["1998-04", "1997-04", "1997-10"]
+    many = tw.cnop("oscillator", sample, start=starts, leads=6)
+    assert many.trained_before.dt.strftime("%Y-%m").values.tolist() == ["1997-04", "1997-04", "1998-04"]
+    single = tw.cnop("oscillator", sample, start="1998-04", leads=6)
+    xr.testing.assert_equal(many.isel(init=2, drop=True), single)
+    changed = sample.where(sample.time < np.datetime64("1997-10"), -sample)
+    other = tw.cnop("oscillator", changed, start=starts, leads=6)
+    xr.testing.assert_equal(other.isel(init=[0, 1]), many.isel(init=[0, 1]))
+    assert other.growth[2] != many.growth[2]
+
+
+class OwnModel:
+    """Forecasts from the latest month alone, and offers nothing but ``fit`` and ``predict``."""
+
+    def fit(self, history, task):
+        self.task = task
+        return self
+
+    def predict(self, history):
+        latest = history.table(["nino34", "wwv"]).values[-1]
+        return self.task.forecast(history.end, self.respond(*latest))
+
+    def respond(self, temperature, depth):
+        return 0.8 ** np.array(self.task.leads) * temperature + 0.01 * np.array(self.task.leads) * depth
+
+
+def test_a_users_model_gives_its_singular_vector_in_few_runs(command, tmp_path):
+    options = ["--data", "sample", "--start", "1997-04", "--start", "1999-01", "--lead", 6, "--out", tmp_path]
+    assert "Medians over 2 starts" in command("cnop", "--model", f"{__name__}:OwnModel", *options).out
+    found = xr.load_dataset(tmp_path / "cnop.nc")
+    response = np.array([2 * 0.8 ** np.arange(6), 50 * 0.01 * np.arange(6)])
+    np.testing.assert_allclose(found.growth, 0.05 * np.linalg.norm(response, 2), rtol=1e-6)
+    assert found.runs.max() < 30
+    assert tw.cnop(f"{__name__}:TwoPeaks", leads=1).growth.item() == pytest.approx(1.02, abs=0.003)
+
+
+def test_a_response_that_is_no_quadratic_gets_the_full_search():
+    system = TwoPeaks()
+    system.is_run_singly = True
+    assert tw.cnop(system, leads=1).growth.item() == pytest.approx(1.02, abs=0.003)
+
+
+def test_a_model_that_never_repeats_itself_is_refused(sample):
+    class Unseeded(OwnModel):
+        def respond(self, temperature, _):
+            self.calls = getattr(self, "calls", 0) + 1
+            return temperature + 0.01 * self.calls
+
+    with pytest.raises(tw.ContractError, match="two different forecasts"):
+        tw.cnop(Unseeded(), sample)
+
+
+def test_the_blends_optimum_moves_its_ordinary_forecast_by_its_growth(sample):
+    blend, data = tw.models.Blend(("oscillator", "prior")), sample[["nino34", "wwv"]].isel(time=slice(180))
+    best = tw.cnop(blend, data, leads=6, random=10).isel(lead=0)
+    changed = data.copy(deep=True)
+    for name in best.series.values:
+        changed[name][-1] += best.perturbation.sel(series=name).item()
+    fitted = tw.fit(blend, data, leads=range(6), window=1)
+    moved = fitted.predict(changed).mean - fitted.predict(data).mean
+    assert np.linalg.norm(moved) == pytest.approx(best.growth.item())
+    assert best.growth >= best.random_growth.max()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"model": "oscillator"}, "needs data"),
-        ({"data": "sample"}, "does not start from data"),
-        ({"model": "linear", "data": "sample"}, "cannot be run forward"),
+        ({"model": LinearSystem(2), "start": ["2000-01", "2001-01"]}, "holds its own start"),
+        ({"model": "oscillator", "data": "sample", "start": ["2000-01", "2030-01"]}, "Start by 2025-01"),
+        ({"start": "0051-01", "end": "0050-01"}, "no end before the start"),
+        ({"end": "0060-01"}, "needs one start"),
+        ({"start": "0051-01", "every": 12}, "needs an end"),
         ({"model": "oscillator", "data": "sample", "field_size": 0.5}, "Only zebiak-cane"),
         ({"model": "oscillator", "data": "sample", "start": "2030-01"}, "Start by 2025-01"),
         ({"model": STORED / "run-1.nc", "start": "0001-06"}, "already past"),

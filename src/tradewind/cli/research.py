@@ -132,12 +132,15 @@ def noise(
 @app.command()
 def cnop(
     model: Annotated[
-        str, option("NAME|FILE", "zebiak-cane or a run's file; with --data, oscillator or reservoir.")
+        str, option("NAME|FILE", "zebiak-cane, a run's file or module:Class; with --data, any model.")
     ] = "zebiak-cane",
     data: Annotated[list[str] | None, option("SOURCE", DATA_HELP)] = None,
     start: Annotated[
-        str | None, option("YYYY-MM", "The first month forecast. Default: where the data or run ends.")
+        list[str] | None,
+        option("YYYY-MM", "The first month forecast. May be repeated. Default: where the data or run ends."),
     ] = None,
+    end: Annotated[str | None, option("YYYY-MM", "The last of many starts.")] = None,
+    every: Annotated[int, option("MONTHS", "With --end, the months between starts.")] = 1,
     lead: Annotated[
         list[int] | None, Option(help="Months over which growth is summed. Default: 3, 6 and 9.")
     ] = None,
@@ -148,15 +151,20 @@ def cnop(
     field_size: Annotated[float | None, Option(help="The size for --full-field. Default: 0.5.")] = None,
     target: Annotated[str | None, option("NAME", "With --data. Default: nino34.")] = None,
     vary: Annotated[list[str] | None, option("NAME", "With --data, a series to vary.")] = None,
+    settings: Settings = None,
     mirror: Mirror = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
 ) -> None:
     """Find the small perturbation that grows most."""
+    if settings and not data:
+        raise InputError("--set applies to a model that takes --data. A run has its settings from simulate.")
     result = tw.cnop(
-        model,
+        configured([model], settings, None)[0] if settings else model,
         opened(data, mirror),
-        start=start,
+        start=start[0] if start and len(start) == 1 else start or None,
+        end=end,
+        every=every,
         leads=lead or (3, 6, 9),
         size=size,
         method=method,
@@ -167,9 +175,13 @@ def cnop(
         out=out,
         progress=display.progress,
     )
-    growths = {name: result[name] for name in ("growth", "field_growth") if name in result}
-    optima = result["perturbation"].to_pandas().assign(**growths)
+    shown = result[[name for name in ("perturbation", "growth", "field_growth") if name in result]]
+    if "init" in result.dims:
+        print(f"Medians over {result.sizes['init']} starts, without the perturbations' signs")
+        shown = abs(shown).median("init")
+    optima = shown["perturbation"].to_pandas().assign(**shown.drop_vars("perturbation").data_vars)
     display.table(optima.reset_index().rename_axis(columns=None))
+    display.notes(result.attrs.get("notes", "").splitlines())
     print(f"Wrote {out / 'index.html'}")
 
 

@@ -54,6 +54,16 @@ class Expensive(Protocol):
 
 
 @runtime_checkable
+class Emulable(Protocol):
+    """Optional for a `Perturbable` whose runs take as long together as one after another.
+
+    If ``is_run_singly`` is true, the batched search saves runs by fitting a quadratic to the response.
+    """
+
+    is_run_singly: bool
+
+
+@runtime_checkable
 class FieldPerturbable(Perturbable, Protocol):
     """Optional for a `Perturbable`: SST and thermocline depth can be perturbed in every grid cell.
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.explain.protocols import Expensive, Perturbable
+from tradewind.explain.protocols import Emulable, Expensive, Perturbable
 from tradewind.runtime.executor import Executor
 from tradewind.timeline import Floats
 
@@ -18,6 +18,7 @@ DIRECTIONS = 255  # spread over the whole sphere
 ROUNDS, CAP_POINTS = 4, 16  # each round tries so many more directions in a cap around the best
 FIRST_RADIUS, SHRINK = 0.15, 0.45  # of the cap, in radians, and its factor in each round
 MIN_SEPARATION = np.radians(60)  # of the two directions that are refined
+RUNS_PER_TERM, MAX_MISFIT = 4, 0.01  # of a quadratic that stands in for the model; the misfit is relative
 COBYLA_RUNS = 40  # from one start, roughly
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
@@ -41,9 +42,57 @@ def unperturbed(system: Perturbable, months: int) -> Floats:
 
 
 def batched(system: Perturbable, leads: Sequence[int], size: float) -> list[Optimum]:
+    """The optimum for each lead, on the sphere of that size."""
+    if isinstance(system, Emulable) and system.is_run_singly:
+        return _emulated(system, leads, size)
+    return _refined(system, leads, size)
+
+
+class _Quadratic(NamedTuple):
+    """A `Perturbable` whose response is a polynomial, with ``coefficients`` as ``(term, month)``."""
+
+    variables: Sequence[str]
+    weights: Sequence[float]
+    coefficients: Floats
+
+    def run(self, perturbations: Floats, months: int, /) -> Floats:
+        return _terms(perturbations / self.weights) @ self.coefficients[:, :months]
+
+
+def _terms(points: Floats) -> Floats:
+    """Each coordinate, and each product of two."""
+    left, right = np.triu_indices(points.shape[1])
+    return np.hstack([points, points[:, left] * points[:, right]])
+
+
+def _emulated(system: Perturbable, leads: Sequence[int], size: float) -> list[Optimum]:
+    """Search a quadratic that is fitted to a few runs, and then run the model itself at each optimum.
+
+    A model that the quadratic does not fit gets the full search.
+    """
+    weights = np.array(system.weights)
+    points = size * _lattice(len(weights), RUNS_PER_TERM * _terms(weights[None]).shape[1])
+    paths = system.run(np.vstack([0 * weights, points * weights]), max(leads))
+    responses = paths[1:] - paths[0]
+    coefficients = np.linalg.lstsq(_terms(points), responses, rcond=None)[0]
+    misfit = _terms(points) @ coefficients - responses
+    if any(np.linalg.norm(misfit[:, :n]) > MAX_MISFIT * np.linalg.norm(responses[:, :n]) for n in leads):
+        return [best._replace(runs=best.runs + len(paths)) for best in _refined(system, leads, size)]
+    optima = []
+    proposals = _refined(_Quadratic(system.variables, system.weights, coefficients), leads, size)
+    for lead, proposal in zip(leads, proposals, strict=True):
+        tried = np.vstack([paths[1:, :lead], system.run(proposal.point[None] * weights, lead)])
+        growth = distance(tried, paths[0, :lead])
+        optima.append(
+            Optimum(np.vstack([points, proposal.point])[growth.argmax()], growth.max(), len(tried) + 1)
+        )
+    return optima
+
+
+def _refined(system: Perturbable, leads: Sequence[int], size: float) -> list[Optimum]:
     """Cover the sphere once for all leads, then refine the best point and the best one far from it."""
     scale = size * np.array(system.weights)
-    lattice = _lattice(len(scale))
+    lattice = _lattice(len(scale), DIRECTIONS)
     paths = system.run(np.vstack([0 * scale, lattice * scale]), max(leads))
     rounds, radius, shrink = ROUNDS, FIRST_RADIUS, SHRINK
     if len(scale) > 3:  # more variables need a wider first cap and more, gentler rounds
@@ -105,14 +154,16 @@ def _unit(vectors: Floats) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def _lattice(dimensions: int) -> Floats:
+def _lattice(dimensions: int, count: int) -> Floats:
     """Evenly spread directions: in three dimensions, a Fibonacci lattice."""
-    k = np.arange(DIRECTIONS)
+    k = np.arange(count)
+    if dimensions == 1:
+        return np.array([[1.0], [-1.0]])
     if dimensions == 2:
-        return np.column_stack([np.cos(2 * np.pi * k / DIRECTIONS), np.sin(2 * np.pi * k / DIRECTIONS)])
+        return np.column_stack([np.cos(2 * np.pi * k / count), np.sin(2 * np.pi * k / count)])
     if dimensions != 3:
-        return random_directions(np.random.default_rng(0), DIRECTIONS, dimensions)
-    height = 1 - (2 * k + 1) / DIRECTIONS
+        return random_directions(np.random.default_rng(0), count, dimensions)
+    height = 1 - (2 * k + 1) / count
     radius = np.sqrt(1 - height**2)
     return np.column_stack([radius * np.cos(_GOLDEN_ANGLE * k), radius * np.sin(_GOLDEN_ANGLE * k), height])
 

@@ -48,7 +48,7 @@ def _section(mode: xr.Dataset) -> Section:
     ]
     label, series = str(mode["mode"].item()), str(mode["series"].item())
     legend = {"whole model": INK} | {name: _COLOURS[name] for name in experiments}
-    caption = "" if label == series else f"These series are taken out together: {series}."
+    caption = "" if label == series else f"Taken out: {series}."
     return Section(indices.title_of(label), caption, panels, legend)
 
 
@@ -79,7 +79,7 @@ def _by_season(experiment: xr.Dataset, limit: float, axes: Axes) -> None:
     figures.heat_map(leads, rows, experiment["loss_by_season"].values, axes, limit=limit)
     is_clear = (experiment["loss_by_season_low"] > 0) | (experiment["loss_by_season_high"] < 0)
     row, column = np.nonzero(is_clear.values)
-    axes.scatter(leads[column], row, 7, color=INK, edgecolors="white", linewidths=0.5)
+    axes.scatter(leads[column], row, 12, color=INK, edgecolors="white", linewidths=0.7)
     axes.set_yticks(rows, experiment["season"].values)
     axes.set(xlabel=LEAD_LABEL, xticks=_ticks(leads))
     axes.invert_yaxis()

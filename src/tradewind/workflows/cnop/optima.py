@@ -1,4 +1,4 @@
-"""Finds a model's optimal perturbations from one start, and writes them as a page."""
+"""Finds a model's optimal perturbations from one start or many, and writes them as a page."""
 
 import operator
 from collections.abc import Iterable, Sequence
@@ -11,25 +11,22 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.data import cf, destinations
-from tradewind.data.history import Data, as_inputs
-from tradewind.data.provenance import origins, provenance
+from tradewind.data.history import Data
+from tradewind.data.provenance import provenance
 from tradewind.data.sources import flat
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.explain import full_field, search
 from tradewind.explain.protocols import FieldPerturbable, Labelled, Perturbable
-from tradewind.explain.systems import IndexSystem
-from tradewind.forecast import Task, check_seed
-from tradewind.models.registry import as_model
-from tradewind.prepare.selection import check_record
-from tradewind.protocol import name_of
+from tradewind.forecast import check_seed
 from tradewind.runtime.checkpoints import Checkpoints
 from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress, tracked
 from tradewind.timeline import When
-from tradewind.workflows.hindcast import describe, resolve_target
+from tradewind.workflows.cnop.starts import StartsRequest, SystemAtStart, systems_at_starts
 
 MAX_MONTHS = 36
+MAX_STARTS = 10_000
 METHODS = ("batched", "cobyla")
 
 
@@ -37,7 +34,9 @@ def cnop(
     model: Any = "zebiak-cane",
     data: Data | None = None,
     *,
-    start: When | None = None,
+    start: When | Iterable[When] | None = None,
+    end: When | None = None,
+    every: int = 1,
     leads: int | Iterable[int] = (3, 6, 9),
     size: float = 0.05,
     method: str = "batched",
@@ -52,22 +51,27 @@ def cnop(
     """Find the conditional nonlinear optimal perturbation: the small change that moves a forecast furthest.
 
     A perturbation's growth is the root of the summed squared differences between the perturbed and the
-    unperturbed monthly target. The model runs without noise.
+    unperturbed monthly target. The model runs without noise, or with the same noise in every run.
 
     Parameters
     ----------
     model
-        One of three kinds:
+        One of four kinds:
 
         - ``"zebiak-cane"``, a `zebiak_cane.Ensemble` or the file of a run. Its first member is advanced to
           the last step before ``start``.
-        - An oscillator or a reservoir, which is trained on the ``data`` before ``start``.
-        - Any object with ``variables``, ``weights`` and ``run(perturbations, months)``. See
-          `explain.protocols.Perturbable`.
+        - ``"zebiak-cane"`` with ``data``, which starts from the observed state.
+        - Any other model that `hindcast` takes, such as the blend or your own. It is trained on the ``data``
+          before ``start``, and needs no gradients.
+        - Any object with ``variables``, ``weights`` and ``run(perturbations, months)``, or its
+          ``"module:Class"``. See `explain.protocols.Perturbable`.
     data
-        The series to train on, as for `read`. Only a trained model takes them.
+        The series to train on, or the fields from which Zebiak–Cane starts, as for `read`.
     start
-        The first month forecast. Without it, that is the month after the data or the run end.
+        The first month forecast. Without it, that is the month after the data or the run end. A list gives
+        many starts. Those in one calendar year share a fit, on the data before the first of them.
+    end, every
+        With one ``start``, the last of many starts, and the months from each to the next.
     leads
         The numbers of months over which growth is summed. Each has its own optimum.
     size
@@ -94,7 +98,8 @@ def cnop(
     xarray.Dataset
         ``perturbation(lead, series)`` in each series' units, its ``growth(lead)``, the paths
         ``unperturbed(month)`` and ``perturbed(lead, month)``, and ``random_growth(lead, trial)``. With
-        ``field_size``, also the maps ``sst`` in K and ``thermocline`` in m, and their ``field_growth``.
+        ``field_size``, also the maps ``sst`` in K and ``thermocline`` in m, and their ``field_growth``. With
+        many starts, each has a first axis ``init``.
 
     References
     ----------
@@ -122,29 +127,32 @@ def cnop(
     check_seed(seed)
     destinations.check_folder(out, ("index.html", "cnop.nc"), flat([model, data]))
     variables = [variables] if isinstance(variables, str) else variables
-    first = None if start is None else timeline.parse_month(start)
-    system, attrs = _system(model, data, first, target, variables, seed)
-    if field_size is not None and not isinstance(system, FieldPerturbable):
-        raise InputError("Only zebiak-cane has fields to perturb. Leave the full field out.")
+    inits, is_many = _inits(start, end, every)
+    request = StartsRequest(inits, target, variables, months[-1], seed)
 
-    if method.lower() == "cobyla":
-        optima = [search.cobyla(system, lead, size, seed) for lead in tracked(months, "COBYLA", progress)]
-    else:
-        optima = search.batched(system, months, size)
-    result = _as_dataset(system, months, optima)
-    result["random_growth"] = (("lead", "trial"), search.random_growth(system, months, size, random, seed))
-    if field_size is not None and isinstance(system, FieldPerturbable):
-        jobs = [(lead, optimum.point) for lead, optimum in zip(months, optima, strict=True)]
-        ascent: Executor = Executor(
-            lambda job: full_field.optimise(system, job[0], field_size, job[1], seed)._asdict(),
-            releases_gil=True,
-        )
-        checkpoints = Checkpoints.of(attrs, system.state, jobs, field_size, seed)
-        fields = [full_field.FieldOptimum(**o) for o in checkpoints.map(ascent, jobs, "Full field", progress)]
-        result = result.assign(_field_variables(fields, months[-1])).assign_coords(system.coords)
+    def optimise(at: SystemAtStart) -> xr.Dataset:
+        shown = None if is_many else progress
+        found = _optima(at.system, months, size, method.lower(), random, seed, shown)
+        if field_size is None:
+            return found
+        if not isinstance(at.system, FieldPerturbable):
+            raise InputError("Only zebiak-cane has fields to perturb. Leave the full field out.")
+        return _with_fields(found, at.system, at.attrs, field_size, seed, shown)
+
+    results, starts = [], []
+    with invoke.fit_cache():
+        systems = systems_at_starts(model, data, request)
+        for _ in tracked(inits, "Starts", progress if is_many else None):
+            at = next(systems)
+            results.append(optimise(at))
+            starts.append(at.attrs)
+    result = _along_starts(results, starts) if is_many else results[0]
+    attrs = {key: value for key, value in starts[0].items() if key not in result.coords}
+    if is_many:
+        del attrs["start"]
     settings = {"size": size, "field_size": field_size, "method": method.lower(), "seed": seed}
     result.attrs = provenance(settings | attrs.pop("settings", {}), attrs.pop("inputs", {})) | attrs
-    result.attrs["target"] = system.target if isinstance(system, Labelled) else "target"
+    result.attrs["target"] = at.system.target if isinstance(at.system, Labelled) else "target"
     result.attrs |= {"size": size, "method": method.lower(), "field_size": field_size or 0}
     if out is not None:
         from tradewind.report.pages.cnop import cnop_page
@@ -153,78 +161,74 @@ def cnop(
     return result
 
 
-def _system(
-    model: Any,
-    data: Data | None,
-    start: int | None,
-    target: str | None,
-    variables: Sequence[str] | None,
+def _inits(
+    start: When | Iterable[When] | None, end: When | None, every: int
+) -> tuple[list[int | None], bool]:
+    """The starts in order, where None is the model's own; and whether the result has an axis for them."""
+    is_list = isinstance(start, Iterable) and not isinstance(start, str)
+    if end is not None and (start is None or is_list):
+        raise InputError("An end needs one start, from which the starts then run.")
+    if every < 1 or (every != 1 and end is None):
+        raise InputError("every is the months from one start to the next, 1 or more. It needs an end.")
+    if start is None:
+        return [None], False
+    given: Any = start if is_list else [start]
+    inits = sorted(set(map(timeline.parse_month, getattr(given, "values", given))))
+    if end is not None:
+        inits = list(range(inits[0], timeline.parse_month(end) + 1, every))
+    if not 1 <= len(inits) <= MAX_STARTS:
+        raise InputError(
+            f"Give 1 to {MAX_STARTS:,} starts, and no end before the start. These are {len(inits):,}."
+        )
+    return [*inits], is_list or end is not None
+
+
+def _optima(
+    system: Perturbable,
+    leads: list[int],
+    size: float,
+    method: str,
+    random: int,
     seed: int,
-) -> tuple[Perturbable, dict[str, Any]]:
-    """The model at its start, and attributes that describe it."""
-    if data is not None:
-        return _index_system(model, data, start, target or "nino34", variables, seed)
-    if target or variables:
-        raise InputError(
-            "A target and variables can be chosen only for a model trained on data. Give --data."
-        )
-    if isinstance(model, Perturbable):
-        return model, {"model": type(model).__name__, "start": ""}
-    return _zebiak_cane(model, start, seed)
-
-
-def _index_system(
-    model: Any, data: Data, start: int | None, target: str, variables: Sequence[str] | None, seed: int
-) -> tuple[IndexSystem, dict[str, Any]]:
-    if isinstance(model, str) and model.lower() == "zebiak-cane":
-        raise InputError("zebiak-cane does not start from data. Choose --model oscillator or reservoir.")
-    model, inputs = as_model(model), as_inputs(data, before=start)[0]
-    series = resolve_target(inputs, target, Task.window)[1]
-    check_record(inputs, series)
-    latest = int(inputs.months_known(series)[-1]) + 1
-    if start is not None and start > latest:
-        raise InputError(
-            f"{series} ends in {timeline.in_words(latest - 1)}. Start by {timeline.iso(latest)}."
-        )
-    history = inputs.before(latest if start is None else start)
-    check_record(history, series)
-    with invoke.fit_cache():
-        system = IndexSystem.of(invoke.fit(model, history, Task((series,), seed=seed)), history, variables)
-    attrs = {"model": name_of(model), "start": timeline.iso(history.end), "inputs": origins(inputs)}
-    return system, attrs | {"settings": {"model": describe(model)}}
-
-
-def _zebiak_cane(model: Any, start: int | None, seed: int) -> tuple[Perturbable, dict[str, Any]]:
-    from tradewind.workflows.simulate.run_file import open_run
-    from tradewind.zebiak_cane import Ensemble, Noise, grid
-    from tradewind.zebiak_cane.perturbation import Starts
-
-    if isinstance(model, str) and model.lower() == "zebiak-cane":
-        ensemble = Ensemble({"drag": 0.85}, noise=Noise.substitute(), seed=seed)
-        start = timeline.parse_month("0051-04") if start is None else start
-    elif isinstance(model, Ensemble):
-        ensemble = model.first_member()
-    elif isinstance(model, Path) or (isinstance(model, str) and Path(model).is_file()):
-        ensemble = open_run(model).first_member()
-    elif isinstance(model, xr.Dataset) or (isinstance(model, str) and model.lower().endswith(".nc")):
-        raise InputError(
-            "That is not the file of a run. Write one with `tradewind simulate --out`, and give its path."
-        )
+    progress: Progress | None,
+) -> xr.Dataset:
+    if method == "cobyla":
+        optima = [search.cobyla(system, lead, size, seed) for lead in tracked(leads, "COBYLA", progress)]
     else:
-        raise InputError(f"{name_of(as_model(model))} needs data to be trained on. Give --data.")
-    earliest = grid.calendar_month(ensemble.step) + 1
-    if start is not None and start < earliest:
-        raise InputError(
-            f"The run is already past {timeline.iso(start)}. Start at {timeline.iso(earliest)} or later."
-        )
-    ensemble.advance(grid.last_step_before(earliest if start is None else start) - ensemble.step)
-    attrs = {
-        "model": "zebiak-cane",
-        "start": timeline.iso(grid.calendar_month(ensemble.step + 1)),
-        "settings": ensemble.settings_of(0)._asdict() | {"step": ensemble.step},
-        "inputs": origins({"background": ensemble.background}),
-    }
-    return Starts(ensemble).at(ensemble), attrs
+        optima = search.batched(system, leads, size)
+    result = _as_dataset(system, leads, optima)
+    result["random_growth"] = (("lead", "trial"), search.random_growth(system, leads, size, random, seed))
+    return result
+
+
+def _with_fields(
+    boxes: xr.Dataset,
+    system: FieldPerturbable,
+    attrs: dict[str, Any],
+    size: float,
+    seed: int,
+    progress: Progress | None,
+) -> xr.Dataset:
+    """Add the optima over all cells, whose search sets out from those of the boxes."""
+    leads = boxes["lead"].values.tolist()
+    jobs = list(zip(leads, (boxes["perturbation"] / boxes["weight"]).values, strict=True))
+    ascent: Executor = Executor(
+        lambda job: full_field.optimise(system, job[0], size, job[1], seed)._asdict(), releases_gil=True
+    )
+    checkpoints = Checkpoints.of(attrs, system.state, jobs, size, seed)
+    fields = [full_field.FieldOptimum(**o) for o in checkpoints.map(ascent, jobs, "Full field", progress)]
+    return boxes.assign(_field_variables(fields, leads[-1])).assign_coords(system.coords)
+
+
+def _along_starts(results: list[xr.Dataset], starts: list[dict[str, Any]]) -> xr.Dataset:
+    def dates(key: str) -> np.ndarray:
+        return timeline.first_days([timeline.parse_month(attrs[key]) for attrs in starts])
+
+    joined = xr.concat(results, "init", data_vars="all", coords=["weight"], compat="equals", join="exact")
+    joined = joined.assign_coords(init=dates("start"))
+    if "trained_before" in starts[0]:
+        joined.coords["trained_before"] = ("init", dates("trained_before"))
+    return joined
 
 
 def _as_dataset(system: Perturbable, leads: list[int], optima: list[search.Optimum]) -> xr.Dataset:
