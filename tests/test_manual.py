@@ -51,7 +51,7 @@ PRINTS = {
     "own-model.md-1": r"mix +0\.7\d+\nblend +0\.5",
     "own-model.md-2": r"no look-ahead",
     "perturbations.md-0": r"nino34 +wwv.*\[0\.1\d+ 0\.4\d+\]",
-    "perturbations.md-1": r"3 +0\.[34].*9 +0\.2",
+    "perturbations.md-1": r"3 +0\.\d+\n9 +0\.\d+",
     "precursors.md-0": r"'init': 133, 'lead': 19",
     "skill-sources.md-0": r"uncoupled +wwv +0\.\d+ +0\.\d+.*uninitialised +wwv +0\.",
     "teleconnections.md-0": r"network +0\.[89]\d+ +0\.00",

@@ -179,7 +179,8 @@ def cnop(
     if "init" in result.dims:
         print(f"Medians over {result.sizes['init']} starts, without the perturbations' signs")
         shown = abs(shown).median("init")
-    optima = shown["perturbation"].to_pandas().assign(**shown.drop_vars("perturbation").data_vars)
+    growths = {name: shown[name] for name in ("growth", "field_growth") if name in shown}
+    optima = shown["perturbation"].to_pandas().assign(**growths)
     display.table(optima.reset_index().rename_axis(columns=None))
     display.notes(result.attrs.get("notes", "").splitlines())
     print(f"Wrote {out / 'index.html'}")

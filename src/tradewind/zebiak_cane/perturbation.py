@@ -106,7 +106,7 @@ class PerturbableState:
         """As `run`, for perturbations of every cell as ``(SST or depth, lon, lat, run)``."""
         with self.starts.precision():
             runs = _run_fields(*self._arguments(fields), self.starts.waves, np.int32(months))
-            return np.asarray(runs, float)[:months].T
+            return np.array(runs, float)[:months].T  # a copy, since the search writes to it
 
     def gradient(self, fields: Floats, reference: Floats) -> Floats:
         """Of each run's squared distance from ``reference``. It holds only between the model's switches."""
