@@ -81,6 +81,12 @@ def test_winds_are_put_on_the_models_clock():
     np.testing.assert_allclose(at_one_cell(flux, "2000-01"), -1)
 
 
+def test_each_component_may_come_alone_or_in_its_own_source():
+    zonal, meridional = uniform([1], months(1), "u10"), uniform([2], months(1), "v10")
+    for sources, expected in [(zonal, [1, 0]), (meridional, [0, 2]), ([meridional, zonal], [1, 2])]:
+        np.testing.assert_allclose(read_winds(sources, True, [])[0].values[0, :, 10, 10], expected)
+
+
 def test_totals_lose_their_annual_cycle_and_anomalies_do_not():
     totals = -6 + np.cos(np.arange(48) * np.pi / 6) + np.repeat([1, -1, 0, 0], 12)
     np.testing.assert_allclose(at_one_cell(uniform(totals, months(48)), "2000-06"), 1)

@@ -192,7 +192,7 @@ def _groups(modes: Modes | None, training: Inputs, target: str) -> dict[str, tup
 def _losses(verified: Verification, name: str, bootstrap: Bootstrap) -> xr.Dataset:
     """One experiment's loss of each score, in each breakdown."""
     signs = xr.DataArray(list(_SCORES.values()), {"score": list(_SCORES)})
-    variables: dict[str, xr.DataArray] = {}
+    variables: dict[str, Any] = {}
     for key, by in _BREAKDOWNS.items():
         pair = verified.difference((_CONTROL, name), by, bootstrap).sel(score=list(_SCORES))
         limits = signs * pair["low"], signs * pair["high"]

@@ -7,8 +7,8 @@ import xarray as xr
 from tradewind.data.files import Arrays
 from tradewind.errors import InputError
 
-ZONAL = r"tau_?[xu]|uflx|sozotaux|ewss|iews|u|ua|u10|uwnd|uas|u_wind|stress|series"
-MERIDIONAL = r"tau_?[yv]|vflx|sometauy|nsss|inss|v|va|v10|vwnd|vas|v_wind"
+ZONAL = r"tau_?[xu]|uflx|sozotaux|ewss|(avg_)?iews|u|ua|u10|uwnd|uas|u_wind|stress|series"
+MERIDIONAL = r"tau_?[yv]|vflx|sometauy|nsss|(avg_)?inss|v|va|v10|vwnd|vas|v_wind"
 # To dyn/cm², for units with nothing but their letters and digits.
 _STRESS_UNITS = {"nm2": 10.0, "pa": 10.0, "dyncm2": 1.0, "dynecm2": 1.0, "dynescm2": 1.0}
 _WIND_UNITS = "ms1?|met(er|re)s?(per)?s(ec(ond)?)?1?"

@@ -39,10 +39,8 @@ def read_winds(
         is_steady |= undated is not None
         opened = open_source(source if undated is None else undated, None, notes, Selection(as_dated=True))
         fields = {name: array for name, array in opened.items() if is_field(array)} | fields
-    components = _components(fields)
+    components = _components(fields, notes)
     is_stress = wind_fields.stress_factor(components[0]) is not None
-    if len(components) == 1:
-        notes.append(f"{components[0].name} has no meridional partner, so that component is zero.")
     times, values = _on_model_grid(components, notes)
     if (peak := np.nanmax(np.abs(values))) > MAX_SIZE:
         raise InputError(
@@ -79,14 +77,20 @@ def _undated(source: Origin) -> xr.Dataset | None:
     return dataset.expand_dims(time=timeline.first_days([timeline.month_of(2000)]))
 
 
-def _components(fields: Arrays) -> list[xr.DataArray]:
+def _components(fields: Arrays, notes: list[str]) -> list[xr.DataArray]:
     """The zonal field and any meridional one, of stress if the source has both stress and wind."""
     candidates = wind_fields.matching(fields, f"{wind_fields.ZONAL}|{wind_fields.MERIDIONAL}")
     stresses = {str(field.name): field for field in candidates if wind_fields.stress_factor(field)}
     alike = stresses if wind_fields.matching(stresses, wind_fields.ZONAL) else fields
-    components = [wind_fields.named(alike, wind_fields.ZONAL, "taux")]
+    meridional = []
     if wind_fields.matching(alike, wind_fields.MERIDIONAL):
-        components.append(wind_fields.named(alike, wind_fields.MERIDIONAL, "tauy"))
+        meridional = [wind_fields.named(alike, wind_fields.MERIDIONAL, "tauy")]
+    if meridional and not wind_fields.matching(alike, wind_fields.ZONAL):
+        notes.append(f"{meridional[0].name} has no zonal partner, so that component is zero.")
+        return [xr.zeros_like(meridional[0]), *meridional]
+    components = [wind_fields.named(alike, wind_fields.ZONAL, "taux"), *meridional]
+    if not meridional:
+        notes.append(f"{components[0].name} has no meridional partner, so that component is zero.")
     if len({wind_fields.stress_factor(field) is None for field in components}) > 1:
         raise InputError(
             f"{components[0].name} is a wind, but {components[1].name} is a stress. Give both alike."
