@@ -1,5 +1,6 @@
 """The page of optimal perturbations."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -75,9 +76,12 @@ def _overview(result: xr.Dataset) -> dict[str, Any]:
 
 
 def _by_start(inits: Months, by_lead: Mapping[str, Floats], axes: Axes) -> None:
-    figures.line_chart(timeline.decimal_year(inits), by_lead, "Year of the start", "Growth", axes)
-    axes.ticklabel_format(axis="x", useOffset=False)
-    axes.set_ylim(bottom=0)
+    figures.line_chart(inits, by_lead, "Start", "Growth", axes)
+    months = int(np.ptp(inits))
+    spacing = 12 * math.ceil(months / 96) if months >= 24 else 3  # whole years, or seasons
+    ticks = np.arange(inits[0], inits[-1] + 1, spacing)
+    axes.set_xticks(ticks, [timeline.iso(month) for month in ticks])
+    axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
 
 
 def _by_start_month(inits: Months, by_lead: Mapping[str, Floats], axes: Axes) -> None:
@@ -96,7 +100,7 @@ def _by_start_month(inits: Months, by_lead: Mapping[str, Floats], axes: Axes) ->
 
 def _by_state(states: Floats, label: str, by_lead: Mapping[str, Floats], axes: Axes) -> None:
     for name, colour in figures.colours(list(by_lead)).items():
-        axes.scatter(states, by_lead[name], 9, color=colour, alpha=0.7, linewidths=0, label=name)
+        axes.scatter(states, by_lead[name], 14, color=colour, alpha=0.7, linewidths=0, label=name)
     axes.set(xlabel=label, ylabel="Growth", ylim=(0, 1.2 * axes.get_ylim()[1]))
     figures.top_legend(axes)
 
