@@ -19,7 +19,7 @@ from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.models.registry import _imported, as_model
-from tradewind.prepare.selection import check_record, find_series
+from tradewind.prepare.selection import check_record
 from tradewind.protocol import name_of, needs_maps
 from tradewind.workflows.hindcast import describe, resolve_target
 
@@ -112,7 +112,10 @@ def _observed_states(model: Any, data: Data, request: StartsRequest) -> Iterator
         )
     inputs, notes = as_inputs(data, before=request.inits[0], with_maps=True)
     attrs, starts = _described(model, inputs, notes), None
-    for init in _within_record(inputs, find_series(inputs, "nino34"), request.inits):
+    # An SST field gives Niño 3, whose end is the default start. The model says what other data lack.
+    has_sst = PerturbableState.target in inputs
+    given = [inputs.end if init is None else init for init in request.inits]
+    for init in _within_record(inputs, PerturbableState.target, request.inits) if has_sst else given:
         ensemble = model.initial_state(inputs.before(init))
         starts = starts or Starts(ensemble)
         yield SystemAtStart(starts.at(ensemble), attrs | {"start": timeline.iso(init)})
