@@ -23,8 +23,10 @@ from tradewind.precursors.series.links import PACIFIC, in_papers_basin
 from tradewind.prepare.episodes import Seasons
 from tradewind.report import Summary
 from tradewind.studies.measures import correlation_gain
-from tradewind.studies.precursors.verdicts import ATTRIBUTES
+from tradewind.studies.precursors import skill
+from tradewind.studies.precursors.verdicts import ATTRIBUTES, NCEP, NO_ONSET_RIGHT
 from tradewind.studies.request import StudyRequest
+from tradewind.timeline import Floats
 from tradewind.workflows.annual import summary
 from tradewind.workflows.annual.summary import by_outcome
 from tradewind.workflows.hindcast import hindcast
@@ -32,10 +34,11 @@ from tradewind.workflows.simulate.run import simulate
 from tradewind.workflows.verify import compare
 
 # Inputs from the paper, which cannot be recomputed without the reanalyses.
-THRESHOLD, AUTUMN_2024, NO_ONSET_RIGHT = 2.82, -0.4, (31 / 34, 11 / 12)
+THRESHOLD, AUTUMN_2024 = 2.82, -0.4
 CPC_JANUARY_2025 = (0.35, 0.44, 0.21)
 LEARNING, ISSUED = (1950, 1979), timeline.month_of(2025)
 LAGS = np.arange(25)
+PREDICTORS = (*ATTRIBUTES, "cross_clustering", "connectivity", "link_strength", "entropy", "h_west")
 YEARS, QUICK_YEARS, SHOWN_YEARS = 400, 100, 25  # of simulation
 
 
@@ -68,18 +71,20 @@ def links(request: StudyRequest, vintages: dict[str, Seasons]) -> Summary | None
         for key, learning_years in ((rule, None), (f"later_{rule}", (1950, 1980))):
             published = replace(alarm, rule=rule, learning_years=learning_years, threshold=THRESHOLD)
             records[key] = summary.of_precursor(published, series, request.seed) | labels
+        records[f"skill_{rule}"] = skill.alarm_skill(published, values, request.seed)
     for name, seasons in vintages.items():
         learner = replace(alarm.rule_i, issues=Issues(seasons, issues.years), learning_years=LEARNING)
         learned[name] = alarms.best_intervals(learner.alarms(values, grid), learner.labels(values), grid)[-1]
     # The authors forecast in real time from 2011, and changed to rule ii in 2022.
     signals = np.where(issues.years < 2022, *(np.array(records[r]["signals"], float) for r in alarms.RULES))
-    onset_years, offsets = timeline.month_of(issues.years[issues.onsets == 1] + 1), np.arange(-24, 24)
-    composite = [np.nanmean(values[np.isin(months - offset, onset_years)]) for offset in offsets]
+    onset_years, offsets = issues.years[issues.onsets == 1] + 1, np.arange(-24, 24)
+    composite = [np.nanmean(values[np.isin(months - k, timeline.month_of(onset_years))]) for k in offsets]
     return records | {
         "source": labels["source"],
         "observed": summary.of_observations(issues),
         "learned": learned,
         "real_time": ContingencyTable.of(signals, np.where(issues.years >= 2011, issues.onsets, np.nan)),
+        "around_onsets": skill.around_onsets(values, months, onset_years, request.seed),
         "composite": xr.DataArray(composite, {"month": offsets}, attrs={"mean": float(np.nanmean(values))}),
     }
 
@@ -127,9 +132,13 @@ def c2(request: StudyRequest, oni: Seasons) -> Summary | None:
     products = {}
     for source, series in request.usable(request.sources("c2*.csv"), _inputs):
         months = np.intersect1d(series.months_known("c2"), volume.months_known("wwv"))
+        pair = {name: data.table([name]).at(months) for name, data in (("c2", series), ("wwv", volume))}
+        later, years = oni.at(months[:, None] + LAGS), timeline.year_of(months)
         products[Path(source).stem] = {
-            name: correlation(data.table([name]).at(months), oni.at(months[:, None] + LAGS))
-            for name, data in (("c2", series), ("wwv", volume))
+            "by_lag": {name: correlation(values, later) for name, values in pair.items()},
+            "lead": skill.correlation_lead(
+                pair["c2"][:, 0], pair["wwv"][:, 0], later[:, 12], years, request.seed
+            ),
         }
     return products or None
 
@@ -138,11 +147,11 @@ def buoys(source: str, seed: int) -> Summary:
     """Link strength and entropy of the TAO buoys from 1992, when the array was complete."""
     complete = {"time": slice("1992", None)}
     links = precursors.links(source, surrogate=True, seed=seed).sel(complete)
-    coupling = correlation(links["link_strength"].values, links["uncoupled_link_strength"].values)
+    excess = links["link_strength"] - links["uncoupled_link_strength"]
     return {
         "links": links,
         "entropy": precursors.entropy(source)["entropy"].sel(complete),
-        "coupling": coupling,
+        "excess": skill.mean_over_years(excess.values, excess["time"].dt.year.values, seed),
     }
 
 
@@ -156,7 +165,7 @@ def persistence(seed: int) -> xr.DataArray:
 
 
 def simulation(request: StudyRequest) -> Summary:
-    """What each attribute of a noisy Zebiak–Cane run adds to a linear forecast from Niño 3 alone."""
+    """What each attribute of a noisy Zebiak–Cane run adds to a linear forecast, and adds to a placebo."""
     years, progress = QUICK_YEARS if request.quick else YEARS, request.progress
     run = simulate(years, noise=True, drag=0.85, seed=request.seed, fields=["sst", "thermocline", "u_wind"])
     run = run.isel(member=0, drop=True)
@@ -174,16 +183,22 @@ def simulation(request: StudyRequest) -> Summary:
     def forecasts(label: str, data: Inputs) -> xr.Dataset:
         return hindcast({label: "linear"}, data, "nino3", start=start, leads=11, members=2)
 
-    nino3 = Inputs({"nino3": record["nino3"]})
-    alone, gains = forecasts("alone", nino3), {}
-    for name in (*ATTRIBUTES, "link_strength", "entropy", "h_west"):
-        helped = forecasts(name, Inputs({**nino3, name: record[name]}))
-        gains[name] = correlation_gain(compare([helped, alone], nino3, name, "alone", block=48))
+    def gains_over(baseline: Inputs, candidates: dict[str, xr.DataArray]) -> dict[str, Floats]:
+        alone, gains = forecasts("alone", baseline), {}
+        for name, values in candidates.items():
+            helped = forecasts(name, Inputs({**baseline, name: values}))
+            gains[name] = correlation_gain(compare([helped, alone], nino3, name, "alone", block=48))
+        return gains
+
+    nino3, predictors = Inputs({"nino3": record["nino3"]}), {name: record[name] for name in PREDICTORS}
+    placebo = {"past_year": record["nino3"].rolling(time=12).mean()}
     levels, field = 1 - np.geomspace(1e-4, 0.2, 24), run["thermocline"].isel(time=slice(-36 * 30, None))
     sweep = [precursors.percolation(field, threshold=level, every=365).mean() for level in levels]
     return {
         "years": years,
-        "gains": gains,
+        "gains": gains_over(nino3, predictors),
+        "placebo_gain": gains_over(nino3, placebo)["past_year"],
+        "gains_over_placebo": gains_over(Inputs({**nino3, **placebo}), predictors),
         "record": xr.Dataset(dict(record)).tail(time=12 * SHOWN_YEARS),
         "sweep": xr.concat(sweep, "threshold").assign_coords(threshold=levels),
     }
@@ -214,7 +229,7 @@ def _link_strength(request: StudyRequest) -> xr.DataArray | None:
     """Computed from the reanalysis, or else read from a table."""
     ncep = _yearly_files(request, "air.sig995.*.nc", "ncep-daily")
     if links := request.first_usable(ncep, partial(precursors.links, progress=request.progress)):
-        return links["link_strength"].assign_attrs(source="NCEP/NCAR Reanalysis 1")
+        return links["link_strength"].assign_attrs(source=NCEP)
     table = request.load(lambda source: daily.open_dated(source, None, []), "link_strength*daily*.csv")
     return list(table.values())[-1] if table else None
 

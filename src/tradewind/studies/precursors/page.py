@@ -9,14 +9,15 @@ from matplotlib.axes import Axes
 
 from tradewind import timeline
 from tradewind.report import Summary, figures, maps
-from tradewind.report.figures import COLD, GUIDE, INK, PALE_WARM, WARM, Panel, Section, line_panel
+from tradewind.report.figures import ACCENT, COLD, GUIDE, INK, PALE_WARM, WARM, Panel, Section, line_panel
 from tradewind.report.pages import annual
 from tradewind.report.pages.annual import charts
+from tradewind.studies.precursors.experiments import LAGS
 
 
 def sections(results: Summary) -> Iterator[Section]:
     """The paper's figures where their data were at hand, and then those of the review's attributes."""
-    label = "The basin (red), the other nodes (blue) and the entropy’s (black)."
+    label = "The basin (red), the other nodes (blue) and the entropy’s (black), in the Niño 3.4 box."
     caption = "Figs. 1 and 4. Each basin node is linked to each node outside the basin."
     yield Section("The nodes", caption, [Panel(label, partial(_nodes, results["nodes"]), 3.2, is_wide=True)])
     if links := results["links"]:
@@ -31,10 +32,8 @@ def sections(results: Summary) -> Iterator[Section]:
         yield section
     if c2 := results["c2"]:
         panels = [
-            line_panel(
-                product, np.arange(len(lines["c2"])), lines, "Months later", "Correlation with the ONI"
-            )
-            for product, lines in c2.items()
+            line_panel(name, LAGS, product["by_lag"], "Months later", "Correlation with the ONI")
+            for name, product in c2.items()
         ]
         caption = "Series by Nooteboom et al. (2018), who detrended sea level over the whole record."
         yield Section("c2 against warm water volume", caption, panels)
@@ -46,6 +45,9 @@ def _link_strength(links: Summary) -> Section:
     section = annual.threshold_section("Link strength", links["later_i"], links["observed"])
     panels = [
         Panel("Fig. 2: rule i at the paper’s threshold. El Niños are shaded.", alarms, 2.7, is_wide=True),
+        Panel(
+            "Fig. 2 under rule ii.", partial(charts.alarms, links["ii"], links["observed"]), 2.7, is_wide=True
+        ),
         *section.panels[1:],
         Panel(
             "Fig. 3: the years of real-time forecasts, as far as the series goes.",
@@ -78,19 +80,19 @@ def _simulation(simulation: Summary) -> Section:
     record = simulation["record"][["nino3", "c2", "zonal_skewness"]]
     scaled = dict((record - record.mean()) / record.std())
     years = timeline.decimal_year(np.arange(record.sizes["time"]))
-    transition, gains = (
-        partial(_transition, simulation["sweep"]),
-        partial(figures.gain_chart, simulation["gains"]),
-    )
+    transition = partial(_transition, simulation["sweep"])
+    gains = partial(figures.gain_chart, simulation["gains"] | {"placebo": simulation["placebo_gain"]})
+    beyond = partial(figures.gain_chart, simulation["gains_over_placebo"])
     return Section(
         "Attributes of the Zebiak–Cane model",
         f"A noisy run of {simulation['years']} years. c2, the jump and the skewness are of the thermocline, "
         "linked at 0.99, 0.99 and 0.6. The two attributes of SST and wind are linked at 0.8. "
-        "The second half is forecast causally.",
+        "The second half is forecast causally. The placebo is Niño 3’s own mean over the past year.",
         [
             line_panel("The last years.", years, scaled, "Years", "Standardised", height=2.5, is_wide=True),
-            Panel("The percolation transition, as the threshold falls.", transition),
             Panel("What each adds to Niño 3 alone, a year ahead, with 95% intervals.", gains),
+            Panel("What each adds to Niño 3 and the placebo.", beyond),
+            Panel("The percolation transition, as the threshold falls.", transition),
         ],
     )
 
@@ -99,6 +101,7 @@ def _nodes(nodes: Summary, axes: Axes) -> None:
     lat, lon = nodes["points"].T
     axes.scatter(lon, lat, 16, np.where(nodes["is_basin"], WARM, COLD), linewidths=0)
     axes.plot(*np.meshgrid(np.arange(190, 241, 5), [-2.5, 2.5]), ".", color=INK, markersize=4)
+    axes.plot([190, 240, 240, 190, 190], [-5, -5, 5, 5, -5], color=ACCENT, linewidth=1)
     maps.add_coasts(axes, aspect=1)
 
 
