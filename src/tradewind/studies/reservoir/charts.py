@@ -11,7 +11,8 @@ from tradewind import timeline
 from tradewind.report import figures
 from tradewind.report.figures import ACCENT, COLD, GUIDE, INK, LEAD_LABEL, PHASE_COLOURS, WARM
 from tradewind.report.pages.cnop import against_random
-from tradewind.studies.reservoir.protocol import MODELS, PERTURBATION_SIZE, in_season
+from tradewind.studies.reservoir.estimates import growth_ratios
+from tradewind.studies.reservoir.protocol import MODELS, PERTURBATION_SIZE, RESERVOIRS, in_season
 
 COLOURS = {"zebiak-cane": INK, "wind": ACCENT, "no wind": "#d9822b"}
 PARTS = {"sst": "Change in Niño3 (K)", "depth": "Change in h_E + h_W (m)"}
@@ -28,7 +29,7 @@ def record(results: xr.Dataset, boundaries: Sequence[int], axes: Axes) -> None:
 
 def correlation(results: xr.Dataset, axes: Axes) -> None:
     """Both forecasters' correlation by lead on the main run, with and without the wind."""
-    for inputs in results["inputs"].values:
+    for inputs in RESERVOIRS:
         skill = results.sel(inputs=inputs).isel(run=0)
         mean, linear = (skill["correlation"].sel(forecaster=name) for name in ("reservoir", "linear"))
         spread, colour = skill["correlation_spread"], COLOURS[inputs]
@@ -43,7 +44,7 @@ def seasonal_error(results: xr.Dataset, inputs: str, axes: Axes) -> None:
     """Both forecasters' errors by lead, from spring and from autumn."""
     for season, colour in (("MAM", WARM), ("SON", COLD)):
         for forecaster, style in (("reservoir", "-"), ("linear", "--")):
-            errors = results["mae"].sel(inputs=inputs, season=season, forecaster=forecaster)
+            errors = results["mae"].sel(run=0, inputs=inputs, season=season, forecaster=forecaster)
             axes.plot(results["lead"], errors, style, color=colour, label=f"{forecaster}, {season} starts")
     axes.set(xlabel=LEAD_LABEL, ylabel="MAE / standard deviation", xticks=range(3, 19, 3), ylim=(0, None))
     axes.legend(loc="lower right")
@@ -58,6 +59,20 @@ def growth(results: xr.Dataset, season: str, axes: Axes) -> None:
         axes.boxplot(values, positions=positions, widths=0.2, showfliers=False, label=MODELS[model], **lines)
     _label_leads(results, "Growth / standard deviation", axes)
     axes.set_ylim(0, None)
+    axes.legend(loc="upper left")
+
+
+def ratio_by_noise(results: xr.Dataset, axes: Axes) -> None:
+    """Each reservoir's growth at 9 months over Zebiak–Cane's, under each kind of noise."""
+    ratios, kinds = growth_ratios(results["survey_growth"]).sel(cnop_lead=9), results["noise"].values
+    for offset, model in zip((-0.1, 0.1), RESERVOIRS, strict=True):
+        ratio, low, high = ratios.sel(model=model).transpose("limit", "noise").values
+        positions = np.arange(len(kinds)) + offset
+        axes.vlines(positions, low, high, color=COLOURS[model])
+        axes.plot(positions, ratio, "o", color=COLOURS[model], label=MODELS[model])
+    axes.axhline(1, **GUIDE)
+    axes.set_xticks(range(len(kinds)), kinds)
+    axes.set(xlabel="Noise", ylabel="Ratio of growth", xlim=(-0.5, len(kinds) - 0.5), ylim=(0, None))
     axes.legend(loc="upper left")
 
 

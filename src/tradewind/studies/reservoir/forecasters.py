@@ -1,6 +1,6 @@
 """The paper's reservoir and linear regressor, on the model's ten-day steps."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -58,13 +58,16 @@ class SyntheticRecord:
         """Monthly Niño3 in K as ``(month of start, lead)``, like the forecasts of the test years."""
         return monthly_means(self.values[self.test_starts[:, None] + _LEAD_STEPS, 0])
 
-    def linear_forecasts(self) -> Floats:
-        """The test years' forecasts by least squares on the latest step alone, fitted for each lead."""
-        design = np.column_stack([self.inputs, np.ones(len(self.inputs))])
+    def linear_forecasts(self, lags: Sequence[int] = (0,)) -> Floats:
+        """The test years' forecasts by least squares on the inputs so many steps back, for each lead."""
+
+        def design(steps: np.ndarray) -> Floats:
+            return np.column_stack([*(self.inputs[steps - lag] for lag in lags), np.ones(len(steps))])
+
         training = _steps(self.protocol.training, self.protocol.validation)[: -_LEAD_STEPS[-1]]
         outcomes = self.values[training[:, None] + _LEAD_STEPS, 0]
-        weights = np.linalg.lstsq(design[training], outcomes, rcond=None)[0]
-        return monthly_means(design[self.test_starts] @ weights)
+        weights = np.linalg.lstsq(design(training), outcomes, rcond=None)[0]
+        return monthly_means(design(self.test_starts) @ weights)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,12 @@ def sections(results: Summary) -> Iterator[Section]:
         return [in_regime(regime, chart, *options, label=label) for regime in REGIMES]
 
     yield Section(
+        "The main claim under each kind of noise",
+        "The reservoir’s median growth over Zebiak–Cane’s, 9 months from spring, with 95% intervals over the "
+        "runs. The paper has it below 1, except with wind in the subcritical regime.",
+        both(charts.ratio_by_noise),
+    )
+    yield Section(
         "Fig. 1. The synthetic observations",
         "Red lines divide the training, validation and test years.",
         both(charts.record, [protocol["validation"], protocol["test"]]),
@@ -49,7 +55,7 @@ def sections(results: Summary) -> Iterator[Section]:
     )
     yield Section(
         "Fig. 4. Growth of optimal perturbations",
-        "March–May starts. Boxes hold the middle half, and whiskers reach 1.5 times as far.",
+        "March–May starts of the main run. Boxes hold the middle half, and whiskers reach 1.5 times as far.",
         both(charts.growth, "MAM"),
     )
     panels = both(charts.violins, "sst") + both(charts.violins, "depth")
@@ -59,8 +65,16 @@ def sections(results: Summary) -> Iterator[Section]:
     )
     yield Section(
         "Fig. A1. The wind noise",
-        "A calibrated substitute: the paper's own pattern and coefficients are not published.",
-        [panel("zonal stress at one standard deviation (dyn/cm²)", basin_map, dataset["noise_pattern"])],
+        "Zonal stress at one standard deviation, in dyn/cm². The paper does not publish its coefficients.",
+        [
+            panel(f"{kind}, with a persistence of {persistence:.2f} over ten days", basin_map, pattern)
+            for kind, persistence, pattern in zip(
+                dataset["noise"].values,
+                dataset["noise_persistence"].values,
+                dataset["noise_pattern"],
+                strict=True,
+            )
+        ],
     )
     panels = [panel(f"drag {drag}", charts.noise_free_run, dataset, drag) for drag in (0.79, 0.8)]
     panels.append(panel("the last tenth of each run", charts.bifurcation, dataset))
@@ -84,7 +98,8 @@ def sections(results: Summary) -> Iterator[Section]:
         + both(charts.random_check, "wind", label="reservoir"),
     )
     pairs = [both(charts.growth, season, label=f"{season} starts") for season in ("JJA", "SON", "DJF")]
-    yield Section("Fig. D1. Growth from the other seasons", "As Fig. 4.", list(chain(*pairs)))
+    caption = "As Fig. 4, from the middle month of each season."
+    yield Section("Fig. D1. Growth from the other seasons", caption, list(chain(*pairs)))
     yield Section(
         "Fig. D2. Zebiak–Cane's optima by ENSO phase",
         "March–May starts. A start is warm or cold past ±0.1 K (subcritical) or ±0.2 K (supercritical).",

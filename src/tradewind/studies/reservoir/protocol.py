@@ -10,9 +10,14 @@ REGIMES = SUBCRITICAL, SUPERCRITICAL = "subcritical", "supercritical"
 # The models that are perturbed, and their labels.
 MODELS = {"zebiak-cane": "Zebiak–Cane", "wind": "reservoir, wind", "no wind": "reservoir, no wind"}
 RESERVOIRS = ["wind", "no wind"]
+# The placebo for the wind is another run's. That for the reservoir has its memory but not its nonlinearity.
+PLACEBO_WIND, FORECASTERS = "placebo wind", ["reservoir", "linear", "linear with memory"]
+PLACEBO_LAGS = (0, 1, 2, 3, 6, 9, 12, 18, 27, 36, 54, 72)  # in steps
+PUBLISHED_STD = {SUBCRITICAL: 0.24, SUPERCRITICAL: 0.47}  # K of Niño3, in the test years
 SKILL_LEADS, CNOP_LEADS = tuple(range(1, 19)), (3, 6, 9)
 SEASONS = {"DJF": (12, 1, 2), "MAM": (3, 4, 5), "JJA": (6, 7, 8), "SON": (9, 10, 11)}
-PERTURBATION_SIZE, RANDOM_PERTURBATIONS = 0.05, 50
+START_MONTHS = (1, 3, 4, 5, 7, 10)  # the paper's spring, and the middle of each other season
+PERTURBATION_SIZE, RANDOM_PERTURBATIONS, SURVEY_DIRECTIONS = 0.05, 50, 63
 SCREEN_YEARS, SCREEN_LIMIT = 50, 0.3  # a run is dropped if any 50-year mean of Niño3 passes ±0.3 K
 PHASE_LIMITS = {SUBCRITICAL: 0.1, SUPERCRITICAL: 0.2}  # K of Niño3 past which a start is warm or cold
 
@@ -50,7 +55,7 @@ PUBLISHED_SETTINGS = {
     )
 }
 _QUICK_YEARS = {"training": 30, "validation": 130, "test": 150, "perturbed": 197, "end": 200}
-_QUICK_COUNTS = {"runs": 16, "runs_scored": 2, "reservoirs": 3, "reservoirs_per_run": 1}
+_QUICK_COUNTS = {"runs": 8, "runs_scored": 3, "reservoirs": 2, "reservoirs_per_run": 1, "survey_every": 1}
 
 
 @dataclass(frozen=True)
@@ -58,8 +63,8 @@ class ReservoirProtocol:
     """The year of a run in which each period begins, and how many runs and reservoirs there are.
 
     The training, validation and test periods each end where the next begins. Perturbations start in every
-    month from ``perturbed`` to ``end``. The main run has ``reservoirs``, and each of the others has
-    ``reservoirs_per_run``.
+    year of the main run from ``perturbed`` to ``end``, and ``survey_every`` so many years of all the scored
+    runs. The main run has ``reservoirs``, and each of the others has ``reservoirs_per_run``.
     """
 
     background: Path | None
@@ -69,11 +74,13 @@ class ReservoirProtocol:
     test: int = 800
     perturbed: int = 955
     end: int = 1000
-    runs: int = 32
-    runs_scored: int = 9
+    runs: int = 16
+    runs_scored: int = 8
     reservoirs: int = 50
-    reservoirs_per_run: int = 5
+    reservoirs_per_run: int = 2
     bifurcation_years: int = 200
+    scaling_years: int = 90
+    survey_every: int = 3
 
     @classmethod
     def choose(cls, folder: Path | None, quick: bool, seed: int) -> Self:
@@ -81,7 +88,9 @@ class ReservoirProtocol:
         paths = [folder / "zc" / "background.nc", folder / "background.nc"] if folder else []
         background = next(filter(Path.is_file, paths), None)
         if quick:
-            return cls(background, seed, **_QUICK_YEARS, **_QUICK_COUNTS, bifurcation_years=80)
+            return cls(
+                background, seed, **_QUICK_YEARS, **_QUICK_COUNTS, bifurcation_years=80, scaling_years=45
+            )
         return cls(background, seed)
 
     @property

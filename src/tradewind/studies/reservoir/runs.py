@@ -14,7 +14,7 @@ from tradewind.runtime.progress import Progress
 from tradewind.studies.reservoir.protocol import SCREEN_LIMIT, SCREEN_YEARS, ReservoirProtocol
 from tradewind.timeline import Floats, month_in_year
 from tradewind.workflows.simulate.run import simulate
-from tradewind.zebiak_cane import grid
+from tradewind.zebiak_cane import Noise, grid
 
 SERIES = ("nino3", "h_east", "h_west", "u_central")
 BIFURCATION_DRAGS = (
@@ -25,6 +25,11 @@ BIFURCATION_DRAGS = (
 def first_step(year: int) -> int:
     """The first of the three steps in that year's January."""
     return grid.STEPS_PER_YEAR * year - 1
+
+
+def start_step(year: int, month: int) -> int:
+    """The last step before that calendar month, so that the months that follow a start are whole."""
+    return first_step(year) + grid.STEPS_PER_MONTH * (month - 1) - 1
 
 
 def monthly_means(steps: Floats) -> Floats:
@@ -44,22 +49,33 @@ class NoisyRuns:
     screened: list[int]
     restart: Path
 
-    def monthly_nino3(self, first_year: int, end_year: int) -> Floats:
-        """Niño3 in K of the main run, which is the first that passed the screen."""
-        return monthly_means(self.values[self.screened[0], first_step(first_year) : first_step(end_year), 0])
+    def monthly_nino3(self, first_year: int, end_year: int, run: int = 0) -> Floats:
+        """Niño3 in K of a run that passed the screen. The first is the main run."""
+        steps = slice(first_step(first_year), first_step(end_year))
+        return monthly_means(self.values[self.screened[run], steps, 0])
+
+    def month_ahead(self, run: int, starts: np.ndarray, lead: int) -> Floats:
+        """That run's Niño3 in the month that ends ``lead`` months after each start."""
+        steps = starts[:, None] + grid.STEPS_PER_MONTH * lead - np.arange(grid.STEPS_PER_MONTH)
+        return self.values[self.screened[run], steps, 0].mean(axis=1)
 
 
 def noisy_runs(
-    protocol: ReservoirProtocol, drag: float, checkpoints: Checkpoints, progress: Progress | None
+    protocol: ReservoirProtocol,
+    drag: float,
+    kind: str,
+    noise: Noise,
+    checkpoints: Checkpoints,
+    progress: Progress | None,
 ) -> NoisyRuns:
-    """Simulate the runs at one drag, or read those that an interrupted study had finished."""
-    early, late = (checkpoints.path("run", drag, part, ending=".nc") for part in ("early", "late"))
+    """Simulate the runs at one drag and noise, or read those that an interrupted study had finished."""
+    early, late = (checkpoints.path("run", kind, drag, part, ending=".nc") for part in ("early", "late"))
     if not early.exists():
         simulate(
             protocol.perturbed - 1,
             out=early,
             drag=drag,
-            noise=True,
+            noise=noise,
             members=protocol.runs,
             background=protocol.background,
             seed=protocol.seed,
@@ -88,6 +104,14 @@ def bifurcation(protocol: ReservoirProtocol, progress: Progress | None) -> dict[
     years, background = protocol.bifurcation_years, protocol.background
     run = simulate(years, drag=BIFURCATION_DRAGS, background=background, float64=True, progress=progress)
     return {"nino3": run["nino3"].values}
+
+
+def periods(nino3: Floats) -> Floats:
+    """The years of each column's strongest cycle in the second half of ``(step, run)``."""
+    settled = nino3[len(nino3) // 2 :]
+    padded = 8 * len(settled)  # for finer frequencies
+    power = np.abs(np.fft.rfft(settled - settled.mean(axis=0), padded, axis=0))[1:]
+    return 1 / np.fft.rfftfreq(padded, 1 / grid.STEPS_PER_YEAR)[1:][power.argmax(axis=0)]
 
 
 def peak_months(monthly: Floats) -> Floats:
