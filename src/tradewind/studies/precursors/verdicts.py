@@ -42,7 +42,7 @@ def claims(results: Summary) -> list[Finding]:
     links = results["links"]
     on_links = [*threshold(links), *alarms(links), rise_and_drop(links), real_time_record(links)]
     is_borrowed = links is not None and links["source"] != NCEP
-    simulated = "our noisy Zebiak–Cane run, with thresholds and a linear forecast of our own"
+    simulated = "our own Zebiak–Cane run, thresholds and linear forecast"
     return [
         *with_setup(on_links, series=f"link strength from {links['source']}" if is_borrowed else ""),
         *with_setup(
@@ -53,7 +53,7 @@ def claims(results: Summary) -> list[Finding]:
         *p_values(PUBLISHED_COUNTS),
         combined_odds(NO_ONSET_RIGHT, LA_NINA),
         *with_setup(percolation(results["simulation"]), model=simulated),
-        *with_setup(c2_against_volume(results["c2"]), series="c2 from Nooteboom et al."),
+        *with_setup(c2_against_volume(results["c2"]), series="c2 from Nooteboom et al. (2018)"),
     ]
 
 
@@ -244,7 +244,9 @@ def percolation(simulation: Summary) -> Iterator[Finding]:
     for name, gain in simulation["gains_over_placebo"].items():
         plain = with_interval(simulation["gains"][name])
         if name not in ATTRIBUTES:
-            question = f"What does {name} add to Niño 3 and its 12-month mean, a year ahead?"
+            question = (
+                f"What does {name.replace('_', ' ')} add to Niño 3 and its 12-month mean, a year ahead?"
+            )
             yield Check(question, f"{with_interval(gain)}; to Niño 3 alone, {plain}")
             continue
         claim = (

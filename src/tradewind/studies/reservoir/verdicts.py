@@ -274,7 +274,7 @@ def sst_part(sst: xr.DataArray, interval: Interval) -> Iterator[Claim]:
 
 def signs(spring: xr.Dataset, interval: Interval) -> Iterator[Claim]:
     """From the signs of the spring optima, beside the phase of each start and of the months that follow."""
-    sign, phase, later = np.sign(spring[["sst", "depth"]]), spring["phase"], spring["later_phase"]
+    sign, phase, later = spring[["sst", "depth"]].map(np.sign), spring["phase"], spring["later_phase"]
     depth, sst = (
         sign[part].sel(model="zebiak-cane", cnop_lead=lead, drop=True)
         for part, lead in (("depth", 9), ("sst", 3))
