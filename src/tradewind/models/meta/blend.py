@@ -88,7 +88,8 @@ class Blend:
     parts: tuple[Model, ...] = PARTS
     caution: float = 1000.0
     ridge: TropicalRidge | None = TropicalRidge()
-    network: MtlNet | None = MtlNet(members=5)
+    # The other parts already persist the dipole, and the blend gains nothing from a network that does too.
+    network: MtlNet | None = MtlNet(members=5, shortcut=False, place_weights="bias")
     shares: tuple[Share, ...] | None = None
 
     def __post_init__(self) -> None:
