@@ -305,6 +305,14 @@ class FittedNetworks(Batched):
         design = self.design.for_one_lead()
         return [restored(design, vector) for vector in self.weights[self.design.leads.index(lead)]]
 
+    def untrained(self, seed: int) -> FittedNetworks:
+        """The networks as they were drawn from that seed, before training. They forecast the climatology."""
+        from tradewind.models.neural.members import first_weights
+
+        design = self.design if self.season is None else self.design.for_one_lead()
+        vectors = [first_weights(design, (seed, *job)) for job in np.ndindex(self.weights.shape[:2])]
+        return replace(self, weights=np.reshape(vectors, self.weights.shape))
+
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         from tradewind.models.neural.members import forecasts
 

@@ -48,8 +48,7 @@ class Member:
         network, validation = self._stage(network, [record], FINE_TUNING if runs else 1.0, tuned), record[1]
         network = replace(network, design=self.design, shortcut=self.shortcut)
         outputs = forecasts(network, validation.stacks(np.arange(len(validation.inits))), validation.inits)
-        vector = np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(network)])
-        return {"weights": vector, "inits": validation.inits, "errors": outputs - validation.outcomes}
+        return {"weights": _flat(network), "inits": validation.inits, "errors": outputs - validation.outcomes}
 
     def _stage(
         self, network: MapNetwork, splits: Sequence[Split], rate_factor: float, checkpoints: Checkpoints
@@ -95,11 +94,24 @@ def restored(design: Design, vector: Floats) -> MapNetwork:
 
 @cache
 def _skeleton(design: Design) -> tuple[list[Any], Any]:
-    network, tasks = untrained(design, np.random.default_rng(0)), design.tasks
-    if design.has_shortcut:
-        shapes = (np.prod(design.shape), tasks), (12, MONTHS * tasks, tasks, len(design.leads))
-        network = replace(network, shortcut=Shortcut(*map(np.zeros, shapes)))
-    return jax.tree.flatten(network)
+    return jax.tree.flatten(_drawn(design, (0,)))
+
+
+def first_weights(design: Design, seed: tuple[int, ...]) -> Floats:
+    """The weights from which the member with that seed starts, as `restored` takes them."""
+    return _flat(_drawn(design, seed))
+
+
+def _drawn(design: Design, seed: tuple[int, ...]) -> MapNetwork:
+    network, tasks = untrained(design, np.random.default_rng(seed)), design.tasks
+    if not design.has_shortcut:
+        return network
+    shapes = (np.prod(design.shape), tasks), (12, MONTHS * tasks, tasks, len(design.leads))
+    return replace(network, shortcut=Shortcut(*(np.zeros(shape, np.float32) for shape in shapes)))
+
+
+def _flat(network: MapNetwork) -> Floats:
+    return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(network)])
 
 
 def forecasts(network: MapNetwork, maps: Floats, inits: Months) -> Floats:
