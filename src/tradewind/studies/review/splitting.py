@@ -2,18 +2,28 @@
 
 import numpy as np
 
-from tradewind.evaluate.scores import correlation
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs, Table
 from tradewind.models.neural.config import TRAINING, VALIDATION, MlpConfig, segment_roles
 from tradewind.models.preprocessing import features
-from tradewind.timeline import Floats
+from tradewind.report import Summary
+from tradewind.studies.resampling import Resamples
+from tradewind.studies.review.records import ReviewRecords
+from tradewind.timeline import month_of
 
 LEADS = (3, 6, 9, 12, 15, 18)
 FOLDS, WIDTH = 5, 32
+NOISE_YEARS = 41
 
 
-def skill_by_split(data: Inputs, seed: int) -> dict[str, Floats]:
+def split(records: ReviewRecords) -> Summary:
+    """The skill under each way of splitting the samples, in the observations and in red noise."""
+    seed = records.request.seed
+    cases = {"observed": records.inputs("nino34", "wwv"), "red noise": red_noise(seed)}
+    return {name: skill_by_split(data, seed) for name, data in cases.items() if data is not None}
+
+
+def skill_by_split(data: Inputs, seed: int) -> Summary:
     """One network's correlation by lead, with five folds of random months and with five runs of years."""
     from tradewind.models.neural.mlp_ensemble import train_all
 
@@ -22,24 +32,29 @@ def skill_by_split(data: Inputs, seed: int) -> dict[str, Floats]:
     inits = inputs.starts(data)
     x, y = inputs.of(data, inits), inputs.preprocessor.outcomes(data, inits)[:, 0].T
     is_drawn = random.permutation(len(inits)) % FOLDS == np.arange(FOLDS)[:, None]
-    splits = {
-        "random months": np.tile(np.where(is_drawn, VALIDATION, TRAINING), (len(LEADS), 1, 1)),
-        "runs of years": segment_roles(inits, y, FOLDS, np.array(LEADS) + task.window),
-    }
-    skill, masks = {}, (np.ones(x.shape[1], bool), np.ones(WIDTH, bool))
-    for name, roles in splits.items():
+    at_random = np.tile(np.where(is_drawn, VALIDATION, TRAINING), (len(LEADS), 1, 1))
+    in_runs = segment_roles(inits, y, FOLDS, np.array(LEADS) + task.window)
+    skill, masks, resamples = (
+        [],
+        (np.ones(x.shape[1], bool), np.ones(WIDTH, bool)),
+        Resamples.of_months(inits),
+    )
+    for roles, own_seed in ((at_random, seed), (in_runs, seed), (in_runs, seed + 1)):
         # The fold held out also decides when to stop, which flatters both splits.
-        flat = roles.reshape(-1, len(inits))
-        outputs = train_all(MlpConfig(activation="relu"), x, y.repeat(FOLDS, axis=0), flat, masks, seed)(x)
+        flat, outcomes = roles.reshape(-1, len(inits)), y.repeat(FOLDS, axis=0)
+        outputs = train_all(MlpConfig(activation="relu"), x, outcomes, flat, masks, own_seed)(x)
         held_out = (outputs.reshape(roles.shape) * (roles == VALIDATION)).sum(axis=1)
-        skill[name] = correlation(held_out.T, y.T)
-    return skill
+        skill.append(resamples.correlation(held_out.T, y.T))
+    real, baseline, placebo = (each[:, LEADS.index(12)] for each in skill)
+    return {
+        "correlation": {"random months": skill[0][0], "runs of years": skill[1][0]},
+        "gain": resamples.gain(real, baseline, placebo, "Runs of years again, with other random weights"),
+    }
 
 
-def red_noise(like: Inputs, seed: int) -> Inputs:
-    """Two unrelated series of the same length. At lead 12, the best correlation is about 0.9 ** 14 = 0.2."""
+def red_noise(seed: int) -> Inputs:
+    """Two unrelated series. At lead 12, the best correlation is about 0.9 ** 14 = 0.2."""
     from scipy.signal import lfilter
 
-    table = like.table(["wwv"])
-    noise = lfilter([1], [1, -0.9], np.random.default_rng(seed).normal(size=(len(table.values), 2)), axis=0)
-    return Inputs.of_table(["nino34", "wwv"], Table(table.first, noise))
+    noise = lfilter([1], [1, -0.9], np.random.default_rng(seed).normal(size=(12 * NOISE_YEARS, 2)), axis=0)
+    return Inputs.of_table(["nino34", "wwv"], Table(month_of(1980), noise))

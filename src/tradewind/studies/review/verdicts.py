@@ -1,185 +1,381 @@
-"""The review's claims, each with the rule that decides it."""
+"""The review's claims, each with the rule that decides it.
 
-from collections.abc import Callable, Iterator
+Where the review gives only the direction of an effect, the rule names the least effect that matters.
+"""
+
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from tradewind import timeline
+from tradewind.prepare.regions import latitude_label, longitude_label
 from tradewind.report import Summary
-from tradewind.studies.claims import Claim, judged, no_data
-from tradewind.studies.review.splitting import LEADS
-from tradewind.timeline import Floats
+from tradewind.studies.absent import needing
+from tradewind.studies.claims import (
+    Check,
+    Estimate,
+    Finding,
+    judged,
+    judged_effect,
+    with_interval,
+    with_setup,
+)
+from tradewind.studies.resampling import Part, judged_gain, judged_parts
+from tradewind.studies.review.early_networks import MIN_SHARED_YEARS
+from tradewind.studies.review.hybrid_forecasts import TRADE_INDEX
+from tradewind.studies.review.records import FIELDS, SERIES
 
-Outcome = tuple[str, object] | None  # what was measured and whether the claim holds, or None for no data
-Rule = Callable[[Summary], Outcome]
-SEASONS = {"winter": [11, 0, 1], "spring": [2, 3, 4], "summer": [5, 6, 7], "autumn": [8, 9, 10]}
-_RULES: dict[str, list[tuple[str, str, Rule]]] = {}
+NINO34, ONI, WWV = (SERIES[name][0] for name in ("nino34", "oni", "wwv"))
+PRESSURE, WIND, SST = (" or ".join(FIELDS[channel][0]) for channel in ("slp", "u", "sst"))
+PLUME = "enso_plumes.json"
+ATTRIBUTES = f"{NINO34}, {WWV} and either {SERIES['u850_w'][0]} or a field of wind"
+EARLY_DESIGN = "ten networks of four hidden units, since the review gives no sizes"
+FAIR_CHOICE = (
+    "the architecture is chosen on the training years, where the review’s figure chose it on the test"
+)
+C2_SERIES = "c2 is that of Nooteboom et al., detrended over its whole record"
 
 
-def claims(results: Summary) -> list[Claim]:
-    """Every claim, in the order of the rules below."""
-    measured = [claim for experiment in _RULES for claim in claims_on(experiment, results[experiment])]
+def claims(results: Summary) -> list[Finding]:
+    """Every claim, in the review's order, and the checks of our own."""
     return [
-        *measured,
-        no_data("The early networks do better on pressure than on wind stress", "At long leads"),
+        finding for name, (rules, files) in RULES.items() for finding in needing(files, rules(results[name]))
     ]
 
 
-def claims_on(experiment: str, result: Summary | None) -> Iterator[Claim]:
-    """The claims that one experiment decides."""
-    for claim, published, rule in _RULES[experiment]:
-        outcome = None if result is None else rule(result)
-        yield no_data(claim, published) if outcome is None else judged(claim, published, *outcome)
+def pattern(result: Summary) -> list[Finding]:
+    lat, lon = result.get("peak", (np.nan, np.nan))
+    claim = judged(
+        "Fig. 1B: the first EOF of SST peaks in the equatorial east Pacific "
+        "(within 5° of the equator, east of 180°)",
+        "Largest in the east",
+        f"It peaks at {latitude_label(lat)}, {longitude_label(lon)}",
+        abs(lat) <= 5 and lon > 180,
+        has_data=result,
+    )
+    return with_setup([claim], data=f"{result.get('source')} at 5°; the review used HadISST")
 
 
-def _claim(experiment: str, claim: str, published: str) -> Callable[[Rule], None]:
-    """Marks a function as the rule for a claim. It is given that experiment's result."""
-    return lambda rule: _RULES.setdefault(experiment, []).append((claim, published, rule))
-
-
-def _higher(first: float, second: float, margin: float = 0) -> Outcome:
-    return f"{first:.2f} against {second:.2f}", first > second + margin
-
-
-def _lower(first: Floats, second: Floats) -> Outcome:
-    measured = "; ".join(f"{one:.3f} against {other:.3f}" for one, other in zip(first, second, strict=True))
-    return measured, np.less(first, second).all()
-
-
-@_claim("barrier", "Spring's anomalies last least and summer's most, in months above 0.5", "Figure 3B")
-def _barrier(result: Summary) -> Outcome:
-    lasting = {name: result["months_lasting"][months].mean() for name, months in SEASONS.items()}
-    least, *_, most = sorted(lasting, key=lasting.__getitem__)
-    measured = ", ".join(f"{name} {value:.1f}" for name, value in lasting.items())
-    shortest = timeline.season_name(int(result["months_lasting"].argmin()) - 1)
-    return f"{measured}; least of all from {shortest}", (least, most) == ("spring", "summer")
-
-
-@_claim("plume", "In 2002–2011 IRI's models average a correlation under 0.5 beyond lead 6", "Under 0.5")
-def _fading(result: Summary) -> Outcome:
-    six, seven, eight = np.nanmean(list(result["models"].values()), axis=0)[6:]
-    return f"{six:.2f}, {seven:.2f} and {eight:.2f} at leads 6, 7 and 8", max(seven, eight) < 0.5
-
-
-@_claim("plume", "The dynamical models' mean beats the statistical ones', over leads 0–8", "Better")
-def _dynamical(result: Summary) -> Outcome:
-    return _higher(
-        result["means"]["IRI dynamical mean"].mean(), result["means"]["IRI statistical mean"].mean()
+def june_issues(result: Summary) -> Iterator[Finding]:
+    winter = result.get("winter_2015", np.empty(0))
+    strong = int(np.sum(winter >= 1.5))
+    yield judged(
+        "Fig. 2: from June 2015, most of IRI’s models forecast a strong El Niño (1.5 K or more in NDJ)",
+        "Most did very well",
+        f"{strong} of {len(winter)} models",
+        2 * strong > len(winter),
+        has_data=len(winter),
+    )
+    mean, cfs = result.get("winter_2014", (np.nan, np.nan))
+    yield judged(
+        "Sect. 2: from June 2014, both IRI’s mean and CFSv2 forecast El Niño (0.5 K or more in NDJ)",
+        "Both did",
+        f"{mean:.2f} K and {cfs:.2f} K",
+        min(mean, cfs) >= 0.5,
+        has_data=np.isfinite(mean + cfs),
     )
 
 
-@_claim("plume", "At lead 4, starts in June–September beat those in January–April by over 0.2", "Much better")
-def _spring(result: Summary) -> Outcome:
-    return _higher(result["after_spring"][4], result["before_spring"][4], 0.2)
+def plume(result: Summary) -> list[Finding]:
+    late = result.get("beyond_lead_6")
+    skills = {name: each[6] for name, each in result.get("models", {}).items() if np.isfinite(each[6])}
+    ubc, persistence = skills.pop("UBC NNET", np.nan), result["persistence"][6] if result else np.nan
+    beaten = sum(value < ubc for value in skills.values())
+    findings = [
+        judged_effect(
+            "Fig. 3A: in 2002–2011, IRI’s models average a correlation under 0.5 at leads 7 and 8 (by 0.05)",
+            "Under 0.5",
+            late,
+            0.45,
+            none=0.5,
+            measured=late and _level(late),
+        ),
+        judged_gain(
+            "Sect. 2: the dynamical models’ mean beats the statistical ones’ at leads 0–8 "
+            "(by 0.05 in correlation)",
+            "Better",
+            result.get("dynamical"),
+            0.05,
+        ),
+        judged_effect(
+            "Sect. 2: starts in June–September beat those in January–April at lead 4 (by 0.2 in correlation)",
+            "Much better",
+            result.get("after_spring"),
+            0.2,
+        ),
+        judged(
+            "Fig. 3A: at lead 6, UBC’s network beats only persistence",
+            "Second lowest",
+            f"{ubc:.2f}, above {beaten} of {len(skills)} other models; persistence {persistence:.2f}",
+            not beaten and ubc > persistence,
+            has_data=np.isfinite(ubc),
+        ),
+    ]
+    return with_setup(findings, data="the plume is scored against today’s ONI")
 
 
-@_claim("plume", "At lead 6, UBC's network beats only persistence", "Second lowest")
-def _ubc(result: Summary) -> Outcome:
-    skills = {name: values[6] for name, values in result["models"].items() if np.isfinite(values[6])}
-    if "UBC NNET" not in skills:
-        return None
-    own, persistence = skills.pop("UBC NNET"), result["persistence"][6]
-    beaten = sum(value < own for value in skills.values())
-    return (
-        f"{own:.2f}, above {beaten} of {len(skills)} other models; persistence {persistence:.2f}",
-        not beaten and own > persistence,
+def barrier(result: Summary) -> Iterator[Finding]:
+    lasting = ", ".join(f"{name} {value:.1f}" for name, value in result.get("months_lasting", {}).items())
+    margins = result.get("margins", (None, None))
+    yield judged_parts(
+        "Fig. 3B: anomalies last least from spring and most from summer "
+        "(by a month of correlation above 0.5)",
+        "Spring least, summer most",
+        [Part("Spring is shortest by", margins[0], 1), Part("summer is longest by", margins[1], 1)],
+        f"Months: {lasting}. ",
     )
 
 
-@_claim("early", "Networks on the EOFs of pressure pass 0.6 at a lead of a year or more", "Above 0.6")
-def _beyond_a_year(result: Summary) -> Outcome:
-    best = np.max([result["correlation"][name][-2:] for name in ("EOFs", "extended EOFs")], axis=0)
-    return f"{best[0]:.2f} at lead 12, {best[1]:.2f} at 15", best.max() > 0.6
+def early(result: Summary) -> list[Finding]:
+    skill = result.get("year_ahead")
+    findings: list[Finding] = [
+        judged_effect(
+            "Sect. 3.1: networks on EOFs of pressure pass a correlation of 0.6 at lead 12 (to 0.05)",
+            "Above 0.6",
+            skill,
+            max(0.6, skill[0]) if skill else 0.6,
+            tolerance=0.05,
+            measured=skill and f"{_level(skill)}; on Niño 3.4’s own past, {_level(result['own_history'])}",
+        ),
+        judged_gain(
+            "Sect. 3.1: the mean of several networks beats one alone at leads 0–15 (by 0.02 in correlation)",
+            "Better",
+            result.get("averaging"),
+            0.02,
+        ),
+    ]
+    if result:
+        question = "What do eight inputs from extended EOFs gain in correlation over 29 from plain ones?"
+        findings.append(Check(question, with_interval(result["extended"])))
+    data = f"{result.get('source')}, trained to 1981 and tested on 1982–1996"
+    return with_setup(findings, model=EARLY_DESIGN, data=data)
 
 
-@_claim("early", "Eight inputs from extended EOFs do as well as 29, to 0.05 over the leads", "Simpler")
-def _extended(result: Summary) -> Outcome:
-    return _higher(result["correlation"]["extended EOFs"].mean(), result["correlation"]["EOFs"].mean(), -0.05)
+def pressure_or_wind(result: Summary) -> list[Finding]:
+    claim = judged_gain(
+        "Sect. 3.1: the early networks do better on pressure than on wind stress at long leads "
+        "(by 0.05 in correlation, at leads 9–15)",
+        "Better",
+        result.get("gain"),
+        0.05,
+    )
+    if not result:
+        return [claim]
+    first, tested, last = result["years"]
+    data = f"{result['sources']}, trained on {first}–{tested - 1} and tested on {tested}–{last}"
+    if result["is_field"]:
+        data += ". The zonal component stands in for the whole wind stress"
+    else:
+        data += f". They stand in for EOFs, since no two tropical fields share {MIN_SHARED_YEARS} years"
+    return with_setup([claim], model=EARLY_DESIGN, data=data)
 
 
-@_claim("early", "The mean of the networks beats a single one", "Better")
-def _averaging(result: Summary) -> Outcome:
-    return _higher(result["correlation"]["EOFs"].mean(), result["correlation"]["one network on EOFs"].mean())
+def split(result: Summary) -> Iterator[Finding]:
+    claim = judged_gain(
+        "Sect. 3.1: a random split of the months inflates the skill (by 0.1 in correlation, at lead 12)",
+        "Not independent",
+        result.get("observed", {}).get("gain"),
+        0.1,
+    )
+    yield from with_setup([claim], model="one network of ours, since the review makes no such experiment")
+    if noise := result.get("red noise"):
+        question = "How much correlation does a random split invent at lead 12, in pure red noise?"
+        yield Check(question, with_interval(noise["gain"].estimate))
 
 
-@_claim(
-    "classifier", "On link strength alone, the classifier has Brier skill a year ahead", "On 14 attributes"
-)
-def _chances(result: Summary) -> Outcome:
-    return f"{result['brier_skill']:.2f}", result["brier_skill"] > 0
+def classifier(result: Summary) -> Iterator[Finding]:
+    claim = judged_gain(
+        "Fig. 4: the classifier forecasts El Niño 12 months ahead (with a Brier skill of 0.1)",
+        "Skilful",
+        result.get("brier_skill"),
+        0.1,
+    )
+    yield from with_setup(
+        [claim],
+        data="a year of monthly link strength, in place of 14 network attributes every ten days",
+        series="the link strength is the Azimuth Project’s, with a seasonal cycle from its whole record",
+    )
+    if result:
+        hits, false_alarms = (
+            result["filtered"][result["is_el_nino"] == each].mean() for each in (True, False)
+        )
+        flagged = f"{hits:.0%} of El Niño months, and {false_alarms:.0%} of the others"
+        yield Check("Which months does the classifier flag, once it is filtered as in Fig. 4B?", flagged)
+        question = "What lead does that filter, which looks at later forecasts, leave a perfect forecast?"
+        yield Check(question, f"{result['true_lead']:.0f} months of the 12, at the start of an event")
 
 
-@_claim("classifier", "Once filtered, it flags a larger share of El Niño months than of others", "Figure 4B")
-def _events(result: Summary) -> Outcome:
-    return _higher(*(result["filtered"][result["is_el_nino"] == outcome].mean() for outcome in (True, False)))
+def hybrid(result: Summary) -> list[Finding]:
+    inside = result.get("inside_spread")
+    with_c2 = [
+        judged_gain(
+            "Sect. 3.3: at lead 12, c2 serves the hybrid better than warm water volume (5% off the NRMSE)",
+            "Better",
+            result.get("c2"),
+            0.05,
+        ),
+        judged_gain(
+            "Fig. 5C: with c2, the hybrid is better at lead 12 than at lead 6 (5% off the NRMSE)",
+            "Better",
+            result.get("longer_lead"),
+            0.05,
+        ),
+    ]
+    findings = [
+        judged_gain(
+            "Sect. 3.3: the network’s attributes improve on ARIMA at leads 3 and 6 (5% off the NRMSE)",
+            "Better",
+            result.get("over_arima"),
+            0.05,
+        ),
+        *needing(f"{SERIES['c2'][0]}, {ATTRIBUTES}", with_setup(with_c2, series=C2_SERIES)),
+        judged_effect(
+            "Sect. 3.4: the spread of the 84 networks misses most observations (it holds 40% or fewer)",
+            "Most are outside",
+            inside,
+            0.4,
+            none=0.5,
+            measured=inside and f"It holds {_level(inside)} of them",
+        ),
+    ]
+    findings = _with_hybrid_setup(findings, result)
+    if result:
+        gains = ", ".join(f"{gain:.0%}" for gain in 1 - result["best_on_the_test"] / result["nrmse"])
+        question = (
+            "How much of the hybrid’s NRMSE goes if the best of 84 is chosen on the test, as in Fig. 5?"
+        )
+        findings.append(Check(question, f"{gains} at leads 3, 6 and 12"))
+    return findings
 
 
-@_claim("classifier", "Once filtered, even a perfect forecast still has a lead of 12 months", "12 months")
-def _true_lead(result: Summary) -> Outcome:
-    return f"{result['true_lead']:.0f} months at the start of an event", result["true_lead"] >= 12
-
-
-@_claim("hybrid", "The hybrid has a lower NRMSE than ARIMA at leads 3 and 6", "Lower")
-def _over_arima(result: Summary) -> Outcome:
-    return _lower(result["nrmse"]["hybrid"][:2], result["nrmse"]["ARIMA"][:2])
-
-
-@_claim("hybrid", "It has a lower NRMSE than CFSv2 at leads 3 and 6, in 2011–2018", "Lower")
-def _over_cfs(result: Summary) -> Outcome:
-    errors = result["cfs"]
-    return _lower(errors["hybrid"], errors["CFSv2"]) if errors else None
-
-
-@_claim("hybrid", "At lead 12, c2 gives a lower NRMSE than warm water volume", "Lower")
-def _c2(result: Summary) -> Outcome:
-    errors = result["nrmse"]
-    return _lower(errors["with c2"][2:], errors["hybrid"][2:]) if "with c2" in errors else None
-
-
-@_claim("hybrid", "With c2, lead 12 has a lower NRMSE than lead 6", "Lower")
-def _longer(result: Summary) -> Outcome:
-    errors = result["nrmse"]
-    return _lower(errors["with c2"][2:], errors["hybrid"][1:2]) if "with c2" in errors else None
-
-
-@_claim("hybrid", "The best of 84 on the test years scores as a fair choice does, to 10%", "Best shown")
-def _chosen_on_the_test(result: Summary) -> Outcome:
-    best, fair = result["nrmse"]["best on the test"], result["nrmse"]["hybrid"]
-    gains = 1 - np.divide(best, fair)
-    return (
-        f"NRMSE lower by {', '.join(f'{gain:.0%}' for gain in gains)} at leads 3, 6 and 12",
-        gains.max() <= 0.1,
+def against_cfs(result: Summary) -> list[Finding]:
+    claim = judged_gain(
+        "Fig. 5A, B: the hybrid beats CFSv2 at leads 3 and 6 (5% off the NRMSE)",
+        "Better",
+        result.get("gain"),
+        0.05,
+    )
+    return _with_hybrid_setup(
+        [claim], result, "CFSv2’s issues of 2011–2018 in IRI’s plume, not its reforecasts"
     )
 
 
-@_claim("ensemble", "The deep ensemble's correlation at lead 3, to 0.1", "0.65")
-def _correlation(result: Summary) -> Outcome:
-    return f"{result['correlation']:.2f}", abs(result["correlation"] - 0.65) <= 0.1
+def wind_component(result: Summary) -> list[Finding]:
+    claim = judged_gain(
+        "Sect. 3.3: the second principal component of the zonal wind informs the hybrid at leads 3 and 6 "
+        "(5% off the NRMSE)",
+        "A useful attribute",
+        result.get("gain"),
+        0.05,
+    )
+    data = (
+        f"{result.get('source')}, in place of a modified wind stress. It is trained on "
+        f"{result.get('first_year')}–2006 and tested on 2007–2018"
+    )
+    return with_setup([claim], model=FAIR_CHOICE, data=data)
 
 
-@_claim("ensemble", "Its RMSE, to 0.1 K", "0.68")
-def _rmse(result: Summary) -> Outcome:
-    return f"{result['rmse']:.2f}", abs(result["rmse"] - 0.68) <= 0.1
+def may_2017(result: Summary) -> list[Finding]:
+    ours, theirs = result.get("rmse", (np.nan, np.nan))
+    colder = np.mean(result["cfs"][: len(result["forecast"])] - result["forecast"]) if result else np.nan
+    closer = judged(
+        "Fig. 6A: from May 2017, the hybrid is colder than CFSv2 and closer to what followed, at leads 0–5",
+        "Much colder and closer",
+        f"Colder by {colder:+.2f} K; RMSE {ours:.2f} K against {theirs:.2f} K, in this one forecast",
+        colder > 0 and ours < theirs,
+        has_data=np.isfinite(ours + theirs),
+    )
+    lowest = min(*result["forecast"], *result["year_ahead"]) if "year_ahead" in result else np.nan
+    strong = judged(
+        "Fig. 6A: it forecasts a strong La Niña within a year (below −1.5 K)",
+        "Below −1.5 K",
+        f"Its lowest value is {lowest:+.2f} K",
+        lowest < -1.5,
+        has_data=np.isfinite(lowest),
+    )
+    findings = [
+        *needing(f"{PLUME}, {ATTRIBUTES}", [closer]),
+        *needing(f"{SERIES['c2_altimetry'][0]}, {ATTRIBUTES}", with_setup([strong], series=C2_SERIES)),
+    ]
+    return _with_hybrid_setup(findings, result)
 
 
-@_claim("ensemble", "Its share inside one and two deviations, to 10 and 5 points", "55% and 91%")
-def _inside(result: Summary) -> Outcome:
-    one, two = result["inside"]
-    return f"{one:.0%} and {two:.0%}", abs(one - 0.55) <= 0.1 and abs(two - 0.91) <= 0.05
+def december_2018(result: Summary) -> list[Finding]:
+    forecast, observed = (result[name][4] if result else np.nan for name in ("forecast", "observed"))
+    claim = judged(
+        "Fig. 6B: from December 2018, the hybrid ends El Niño by June 2019 (under 0.5 K in MJJ)",
+        "It ends by June",
+        f"{forecast:+.2f} K, where {observed:+.2f} K was observed",
+        forecast < 0.5,
+        has_data=result,
+    )
+    return _with_hybrid_setup([claim], result)
 
 
-@_claim("ensemble", "Its deviation is larger for winter than for summer", "Larger")
-def _spread(result: Summary) -> Outcome:
-    return _higher(*(result["season_spread"][SEASONS[name]].mean() for name in ("winter", "summer")))
+def ensemble(result: Summary) -> list[Finding]:
+    findings = [
+        judged_parts(
+            "Fig. 7: the deep ensemble’s correlation and RMSE at lead 3 (within 0.1)",
+            "0.65 and 0.68 K",
+            [
+                Part("Correlation", result.get("correlation"), 0.65, 0.1),
+                Part("RMSE", result.get("rmse"), 0.68, 0.1),
+            ],
+        ),
+        judged_parts(
+            "Fig. 7A: the shares inside one and two of its deviations (within 10 and 5 points)",
+            "55% and 91%",
+            [
+                Part("One:", result.get("inside_one"), 0.55, 0.1),
+                Part("two:", result.get("inside_two"), 0.91, 0.05),
+            ],
+        ),
+        judged_effect(
+            "Fig. 7A: its deviation is larger for winter than for summer (by 0.05 K)",
+            "Larger",
+            result.get("winter_spread"),
+            0.05,
+        ),
+        judged_effect(
+            "Fig. 7B: its correlation is higher for the other seasons than for AMJ to JAS (by 0.1)",
+            "Higher",
+            result.get("weak_seasons"),
+            0.1,
+        ),
+    ]
+    return with_setup(
+        findings, model="the noise, dropout and penalties are ours, since the review gives none"
+    )
 
 
-@_claim("ensemble", "Its correlation is higher for the other seasons than for AMJ to JAS", "Higher")
-def _weak_seasons(result: Summary) -> Outcome:
-    return _higher(np.delete(result["season_skill"], range(4, 8)).mean(), result["season_skill"][4:8].mean())
+def _with_hybrid_setup(findings: Iterable[Finding], result: Summary, data: str = "") -> list[Finding]:
+    wind = f"the second principal component is of the zonal wind in {result.get('wind')}"
+    if result.get("wind") == TRADE_INDEX:
+        wind = f"{TRADE_INDEX} stands in for the wind’s second component, for want of a long field of wind"
+    return with_setup(findings, model=FAIR_CHOICE, data="; ".join(filter(None, [data, wind])))
 
 
-@_claim("split", "A random split lifts the correlation at lead 12 by over 0.1", "Not independent")
-def _inflation(result: Summary) -> Outcome:
-    pairs = {name: [values[LEADS.index(12)] for values in each.values()] for name, each in result.items()}
-    measured = "; ".join(f"{name}: {one:.2f} against {other:.2f}" for name, (one, other) in pairs.items())
-    return measured, np.subtract(*pairs["observed"]) > 0.1
+def _level(estimate: Estimate) -> str:
+    return with_interval(estimate, signed=False, digits=2)
+
+
+# For each experiment, its rules and the files that it takes.
+RULES = {
+    "pattern": (pattern, f"{SST}, for 1950–2010"),
+    "june_issues": (june_issues, f"{PLUME} and {NINO34}"),
+    "plume": (plume, f"{PLUME}, {ONI} and {NINO34}"),
+    "barrier": (barrier, ONI),
+    "early": (early, f"{NINO34}, and the tropical Pacific’s pressure for 1951–1996 in {PRESSURE}"),
+    "pressure_or_wind": (
+        pressure_or_wind,
+        f"{NINO34}, and {MIN_SHARED_YEARS} shared years of the tropical Pacific in {PRESSURE} and in {WIND}, "
+        f"or else of {SERIES['soi'][0]} and {SERIES['u850_w'][0]}",
+    ),
+    "split": (split, f"{NINO34} and {WWV}"),
+    "classifier": (classifier, f"{NINO34} and {SERIES['link_strength'][0]}"),
+    "hybrid": (hybrid, ATTRIBUTES),
+    "against_cfs": (against_cfs, f"{PLUME}, {ATTRIBUTES}"),
+    "wind_component": (wind_component, f"{NINO34}, {WWV}, and the Pacific’s wind for 1992–2018 in {WIND}"),
+    "may_2017": (may_2017, ATTRIBUTES),
+    "december_2018": (december_2018, ATTRIBUTES),
+    "ensemble": (ensemble, f"{NINO34} and {WWV}"),
+}
