@@ -59,6 +59,16 @@ def running_correlation(
     return padded, float(np.quantile(values[1:].max(axis=1), 1 - settings.significance))
 
 
+def high_and_low_years(series: xr.Dataset) -> xr.DataArray:
+    """The years that are composited, as a mask of ``(target, phase, year)``, from the result of `indices`."""
+    forecast = series["index_forecast"] - series["index_forecast"].mean("year")
+    limit = EVENT_THRESHOLD * forecast.std("year")
+    events = xr.concat(
+        [forecast > limit, forecast < -limit], xr.DataArray(PHASES, dims="phase", name="phase")
+    )
+    return events.transpose("target", "phase", "year")
+
+
 def maps(
     experiment: FieldExperiment, hindcast: FieldHindcast, series: xr.Dataset, others: list[SeasonalField]
 ) -> dict[str, xr.Dataset]:
@@ -67,12 +77,8 @@ def maps(
     ``series`` is the result of `indices`, and ``others`` are fields to describe that are not predictors.
     """
     years, axes = hindcast.years, {"target": series["target"].values}
-    forecast, observed = (
-        series[name].values - series[name].values.mean(axis=1, keepdims=True)
-        for name in ("index_forecast", "index_observed")
-    )
-    limit = EVENT_THRESHOLD * forecast.std(axis=1, keepdims=True)
-    events = np.stack([forecast > limit, forecast < -limit], axis=1)
+    observed = series["index_observed"].values - series["index_observed"].values.mean(axis=1, keepdims=True)
+    events = high_and_low_years(series).values
     periods = {
         f"{first}–{last}": is_among(years, (first, last)) for first, last in experiment.settings.periods or ()
     }
