@@ -52,7 +52,7 @@ MEMBER_AXES = CoupledState(2, Atmosphere(2, 2, 2, 2), 2, 2, _LAST, Ocean(1, 1, _
 
 def members_of(state: CoupledState, chosen: Any) -> CoupledState:
     """The members with those numbers, which may repeat."""
-    return jax.tree.map(lambda field, axis: np.take(field, chosen, axis), state, MEMBER_AXES)
+    return jax.tree.map(lambda field, axis: np.asarray(field).take(chosen, axis), state, MEMBER_AXES)
 
 
 def joined(states: Sequence[CoupledState]) -> CoupledState:
