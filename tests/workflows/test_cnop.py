@@ -141,6 +141,19 @@ def test_many_starts_share_a_yearly_fit_that_sees_nothing_later(sample):
     assert other.growth[2] != many.growth[2]
 
 
+def test_a_dynamical_model_is_perturbed_in_the_state_that_it_makes_from_earlier_data(ensemble, sample):
+    last_months = []
+
+    class Started(OwnModel):
+        def initial_state(self, history):
+            last_months.append(tw.timeline.iso(history.months_known("nino34")[-1]))
+            return ensemble
+
+    found = tw.cnop(Started(), sample, start=["1997-04", "1998-04"], leads=2, random=1)
+    assert last_months == ["1997-03", "1998-03"]
+    xr.testing.assert_equal(found.isel(init=1, drop=True), tw.cnop(ensemble, leads=2, random=1))
+
+
 class OwnModel:
     """Forecasts from the latest month alone, and offers nothing but ``fit`` and ``predict``."""
 

@@ -56,10 +56,13 @@ def increment(sst: Any, coarse_depth: Any, depth: Any, waves: ocean_operators.Wa
     return unchanged._replace(sst=sst, lagged_ocean=ocean.CoarseOcean(coarse_depth, zero, zero), ocean=sea)
 
 
+_compiled_increment = model.compiled(increment, static_argnames="waves")
+
+
 def box_increments(waves: ocean_operators.Waves, dtype: Any) -> CoupledState:
     """The change of state for one kelvin or metre in each of the three boxes, as three members."""
     sst, coarse_depth, depth = (np.asarray(box, dtype) for box in _BOXES)
-    return increment(sst, coarse_depth, depth, waves)
+    return _compiled_increment(sst, coarse_depth, depth, waves)
 
 
 class Starts:
