@@ -48,7 +48,7 @@ def as_model(model: Any, kind: str | None = "index") -> Any:
     It may be given as a built-in's name, as ``"module:Class"``, as a model or its class, or as a regressor.
     """
     if isinstance(model, str):
-        model = _imported(model) if ":" in model else _built_in(model, kind)
+        model = imported(model) if ":" in model else _built_in(model, kind)
     name = model.__name__ if isinstance(model, type) else type(model).__name__
     if not callable(getattr(model, "fit", None)):
         raise InputError(f"A {name} is not a model: it has no fit method.")
@@ -75,7 +75,7 @@ def _built_in(name: str, kind: str | None) -> Any:
     raise InputError(f"{name!r} is not a model. Choose from {choices}, or give module:Class.")
 
 
-def _imported(path: str) -> Any:
+def imported(path: str) -> Any:
     module, _, attribute = path.partition(":")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # a command, unlike a script, does not look beside the user

@@ -39,7 +39,7 @@ def sections(result: xr.Dataset, lead_offset: int = 0) -> Iterator[Section]:
             height=3.0,
         )
         for channel, title in CHANNELS.items()
-        if channel in result
+        if channel in result and result[f"{channel}_section"].notnull().any()
         for phase in result["phase"].values
     ]
     yield Section("Along the equator", "Means over 5°S–5°N, in the months up to each event.", panels)

@@ -18,7 +18,7 @@ from tradewind.explain.systems import ForecastSystem, IndexSystem
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.indices import IndexPreprocessor
-from tradewind.models.registry import _imported, as_model
+from tradewind.models.registry import as_model, imported
 from tradewind.prepare.selection import check_record
 from tradewind.protocol import name_of, needs_maps
 from tradewind.workflows.hindcast import describe, resolve_target
@@ -51,7 +51,7 @@ def systems_at_starts(model: Any, data: Data | None, request: StartsRequest) -> 
         and not model.lower().endswith(".nc")
         and not Path(model).is_file()
     ):
-        model = _imported(model)
+        model = imported(model)
     if isinstance(model, type) and hasattr(model, "run") and not hasattr(model, "fit"):
         try:
             model = model()
