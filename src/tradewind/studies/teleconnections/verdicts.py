@@ -248,7 +248,10 @@ def background(result: Summary) -> Iterator[Finding]:
 
 def _model(result: Summary) -> str:
     if result.get("is_papers_network"):
-        return "the paper’s network with NN4CAST’s default sizes, in five blocks and not year by year"
+        return (
+            "the paper’s network with NN4CAST’s default sizes, in five blocks and not year by year. "
+            "It keeps its best weights, where NN4CAST keeps its last"
+        )
     return MODEL
 
 
