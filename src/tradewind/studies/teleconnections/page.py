@@ -39,9 +39,7 @@ def sections(results: Summary) -> Iterator[Section]:
     if periods := results["periods"]:
         caption = f"Fig. 6c–g, at periods under seven years, from {periods['source']}."
         yield Section("How the link to rain changes", caption, list(_fluctuations(periods)))
-        caption = (
-            "Fig. 7a–f: the autumns forecast wetter than half a standard deviation in western central Europe."
-        )
+        caption = "Fig. 7a–f. Wet is half a standard deviation above the mean in western central Europe."
         yield Section("Wet years in two periods", caption, list(_wet_years(periods)))
     if background := results["background"]:
         caption = "Fig. 7g, h: autumn in 1970–2007 less 1942–1969. Contours are the mean of both."
