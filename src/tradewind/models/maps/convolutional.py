@@ -17,7 +17,7 @@ from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.neural.architecture import MONTHS, Design
 from tradewind.models.neural.samples import Samples, on_disk
-from tradewind.models.neural.shortcut import Shortcut, fitted_shortcut, read_with, with_patterns
+from tradewind.models.neural.shortcut import Shortcut, learn_shortcut
 from tradewind.models.preprocessing.fields import DIPOLE_TASKS, FieldPreprocessor
 from tradewind.models.preprocessing.indices import Batched
 from tradewind.prepare.series import season_months
@@ -141,20 +141,18 @@ class Cnn:
             settings = [getattr(self, each.name) for each in fields(self) if each.name not in unrelated]
             dependencies = [self.name, settings, task.seed, design, [run.checksum() for run in runs]]
             checkpoints_of = Checkpoints.lasting if self.keep_trained else Checkpoints.of
-            patterns = None
-            if design.has_shortcut:
-                patterns, record = with_patterns(record, preprocessor.anomalies(history))
-                runs = [read_with(patterns, run) for run in runs]
-                dependencies.append(record.checksum())  # the shortcut shapes the pre-training too
             checkpoints = checkpoints_of(dependencies), checkpoints_of(dependencies, record.checksum())
+            if design.has_shortcut:
+                prior, record, runs = learn_shortcut(record, runs, task.leads)
 
             def shortcut_of(block: int, columns: np.ndarray) -> Shortcut | None:
                 """It learns from every season, but not from the years on which its network stops."""
-                if patterns is None:
+                if not design.has_shortcut:
                     return None
                 own_years = record.split(block, BLOCKS, task.horizon)[0]
-                stages = [[each.where(slice(None), columns) for each in part] for part in (runs, [own_years])]
-                return fitted_shortcut(patterns, stages, np.array(task.leads)[columns].tolist())
+                shortcut = Shortcut(prior.patterns, prior.readout[..., columns])
+                refined = shortcut.refined([replace(own_years, outcomes=own_years.outcomes[..., columns])])
+                return refined.faded([task.leads[column] for column in columns])
 
             def trained(job: tuple[int, int]) -> dict[str, np.ndarray]:
                 group, number = job

@@ -29,7 +29,7 @@ Split = tuple[Samples, Samples]
 class Member:
     """One network to train. ``settings`` is the model, and ``weights`` weigh the loss by ``(task, lead)``.
 
-    A ``shortcut`` stays as it is, and the network learns what it leaves unexplained.
+    A ``shortcut`` stays as it is, and the network learns what it leaves unexplained in the record.
     """
 
     settings: Any
@@ -45,7 +45,10 @@ class Member:
         network = untrained(replace(self.design, has_shortcut=False), np.random.default_rng(self.seed))
         if runs:
             network = self._stage(network, runs, 1.0, pretrained)
-        network, validation = self._stage(network, [record], FINE_TUNING if runs else 1.0, tuned), record[1]
+        validation = record[1]
+        if self.shortcut is not None:
+            record = self.shortcut.removed_from(record[0]), self.shortcut.removed_from(validation)
+        network = self._stage(network, [record], FINE_TUNING if runs else 1.0, tuned)
         network = replace(network, design=self.design, shortcut=self.shortcut)
         outputs = forecasts(network, validation.stacks(np.arange(len(validation.inits))), validation.inits)
         return {"weights": _flat(network), "inits": validation.inits, "errors": outputs - validation.outcomes}
@@ -53,8 +56,6 @@ class Member:
     def _stage(
         self, network: MapNetwork, splits: Sequence[Split], rate_factor: float, checkpoints: Checkpoints
     ) -> MapNetwork:
-        if self.shortcut is not None:
-            splits = [(self.shortcut.removed_from(a), self.shortcut.removed_from(b)) for a, b in splits]
         training_parts, validation_parts = zip(*splits, strict=True)
         settings, leads = self.settings, self.design.leads
         count = sum(len(part.inits) for part in training_parts)

@@ -26,20 +26,22 @@ FREE_RUNNING = 0.5  # a run whose El Niños correlate with the real ones by more
 class Samples:
     """One record's starts. ``maps`` may be mapped from disk; ``outcomes`` is ``(start, task, lead)``.
 
-    For a network with a shortcut, ``readings`` has each task's value as it is read from each month's map.
+    ``series`` has each task's monthly value, and ``readings`` the same as a shortcut reads it from the maps.
     """
 
     maps: Table
     inits: Months
     outcomes: Floats
+    series: Table
     readings: Table | None = None
 
     @classmethod
     def of(cls, preprocessor: FieldPreprocessor, record: Inputs, maps: Table) -> Self:
         inits = preprocessor.starts(record, maps, MONTHS)
-        return cls(maps, inits, preprocessor.outcomes(record, inits).astype(np.float32))
+        outcomes = preprocessor.outcomes(record, inits).astype(np.float32)
+        return cls(maps, inits, outcomes, preprocessor.anomalies(record))
 
-    def where(self, rows: np.ndarray | slice, leads: Any = slice(None)) -> Self:
+    def where(self, rows: np.ndarray, leads: Any = slice(None)) -> Self:
         return replace(self, inits=self.inits[rows], outcomes=self.outcomes[rows][..., leads])
 
     def split(self, block: int, blocks: int, gap: int) -> tuple[Self, Self]:

@@ -40,27 +40,47 @@ class Shortcut(NamedTuple):
         return self.from_present(maps.reshape(len(maps), MONTHS, -1) @ self.patterns, start)
 
     def from_present(self, present: Any, start: Any) -> Any:
-        return (present.reshape(len(present), -1, 1, 1) * self.readout[start]).sum(axis=1)
+        return (present.reshape(-1, self.readout.shape[1], 1, 1) * self.readout[start]).sum(axis=1)
 
     def removed_from(self, samples: Samples) -> Samples:
         """The samples, with what the shortcut leaves unexplained as their outcomes."""
         explained = self.from_present(samples.present(), timeline.month_in_year(samples.inits))
         return replace(samples, outcomes=(samples.outcomes - explained).astype(np.float32))
 
+    def refined(self, parts: Sequence[Samples]) -> "Shortcut":
+        """Learn the read-out from those samples, with the present one as the prior."""
+        change = _regression([self.removed_from(part) for part in parts]) if parts else 0
+        return Shortcut(self.patterns, self.readout + change)
 
-def with_patterns(record: Samples, series: Table) -> tuple[Floats, Samples]:
-    """Learn the patterns that give the ``series`` from a map, and read the record with them.
+    def faded(self, leads: Sequence[int]) -> "Shortcut":
+        shares = np.interp(leads, FADING_LEADS, (1, 0))
+        return Shortcut(self.patterns, (shares * self.readout).astype(np.float32))
+
+
+def learn_shortcut(
+    record: Samples, runs: Sequence[Samples], leads: Sequence[int]
+) -> tuple[Shortcut, Samples, list[Samples]]:
+    """The record's patterns with the runs' read-out, the record with its readings, and what is left of runs.
+
+    Each run is read with patterns of its own, so that pre-training does not depend on the record.
+    """
+    patterns, record = _with_readings(record)
+    runs, tasks = [_with_readings(run)[1] for run in runs], patterns.shape[1]
+    prior = Shortcut(patterns, np.zeros((12, MONTHS * tasks, tasks, len(leads)))).refined(runs)
+    return prior, record, [prior.faded(leads).removed_from(run) for run in runs]
+
+
+def _with_readings(record: Samples) -> tuple[Floats, Samples]:
+    """Learn the patterns that give the tasks' series from a map, and read the record with them.
 
     A month that the patterns were learned from is read as if its block of years had been left out, so that
     the second regression trusts them no more than they deserve.
     """
-    values, months = record.maps.values, record.maps.months
+    values, months, series = record.maps.values, record.maps.months, record.series
     is_known = np.isfinite(values[:, 0, 0, 0]) & np.isfinite(series.at(months)[:, 0])
     rows = np.flatnonzero(is_known)[-PATTERN_MONTHS:]
-    x, y = (
-        values[rows].reshape(len(rows), values[0].size).astype(float),
-        np.nan_to_num(series.at(months[rows])),
-    )
+    x = values[rows].reshape(len(rows), values[0].size).astype(float)
+    y = np.nan_to_num(series.at(months[rows]))
     gram, blocks = x @ x.T, np.array_split(np.arange(len(rows)), PATTERN_BLOCKS)
     duals, errors = np.zeros((2, len(PATTERN_PENALTIES), *y.shape))
     for k, penalty in enumerate(PATTERN_PENALTIES):
@@ -75,26 +95,10 @@ def with_patterns(record: Samples, series: Table) -> tuple[Floats, Samples]:
     return patterns, replace(record, readings=readings)
 
 
-def read_with(patterns: Floats, run: Samples) -> Samples:
-    """The run, with the tasks' values as those patterns read them from its maps."""
-    return replace(run, readings=_readings(run.maps, patterns))
-
-
 def _readings(maps: Table, patterns: Floats) -> Table:
     parts = (maps.values[k : k + MAPS_AT_ONCE] for k in range(0, len(maps.values), MAPS_AT_ONCE))
-    values = [np.nan_to_num(part.reshape(len(part), -1), copy=True) @ patterns for part in parts]
+    values = [np.nan_to_num(part.reshape(len(part), -1)) @ patterns for part in parts]
     return Table(maps.first, np.concatenate(values))
-
-
-def fitted_shortcut(patterns: Floats, stages: Sequence[Sequence[Samples]], leads: Sequence[int]) -> Shortcut:
-    """Learn the read-out from each stage's samples in turn, with what was learned before as the prior."""
-    tasks = patterns.shape[1]
-    shortcut = Shortcut(patterns, np.zeros((12, MONTHS * tasks, tasks, len(leads)), np.float32))
-    for parts in filter(None, stages):
-        change = _regression([shortcut.removed_from(part) for part in parts])
-        shortcut = Shortcut(patterns, shortcut.readout + change)
-    shares = np.interp(leads, FADING_LEADS, (1, 0))
-    return Shortcut(patterns, (shares * shortcut.readout).astype(np.float32))
 
 
 def _regression(parts: Sequence[Samples]) -> Floats:
