@@ -22,7 +22,9 @@ def findings(**changes):
         return changes.get(name, default)
 
     def gain(name, default=CLEAR):
-        return value(name, default), Placebo("placebo", NONE, value(f"{name} beyond its placebo"))
+        return value(name, default), Placebo(
+            "placebo", NONE, value(f"{name} beyond its placebo", value(name))
+        )
 
     first_lead = gain("first lead", (0.9, 0.6, 1))
     results = {
@@ -84,6 +86,11 @@ def test_a_wide_interval_neither_passes_nor_fails():
         found = [claim.verdict for claim in claims_among(findings(**{name: UNCLEAR}))]
         assert sorted(set(found)) == ["inconclusive", "reproduced"]
         assert found.count("inconclusive") == 1
+
+
+def test_an_ablation_fails_only_if_it_fails_with_both_seeds():
+    claims = claims_among(findings(**{"no LSTM": NONE, "no LSTM beyond its placebo": UNCLEAR}))
+    assert [claim.verdict for claim in claims if "LSTM" in claim.claim] == ["inconclusive"]
 
 
 def test_every_claim_says_where_our_setup_differs_and_every_gain_has_a_placebo():

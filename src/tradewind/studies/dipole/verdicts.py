@@ -4,11 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from tradewind.report import Summary
 from tradewind.studies.claims import (
+    INCONCLUSIVE,
     NO_DATA,
+    NOT_REPRODUCED,
     Check,
     Claim,
     Finding,
     Placebo,
+    effect_verdict,
     joint_verdict,
     judged_effect,
     no_data,
@@ -140,9 +143,18 @@ def dynamical_systems(standings: Mapping[str, Standing | None]) -> Iterator[Find
 
 
 def ablations(losses: Mapping[str, tuple[Floats, Placebo]]) -> Iterator[Claim]:
-    """From what the full network loses by becoming each variant."""
-    for name, claim in VARIANTS.items():
-        yield _gain(claim, "higher skill", losses.get(name))
+    """From what the full network loses by becoming each variant.
+
+    An interval over the years leaves out the chance in training. So a claim fails only if it also fails with
+    the placebo, which is the full network from another seed.
+    """
+    for name, words in VARIANTS.items():
+        claim = _gain(words, "higher skill", losses.get(name))
+        if claim.verdict == NOT_REPRODUCED:
+            with_other_seed = losses[name][1].excess
+            if with_other_seed is not None and effect_verdict(with_other_seed, GAIN) != NOT_REPRODUCED:
+                claim = claim._replace(verdict=INCONCLUSIVE)
+        yield claim
 
 
 def second_archive(gain: tuple[Floats, Placebo] | None) -> Iterator[Finding]:
