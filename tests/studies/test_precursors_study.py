@@ -10,12 +10,18 @@ from tradewind.evaluate.scores import ContingencyTable
 from tradewind.precursors.forecast.alarms import ThresholdAlarm
 from tradewind.precursors.forecast.issues import Issues
 from tradewind.prepare.episodes import Seasons
+from tradewind.studies.claims import Placebo
 from tradewind.studies.precursors import experiments, skill, verdicts
 from tradewind.studies.request import StudyRequest
+from tradewind.studies.resampling import Gain
 
 
 def narrow(*values):
-    return np.add.outer(values, [0, -0.01, 0.01])
+    return np.add.outer(values, [0, -0.01, 0.01]).tolist()
+
+
+def gain(value, placebo):
+    return Gain(*narrow(value), Placebo("Shuffled", *narrow(placebo, value - placebo)))
 
 
 def test_the_rules_on_link_strength():
@@ -27,8 +33,8 @@ def test_the_rules_on_link_strength():
             "learned": {"old": (old - 0.1, old + 0.1), "new": (0, 0)},
             "later_i": later,
             "later_ii": later,
-            "skill_i": {"peirce": narrow(0.6, placebo, 0.6 - placebo)},
-            "skill_ii": {"all_clear": narrow(all_clear, 0, all_clear)},
+            "skill_i": {"peirce": gain(0.6, placebo)},
+            "skill_ii": {"all_clear": gain(all_clear, 0)},
             "i": {"alarms": [{"year": year + 0.5} for year in (1957, 1971, 1976, 1981)]},
             "ii": {"alarms": [{"year": year + 0.5} for year in {1957, 1976, 1981} - set(cancelled)]},
             "observed": {"years": range(1950, 1990)},
@@ -58,11 +64,11 @@ def test_a_planted_precursor_beats_its_placebo_and_an_unrelated_one_does_not():
     issues = Issues(Seasons.of(oni, "oni"), np.unique(months // 12)[:-1])
     alarm, planted = ThresholdAlarm(issues, dates, 30.4, "i", threshold=0.5), np.zeros((200, 12))
     planted[:-1, 6:] = index[1:, 4:5]
-    gain, placebo, excess = skill.alarm_skill(alarm, planted.ravel(), 0)["peirce"]
-    assert gain[0] == 1 and 0 < placebo[0] < 0.3 and excess[1] > 0.6
-    _, low, high = skill.alarm_skill(alarm, random.permutation(planted).ravel(), 0)["peirce"][2]
+    peirce, (_, placebo, excess) = skill.alarm_skill(alarm, planted.ravel(), 0)["peirce"]
+    assert peirce[0] == 1 and 0 < placebo[0] < 0.3 and excess[1] > 0.6
+    _, low, high = skill.alarm_skill(alarm, random.permutation(planted).ravel(), 0)["peirce"].placebo.excess
     assert low < 0 < high
-    before, during = skill.around_onsets(planted.ravel(), months, issues.years[issues.onsets == 1] + 1, 0)
+    before, during = skill.around_onsets(planted.ravel(), months, issues.years[issues.onsets == 1] + 1)
     assert before[0] == pytest.approx(0.9) and during[0] < 0.3
 
 

@@ -84,7 +84,7 @@ def links(request: StudyRequest, vintages: dict[str, Seasons]) -> Summary | None
         "observed": summary.of_observations(issues),
         "learned": learned,
         "real_time": ContingencyTable.of(signals, np.where(issues.years >= 2011, issues.onsets, np.nan)),
-        "around_onsets": skill.around_onsets(values, months, onset_years, request.seed),
+        "around_onsets": skill.around_onsets(values, months, onset_years),
         "composite": xr.DataArray(composite, {"month": offsets}, attrs={"mean": float(np.nanmean(values))}),
     }
 
@@ -136,9 +136,7 @@ def c2(request: StudyRequest, oni: Seasons) -> Summary | None:
         later, years = oni.at(months[:, None] + LAGS), timeline.year_of(months)
         products[Path(source).stem] = {
             "by_lag": {name: correlation(values, later) for name, values in pair.items()},
-            "lead": skill.correlation_lead(
-                pair["c2"][:, 0], pair["wwv"][:, 0], later[:, 12], years, request.seed
-            ),
+            "lead": skill.correlation_lead(pair["c2"][:, 0], pair["wwv"][:, 0], later[:, 12], years),
         }
     return products or None
 
@@ -151,7 +149,7 @@ def buoys(source: str, seed: int) -> Summary:
     return {
         "links": links,
         "entropy": precursors.entropy(source)["entropy"].sel(complete),
-        "excess": skill.mean_over_years(excess.values, excess["time"].dt.year.values, seed),
+        "excess": skill.mean_over_years(excess.values, excess["time"].dt.year.values),
     }
 
 

@@ -7,20 +7,19 @@ import numpy as np
 from tradewind.evaluate.scores import ContingencyTable, correlation
 from tradewind.precursors.forecast.odds import three_odds
 from tradewind.report import Summary
+from tradewind.studies.absent import needing
 from tradewind.studies.claims import (
     Check,
     Claim,
     Finding,
-    Placebo,
     arithmetic,
-    effect_verdict,
-    joint_verdict,
     judged,
     judged_effect,
     no_data,
     with_interval,
     with_setup,
 )
+from tradewind.studies.resampling import Gain, Part, judged_gain, judged_parts
 
 # The authors' own counts, and the p-value that they print for each.
 PUBLISHED_COUNTS = {
@@ -34,22 +33,26 @@ NCEP = "NCEP/NCAR Reanalysis 1"
 ATTRIBUTES = {"c2": "c2", "largest_jump": "the largest jump", "zonal_skewness": "the zonal skewness"}
 LEAST_STRENGTH = 0.1  # the least change in S that would matter: a third of its standard deviation
 LEAST_GAIN, GOOD_GAIN = 0.02, 0.05  # in correlation
-SURROGATE = "The same rule on series with S’s spectrum and random phases"
 
 
 def claims(results: Summary) -> list[Finding]:
     """Every claim, and our own checks. Each part of the results is None without its data."""
     links = results["links"]
-    on_links = [*threshold(links), *alarms(links), rise_and_drop(links), real_time_record(links)]
+    on_links = [
+        *needing(
+            "the ONI, and air.sig995.*.nc or link_strength*daily*.csv",
+            [*threshold(links), *alarms(links), rise_and_drop(links)],
+        ),
+        *needing("the ONI, and link strength to 2024", [real_time_record(links)]),
+    ]
+    on_buoys = needing("tao*daily*.nc", [cooperativity(results["buoys"])])
     is_borrowed = links is not None and links["source"] != NCEP
     simulated = "our own Zebiak–Cane run, thresholds and linear forecast"
     return [
         *with_setup(on_links, series=f"link strength from {links['source']}" if is_borrowed else ""),
-        *with_setup(
-            [cooperativity(results["buoys"])], data="the TAO buoys from 1992, and not the reanalysis"
-        ),
-        *entropy(results["entropy"]),
-        *odds(results["odds"]),
+        *with_setup(on_buoys, data="the TAO buoys from 1992, and not the reanalysis"),
+        *needing("the ONI and era5*.nc", entropy(results["entropy"])),
+        *needing("the ONI", odds(results["odds"])),
         *p_values(PUBLISHED_COUNTS),
         combined_odds(NO_ONSET_RIGHT, LA_NINA),
         *with_setup(percolation(results["simulation"]), model=simulated),
@@ -92,11 +95,9 @@ def alarms(links: Summary | None) -> Iterator[Finding]:
         yield from (no_data(*claim) for claim in (skill, all_clear, every, cancels))
         return
 
-    def against_surrogates(claim: tuple[str, str], gains: np.ndarray, paper: float, counts: str) -> Claim:
-        measured = f"{with_interval(gains[0], digits=2)}: {counts}"
-        return judged_effect(
-            *claim, gains[0], paper, placebo=Placebo(SURROGATE, *gains[1:]), measured=measured
-        )
+    def against_surrogates(claim: tuple[str, str], gain: Gain, paper: float, counts: str) -> Claim:
+        verdict = judged_gain(*claim, gain, paper)
+        return verdict._replace(measured=f"{verdict.measured}: {counts}")
 
     years, onsets, hits, false_alarms = _counts(links["later_i"])
     first, last = links["later_i"]["scored_years"]
@@ -127,12 +128,10 @@ def rise_and_drop(links: Summary | None) -> Claim:
         f"(the least that matters is {LEAST_STRENGTH})",
         "rises, then drops",
     )
-    if links is None or np.isnan(links["around_onsets"][0][0]):
-        return no_data(*claim)
-    before, during = links["around_onsets"]
-    verdicts = effect_verdict(before, LEAST_STRENGTH), effect_verdict(during, -LEAST_STRENGTH)
-    measured = f"{with_interval(before, digits=2)}, then {with_interval(during, digits=2)}"
-    return Claim(*claim, measured, joint_verdict(verdicts))
+    before, during = links["around_onsets"] if links and links["around_onsets"] else (None, None)
+    return judged_parts(
+        *claim, [Part("before", before, LEAST_STRENGTH), Part("during", during, -LEAST_STRENGTH)]
+    )
 
 
 def real_time_record(links: Summary | None) -> Claim:

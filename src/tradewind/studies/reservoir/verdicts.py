@@ -11,6 +11,7 @@ import xarray as xr
 
 from tradewind import timeline
 from tradewind.report import Summary
+from tradewind.studies.absent import needing
 from tradewind.studies.claims import Check, Claim, Finding, judged, no_data, with_setup
 from tradewind.studies.reservoir import estimates
 from tradewind.studies.reservoir.estimates import judged_in_all, listed, over_runs, ratio_over_runs
@@ -59,7 +60,7 @@ def claims(results: Summary) -> list[Finding]:
     ]
     noisy = [
         *seasonality(dataset),
-        *values,
+        *needing("fields of wind and SST to fit the noise to", values),
         *skill_gains(dataset["correlation"]),
         *spring_barrier(dataset["mae"]),
         *main_claims(dataset["survey_growth"]),
@@ -71,9 +72,9 @@ def claims(results: Summary) -> list[Finding]:
         noise = f"noise fitted to {protocol['noise_sources'][0]}, and scaled"
     model = "" if is_lamont else "the bundled background, at weaker drags"
     return [
-        bifurcation(dataset, is_lamont),
+        *needing("the Lamont background, as background.nc", [bifurcation(dataset, is_lamont)]),
         *with_setup(noisy, model=model, data=noise),
-        *with_setup(on_main_run, model=model, data=f"{noise}; one run, and runs may differ"),
+        *with_setup(on_main_run, model=model, data=f"{noise}; one run"),
         *checks,
     ]
 
@@ -97,7 +98,11 @@ def seasonality(results: xr.Dataset) -> Iterator[Claim]:
     peaks = results["peaks"].sum("event")
     winter = peaks.sel(month=[10, 11, 12, 1, 2]).sum("month") / peaks.sum("month")
     claim = "Fig. A3: events peak in winter, in both regimes (most in October–February)"
-    yield judged(claim, "winter", ", ".join(f"{share:.0%}" for share in winter.values), (winter > 0.5).all())
+    busiest = (timeline.MONTH_NAMES[k] for k in peaks.transpose(..., "month").values.argmax(axis=-1))
+    measured = "; ".join(
+        f"{share:.0%}, and most often in {month}" for share, month in zip(winter.values, busiest, strict=True)
+    )
+    yield judged(claim, "winter", measured, (winter > 0.5).all())
     commonest = [int(np.bincount(months).argmax()) for months in results["barrier"].values]
     claim = "Fig. A4: autocorrelation falls fastest in May, in both regimes (commonest month, within one)"
     measured = ", ".join(timeline.MONTH_NAMES[month - 1] for month in commonest)
@@ -160,7 +165,7 @@ def spring_barrier(mae: xr.DataArray) -> Iterator[Claim]:
     errors = _in_best_setups(mae, "inputs").sel(lead=SHORT_LEADS).mean("lead")
     reservoir, linear, memory = _by_forecaster(errors.sel(season="MAM", drop=True))
     placebo = MEMORY, over_runs(linear - memory), over_runs(memory - reservoir)
-    claim = "Fig. 3: the reservoir eases the spring barrier, with lower errors than the linear regressor’s"
+    claim = "Fig. 3: its nonlinearity eases the spring barrier, with lower errors than the linear regressor"
     yield judged_in_all(
         claim, "by 0.03; 0.125", over_runs(linear - reservoir), [0.03, 0.125], placebo=placebo
     )
