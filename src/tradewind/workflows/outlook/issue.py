@@ -27,7 +27,7 @@ from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.registry import REFERENCES, as_model
 from tradewind.prepare import maps, selection
-from tradewind.protocol import Model, manages_own_parallelism, name_of, suitable_parts
+from tradewind.protocol import Model, manages_own_parallelism, name_of, suitable_parts, suits
 from tradewind.report import news, wording
 from tradewind.runtime.executor import parallel_map
 from tradewind.runtime.progress import Progress, reporting
@@ -216,6 +216,10 @@ def outlook(
         if reason := _reason_to_skip(start.history, series):
             notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
             del targets[label]
+    if not target:
+        for label in _refused(model, history, targets):
+            notes.append(f"{indices.title_of(label)} is not forecast: {name_of(model)} cannot forecast it.")
+            del targets[label]
 
     rain_outlook = rain_request and rain_request.fit(history, targets)
     known = outlook_guidance(history, guidance, data is None, mirror, notes, progress)
@@ -391,6 +395,18 @@ def _reason_to_skip(history: Inputs, series: str) -> str:
     if known[-1] < history.end - 1 - selection.STALE_AFTER:
         return f"its data stop in {timeline.in_words(known[-1])}"
     return ""
+
+
+def _refused(model: Model, history: Inputs, targets: dict[str, str]) -> list[str]:
+    """The targets that the model cannot be trained for, provided that it suits another."""
+    unsuited = [label for label, series in targets.items() if not suits(model, history, Task((series,)))]
+    refused = []
+    for label in unsuited if len(unsuited) < len(targets) else ():
+        try:
+            invoke.fit(model, history, Task((targets[label],)))
+        except InputError:
+            refused.append(label)
+    return refused
 
 
 def _forecast(
