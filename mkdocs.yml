@@ -56,6 +56,7 @@ nav:
       - leaderboard.md
       - models.md
       - networks.md
+      - zebiak-cane-forecasts.md
   - Research:
       - zebiak-cane.md
       - perturbations.md

@@ -12,8 +12,8 @@ from tradewind.errors import InputError
 
 MODEL_HELP = (
     "blend, oscillator, reservoir, extended, longest, prior, deep-ensemble, hybrid, eof-network, classifier, "
-    "mtl-net, cnn, ridge, tropical-ridge, linear, damped-persistence, persistence, climatology or "
-    "module:Class."
+    "mtl-net, cnn, ridge, tropical-ridge, zebiak-cane, linear, damped-persistence, persistence, climatology "
+    "or module:Class."
 )
 _ABSENT = object()
 ModelName = Annotated[str, option("NAME", MODEL_HELP)]

@@ -18,6 +18,7 @@ from tradewind.models.meta.guided import Guided as Guided
 from tradewind.models.index.prior import Prior as Prior
 from tradewind.models.maps.convolutional import MtlNet as MtlNet, Cnn as Cnn
 from tradewind.models.maps.ridge import TropicalRidge as TropicalRidge, Ridge as Ridge
+from tradewind.models.dynamical.zebiak_cane import ZebiakCane as ZebiakCane
 from tradewind.models.index.linear import Linear as Linear
 from tradewind.models.references import DampedPersistence as DampedPersistence
 from tradewind.models.references import Persistence as Persistence, Climatology as Climatology

@@ -1,0 +1,1 @@
+"""Physical models that forecast from observed fields."""
