@@ -122,7 +122,7 @@ JOBS = [
     Job(("the catalogue",), "data list", "tw.data.listing()"),
     Job(
         ("quick",),
-        "study reservoir --quick --out out",
+        "study reservoir --quick --data . --out out",
         "tw.study('reservoir', tempfile.mkdtemp(dir='.'), quick=True)",
     ),
 ]

@@ -8,6 +8,7 @@ from typing import Any, Self
 from tradewind.evaluate import invoke
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
+from tradewind.models.dynamical.pacific import PacificPreprocessor
 from tradewind.models.preprocessing.fields import FieldPreprocessor
 from tradewind.models.preprocessing.indices import IndexPreprocessor
 from tradewind.models.training_series import TrainingSeries
@@ -83,6 +84,8 @@ class TrainedModel:
         for preprocessor in _parts_of(self.fitted, FieldPreprocessor):
             if preprocessor.channels:
                 preprocessor.check_suited(history)
+        for fields in _parts_of(self.fitted, PacificPreprocessor):
+            fields.check_suited(history)
         forecast = invoke.predict_one(self.fitted, history, history.end)
         if self.spread is None:
             return forecast
