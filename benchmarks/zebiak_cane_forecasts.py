@@ -37,23 +37,26 @@ def development():
     ocean = everything.only([name for name in everything if name not in ("u_map", "v_map")])
     published = {name: value for name, value in PUBLISHED.items() if hasattr(ZebiakCane, name)}
     cases = {
-        "nudging": (ZebiakCane(), ocean),
+        "nudging": (ZebiakCane("nudging"), ocean),
         "variational": (ZebiakCane("variational"), ocean),
-        "no tendency errors": (ZebiakCane(error_learning=(0, 0)), ocean),
-        "full size": (ZebiakCane(scale=1), ocean),
-        "full size, settings of 1987": (ZebiakCane(scale=1, **published), ocean),
-        "with winds": (ZebiakCane(), everything),
-        "SST alone": (ZebiakCane(), ocean.only(["nino34", "sst_map"])),
+        "no tendency errors": (ZebiakCane("nudging", error_learning=(0, 0)), ocean),
+        "full size": (ZebiakCane("nudging", scale=1), ocean),
+        "full size, settings of 1987": (ZebiakCane("nudging", scale=1, **published), ocean),
+        "with winds": (ZebiakCane("nudging"), everything),
+        "SST alone": (ZebiakCane("nudging"), ocean.only(["nino34", "sst_map"])),
         "persistence": ("persistence", ocean),
         "blend": (Blend(), ocean),
-        "blend with zebiak-cane": (Blend((*Blend().parts, ZebiakCane())), ocean),
+        "blend with zebiak-cane": (Blend((*Blend().parts, ZebiakCane("nudging"))), ocean),
     }
     period, truth = {"start": "1990-01", "end": "2001-12", "leads": LEADS}, ocean.only(["nino34"])
     pasts = [tw.hindcast({name: model}, data, **period) for name, (model, data) in cases.items()]
     skill = tw.verify(pasts, truth, resamples=0).sel(model=list(cases))
     means = skill[["correlation", "rmse", "crps", "coverage_80"]].mean("lead").to_pandas()
     show("Means over leads 0–8", means.join(skill.correlation.sel(lead=[0, 3, 6]).to_pandas()))
-    for pair in (("nudging", "variational"), ("blend with zebiak-cane", "blend")):
+    years = tw.timeline.decimal_year(tw.timeline.months_of(pasts[0].init.values))
+    milder = [each.isel(init=(years < 1996.75) | (years >= 1998.5)) for each in pasts[:2]]
+    show("Without 1997–98", tw.verify(milder, truth, resamples=0).correlation.mean("lead").to_pandas())
+    for pair in (("variational", "nudging"), ("blend with zebiak-cane", "blend")):
         show(
             " minus ".join(pair),
             tw.compare(pasts, truth, *pair).sel(score=["correlation", "crps"]).to_pandas(),

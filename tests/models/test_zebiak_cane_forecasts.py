@@ -11,6 +11,7 @@ from tradewind.models.dynamical.zebiak_cane import _correction, _start, _year_of
 from tradewind.zebiak_cane import Ensemble, Noise, grid
 
 START = tw.timeline.parse_month("1993-06")
+NUDGED = ZebiakCane("nudging")  # the gradients are too slow for every test
 
 
 @pytest.fixture(scope="module")
@@ -34,24 +35,24 @@ def world():
 
 @pytest.fixture(scope="module")
 def fitted(world):
-    return tw.fit("zebiak-cane", tw.Inputs(world).before(START), leads=[0, 3])
+    return tw.fit(NUDGED, tw.Inputs(world).before(START), leads=[0, 3])
 
 
 def forecast(world):
     """From ten years, which leaves no earlier starts to run."""
     history = tw.Inputs(world).before(tw.timeline.month_of(1990))
-    return ZebiakCane().fit(history, tw.Task(("nino34",), (0, 3))).predict(history)
+    return NUDGED.fit(history, tw.Task(("nino34",), (0, 3))).predict(history)
 
 
 def test_it_beats_persistence_in_the_world_of_the_free_run(world):
-    past = tw.hindcast("zebiak-cane", tw.Inputs(world), start="1990-01", leads=[0, 3])
+    past = tw.hindcast(NUDGED, tw.Inputs(world), start="1990-01", leads=[0, 3])
     correlation = tw.verify(past, world[["nino34"]], resamples=0).correlation
     assert correlation.sel(model="zebiak-cane", lead=0) > 0.85
     assert correlation.sel(model="zebiak-cane", lead=3) > correlation.sel(model="persistence", lead=3)
 
 
 def test_it_passes_the_leak_test(world):
-    assert "no look-ahead" in tw.check_model("zebiak-cane", tw.Inputs(world).before(START - 16), "nino34")
+    assert "no look-ahead" in tw.check_model(NUDGED, tw.Inputs(world).before(START - 16), "nino34")
 
 
 def test_the_units_and_the_zero_of_sea_level_do_not_matter(world):
@@ -127,7 +128,7 @@ def test_late_maps_widen_the_forecast_and_stale_ones_are_refused(world, fitted):
 )
 def test_a_trained_model_refuses_other_fields(world, fitted, spoil, message):
     with pytest.raises(tw.InputError, match=message):
-        fitted.runs.fields.check_suited(tw.Inputs(spoil(world)))
+        fitted.predict(tw.Inputs(spoil(world)))
 
 
 def test_it_says_what_it_lacks_and_what_it_cannot_forecast(world):

@@ -24,6 +24,7 @@ FIRST_STEP = grid.last_step_before(month_of(1)) + 1
 MAX_MONTHS, MAX_NUDGED_MONTHS = MAX_LEAD + 12, 48
 SST_BOXES = {
     "nino34": grid.NINO34,
+    "central": grid.box(160, 240),
     "nino3": grid.NINO3,
     "nino4": grid.box(160, 210),
     "nino12": np.outer(grid.LON >= 270, (grid.LAT > -10) & (grid.LAT < 0)).astype(float),
