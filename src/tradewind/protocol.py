@@ -74,6 +74,8 @@ class ModelHooks(Protocol):
         The models inside this one. An outlook shows their forecasts beside its own.
     releases_gil
         True if its time goes into compiled code, so that an outlook may forecast its targets in threads.
+    is_dynamical
+        True if it runs physical equations, so that an outlook does not call its forecast statistical.
     takes_guidance
         True if it reads `Inputs.guidance` itself. Otherwise a job with guidance wraps it in `models.Guided`.
     is_interpretable
@@ -86,6 +88,7 @@ class ModelHooks(Protocol):
     needs_maps: bool | tuple[str, ...]
     parts: tuple[Model, ...]
     releases_gil: bool
+    is_dynamical: bool
     takes_guidance: bool
     is_interpretable: bool
 

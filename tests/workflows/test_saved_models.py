@@ -31,6 +31,8 @@ def test_every_built_in_model_can_be_saved_and_then_predict(name, sample, tmp_pa
     if needs_maps(model(), ["nino34"]):
         data = planted(14, first=1979).assign_coords(lon=lambda maps: maps.lon + 100).assign(data)
     brief = {key: 1 for key in ("members", "epochs") if hasattr(model, "epochs") and hasattr(model, key)}
+    if name == "zebiak-cane":
+        brief = {"initialisation": "nudging"}
     fitted = tw.fit(model(**brief), data, leads=[0, 3], out=tmp_path / "model.npz")
     forecast = tw.predict(tmp_path / "model.npz", data).squeeze(["model", "init", "target"])
     np.testing.assert_allclose(forecast.members, fitted.predict(tw.Inputs(data)).members[0, 0], atol=1e-5)

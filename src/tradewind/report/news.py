@@ -48,7 +48,9 @@ def of_outlook(sections: Sequence[Summary]) -> list[str]:
     return sentences
 
 
-def cautions(index: Summary, estimated: Sequence[Summary], *, lacks_heat: bool) -> list[str]:
+def cautions(
+    index: Summary, estimated: Sequence[Summary], *, lacks_heat: bool, is_dynamical: bool
+) -> list[str]:
     """What a reader of the headline alone must still be told."""
     found = []
     for each in (each for each in estimated if each["series"] == index["series"]):
@@ -64,8 +66,15 @@ def cautions(index: Summary, estimated: Sequence[Summary], *, lacks_heat: bool) 
             "The main predictor, the Pacific’s heat content, is missing, so later seasons are less sure."
         )
     if not (index["guidance"] and index["guidance"]["models"]):
-        found.append("No dynamical model’s forecast is included, so this outlook is statistical alone.")
+        found.append(without_guidance(is_dynamical))
     return found
+
+
+def without_guidance(is_dynamical: bool) -> str:
+    """Say that an outlook has no guidance. ``is_dynamical`` describes its own model."""
+    if is_dynamical:
+        return "No other centre’s forecast is taken in as guidance."
+    return "No dynamical model’s forecast is taken in as guidance, so this outlook is statistical alone."
 
 
 def has_peaked(event: Summary) -> bool:

@@ -10,12 +10,10 @@ from tradewind.data.guidance.live import default_sources
 from tradewind.inputs import Inputs
 from tradewind.models.meta.guided import Guided
 from tradewind.protocol import Model, name_of
+from tradewind.report import news
 from tradewind.runtime.progress import Progress, reporting
 
 UNGUIDED = ("persistence", "climatology")  # skill is measured against these, so they stay as they are
-NO_GUIDANCE_NOTE = (
-    "No dynamical model's forecast is taken in as guidance, so the forecast is statistical alone."
-)
 REFORECAST_NOTE = (
     "The dynamical models' past forecasts may be reforecasts, which were run later with better analyses and "
     "with models developed on those years. They can flatter the skill beside that of real-time forecasts."
@@ -40,6 +38,8 @@ def outlook_guidance(
     mirror: str | Path | None,
     notes: list[str],
     progress: Progress | None = None,
+    *,
+    is_dynamical: bool = False,
 ) -> Inputs:
     """Add the guidance for an outlook that starts where the history ends.
 
@@ -49,7 +49,7 @@ def outlook_guidance(
     sources = default_sources() if guidance is None and is_live else guidance
     with reporting(progress):
         known = with_guidance(history, sources, remarks, mirror, history.end).before(history.end)
-    notes += remarks if known.has_guidance else [" ".join([NO_GUIDANCE_NOTE, *remarks])]
+    notes += remarks if known.has_guidance else [" ".join([news.without_guidance(is_dynamical), *remarks])]
     return known
 
 

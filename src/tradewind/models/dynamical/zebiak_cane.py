@@ -79,6 +79,7 @@ class ZebiakCane:
 
     name: ClassVar[str] = "zebiak-cane"
     needs_maps: ClassVar[bool] = True
+    is_dynamical: ClassVar[bool] = True
     initialisation: str = "variational"
     months: int = 12
     sst_nudging: float = 1.0

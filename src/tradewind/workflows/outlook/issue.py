@@ -222,7 +222,10 @@ def outlook(
             del targets[label]
 
     rain_outlook = rain_request and rain_request.fit(history, targets)
-    known = outlook_guidance(history, guidance, data is None, mirror, notes, progress)
+    is_dynamical = getattr(model, "is_dynamical", False)
+    known = outlook_guidance(
+        history, guidance, data is None, mirror, notes, progress, is_dynamical=is_dynamical
+    )
     model = guided(model, known)
     forecasts, sections, hindcasts = _sections(model, known, start, targets, seed, progress)
     joined = _joined(forecasts)
@@ -253,7 +256,9 @@ def outlook(
     summary = {
         "headline": wording.staleness(init, status) + " ".join(sentences),
         "news": sentences,
-        "cautions": news.cautions(sections[0], estimated, lacks_heat=NO_HEAT_NOTE in notes),
+        "cautions": news.cautions(
+            sections[0], estimated, lacks_heat=NO_HEAT_NOTE in notes, is_dynamical=is_dynamical
+        ),
         **words,
         "status": status,
         "init": timeline.iso(init),
