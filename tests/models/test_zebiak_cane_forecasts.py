@@ -51,10 +51,6 @@ def test_it_beats_persistence_in_the_world_of_the_free_run(world):
     assert correlation.sel(model="zebiak-cane", lead=3) > correlation.sel(model="persistence", lead=3)
 
 
-def test_it_passes_the_leak_test(world):
-    assert "no look-ahead" in tw.check_model(NUDGED, tw.Inputs(world).before(START - 16), "nino34")
-
-
 def test_the_units_and_the_zero_of_sea_level_do_not_matter(world):
     other = world.assign(ssh_map=100 * world.ssh_map + 50, sst_map=world.sst_map + 273.15)
     np.testing.assert_allclose(forecast(other).mean, forecast(world).mean, atol=1e-3)

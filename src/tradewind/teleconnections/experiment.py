@@ -139,6 +139,16 @@ class FieldExperiment:
         predictand = replace(self.predictand, cells=self.cells.only(self.sample), values=values)
         return replace(self, settings=self.settings.model_copy(update={"targets": {}}), predictand=predictand)
 
+    def without_damping(self) -> FieldExperiment:
+        """Return the same experiment with every damped trend removed whole, so none can pass for a link."""
+        *predictors, predictand = (
+            replace(field, spec=field.spec.model_copy(update={"detrend": "linear"}))
+            if field.spec.detrend == "damped"
+            else field
+            for field in (*self.predictors, self.predictand)
+        )
+        return replace(self, predictors=tuple(predictors), predictand=predictand)
+
     @cached_property
     def target_names(self) -> list[str]:
         """The named regions. Without any, the whole map is one."""

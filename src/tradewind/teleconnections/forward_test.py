@@ -27,6 +27,7 @@ def p_values(
     experiment: FieldExperiment, hindcast: FieldHindcast, names: list[str]
 ) -> dict[str, tuple[Floats, float]]:
     """For each model, the p-value of each scored cell and that of the whole field."""
+    experiment = experiment.without_damping()
     settings, years, predictand = experiment.settings, experiment.years, experiment.predictand
     if experiment.is_forward:
         folds, forecasts = (

@@ -7,7 +7,6 @@ true order of the years goes through the same products, so the test compares lik
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -44,7 +43,7 @@ class Shuffles(NamedTuple):
     def of(cls, experiment: FieldExperiment) -> Shuffles:
         years, spec = experiment.years, experiment.predictand.spec
         if spec.detrend == "none":
-            spec = _with_whole_trend(spec)
+            spec = spec.model_copy(update={"detrend": "linear"})
         observed, climatology = anomalies(experiment.predictand.values, years, spec)
         standard = np.nan_to_num(observed / climatology.scale)
         # The autocorrelation is taken out before the years are shuffled, and put back after.
@@ -66,11 +65,7 @@ def p_values(experiment: FieldExperiment, names: list[str]) -> dict[str, tuple[F
     sample = experiment.sample
     area = experiment.cells.only(sample).weights()
     columns = Columns(np.flatnonzero(experiment.is_scored), np.flatnonzero(experiment.is_scored)[sample])
-    *predictors, predictand = (
-        replace(field, spec=_with_whole_trend(field.spec)) if field.spec.detrend == "damped" else field
-        for field in (*experiment.predictors, experiment.predictand)
-    )
-    experiment = replace(experiment, predictors=tuple(predictors), predictand=predictand)
+    experiment = experiment.without_damping()
     shuffles = Shuffles.of(experiment)
     models = {name: experiment.settings.field_models[name] for name in names}
     filtered = [name for name in names if hasattr(models[name], "filters")]
@@ -83,11 +78,6 @@ def p_values(experiment: FieldExperiment, names: list[str]) -> dict[str, tuple[F
         by_model = _filter_correlations(experiment, shuffles, filtered, columns)
         correlations.update(zip(filtered, by_model, strict=True))
     return {name: _cell_and_field_p_values(*each, sample, area) for name, each in correlations.items()}
-
-
-def _with_whole_trend(spec: Seasonal) -> Seasonal:
-    """No part of a trend may pass for a link, and removing all of it is the same sum in every order."""
-    return spec.model_copy(update={"detrend": "linear"})
 
 
 def _cell_and_field_p_values(

@@ -51,7 +51,7 @@ class Pull(NamedTuple):
     memory: Any
 
 
-class Start(NamedTuple):
+class StartingState(NamedTuple):
     """A state, and the SST and depth that the model has lately lacked in each step, as maps."""
 
     state: CoupledState
@@ -79,7 +79,7 @@ def single(arrays: Any) -> Any:
     return jax.tree.map(lambda array: np.asarray(array, np.float32), arrays)
 
 
-def nudged(year: YearOfStarts, observed: Floats, pull: Pull, months_left: int = 0) -> Start:
+def nudged(year: YearOfStarts, observed: Floats, pull: Pull, months_left: int = 0) -> StartingState:
     """Run from rest through the months before each start, pulling the model toward the observations.
 
     ``observed`` holds anomalies of SST, thermocline depth and zonal stress, as ``(month, those three, lon,
@@ -88,11 +88,11 @@ def nudged(year: YearOfStarts, observed: Floats, pull: Pull, months_left: int = 
     steps = _no_observations(year)
     steps[: grid.STEPS_PER_MONTH * len(observed)] = _at_steps(observed)
     first, months = FIRST_STEP - grid.STEPS_PER_MONTH * len(observed), len(observed) - months_left
-    rest = Start(model.at_rest(STARTS), np.zeros_like(steps[0, :2]))
+    rest = StartingState(model.at_rest(STARTS), np.zeros_like(steps[0, :2]))
     return _run(year, single(rest), steps, single(pull), np.int32(first), np.int32(months))[0]
 
 
-def forecast(year: YearOfStarts, start: Start, pull: Pull, months: int) -> dict[str, Floats]:
+def forecast(year: YearOfStarts, start: StartingState, pull: Pull, months: int) -> dict[str, Floats]:
     """The mean SST in each of `SST_BOXES` as ``(month, start)``: at the start, and then in each month.
 
     With nothing to be pulled toward, the model runs free while its tendency errors fade.
@@ -122,12 +122,12 @@ def _box_means(sst: Any) -> list[Any]:
 
 @model.compiled
 def _run(
-    year: YearOfStarts, start: Start, observed: Any, pull: Pull, first: Any, months: Any
-) -> tuple[Start, Any]:
+    year: YearOfStarts, start: StartingState, observed: Any, pull: Pull, first: Any, months: Any
+) -> tuple[StartingState, Any]:
     settings, coefficients, maps = year
     strengths, learning, memory = (values[:, None, None, None] for values in pull)
 
-    def advance(k: Any, carried: tuple[Start, Any]) -> tuple[Start, Any]:
+    def advance(k: Any, carried: tuple[StartingState, Any]) -> tuple[StartingState, Any]:
         (state, errors), means = carried
         now = observed[k % len(observed)]
         season = jax.tree.map(lambda table: table[(first + k) % grid.STEPS_PER_YEAR], coefficients.background)
@@ -138,7 +138,7 @@ def _run(
         errors = memory * errors + learning * misfits
         state = maps.corrected(state, *(strengths[:2] * misfits + errors))
         share = jnp.stack(_box_means(state.sst)) / grid.STEPS_PER_MONTH
-        return Start(state, errors), means.at[k // grid.STEPS_PER_MONTH].add(share)
+        return StartingState(state, errors), means.at[k // grid.STEPS_PER_MONTH].add(share)
 
     means = jnp.zeros((MAX_MONTHS, len(SST_BOXES), STARTS), np.float32)
     with jax.default_matmul_precision("highest"):

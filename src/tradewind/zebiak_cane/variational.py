@@ -14,7 +14,7 @@ import numpy as np
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import grid, model
 from tradewind.zebiak_cane.model import CoupledState
-from tradewind.zebiak_cane.nudging import FIRST_STEP, STARTS, Start, YearOfStarts, single
+from tradewind.zebiak_cane.nudging import FIRST_STEP, STARTS, StartingState, YearOfStarts, single
 from tradewind.zebiak_cane.observation import misfit
 
 MONTHS = 4
@@ -29,7 +29,7 @@ MONTHLY_DISCOUNT = 0.5  # the weight of a month's misfit, relative to the next m
 
 
 class _Problem(NamedTuple):
-    first_guess: Start
+    first_guess: StartingState
     observed: Any
     weights: Any
     sizes: Any
@@ -45,8 +45,8 @@ class _Trial(NamedTuple):
 
 
 def fitted(
-    year: YearOfStarts, first_guess: Start, observed: Floats, lon: Floats, lat: Floats, scale: float
-) -> Start:
+    year: YearOfStarts, first_guess: StartingState, observed: Floats, lon: Floats, lat: Floats, scale: float
+) -> StartingState:
     """The states at the starts, from a first guess `MONTHS` earlier, whose tendency errors are kept.
 
     ``observed`` is as for `nudging.nudged`, on the cells ``lon`` and ``lat``, and has been multiplied by

@@ -25,7 +25,7 @@ from tradewind.timeline import Floats, Months, month_in_year
 
 if TYPE_CHECKING:
     from tradewind.zebiak_cane import Ensemble, Settings
-    from tradewind.zebiak_cane.nudging import Pull, Start, YearOfStarts
+    from tradewind.zebiak_cane.nudging import Pull, StartingState, YearOfStarts
 
 INITIALISATIONS = ("nudging", "variational")
 # The box of the model from which each target is forecast.
@@ -290,7 +290,7 @@ def _pull(model: ZebiakCane) -> Pull:
     )
 
 
-def _start(model: ZebiakCane, fields: PacificPreprocessor, history: Inputs, inits: Months) -> Start:
+def _start(model: ZebiakCane, fields: PacificPreprocessor, history: Inputs, inits: Months) -> StartingState:
     """The starts of one year, with a member for each calendar month. Those not asked for are at rest."""
     from tradewind.zebiak_cane import nudging, variational
 
