@@ -24,7 +24,7 @@ def test_every_registered_model_keeps_the_contract(kind, name, monkeypatch):
     if hasattr(model, "epochs"):
         name = model(**{key: value for key, value in BRIEF[kind].items() if hasattr(model, key)})
     if name == "zebiak-cane":
-        monkeypatch.setattr("tradewind.zebiak_cane.variational.ITERATIONS", 1)
+        monkeypatch.setattr("tradewind.zebiak_cane.variational.ITERATIONS", 2)
         name = model(months=4)
     assert tw.check_model(name, kind=kind) == (SHOWN[:2] if kind == "annual" else SHOWN)
 

@@ -13,6 +13,7 @@ from tradewind.report.render import number
 
 MIN_RPSS = 0.005  # less is printed as 0.00, and counts as no skill
 GRADES = ((0.3, "high"), (0.15, "good"), (0.05, "modest"), (MIN_RPSS, "slight"))  # the least RPSS of each
+CLEAR_LINK = 0.01  # the field's p-value
 RANGE = (10, 90)  # the percentiles of the likely range
 MIN_AREA = 0.05  # the least share of the map that the headline mentions
 MAX_STATION_ROWS = 2000
@@ -264,6 +265,8 @@ def _verdict(skill: xr.Dataset, name: str) -> str:
     if grade(rpss) == "none":
         return f"the odds had no skill: they did no better than a third for each tercile ({score})."
     doubt = "" if low > 0 else " That could be chance."
+    if doubt and skill["field_p_value"].item() <= CLEAR_LINK:
+        doubt = " The predictors are clearly linked to the map as a whole, but that score is uncertain."
     return f"the odds had {grade(rpss)} skill ({score}).{doubt}"
 
 
