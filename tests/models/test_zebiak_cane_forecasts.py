@@ -98,6 +98,18 @@ def test_the_gradients_bring_the_model_nearer_the_maps_than_it_runs_alone(world)
     assert (((seen - observed) ** 2).sum(axis=(1, 2, 3)) < 0.5 * (observed**2).sum(axis=(1, 2, 3))).all()
 
 
+def test_the_fit_of_one_start_takes_nothing_from_later_starts_in_its_batch(world):
+    model, inits = ZebiakCane(), tw.timeline.month_of(1992, np.arange(1, 13))
+    fields = pacific.PacificPreprocessor.learn(tw.Inputs(world).before(inits[0]), ("sst", "ssh"))
+    changed = world.where(world.time < np.datetime64("1992-06"), world.shift(time=20))
+    before, after = (
+        np.asarray(_year_of_starts(model).maps.seen(_start(model, fields, tw.Inputs(each), inits).state))
+        for each in (world, changed)
+    )
+    np.testing.assert_allclose(after[..., :6], before[..., :6], atol=1e-6)
+    assert abs(after[..., 6] - before[..., 6]).max() > 1e-3
+
+
 def test_the_correction_finds_a_planted_bias_amplitude_and_error():
     truth, noise = np.random.default_rng(0).normal(size=(2, 24_000, 1, 1))
     found = _correction(2 * truth + 1, truth + 0.3 * noise, np.arange(24_000), 1.0)

@@ -19,13 +19,12 @@ BRIEF = {"index": {"members": 1, "epochs": 2}, "field": {"members": 2, "epochs":
 
 
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in BUILT_IN for name in BUILT_IN[kind]])
-def test_every_registered_model_keeps_the_contract(kind, name, monkeypatch):
+def test_every_registered_model_keeps_the_contract(kind, name):
     model = BUILT_IN[kind][name]
     if hasattr(model, "epochs"):
         name = model(**{key: value for key, value in BRIEF[kind].items() if hasattr(model, key)})
     if name == "zebiak-cane":
-        monkeypatch.setattr("tradewind.zebiak_cane.variational.ITERATIONS", 2)
-        name = model(months=4)
+        name = model(initialisation="nudging", months=4)  # the fit by gradients has a quicker test of its own
     assert tw.check_model(name, kind=kind) == (SHOWN[:2] if kind == "annual" else SHOWN)
 
 
