@@ -4,8 +4,9 @@ import numpy as np
 from scipy import ndimage, signal, special, stats
 
 from tradewind.teleconnections import settings_file
+from tradewind.teleconnections.cells import Cells
 from tradewind.teleconnections.experiment import FieldExperiment
-from tradewind.teleconnections.samples import Cells, SeasonalField
+from tradewind.teleconnections.samples import SeasonalField
 
 KINDS = ("white", "smooth", "red", "mixed memory", "trend", "gamma", "lognormal", "zeros and gaps")
 

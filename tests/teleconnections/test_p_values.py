@@ -6,8 +6,9 @@ from scipy import signal
 
 from tradewind.evaluate import invoke
 from tradewind.teleconnections import diagnostics, forward_test, p_values, permutation_test, settings_file
+from tradewind.teleconnections.cells import Cells
 from tradewind.teleconnections.experiment import FieldExperiment
-from tradewind.teleconnections.samples import Cells, SeasonalField
+from tradewind.teleconnections.samples import SeasonalField
 
 YEARS = np.arange(1991, 2021)
 

@@ -23,9 +23,10 @@ from tradewind.prepare.climatology import mean_with_gaps
 from tradewind.runtime.checkpoints import Arrays, is_known_code
 from tradewind.runtime.progress import Progress
 from tradewind.teleconnections import neighbours, normals
+from tradewind.teleconnections.cells import Cells, input_weights
 from tradewind.teleconnections.climate import FoldClimate
 from tradewind.teleconnections.hindcasts import FieldHindcast
-from tradewind.teleconnections.samples import Cells, SeasonalField, input_weights
+from tradewind.teleconnections.samples import SeasonalField
 from tradewind.teleconnections.settings import TeleconnectionSettings, configured
 from tradewind.teleconnections.trend import CellClimatology, anomalies, fit_trend, trend_leverage
 from tradewind.timeline import Floats

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tradewind.models.field.local import LocalMap
-from tradewind.teleconnections.samples import Cells, SeasonalField, input_weights
+from tradewind.teleconnections.cells import Cells, input_weights
+from tradewind.teleconnections.samples import SeasonalField
 from tradewind.timeline import Floats
 
 NEIGHBOURS = 9

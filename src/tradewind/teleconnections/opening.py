@@ -19,6 +19,7 @@ from tradewind.data.remote.catalogue import CATALOGUE
 from tradewind.data.sources import Origin
 from tradewind.errors import InputError
 from tradewind.teleconnections import matching, rain_units, samples
+from tradewind.teleconnections.cells import years_needed
 from tradewind.teleconnections.records import Reader, Record
 from tradewind.teleconnections.samples import SeasonalField
 from tradewind.teleconnections.settings import (
@@ -367,7 +368,7 @@ def _with_distinct_names(fields: list[SeasonalField], predictand: int) -> list[S
 def _notes_on_stations(field: SeasonalField) -> list[str]:
     if field.cells.stations is None or field.cells.used.all():
         return []
-    left_out, needed = field.cells.labels[~field.cells.used], samples.years_needed(len(field.values))
+    left_out, needed = field.cells.labels[~field.cells.used], years_needed(len(field.values))
     return [
         f"{len(left_out)} of the stations {'has' if len(left_out) == 1 else 'have'} values in fewer than "
         f"{needed} of the {len(field.values)} years, and cannot be forecast: "

@@ -21,12 +21,12 @@ from tradewind.models.field.calibration import Calibration
 from tradewind.models.field.protocol import FittedFieldModel
 from tradewind.prepare import amounts, regions
 from tradewind.runtime.archive import saveable
-from tradewind.teleconnections import labels, odds, opening, samples, suitability
+from tradewind.teleconnections import labels, odds, opening, suitability
+from tradewind.teleconnections.cells import Cells, input_weights
 from tradewind.teleconnections.exceedance import exceedance
 from tradewind.teleconnections.experiment import FieldExperiment
 from tradewind.teleconnections.normals import Normal
 from tradewind.teleconnections.odds import SeasonDistribution
-from tradewind.teleconnections.samples import Cells
 from tradewind.teleconnections.settings import Seasonal
 from tradewind.teleconnections.trend import CellClimatology
 from tradewind.timeline import Floats
@@ -391,7 +391,7 @@ class TrainedTeleconnection:
             str(field.name),
             values,
             expected,
-            climatology.scale * samples.input_weights(self.cells[:-1])[k],  # without the cells' weights
+            climatology.scale * input_weights(self.cells[:-1])[k],  # without the cells' weights
             cells.weights(),
             self.negative_shares[k] if self.negative_shares else None,
             is_dynamical=spec.lead is not None,

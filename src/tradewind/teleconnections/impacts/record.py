@@ -18,9 +18,10 @@ from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.prepare import Box, amounts
 from tradewind.teleconnections import rain_units, samples
+from tradewind.teleconnections.cells import Cells
 from tradewind.teleconnections.impacts.drivers import observed_indices
 from tradewind.teleconnections.impacts.season import MIN_TRAINING_YEARS, RainSeason
-from tradewind.teleconnections.samples import Cells, SeasonalField
+from tradewind.teleconnections.samples import SeasonalField
 from tradewind.teleconnections.settings import Seasonal
 from tradewind.timeline import Floats
 

@@ -14,10 +14,10 @@ from tradewind.forecast import Task
 from tradewind.prepare.climatology import mean_with_gaps
 from tradewind.runtime.checkpoints import Arrays
 from tradewind.teleconnections import normals
+from tradewind.teleconnections.cells import MIN_PREDICTAND_YEARS
 from tradewind.teleconnections.impacts.drivers import Drivers
 from tradewind.teleconnections.impacts.response import Response, Terms
 from tradewind.teleconnections.normals import Normal
-from tradewind.teleconnections.samples import MIN_PREDICTAND_YEARS
 from tradewind.timeline import Floats, Months
 
 MIN_TRAINING_YEARS, MIN_TESTED_YEARS = 15, 5

@@ -27,7 +27,7 @@ from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.registry import REFERENCES, as_model
 from tradewind.prepare import maps, selection
-from tradewind.protocol import Model, manages_own_parallelism, name_of, suitable_parts, suits
+from tradewind.protocol import Model, manages_own_parallelism, name_of, suitable_parts
 from tradewind.report import news, wording
 from tradewind.runtime.executor import parallel_map
 from tradewind.runtime.progress import Progress, reporting
@@ -46,7 +46,7 @@ from tradewind.workflows.outlook.last_issue import with_last_issue
 from tradewind.workflows.outlook.official import OfficialOdds
 from tradewind.workflows.outlook.own_words import own_words
 from tradewind.workflows.outlook.past_events import beside_past_events
-from tradewind.workflows.outlook.start import NO_HEAT_NOTE, SHORTEST_RECORD, Start, find_start, status_of
+from tradewind.workflows.outlook.start import NO_HEAT_NOTE, Start, find_start, status_of
 from tradewind.workflows.outlook.summary import (
     of_guidance,
     same_start_month,
@@ -54,6 +54,7 @@ from tradewind.workflows.outlook.summary import (
     source_rows,
     track_record,
 )
+from tradewind.workflows.outlook.targets import default_targets, reason_to_skip, refused_targets
 from tradewind.workflows.verify import verification
 
 if TYPE_CHECKING:
@@ -62,8 +63,6 @@ if TYPE_CHECKING:
 MEMBERS = 1000  # enough for odds in whole percent
 TRACK_YEARS = 25
 POLES = ("dmi_west", "dmi_east")
-# Each part of the page, with the indices that can stand for it, best first.
-_DEFAULT_TARGETS = (("roni",), ("nino34", "oni"), ("dmi",))
 
 
 @dataclass(frozen=True, repr=False)
@@ -208,16 +207,16 @@ def outlook(
     with_maps = wants_maps([model], listed(target or "dmi"))
     products = read_products(data, mirror=mirror, before=asked, base=base, with_maps=with_maps)
     inputs = products.inputs
-    names = [target] if isinstance(target, str) else list(target or _default_targets(inputs))
+    names = [target] if isinstance(target, str) else list(target or default_targets(inputs))
     targets = dict(resolve_target(inputs, name, Task.window) for name in names)
     start = find_start(products, list(targets.values()), asked)
     init, history, notes = start.init, start.observed, start.notes + products.notes
     for label, series in list(targets.items()):
-        if reason := _reason_to_skip(start.history, series):
+        if reason := reason_to_skip(start.history, series):
             notes.append(f"{indices.title_of(label)} is not forecast: {reason}.")
             del targets[label]
     if not target:
-        for label in _refused(model, history, targets):
+        for label in refused_targets(model, history, targets):
             notes.append(f"{indices.title_of(label)} is not forecast: {name_of(model)} cannot forecast it.")
             del targets[label]
 
@@ -338,7 +337,7 @@ def _sections(
 ) -> tuple[list[xr.Dataset], list[dict[str, Any]], dict[str, xr.DataArray]]:
     """Each target's forecast, its part of the page and its hindcast. The dipole's part holds its poles'."""
     poles = [name for name in POLES if "dmi" in targets and name in history.indices and name not in targets]
-    poles = [name for name in poles if not _reason_to_skip(history, name)]
+    poles = [name for name in poles if not reason_to_skip(history, name)]
     jobs = [*targets.items(), *((name, name) for name in poles)]
 
     def forecast_target(job: tuple[str, str], progress: Progress | None = None) -> _Part:
@@ -374,44 +373,6 @@ def _sections(
         parts["dmi"]["poles"] = [parts.pop(name) for name in poles]
     hindcasts = {label: done[label, series].hindcast for label, series in jobs}
     return [done[job].forecast for job in jobs], list(parts.values()), hindcasts
-
-
-def _default_targets(data: Inputs) -> list[str]:
-    available = {*data.indices, *(["roni"] if "rnino34" in data.indices else [])}
-    found = [
-        next(filter(available.__contains__, choices))
-        for choices in _DEFAULT_TARGETS
-        if available & set(choices)
-    ]
-    if "nino34_total" in available and found in ([], ["dmi"]):
-        return ["nino34"]  # which meets the error that says how to convert totals
-    if found:
-        return found
-    raise InputError(
-        f"The data hold no RONI, Niño 3.4, ONI or dipole index, only {', '.join(data)}. Choose one with "
-        "--target, or say what a file holds, as in --data nino34=FILE."
-    )
-
-
-def _reason_to_skip(history: Inputs, series: str) -> str:
-    known = history.months_known(series)
-    if len(known) < SHORTEST_RECORD:
-        return f"its record has {len(known)} months, and {SHORTEST_RECORD} are needed"
-    if known[-1] < history.end - 1 - selection.STALE_AFTER:
-        return f"its data stop in {timeline.in_words(known[-1])}"
-    return ""
-
-
-def _refused(model: Model, history: Inputs, targets: dict[str, str]) -> list[str]:
-    """The targets that the model cannot be trained for, provided that it suits another."""
-    unsuited = [label for label, series in targets.items() if not suits(model, history, Task((series,)))]
-    refused = []
-    for label in unsuited if len(unsuited) < len(targets) else ():
-        try:
-            invoke.fit(model, history, Task((targets[label],)))
-        except InputError:
-            refused.append(label)
-    return refused
 
 
 def _forecast(

@@ -17,7 +17,8 @@ from tradewind.errors import InputError
 from tradewind.prepare import regions
 from tradewind.prepare.regions import UncoveredError
 from tradewind.teleconnections import samples
-from tradewind.teleconnections.samples import Cells, SeasonalField
+from tradewind.teleconnections.cells import Cells
+from tradewind.teleconnections.samples import SeasonalField
 from tradewind.teleconnections.settings import Seasonal
 from tradewind.timeline import Floats
 from tradewind.units import differ, difference_to_kelvin, temperature_scale, to_celsius

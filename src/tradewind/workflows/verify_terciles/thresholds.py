@@ -11,7 +11,8 @@ from tradewind import timeline
 from tradewind.data.archives.terciles import IssuedOdds
 from tradewind.errors import InputError
 from tradewind.prepare import amounts
-from tradewind.teleconnections import normals, samples
+from tradewind.teleconnections import normals
+from tradewind.teleconnections.cells import years_needed
 from tradewind.timeline import Floats
 from tradewind.workflows.verify_terciles import places
 from tradewind.workflows.verify_terciles.forecasters import Case
@@ -96,7 +97,7 @@ def _default_period(
 def _of_record(record: SeasonRecord, is_normal: np.ndarray) -> Floats:
     """NaN where too few years have a value, or where so many are equal that there are no three thirds."""
     values = record.field.values[is_normal]
-    needed = samples.years_needed(len(values))
+    needed = years_needed(len(values))
     is_usable = (np.isfinite(values).sum(axis=0) >= min(needed, normals.MIN_YEARS)) & ~normals.is_tied(values)
     return np.where(is_usable, normals.terciles_of(values), np.nan)
 
