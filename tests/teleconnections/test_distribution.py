@@ -163,3 +163,25 @@ def test_the_skill_on_real_cases_is_as_documented(real, case, models, observed, 
     predictors = [{"data": str(path)} for path in sorted(folder.glob(models))]
     settings = {"predictors": predictors, "predictand": {"data": str(folder / observed)}, "models": "network"}
     assert tw.teleconnect(settings).skill.rpss_with_trend.mean().item() == pytest.approx(expected, abs=0.003)
+
+
+def test_observations_are_not_taken_for_a_models_forecast(tmp_path):
+    (model, _), rain = two_models()
+    for name, field in {
+        "cola_hindcast": model[:-1],
+        "cola_forecast": model[-1:],
+        "gauges": model[-1:],
+    }.items():
+        as_months(field).drop_vars("year", errors="ignore").to_netcdf(tmp_path / f"{name}.nc")
+    predictor = {"data": str(tmp_path / "cola_hindcast.nc"), "season": "OND", "start": "Sep"}
+    settings = {
+        "predictor": predictor,
+        "predictand": {"season": "OND"},
+        "models": "ridge",
+        "scheme": "blocked",
+    }
+    trained = tw.teleconnect(settings, predictand=as_months(rain)).trained
+    with pytest.raises(tw.InputError, match=r"may hold observations.*cola=FILE"):
+        trained.predict(tmp_path / "gauges.nc")
+    by_name = trained.predict(tmp_path / "cola_forecast.nc")
+    np.testing.assert_allclose(trained.predict(f"cola={tmp_path / 'gauges.nc'}").total, by_name.total)

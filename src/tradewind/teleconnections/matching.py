@@ -73,6 +73,21 @@ def sources_of(
     return [_distinct([origins[k] for k in own]) for own in matched]
 
 
+def is_named_for(specs: Sequence[Seasonal], number: int, given: Sequence[Origin]) -> bool:
+    """Whether a predictor's source is known by its name, or is data in memory, which have none."""
+    return any(
+        not isinstance(origin, str | os.PathLike)
+        or _named(os.fspath(origin), specs) == number
+        or (len(specs) > 1 and number in _most_alike(origin, specs))
+        or any(_stem_words(source) <= _stem_words(os.fspath(origin)) for source in specs[number].sources)
+        for origin in given
+    )
+
+
+def _stem_words(source: str) -> set[str]:
+    return _words(Path(source).name)
+
+
 def _check(specs: Sequence[Seasonal], origins: Sequence[Origin], matched: list[list[int]]) -> None:
     names = [_name(specs, number) for number in range(len(specs))]
     remedy = f"The predictors are {', '.join(names)}. Give a source for each, as in {names[-1]}=FILE."

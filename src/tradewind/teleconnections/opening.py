@@ -149,10 +149,16 @@ def new_seasons(
     """Read each of a saved model's predictors, whose ``variables`` it learned, as one season a year."""
     specs = [spec.model_copy(update={"variable": name}) for spec, name in zip(specs, variables, strict=True)]
     reader = Reader(mirror, notes)
-    matched = matching.sources_of(specs, sources.flat([data]), reader.holds, notes)
+    given = sources.flat([data])
+    matched = matching.sources_of(specs, given, reader.holds, notes)
     seasons = [
-        samples.paired(reader.new_predictor(spec, origins), spec, predictand, adds_plainly=adds_plainly)
-        for spec, origins in zip(specs, matched, strict=True)
+        samples.paired(
+            reader.new_predictor(spec, origins, is_named=matching.is_named_for(specs, number, given)),
+            spec,
+            predictand,
+            adds_plainly=adds_plainly,
+        )
+        for number, (spec, origins) in enumerate(zip(specs, matched, strict=True))
     ]
     if not len(_intersection(seasons)):
         raise InputError(

@@ -81,10 +81,15 @@ class Reader:
             records.append(Record(own, self._as_predictor(own, parts)))
         return records
 
-    def new_predictor(self, spec: Seasonal, origins: Sequence[Origin]) -> xr.DataArray:
+    def new_predictor(self, spec: Seasonal, origins: Sequence[Origin], *, is_named: bool) -> xr.DataArray:
         """Read a saved model's predictor. A dynamical model's must have the start month of its hindcasts."""
         parts = self._chosen(spec, self.opened(spec, origins), any_name=False)
         if spec.lead is not None:
+            if not (is_named or any(map(starts.has_starts, parts))):
+                raise InputError(
+                    f"{starts.label_of(parts[0])} records no start and is not named like {spec.name}, so "
+                    f"it may hold observations. If it is that model's forecast, give it as {spec.name}=FILE."
+                )
             starts.with_start(spec, parts)
         return self._as_predictor(spec, parts)
 
