@@ -33,6 +33,7 @@ plugins:
             filters: public
 nav:
   - Start: index.md
+  - install.md
   - tutorial.md
   - rain-tutorial.md
   - Forecast:

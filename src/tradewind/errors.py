@@ -25,6 +25,10 @@ class UnavailableError(InputError):
     """An `InputError` for a catalogue source that can neither be downloaded nor found in the cache."""
 
 
+class MissingExtraError(InputError, ImportError):
+    """An `InputError` for a format or feature whose optional library is not installed."""
+
+
 class ContractError(RuntimeError):
     """A model that breaks the rules of evaluation.
 

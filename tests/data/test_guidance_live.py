@@ -183,9 +183,9 @@ def test_c3s_is_asked_once_at_a_time_and_never_blocks(store, monkeypatch):
 
 
 def test_c3s_is_a_default_only_with_a_key_and_a_mirror_replaces_it(store, server, monkeypatch):
-    assert live.default_sources() == ["nmme"]
+    assert live.default_sources(None, []) == ["nmme"]
     monkeypatch.setenv("CDSAPI_KEY", "any")
-    assert live.default_sources() == ["nmme", "c3s"]
+    assert live.default_sources(None, []) == ["nmme", "c3s"]
     hindcasts = timeline.month_of(np.arange(1993, 2017), 6)
     server.files["/cds/c3s.dwd.22.1993-2016.06.nc"] = bytes(c3s_file(hindcasts, 1).to_netcdf(engine="scipy"))
     assert starts_of(read(server.url, JUNE_2015, "c3s:dwd/22")[0]["DWD GCFS2.2: dmi"])[-1] == "2015-06"

@@ -102,7 +102,7 @@ def listing(*, mirror: str | Path | None = None) -> pd.DataFrame:
         {
             "name": name,
             "description": description,
-            "default": "yes" if name in live.default_sources() else "",
+            "default": "yes" if name in live.default_sources(mirror, []) else "",
             "vintages": ", ".join(live.cached_issues(name, mirror)),
         }
         for name, description in live.DESCRIPTIONS.items()

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from tradewind import extras
 from tradewind.errors import ContractError, InputError
 from tradewind.evaluate import hindcast, invoke
 from tradewind.evaluate.splits import Causal
@@ -55,6 +56,7 @@ def search(
 
     ``seconds`` is the rough cost of one trial, which decides whether other processes share the work.
     """
+    extras.require("tune", "A search of settings")
     import optuna
 
     if not space or not 1 <= trials <= 10_000:

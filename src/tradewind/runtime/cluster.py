@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from tradewind import extras
 from tradewind.errors import InputError
 from tradewind.runtime import worker
 
@@ -14,10 +15,9 @@ CONNECT_TIMEOUT = 10  # seconds
 
 def connect(address: str) -> Any:
     """Connect a client, which is the active one until it is closed."""
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError("A scheduler needs Dask's client. Get it with: pip install distributed") from error
+    extras.require("cluster", "A Dask scheduler")
+    from distributed import Client
+
     try:
         return Client(address, timeout=CONNECT_TIMEOUT)
     except (OSError, ValueError) as error:

@@ -15,6 +15,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from tradewind import extras
 from tradewind.data import cf, destinations
 from tradewind.data.text_files import text_writer
 from tradewind.errors import InputError
@@ -104,6 +105,8 @@ def study(
         raise InputError(f"{data} is not a folder. Give the folder of a study's inputs, or leave --data out.")
     if search and package not in _SEARCHABLE:
         raise InputError("This study has no settings to search. Leave out --search.")
+    if search:
+        extras.require("tune", "--search")
     destinations.check_folder(out, ("index.html", "claims.json", "results.nc"))
     experiments, verdicts, page = (
         import_module(f"{__name__}.{package}.{part}") for part in ("experiments", "verdicts", "page")

@@ -46,7 +46,7 @@ def outlook_guidance(
     A live outlook that is given none takes the live sources. If none is at hand, one note says so and why.
     """
     remarks: list[str] = []
-    sources = default_sources() if guidance is None and is_live else guidance
+    sources = default_sources(mirror, remarks) if guidance is None and is_live else guidance
     with reporting(progress):
         known = with_guidance(history, sources, remarks, mirror, history.end).before(history.end)
     notes += remarks if known.has_guidance else [" ".join([news.without_guidance(is_dynamical), *remarks])]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tradewind import extras
 from tradewind.data import cf, destinations, field_export
 from tradewind.data.provenance import provenance
 from tradewind.data.sources import Origin
@@ -190,6 +191,8 @@ def teleconnect(
         config.field_models["paper"] = configured(
             config.field_models["paper"], {"architecture": architecture}
         )
+    if config.search:
+        extras.require("tune", "The setting search")
     origins = opening.origins_of(config, folder, predictor, predictand)
     destinations.check_folder(out, FILES, origins)
     opened = opening.open_fields(config, folder, predictor, predictand, mirror, notes)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tradewind import indices, timeline, units
+from tradewind import extras, indices, timeline, units
 from tradewind.data.archives.terciles import holds_terciles
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.results import Forecasts, gather
@@ -229,10 +229,9 @@ def to_climpred(forecasts: Forecasts, data: Data, *, target: str | None = None) 
     ImportError
         If climpred is not installed.
     """
-    try:
-        from climpred import HindcastEnsemble, utils
-    except ImportError as error:
-        raise ImportError("to_climpred needs climpred. Install it with: pip install climpred") from error
+    extras.require("climpred", "to_climpred")
+    from climpred import HindcastEnsemble, utils
+
     past = gather(forecasts, target)
     inputs = _inputs_on_same_base(data, past)
     name, window = str(past["target"].item()), int(past.attrs["window"])

@@ -13,6 +13,7 @@ import numpy as np
 import xarray as xr
 from xarray.core import indexing
 
+from tradewind import extras
 from tradewind.data.cf import with_original_attrs
 from tradewind.data.gridded.time_axis import stamps_of
 from tradewind.errors import InputError
@@ -68,6 +69,8 @@ def open_datasets(path: Path, shown_as: str) -> list[xr.Dataset]:
 
 def open_lazily(path: Path, shown_as: str = "") -> xr.Dataset:
     """A netCDF file or a Zarr folder, with its times as they are stored."""
+    if path.is_dir():
+        extras.require("zarr", "reading Zarr")
     kind = "Zarr store" if path.is_dir() else "netCDF file"
     options = {"engine": "zarr", "consolidated": False} if path.is_dir() else {"engine": "netcdf4"}
     try:
@@ -126,13 +129,9 @@ def _unzipped(path: Path, entries: list[zipfile.ZipInfo], shown_as: str) -> list
 
 
 def _grib_datasets(path: Path) -> list[xr.Dataset]:
-    try:
-        import cfgrib
-        import eccodes
-    except ImportError as error:
-        raise InputError(
-            "it is a GRIB file, which needs the extra 'grib'. Install it: pip install 'tradewind[grib]'."
-        ) from error
+    extras.require("grib", "reading GRIB")
+    import cfgrib
+    import eccodes
 
     def opened(**options: Any) -> list[xr.Dataset]:
         # An empty index path keeps cfgrib from writing beside the file.

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import xarray as xr
 
-from tradewind import timeline
+from tradewind import extras, timeline
 from tradewind.data.guidance import files, names
 from tradewind.data.guidance.forecasts import MAX_MONTHS_LATE, Forecasts
 from tradewind.data.guidance.issue_cache import IssueCache
 from tradewind.data.remote import c3s, cds, nmme
 from tradewind.data.remote.cache import source_folder
 from tradewind.data.remote.issues import Download, Request
-from tradewind.errors import InputError, UnavailableError
+from tradewind.errors import InputError, MissingExtraError, UnavailableError
 from tradewind.runtime.checksums import checksum
 
 DESCRIPTIONS = {
@@ -42,9 +42,21 @@ def is_live_source(text: str) -> bool:
     return (text.lower() in DESCRIPTIONS or text.lower().startswith("c3s:")) and not Path(text).is_file()
 
 
-def default_sources() -> list[str]:
-    """What a live outlook takes."""
-    return ["nmme", "c3s"] if cds.has_key() else ["nmme"]
+def default_sources(mirror: str | Path | None, notes: list[str]) -> list[str]:
+    """What a live outlook takes. It was not asked for C3S, so it does not stop for want of the extra."""
+    if not cds.has_key():
+        return ["nmme"]
+    try:
+        _require_extra("c3s", mirror)
+    except MissingExtraError as error:
+        notes.append(str(error))
+        return ["nmme"]
+    return ["nmme", "c3s"]
+
+
+def _require_extra(provider: str, mirror: str | Path | None) -> None:
+    if provider == "c3s" and not mirror:
+        extras.require("c3s", "Downloading C3S")
 
 
 def cached_issues(name: str, mirror: str | Path | None) -> list[str]:
@@ -89,6 +101,7 @@ def _fetch(text: str, mirror: str | Path | None, start: int, patience: float) ->
     ``patience`` is the seconds for which a request may wait in a queue.
     """
     provider, deadline = _provider(text), time.monotonic() + patience
+    _require_extra(provider.name, mirror)
     cache, problems = IssueCache(source_folder(provider.name, mirror)), list[str]()
     newest = min(start, timeline.this_month())
     for issue in range(newest, newest - MAX_MONTHS_LATE - 1, -1):

@@ -21,7 +21,7 @@ from tradewind.data.remote import era5
 from tradewind.data.remote.catalogue import CDS, Source, source_named
 from tradewind.data.remote.download import BusyError, PermanentError, download, is_server
 from tradewind.data.selection import Selection
-from tradewind.errors import InputError, UnavailableError
+from tradewind.errors import InputError, MissingExtraError, UnavailableError
 from tradewind.prepare.regions import Box
 from tradewind.runtime.caches import cache_folder
 from tradewind.runtime.checksums import source_checksum
@@ -194,7 +194,7 @@ def with_retries(
     while True:
         try:
             return attempt()
-        except PermanentError:
+        except (PermanentError, MissingExtraError):
             raise
         except InputError as error:
             pause = next(busy_pauses if isinstance(error, BusyError) else pauses, None)

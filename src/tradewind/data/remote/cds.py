@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from tradewind import extras
 from tradewind.data.remote.download import PermanentError
 
 
@@ -21,11 +22,10 @@ def has_key() -> bool:
 
 
 def client(product: str, **options: Any) -> Any:
-    """A quiet client. ``product`` is what messages call the data."""
-    try:
-        import cdsapi
-    except ImportError as error:
-        raise PermanentError(f"{product} needs cdsapi. Install it with: pip install cdsapi") from error
+    """A quiet client. ``product`` is ERA5 or C3S."""
+    extras.require(product.lower(), f"Downloading {product}")
+    import cdsapi
+
     with refusals_explained(product):
         return cdsapi.Client(quiet=True, progress=False, **options)
 

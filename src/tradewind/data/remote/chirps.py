@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from tradewind import timeline
+from tradewind import extras, timeline
 from tradewind.data.files import Arrays, blamed_on, join_files, read_file
 from tradewind.data.gridded.containers import open_lazily
 from tradewind.data.remote.byte_ranges import NotFoundError, PartialCopy
@@ -35,6 +35,8 @@ def read(source: Source, mirror: str | Path | None, selection: Selection, notes:
             f"{box} is {area:,.0f} square degrees, past the limit of {MAX_SQUARE_DEGREES:,} for "
             f"{source.name}. Choose a smaller box, or gpcp."
         )
+    if not mirror or is_server(str(mirror)):
+        extras.require("chirps", "Downloading a box of CHIRPS")
     files, folder = source.yearly_files(), box_folder(source.name, mirror, box)
     years = np.array(list(files))
     years = years[selection.rows(timeline.month_of(years))].tolist()

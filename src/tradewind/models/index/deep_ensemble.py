@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tradewind import indices, timeline
+from tradewind import extras, indices, timeline
 from tradewind.errors import InputError
 from tradewind.evaluate.calibration import seasonal_spread
 from tradewind.forecast import Forecast, Task
@@ -96,6 +96,8 @@ class DeepEnsemble:
         check_choice("activation", self.activation, ("relu", "tanh", "elu", "gelu", "sigmoid"))
         check_ranges(self, segments=(2, np.inf), repeats=(1, np.inf), width=(1, np.inf))
         check_ranges(self, months=(1, MAX_MONTHS), extreme_weight=(0, np.inf))
+        if self.lasso:
+            extras.require("sklearn", "The setting lasso")
 
     def _inputs(self, history: Inputs, task: Task) -> Lagged | Patterns:
         names = features.named(self.predictors, history)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tradewind import timeline
+from tradewind import extras, timeline
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, complete_rows
@@ -48,6 +48,7 @@ class Sklearn:
     name: str = ""
 
     def __post_init__(self) -> None:
+        extras.require("sklearn", "A scikit-learn regressor")
         if not self.name:
             object.__setattr__(self, "name", self._estimator_class.__name__.lower())
 

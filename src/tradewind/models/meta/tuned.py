@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from tradewind import extras
 from tradewind.evaluate import invoke
 from tradewind.evaluate.tuning import Space, tune
 from tradewind.forecast import Task
@@ -35,6 +36,9 @@ class Tuned:
     trials: int = 20
     years: int = 10
     refit_every: int = 10
+
+    def __post_init__(self) -> None:
+        extras.require("tune", "A search of settings")
 
     @property
     def name(self) -> str:
