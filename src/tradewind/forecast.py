@@ -20,6 +20,7 @@ from tradewind.timeline import Floats, Months
 
 MAX_LEAD = 120
 MAX_MEMBERS = 10_000
+BATCH_VALUES = 2**19  # members that are worked on at a time, so that copies of them stay small
 
 
 @saveable("task")
@@ -68,6 +69,11 @@ class Task:
     def horizon(self) -> int:
         """The months from ``init`` to the end of the last target period."""
         return max(self.leads) + self.window
+
+    @property
+    def values_per_start(self) -> int:
+        """The number of members from one start, over all targets and leads."""
+        return len(self.targets) * len(self.leads) * self.members
 
     @property
     def first_step(self) -> int:
@@ -161,8 +167,8 @@ class Task:
             curves = np.stack([_broadcast(quantiles[level], shape) for level in sorted(quantiles)], axis=-1)
             members = _members_from_quantiles(sorted(quantiles), curves, self.members)
         elif spread is not None and mean is not None:
-            scatter = _broadcast(spread, shape)[..., None] * normal_scores(self.members)
-            members = _broadcast(mean, shape)[..., None] + scatter
+            members = _broadcast(spread, shape)[..., None] * normal_scores(self.members)
+            members += _broadcast(mean, shape)[..., None]
         if members is not None:
             members = _broadcast(members, (*shape, np.shape(members)[-1]))
             mean = members.mean(axis=-1) if mean is None else mean
@@ -259,8 +265,10 @@ class Forecast:
         Forecast
             The same mean, with members that are also widened by `late_variance`.
         """
-        gaussian = self.task.forecast(self.inits, self.mean, spread=spread)
-        return replace(gaussian.widened(self.late_variance), notes=self.notes)
+        spread = _broadcast(spread, self.mean.shape)
+        late_variance = np.where(spread > 0, self.late_variance, 0) / normal_scores(self.task.members).var()
+        gaussian = self.task.forecast(self.inits, self.mean, spread=np.sqrt(spread**2 + late_variance))
+        return replace(self, members=gaussian.members)
 
     def to_dataset(self) -> xr.Dataset:
         """Label the arrays.
@@ -291,6 +299,12 @@ def notes_of(forecasts: Iterable[Forecast]) -> tuple[str, ...]:
 def check_seed(seed: int) -> None:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**31:
         raise InputError(f"seed is {seed}, but must be from 0 to {2**31 - 1}.")
+
+
+def batches(rows: np.ndarray, values_per_row: int) -> list[np.ndarray]:
+    """Split rows into even batches of at most `BATCH_VALUES` values, or else of one row."""
+    size = max(BATCH_VALUES // values_per_row, 1)
+    return np.array_split(rows, max(-(-len(rows) // size), 1))
 
 
 def member_levels(count: int) -> Floats:

@@ -1,5 +1,6 @@
 """The evaluation owns time."""
 
+import tracemalloc
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -225,3 +226,24 @@ def test_roni_is_forecast_from_the_monthly_index_and_scored_against_itself(sampl
 def test_impossible_hindcasts_say_why(sample, options, message):
     with pytest.raises(tw.InputError, match=message):
         tw.hindcast(**{"model": "linear", "data": sample, "start": "2002-01"} | options)
+
+
+@pytest.mark.parametrize("scheme", ["causal", "hold-out"])
+def test_a_large_ensemble_is_made_and_scored_in_batches_without_a_copy(sample, monkeypatch, scheme):
+    def scored():
+        past = tw.hindcast(
+            "linear", sample, ["dmi", "wwv"], start="2019-01", leads=range(4), members=5000, scheme=scheme
+        )
+        return past, tw.verify(past, sample, target="dmi", resamples=0)
+
+    monkeypatch.setattr("tradewind.forecast.BATCH_VALUES", 10**9)
+    whole, whole_skill = scored()
+    monkeypatch.setattr("tradewind.forecast.BATCH_VALUES", 80_000)
+    tracemalloc.start()
+    past, skill = scored()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.6 * past.nbytes
+    assert past["members"].values.flags.c_contiguous  # or netCDF would copy it
+    xr.testing.assert_allclose(past, whole)
+    xr.testing.assert_allclose(skill, whole_skill)

@@ -1,7 +1,8 @@
 """Writes netCDF files that follow the CF conventions."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +79,23 @@ def write_netcdf(dataset: xr.Dataset, path: Path) -> None:
     }
     dataset.attrs.setdefault("history", f"Written by Tradewind {__version__}")
     dataset.attrs.pop("standard_name_vocabulary", None)
-    dataset.to_netcdf(path, engine="netcdf4", encoding=encoding, unlimited_dims=sorted(map(str, unlimited)))
+    with _small_chunk_cache():
+        dataset.to_netcdf(
+            path, engine="netcdf4", encoding=encoding, unlimited_dims=sorted(map(str, unlimited))
+        )
+
+
+@contextmanager
+def _small_chunk_cache() -> Iterator[None]:
+    """Each chunk is written once, so the library's cache of 64 MB a variable would only take memory."""
+    import netCDF4
+
+    usual = netCDF4.get_chunk_cache()
+    netCDF4.set_chunk_cache(CHUNK_BYTES)
+    try:
+        yield
+    finally:
+        netCDF4.set_chunk_cache(*usual)
 
 
 def described(

@@ -1,21 +1,25 @@
 """Reads back saved hindcasts and outlooks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from tradewind.data import files
 from tradewind.data.gridded import containers
 from tradewind.data.provenance import check_format
 from tradewind.errors import InputError
-from tradewind.forecast import resample
+from tradewind.forecast import batches, resample
 from tradewind.indices import monthly_name
+from tradewind.timeline import Floats
 
 Forecasts = xr.Dataset | str | Path | Sequence[xr.Dataset | str | Path]
-_NEEDED = {"forecast", "members", "model", "init", "lead", "target"}
+_AXES = ("model", "init", "lead")
+_NEEDED = {"forecast", "members", "target", *_AXES}
 
 
 def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
@@ -28,27 +32,32 @@ def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
         raise InputError("No forecasts were named. Give a hindcast, or an outlook's forecast.")
     parts: list[xr.Dataset] = []
     for source in sources:
-        part = _load(Path(source)) if isinstance(source, str | Path) else source
-        name = source if isinstance(source, str | Path) else f"This {type(source).__name__}"
-        if not (isinstance(part, xr.Dataset) and set(part.variables) >= _NEEDED and "window" in part.attrs):
-            raise InputError(
-                f"{name} is not a whole Tradewind result. Give a hindcast, or an outlook's forecast."
-            )
-        part = part[["forecast", "members"]].drop_vars("valid_time", errors="ignore")
-        part.attrs = {"scheme": "causal", **part.attrs}
-        part = part.expand_dims([dim for dim in ("target", "model", "init", "lead") if dim not in part.dims])
-        target = target or str(part["target"].values[0])
-        if target not in part["target"].values and int(part.attrs["window"]) == 3:
-            alike = [name for name in part["target"].values if monthly_name(name) == monthly_name(target)]
-            target = str(alike[0]) if alike and not parts else target
-        if target not in part["target"].values:
-            raise InputError(
-                f"{name} has no forecasts of {target}, only of {', '.join(part['target'].values)}."
-            )
-        if "status" in part.attrs:  # of an outlook's models, only the first was issued
-            part = part.isel(model=[0]).assign_attrs(notes=part.attrs.get("caveats", ""))
-        parts.append(part.sel(target=target))
+        with _opened(source) as part:
+            name = source if isinstance(source, str | Path) else f"This {type(source).__name__}"
+            parts.append(_of_target(part, name, target, may_stand_in=not parts))
+        target = str(parts[0]["target"].item())
     return parts[0] if len(parts) == 1 else _merged(parts)
+
+
+def _of_target(part: Any, name: object, target: str | None, may_stand_in: bool) -> xr.Dataset:
+    """One result's forecasts of the target. Nothing else is read from its file."""
+    if not (isinstance(part, xr.Dataset) and set(part.variables) >= _NEEDED and "window" in part.attrs):
+        raise InputError(
+            f"{name} is not a whole Tradewind result. Give a hindcast, or an outlook's forecast."
+        )
+    part = part[["forecast", "members"]].drop_vars("valid_time", errors="ignore")
+    part.attrs = {"scheme": "causal", **part.attrs}
+    targets = np.atleast_1d(part["target"].values).tolist()
+    target = target or targets[0]
+    if target not in targets and may_stand_in and int(part.attrs["window"]) == 3:
+        target = next((each for each in targets if monthly_name(each) == monthly_name(target)), target)
+    if target not in targets:
+        raise InputError(f"{name} has no forecasts of {target}, only of {', '.join(targets)}.")
+    part = part.isel(target=targets.index(target), missing_dims="ignore").compute()
+    part = part.expand_dims([dim for dim in _AXES if dim not in part.dims])
+    if "status" in part.attrs:  # of an outlook's models, only the first was issued
+        return part.isel(model=[0]).assign_attrs(notes=part.attrs.get("caveats", ""))
+    return part
 
 
 def is_result(source: object) -> bool:
@@ -62,17 +71,23 @@ def is_result(source: object) -> bool:
             return "tradewind_version" in dataset.attrs or set(dataset.variables) >= _NEEDED
 
 
-def _load(path: Path) -> xr.Dataset:
+@contextmanager
+def _opened(source: Any) -> Iterator[Any]:
+    if not isinstance(source, str | Path):
+        yield source
+        return
+    times = xr.coders.CFDatetimeCoder(time_unit="s")
     try:
-        times = xr.coders.CFDatetimeCoder(time_unit="s")
-        result = xr.load_dataset(path, engine="netcdf4", decode_timedelta=False, decode_times=times)
+        with xr.open_dataset(source, engine="netcdf4", decode_timedelta=False, decode_times=times) as result:
+            check_format(int(result.attrs.get("format_version", 0)), Path(source))
+            yield result
+    except InputError:
+        raise
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(
-            f"{path} could not be opened ({error}). Give a hindcast.nc or forecast.nc, or rank others' "
+            f"{source} could not be opened ({error}). Give a hindcast.nc or forecast.nc, or rank others' "
             "files with tradewind.leaderboard."
         ) from error
-    check_format(int(result.attrs.get("format_version", 0)), path)
-    return result
 
 
 def _merged(parts: list[xr.Dataset]) -> xr.Dataset:
@@ -82,14 +97,24 @@ def _merged(parts: list[xr.Dataset]) -> xr.Dataset:
                 f"These forecasts differ in {setting} ({', '.join(sorted(values))}). Score them apart."
             )
     count = max(part.sizes["member"] for part in parts)
-    order = list(dict.fromkeys(np.concatenate([part["model"].values for part in parts])))
-    for k, part in enumerate(parts):
-        members = part["members"].transpose(..., "member")
-        parts[k] = part.drop_vars("members").assign(members=(members.dims, resample(members.values, count)))
-    try:
-        return xr.merge(parts, join="outer", compat="no_conflicts", combine_attrs="override").sel(model=order)
-    except xr.MergeError as error:
+    labels = {dim: pd.unique(np.concatenate([part[dim].values for part in parts])) for dim in _AXES}
+    merged = parts[0][["forecast"]].reindex(labels).sortby(["init", "lead"]).transpose(*_AXES).copy(deep=True)
+    members = np.full((*merged["forecast"].shape, count), np.nan)
+    while parts:  # each is let go as soon as it has been copied
+        part = parts.pop(0).transpose(*_AXES, "member")
+        models, inits, leads = (merged.indexes[dim].get_indexer(part.indexes[dim]) for dim in _AXES)
+        for rows in batches(np.arange(len(inits)), len(models) * len(leads) * count):
+            place = np.ix_(models, inits[rows], leads)
+            _fill(merged["forecast"].values, place, part["forecast"].values[:, rows])
+            _fill(members, place, resample(part["members"].values[:, rows], count))
+    return merged.assign(members=((*_AXES, "member"), members))
+
+
+def _fill(whole: Floats, place: tuple[np.ndarray, ...], values: Floats) -> None:
+    earlier = whole[place]
+    if np.any(np.abs(earlier - values) > 0):
         raise InputError(
             "Two results give different forecasts under one model name for the same start. Leave one out, or "
             "name the models apart."
-        ) from error
+        )
+    whole[place] = np.fmax(earlier, values)

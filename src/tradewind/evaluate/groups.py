@@ -11,7 +11,7 @@ from tradewind.errors import InputError
 from tradewind.timeline import Floats
 
 GROUPINGS = ("lead", "start_month", "season", "decade")
-MAX_SUMS = 2**22  # held at a time, so that fine groupings need little memory
+MAX_SUMS = 2**20  # held at a time, so that fine groupings need little memory
 
 
 class Groups:
@@ -46,10 +46,10 @@ class Groups:
         patterns, pattern = np.unique(group, axis=0, return_inverse=True)
         self._alike = [(np.flatnonzero(pattern.ravel() == k), each) for k, each in enumerate(patterns)]
 
-    def resampled_sums(self, statistics: Floats, counts: Floats) -> Iterator[Floats]:
+    def resampled_sums(self, statistics: Floats, counts: Floats) -> Iterator[tuple[slice, Floats]]:
         """Sum ``(statistic, case)`` over each group, with each start taken as often as ``counts`` says.
 
-        Yields ``(statistic, resample, group)`` for one batch of resamples after another.
+        Yields one batch of groups after another, with its sums as ``(statistic, resample, group)``.
         """
         values = np.zeros((*self._is_case.shape, len(statistics)))
         values[self._is_case] = statistics.T
@@ -57,12 +57,16 @@ class Groups:
         for starts, group_of_lead in self._alike:
             order = np.argsort(group_of_lead, kind="stable")
             groups, first_leads = np.unique(group_of_lead[order], return_index=True)
-            by_start.append((starts, groups, np.add.reduceat(values[starts][:, order], first_leads, axis=1)))
-        for batch in np.array_split(counts, 1 + len(counts) * len(self.sizes) * len(statistics) // MAX_SUMS):
-            totals = np.zeros((len(statistics), len(self.sizes), len(batch)))
-            for starts, groups, sums in by_start:
-                totals[:, groups] += np.tensordot(sums.T, batch[:, starts], (2, 1))
-            yield totals.swapaxes(1, 2)
+            sums = np.add.reduceat(values[starts][:, order], first_leads, axis=1)
+            by_start.append((groups, sums, counts if len(self._alike) == 1 else counts[:, starts]))
+        size = max(MAX_SUMS // (len(counts) * len(statistics)), 1)
+        for first in range(0, len(self.sizes), size):
+            totals = np.zeros((len(self.sizes[first : first + size]), len(statistics), len(counts)))
+            for groups, sums, own_counts in by_start:
+                own = slice(*groups.searchsorted([first, first + size]))
+                if own.stop > own.start:
+                    totals[groups[own] - first] += np.tensordot(sums[:, own], own_counts, (0, 1))
+            yield slice(first, first + size), np.moveaxis(totals, 0, -1)
 
     def columns(self, values: Floats) -> Floats:
         """Lay out the cases' values with a column for each group, padded with NaN."""

@@ -1,5 +1,6 @@
 """Hindcasts of monthly indices."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,9 +9,9 @@ from tradewind import timeline
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.evaluate.calibration import Probabilistic, spreads_of_folds
-from tradewind.evaluate.runner import run_folds
+from tradewind.evaluate.runner import join, run_folds
 from tradewind.evaluate.splits import Fold, Scheme
-from tradewind.forecast import Forecast, Task
+from tradewind.forecast import Forecast, Task, batches
 from tradewind.inputs import Inputs
 from tradewind.prepare.selection import check_record, check_target
 from tradewind.protocol import Model, fit_seconds, manages_own_parallelism, name_of
@@ -26,33 +27,67 @@ def run(
     model: Model, data: Inputs, task: Task, inits: Months, scheme: Scheme, progress: Progress | None = None
 ) -> Forecast:
     """Forecast from each start, showing the model only what the scheme allows."""
-    for target in task.targets:
-        check_target(data, target, task.window)
-    if len(inits) * len(task.targets) * len(task.leads) * task.members > MAX_VALUES:
-        raise InputError(
-            f"This hindcast has more than {MAX_VALUES:,} values. Ask for fewer starts or members."
-        )
-    folds = scheme.folds(inits, task.horizon, invoke.refit_interval(model))
+    folds = _folds(model, data, task, inits, scheme)
     picklable = not manages_own_parallelism(model, data, task)
     with invoke.fit_cache(), reporting(progress):
         joined = run_folds(
-            _FoldForecaster(model, data, task, _checked_starts(folds, task.seed)),
+            _FoldForecaster(model, data, task, _checked_starts(folds, task.seed), _arrays),
             folds,
             f"Hindcast of {name_of(model)}",
             progress,
+            axis=1,
             depends_on=(model, data, task) if picklable and is_known_code(model) else None,
             picklable=picklable,
             seconds=fit_seconds(model),
         )
-        mean, notes = joined["mean"], tuple(dict.fromkeys(joined["notes"].tolist()))
-        if "members" in joined:
-            return Forecast(task, inits, mean, joined["members"], notes=notes)
+        notes = tuple(dict.fromkeys(joined.pop("notes").tolist()))
+        arrays = {name: values.swapaxes(0, 1) for name, values in joined.items()}
+        mean = arrays["mean"]
+        if "members" in arrays:
+            return Forecast(task, inits, mean, arrays["members"], notes=notes)
         starts = [fold.inits for fold in folds]
         by_month = spreads_of_folds(model, data, task, starts, [mean[np.isin(inits, own)] for own in starts])
     spread = [each[timeline.month_in_year(own)] for each, own in zip(by_month, starts, strict=True)]
-    return Forecast(task, inits, mean, None, joined["late_variance"], notes).with_spread(
+    return Forecast(task, inits, mean, None, arrays["late_variance"], notes).with_spread(
         np.concatenate(spread)
     )
+
+
+def run_summarised(
+    model: Model,
+    data: Inputs,
+    task: Task,
+    inits: Months,
+    scheme: Scheme,
+    summary: Callable[[Forecast], Arrays],
+) -> Arrays:
+    """As `run` for a quick model, keeping only a ``summary`` of each forecast, as ``(target, init, ...)``."""
+    folds = _folds(model, data, task, inits, scheme)
+    forecaster = _FoldForecaster(model, data, task, _checked_starts(folds, task.seed), summary)
+    with invoke.fit_cache():
+        return run_folds(forecaster, folds, axis=1, picklable=False)
+
+
+def _folds(model: Model, data: Inputs, task: Task, inits: Months, scheme: Scheme) -> list[Fold]:
+    for target in task.targets:
+        check_target(data, target, task.window)
+    if len(inits) * task.values_per_start > MAX_VALUES:
+        raise InputError(
+            f"This hindcast has more than {MAX_VALUES:,} values. Ask for fewer starts or members."
+        )
+    return scheme.folds(inits, task.horizon, invoke.refit_interval(model))
+
+
+def _arrays(forecast: Forecast) -> Arrays:
+    """A forecast's arrays with the target first, as a result has them, so that writing it needs no copy."""
+    arrays = {
+        "mean": forecast.mean,
+        "late_variance": np.broadcast_to(forecast.late_variance, forecast.mean.shape),
+    }
+    if forecast.members is not None:
+        arrays["members"] = forecast.members
+    notes = np.array(forecast.notes, dtype=str)
+    return {name: values.swapaxes(0, 1) for name, values in arrays.items()} | {"notes": notes}
 
 
 def _checked_starts(folds: list[Fold], seed: int) -> Months:
@@ -81,25 +116,27 @@ class _FoldForecaster:
     data: Inputs
     task: Task
     checked: Months
+    keep: Callable[[Forecast], Arrays]
     memory: invoke.Memory = field(default_factory=invoke.Memory)
 
     def __call__(self, fold: Fold) -> Arrays:
         training, inits = fold.training(self.data), fold.inits
         for target in self.task.targets:
             check_record(training, target, is_held_out=training.end > inits[0])
+        # Folds that train on the whole past share their earlier errors, so `run` gives them their spread.
+        needs_spread = fold.withheld_until is not None or fold.withheld_from < inits[0]
+
+        def forecast_batch(starts: Months) -> Arrays:
+            checked = np.intersect1d(starts, self.checked)
+            forecast = invoke.predict_checked(self.model, trained.fitted, self.data, starts, checked)
+            return self.keep(trained.complete(forecast) if needs_spread else forecast)
+
         with invoke.fit_cache(self.memory):
-            trained = Probabilistic(self.model, training, self.task)
-            checked = np.intersect1d(inits, self.checked)
-            forecast = invoke.predict_checked(self.model, trained.fitted, self.data, inits, checked)
-            # Folds that train on the whole past share their earlier errors, so `run` gives them their spread.
-            if fold.withheld_until is not None or fold.withheld_from < inits[0]:
-                forecast = trained.complete(forecast)
-        arrays = {
-            "mean": forecast.mean,
-            "late_variance": np.broadcast_to(forecast.late_variance, forecast.mean.shape),
-            "notes": np.array(forecast.notes, dtype=str),
-        }
-        return arrays if forecast.members is None else arrays | {"members": forecast.members}
+            trained, parts = (
+                Probabilistic(self.model, training, self.task),
+                batches(inits, self.task.values_per_start),
+            )
+            return join(map(forecast_batch, parts), list(map(len, parts)), axis=1)
 
 
 def starts_between(data: Inputs, target: str, first: int, last: int | None = None) -> Months:

@@ -1,6 +1,7 @@
 """The loop over folds, which every kind of hindcast shares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def run_folds(
     description, progress
         The label of the progress bar, and the function that shows it.
     axis
-        The axis of every array that runs along the starts.
+        The axis along the starts, which every array of numbers has. Texts may come in any number.
     depends_on
         Everything besides the folds and Tradewind's own code that decides the result. If it is given, an
         interrupted run resumes from its finished folds. Leave it out for a user's code, which can change.
@@ -50,7 +51,33 @@ def run_folds(
     """
     executor = Executor(forecast_fold, releases_gil=releases_gil, picklable=picklable, seconds=seconds)
     checkpoints = Checkpoints() if depends_on is None else Checkpoints.of(depends_on, folds)
-    parts = checkpoints.map(executor, folds, description, progress)
-    shared = [name for name in parts[0] if all(name in part for part in parts)]
-    # Each array leaves its parts as it is joined, so that a large result is not held twice.
-    return {name: np.concatenate([part.pop(name) for part in parts], axis) for name in shared}
+    with closing(checkpoints.results(executor, folds, description, progress)) as parts:
+        return join(parts, [len(fold.inits) for fold in folds], axis)
+
+
+def join(parts: Iterable[Arrays], sizes: Sequence[int], axis: int) -> Arrays:
+    """Join the arrays that every part has. Each is moved as it arrives, so that none is held twice."""
+    if len(sizes) == 1:
+        (only,) = parts
+        return only
+    joined: Arrays = {}
+    for part, size, end in zip(parts, sizes, np.cumsum(sizes), strict=True):
+        if end == size:
+            joined = {name: _room_for(values, sum(sizes), axis) for name, values in part.items()}
+        joined = {name: whole for name, whole in joined.items() if name in part}
+        for name, whole in joined.items():
+            if whole.dtype.kind == "U":
+                joined[name] = np.append(whole, part[name])
+            else:
+                place = whole.swapaxes(0, axis)[end - size : end].swapaxes(0, axis)
+                place[...] = part[name]
+                part[name] = place  # the part may still be waiting for its checkpoint
+    return joined
+
+
+def _room_for(values: np.ndarray, starts: int, axis: int) -> np.ndarray:
+    if values.dtype.kind == "U":
+        return values[:0]
+    shape = list(values.shape)
+    shape[axis] = starts
+    return np.empty(shape, values.dtype)

@@ -53,11 +53,12 @@ class Bootstrap:
         span = int(np.ptp(times)) + 1
         blocks = -(-span // self.block)
         origins = np.random.default_rng(self.seed).integers(span, size=(self.resamples, blocks))
-        position = np.arange(span)
-        drawn = (origins[:, position // self.block] + position % self.block) % span
-        flat = (drawn + span * np.arange(self.resamples)[:, None]).ravel()
-        counts = np.bincount(flat, minlength=self.resamples * span).reshape(-1, span)
-        return np.vstack([np.ones(len(times)), counts[:, times - times.min()]])
+        position, counts = np.arange(span), np.ones((1 + self.resamples, len(times)))
+        block, step, place = position // self.block, position % self.block, times - times.min()
+        for row, own in zip(counts[1:], origins, strict=True):
+            drawn = np.bincount(own[block] + step, minlength=2 * span)
+            row[:] = (drawn[:span] + drawn[span:])[place]  # a block that runs past the end wraps around
+        return counts
 
     def interval(self, draws: Floats, span: ArrayLike) -> tuple[Floats, Floats]:
         """The percentile limits of draws on the first axis, from a record whose length is ``span``.
@@ -69,8 +70,7 @@ class Bootstrap:
 
         blocks = self._blocks(span)
         tail = ndtr(np.sqrt(blocks / (blocks - 1)) * stdtrit(blocks - 1, (1 - self.level) / 2))
-        # The extra row of NaN sorts last, and is the answer where no draw is finite.
-        ordered = np.sort(np.concatenate([draws, np.full((1, *draws.shape[1:]), np.nan)]), axis=0)
+        ordered = np.sort(draws, axis=0) if len(draws) else np.full((1, *draws.shape[1:]), np.nan)
         last = np.maximum(np.isfinite(ordered).sum(axis=0) - 1, 0)
         offset = np.floor(np.nan_to_num(tail) * last).astype(int)
         low, high = (np.take_along_axis(ordered, rank[None], axis=0)[0] for rank in (offset, last - offset))

@@ -7,26 +7,25 @@ on ``init``, in month numbers, and ``lead``. It holds any of
 - ``members``, on a further ``member`` axis;
 - ``below`` and ``above``, the probabilities of the two outer categories, from 0 to 1.
 
-Members supply the probabilities too. A score that needs what a forecast lacks is NaN.
+Members supply the probabilities too. A score that needs what a forecast lacks is NaN. In place of
+its members a dataset may hold their `ensembles.summarise`, with their number as its ``member_count``.
 """
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any, Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from tradewind import timeline
 from tradewind.errors import InputError
+from tradewind.evaluate.ensembles import EVENTS, LIMITS, summarise
 from tradewind.evaluate.groups import Groups
 from tradewind.evaluate.scores import category_limits, reliability_table, statistics
 from tradewind.evaluate.scores.continuous import joint_range
 from tradewind.evaluate.significance import Bootstrap
-from tradewind.forecast import category_odds, resample
+from tradewind.forecast import category_odds
 from tradewind.timeline import Floats
-
-EVENTS = ["below", "above"]
 
 
 class Verification:
@@ -43,6 +42,14 @@ class Verification:
 
     def __init__(self, forecasts: Mapping[str, xr.Dataset], observed: xr.DataArray) -> None:
         self.forecasts = {name: aligned(forecast, observed) for name, forecast in forecasts.items()}
+        counts = (each.attrs.get("member_count", each.sizes.get("member")) for each in forecasts.values())
+        count, climatology = next(filter(None, counts), 0), self.forecasts.get("climatology")
+        if climatology is not None:
+            climatology = self.forecasts["climatology"] = summarised(climatology, observed, count, None)
+        limits = limits_of(observed, climatology)
+        self.forecasts = {
+            name: summarised(each, observed, count, limits) for name, each in self.forecasts.items()
+        }
         self.models, self.target, self.inits = list(forecasts), str(observed.name), observed["init"].values
         self.observed = observed.where(np.all([has_values(each) for each in self.forecasts.values()], axis=0))
         self.is_scored = np.isfinite(self.observed.values)
@@ -51,15 +58,9 @@ class Verification:
                 "No forecast can be scored: the data cover none of the target periods that all the models "
                 "forecast. Give later data, or forecasts from the same starts."
             )
-
-    @classmethod
-    def of_hindcast(cls, hindcast: xr.Dataset, observed: Floats) -> Self:
-        """From one target's hindcast as `tradewind.hindcast` labels it, and the truth as ``(init, lead)``."""
-        coords = {"init": timeline.months_of(hindcast["init"].values), "lead": hindcast["lead"].values}
-        by_month = hindcast[["forecast", "members"]].reset_coords(drop=True).assign_coords(coords)
-        forecasts = {str(name): by_month.sel(model=name, drop=True) for name in hindcast["model"].values}
-        target = str(hindcast["target"].item())
-        return cls(forecasts, xr.DataArray(observed, coords, ("init", "lead"), target, hindcast.attrs))
+        self._limits = limits[:, self.is_scored]
+        self._counts = cache(partial(Bootstrap.counts, times=self.inits))
+        self._by_lead: dict[tuple[str, Bootstrap], list[tuple[slice, Floats]]] = {}
 
     @property
     def attrs(self) -> dict[Any, Any]:
@@ -73,15 +74,18 @@ class Verification:
 
     def skill(self, by: Sequence[str], bootstrap: Bootstrap) -> xr.Dataset:
         """Every score as ``(model, *by)``, with its ``_low`` and ``_high`` limits."""
-        groups, counts = Groups(self.observed, by), bootstrap.counts(self.inits)
-        columns: dict[str, list[Floats]] = {}
-        for model in self.models:
-            for name, draws in self._draws(model, groups, counts).items():
-                low, high = bootstrap.interval(draws[1:], groups.months)
-                for key, values in ((name, draws[0]), (f"{name}_low", low), (f"{name}_high", high)):
-                    columns.setdefault(key, []).append(values.reshape(groups.shape))
+        groups = Groups(self.observed, by)
+        found = np.empty((len(statistics.SCORES), 3, len(self.models), len(groups.sizes)))
+        for k, model in enumerate(self.models):
+            for batch, draws in self._draws(model, groups, bootstrap):
+                found[:, 0, k, batch] = draws[0]
+                found[:, 1, k, batch], found[:, 2, k, batch] = bootstrap.interval(
+                    draws[1:], groups.months[None, batch]
+                )
+        names = [f"{score}{limit}" for score in statistics.SCORES for limit in ("", "_low", "_high")]
+        columns = found.reshape(len(names), len(self.models), *groups.shape)
         return xr.Dataset(
-            {name: (("model", *by), np.stack(values)) for name, values in columns.items()},
+            {name: (("model", *by), values) for name, values in zip(names, columns, strict=True)},
             {"model": self.models, "target": self.target, **groups.labels},
             self.attrs | {"level": bootstrap.level},
         ).assign(count=(tuple(by), groups.sizes.reshape(groups.shape)))
@@ -95,16 +99,15 @@ class Verification:
             if name not in self.models:
                 raise InputError(f"The hindcast has no model {name!r}. It has: {', '.join(self.models)}.")
         groups = Groups(self.observed, by if "lead" in by else [*by, "lead"])
-        counts = bootstrap.counts(self.inits)
-        first, second = (self._draws(name, groups, counts) for name in pair)
-        draws = np.stack([first[score] - second[score] for score in first], axis=1)
+        first, second = ([each for _, each in self._draws(name, groups, bootstrap)] for name in pair)
+        draws = np.concatenate(first, axis=-1) - np.concatenate(second, axis=-1)
         draws, months = draws.reshape(*draws.shape[:2], *groups.shape), groups.months.reshape(groups.shape)
         if "lead" not in by:
             draws, months = np.ma.masked_invalid(draws).mean(axis=-1).filled(np.nan), months.max(axis=-1)
         low, high = bootstrap.interval(draws[1:], months)
         p_value = bootstrap.p_value(draws[1:], months)
         variables = {"difference": draws[0], "low": low, "high": high, "p_value": p_value}
-        labels = {"score": list(first), **{dim: groups.labels[dim] for dim in by}}
+        labels = {"score": list(statistics.SCORES), **{dim: groups.labels[dim] for dim in by}}
         return xr.Dataset({name: (("score", *by), values) for name, values in variables.items()}, labels)
 
     def reliability(self) -> xr.Dataset:
@@ -126,22 +129,11 @@ class Verification:
 
     @cached_property
     def _cases(self) -> dict[str, dict[str, Floats]]:
-        """Each model's arrays, with the cases on the first axis. Absent members are filled from the rest."""
-        cases = {
+        """Each model's arrays, with one value for each case."""
+        return {
             model: {str(name): array.values[self.is_scored] for name, array in forecast.items()}
             for model, forecast in self.forecasts.items()
         }
-        # The scores of members depend a little on their number, so every ensemble gets as many as the first.
-        ensembles = [arrays for arrays in cases.values() if "members" in arrays]
-        for arrays in ensembles:
-            arrays["members"] = resample(arrays["members"], ensembles[0]["members"].shape[-1])
-        return cases
-
-    @cached_property
-    def _limits(self) -> tuple[Floats, Floats]:
-        """The edges of the categories. They are NaN where they need a climatology, and there is none."""
-        unknown = np.full((len(self._truth), 1), np.nan)
-        return category_limits(self.target, self._cases.get("climatology", {}).get("members", unknown))
 
     @cached_property
     def _occurred(self) -> Floats:
@@ -151,10 +143,7 @@ class Verification:
 
     def _odds(self, model: str) -> Floats:
         """The probability of each event, as ``(event, case)``; NaN for a mean alone."""
-        arrays = self._cases[model]
-        if "members" in arrays:
-            return np.stack(category_odds(arrays["members"], *self._limits))
-        return np.stack([arrays.get(event, self._truth * np.nan) for event in EVENTS])
+        return np.stack([self._cases[model].get(event, self._truth * np.nan) for event in EVENTS])
 
     @cached_property
     def _statistics(self) -> dict[str, dict[str, Floats]]:
@@ -162,28 +151,36 @@ class Verification:
         for model, arrays in self._cases.items():
             if "forecast" in arrays:
                 by_model[model] |= statistics.of_mean(arrays["forecast"], self._truth)
-            if "members" in arrays:
-                by_model[model] |= statistics.of_members(arrays["members"], self._truth)
+            by_model[model] |= {name: arrays[name] for name in statistics.MEMBER_STATISTICS if name in arrays}
             if np.isfinite((odds := self._odds(model)) + self._occurred).all():
                 by_model[model] |= statistics.of_probabilities(odds, self._occurred)
         return by_model
 
-    def _draws(self, model: str, groups: Groups, counts: Floats) -> dict[str, Floats]:
-        """Each score as ``(resample, group)``."""
+    def _draws(self, model: str, groups: Groups, bootstrap: Bootstrap) -> Iterable[tuple[slice, Floats]]:
+        """Batches of the groups, with their scores as ``(resample, score, group)``."""
+        if list(groups.labels) != ["lead"]:
+            return self._resampled(model, groups, bootstrap)
+        if (model, bootstrap) not in self._by_lead:  # these are small, and every comparison needs them
+            self._by_lead[model, bootstrap] = list(self._resampled(model, groups, bootstrap))
+        return self._by_lead[model, bootstrap]
+
+    def _resampled(self, model: str, groups: Groups, bootstrap: Bootstrap) -> Iterator[tuple[slice, Floats]]:
         own, climatology = self._statistics[model], self._statistics.get("climatology", {})
         reference = {name: climatology[name] for name in statistics.SKILL_STATISTICS if name in climatology}
         stacked = np.stack([np.ones(len(self._truth)), *own.values(), *reference.values()])
         mean = self._cases[model].get("forecast", self._truth * np.nan)
         value_range = joint_range(groups.columns(mean), groups.columns(self._truth))
-        batches = []
-        for sums in groups.resampled_sums(stacked, counts):
+        for batch, sums in groups.resampled_sums(stacked, self._counts(bootstrap)):
             with np.errstate(invalid="ignore", divide="ignore"):
                 means = sums[1:] / sums[0]
                 own_means = dict(zip(own, means[: len(own)], strict=True))
                 reference_means = dict(zip(reference, means[len(own) :], strict=True))
-                batches.append(statistics.scores_from(own_means, reference_means, sums[0], value_range))
-        draws = {score: np.concatenate([batch[score] for batch in batches]) for score in batches[0]}
-        return {score: np.where(np.isfinite(values), values, np.nan) for score, values in draws.items()}
+                scores = statistics.scores_from(own_means, reference_means, sums[0], value_range[batch])
+            draws = np.array(
+                [values.T for values in scores.values()]
+            )  # each group's draws lie together, to be sorted
+            draws[np.isinf(draws)] = np.nan
+            yield batch, np.moveaxis(draws, -1, 0)
 
 
 def aligned(forecast: xr.Dataset, observed: xr.DataArray) -> xr.Dataset:
@@ -191,6 +188,23 @@ def aligned(forecast: xr.Dataset, observed: xr.DataArray) -> xr.Dataset:
     return forecast.reindex_like(observed, copy=False).transpose("init", "lead", ...)
 
 
+def summarised(forecast: xr.Dataset, observed: xr.DataArray, count: int, limits: Floats | None) -> xr.Dataset:
+    """An `aligned` forecast with any members replaced by what `ensembles.summarise` keeps of them."""
+    if "members" not in forecast:
+        return forecast
+    summary = summarise(forecast["members"].values, observed.values, str(observed.name), count, limits)
+    variables = {name: (("init", "lead"), values) for name, values in summary.items()}
+    return forecast.drop_dims("member").assign(variables).assign_attrs(member_count=count)
+
+
+def limits_of(observed: xr.DataArray, climatology: xr.Dataset | None) -> Floats:
+    """The edges of the categories. They are NaN where they need a `summarised` climatology, and lack one."""
+    if climatology is not None and "lower" in climatology:
+        return np.stack([climatology[name].values for name in LIMITS])
+    return np.stack(category_limits(str(observed.name), np.full((*observed.shape, 1), np.nan)))
+
+
 def has_values(forecast: xr.Dataset) -> np.ndarray:
     """Which ``(init, lead)`` of an `aligned` forecast have all its variables. One member is enough."""
-    return np.all([np.isfinite(np.atleast_3d(array)).any(axis=-1) for array in forecast.values()], axis=0)
+    arrays = [forecast[name] for name in ("forecast", "members", *EVENTS) if name in forecast]
+    return np.all([np.isfinite(np.atleast_3d(array)).any(axis=-1) for array in arrays], axis=0)

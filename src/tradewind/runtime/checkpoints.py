@@ -9,7 +9,7 @@ import pickle
 import shutil
 import time
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -131,19 +131,30 @@ class Checkpoints:
         self, executor: Executor[Any, Arrays], items: Sequence[Any], label: str, progress: Progress | None
     ) -> list[Arrays]:
         """As `Executor.map`, without the items that are done. A quick job writes nothing."""
-        done = {}
-        if self.folder is not None and self.folder.is_dir():
-            done = {k: saved for k in range(len(items)) if (saved := self.load("item", k)) is not None}
-        left, unsaved, saved_at = [k for k in range(len(items)) if k not in done], [], time.monotonic()
-        with closing(executor.results([items[k] for k in left])) as results:
-            for k in tracked(left, label, progress if left else None):
-                done[k] = next(results)
-                unsaved.append(k)
+        return list(self.results(executor, items, label, progress))
+
+    def results(
+        self, executor: Executor[Any, Arrays], items: Sequence[Any], label: str, progress: Progress | None
+    ) -> Generator[Arrays, None, None]:
+        """As `map`, one result at a time."""
+        is_begun = self.folder is not None and self.folder.is_dir()
+        done = {k for k in range(len(items)) if is_begun and self.path("item", k).is_file()}
+        left, unsaved, saved_at = (
+            [item for k, item in enumerate(items) if k not in done],
+            {},
+            time.monotonic(),
+        )
+        with closing(executor.results(left)) as results:
+            for k in tracked(range(len(items)), label, progress if left else None):
+                if k in done:
+                    yield self.load("item", k) or executor.work(items[k])
+                    continue
+                unsaved[k] = result = next(results)
                 if time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES:
-                    for each in unsaved:
-                        self.save(done[each], "item", each)
-                    unsaved, saved_at = [], time.monotonic()
-        return [done[k] for k in range(len(items))]
+                    for each, arrays in unsaved.items():
+                        self.save(arrays, "item", each)
+                    unsaved, saved_at = {}, time.monotonic()
+                yield result
 
 
 def _job_folder(parent: Path, dependencies: Any) -> Path:

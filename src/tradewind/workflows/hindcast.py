@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from tradewind import indices, timeline
@@ -304,17 +305,29 @@ def named_models(models: Any) -> dict[str, Model]:
     return named
 
 
-def labelled(forecasts: Mapping[str, Forecast], data: Inputs, labels: Sequence[str]) -> xr.Dataset:
-    """Several models' forecasts of the same task as one dataset."""
-    parts = [forecast.to_dataset() for forecast in forecasts.values()]
-    result = xr.concat(parts, "model", data_vars="all", coords="minimal", join="override", compat="override")
+def labelled(forecasts: dict[str, Forecast], data: Inputs, labels: Sequence[str]) -> xr.Dataset:
+    """Several models' forecasts of one task as one dataset. They leave the dict, so none is held twice."""
+    names = list(forecasts)
+    notes = [f"{name}: {note}" for name, forecast in forecasts.items() for note in forecast.notes]
+    result = forecasts.pop(names[0]).to_dataset()
+    for key in list(result):
+        result[key] = _with_room_for_models(result[key].variable, len(names))
+    for k, name in enumerate(names[1:], 1):
+        for key, array in forecasts.pop(name).to_dataset().items():
+            result[key].values[k] = array.values
     units = {str(data.attrs(series).get("units", "")) for series in result["target"].values}
     if len(units) == 1:
         result["forecast"].attrs["units"] = result["members"].attrs["units"] = units.pop()
-    notes = [f"{name}: {note}" for name, forecast in forecasts.items() for note in forecast.notes]
-    return result.assign_coords(model=list(forecasts), target=list(labels)).assign_attrs(
-        notes="\n".join(notes)
-    )
+    return result.assign_coords(model=names, target=list(labels)).assign_attrs(notes="\n".join(notes))
+
+
+def _with_room_for_models(first: xr.Variable, count: int) -> xr.Variable:
+    """The first model's values on a new ``model`` axis. The rest takes no memory until it is filled."""
+    values = first.values[None]
+    if count > 1 or not values.flags.writeable:
+        values = np.empty((count, *first.shape))
+        values[0] = first.values
+    return xr.Variable(("model", *first.dims), values, first.attrs)
 
 
 def describe(model: Model) -> str:

@@ -13,16 +13,17 @@ from tradewind.data.archives.terciles import holds_terciles
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.results import Forecasts, gather
 from tradewind.errors import InputError, ShortRecordError
-from tradewind.evaluate.hindcast import run
+from tradewind.evaluate.ensembles import summarise
+from tradewind.evaluate.hindcast import run_summarised
 from tradewind.evaluate.significance import Bootstrap
 from tradewind.evaluate.splits import SCHEMES
-from tradewind.evaluate.verify import Verification
-from tradewind.forecast import Task
+from tradewind.evaluate.verify import Verification, aligned, limits_of, summarised
+from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.models.registry import REFERENCES, as_model
 from tradewind.prepare.series import Years
 from tradewind.timeline import Floats
-from tradewind.workflows.hindcast import labelled, listed, resolve_target
+from tradewind.workflows.hindcast import listed, resolve_target
 
 MAX_SCALE_RATIO = 5  # between the forecasts' variation and the truth's
 
@@ -267,37 +268,59 @@ def verification(forecasts: Forecasts, data: Data, target: str | None = None) ->
     name, inits = str(past["target"].item()), timeline.months_of(past["init"].values)
     leads, window = tuple(past["lead"].values.tolist()), int(past.attrs["window"])
     task = Task((resolve_target(inputs, name, window)[1],), leads, window, members=past.sizes["member"])
-    past = _with_references(past, inputs, task).assign_coords(target=index.name if index else name)
-    series = _observed_series(inputs, str(past["target"].item()), window)
+    name = index.name if index else name
+    series = _observed_series(inputs, name, window)
     truth = dataclasses.replace(task, targets=(series,)).observed(inputs, inits)[:, 0]
     _check_truth(past.isel(model=0), inputs, series, truth)
+    coords = {"init": inits, "lead": past["lead"].values}
+    observed = xr.DataArray(truth, coords, ("init", "lead"), name, past.attrs)
+    by_month = past.reset_coords(drop=True).assign_coords(coords)
+    models = {str(model): by_month.sel(model=model, drop=True) for model in past["model"].values}
+    try:
+        models |= _references(models, observed, inputs, task)
+    except ShortRecordError as error:
+        observed = _with_note(observed, f"There are no references. {error}")
     has_start = past["forecast"].notnull().any("lead")
     if unshared := int((has_start.any("model") & ~has_start.all("model")).sum()):
         note = f"{unshared} starts are left out, because not every model forecast from them."
-        past = _with_note(past, note)
-    return Verification.of_hindcast(past, truth)
+        observed = _with_note(observed, note)
+    return Verification(models, observed)
 
 
-def _with_references(past: xr.Dataset, inputs: Inputs, task: Task) -> xr.Dataset:
-    """Add the reference models that the forecasts lack, run from the same starts under the same scheme."""
-    absent = [name for name in REFERENCES if name not in past["model"].values]
-    if not absent:
-        return past
-    options = json.loads(past.attrs.get("settings", "{}")).get("scheme", {})
-    scheme, inits = SCHEMES[past.attrs["scheme"]](**options), timeline.months_of(past["init"].values)
-    try:
-        forecasts = {name: run(as_model(name), inputs, task, inits, scheme) for name in absent}
-    except ShortRecordError as error:
-        return _with_note(past, f"There are no references. {error}")
-    references = labelled(forecasts, inputs, [past["target"].item()]).isel(target=0).drop_vars("valid_time")
-    return xr.concat(
-        [past, references], "model", data_vars="all", coords="minimal", join="override", compat="override"
-    )
+def _references(
+    models: dict[str, xr.Dataset], observed: xr.DataArray, inputs: Inputs, task: Task
+) -> dict[str, xr.Dataset]:
+    """The reference models, summarised. Those that ``models`` lack are run under the same scheme."""
+    options = json.loads(observed.attrs.get("settings", "{}")).get("scheme", {})
+    inits = observed["init"].values.copy()
+
+    def reference(name: str, limits: Floats | None) -> xr.Dataset:
+        if name in models:
+            return summarised(aligned(models[name], observed), observed, task.members, limits)
+
+        def summary(forecast: Forecast) -> dict[str, Floats]:
+            assert forecast.members is not None
+            rows = np.isin(inits, forecast.inits)
+            edges = None if limits is None else limits[:, rows]
+            found = summarise(
+                forecast.members[:, 0], observed.values[rows], str(observed.name), task.members, edges
+            )
+            return {key: values[None] for key, values in (found | {"forecast": forecast.mean[:, 0]}).items()}
+
+        scheme = SCHEMES[observed.attrs["scheme"]](**options)
+        arrays = run_summarised(as_model(name), inputs, task, inits, scheme, summary)
+        variables = {key: (observed.dims, values[0]) for key, values in arrays.items()}
+        return xr.Dataset(variables, observed.coords, {"member_count": task.members})
+
+    climatology = reference("climatology", None)
+    limits = limits_of(observed, climatology)
+    return {name: climatology if name == "climatology" else reference(name, limits) for name in REFERENCES}
 
 
 def _check_truth(past: xr.Dataset, data: Inputs, series: str, truth: Floats) -> None:
     """Refuse observations that seem to be totals, or in other units than the forecasts."""
     attrs, members = data.attrs(series), past["members"].transpose("init", "lead", "member").values
+    members = members[..., :: max(members.shape[-1] // Task.members, 1)]  # enough for their mean and spread
     if units.differ(attrs.get("units", ""), past["forecast"].attrs.get("units", "")):
         raise InputError(
             f"{series} is in {attrs['units']}, but the forecasts are in {past['forecast'].attrs['units']}. "
@@ -325,8 +348,8 @@ def _inputs_on_same_base(data: Data, past: xr.Dataset) -> Inputs:
     return as_inputs(data, before=timeline.parse_month(start))[0]
 
 
-def _with_note(past: xr.Dataset, note: str) -> xr.Dataset:
-    return past.assign_attrs(notes=f"{past.attrs.get('notes', '')}\n{note}".strip())
+def _with_note(observed: xr.DataArray, note: str) -> xr.DataArray:
+    return observed.assign_attrs(notes=f"{observed.attrs.get('notes', '')}\n{note}".strip())
 
 
 def _observed_series(data: Inputs, name: str, window: int) -> str:

@@ -11,13 +11,15 @@ from tradewind.timeline import Floats
 
 
 def crps(members: Floats, observed: Floats) -> Floats:
-    """The continuous ranked probability score of members on the last axis, in the observations' units.
+    """The continuous ranked probability score of members on the last axis, in the observations' units."""
+    return crps_of_sorted(np.sort(members, axis=-1), observed)
 
-    It is E|X − y| − E|X − X′| / 2. Sorting gives the second term without forming every pair of members.
-    """
+
+def crps_of_sorted(members: Floats, observed: Floats) -> Floats:
+    """The `crps`, E|X − y| − E|X − X′| / 2. Members in rising order give the second term without pairs."""
     count = members.shape[-1]
     mean_error = np.abs(members - observed[..., None]).mean(axis=-1)
-    return mean_error - np.sort(members, axis=-1) @ (2 * np.arange(count) + 1 - count) / count**2
+    return mean_error - members @ (2 * np.arange(count) + 1.0 - count) / count**2
 
 
 def brier_score(probability: Floats, occurred: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from tradewind.evaluate.scores.continuous import correlation_from_moments, moment_terms
 from tradewind.evaluate.scores.probabilistic import (
     brier_score,
-    crps,
+    crps_of_sorted,
     probability_bin,
     ranked_probability_score,
 )
@@ -21,6 +21,7 @@ COVERAGES = (50, 80, 95)  # percent
 RELIABILITY_BINS = 5
 MIN_CORRELATED = 5  # cases; two points always lie on a line
 MOMENTS = ("f", "o", "ff", "oo", "fo")
+MEMBER_STATISTICS = ("crps", *(f"coverage_{coverage}" for coverage in COVERAGES))
 SKILL_STATISTICS = ("crps", "rps", "brier_below", "brier_above")  # those that the climatology must supply
 
 
@@ -34,10 +35,13 @@ def of_mean(mean: Floats, observed: Floats) -> dict[str, Floats]:
 
 def of_members(members: Floats, observed: Floats) -> dict[str, Floats]:
     """The statistics of an ensemble, as ``(case, member)``."""
-    members = np.sort(members, axis=-1)  # once, which speeds up all that follows
-    statistics = {"crps": crps(members, observed)}
+    members = np.sort(members, axis=-1)
+    statistics = {"crps": crps_of_sorted(members, observed)}
+    # The quantiles of the ranks say where those of the members lie, so that no case is searched again.
     levels = 0.5 + np.outer(COVERAGES, [-1, 1]) / 200
-    limits = np.quantile(members, levels, axis=-1, method="hazen")
+    ranks = np.quantile(np.arange(members.shape[-1]), levels, method="hazen")
+    under, over = (members.T[rounded(ranks).astype(int)] for rounded in (np.floor, np.ceil))
+    limits = under + (over - under) * (ranks % 1)[..., None]
     for coverage, (low, high) in zip(COVERAGES, limits, strict=True):
         statistics[f"coverage_{coverage}"] = (low <= observed) & (observed <= high)
     return statistics
@@ -88,3 +92,6 @@ def scores_from(
         "reliability": np.sum(reliability_terms, axis=0),
         **{f"coverage_{coverage}": means[f"coverage_{coverage}"] for coverage in COVERAGES},
     }
+
+
+SCORES = tuple(scores_from({}, {}, np.ones(1), np.ones(1)))
