@@ -163,3 +163,24 @@ def test_gauges_without_units_are_in_the_forecasts_millimetres(tmp_path):
     spring = totals.assign_coords(time=pd.to_datetime(["2019-04-01"]))
     with pytest.raises(tw.InputError, match="one value a year"):
         tw.verify([totals, spring], years)
+
+
+def test_cpts_amounts_get_the_known_scores(rain, command, tmp_path):
+    totals = 92 * rain.isel(time=rain["time"].dt.month == 11)
+    forecast = (10 + (totals + totals.mean()) / 2).assign_attrs(units="mm", window=3)
+    tw.data.write(forecast.to_dataset(name="prcp"), tmp_path / "amounts.tsv")
+    scores = tw.verify(tmp_path / "amounts.tsv", rain, normal="1989-2020")
+    variance, years = totals.var().item(), totals.sizes["time"]
+    square = 10**2 + variance / 4
+    # A normal that leaves out the year itself is further from that year, by this factor.
+    expected = [1, 10, np.sqrt(square), 1 - square / (variance * (years / (years - 1)) ** 2)]
+    found = [scores[f"mean_{name}"].item() for name in ("correlation", "bias", "rmse", "msss")]
+    assert found == pytest.approx(expected, rel=1e-3)
+    assert scores["mean_msss_low"] < scores["mean_msss"] < scores["mean_msss_high"]
+
+    rain.sel(time="2020").to_netcdf(tmp_path / "2020.nc")
+    result = command(
+        "verify", tmp_path / "amounts.tsv", "--data", tmp_path / "2020.nc", "--out", tmp_path / "out"
+    )
+    assert "needs a normal" in result.err
+    assert pd.read_csv(tmp_path / "out/places.csv")["observed"].tolist() == pytest.approx([2.5 * 92] * 6)

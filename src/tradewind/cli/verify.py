@@ -18,7 +18,7 @@ def verify(
     forecasts: Annotated[
         list[Path],
         Argument(
-            help="hindcast.nc, forecast.nc or rain.nc; CPT's probabilities; archives of IRI, CPC or NMME; "
+            help="hindcast.nc, forecast.nc or rain.nc; CPT's forecasts; archives of IRI, CPC or NMME; "
             "or your own tables."
         ),
     ],

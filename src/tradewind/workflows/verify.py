@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import extras, indices, timeline, units
+from tradewind.data.archives.amounts import holds_amounts
 from tradewind.data.archives.terciles import holds_terciles
 from tradewind.data.history import Data, as_inputs
 from tradewind.data.results import Forecasts, gather
@@ -82,6 +83,7 @@ def verify(
 
         Tercile forecasts get ``mean_rpss``, ``mean_roc_area``, ``hit_share``, the maps ``rpss`` and
         ``roc_area``, the ROC curves and the reliability table, and each season's ``observed_category``.
+        CPT's amounts get the maps ``msss``, ``correlation``, ``rmse`` and ``bias``, and their means.
 
     Raises
     ------
@@ -250,8 +252,9 @@ def to_climpred(forecasts: Forecasts, data: Data, *, target: str | None = None) 
 
 
 def is_of_terciles(forecasts: Any, normal: Years | None) -> bool:
-    """Whether any of the forecasts is of a field's terciles. Only those take a ``normal``."""
-    if any(map(holds_terciles, forecasts if isinstance(forecasts, list | tuple) else [forecasts])):
+    """Whether any of the forecasts is of a field, as terciles or as amounts. Only those take a ``normal``."""
+    given = forecasts if isinstance(forecasts, list | tuple) else [forecasts]
+    if any(holds_terciles(each) or holds_amounts(each) for each in given):
         return True
     if normal:
         raise InputError(

@@ -19,7 +19,6 @@ from tradewind.data.provenance import check_format
 from tradewind.data.tabular.encoding import decode
 from tradewind.data.tabular.table_file import table_bytes
 from tradewind.errors import InputError
-from tradewind.prepare import amounts
 
 ANY_LEAD = -1
 SUM_TOLERANCE = 0.035  # of three probabilities from 1, which allows for rounding
@@ -71,7 +70,7 @@ def named(source: Any) -> tuple[str, Any]:
 
 
 def holds_terciles(source: Any) -> bool:
-    """Whether a source is a forecast of a field, as opposed to one of an index."""
+    """Whether a source gives the odds of a field's terciles."""
     source = named(source)[1]
     if isinstance(source, xr.Dataset):
         return _has_odds(source)
@@ -81,10 +80,9 @@ def holds_terciles(source: Any) -> bool:
         if containers.is_netcdf(source):
             with containers.open_lazily(source) as dataset:
                 return _has_odds(dataset)
-        opening = _opening(source)
+        opening = opening_of(source)
     if "xmlns:cpt" in opening:
-        field = re.search(r"cpt:field=([^,\s]*)", opening)
-        return "cpt:ncats" in opening or "cpt:C=" in opening or bool(field and amounts.is_rain(field[1], ""))
+        return "cpt:ncats" in opening or "cpt:C=" in opening
     headings = set(re.split(r'["\s]*[,;]["\s]*', opening.partition("\n")[0].strip()))
     return set(cpt.CATEGORIES) <= headings and bool(headings & {"lat", "station"})
 
@@ -103,7 +101,7 @@ def _has_odds(dataset: xr.Dataset) -> bool:
     return "category" in dims and bool(dims & {"lat", "station"})
 
 
-def _opening(path: Path) -> str:
+def opening_of(path: Path) -> str:
     """The start of a text file. Without its zero bytes, it reads the same in any encoding."""
     with path.open("rb") as file:
         return file.read(_OPENING_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
@@ -125,10 +123,7 @@ def _from_cpt(text: str) -> xr.Dataset:
     fields = cpt.parse(text)
     fields = fields[[name for name, array in fields.items() if "category" in array.dims]]
     if not fields:
-        raise InputError(
-            "it holds amounts, not probabilities. Give the file of CPT's forecast probabilities, "
-            "and the observations with --data."
-        )
+        raise InputError("it has no categories. Give the file of CPT's forecast probabilities.")
     shares = np.array(re.findall(r"cpt:clim_prob=(\d*\.\d+)", text), float)
     if fields.sizes["category"] != len(cpt.CATEGORIES) or np.any(np.abs(shares - 1 / 3) > 0.015):
         raise InputError("its categories are not terciles. Give three that are equally likely in the normal.")

@@ -1,4 +1,4 @@
-"""The page that compares issued tercile forecasts of a field with what was observed."""
+"""The pages that compare issued forecasts of a field with what was observed."""
 
 from functools import partial
 from typing import Any
@@ -45,6 +45,26 @@ def verification_page(scores: xr.Dataset) -> str:
         charts=dict(zip(scores["model"].values, zip(charts[::2], charts[1::2], strict=True), strict=False)),
         skill_maps=skill_maps,
         category_labels=terciles.CATEGORY_LABELS,
+    )
+
+
+def amounts_page(scores: xr.Dataset) -> str:
+    """The page for the result of `tradewind.verify` on forecasts of amounts."""
+    quantity, first = scores.attrs["quantity"], scores.isel(model=0)
+    latest, colours = first.isel(case=-1), maps.DRY_WET if quantity == "rain" else maps.WARM_COLD
+    units = scores["observed"].attrs.get("units", "the observations’ units")
+    error = latest["forecast"] - latest["observed"]
+    panels = [maps.map_panel(f"Forecast minus observed, {_label(latest)} ({units}).", error, colours=colours)]
+    if first["correlation"].count():
+        panels.append(maps.map_panel("Correlation at each place.", first["correlation"], limit=1))
+    return render(
+        "report/pages/verification_amounts.html",
+        scores=scores,
+        subject=quantity if quantity != "other" else scores.attrs["variable"],
+        seasons=scores["season"].values.tolist(),
+        units=units,
+        is_short=len(np.unique(scores["valid_time"].dt.year)) < ENOUGH_YEARS,
+        panels=panels,
     )
 
 

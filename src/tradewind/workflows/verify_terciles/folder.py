@@ -1,4 +1,4 @@
-"""Writes the verification of tercile forecasts as a page, tables and a netCDF file."""
+"""Writes the verification of a field's forecasts as a page, tables and a netCDF file."""
 
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from tradewind.data.archives import terciles as archive
 from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
 from tradewind.evaluate.terciles import CATEGORIES
+from tradewind.workflows.verify_terciles.amounts import MEAN_SCORES
 from tradewind.workflows.verify_terciles.scoring import verify_terciles
 
 FILES = ("index.html", "skill.csv", "skill_by_season.csv", "places.csv", "verification.nc")
@@ -21,7 +22,7 @@ MAX_ROWS = 500_000  # of places.csv, which keeps the latest seasons
 
 def write_verification(forecasts: Any, data: Any, out: str | Path, **options: Any) -> xr.Dataset:
     """Score as `verify_terciles` does with the ``options``, and write the folder ``out``."""
-    from tradewind.report.pages.verification import verification_page
+    from tradewind.report.pages.verification import amounts_page, verification_page
 
     files = [archive.named(each)[1] for each in sources.flat([forecasts])]
     inputs = [*files, *sources.flat([data])]
@@ -36,21 +37,28 @@ def write_verification(forecasts: Any, data: Any, out: str | Path, **options: An
             )
     destinations.check_folder(out, FILES, inputs)
     scores = verify_terciles(forecasts, data, **options)
-    tables = {
-        "skill.csv": summary(scores),
-        "skill_by_season.csv": _by_season(scores),
-        "places.csv": _by_place(scores),
-    }
+    if "probability" in scores:
+        page, by_season, by_place = verification_page(scores), _by_season(scores), _by_place(scores)
+    else:
+        page, by_season, by_place = amounts_page(scores), *_amount_tables(scores)
+    tables = {"skill.csv": summary(scores), "skill_by_season.csv": by_season, "places.csv": by_place}
     writers: dict[str, Any] = {
         name: partial(write_csv, rows, float_format="%.6g") for name, rows in tables.items()
     }
     writers["verification.nc"] = partial(cf.write_netcdf, scores)
-    destinations.write_folder(out, verification_page(scores), writers, inputs=inputs)
+    destinations.write_folder(out, page, writers, inputs=inputs)
     return scores
 
 
 def summary(scores: xr.Dataset) -> pd.DataFrame:
     """A row for each forecaster, over all the seasons and places."""
+    if "probability" not in scores:
+        means = {name.removeprefix("mean_"): scores[name].values for name in MEAN_SCORES}
+        counts = {
+            "seasons": scores.sizes["case"],
+            "places": int(scores["observed"].count("case").astype(bool).sum()),
+        }
+        return pd.DataFrame({"model": scores["model"].values, **counts, **means})
     columns = {f"rpss{end}": scores[f"mean_rpss{end}"].values for end in ("", "_low", "_high")}
     columns |= {f"roc_area_{name}": scores["mean_roc_area"].sel(category=name).values for name in CATEGORIES}
     return pd.DataFrame(
@@ -62,6 +70,14 @@ def summary(scores: xr.Dataset) -> pd.DataFrame:
             "hit_share": scores["hit_share"].values[:, 0],
         }
     )
+
+
+def _amount_tables(scores: xr.Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The scores by season, and the values by place."""
+    columns = {"places": scores["count"], "rmse": scores["rmse_by_case"], "bias": scores["bias_by_case"]}
+    latest = scores.isel(case=slice(-max(MAX_ROWS // scores["rmse"].size, 1), None))
+    by_place = _table(latest[["forecast", "observed"]], list(scores["observed"].dims[1:]))
+    return _table(xr.Dataset(columns), []), by_place.dropna(subset="observed")
 
 
 def _by_season(scores: xr.Dataset) -> pd.DataFrame:

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tradewind import timeline
-from tradewind.data.archives import terciles
+from tradewind.data.archives import amounts, terciles
+from tradewind.data.archives.amounts import IssuedAmounts
 from tradewind.data.archives.terciles import ANY_LEAD, IssuedOdds
 from tradewind.errors import InputError
 
@@ -37,7 +38,8 @@ class Case(NamedTuple):
         return timeline.period_label(self.first, self.window)
 
 
-Forecaster = dict[Case, IssuedOdds]
+Issued = TypeVar("Issued", IssuedOdds, IssuedAmounts)
+Forecaster = dict[Case, Issued]
 
 
 def read_forecasters(sources: Sequence[Any], notes: list[str]) -> dict[str, Forecaster]:
@@ -46,15 +48,17 @@ def read_forecasters(sources: Sequence[Any], notes: list[str]) -> dict[str, Fore
     Unnamed files that share no season are one forecaster's issues. Otherwise files belong together if their
     names differ only in their digits, and failing that each stands alone.
     """
-    files = []
+    files: list[tuple[str, tuple[str, str, str], list[Any]]] = []
+    are_amounts = all(map(amounts.holds_amounts, sources))
     for number, source in enumerate(sources, 1):
         name, file = terciles.named(source)
         if isinstance(file, Path) and not file.exists():
             raise InputError(f"{file} does not exist. Give the file of a forecast.")
-        if not terciles.holds_terciles(file):
+        if not (are_amounts or terciles.holds_terciles(file)):
             label = file if isinstance(file, Path) else f"Forecast {number}"
             raise InputError(f"{label} holds no tercile odds of a field, as the others do. Verify it apart.")
-        files.append((name, _names_for(file, number, len(sources)), terciles.read(file)))
+        issued = amounts.read(file) if are_amounts else terciles.read(file)
+        files.append((name, _names_for(file, number, len(sources)), issued))
     unnamed = [own for name, own, _ in files if not name]
     if len({own[0] for own in unnamed}) > 1 and (
         one := _grouped([(name or "all issues", issued) for name, _, issued in files])
@@ -86,8 +90,8 @@ def common_cases(forecasters: dict[str, Forecaster], notes: list[str]) -> list[C
     return common
 
 
-def forecast_of(forecaster: Forecaster, case: Case) -> IssuedOdds | None:
-    """A forecaster's odds for a case, if it has any."""
+def forecast_of(forecaster: Forecaster[Issued], case: Case) -> Issued | None:
+    """A forecaster's forecast for a case, if it has one."""
     return forecaster.get(case) or forecaster.get(case._replace(lead=ANY_LEAD))
 
 
@@ -109,7 +113,7 @@ def _names_for(file: Any, number: int, count: int) -> tuple[str, str, str]:
     return re.sub(r"[\W_]*\d+", "", name).strip("_- ") or "forecast", name, str(file)
 
 
-def _grouped(files: list[tuple[str, list[IssuedOdds]]]) -> dict[str, Forecaster] | None:
+def _grouped(files: list[tuple[str, list[Issued]]]) -> dict[str, Forecaster] | None:
     """The forecasts under each name, or None if a name would then have two of one season."""
     grouped: dict[str, Forecaster] = defaultdict(dict)
     for name, issued in files:

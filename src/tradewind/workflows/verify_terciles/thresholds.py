@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -45,9 +45,7 @@ def thresholds_for(
     ``observed`` has the observations' own places, and ``first_year`` is that of the first season verified.
     """
     stated = next(filter(None, map(_stated_normal, forecasts)), None)
-    is_other_year = record.years != case.year
-    period = normal or _default_period(record.years, is_other_year, stated, first_year)
-    is_normal = is_other_year & (record.years >= period[0]) & (record.years <= period[1])
+    period, is_normal = normal_years(case, record, normal, stated, first_year)
     own = _of_record(record, is_normal) if is_normal.sum() >= normals.MIN_YEARS else None
     holder = None if normal else next((each for each in forecasts if each.terciles is not None), None)
     issued = None if holder is None else _as_issued(holder, case, record, observed, layout)
@@ -74,6 +72,19 @@ def thresholds_for(
     if holder:
         note += " The forecast’s own terciles do not fit these observations, so they are not used."
     return Thresholds(own, note)
+
+
+def normal_years(
+    case: Case,
+    record: SeasonRecord,
+    normal: tuple[int, int] | None,
+    stated: tuple[int, int] | None,
+    first_year: int,
+) -> tuple[tuple[int, int], np.ndarray]:
+    """The normal's period, and which years of the record count in it. The case's own never does."""
+    is_other_year = record.years != case.year
+    period = normal or _default_period(record.years, is_other_year, stated, first_year)
+    return period, is_other_year & (record.years >= period[0]) & (record.years <= period[1])
 
 
 def _stated_normal(forecast: IssuedOdds) -> tuple[int, int] | None:
@@ -110,13 +121,12 @@ def _as_issued(
     # A gauge varies more than the mean of a grid's cell, so neither's terciles fit the other.
     if terciles is None or len({"station" in each.dims for each in (terciles, observed, layout)}) > 1:
         return None
-    convert = converter(units, _millimetres_a_day(forecast, case), record)
+    convert = converter(units, millimetres_a_day(forecast.attrs, case), record)
     return convert and convert(places.onto(terciles, layout).values.reshape(2, -1).astype(float))
 
 
-def _millimetres_a_day(forecast: IssuedOdds, case: Case) -> float | None:
-    """The size of the unit of the forecast's terciles, if they are of rain and the file makes it plain."""
-    attrs = forecast.attrs
+def millimetres_a_day(attrs: dict[str, Any], case: Case) -> float | None:
+    """The size of the unit of a forecast's values, if they are of rain and its attributes make it plain."""
     if "millimetres_a_day" in attrs:
         return float(attrs["millimetres_a_day"])
     months = timeline.month_of(_COMMON_YEAR, np.array(case.months))
