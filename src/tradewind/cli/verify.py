@@ -39,10 +39,10 @@ def verify(
     from tradewind.data.results import is_result
     from tradewind.workflows import scorecard
     from tradewind.workflows.leaderboard import FILES
-    from tradewind.workflows.verify import is_of_terciles
+    from tradewind.workflows.verify import is_of_fields
 
-    if is_of_terciles(forecasts, normal):
-        from tradewind.workflows.verify_terciles import folder
+    if is_of_fields(forecasts, normal):
+        from tradewind.workflows.verify_fields import folder
 
         if base:
             raise InputError("--base applies to indices. Give the years of a field's terciles with --normal.")

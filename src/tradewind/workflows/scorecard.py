@@ -14,7 +14,7 @@ from tradewind.data.text_files import write_csv
 from tradewind.evaluate.significance import Bootstrap
 from tradewind.prepare.series import Years
 from tradewind.workflows.outlook.summary import track_record
-from tradewind.workflows.verify import is_of_terciles, verification
+from tradewind.workflows.verify import is_of_fields, verification
 
 _BREAKDOWNS = ("start_month", "season", "decade")
 FILES = ("index.html", "skill.csv", *(f"skill_by_{by}.csv" for by in _BREAKDOWNS))
@@ -58,8 +58,8 @@ def write_scorecard(
     InputError
         If the forecasts cannot be scored, or writing to ``out`` would overwrite one of the inputs.
     """
-    if is_of_terciles(forecasts, normal):
-        from tradewind.workflows.verify_terciles.folder import write_verification
+    if is_of_fields(forecasts, normal):
+        from tradewind.workflows.verify_fields.folder import write_verification
 
         return write_verification(forecasts, data, out, variable=target, normal=normal)
     from tradewind.report.pages.scorecard import scorecard_page

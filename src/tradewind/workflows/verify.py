@@ -103,10 +103,10 @@ def verify(
     >>> skill["correlation"].sel(model="persistence").values.round(2).tolist()
     [0.9, 0.19]
     """
-    if is_of_terciles(forecasts, normal):
-        from tradewind.workflows.verify_terciles.scoring import verify_terciles
+    if is_of_fields(forecasts, normal):
+        from tradewind.workflows.verify_fields.scoring import verify_fields
 
-        return verify_terciles(forecasts, data, variable=target, normal=normal, level=level)
+        return verify_fields(forecasts, data, variable=target, normal=normal, level=level)
     bootstrap = Bootstrap(level, block, resamples)
     if isinstance(forecasts, xr.Dataset) and "target" in forecasts.dims and target is None:
         names = forecasts["target"].values
@@ -251,7 +251,7 @@ def to_climpred(forecasts: Forecasts, data: Data, *, target: str | None = None) 
     return HindcastEnsemble._construct_direct(datasets, kind="hindcast").add_observations(observed)
 
 
-def is_of_terciles(forecasts: Any, normal: Years | None) -> bool:
+def is_of_fields(forecasts: Any, normal: Years | None) -> bool:
     """Whether any of the forecasts is of a field, as terciles or as amounts. Only those take a ``normal``."""
     given = forecasts if isinstance(forecasts, list | tuple) else [forecasts]
     if any(holds_terciles(each) or holds_amounts(each) for each in given):

@@ -10,18 +10,18 @@ from tradewind.evaluate.significance import Bootstrap, block_years
 from tradewind.prepare import regions
 from tradewind.teleconnections.normals import MIN_YEARS
 from tradewind.timeline import Floats
-from tradewind.workflows.verify_terciles import places
-from tradewind.workflows.verify_terciles.forecasters import Case
-from tradewind.workflows.verify_terciles.observations import converter
-from tradewind.workflows.verify_terciles.pairs import MIN_INTERVAL_YEARS, NO_PLACES, Pairs, mapped
-from tradewind.workflows.verify_terciles.thresholds import millimetres_a_day, normal_years
+from tradewind.workflows.verify_fields import places
+from tradewind.workflows.verify_fields.forecasters import Case
+from tradewind.workflows.verify_fields.observations import converter
+from tradewind.workflows.verify_fields.pairs import MIN_INTERVAL_YEARS, NO_PLACES, FieldPairs, mapped
+from tradewind.workflows.verify_fields.thresholds import millimetres_a_day, normal_years
 
 MEAN_SCORES = ("mean_msss", "mean_msss_low", "mean_msss_high", "mean_correlation", "mean_rmse", "mean_bias")
 FAR_OFF = 4  # the forecasts' mean error, in standard deviations of the observations, that is worth a note
 
 
 def score_amounts(
-    pairs: Pairs[IssuedAmounts], normal: tuple[int, int] | None, level: float, notes: list[str]
+    pairs: FieldPairs[IssuedAmounts], normal: tuple[int, int] | None, level: float, notes: list[str]
 ) -> xr.Dataset:
     """Score the amounts at each place and over the whole field, beside the normal as a forecast."""
     cases, layout = list(pairs.records), pairs.layout
@@ -86,7 +86,7 @@ def score_amounts(
     return pairs.labelled(result, {"normal": normal, "level": level}, notes)
 
 
-def _in_observed_units(forecast: IssuedAmounts, case: Case, pairs: Pairs) -> Floats:
+def _in_observed_units(forecast: IssuedAmounts, case: Case, pairs: FieldPairs) -> Floats:
     units, record = forecast.attrs["units"], pairs.records[case]
     convert = converter(units, millimetres_a_day(forecast.attrs, case), record)
     if convert is None:
@@ -96,7 +96,7 @@ def _in_observed_units(forecast: IssuedAmounts, case: Case, pairs: Pairs) -> Flo
     return convert(places.onto(forecast.values, pairs.layout).values.ravel().astype(float))
 
 
-def _normals(pairs: Pairs, normal: tuple[int, int] | None, notes: list[str]) -> Floats:
+def _normals(pairs: FieldPairs, normal: tuple[int, int] | None, notes: list[str]) -> Floats:
     """The observed mean over each case's normal, as ``(case, place)``. It is NaN with too few years."""
     means, first_year = [], next(iter(pairs.records)).year
     for case, record in pairs.records.items():

@@ -14,9 +14,9 @@ from tradewind.prepare import amounts
 from tradewind.teleconnections import normals
 from tradewind.teleconnections.cells import years_needed
 from tradewind.timeline import Floats
-from tradewind.workflows.verify_terciles import places
-from tradewind.workflows.verify_terciles.forecasters import Case
-from tradewind.workflows.verify_terciles.observations import SeasonRecord, converter
+from tradewind.workflows.verify_fields import places
+from tradewind.workflows.verify_fields.forecasters import Case
+from tradewind.workflows.verify_fields.observations import SeasonRecord, converter
 
 ENOUGH_EARLIER_YEARS = 20  # for a normal that lies wholly before the forecasts
 MAX_BIAS = 0.1  # between two records' terciles, as a share of the distance from the lower to the upper

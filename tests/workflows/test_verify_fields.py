@@ -1,4 +1,4 @@
-"""Issued tercile forecasts of a field, scored against what was observed."""
+"""Issued forecasts of a field, scored against what was observed."""
 
 import numpy as np
 import pandas as pd

@@ -22,7 +22,7 @@ from tradewind.teleconnections.samples import SeasonalField
 from tradewind.teleconnections.settings import Seasonal
 from tradewind.timeline import Floats
 from tradewind.units import differ, difference_to_kelvin, temperature_scale, to_celsius
-from tradewind.workflows.verify_terciles import places
+from tradewind.workflows.verify_fields import places
 
 MARGIN = 3.0  # degrees around the forecasts, which holds the edge cells of a coarse grid
 

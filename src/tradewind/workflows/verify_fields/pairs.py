@@ -1,4 +1,4 @@
-"""Pairs each forecast of a field with what was observed."""
+"""FieldPairs each forecast of a field with what was observed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ from tradewind.prepare import amounts
 from tradewind.teleconnections import rain_units
 from tradewind.timeline import Floats
 from tradewind.units import temperature_scale
-from tradewind.workflows.verify_terciles import observations, places
-from tradewind.workflows.verify_terciles.forecasters import (
+from tradewind.workflows.verify_fields import observations, places
+from tradewind.workflows.verify_fields.forecasters import (
     Case,
     Issued,
     common_cases,
@@ -27,7 +27,7 @@ from tradewind.workflows.verify_terciles.forecasters import (
     read_forecasters,
     span_of,
 )
-from tradewind.workflows.verify_terciles.observations import SeasonRecord
+from tradewind.workflows.verify_fields.observations import SeasonRecord
 
 MIN_INTERVAL_YEARS = 10  # fewer cannot show how much the score varies from year to year
 NO_PLACES = (
@@ -37,7 +37,7 @@ NO_PLACES = (
 
 
 @dataclass(frozen=True)
-class Pairs(Generic[Issued]):
+class FieldPairs(Generic[Issued]):
     """The forecasts and the observations of the seasons that they all have.
 
     Attributes
@@ -91,7 +91,7 @@ class Pairs(Generic[Issued]):
 
 def paired(
     forecasts: Any, data: Any, variable: str | None, mirror: str | Path | None, notes: list[str]
-) -> Pairs:
+) -> FieldPairs:
     """Read the forecasts, and the observations of their seasons and places."""
     given = sources.flat([forecasts])
     forecasters = read_forecasters(given, notes)
@@ -109,7 +109,7 @@ def paired(
     if ("station" in maps[0].dims) != ("station" in fields[0].dims):
         notes.append("Each station is compared with the grid’s cell that it lies in.")
     files = [file for _, file in map(archive.named, given) if isinstance(file, Path)]
-    return Pairs(list(forecasters), issued, records, layout, fields, files)
+    return FieldPairs(list(forecasters), issued, records, layout, fields, files)
 
 
 def mapped(

@@ -13,15 +13,15 @@ from tradewind.data.archives import terciles as archive
 from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
 from tradewind.evaluate.terciles import CATEGORIES
-from tradewind.workflows.verify_terciles.amounts import MEAN_SCORES
-from tradewind.workflows.verify_terciles.scoring import verify_terciles
+from tradewind.workflows.verify_fields.amounts import MEAN_SCORES
+from tradewind.workflows.verify_fields.scoring import verify_fields
 
 FILES = ("index.html", "skill.csv", "skill_by_season.csv", "places.csv", "verification.nc")
 MAX_ROWS = 500_000  # of places.csv, which keeps the latest seasons
 
 
 def write_verification(forecasts: Any, data: Any, out: str | Path, **options: Any) -> xr.Dataset:
-    """Score as `verify_terciles` does with the ``options``, and write the folder ``out``."""
+    """Score as `verify_fields` does with the ``options``, and write the folder ``out``."""
     from tradewind.report.pages.verification import amounts_page, verification_page
 
     files = [archive.named(each)[1] for each in sources.flat([forecasts])]
@@ -36,7 +36,7 @@ def write_verification(forecasts: Any, data: Any, out: str | Path, **options: An
                 f"{out} holds the forecast and its page, which this would replace. Choose another folder."
             )
     destinations.check_folder(out, FILES, inputs)
-    scores = verify_terciles(forecasts, data, **options)
+    scores = verify_fields(forecasts, data, **options)
     if "probability" in scores:
         page, by_season, by_place = verification_page(scores), _by_season(scores), _by_place(scores)
     else:

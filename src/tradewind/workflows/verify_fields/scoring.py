@@ -14,18 +14,18 @@ from tradewind.evaluate import terciles
 from tradewind.prepare import regions
 from tradewind.prepare.series import Years, parse_years
 from tradewind.timeline import Floats
-from tradewind.workflows.verify_terciles import places
-from tradewind.workflows.verify_terciles.amounts import score_amounts
-from tradewind.workflows.verify_terciles.forecasters import (
+from tradewind.workflows.verify_fields import places
+from tradewind.workflows.verify_fields.amounts import score_amounts
+from tradewind.workflows.verify_fields.forecasters import (
     Case,
 )
-from tradewind.workflows.verify_terciles.pairs import MIN_INTERVAL_YEARS, NO_PLACES, mapped, paired
-from tradewind.workflows.verify_terciles.thresholds import thresholds_for
+from tradewind.workflows.verify_fields.pairs import MIN_INTERVAL_YEARS, NO_PLACES, mapped, paired
+from tradewind.workflows.verify_fields.thresholds import thresholds_for
 
 RANKS = ["likeliest", "second", "least likely"]
 
 
-def verify_terciles(
+def verify_fields(
     forecasts: Any,
     data: Any,
     *,

@@ -1,0 +1,1 @@
+"""Scores issued forecasts of a field, as tercile odds or as amounts, against what was observed."""

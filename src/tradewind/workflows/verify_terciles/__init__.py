@@ -1,1 +1,0 @@
-"""Scores issued tercile forecasts of a field, such as rain, against what was observed."""
