@@ -19,7 +19,8 @@ def files(sample, tmp_path, monkeypatch):
 
 def test_a_saved_model_forecasts_as_the_hindcast_does(files, command):
     common = ["--data", "observed.nc", "--guidance", "all.nc"]
-    assert command("fit", *common, "--model", "oscillator", "--out", "model.npz").status == 0
+    fitted = command("fit", *common, "--data", "./observed.nc", "--model", "oscillator", "--out", "model.npz")
+    assert fitted.status == 0 and "Note: wwv is taken from observed.nc" in fitted.err
     done = command("predict", "model.npz", *common, "--out", "next.nc")
     assert "takes in Model A" in done.err
     past = tw.hindcast("oscillator", "observed.nc", start="2023-01", guidance="all.nc")
@@ -33,7 +34,7 @@ def test_a_saved_model_needs_only_the_newest_forecast_and_can_do_without(files):
         tw.predict("model.npz", "observed.nc", guidance=g) for g in ("all.nc", "newest.nc", None)
     )
     assert abs(newest - whole).forecast.max() < 0.3 * abs(none - whole).forecast.max()
-    assert "statistical alone" in none.notes
+    assert "no guidance is taken in" in none.notes
     alone = tw.hindcast("oscillator", "observed.nc", start="2023-01")
     assert none.forecast.values.ravel() == pytest.approx(alone.forecast.values.ravel())
 

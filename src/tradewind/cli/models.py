@@ -33,7 +33,7 @@ def fit(
     saving.check_destination(out, [*data, *(pretrain or ()), *(guidance or ())], mirror)
     record = opened(data, mirror, base)
     models = configured([model], settings, pretrain)
-    tw.fit(
+    trained = tw.fit(
         models[0],
         record,
         target,
@@ -43,6 +43,7 @@ def fit(
         out=out,
         progress=display.progress,
     )
+    display.notes(trained.reading_notes)
     print(f"Wrote {out}")
 
 

@@ -55,6 +55,7 @@ def verify(
     are_ours = all(map(is_result, forecasts))
     destinations.check_folder(out, scorecard.FILES if are_ours else FILES, data)
     record = opened(data, mirror, base)
+    display.notes(note for source in record for note in source.attrs["notes"].splitlines())
     if are_ours:
         display.skill(tw.write_scorecard(forecasts, record, out, target=target))
     else:

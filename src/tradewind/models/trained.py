@@ -34,6 +34,8 @@ class TrainedModel:
         The month after the target's last in training, if that is known.
     spread
         For a model that gives only a mean, its earlier errors as ``(start month, target, lead)``.
+    reading_notes
+        The choices that were made in reading its data and guidance. They are not saved.
     """
 
     fitted: Fitted
@@ -41,6 +43,7 @@ class TrainedModel:
     inputs: tuple[TrainingSeries, ...]
     trained_before: int | None = None
     spread: Floats | None = None
+    reading_notes: tuple[str, ...] = dataclasses.field(default=(), metadata={"is_saved": False})
 
     @classmethod
     def of(cls, fitted: Fitted, task: Task, history: Inputs, spread: Floats | None) -> Self:

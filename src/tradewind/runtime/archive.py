@@ -43,7 +43,8 @@ def encode(value: Any, arrays: dict[str, Any]) -> Any:
     kind = next((name for name, cls in KINDS.items() if type(value) is cls), None)
     if kind is None:
         raise UnsavableError(f"Only built-in models can be saved, and {type(value).__name__} is not one.")
-    fields = {field.name: encode(getattr(value, field.name), arrays) for field in dataclasses.fields(value)}
+    saved = [field.name for field in dataclasses.fields(value) if field.metadata.get("is_saved", True)]
+    fields = {name: encode(getattr(value, name), arrays) for name in saved}
     return {"kind": kind, "fields": fields}
 
 

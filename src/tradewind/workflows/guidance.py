@@ -65,7 +65,7 @@ def guidance_notes(used: Sequence[Mapping[str, Any]], history: Inputs) -> list[s
     names = list(dict.fromkeys(each["name"] for each in used))
     notes = [f"The forecast takes in {', '.join(names)}."]
     if not names:
-        notes = [f"No dynamical model has a usable forecast for {start}, so this one is statistical alone."]
+        notes = [f"No other centre has a usable forecast for {start}, so no guidance is taken in."]
     for each in used:
         if late := each["months_late"]:
             issue = timeline.in_words(history.end - late)

@@ -199,8 +199,8 @@ def fit(
     """
     model = as_model(model)
     saving.check_destination(out, sources.flat([data, guidance]), mirror)
-    inputs = as_inputs(data, mirror=mirror, with_maps=wants_maps([model], listed(target)))[0]
-    inputs = with_guidance(inputs, guidance, [], mirror)
+    inputs, notes = as_inputs(data, mirror=mirror, with_maps=wants_maps([model], listed(target)))
+    inputs = with_guidance(inputs, guidance, notes, mirror)
     model = guided(model, inputs)
     series = tuple(resolve_target(inputs, name, window)[1] for name in listed(target))
     for name in series:
@@ -213,6 +213,7 @@ def fit(
             trained.spread if invoke.predict_one(trained.fitted, known, known.end).members is None else None
         )
     fitted = TrainedModel.of(trained.fitted, task, inputs, spread)
+    fitted = dataclasses.replace(fitted, reading_notes=tuple(notes))
     if out is not None:
         saving.save_model(fitted, out)
     return fitted
