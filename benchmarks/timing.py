@@ -8,17 +8,13 @@ from contextlib import contextmanager
 
 from threadpoolctl import threadpool_limits
 
-COLUMNS = (
-    "Job", "Size", "Command, cold", "Command, warm", "Memory (MB)", "Python, first", "Python, again",
-    "Peer", "Peer's time", "Times faster",
-)  # fmt: skip
 rows = []
 # A child inherits its parent's peak memory, so a small go-between starts it.
 _GO_BETWEEN = """
 import resource, subprocess, sys, time
 began = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 // 10**6)
 """
 
 
@@ -31,10 +27,6 @@ def record(job, size, command=("", "", ""), python=("", ""), peer="", theirs="")
 def compared(job, size, ours, peer, theirs):
     """A row for an inner loop, which has no command."""
     record(job, size, python=("", ours), peer=peer, theirs=theirs)
-
-
-def table():
-    return "".join(f"| {' | '.join(row)} |\n" for row in (COLUMNS, ["---"] * len(COLUMNS), *rows))
 
 
 def cpu(job, repeats=3):
