@@ -51,3 +51,13 @@ def test_guidance_is_never_replaced_by_a_result(files, command):
     done = command("predict", "model.npz", "--data", "observed.nc", "--guidance", "all.nc", "--out", "all.nc")
     assert done.status == 2
     xr.testing.assert_identical(xr.load_dataset("all.nc"), before)
+
+
+def test_a_guided_and_an_unguided_hindcast_are_scored_side_by_side(files):
+    for name, guidance in (("guided", "all.nc"), ("plain", None)):
+        models = ["damped-persistence", "persistence"]
+        past = tw.hindcast(models, "observed.nc", start="2022-01", leads=[3], guidance=guidance)
+        past.to_netcdf(f"{name}.nc")
+    errors = tw.verify(["guided.nc", "plain.nc"], "observed.nc", resamples=0).rmse.squeeze().to_series()
+    assert errors["damped-persistence (guided)"] < errors["damped-persistence (plain)"]
+    assert errors.index.str.startswith("persistence").sum() == 1

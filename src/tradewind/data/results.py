@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ def gather(forecasts: Forecasts, target: str | None = None) -> xr.Dataset:
             name = source if isinstance(source, str | Path) else f"This {type(source).__name__}"
             parts.append(_of_target(part, name, target, may_stand_in=not parts))
         target = str(parts[0]["target"].item())
-    return parts[0] if len(parts) == 1 else _merged(parts)
+    return parts[0] if len(parts) == 1 else _merged(_named_apart(parts, sources))
 
 
 def _of_target(part: Any, name: object, target: str | None, may_stand_in: bool) -> xr.Dataset:
@@ -90,6 +91,29 @@ def _opened(source: Any) -> Iterator[Any]:
         ) from error
 
 
+def _named_apart(parts: list[xr.Dataset], sources: list[Any]) -> list[xr.Dataset]:
+    """Add each hindcast's label to the names under which hindcasts disagree, as with and without guidance."""
+    hindcasts = [part["forecast"] for part in parts if "status" not in part.attrs]
+    disputed = set()
+    for first, second in combinations(hindcasts, 2):
+        differs = (abs(first - second) > 0).any(["init", "lead"])
+        disputed |= set(differs["model"].values[differs.values])
+    for k, label in enumerate(_labels(sources)):
+        if disputed and "status" not in parts[k].attrs:
+            names = [f"{name} ({label})" if name in disputed else name for name in parts[k]["model"].values]
+            parts[k] = parts[k].assign_coords(model=names)
+    return parts
+
+
+def _labels(sources: list[Any]) -> list[str]:
+    """What tells the sources apart: the names of their files, or of their folders, or else their order."""
+    paths = [Path(source).absolute() for source in sources if isinstance(source, str | Path)]
+    for labels in ([path.stem for path in paths], [path.parent.name for path in paths]):
+        if len(set(labels)) == len(sources):
+            return labels
+    return [str(number) for number in range(1, len(sources) + 1)]
+
+
 def _merged(parts: list[xr.Dataset]) -> xr.Dataset:
     for setting in ("window", "scheme"):
         if len(values := {str(part.attrs.get(setting)) for part in parts}) > 1:
@@ -114,7 +138,6 @@ def _fill(whole: Floats, place: tuple[np.ndarray, ...], values: Floats) -> None:
     earlier = whole[place]
     if np.any(np.abs(earlier - values) > 0):
         raise InputError(
-            "Two results give different forecasts under one model name for the same start. Leave one out, or "
-            "name the models apart."
+            "Two results give different forecasts under one model name for the same start. Leave one out."
         )
     whole[place] = np.fmax(earlier, values)
