@@ -22,14 +22,15 @@ search: {trials: 2, space: {epochs: [1, 2]}}
 """
 COMMANDS = [
     ("c3s", "outlook --data sample --guidance c3s"),
-    ("chirps", "data fetch chirps --box=-1,1,36,38 --mirror http://127.0.0.1:1"),
-    ("cluster", "hindcast --data sample --start 2020-01 --scheduler tcp://127.0.0.1:1"),
+    ("chirps", "data fetch chirps --box=-1,1,36,38 --mirror {url}"),
+    ("cluster", "hindcast --data sample --start 2020-01 --scheduler {url}"),
     ("era5", "precursors entropy --data era5-daily --out entropy.nc"),
     ("grib", "data show sst.grib"),
     (
         "sklearn",
         "hindcast --data sample --start 2020-01 --model blend --model deep-ensemble --set lasso=true",
     ),
+    ("sklearn", "hindcast --data sample --start 2020-01 --model with_ridge:Model"),
     ("tune", "study reservoir --search 5 --out study"),
     ("tune", "teleconnect search.yaml"),
     ("zarr", "outlook --data sst.zarr"),
@@ -55,14 +56,19 @@ def test_the_extras_are_those_that_are_declared_and_documented():
 
 
 @pytest.mark.parametrize(("extra", "line"), COMMANDS)
-def test_a_command_names_the_extra_that_it_lacks(extra, line, no_extras, command, tmp_path, monkeypatch):
+def test_a_command_names_the_extra_that_it_lacks(
+    extra, line, no_extras, command, server, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CDSAPI_URL", server.url)
+    monkeypatch.setattr(sys, "path", list(sys.path))  # --model module:Class adds the current folder
+    Path("with_ridge.py").write_text("import sklearn")
     Path("sst.zarr").mkdir()
     Path("sst.zarr/zarr.json").write_text("{}")
     Path("sst.grib").write_bytes(b"GRIB\0\0\0\2")
     Path("search.yaml").write_text(SEARCH)
-    result = command(*line.split())
-    assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
+    result = command(*line.format(url=server.url).split())
+    assert (result.status, result.out, result.err.count("\n"), server.requests) == (2, "", 1, [])
     assert f"tradewind[{extra}]" in result.err
     assert f"-m pip install {' '.join(EXTRAS[extra].values())}`" in result.err
 

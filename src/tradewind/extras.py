@@ -20,6 +20,11 @@ EXTRAS = {
 }
 
 
+def extra_with(module: str) -> str | None:
+    """The extra that installs a module, if any does."""
+    return next((extra for extra, modules in EXTRAS.items() if module in modules), None)
+
+
 def require(extra: str, purpose: str) -> None:
     """Raise `MissingExtraError` unless the extra is installed. ``purpose`` is the subject of the message."""
     try:

@@ -13,6 +13,7 @@ from typing import Any
 
 import cloudpickle
 
+from tradewind import extras
 from tradewind.errors import InputError
 from tradewind.models.index.scikit import Sklearn
 
@@ -85,6 +86,8 @@ def imported(path: str) -> Any:
             cloudpickle.register_pickle_by_value(found)  # a cluster's workers do not have this file
         return getattr(found, attribute)
     except (ImportError, AttributeError) as error:
+        if extra := extras.extra_with((error.name or "").partition(".")[0]):
+            extras.require(extra, path)
         raise InputError(
             f"{path} could not be loaded ({error}). Run from the folder that holds it."
         ) from error
