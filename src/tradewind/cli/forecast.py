@@ -105,7 +105,7 @@ def annual(
     seed: Seed = 0,
     scheduler: Scheduler = None,
 ) -> None:
-    """Give the odds of El Niño and La Niña for the winter a year ahead."""
+    """Give the odds of El Niño for the winter a year ahead."""
     options = {name: value for name, value in locals().items() if name != "scheduler"}
     from tradewind.data import destinations
 

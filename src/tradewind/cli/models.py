@@ -62,7 +62,7 @@ def interpret(
     seed: Seed = 0,
     scheduler: Scheduler = None,
 ) -> None:
-    """Show where a network looks before strong events, and what its forecasts come from."""
+    """Show where a network looks before strong events."""
     record = opened(data, mirror)
     models = configured([model], settings, pretrain)
     result = tw.interpret(

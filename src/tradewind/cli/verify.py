@@ -34,7 +34,7 @@ def verify(
     mirror: Mirror = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Score and rank forecasts of indices or of rain, whether Tradewind's or other centres'."""
+    """Score and rank anyone's forecasts of indices or of rain."""
     from tradewind.data import destinations
     from tradewind.data.results import is_result
     from tradewind.workflows import scorecard
