@@ -42,8 +42,10 @@ def against_yardstick(
         forecasts["climatology"] = verified.forecasts["climatology"]
     observed = verified.observed.where(is_scored).dropna("init", how="all").dropna("lead", how="all")
     pair = Verification(forecasts, observed)
-    skill = pair.skill(["lead"], Bootstrap(resamples=0)).sel(model="entry").variables
-    by_lead, overall = (pair.difference(("entry", "yardstick"), by, bootstrap) for by in (["lead"], []))
+    skill = pair.skill(["lead"], Bootstrap(resamples=0), SCORES).sel(model="entry").variables
+    by_lead, overall = (
+        pair.difference(("entry", "yardstick"), by, bootstrap, SCORES) for by in (["lead"], [])
+    )
 
     variables: dict[str, Any] = {"count": skill["count"]}
     for score in SCORES:

@@ -80,13 +80,14 @@ class Bootstrap:
         """Two-sided, for monthly starts and a true value of zero. It is stricter than `interval`."""
         from scipy.special import ndtri, stdtr
 
-        blocks = self._blocks(span)
-        count = np.isfinite(draws).sum(axis=0)
+        blocks, is_finite = self._blocks(span), np.isfinite(draws)
+        count = is_finite.sum(axis=0)
         crossings = np.minimum((draws <= 0).sum(axis=0), (draws >= 0).sum(axis=0))
         z = ndtri(np.minimum((crossings + 1) / (count + 1), 0.5))
         # Where no resample crosses zero, counting can say no more, so their mean and spread take over.
-        finite = np.ma.masked_invalid(draws)
-        gaussian_z = (-np.abs(finite.mean(axis=0)) / np.ma.maximum(finite.std(axis=0), 1e-300)).filled(0)
+        mean = draws.sum(axis=0, where=is_finite) / np.maximum(count, 1)
+        variance = np.square(draws - mean).sum(axis=0, where=is_finite) / np.maximum(count, 1)
+        gaussian_z = -np.abs(mean) / np.maximum(np.sqrt(variance), 1e-300)
         z = np.where(crossings == 0, np.minimum(z, gaussian_z), z)
         # Resampling loses the correlation of errors across block edges, and so understates the variance.
         z /= np.sqrt(1 + ERROR_MEMORY / self.block)

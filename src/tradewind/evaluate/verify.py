@@ -12,7 +12,7 @@ its members a dataset may hold their `ensembles.summarise`, with their number as
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,14 @@ import xarray as xr
 
 from tradewind.errors import InputError
 from tradewind.evaluate.ensembles import EVENTS, LIMITS, summarise
-from tradewind.evaluate.groups import Groups
+from tradewind.evaluate.groups import MAX_SUMS, Groups
 from tradewind.evaluate.scores import category_limits, reliability_table, statistics
 from tradewind.evaluate.scores.continuous import joint_range
 from tradewind.evaluate.significance import Bootstrap
 from tradewind.forecast import category_odds
 from tradewind.timeline import Floats
+
+ALL_SCORES = tuple(statistics.SCORES)
 
 
 class Verification:
@@ -60,7 +62,8 @@ class Verification:
             )
         self._limits = limits[:, self.is_scored]
         self._counts = cache(partial(Bootstrap.counts, times=self.inits))
-        self._by_lead: dict[tuple[str, Bootstrap], list[tuple[slice, Floats]]] = {}
+        self._groups = cache(partial(Groups, self.observed))
+        self._kept_draws = lru_cache(8)(lambda *arguments: list(self._resampled(*arguments)))
 
     @property
     def attrs(self) -> dict[Any, Any]:
@@ -72,25 +75,30 @@ class Verification:
         """The units of the first model's mean, or an empty string."""
         return str(self.forecasts[self.models[0]]["forecast"].attrs.get("units", ""))
 
-    def skill(self, by: Sequence[str], bootstrap: Bootstrap) -> xr.Dataset:
-        """Every score as ``(model, *by)``, with its ``_low`` and ``_high`` limits."""
-        groups = Groups(self.observed, by)
-        found = np.empty((len(statistics.SCORES), 3, len(self.models), len(groups.sizes)))
+    def skill(
+        self, by: Sequence[str], bootstrap: Bootstrap, scores: Sequence[str] = ALL_SCORES
+    ) -> xr.Dataset:
+        """Each score as ``(model, *by)``, with its ``_low`` and ``_high`` limits."""
+        groups = self._groups(tuple(by))
+        found = np.empty((3, len(scores), len(self.models), len(groups.sizes)))
         for k, model in enumerate(self.models):
-            for batch, draws in self._draws(model, groups, bootstrap):
-                found[:, 0, k, batch] = draws[0]
-                found[:, 1, k, batch], found[:, 2, k, batch] = bootstrap.interval(
-                    draws[1:], groups.months[None, batch]
-                )
-        names = [f"{score}{limit}" for score in statistics.SCORES for limit in ("", "_low", "_high")]
-        columns = found.reshape(len(names), len(self.models), *groups.shape)
+            for batch, draws in self._draws(model, groups, bootstrap, scores):
+                found[:, :, k, batch] = draws[0], *bootstrap.interval(draws[1:], groups.months[None, batch])
+        names = [f"{score}{limit}" for score in scores for limit in ("", "_low", "_high")]
+        columns = found.swapaxes(0, 1).reshape(len(names), len(self.models), *groups.shape)
         return xr.Dataset(
             {name: (("model", *by), values) for name, values in zip(names, columns, strict=True)},
             {"model": self.models, "target": self.target, **groups.labels},
             self.attrs | {"level": bootstrap.level},
         ).assign(count=(tuple(by), groups.sizes.reshape(groups.shape)))
 
-    def difference(self, pair: tuple[str, str], by: Sequence[str], bootstrap: Bootstrap) -> xr.Dataset:
+    def difference(
+        self,
+        pair: tuple[str, str],
+        by: Sequence[str],
+        bootstrap: Bootstrap,
+        scores: Sequence[str] = ALL_SCORES,
+    ) -> xr.Dataset:
         """The first model's scores minus the second's, as ``(score, *by)``, on the same resamples.
 
         Without ``lead`` in ``by``, scores are taken at each lead and then averaged.
@@ -98,8 +106,8 @@ class Verification:
         for name in pair:
             if name not in self.models:
                 raise InputError(f"The hindcast has no model {name!r}. It has: {', '.join(self.models)}.")
-        groups = Groups(self.observed, by if "lead" in by else [*by, "lead"])
-        first, second = ([each for _, each in self._draws(name, groups, bootstrap)] for name in pair)
+        groups = self._groups(tuple(by) if "lead" in by else (*by, "lead"))
+        first, second = ([each for _, each in self._draws(name, groups, bootstrap, scores)] for name in pair)
         draws = np.concatenate(first, axis=-1) - np.concatenate(second, axis=-1)
         draws, months = draws.reshape(*draws.shape[:2], *groups.shape), groups.months.reshape(groups.shape)
         if "lead" not in by:
@@ -107,7 +115,7 @@ class Verification:
         low, high = bootstrap.interval(draws[1:], months)
         p_value = bootstrap.p_value(draws[1:], months)
         variables = {"difference": draws[0], "low": low, "high": high, "p_value": p_value}
-        labels = {"score": list(statistics.SCORES), **{dim: groups.labels[dim] for dim in by}}
+        labels = {"score": list(scores), **{dim: groups.labels[dim] for dim in by}}
         return xr.Dataset({name: (("score", *by), values) for name, values in variables.items()}, labels)
 
     def reliability(self) -> xr.Dataset:
@@ -156,29 +164,36 @@ class Verification:
                 by_model[model] |= statistics.of_probabilities(odds, self._occurred)
         return by_model
 
-    def _draws(self, model: str, groups: Groups, bootstrap: Bootstrap) -> Iterable[tuple[slice, Floats]]:
-        """Batches of the groups, with their scores as ``(resample, score, group)``."""
-        if list(groups.labels) != ["lead"]:
-            return self._resampled(model, groups, bootstrap)
-        if (model, bootstrap) not in self._by_lead:  # these are small, and every comparison needs them
-            self._by_lead[model, bootstrap] = list(self._resampled(model, groups, bootstrap))
-        return self._by_lead[model, bootstrap]
+    def _draws(
+        self, model: str, groups: Groups, bootstrap: Bootstrap, scores: Sequence[str]
+    ) -> Iterable[tuple[slice, Floats]]:
+        """Batches of the groups, with their scores as ``(resample, score, group)``.
 
-    def _resampled(self, model: str, groups: Groups, bootstrap: Bootstrap) -> Iterator[tuple[slice, Floats]]:
-        own, climatology = self._statistics[model], self._statistics.get("climatology", {})
-        reference = {name: climatology[name] for name in statistics.SKILL_STATISTICS if name in climatology}
-        stacked = np.stack([np.ones(len(self._truth)), *own.values(), *reference.values()])
+        Small results are kept for a while, since comparisons ask for the same model again and again.
+        """
+        is_small = bootstrap.resamples * len(scores) * len(groups.sizes) <= MAX_SUMS
+        return (self._kept_draws if is_small else self._resampled)(model, groups, bootstrap, tuple(scores))
+
+    def _resampled(
+        self, model: str, groups: Groups, bootstrap: Bootstrap, scores: Sequence[str]
+    ) -> Iterator[tuple[slice, Floats]]:
+        climatology = self._statistics.get("climatology", {})
+        known = self._statistics[model] | {f"climatology_{name}": each for name, each in climatology.items()}
+        chosen = [statistics.SCORES[name] for name in scores]
+        needed = [name for name in known if any(name in score.statistics for score in chosen)]
+        stacked = np.stack([np.ones(len(self._truth)), *(known[name] for name in needed)])
         mean = self._cases[model].get("forecast", self._truth * np.nan)
         value_range = joint_range(groups.columns(mean), groups.columns(self._truth))
         for batch, sums in groups.resampled_sums(stacked, self._counts(bootstrap)):
+            draws = np.full(
+                (len(chosen), *sums[0].T.shape), np.nan
+            )  # a group's draws lie together, to be sorted
             with np.errstate(invalid="ignore", divide="ignore"):
-                means = sums[1:] / sums[0]
-                own_means = dict(zip(own, means[: len(own)], strict=True))
-                reference_means = dict(zip(reference, means[len(own) :], strict=True))
-                scores = statistics.scores_from(own_means, reference_means, sums[0], value_range[batch])
-            draws = np.array(
-                [values.T for values in scores.values()]
-            )  # each group's draws lie together, to be sorted
+                sums[1:] /= sums[0]
+                means = dict(zip(["count", *needed], sums, strict=True)) | {"range": value_range[batch]}
+                for row, (names, function) in zip(draws, chosen, strict=True):
+                    if means.keys() >= set(names):
+                        row[:] = function(*(means[name] for name in names)).T
             draws[np.isinf(draws)] = np.nan
             yield batch, np.moveaxis(draws, -1, 0)
 

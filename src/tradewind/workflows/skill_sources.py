@@ -154,7 +154,7 @@ def skill_sources(
     ]
     by_experiment = [rows[k : k + len(groups)] for k in range(0, len(rows), len(groups))]
     result = xr.concat([xr.concat(each, "mode") for each in by_experiment], "experiment")
-    control = verified.skill(["lead"], Bootstrap(resamples=0)).sel(model=_CONTROL, drop=True)
+    control = verified.skill(["lead"], Bootstrap(resamples=0), list(_SCORES)).sel(model=_CONTROL, drop=True)
     result["control_skill"] = control[list(_SCORES)].to_dataarray("score")
     result["control_forecast"] = past["forecast"].sel(model=_CONTROL, drop=True)
     result = result.drop_vars(["target", "valid_time"]).assign_coords(
@@ -194,7 +194,7 @@ def _losses(verified: Verification, name: str, bootstrap: Bootstrap) -> xr.Datas
     signs = xr.DataArray(list(_SCORES.values()), {"score": list(_SCORES)})
     variables: dict[str, Any] = {}
     for key, by in _BREAKDOWNS.items():
-        pair = verified.difference((_CONTROL, name), by, bootstrap).sel(score=list(_SCORES))
+        pair = verified.difference((_CONTROL, name), by, bootstrap, list(_SCORES))
         limits = signs * pair["low"], signs * pair["high"]
         variables |= {
             key: signs * pair["difference"],

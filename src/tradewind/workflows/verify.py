@@ -333,7 +333,8 @@ def _check_truth(past: xr.Dataset, data: Inputs, series: str, truth: Floats) -> 
     is_same_file = (attrs.get("sha256") or "none") in past.attrs.get("inputs", "")
     if is_same_file or not is_paired.any():
         return
-    forecast_mean, forecast_std = np.nanmean(members[is_paired]), np.nanstd(members[is_paired])
+    values = members[is_paired[..., None] & np.isfinite(members)]
+    forecast_mean, forecast_std = values.mean(), values.std()
     observed_std = np.nanstd(data.table([series]).values)
     is_offset = np.median(np.abs(truth[is_paired] - forecast_mean)) > MAX_SCALE_RATIO * forecast_std
     is_too_steady = len(data.months_known(series)) >= 24 and MAX_SCALE_RATIO * observed_std < forecast_std

@@ -3,8 +3,8 @@
 Grouping and resampling change only those means, so they work alike, and at once, for every score.
 """
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,6 @@ RELIABILITY_BINS = 5
 MIN_CORRELATED = 5  # cases; two points always lie on a line
 MOMENTS = ("f", "o", "ff", "oo", "fo")
 MEMBER_STATISTICS = ("crps", *(f"coverage_{coverage}" for coverage in COVERAGES))
-SKILL_STATISTICS = ("crps", "rps", "brier_below", "brier_above")  # those that the climatology must supply
 
 
 def of_mean(mean: Floats, observed: Floats) -> dict[str, Floats]:
@@ -62,36 +61,44 @@ def of_probabilities(probabilities: Floats, occurred: Floats) -> dict[str, Float
     return statistics
 
 
-def scores_from(
-    means: Mapping[str, Floats], climatology: Mapping[str, Floats], count: Floats, value_range: Floats
-) -> dict[str, Floats]:
-    """Every score, from a model's and the climatology's mean statistics over ``count`` cases.
+class Score(NamedTuple):
+    """A ``function`` of the means of some ``statistics``. It is NaN for a forecast that lacks any of them.
 
-    A score is NaN if its statistics are absent, as those of members are for a forecast of the mean alone.
+    ``climatology_x`` is the climatology's statistic ``x``. ``count`` is the number of cases, and ``range`` is
+    their `joint_range`.
     """
-    means, climatology = (defaultdict(lambda: count * np.nan, each) for each in (means, climatology))
-    correlation = correlation_from_moments([means[name] for name in MOMENTS])
-    rmse = np.sqrt(means["squared_error"])
-    # Murphy's reliability term of the Brier score, over both kinds of event. Zero is perfect.
-    reliability_terms = [
-        means[f"error_in_bin_{k}"] ** 2 / np.maximum(means[f"share_in_bin_{k}"], 1e-12)
-        for k in range(RELIABILITY_BINS)
-    ]
-    return {
-        "correlation": np.where(count >= MIN_CORRELATED, correlation, np.nan),
-        "rmse": rmse,
-        "mae": means["absolute_error"],
-        "bias": means["error"],
-        "nrmse": rmse / value_range,
-        "crps": means["crps"],
-        "crpss": 1 - means["crps"] / climatology["crps"],
-        "rps": means["rps"],
-        "rpss": 1 - means["rps"] / climatology["rps"],
-        "bss_above": 1 - means["brier_above"] / climatology["brier_above"],
-        "bss_below": 1 - means["brier_below"] / climatology["brier_below"],
-        "reliability": np.sum(reliability_terms, axis=0),
-        **{f"coverage_{coverage}": means[f"coverage_{coverage}"] for coverage in COVERAGES},
-    }
+
+    statistics: tuple[str, ...]
+    function: Callable[..., Floats] = np.asarray
 
 
-SCORES = tuple(scores_from({}, {}, np.ones(1), np.ones(1)))
+def _correlation(count: Floats, *moments: Floats) -> Floats:
+    return np.where(count >= MIN_CORRELATED, correlation_from_moments(moments), np.nan)
+
+
+def _skill(statistic: str) -> Score:
+    return Score((statistic, f"climatology_{statistic}"), lambda own, climatology: 1 - own / climatology)
+
+
+def _reliability(*means: Floats) -> Floats:
+    """Murphy's reliability term of the Brier score, over both kinds of event. Zero is perfect."""
+    bins = zip(means[::2], means[1::2], strict=True)
+    return np.sum([error**2 / np.maximum(share, 1e-12) for error, share in bins], axis=0)
+
+
+_IN_BINS = tuple(f"{name}_in_bin_{k}" for k in range(RELIABILITY_BINS) for name in ("error", "share"))
+SCORES = {
+    "correlation": Score(("count", *MOMENTS), _correlation),
+    "rmse": Score(("squared_error",), np.sqrt),
+    "mae": Score(("absolute_error",)),
+    "bias": Score(("error",)),
+    "nrmse": Score(("squared_error", "range"), lambda square, value_range: np.sqrt(square) / value_range),
+    "crps": Score(("crps",)),
+    "crpss": _skill("crps"),
+    "rps": Score(("rps",)),
+    "rpss": _skill("rps"),
+    "bss_above": _skill("brier_above"),
+    "bss_below": _skill("brier_below"),
+    "reliability": Score(_IN_BINS, _reliability),
+    **{f"coverage_{coverage}": Score((f"coverage_{coverage}",)) for coverage in COVERAGES},
+}
