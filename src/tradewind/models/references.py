@@ -32,7 +32,7 @@ class Climatology:
 
     def fit(self, history: Inputs, task: Task) -> FittedClimatology:
         members = np.empty((12, len(task.targets), task.members))
-        mean = np.empty(members.shape[:2])
+        mean, levels = np.empty(members.shape[:2]), member_levels(task.members)
         for k, target in enumerate(task.targets):
             table = history.table([target])
             periods = timeline.period_means(table.values[:, 0], task.window, history.window(target))
@@ -41,7 +41,7 @@ class Climatology:
                 season = is_valid & (month_in_year(table.months[: len(periods)]) == month)
                 values = periods[season if season.any() else is_valid][-self.years :]
                 mean[month, k] = values.mean()
-                members[month, k] = np.quantile(values, member_levels(task.members), method="hazen")
+                members[month, k] = np.interp(levels, member_levels(len(values)), np.sort(values))
         return FittedClimatology(task, mean, members)
 
 

@@ -40,16 +40,15 @@ class Linear:
         design = _with_intercept(inputs.values[rows])
         outcomes = preprocessor.outcomes(history, inits)
         penalty = np.diag([1e-9] + [self.ridge + 1e-9] * len(preprocessor.names))
-        weights = np.empty((design.shape[1], *outcomes.shape[1:]))
-        errors = np.full_like(outcomes, np.nan)
-        for target, lead in np.ndindex(outcomes.shape[1:]):
-            is_valid = complete_rows(outcomes[:, target, lead])
-            x, y = design[is_valid], outcomes[is_valid, target, lead]
-            inverse = np.linalg.inv(x.T @ x + penalty)
-            weights[:, target, lead] = inverse @ (x.T @ y)
-            leverage = ((x @ inverse) * x).sum(axis=1)
-            # Dividing by 1 − leverage gives the error that each sample would have if it were left out.
-            errors[is_valid, target, lead] = (x @ weights[:, target, lead] - y) / (1 - leverage)
+        # Each target and lead has its own regression, on all the samples but the few that lack its outcome.
+        columns = outcomes.reshape(len(outcomes), -1).T
+        is_valid, gram = np.array([complete_rows(column) for column in columns]), design.T @ design + penalty
+        inverses = np.linalg.inv([gram - design[~valid].T @ design[~valid] for valid in is_valid])
+        weights = np.einsum("kij,kj->ik", inverses, np.where(is_valid, columns, 0) @ design)
+        leverages = np.array([np.einsum("ij,ij->i", design @ inverse, design) for inverse in inverses])
+        # Dividing by 1 − leverage gives the error that each sample would have if it were left out.
+        errors = ((weights.T @ design.T - columns) / (1 - leverages)).T.reshape(outcomes.shape)
+        weights = weights.reshape(-1, *outcomes.shape[1:])
         return FittedLinear(preprocessor, weights, seasonal_spread(errors, inits) * preprocessor.target_scale)
 
 
