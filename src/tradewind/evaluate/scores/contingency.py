@@ -1,5 +1,7 @@
 """Scores of a forecast that is a yes or a no, such as an alarm for the onset of El Niño."""
 
+from functools import reduce
+from math import comb
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -45,23 +47,26 @@ class ContingencyTable(NamedTuple):
         By default the guesser raises alarms as often as the forecasts did. An ``alarm_rate`` equal to the
         share of events passes noise too often for a method whose alarms are more frequent than events.
         """
-        from scipy.stats import binom
-
         if alarm_rate is None:
             alarm_rate = (self.hits + self.false_alarms) / max(self.cases, 1)
         non_events = self.cases - self.events
         hits, false_alarms = np.arange(self.events + 1)[:, None], np.arange(non_events + 1)
-        probability = binom.pmf(hits, self.events, alarm_rate) * binom.pmf(
-            false_alarms, non_events, alarm_rate
-        )
+        probability = np.outer(_binomial(self.events, alarm_rate), _binomial(non_events, alarm_rate))
         is_as_good = (hits - self.hits) * non_events >= (false_alarms - self.false_alarms) * self.events
         return float(probability[is_as_good].sum())
 
     def fisher_p(self) -> float:
         """The one-sided p-value of Fisher's exact test."""
-        from scipy.stats import hypergeom
+        alarms, non_events = self.hits + self.false_alarms, self.cases - self.events
+        ways = (
+            comb(self.events, hits) * comb(non_events, alarms - hits) for hits in range(self.hits, alarms + 1)
+        )
+        return sum(ways) / comb(self.cases, alarms)
 
-        return float(hypergeom.sf(self.hits - 1, self.cases, self.events, self.hits + self.false_alarms))
+
+def _binomial(trials: int, chance: float) -> Floats:
+    """The probability of each number of successes. Importing `scipy.stats` would take far longer."""
+    return reduce(np.convolve, [np.array([1 - chance, chance])] * trials, np.ones(1))
 
 
 def roc_rates(alarms: Floats, occurred: Floats, weights: Floats | float = 1.0) -> tuple[Floats, Floats]:

@@ -179,10 +179,14 @@ def best_intervals(alarms: Floats, labels: Floats, grid: Floats, weights: Floats
     ``alarms`` is ``(year, threshold)`` and ``labels`` is ``(row, year)``. The result holds each run's lowest
     and highest threshold. It is NaN where the years are too few, or no threshold beats chance.
     """
-    intervals = np.full((len(labels), 2), np.nan)
     scores = np.subtract(*roc_rates(alarms, labels, weights))
-    for row in np.flatnonzero(has_enough(labels) & (scores.max(axis=1) > 1e-9)):
-        runs = spells(scores[row] > scores[row].max() - 1e-9)
-        start, stop = runs[np.diff(runs).argmax()]
-        intervals[row] = grid[start], grid[stop - 1]
+    highest = scores.max(axis=1)
+    # In the flattened rows, each followed by a false value, no run goes on into the next row.
+    is_best = np.pad(scores > highest[:, None] - 1e-9, [(0, 0), (0, 1)])
+    starts, stops = spells(is_best.ravel()).T
+    rows, first = np.divmod(starts, is_best.shape[1])
+    widest_first = np.lexsort((starts - stops, rows))
+    chosen = widest_first[rows.searchsorted(np.arange(len(labels)))]
+    intervals = grid[np.column_stack([first, first + stops - starts - 1])[chosen]]
+    intervals[~(has_enough(labels) & (highest > 1e-9))] = np.nan
     return intervals
