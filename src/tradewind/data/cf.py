@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from xarray.backends.netCDF4_ import NETCDF4_PYTHON_LOCK, NetCDF4DataStore
 
 from tradewind import timeline, units
 from tradewind._version import __version__
@@ -79,10 +80,15 @@ def write_netcdf(dataset: xr.Dataset, path: Path) -> None:
     }
     dataset.attrs.setdefault("history", f"Written by Tradewind {__version__}")
     dataset.attrs.pop("standard_name_vocabulary", None)
+    options: dict[str, Any] = {"encoding": encoding, "unlimited_dims": sorted(map(str, unlimited))}
     with _small_chunk_cache():
-        dataset.to_netcdf(
-            path, engine="netcdf4", encoding=encoding, unlimited_dims=sorted(map(str, unlimited))
-        )
+        if any(variable.chunks for variable in dataset.variables.values()):
+            dataset.to_netcdf(path, engine="netcdf4", **options)
+        else:  # `to_netcdf` would spend a tenth of a second on importing Dask's client, to choose a lock
+            with closing(
+                NetCDF4DataStore.open(str(Path(path).expanduser()), "w", lock=NETCDF4_PYTHON_LOCK)
+            ) as store:
+                dataset.dump_to_store(store, **options)
 
 
 @contextmanager

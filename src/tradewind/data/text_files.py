@@ -20,4 +20,12 @@ def write_csv(table: pd.DataFrame, path: Path, float_format: str | None = None) 
         return f"'{cell}" if is_formula else cell
 
     labels = {name: table[name].map(escaped) for name in table.select_dtypes(exclude="number")}
-    table.assign(**labels).rename(columns=escaped).to_csv(path, index=False, float_format=float_format)
+    # pandas would check and format each number in several calls of its own, which takes three times as long.
+    if float_format:
+        labels |= {name: _formatted(table[name], float_format) for name in table.select_dtypes("float")}
+    table.assign(**labels).rename(columns=escaped).to_csv(path, index=False)
+
+
+def _formatted(numbers: pd.Series, float_format: str) -> pd.Series:
+    texts = [float_format % number for number in numbers.tolist()]
+    return pd.Series(texts, numbers.index, object).mask(numbers.isna(), "")
