@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import equinox as eqx
 import jax
@@ -16,6 +17,7 @@ import tradewind as tw
 from tradewind.models.field.cca import canonical_maps
 from tradewind.models.field.fitting import fit_field_model
 from tradewind.models.field.ridge import PENALTIES
+from tradewind.runtime.checkpoints import Checkpoints
 from tradewind.teleconnections import settings_file
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -328,9 +330,9 @@ def test_an_interrupted_run_takes_up_its_finished_folds(tmp_path, monkeypatch):
     )
     with pytest.raises(KeyboardInterrupt), tw.resumable(tmp_path):
         again()
-    with tw.resumable(tmp_path):
+    with tw.resumable(tmp_path), patch.object(Checkpoints, "save") as save:
         xr.testing.assert_equal(again().hindcast, whole.hindcast)
-    assert lengths == [5, 2]
+    assert [call.args[-1] for call in save.call_args_list] == [3, 4]
 
 
 def test_a_saved_model_refuses_another_quantity_and_a_rerun_leaves_nothing_stale(tmp_path):

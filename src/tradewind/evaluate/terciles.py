@@ -98,12 +98,24 @@ def hit_shares(odds: Floats, category: Floats, area: Floats) -> Floats:
 
     Terciles with the same odds share their ranks, so equal odds score a third each, as guessing does.
     """
-    odds = np.moveaxis(odds, -3, 0).round(6)
-    given = sum(odds[k] * (category == k) for k in range(3))
-    higher, tied = (odds > given).sum(axis=0), np.maximum((odds == given).sum(axis=0), 1)
-    weight = np.isfinite(given + category) * area
-    hits = [(weight * ((higher <= k) & (k < higher + tied)) / tied).sum(axis=(-2, -1)) for k in range(3)]
-    return _ratio(np.stack(hits, axis=-1), weight.sum(axis=(-2, -1))[..., None])
+    leading = np.broadcast_shapes(odds.shape[:-3], category.shape[:-2])
+    odds, category = (
+        np.broadcast_to(odds, leading + odds.shape[-3:]),
+        np.broadcast_to(category, leading + odds.shape[-2:]),
+    )
+    # The area in which so many terciles had higher odds than the observed one, and so many others the same.
+    areas = np.zeros((*leading, 3, 3))
+    for *k, year in np.ndindex(category.shape[:-1]):
+        stated, observed = odds[*k, :, year].round(6), category[*k, year]
+        given = sum(stated[tercile] * (observed == tercile) for tercile in range(3))
+        higher, tied = (
+            (compare(stated, given)).sum(axis=0, dtype=np.int8) for compare in (np.greater, np.equal)
+        )
+        is_known = np.isfinite(given + observed)
+        areas[*k] += np.bincount((3 * higher + tied - 1)[is_known], area[is_known], 9).reshape(3, 3)
+    higher, others, rank = np.ogrid[:3, :3, :3]
+    shares = ((higher <= rank) & (rank <= higher + others)) / (others + 1)
+    return _ratio(np.tensordot(areas, shares, 2), areas.sum(axis=(-2, -1))[..., None])
 
 
 def _scores(

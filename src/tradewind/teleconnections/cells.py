@@ -70,10 +70,11 @@ class Cells:
 
     def mapped(self, values: Any, **axes: Any) -> xr.DataArray:
         """Put values whose last axis is the cells on the map. ``axes`` label their other axes."""
-        full = np.full(
-            (*np.shape(values)[:-1], *self.used.shape), np.nan, np.result_type(np.asarray(values), np.float32)
-        )
-        full[..., self.used] = values
+        values = np.asarray(values)
+        values = values.astype(np.result_type(values, np.float32), copy=False)
+        # Taking a column for every place is several times as fast as assigning through a mask.
+        full = values.take(self.used.cumsum().reshape(self.used.shape) - 1, axis=-1)
+        full[..., ~self.used] = np.nan
         if self.stations is None:
             return xr.DataArray(full, axes | {"lat": self.lat, "lon": self.lon})
         located = {"lat": ("station", self.lat), "lon": ("station", self.lon)} if self.has_places else {}

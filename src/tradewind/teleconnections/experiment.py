@@ -17,7 +17,7 @@ from tradewind.evaluate.splits import Fold
 from tradewind.evaluate.tuning import search
 from tradewind.models.field.fitting import fit_field_model, held_out_errors
 from tradewind.models.field.local import LocalMap
-from tradewind.models.field.network import fit_linear_part
+from tradewind.models.field.network import FieldNetwork, fit_linear_part
 from tradewind.models.field.protocol import FittedFieldModel, TrainingSet
 from tradewind.prepare.climatology import mean_with_gaps
 from tradewind.runtime.checkpoints import Arrays, is_known_code
@@ -251,7 +251,7 @@ class FieldExperiment:
         calibrations = [model.calibration for model in models]
         maps = data.climate.hindcast(forecast, calibrations, is_tested)
         if explain and len(self.predictors) > 1 and self.sample.all():
-            maps |= self._each_predictor_alone(data, is_tested, maps["category"])
+            maps |= self._each_predictor_alone(data, is_tested, maps["category"], models[0])
         by_target = [each.of_regions(weights) for each in calibrations]
         means = data.target_climate.hindcast(forecast @ weights.T, by_target, is_tested)
         explained = weights * scale if explain else weights[:0]
@@ -267,13 +267,16 @@ class FieldExperiment:
             "baseline": (explained @ models[0].predict(np.zeros_like(x)).T)[..., None],
         }
 
-    def _each_predictor_alone(self, data: FoldData, is_tested: np.ndarray, category: Floats) -> Arrays:
+    def _each_predictor_alone(
+        self, data: FoldData, is_tested: np.ndarray, category: Floats, first: FittedFieldModel
+    ) -> Arrays:
         """The forecasts and scores of the default model's linear part, from each predictor and from all."""
         training, forecasts, scores = data.training.filled(), [], []
-        for columns, each in zip(
-            [*training.predictor_columns, slice(None)], [*training.each_predictor, training], strict=True
-        ):
-            fitted = fit_linear_part(each)[0]
+        filters = getattr(self.settings.field_models[self.settings.models[0]], "filters", None)
+        is_that_part = filters == FieldNetwork.filters and getattr(first, "is_linear", False)
+        fits: list[FittedFieldModel] = [fit_linear_part(each)[0] for each in training.each_predictor]
+        fits.append(first if is_that_part else fit_linear_part(training)[0])
+        for columns, fitted in zip([*training.predictor_columns, slice(None)], fits, strict=True):
             forecasts.append(fitted.predict(data.x[is_tested][:, columns]) * data.climate.climatology.scale)
             odds = data.climate.tercile_odds(forecasts[-1], fitted.calibration, is_tested)
             scores.append(ranked_probability_score(odds, category, axis=-3))

@@ -104,6 +104,8 @@ class SeasonalField:
         values = self.values[rows]
         if temperature_scale(self.attrs.get("units", "")):
             return None
+        if not np.any(values < 0):
+            return 0.0
         # Packing and interpolation leave traces of negative rain in some records of totals.
         slack = 0.01 if self.is_rain else 0
         return 0.0 if -np.nansum(np.minimum(values, 0)) <= slack * np.nansum(np.abs(values)) else None

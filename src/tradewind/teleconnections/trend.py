@@ -48,8 +48,12 @@ def fit_trend(
     training, training_years = values[is_training], years[is_training]
     share: Floats | float = 1.0
     is_known = np.isfinite(training)
-    counts, mean = np.maximum(is_known.sum(axis=0), 1), np.nan_to_num(mean_with_gaps(training))
-    training, line = np.where(is_known, training, mean), Trend(mean, np.zeros_like(mean))
+    counts, has_gaps = np.maximum(is_known.sum(axis=0), 1), not is_known.all()
+    mean = np.nan_to_num(mean_with_gaps(training)) if has_gaps else training.mean(axis=0)
+    training, line = (
+        np.where(is_known, training, mean) if has_gaps else training,
+        Trend(mean, np.zeros_like(mean)),
+    )
     if spec.detrend == "moving":
         # The mean of the training years just before. The earliest years share the first full window.
         window = min(spec.window, len(training))
@@ -67,7 +71,9 @@ def fit_trend(
                 share = _credible_share(slope**2 * (elapsed @ elapsed), total, counts)
             line = Trend(mean - share * slope * training_years.mean(), share * slope)
         trend = line.at(years)
-    residuals = (training - trend[is_training]) * is_known
+    residuals = training - trend[is_training]
+    if has_gaps:
+        residuals *= is_known
     scale = np.sqrt(np.einsum("ij,ij->j", residuals, residuals) / counts)
     # A cell that hardly varies, as under sea ice, would otherwise turn one odd year into a huge input.
     varies = scale > 1e-9 * max(training.max(), -training.min())

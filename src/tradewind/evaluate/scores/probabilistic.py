@@ -4,6 +4,9 @@
 averages them, with whatever weights or resampling counts it needs.
 """
 
+from functools import reduce
+from itertools import accumulate
+
 import numpy as np
 
 from tradewind.indices import events_of
@@ -45,9 +48,9 @@ def ranked_probability_score(probabilities: Floats, category: Floats, *, axis: i
     >>> print(ranked_probability_score(np.array([0.2, 0.3, 0.5]), np.array(2)).round(2))
     0.29
     """
-    cumulative = np.moveaxis(probabilities, axis, 0)[:-1].cumsum(axis=0, dtype=float)
+    cumulative = accumulate(np.moveaxis(probabilities, axis, 0)[:-1].astype(float, copy=False))
     gaps = 0 * category
-    return np.sum([brier_score(each, (category <= k) + gaps) for k, each in enumerate(cumulative)], axis=0)
+    return reduce(np.add, (brier_score(each, (category <= k) + gaps) for k, each in enumerate(cumulative)))
 
 
 def reliability_table(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
@@ -97,7 +96,8 @@ def field_weights(forecasts: Floats, observed: Floats, usual: list[float]) -> Fl
     evidence = _log_density(gradients.sum(axis=1), with_skill) - _log_density(
         with_observed.sum(axis=1), noise
     )
-    chance_of_skill = expit(evidence + np.log(1 / CHANCE_OF_NO_SKILL - 1))
+    log_odds = evidence + np.log(1 / CHANCE_OF_NO_SKILL - 1)
+    chance_of_skill = np.exp(-np.logaddexp(0, -log_odds))
     return chance_of_skill * np.clip(weights, 0, MAX_WEIGHT)
 
 

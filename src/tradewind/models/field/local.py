@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
@@ -23,7 +23,7 @@ class LocalMap:
     weights: Floats
 
     def predict(self, x: Floats) -> Floats:
-        return (self._matrix(x.shape[1]) @ x.T).T
+        return np.ascontiguousarray((self._matrix(x.shape[1]) @ x.T).T)
 
     def attribute(self, x: Floats, weights: Floats) -> Floats:
         return x * (weights @ self._matrix(len(x)))
@@ -39,9 +39,11 @@ class LocalMap:
             return None
         return LocalMap(self.columns[:, is_own] - columns.start, self.weights[:, is_own])
 
-    def _matrix(self, width: int) -> sparse.csr_array:
+    def _matrix(self, width: int) -> Any:
+        from scipy import sparse
+
         cells, neighbours = self.columns.shape
-        rows = np.arange(cells + 1) * neighbours
+        rows = np.arange(cells + 1, dtype=np.int32) * neighbours  # or SciPy would copy the columns to match
         matrix = sparse.csr_array((self.weights.ravel(), self.columns.ravel(), rows), (cells, width))
         matrix.check_format()  # a damaged file could name columns that do not exist
         return matrix

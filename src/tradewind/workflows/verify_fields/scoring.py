@@ -106,7 +106,7 @@ def _scores(
         ),
         "rpss_by_case": (
             ("model", "case"),
-            terciles.rpss(*by_case, area)[1],
+            np.transpose([terciles.rpss(odds[:, :, [k]], category[[k]], area)[1] for k in range(len(cases))]),
             "ranked probability skill score of each map",
         ),
         "hit_share_by_case": (
