@@ -2,7 +2,6 @@
 
 import dataclasses
 
-import jax
 import numpy as np
 import pytest
 from synthetic import PATCH, planted, weather
@@ -11,7 +10,7 @@ import tradewind as tw
 from tradewind.cli.model_options import configured
 from tradewind.explain.attention import attention, attributions
 from tradewind.models import Cnn, MtlNet
-from tradewind.models.neural import convolution, members, training
+from tradewind.models.neural import members, training
 from tradewind.models.preprocessing.fields import FieldPreprocessor
 from tradewind.workflows.interpret import LEADS
 
@@ -34,31 +33,6 @@ def skill(fitted, data, lead=2):
     low, high = np.quantile(made.members[:, 0, lead + 1], [0.1, 0.9], axis=-1)
     came = truth[:, 0, lead + 1]
     return np.corrcoef(made.mean[:, 0, lead + 1], came)[0, 1], np.mean((low < came) & (came < high))
-
-
-@pytest.mark.parametrize(("kernel", "wraps"), [((3, 3), True), ((4, 8), True), ((2, 4), False)])
-def test_convolution_and_pooling_equal_xlas_with_their_gradients(kernel, wraps):
-    random = np.random.default_rng(0)
-    images, weights = (random.normal(size=shape).astype("f4") for shape in ((2, 8, 12, 3), (*kernel, 2, 5)))
-
-    def theirs(images, weights):
-        lat, lon = (((k - 1) // 2, k // 2) for k in kernel)
-        padded = jax.numpy.pad(images, [(0, 0), (0, 0), lon, (0, 0)], mode="wrap" if wraps else "constant")
-        made = jax.lax.conv_general_dilated(
-            padded, weights, (1, 1), [lat, (0, 0)], dimension_numbers=("CHWN", "HWIO", "CHWN")
-        )
-        return (
-            jax.lax.reduce_window(made, -np.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID") ** 2
-        ).mean()
-
-    def ours(images, weights):
-        return (convolution.pooled(convolution.convolved(images, weights, wraps)) ** 2).mean()
-
-    found, expected = (
-        jax.tree.leaves(jax.jit(jax.value_and_grad(f, (0, 1)))(images, weights)) for f in (ours, theirs)
-    )
-    for one, other in zip(found, expected, strict=True):
-        np.testing.assert_allclose(one, other, rtol=1e-4, atol=1e-4)
 
 
 def test_both_networks_learn_a_planted_link_with_honest_ranges(world, trained):

@@ -13,7 +13,8 @@ from jax import Array
 
 from tradewind import timeline
 from tradewind.models.neural.architecture import MONTHS, Design
-from tradewind.models.neural.convolution import applied, convolved, patches, pooled
+from tradewind.models.neural.convolution import convolved, gated_and_pooled
+from tradewind.models.neural.noise import dropped_out
 from tradewind.models.neural.shortcut import Shortcut
 
 CONTEXT = 16
@@ -34,6 +35,20 @@ class Batch(NamedTuple):
     focus: Any
 
 
+def conditions(batch: Batch) -> Array:
+    """What a network is told of each row: the seasons of its start and its target, and its lead."""
+    waves = jnp.asarray(_WAVES[:, 1:3])
+    target = waves[timeline.month_in_year(batch.start + batch.focus)]
+    return jnp.concatenate([waves[batch.start], target, batch.focus[:, None] / 6 - 1], axis=1)
+
+
+def readout_bases(design: Design, start: Array) -> tuple[np.ndarray, Array]:
+    """Curves of ``(lead, knot)`` and ``(row, lead, wave)``, by which near leads and seasons share weights."""
+    leads = np.array(design.leads)
+    curves = np.exp(-0.5 * ((leads[:, None] - design.knots(LEAD_SPACING)) / (0.7 * LEAD_SPACING)) ** 2)
+    return curves.astype(np.float32), jnp.asarray(_WAVES)[timeline.month_in_year(start[:, None] + leads)]
+
+
 class MapNetwork(eqx.Module):
     weights: dict[str, Any]
     design: Design = eqx.field(static=True)
@@ -47,78 +62,77 @@ class MapNetwork(eqx.Module):
         design, w = self.design, self.weights
         height, width = design.padded
         padding = [(0, height - design.shape[1]), (0, width - design.shape[2])]
-        maps, waves = jnp.pad(batch.maps, [(0, 0)] * 3 + padding), jnp.asarray(_WAVES)
-        start, target = waves[batch.start, 1:3], waves[timeline.month_in_year(batch.start + batch.focus), 1:3]
-        conditions = jnp.concatenate([start, target, batch.focus[:, None] / 6 - 1], axis=1)
-        context = jnp.tanh(conditions.astype(maps.dtype) @ w["context"] + w["context_bias"])
+        maps = jnp.pad(batch.maps, [(0, 0)] * 3 + padding)
+        context = jnp.tanh(conditions(batch).astype(maps.dtype) @ w["context"] + w["context_bias"])
         body = self._multi_task if design.has_attention else self._single_task
         hidden, attention = body(maps, context, key)
-        # Neighbouring leads and seasons share most of their read-out.
-        leads = np.array(design.leads)
-        curves = np.exp(-0.5 * ((leads[:, None] - design.knots(LEAD_SPACING)) / (0.7 * LEAD_SPACING)) ** 2)
-        seasons = waves[timeline.month_in_year(batch.start[:, None] + leads)]
         parts = jnp.einsum("bth,thkw->btkw", hidden, w["output"])
-        outputs = jnp.einsum("btkw,lk,blw->btl", parts, curves.astype(maps.dtype), seasons)
+        outputs = jnp.einsum("btkw,lk,blw->btl", parts, *readout_bases(design, batch.start))
         if self.shortcut is not None:
             outputs += self.shortcut(batch.maps, batch.start)
         return outputs, attention
 
-    def _trunk(self, images: Array, gates: Array | float) -> Array:
-        """Three convolutions and two poolings. Pooling before tanh gives the same, for less work."""
+    def _trunk(self, images: Array, gates: Array) -> Array:
+        """Three convolutions and two poolings, which give ``(filter, image, place)``.
+
+        Pooling before tanh gives the same, for less work.
+        """
         w, wraps = self.weights, self.design.wraps
-        # Gating the patches spares the costly gradient with respect to the maps.
-        features = applied(w["conv0"], patches(images, w["conv0"].shape, wraps) * gates)
-        for layer in (0, 1):
-            features = jnp.tanh(pooled(features) + w[f"bias{layer}"])
-            features = convolved(features, w[f"conv{layer + 1}"], wraps)
-        return jnp.tanh(features + w["bias2"])
+        features = jnp.tanh(gated_and_pooled(images, gates, w["conv0"], wraps) + w["bias0"])
+        features = jnp.tanh(convolved(features, w["conv1"], wraps, pools=True) + w["bias1"])
+        features = jnp.tanh(convolved(features, w["conv2"], wraps, pools=False) + w["bias2"])
+        return jax.lax.collapse(features, 2)
 
     def _dropout(self, values: Array, key: Array | None) -> Array:
-        keep_rate = 1 - self.design.dropout
-        if key is None or keep_rate == 1:
+        if key is None or not self.design.dropout:
             return values
-        return values * jax.random.bernoulli(key, keep_rate, values.shape) / keep_rate
+        return dropped_out(values, self.design.dropout, key)
 
     def _single_task(self, maps: Array, context: Array, key: Array | None) -> tuple[Array, dict[str, Array]]:
         w, (rows, _, _, height, width) = self.weights, maps.shape
-        images = maps.reshape(rows, -1, height, width).transpose(1, 2, 3, 0)
-        features = self._dropout(self._trunk(images, 1.0).reshape(-1, rows), key)
-        return jnp.tanh(features.T @ w["dense"] + context @ w["dense_context"])[:, None], {}
+        images = maps.reshape(rows, -1, height, width).swapaxes(0, 1)
+        features = self._dropout(self._trunk(images[None], jnp.ones((1, len(images)), maps.dtype)), key)
+        inputs = features.swapaxes(0, 1).reshape(rows, -1) @ w["dense"]
+        return jnp.tanh(inputs + context @ w["dense_context"])[:, None], {}
 
     def _multi_task(self, maps: Array, context: Array, key: Array | None) -> tuple[Array, dict[str, Array]]:
         w, (rows, _, channels, height, width), tasks = self.weights, maps.shape, self.design.tasks
-        images = maps.transpose(2, 3, 4, 1, 0).reshape(channels, height, width, -1)
-        summaries = jnp.stack([images.mean(axis=(1, 2)), images.max(axis=(1, 2))]).swapaxes(1, 2)
-        squeezed = jax.nn.relu(summaries @ w["squeeze"])
+        images = maps.swapaxes(0, 1).reshape(-1, channels, height, width)
+        squeezed = jax.nn.relu(jnp.stack([images.mean(axis=(2, 3)), images.max(axis=(2, 3))]) @ w["squeeze"])
         excitation = (squeezed @ w["excite"]).sum(axis=0).reshape(MONTHS, rows, channels)
         gates = jax.nn.sigmoid(excitation + context @ w["channel_context"] + w["channel_bias"])
-        features = self._trunk(images, 2 * gates.reshape(-1, channels).T[:, None, None])
+        features = self._trunk(images[:, :, None], 2 * gates.reshape(-1, channels))
 
         # Each task's 3-D convolution spans three months at one place.
-        features = features.reshape(len(features), -1, MONTHS, rows)
-        padded = jnp.pad(features, [(0, 0), (0, 0), (1, 1), (0, 0)])
-        spans = jnp.concatenate([padded[:, :, k : k + MONTHS] for k in range(3)])
+        padded = jnp.pad(features.reshape(len(features), MONTHS, -1), [(0, 0), (1, 1), (0, 0)])
+        spans = jnp.concatenate([padded[:, k : k + MONTHS] for k in range(3)])
         per_task = jnp.tanh(w["conv3d"].T @ spans.reshape(len(spans), -1))
-        per_task = per_task.reshape(tasks, -1, *features.shape[1:])
-        spatial = self._spatial_attention(per_task, context)
-        attended = self._dropout(per_task * 2 * spatial[:, None], key).reshape(tasks, -1, MONTHS * rows)
+        spatial = self._spatial_attention(per_task.reshape(tasks, self.design.task_filters, -1), context)
+        # A matrix gives each filter its task's attention, since XLA is slow at the gradient of a broadcast.
+        to_filters = np.eye(tasks, dtype=np.float32).repeat(self.design.task_filters, axis=0)
+        attended = self._dropout(per_task * (2 * to_filters @ spatial.reshape(tasks, -1)), key)
+        attended = attended.reshape(tasks, -1, *features.shape[1:]).swapaxes(1, 2)
 
-        inputs = (attended.swapaxes(1, 2) @ w["lstm_input"]).reshape(tasks, MONTHS, rows, -1)
+        inputs = (attended.reshape(tasks, MONTHS * rows, -1) @ w["lstm_input"]).reshape(
+            tasks, MONTHS, rows, -1
+        )
         hidden = self._lstm(inputs + (context @ w["lstm_context"])[:, None])
-        places = spatial.mean(axis=2).reshape(tasks, height // 4, width // 4, rows).transpose(3, 0, 1, 2)
-        return hidden.swapaxes(0, 1), {"channel": gates.mean(axis=0), "spatial": places}
+        places = spatial.reshape(tasks, MONTHS, rows, height // 4, width // 4).mean(axis=1)
+        return hidden.swapaxes(0, 1), {"channel": gates.mean(axis=0), "spatial": places.swapaxes(0, 1)}
 
     def _spatial_attention(self, features: Array, context: Array) -> Array:
-        """Weights as ``(task, place, month, row)``, from the mean and maximum of each task's features."""
-        w = self.weights
-        mix = (w["spatial"] + context @ w["spatial_context"]).T.reshape(2, len(features), 1, 1, -1)
-        logits = mix[0] * features.mean(axis=1) + mix[1] * features.max(axis=1)
+        """Weights as ``(task, image, place)``, from the mean and maximum of each task's features."""
+        w, tasks = self.weights, len(features)
+        mix = jnp.tile((w["spatial"] + context @ w["spatial_context"]).T, MONTHS).reshape(2, tasks, -1, 1)
+        summaries = features.mean(axis=1), features.max(axis=1), (features**2).mean(axis=1)
+        mean, highest, energy = (each.reshape(tasks, mix.shape[2], -1) for each in summaries)
+        logits = mix[0] * mean + mix[1] * highest
         # Convolutions cannot tell where they are, so each place may have a weight of its own.
-        if self.design.place_weights == "gain":
-            energy = (features**2).mean(axis=1)
-            logits += PLACE_SCALE * w["places"] * energy / (energy.mean(axis=1, keepdims=True) + 1e-3)
-        elif self.design.place_weights == "bias":
-            logits += PLACE_SCALE * w["places"]
+        if self.design.place_weights:
+            places = PLACE_SCALE * w["places"].reshape(tasks, 1, -1)
+            if self.design.place_weights == "gain":
+                places *= energy / (energy.mean(axis=2, keepdims=True) + 1e-3)
+            logits += places
         return jax.nn.sigmoid(logits)
 
     def _lstm(self, inputs: Array) -> Array:

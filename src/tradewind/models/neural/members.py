@@ -20,7 +20,9 @@ from tradewind.runtime.checkpoints import Checkpoints
 from tradewind.timeline import Floats, Months, month_in_year
 
 MAX_ROUND = 1024  # the most rows that are drawn at a time, and trained on before each check
-ROWS_AT_ONCE, FEATURES_AT_ONCE = 32, 256
+ROWS_AT_ONCE = 32
+FEATURES_IN_CACHE = 250_000  # outputs of the first convolution, which make a megabyte
+FEWEST_ROWS = 4  # with fewer, reading the weights costs more than the cache saves
 FINE_TUNING = 0.3  # of the learning rate
 Split = tuple[Samples, Samples]
 
@@ -62,7 +64,7 @@ class Member:
         # Few sizes, so that folds and members share their compiled code.
         size = max(MAX_ROUND if count > 256 else 256 if len(leads) > 1 else 128, settings.batch)
         rounds = min(max(round(count / size), 1), 16)
-        microbatch = microbatch_size(settings.filters, settings.batch)
+        microbatch = microbatch_size(self.design, settings.batch)
         schedule = Schedule(
             rate_factor * settings.learning_rate, settings.epochs * rounds, settings.patience * rounds,
             settings.batch, settings.weight_decay, microbatch=microbatch,
@@ -80,9 +82,12 @@ class Member:
         return training.train_in_rounds(network, rows_of, validation, schedule, key, checkpoints, self.seed)
 
 
-def microbatch_size(filters: int, batch: int) -> int:
-    """The most rows that divide a batch and whose features stay in the cache."""
-    return max(rows for rows in range(1, max(FEATURES_AT_ONCE // filters, 1) + 1) if batch % rows == 0)
+def microbatch_size(design: Design, batch: int) -> int:
+    """The divisor of a batch that is nearest to the number of rows whose features stay in the cache."""
+    features = design.filters * np.prod(design.padded) * (MONTHS if design.has_attention else 1)
+    ideal = np.clip(FEATURES_IN_CACHE / features, FEWEST_ROWS, ROWS_AT_ONCE)
+    divisors = [rows for rows in range(1, batch + 1) if batch % rows == 0]
+    return min(divisors, key=lambda rows: abs(np.log(rows / ideal)))
 
 
 def restored(design: Design, vector: Floats) -> MapNetwork:

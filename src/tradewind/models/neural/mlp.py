@@ -1,6 +1,5 @@
 """The JAX code of `mlp_ensemble`, which trains many small networks in one compiled call on each core."""
 
-import math
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +12,7 @@ from jax import Array
 from tradewind.models.neural import training
 from tradewind.models.neural.config import LEVELS, ROWS_AT_A_TIME, UNUSED, Masks, MlpConfig
 from tradewind.models.neural.layers import ACTIVATIONS
+from tradewind.models.neural.noise import dropped_out, uniform
 from tradewind.runtime.caches import keep_compiled_code
 from tradewind.runtime.executor import cores, in_threads
 from tradewind.timeline import Floats
@@ -29,12 +29,12 @@ class _Network(eqx.Module):
         # Samples run along the last axis, which fills the vector units where a few hidden units would not.
         plan, values = self.plan, x.T
         if key is not None and plan.noise:
-            values = values + plan.noise * 12**0.5 * (_uniform(key, 0, values.shape) - 0.5)
+            values = values + plan.noise * 12**0.5 * (uniform(key, values.shape) - 0.5)
         layers = (self.layers[0] * jnp.append(self.masks[0], True)[:, None], *self.layers[1:])
         for depth, (layer, mask) in enumerate(zip(layers, self.masks[1:], strict=False)):
             hidden = ACTIVATIONS[plan.activation](_dense(layer, values)) * mask[:, None]
             if key is not None and plan.dropout:
-                hidden *= (_uniform(key, depth + 1, hidden.shape) >= plan.dropout) / (1 - plan.dropout)
+                hidden = dropped_out(hidden, plan.dropout, key, depth + 1)
             values = jnp.where(mask.any(), hidden, values) if depth else hidden
         return _apply_head(_dense(layers[-1], values).T, plan.head)
 
@@ -45,15 +45,6 @@ class _Network(eqx.Module):
 
 def _dense(layer: Array, values: Array) -> Array:
     return layer[:-1].T @ values + layer[-1][:, None]
-
-
-def _uniform(key: Array, stream: int, shape: tuple[int, ...]) -> Array:
-    """Uniform numbers from a hash of a counter. JAX's generator would take longer than the whole step."""
-    counter = jnp.arange(math.prod(shape), dtype=jnp.uint32)
-    bits = counter + np.uint32(stream << 28) + jax.random.key_data(key)[0]
-    for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B)):
-        bits = (bits ^ (bits >> shift)) * np.uint32(factor)
-    return (bits >> 8).astype(jnp.int32).astype(jnp.float32).reshape(shape) / 2**24
 
 
 def _apply_head(raw: Array, head: str) -> Array:

@@ -197,7 +197,9 @@ def train_in_rounds(
     return eqx.combine(state.best_weights, static)
 
 
-_initial_state, _epoch = eqx.filter_jit(_Loop.initial_state), eqx.filter_jit(_Loop.run_epoch)
+_initial_state = eqx.filter_jit(_Loop.initial_state)
+# XLA leaves half of a processor's widest vectors unused, unless it is asked.
+_epoch = eqx.filter_jit(_Loop.run_epoch, compiler_options={"xla_cpu_prefer_vector_width": 512})
 
 
 @eqx.filter_jit
