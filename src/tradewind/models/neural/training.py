@@ -23,6 +23,7 @@ from tradewind.runtime.checkpoints import Checkpoints
 
 PATH_POINTS = 96
 SECONDS_BETWEEN_SAVES = 10.0
+WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}  # unless asked, XLA uses only 256 bits of each
 LOSSES: dict[str, Callable[[Array, Array], Array]] = {
     "mse": optax.squared_error,
     "mae": lambda output, observed: jnp.abs(output - observed),
@@ -198,8 +199,7 @@ def train_in_rounds(
 
 
 _initial_state = eqx.filter_jit(_Loop.initial_state)
-# XLA leaves half of a processor's widest vectors unused, unless it is asked.
-_epoch = eqx.filter_jit(_Loop.run_epoch, compiler_options={"xla_cpu_prefer_vector_width": 512})
+_epoch = eqx.filter_jit(_Loop.run_epoch, compiler_options=WIDE_VECTORS)  # type: ignore[call-overload]
 
 
 @eqx.filter_jit
