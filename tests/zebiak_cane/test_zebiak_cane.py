@@ -108,10 +108,9 @@ def test_the_modal_ocean_and_its_perturbation_equal_the_fine_grid():
 def test_heating_draws_in_westerlies_from_the_west_and_converges():
     ops = atmosphere.operators(0.3)
     heating = np.exp(-(((grid.LON[:, None] - 200) / 18) ** 2) - (grid.LAT / 6) ** 2)
-    waves = (ops.to_waves @ heating).reshape(33, 40, 1)
-    u, v, divergence = (
-        ops.from_waves @ (matrix @ waves).reshape(66, 20) for matrix in (ops.u, ops.v, ops.divergence)
-    )
+    waves = atmosphere.as_waves(heating[..., None], ops)
+    u, v = np.split(atmosphere.response(ops.winds, waves, ops)[..., 0], 2, axis=1)
+    divergence = atmosphere.response(ops.divergence, waves, ops)[..., 0]
     assert u[grid.LON == 180, 10] > 0 > u[grid.LON == 236.25, 10]
     centred = (u[2:, 1:-1] - u[:-2, 1:-1]) / 1.125 + (v[1:-1, 2:] - v[1:-1, :-2]) / 0.4
     np.testing.assert_allclose(divergence[1:-1, 1:-1], centred, atol=0.05 * abs(divergence).max())

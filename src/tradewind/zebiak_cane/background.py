@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 import xarray as xr
 
 from tradewind.errors import InputError
 from tradewind.zebiak_cane import grid, surface
+from tradewind.zebiak_cane.compilation import row, stored
 
 SHIPPED = Path(__file__).with_name("background.nc")
 MONTHLY = ("sst", "u_wind", "v_wind", "wind_divergence", "u_current", "v_current", "upwelling")
@@ -15,11 +17,14 @@ PROFILES = ("thermocline_depth", "dT_dz")
 
 
 class Background(NamedTuple):
-    """The background at one of the year's 36 steps, or at all of them along a first axis."""
+    """The background at one of the year's 36 steps, or at all of them along a first axis.
+
+    ``sst`` has one more cell on every side. ``warm_level`` and ``cold_level`` are where the mean thermocline
+    lies on the two curves of subsurface temperature.
+    """
 
     sst: Any
     evaporation: Any
-    contrasts: Any
     u_wind: Any
     v_wind: Any
     speed: Any
@@ -27,7 +32,14 @@ class Background(NamedTuple):
     advection: Any
     upwelling: Any
     depth: Any
+    warm_level: Any
+    cold_level: Any
     gradient: Any
+
+    def at(self, step: Any) -> "Background":
+        """The background of that step, from the table of all."""
+        phase = stored(step % grid.STEPS_PER_YEAR)
+        return jax.tree.map(lambda table: row(table, phase), self)
 
 
 def load(source: str | Path | xr.Dataset | None = None) -> xr.Dataset:
@@ -77,12 +89,10 @@ def tabulate(background: xr.Dataset) -> Background:
     for step in range(grid.STEPS_PER_YEAR):
         fields = at_step(monthly, step)
         sst, u_wind, v_wind, divergence, u_current, _, upwelling = fields[:, :, 1:-1]
-        around = surface.neighbours(np.pad(fields[0], ((1, 1), (0, 0), (0, 0)), mode="edge"))
         steps.append(
             Background(
-                sst=sst,
+                sst=np.pad(fields[0], ((1, 1), (0, 0), (0, 0)), mode="edge"),
                 evaporation=np.exp(0.06 * (sst - 29.8)),
-                contrasts=np.array(around) - sst,
                 u_wind=u_wind,
                 v_wind=v_wind,
                 speed=np.hypot(u_wind, v_wind),
@@ -90,6 +100,8 @@ def tabulate(background: xr.Dataset) -> Background:
                 advection=np.array(surface.upwind_weights(u_current, fields[5])),
                 upwelling=upwelling,
                 depth=depth,
+                warm_level=np.tanh(surface.WARM_SLOPE * depth),
+                cold_level=np.tanh(surface.COLD_SLOPE * depth),
                 gradient=gradient,
             )
         )

@@ -21,6 +21,7 @@ from tradewind.runtime.executor import parallel_map
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import background as backgrounds
 from tradewind.zebiak_cane import grid, model, stepping, surface
+from tradewind.zebiak_cane.compilation import is_on_cpu
 from tradewind.zebiak_cane.forcing import Forcing
 from tradewind.zebiak_cane.noise import Noise
 from tradewind.zebiak_cane.outputs import FIELDS, INDICES, OUTPUTS
@@ -188,7 +189,8 @@ class Ensemble:
     def steps_at_once(self, fields: Sequence[str] = ()) -> int:
         """How many steps are taken in one compiled call, so that the output of those ``fields`` is small."""
         per_step = len(self) * self.dtype.itemsize * (len(INDICES) + len(fields) * math.prod(grid.SHAPE))
-        return int(np.clip(RECORD_BYTES // per_step, 1, 10 * grid.STEPS_PER_YEAR))
+        years = 10 if fields else max(10, 100 // len(self))  # enough to outweigh the cost of a call
+        return int(np.clip(RECORD_BYTES // per_step, 1, years * grid.STEPS_PER_YEAR))
 
     def advance(self, steps: int, fields: Sequence[str] = ()) -> dict[str, Floats]:
         """Take some ten-day steps.
@@ -279,6 +281,6 @@ def _group_size(members: int) -> int:
 
     It does not depend on the number of cores, because chaos would make the results depend on it too.
     """
-    if jax.default_backend() != "cpu":
+    if not is_on_cpu():
         return members
-    return 32 if members >= 256 else 16 if members > 16 else 8 if members > 12 else 1
+    return 16 if members > 10 else 1

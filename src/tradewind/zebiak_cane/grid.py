@@ -4,7 +4,7 @@ Fields are held on the active region alone, as ``(lon, lat, member)``: 27 × 20 
 Members come last so that every operation on a field is vectorised across them.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,26 @@ def mean_over(cells: Floats, field: Any) -> Any:
 def along_lon(matrix: Any, field: Any) -> Any:
     """Apply a ``(new lon, lon)`` matrix to the first axis of a field."""
     return (matrix @ field.reshape(len(field), -1)).reshape(-1, *field.shape[1:])
+
+
+class Band(NamedTuple):
+    """A matrix with a short band in each row, as its ``columns`` and ``weights`` by ``(entry, row)``."""
+
+    columns: np.ndarray
+    weights: Floats
+
+    @classmethod
+    def of(cls, matrix: Floats) -> "Band":
+        width = (matrix != 0).sum(axis=1).max()
+        first = np.minimum((matrix != 0).argmax(axis=1), matrix.shape[1] - width)
+        # Indices are 32-bit, because JAX keeps a constant's first type when the precision changes.
+        columns = (first + np.arange(width)[:, None]).astype(np.int32)
+        return cls(columns, matrix[np.arange(len(matrix)), columns])
+
+    def along_lon(self, field: Any) -> Any:
+        """Apply the matrix to the first axis of a field."""
+        terms = zip(self.columns, self.weights[..., None, None].astype(field.dtype), strict=True)
+        return sum(weights * field[columns] for columns, weights in terms)
 
 
 def calendar_month(step: Any) -> Any:

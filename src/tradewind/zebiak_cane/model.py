@@ -10,6 +10,7 @@ import numpy as np
 from tradewind.zebiak_cane import atmosphere, grid, ocean, ocean_operators, surface
 from tradewind.zebiak_cane.atmosphere import Atmosphere
 from tradewind.zebiak_cane.background import Background
+from tradewind.zebiak_cane.compilation import stored
 from tradewind.zebiak_cane.forcing import StepForcing
 from tradewind.zebiak_cane.ocean import CoarseOcean, Ocean
 from tradewind.zebiak_cane.settings import Settings
@@ -78,7 +79,7 @@ def step(
     forcing: StepForcing | None = None,
 ) -> tuple[CoupledState, Any]:
     """The state at step ``number``, and the SST sub-steps it needed. ``extra_stress`` is kick or noise."""
-    background = jax.tree.map(lambda table: table[number % grid.STEPS_PER_YEAR], coefficients.background)
+    background = coefficients.background.at(number)
     with jax.default_matmul_precision("highest"):  # a GPU would otherwise keep only ten bits
         flow = surface.flow(state.tau_x, state.tau_y, state.lagged_ocean)
         count = surface.substeps(flow)
@@ -88,16 +89,7 @@ def step(
         air = atmosphere.advance(state.air, sst, background, settings, coefficients.air)
         stress = atmosphere.stress if forcing is None else forcing.stress
         tau_x, tau_y = stress(air, background, settings.drag)
-        tau_x += extra_stress
+        tau_x, tau_y = stored((tau_x + extra_stress, tau_y))
         decay = jnp.exp(-1 / (grid.STEPS_PER_MONTH * settings.ocean_damping))
         sea = ocean.advance(state.ocean, tau_x, tau_y, state.tau_y, decay, coefficients.ocean)
     return CoupledState(sst, air, tau_x, tau_y, state.ocean.coarse, sea), count
-
-
-def compiled(function: Any, **options: Any) -> Any:
-    """Compile for one core, since a step's operations are too small to share between threads."""
-    one_core = {
-        "xla_cpu_multi_thread_eigen": False,
-        "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
-    }
-    return jax.jit(function, compiler_options=one_core, **options)

@@ -15,6 +15,7 @@ from tradewind.forecast import MAX_LEAD
 from tradewind.runtime.caches import keep_compiled_code
 from tradewind.timeline import Floats, month_of
 from tradewind.zebiak_cane import atmosphere, background, grid, model
+from tradewind.zebiak_cane.compilation import compiled
 from tradewind.zebiak_cane.model import Coefficients, CoupledState
 from tradewind.zebiak_cane.observation import MapOperators, misfit
 from tradewind.zebiak_cane.settings import Settings
@@ -120,7 +121,7 @@ def _box_means(sst: Any) -> list[Any]:
     return [grid.mean_over(cells, sst) for cells in SST_BOXES.values()]
 
 
-@model.compiled
+@compiled
 def _run(
     year: YearOfStarts, start: StartingState, observed: Any, pull: Pull, first: Any, months: Any
 ) -> tuple[StartingState, Any]:
@@ -130,8 +131,7 @@ def _run(
     def advance(k: Any, carried: tuple[StartingState, Any]) -> tuple[StartingState, Any]:
         (state, errors), means = carried
         now = observed[k % len(observed)]
-        season = jax.tree.map(lambda table: table[(first + k) % grid.STEPS_PER_YEAR], coefficients.background)
-        own_stress = atmosphere.stress(state.air, season, settings.drag)[0]
+        own_stress = atmosphere.stress(state.air, coefficients.background.at(first + k), settings.drag)[0]
         extra_stress = maps.as_field(strengths[2] * misfit(now[2], maps.as_map(own_stress)))
         state, _ = model.step(state, first + k, extra_stress, settings, coefficients)
         misfits = misfit(now[:2], maps.seen(state))

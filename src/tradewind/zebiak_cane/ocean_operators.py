@@ -7,6 +7,7 @@ import numpy as np
 
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import grid
+from tradewind.zebiak_cane.grid import Band
 
 LON, LAT = 124.0 + 2 * np.arange(79), -28.5 + 0.5 * np.arange(115)  # of u and h; v lies between
 # Indices are 32-bit, because JAX keeps a constant's first type when the precision changes.
@@ -16,22 +17,17 @@ _TO_U = grid.interpolation(LON, grid.ALL_LON)[:, grid.ACTIVE[0]]
 _TO_V = grid.interpolation(LON[:-1] + 1, grid.ALL_LON)[:, grid.ACTIVE[0]]
 LON_MEAN = (np.abs(np.arange(79) - NEAREST[:, None]) <= 1) / 3
 LAT_MEAN = (np.abs(LAT[:, None] - grid.LAT) <= 1) / 5
-
-
-def _band(matrix: Floats) -> tuple[np.ndarray, Floats]:
-    """The columns and weights, as ``(entry, row)``, of a matrix with a short band in each row."""
-    width = (matrix != 0).sum(axis=1).max()
-    columns = np.minimum((matrix != 0).argmax(axis=1), matrix.shape[1] - width) + np.arange(width)[:, None]
-    return columns.astype(np.int32), matrix[np.arange(len(matrix)), columns]
-
-
-X_BAND, Y_BAND = _band(_TO_V), _band(np.diff(_TO_U, axis=0))
+_V_MEAN = LON_MEAN[:, :-1]
+# From the coarse stress to the forcing between each pair of columns, and to its means over the coarse cells.
+X_FORCING, Y_FORCING = Band.of(_TO_V), Band.of(np.diff(_TO_U, axis=0))
+X_MEAN, Y_MEAN, Y_WALLS = Band.of(_V_MEAN @ _TO_V), Band.of(LON_MEAN @ _TO_U), Band.of(_TO_U[[0, -1]])
+Y_SUM, Y_CHANGE = Band.of(_V_MEAN @ (_TO_U[1:] + _TO_U[:-1])), Band.of(_V_MEAN @ np.diff(_TO_U, axis=0))
 
 
 class OceanOperators(NamedTuple):
     """The matrices of one ocean step.
 
-    ``along_*`` and ``kelvin_carry`` act along longitude, and the rest along latitude or modes.
+    ``kelvin_carry`` acts along longitude, and the rest along latitude or modes.
     """
 
     kelvin_from_x: Any
@@ -42,8 +38,6 @@ class OceanOperators(NamedTuple):
     ratio: Any
     east_wall: Any
     west_wall: Any
-    along_x: Any
-    along_y: Any
     to_uh: Any
     v_from_change: Any
     v_from_sum: Any
@@ -95,7 +89,6 @@ class Waves:
         east = np.vstack([np.append(-phi, norm / phi.sum() - phi), np.pad(tilt, ((0, 0), (115, 0)))])
         outflow = np.repeat([-1 / phi.sum(), 0], 115)
         carry, forcing, wall = self._characteristics()
-        v_mean, sums, differences = LON_MEAN[:, :-1], _TO_U[1:] + _TO_U[:-1], np.diff(_TO_U, axis=0)
         return OceanOperators(
             kelvin_from_x=zonal @ kelvin[:, None] / norm,
             kelvin_carry=np.hstack([carry, forcing @ _TO_V]),
@@ -105,8 +98,6 @@ class Waves:
             ratio=self.ratio,
             east_wall=east @ self.modes,
             west_wall=np.vstack([self.modes.T, forced]) @ outflow[:, None],
-            along_x=v_mean @ _TO_V,
-            along_y=np.vstack([_TO_U[[0, -1]], LON_MEAN @ _TO_U, v_mean @ sums, v_mean @ differences]),
             to_uh=np.vstack([self.modes.T / 3, forced, kelvin / 3]) @ self.to_uh,
             v_from_change=np.vstack([self.modes.T / 3, forced]) @ self.swap @ self.to_v / (2 * self.dx),
             v_from_sum=forced @ self.to_v / (2 * self.dt),

@@ -10,6 +10,7 @@ import numpy as np
 from tradewind.runtime.executor import parallel_map
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import grid, model, ocean, ocean_operators
+from tradewind.zebiak_cane.compilation import compiled
 from tradewind.zebiak_cane.ensemble import Ensemble
 from tradewind.zebiak_cane.model import Coefficients, CoupledState
 from tradewind.zebiak_cane.ocean_operators import LAT_MEAN, LON_MEAN
@@ -56,7 +57,7 @@ def increment(sst: Any, coarse_depth: Any, depth: Any, waves: ocean_operators.Wa
     return unchanged._replace(sst=sst, lagged_ocean=ocean.CoarseOcean(coarse_depth, zero, zero), ocean=sea)
 
 
-_compiled_increment = model.compiled(increment, static_argnames="waves")
+_compiled_increment = compiled(increment, static_argnames="waves")
 
 
 def box_increments(waves: ocean_operators.Waves, dtype: Any) -> CoupledState:
@@ -148,7 +149,7 @@ def _field_increment(fields: Any, waves: ocean_operators.Waves) -> CoupledState:
         return increment(fields[0], fields[1], fine, waves)
 
 
-@model.compiled
+@compiled
 def _run_boxes(perturbations: Any, start: _Start, boxes: CoupledState, months: Any) -> Any:
     def combined(basis: Any, axis: int) -> Any:
         per_box = perturbations[:, :, None] if axis == 1 else perturbations
@@ -157,12 +158,12 @@ def _run_boxes(perturbations: Any, start: _Start, boxes: CoupledState, months: A
     return _monthly_nino3(start, jax.tree.map(combined, boxes, model.MEMBER_AXES), months)
 
 
-@partial(model.compiled, static_argnames="waves")
+@partial(compiled, static_argnames="waves")
 def _run_fields(fields: Any, start: _Start, waves: Any, months: Any) -> Any:
     return _monthly_nino3(start, _field_increment(fields, waves), months)
 
 
-@partial(model.compiled, static_argnames="waves")
+@partial(compiled, static_argnames="waves")
 @jax.grad
 def _gradient(fields: Any, start: _Start, waves: Any, reference: Any) -> Any:
     means = _monthly_nino3(start, _field_increment(fields, waves), len(reference), GRADIENT_SUBSTEPS)

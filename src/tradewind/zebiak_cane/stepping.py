@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from tradewind.zebiak_cane import grid, model
+from tradewind.zebiak_cane.compilation import compiled, row, with_row
 from tradewind.zebiak_cane.forcing import StepForcing
 from tradewind.zebiak_cane.model import Coefficients, CoupledState
 from tradewind.zebiak_cane.noise import Noise
@@ -30,7 +31,7 @@ def kick(settings: Settings, number: Any) -> Any:
     return jnp.where(number < KICK_STEPS, settings.kick, 0) * grid.KICK[..., None].astype(settings.kick.dtype)
 
 
-@partial(model.compiled, static_argnames=("capacity", "names"))
+@partial(compiled, static_argnames=("capacity", "names"))
 def run(
     group: MemberGroup,
     coefficients: Coefficients,
@@ -62,14 +63,14 @@ def run(
             stress = kick(group.settings, start + 1 + k)
         else:
             persistence = noise.persistence[:, None]
-            amplitudes = persistence * amplitudes + jnp.sqrt(1 - persistence**2) * shocks[k]
+            amplitudes = persistence * amplitudes + jnp.sqrt(1 - persistence**2) * row(shocks, k)
             scaled = group.settings.noise_factor * amplitudes
             stress = sum(pattern[..., None] * scaled[mode] for mode, pattern in enumerate(noise.patterns))
         winds = None if forcing is None else forcing._replace(values=forcing.values[k])
         state, substeps = model.step(
             state, start + 1 + k, stress, group.settings, coefficients, forcing=winds
         )
-        records = jax.tree.map(lambda series, new: series.at[k].set(new), records, record(state, substeps))
+        records = jax.tree.map(lambda series, new: with_row(series, new, k), records, record(state, substeps))
         return state, amplitudes, records
 
     empty = jax.tree.map(

@@ -13,6 +13,7 @@ import numpy as np
 
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import grid, model
+from tradewind.zebiak_cane.compilation import compiled
 from tradewind.zebiak_cane.model import CoupledState
 from tradewind.zebiak_cane.nudging import FIRST_STEP, STARTS, StartingState, YearOfStarts, single
 from tradewind.zebiak_cane.observation import misfit
@@ -99,7 +100,7 @@ def _cost(corrections: Any, year: YearOfStarts, problem: _Problem) -> tuple[Any,
     return costs.sum(), (costs, last)
 
 
-@model.compiled
+@compiled
 def _minimise(year: YearOfStarts, problem: _Problem) -> CoupledState:
     """Gradient descent with Barzilai and Borwein's step lengths, for each start by itself.
 
