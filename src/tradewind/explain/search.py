@@ -4,8 +4,9 @@ The CNOP is the perturbation, no larger than a given size, that moves the target
 works with points: perturbations divided by the system's weights, so that the constraint is a ball.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +15,21 @@ from tradewind.explain.protocols import Emulable, Expensive, Perturbable
 from tradewind.runtime.executor import Executor
 from tradewind.timeline import Floats
 
-DIRECTIONS = 255  # spread over the whole sphere
-ROUNDS, CAP_POINTS = 4, 16  # each round tries so many more directions in a cap around the best
-FIRST_RADIUS, SHRINK = 0.15, 0.45  # of the cap, in radians, and its factor in each round
-MIN_SEPARATION = np.radians(60)  # of the two directions that are refined
+FIRST_DIRECTIONS, DIRECTIONS = 31, 255  # over the sphere; with the unperturbed run they fill blocks of 16
+PROMISING_DIRECTIONS = 64  # of the many, which a rough response adds to the first
+ROUNDS, CAP_POINTS = 3, 16  # each round tries so many more directions in a cap around a peak
+FIRST_RADIUS, SHRINK = 0.3, 0.35  # of the cap, in radians, and its factor in each round
+MIN_SEPARATION = np.radians(60)  # of the two peaks that are refined
+MAX_FITTED_VARIABLES = 3  # with more, a polynomial has too many terms for these runs
+SMOOTH_SPHERE, SMOOTH_CAP = 0.05, 0.005  # the largest misfits of a smooth response, relative to its growth
+HOPELESS = 0.85  # a smooth second peak under this share of the first is left alone
+MARGIN, RIVAL = 2, 0.98  # a peak is refined while so many misfits would bring it to this share of the best
 RUNS_PER_TERM, MAX_MISFIT = 4, 0.01  # of a quadratic that stands in for the model; the misfit is relative
 COBYLA_RUNS = 40  # from one start, roughly
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+
+# The target's paths as (run, month), for unit vectors as (run, variable) and a number of months.
+_Run = Callable[[Floats, int], Floats]
 
 
 class Optimum(NamedTuple):
@@ -43,77 +52,178 @@ def unperturbed(system: Perturbable, months: int) -> Floats:
 
 def batched(system: Perturbable, leads: Sequence[int], size: float) -> list[Optimum]:
     """The optimum for each lead, on the sphere of that size."""
-    if isinstance(system, Emulable) and system.is_run_singly:
-        return _emulated(system, leads, size)
-    return _refined(system, leads, size)
+    scale = size * np.array(system.weights)
+
+    def run(directions: Floats, months: int) -> Floats:
+        return system.run(directions * scale, months)
+
+    search = _emulated if isinstance(system, Emulable) and system.is_run_singly else _refined
+    return [best._replace(point=size * best.point) for best in search(run, len(scale), leads)]
 
 
-class _Quadratic(NamedTuple):
-    """A `Perturbable` whose response is a polynomial, with ``coefficients`` as ``(term, month)``."""
+class _Polynomial(NamedTuple):
+    """The response as a function of direction, with ``coefficients`` and ``misfits`` by month."""
 
-    variables: Sequence[str]
-    weights: Sequence[float]
+    degree: int
     coefficients: Floats
+    misfits: Floats
 
-    def run(self, perturbations: Floats, months: int, /) -> Floats:
-        return _terms(perturbations / self.weights) @ self.coefficients[:, :months]
+    @classmethod
+    def fit(cls, directions: Floats, responses: Floats, degree: int) -> "_Polynomial":
+        terms = _terms(directions, degree)
+        coefficients = np.linalg.pinv(terms) @ responses
+        return cls(degree, coefficients, terms @ coefficients - responses)
+
+    def run(self, directions: Floats, months: int | None = None) -> Floats:
+        return _terms(directions, self.degree) @ self.coefficients[:, :months]
+
+    def growth(self, directions: Floats) -> Floats:
+        return np.linalg.norm(self.run(directions), axis=1)
+
+    @property
+    def misfit_by_run(self) -> Floats:
+        return np.linalg.norm(self.misfits, axis=1)
 
 
-def _terms(points: Floats) -> Floats:
-    """Each coordinate, and each product of two."""
-    left, right = np.triu_indices(points.shape[1])
-    return np.hstack([points, points[:, left] * points[:, right]])
+def _terms(directions: Floats, degree: int) -> Floats:
+    """The products of ``degree`` coordinates, and of one fewer. On a sphere they include the lower ones."""
+    coordinates = range(directions.shape[1])
+    factors = (list(combinations_with_replacement(coordinates, n)) for n in (degree - 1, degree))
+    return np.hstack([directions[:, chosen].prod(axis=2) for chosen in factors])
 
 
-def _emulated(system: Perturbable, leads: Sequence[int], size: float) -> list[Optimum]:
+class _Trials:
+    """The directions that have been run for one lead, and their growth."""
+
+    def __init__(self, run: _Run, reference: Floats, directions: Floats, responses: Floats) -> None:
+        self.run, self.reference = run, reference
+        self.directions, self.growth = directions, np.linalg.norm(responses, axis=1)
+
+    def attempt(self, directions: Floats) -> Floats:
+        """Run more directions, and return their responses."""
+        return self.add(directions, self.run(directions, len(self.reference)))
+
+    def add(self, directions: Floats, paths: Floats) -> Floats:
+        responses = paths[:, : len(self.reference)] - self.reference
+        self.directions = np.vstack([self.directions, directions])
+        self.growth = np.append(self.growth, np.linalg.norm(responses, axis=1))
+        return responses
+
+    def best_near(self, centre: Floats, radius: float) -> int:
+        return int(np.where(self.directions @ centre >= np.cos(radius), self.growth, -1).argmax())
+
+    @property
+    def optimum(self) -> Optimum:
+        return Optimum(self.directions[self.growth.argmax()], self.growth.max(), len(self.growth) + 1)
+
+
+def _first_trials(run: _Run, lattice: Floats, leads: Sequence[int]) -> tuple[list[_Trials], Floats]:
+    """Run the lattice once for all leads. Returns the trials of each, and the responses."""
+    paths = run(np.vstack([0 * lattice[0], lattice]), max(leads))
+    responses = paths[1:] - paths[0]
+    return [_Trials(run, paths[0, :lead], lattice, responses[:, :lead]) for lead in leads], responses
+
+
+def _emulated(run: _Run, dimensions: int, leads: Sequence[int]) -> list[Optimum]:
     """Search a quadratic that is fitted to a few runs, and then run the model itself at each optimum.
 
     A model that the quadratic does not fit gets the full search.
     """
-    weights = np.array(system.weights)
-    points = size * _lattice(len(weights), RUNS_PER_TERM * _terms(weights[None]).shape[1])
-    paths = system.run(np.vstack([0 * weights, points * weights]), max(leads))
-    responses = paths[1:] - paths[0]
-    coefficients = np.linalg.lstsq(_terms(points), responses, rcond=None)[0]
-    misfit = _terms(points) @ coefficients - responses
-    if any(np.linalg.norm(misfit[:, :n]) > MAX_MISFIT * np.linalg.norm(responses[:, :n]) for n in leads):
-        return [best._replace(runs=best.runs + len(paths)) for best in _refined(system, leads, size)]
-    optima = []
-    proposals = _refined(_Quadratic(system.variables, system.weights, coefficients), leads, size)
-    for lead, proposal in zip(leads, proposals, strict=True):
-        tried = np.vstack([paths[1:, :lead], system.run(proposal.point[None] * weights, lead)])
-        growth = distance(tried, paths[0, :lead])
-        optima.append(
-            Optimum(np.vstack([points, proposal.point])[growth.argmax()], growth.max(), len(tried) + 1)
-        )
-    return optima
+    lattice = _lattice(dimensions, RUNS_PER_TERM * _terms(np.eye(dimensions), 2).shape[1])
+    by_lead, responses = _first_trials(run, lattice, leads)
+    fit = _Polynomial.fit(lattice, responses, 2)
+    if any(np.linalg.norm(fit.misfits[:, :n]) > MAX_MISFIT * np.linalg.norm(responses[:, :n]) for n in leads):
+        return [best._replace(runs=best.runs + len(lattice) + 1) for best in _refined(run, dimensions, leads)]
+    for trials, proposal in zip(by_lead, _refined(fit.run, dimensions, leads), strict=True):
+        trials.attempt(proposal.point[None])
+    return [trials.optimum for trials in by_lead]
 
 
-def _refined(system: Perturbable, leads: Sequence[int], size: float) -> list[Optimum]:
-    """Cover the sphere once for all leads, then refine the best point and the best one far from it."""
-    scale = size * np.array(system.weights)
-    lattice = _lattice(len(scale), DIRECTIONS)
-    paths = system.run(np.vstack([0 * scale, lattice * scale]), max(leads))
-    rounds, radius, shrink = ROUNDS, FIRST_RADIUS, SHRINK
-    if len(scale) > 3:  # more variables need a wider first cap and more, gentler rounds
-        rounds, radius = 12 * len(scale), 0.6
-        shrink = 0.01 ** (1 / rounds)
-    runs = len(paths) + 2 * rounds * CAP_POINTS
-    optima = []
-    for lead in leads:
-        growth = distance(paths[1:, :lead], paths[0, :lead])
-        best = growth.argmax()
-        pair = [best, np.where(lattice @ lattice[best] <= np.cos(MIN_SEPARATION), growth, -1).argmax()]
-        centres, highest = lattice[pair], growth[pair]
-        for number in range(rounds):
-            candidates = np.stack([_cap(centre, radius * shrink**number, number) for centre in centres])
-            new_paths = system.run(candidates.reshape(-1, len(scale)) * scale, lead)
-            new_growth = distance(new_paths, paths[0, :lead]).reshape(2, -1)
-            improved = new_growth.max(axis=1) > highest
-            centres[improved] = candidates[[0, 1], new_growth.argmax(axis=1)][improved]
-            highest = np.maximum(highest, new_growth.max(axis=1))
-        optima.append(Optimum(size * centres[highest.argmax()], highest.max(), runs))
-    return optima
+def _refined(run: _Run, dimensions: int, leads: Sequence[int]) -> list[Optimum]:
+    """Cover the sphere once for all leads, then refine the highest peak and the highest one far from it.
+
+    Where the response is smooth, polynomials find the peaks between the runs, so that few are needed.
+    """
+    if dimensions > MAX_FITTED_VARIABLES:
+        by_lead, _ = _first_trials(run, _lattice(dimensions, DIRECTIONS), leads)
+        for trials in by_lead:
+            _climb_at_random(trials)
+        return [trials.optimum for trials in by_lead]
+    by_lead, responses = _first_trials(run, _lattice(dimensions, FIRST_DIRECTIONS), leads)
+    summits = np.array([_climb(t, _peaks(t, responses[:, : len(t.reference)])) for t in by_lead])
+    for trials, summit, path in zip(by_lead, summits, run(summits, max(leads)), strict=True):
+        trials.add(summit[None], path[None])
+    return [trials.optimum for trials in by_lead]
+
+
+def _peaks(trials: _Trials, responses: Floats) -> Floats:
+    """The peaks of a cubic through the first runs.
+
+    If it misses those runs, the model has switches that may cause narrow peaks, so more directions are run.
+    """
+    fit = _Polynomial.fit(trials.directions, responses, 3)
+    lattice = _lattice(trials.directions.shape[1], DIRECTIONS)
+    growth = fit.growth(lattice)
+    # A misfit matters only as far as the growth there comes near the highest.
+    if (fit.misfit_by_run * trials.growth).max() <= SMOOTH_SPHERE * growth.max() ** 2:
+        first, second = _highest_two(lattice, growth)
+        return lattice[[first] if growth[second] < HOPELESS * growth[first] else [first, second]]
+    trials.attempt(lattice[np.argsort(-growth)[:PROMISING_DIRECTIONS]])
+    return trials.directions[_highest_two(trials.directions, trials.growth)]
+
+
+def _highest_two(directions: Floats, growth: Floats) -> list[int]:
+    best = int(growth.argmax())
+    is_far = directions @ directions[best] <= np.cos(MIN_SEPARATION)
+    return [best, int(np.where(is_far, growth, -1).argmax())]
+
+
+def _climb(trials: _Trials, peaks: Floats) -> Floats:
+    """Run ever smaller caps around each peak, until a quadratic fits it or it falls behind the other.
+
+    Returns the highest summit of those quadratics, which has not been run.
+    """
+    summit, height = peaks[0], 0.0
+    for number in range(ROUNDS):
+        radius, unsettled = FIRST_RADIUS * SHRINK**number, []
+        caps = [_cap(peak, radius, CAP_POINTS, number) for peak in peaks]
+        responses = np.split(trials.attempt(np.vstack(caps)), len(caps))
+        for peak, cap, response in zip(peaks, caps, responses, strict=True):
+            fit, best = _Polynomial.fit(cap, response, 2), trials.best_near(peak, radius)
+            misfit = fit.misfit_by_run.max()
+            if trials.growth[best] + MARGIN * misfit < RIVAL * trials.growth.max():
+                continue
+            top = _summit(fit, peak, radius)
+            if misfit > SMOOTH_CAP * trials.growth[best]:
+                unsettled.append(trials.directions[best])
+            elif top @ peak < np.cos(0.9 * radius):  # the slope goes on beyond the cap
+                unsettled.append(top)
+            elif (expected := fit.growth(top[None])[0]) > height:
+                summit, height = top, expected
+        if not unsettled:
+            break
+        peaks = np.array(unsettled)
+    return summit
+
+
+def _summit(fit: _Polynomial, centre: Floats, radius: float) -> Floats:
+    """The direction in a cap for which the polynomial grows most."""
+    for width in (radius, radius / 8):
+        cap = _cap(centre, width, 128, 0)
+        centre = cap[fit.growth(cap).argmax()]
+    return centre
+
+
+def _climb_at_random(trials: _Trials) -> None:
+    """Among many variables, try random directions in a wide cap around each peak, and narrow it slowly."""
+    best = _highest_two(trials.directions, trials.growth)
+    peaks, heights = trials.directions[best], trials.growth[best]
+    for number, radius in enumerate(np.geomspace(0.6, 0.006, 12 * peaks.shape[1], endpoint=False)):
+        caps = np.stack([_cap(peak, radius, CAP_POINTS, number) for peak in peaks])
+        growth = np.linalg.norm(trials.attempt(caps.reshape(-1, peaks.shape[1])), axis=1).reshape(2, -1)
+        improved = growth.max(axis=1) > heights
+        peaks[improved] = caps[[0, 1], growth.argmax(axis=1)][improved]
+        heights = np.maximum(heights, growth.max(axis=1))
 
 
 def cobyla(system: Perturbable, lead: int, size: float, seed: int, starts: int = 10) -> Optimum:
@@ -168,13 +278,13 @@ def _lattice(dimensions: int, count: int) -> Floats:
     return np.column_stack([radius * np.cos(_GOLDEN_ANGLE * k), radius * np.sin(_GOLDEN_ANGLE * k), height])
 
 
-def _cap(centre: Floats, radius: float, turn: int) -> Floats:
+def _cap(centre: Floats, radius: float, count: int, turn: int) -> Floats:
     """Directions within ``radius`` radians of the centre, spread like a sunflower's seeds."""
     across = np.linalg.svd(centre[None])[2][1:]
-    k = np.arange(CAP_POINTS)
+    k = np.arange(count)
     if len(across) > 2:
-        offsets = random_directions(np.random.default_rng(turn), CAP_POINTS, len(across))
+        offsets = random_directions(np.random.default_rng(turn), count, len(across))
     else:
         angle = _GOLDEN_ANGLE * k + turn
         offsets = np.column_stack([np.cos(angle), np.sin(angle)])[:, : len(across)]
-    return _unit(centre + radius * np.sqrt((k[:, None] + 0.5) / CAP_POINTS) * offsets @ across)
+    return _unit(centre + radius * np.sqrt((k[:, None] + 0.5) / count) * offsets @ across)
