@@ -44,7 +44,7 @@ XRO = "XRO", "peers.xro_hindcast(tw.read('indices.csv'), '{first}-01')"
 JOBS = [
     Job(("46 years",), "outlook --data sample --out out", "tw.outlook('sample', out='out')"),
     Job(YEARS, "outlook --data indices.csv --out out", "tw.outlook('indices.csv', out='out')"),
-    Job(CELLS, "outlook --data sst.nc --out out", "tw.outlook('sst.nc', out='out')"),
+    Job(CELLS[:1], "outlook --data sst.nc --out out", "tw.outlook('sst.nc', out='out')"),
     Job(
         MODELS,
         "outlook --data usual.csv --guidance centres --out out",
@@ -124,12 +124,12 @@ JOBS = [
         "tw.leaderboard(['hindcast.nc', 'forecasts.csv'], 'indices.csv', out='out')",
     ),
     Job(
-        YEARS,
+        YEARS[:1],
         "fit --model blend --data indices.csv --out out.npz",
         "tw.fit('blend', 'indices.csv', out='out.npz')",
     ),
     Job(
-        YEARS,
+        YEARS[:1],
         "fit --model hybrid --data indices.csv --out out.npz",
         "tw.fit('hybrid', 'indices.csv', out='out.npz')",
     ),
@@ -154,7 +154,7 @@ JOBS = [
         "tw.simulate({scale}000, out='out.nc', decode_times=False).close()",
     ),
     Job(
-        ("32 centuries", "320 centuries"),
+        ("32 centuries",),
         "simulate --noise --members {members} --years 100 --out out.nc",
         "tw.simulate(100, noise=True, members={members}, out='out.nc').close()",
     ),
@@ -182,9 +182,9 @@ JOBS = [
         detail="from many starts",
     ),
     Job(
-        ("24 starts", "240 starts"),
-        "cnop --model blend --data usual.csv --start {recent}-01 --end 2024-12",
-        "tw.cnop('blend', 'usual.csv', start='{recent}-01', end='2024-12', out='out')",
+        ("4 starts", "40 starts"),
+        "cnop --model blend --data usual.csv --start {recent}-01 --end 2024-12 --every 6",
+        "tw.cnop('blend', 'usual.csv', start='{recent}-01', end='2024-12', every=6, out='out')",
     ),
     Job(CELLS, "teleconnect settings.yaml", "tw.teleconnect('settings.yaml', out='out')"),
     Job(

@@ -86,6 +86,7 @@ def time_size(job, size, scale, options):
         if scale > 1 or cold < RUN_AGAIN_UNDER:
             warm, memory = run_command(1)
     else:
+        shutil.rmtree(out, ignore_errors=True)
         seconds, memory = timing.process(
             [sys.executable, "-c", f"import tradewind as tw; {job.python}"], **options
         )
