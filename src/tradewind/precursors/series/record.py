@@ -128,7 +128,7 @@ class NodeRecord:
         stops = ends - np.array([[0], [before // 2], [before]])
         for values in (self.values, anomalies):
             gapless = values if np.isfinite(values).all() else bridge(values, np.ones(1), longest=None)
-            changes = np.diff(gapless, axis=0, prepend=np.nan) != 0
+            changes = np.insert(gapless[1:] != gapless[:-1], 0, True, axis=0)
             suspects = np.flatnonzero(np.count_nonzero(~changes, axis=0) >= window - 1)
             is_flat = is_usable[:, suspects] & (_window_sums(changes[:, suspects], stops, window - 1) == 0)
             if is_flat.any():

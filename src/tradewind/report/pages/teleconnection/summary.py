@@ -193,9 +193,7 @@ def _places(forecast: xr.Dataset, names: Sequence[str], prefix: str = "") -> lis
     columns = (
         rows("probability") / 100,
         distributions("quantile", np.hstack([np.empty((len(names), 0)), *exceedances]) / 100),
-        distributions(
-            "normal_quantile", np.array([_usual_chances(forecast, each) for each in rows("normal_quantile")])
-        ),
+        distributions("normal_quantile", _usual_chances(forecast, rows("normal_quantile"))),
         rows("normal_mean"),
         rows("normal_tercile"),
         rows("anomaly"),
@@ -207,9 +205,11 @@ def _places(forecast: xr.Dataset, names: Sequence[str], prefix: str = "") -> lis
 
 
 def _usual_chances(forecast: xr.Dataset, quantiles: np.ndarray) -> np.ndarray:
-    """How often the normal years pass each threshold."""
+    """How often the normal years pass each threshold, as ``(place, threshold)``."""
     amounts, percentiles = (np.asarray(forecast.coords.get(name, [])) for name in ("amount", "percentile"))
-    return 1 - np.append(np.interp(amounts, quantiles, forecast["level"].values, 0, 100), percentiles) / 100
+    levels = forecast["level"].values
+    below = [np.append(np.interp(amounts, own, levels, 0, 100), percentiles) for own in quantiles]
+    return 1 - np.array(below) / 100
 
 
 def _headline(forecast: xr.Dataset, quantity: str, rpss: float) -> str:
