@@ -61,7 +61,9 @@ def test_an_epoch_for_cuda_uses_xlas_convolutions_and_one_for_a_cpu_does_not():
     rows = jax.device_put(training.Rows(map_networks.Batch(maps, ones, ones), outcomes, ones))
     weights, static = eqx.partition(network, eqx.is_inexact_array)
     loop = training._Loop(static, rows, rows, training.Schedule(0.01, 1, 1, 2))
-    epoch, given = jax.jit(loop.run_epoch), (jax.eval_shape(loop.initial_state, weights), jax.random.key(0))
+    epoch, given = loop.run_epoch, (loop.initial_state(weights), jax.random.key(0))
     for platform in ("cuda", "cpu"):
-        code = jax.export.export(jax.jit(lambda *each: epoch(*each).best_loss), platforms=[platform])(*given)
+        code = jax.export.export(jax.jit(lambda *each: epoch(*each).weights.weights), platforms=[platform])(
+            *given
+        )
         assert ("stablehlo.convolution" in code.mlir_module()) == (platform == "cuda")

@@ -13,6 +13,7 @@ from jax import Array
 
 from tradewind import timeline
 from tradewind.models.neural.architecture import MONTHS, Design
+from tradewind.models.neural.compilation import compiled
 from tradewind.models.neural.convolution import convolved, gated_and_pooled
 from tradewind.models.neural.noise import dropped_out
 from tradewind.models.neural.shortcut import Shortcut
@@ -180,6 +181,6 @@ def untrained(design: Design, random: np.random.Generator) -> MapNetwork:
     return MapNetwork(weights, design)
 
 
-@eqx.filter_jit
+@compiled
 def attention(network: MapNetwork, batch: Batch) -> dict[str, Array]:
     return network.run(batch, None)[1]

@@ -17,13 +17,13 @@ import numpy as np
 import optax
 from jax import Array
 
+from tradewind.models.neural.compilation import compiled
 from tradewind.models.neural.config import TRAINING, VALIDATION
 from tradewind.runtime.caches import keep_compiled_code
 from tradewind.runtime.checkpoints import Checkpoints
 
 PATH_POINTS = 96
 SECONDS_BETWEEN_SAVES = 10.0
-WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}  # unless asked, XLA uses only 256 bits of each
 LOSSES: dict[str, Callable[[Array, Array], Array]] = {
     "mse": optax.squared_error,
     "mae": lambda output, observed: jnp.abs(output - observed),
@@ -33,7 +33,7 @@ LOSSES: dict[str, Callable[[Array, Array], Array]] = {
 
 
 class Schedule(NamedTuple):
-    """With no ``batch``, each step takes every training row.
+    """With no ``batch``, each step takes every training row, and ``x`` may have any layout.
 
     ``microbatch`` rows go through the network at a time, so that large images stay in the cache. It must
     divide the batch, and the number of validation rows.
@@ -79,7 +79,7 @@ class _Loop(NamedTuple):
         return optax.adamw(self.schedule.learning_rate, weight_decay=self.schedule.weight_decay)
 
     def initial_state(self, weights: Any) -> TrainingState:
-        zero, loss = jnp.zeros((), int), self.validation_loss(weights)
+        zero, loss = jnp.zeros((), int), jnp.full((), np.inf, jax.tree.leaves(weights)[0].dtype)
         return TrainingState(zero, weights, self.optimiser.init(weights), weights, loss, zero)
 
     def error(self, network: Any, data: Rows, rows: Any, role: int, key: Array | None) -> Array:
@@ -136,12 +136,16 @@ class _Loop(NamedTuple):
         # Rows that fill no whole batch wait for the next shuffle.
         steps = is_training.sum() // size if size else 1
         weights, opt_state = jax.lax.fori_loop(0, steps, step, (state.weights, state.opt_state))
-        loss = self.validation_loss(weights)
-        best_weights = jax.lax.cond(loss < state.best_loss, lambda: weights, lambda: state.best_weights)
-        epochs_without_gain = jnp.where(loss < state.best_loss, 0, state.epochs_without_gain + 1)
-        best_loss = jnp.fmin(loss, state.best_loss)
-        return TrainingState(
-            state.epoch + 1, weights, opt_state, best_weights, best_loss, epochs_without_gain
+        return state._replace(epoch=state.epoch + 1, weights=weights, opt_state=opt_state)
+
+    def validated(self, state: TrainingState) -> TrainingState:
+        """Keep the weights if they are the best so far."""
+        loss = self.validation_loss(state.weights).astype(state.best_loss.dtype)
+        is_best = loss < state.best_loss
+        return state._replace(
+            best_weights=jax.lax.cond(is_best, lambda: state.weights, lambda: state.best_weights),
+            best_loss=jnp.fmin(loss, state.best_loss),
+            epochs_without_gain=jnp.where(is_best, 0, state.epochs_without_gain + 1),
         )
 
 
@@ -164,8 +168,11 @@ def train(
 def _train(network: Any, rows: Rows, schedule: Schedule, key: Array) -> tuple[Any, Any]:
     start, static = eqx.partition(network, eqx.is_inexact_array)
     loop = _Loop(static, rows, rows, schedule)
-    run_epoch = partial(loop.run_epoch, key=key)
-    state = jax.lax.while_loop(partial(_continues, schedule), run_epoch, loop.initial_state(start))
+    state = jax.lax.while_loop(
+        partial(_continues, schedule),
+        lambda state: loop.validated(loop.run_epoch(state, key)),
+        loop.validated(loop.initial_state(start)),
+    )
     return loop.finished(state.best_weights), state.epoch
 
 
@@ -187,27 +194,26 @@ def train_in_rounds(
     validation = jax.device_put(validation._replace(roles=np.full(len(validation.y), VALIDATION)))
     # The limits on epochs matter only out here, and would each compile anew.
     loop = _Loop(static, validation, validation, schedule._replace(epochs=0, patience=0))
-    state, saved_at = _initial_state(loop, start), time.monotonic()
+    state, saved_at = _validated(loop, _initial_state(loop, start)), time.monotonic()
     if saved := checkpoints.load("member", label):
         state = jax.tree.unflatten(jax.tree.structure(state), list(map(jnp.asarray, saved.values())))
     while _continues(schedule, state):
-        state = _epoch(loop._replace(rows=rows_of(int(state.epoch))), state, key)
+        state = _validated(loop, _epoch(loop._replace(rows=rows_of(int(state.epoch))), state, key))
         if time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES or not _continues(schedule, state):
             checkpoints.save({str(k): leaf for k, leaf in enumerate(jax.tree.leaves(state))}, "member", label)
             saved_at = time.monotonic()
     return eqx.combine(state.best_weights, static)
 
 
-_initial_state = eqx.filter_jit(_Loop.initial_state)
-_epoch = eqx.filter_jit(_Loop.run_epoch, compiler_options=WIDE_VECTORS)  # type: ignore[call-overload]
+_initial_state, _epoch, _validated = map(compiled, (_Loop.initial_state, _Loop.run_epoch, _Loop.validated))
 
 
-@eqx.filter_jit
+@compiled
 def outputs(network: Any, x: Any) -> Any:
     return network(x, None)
 
 
-@eqx.filter_jit
+@compiled
 def mean_gradient(network: Any, x: Any, weights: Any, points: int = PATH_POINTS) -> Any:
     """Average the gradient of a weighted sum of the outputs along the line from zero to one sample.
 
