@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from tradewind.models.neural import training
+from tradewind.models.neural.compilation import compiled
 from tradewind.models.neural.config import LEVELS, ROWS_AT_A_TIME, UNUSED, Masks, MlpConfig
 from tradewind.models.neural.layers import ACTIVATIONS
 from tradewind.models.neural.noise import dropped_out, uniform
@@ -26,8 +27,8 @@ class _Network(eqx.Module):
     plan: MlpConfig = eqx.field(static=True)
 
     def __call__(self, x: Array, key: Array | None) -> Array:
-        # Samples run along the last axis, which fills the vector units where a few hidden units would not.
-        plan, values = self.plan, x.T
+        """From ``(input, sample)`` to ``(sample, output)``."""
+        plan, values = self.plan, x
         if key is not None and plan.noise:
             values = values + plan.noise * 12**0.5 * (uniform(key, values.shape) - 0.5)
         layers = (self.layers[0] * jnp.append(self.masks[0], True)[:, None], *self.layers[1:])
@@ -77,7 +78,7 @@ _HEADS: dict[str, tuple[int, Any]] = {
 }
 
 
-@eqx.filter_jit
+@compiled
 def _train_each(x: Any, schedule: training.Schedule, jobs: tuple) -> Any:
     def one(job: tuple) -> Any:
         network, y, roles, sample_weight, key = job
@@ -125,18 +126,19 @@ def train(
         padded(sample_weight, np.float32),
         np.asarray(jax.random.key_data(jax.random.split(jax.random.key(seed), count))),
     )
-    return _train_on_cores(_pad_rows(x), schedule, jobs)
+    return _train_on_cores(_by_input(x), schedule, jobs)
 
 
 def outputs(plan: MlpConfig, layers: tuple[Floats, ...], masks: Masks, x: Floats) -> Floats:
     """As ``(network, sample, output)``."""
     keep_compiled_code()
     networks = _Network(layers, masks, plan)  # type: ignore[arg-type]
-    return np.asarray(_outputs(networks, _pad_rows(x)), float)[:, : len(x)]
+    return np.asarray(_outputs(networks, _by_input(x)), float)[:, : len(x)]
 
 
-_outputs = eqx.filter_jit(jax.vmap(lambda network, x: network(x, None), (0, None)))
+_outputs = compiled(jax.vmap(lambda network, x: network(x, None), (0, None)))
 
 
-def _pad_rows(x: Floats) -> np.ndarray:
-    return np.pad(x, [(0, -len(x) % ROWS_AT_A_TIME), (0, 0)]).astype(np.float32)
+def _by_input(x: Floats) -> np.ndarray:
+    """Pad the samples and put them last, where they fill the vector units as a few inputs would not."""
+    return np.pad(x.T, [(0, 0), (0, -len(x) % ROWS_AT_A_TIME)]).astype(np.float32, order="C")
