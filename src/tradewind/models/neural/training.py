@@ -205,7 +205,9 @@ def train_in_rounds(
     return eqx.combine(state.best_weights, static)
 
 
-_initial_state, _epoch, _validated = map(compiled, (_Loop.initial_state, _Loop.run_epoch, _Loop.validated))
+_initial_state = compiled(_Loop.initial_state)
+_epoch = compiled(_Loop.run_epoch)
+_validated = compiled(_Loop.validated)
 
 
 @compiled
