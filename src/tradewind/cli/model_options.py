@@ -46,7 +46,12 @@ def configured(
 
 
 def _setting(model: Any, name: str) -> Any:
-    return reduce(lambda owner, part: getattr(owner, part, _ABSENT), name.split("."), model)
+    from tradewind.evaluate.tuning import setting_of
+
+    try:
+        return reduce(setting_of, name.split("."), model)
+    except AttributeError:
+        return _ABSENT
 
 
 def _with_setting(models: list[Any], names: Sequence[str], value: Any, given: str) -> list[Any]:
@@ -76,14 +81,14 @@ def _as_setting(model: Any, name: str, value: Any) -> Any:
 
     from tradewind.models.registry import as_model
 
-    current, (*path, attribute) = _setting(model, name), name.split(".")
+    current, (path, _, attribute) = _setting(model, name), name.rpartition(".")
     if isinstance(current, tuple) and not isinstance(value, tuple):
         value = () if value is None else (value,)
     if isinstance(current, tuple) and current and hasattr(current[0], "fit"):
         return tuple(as_model(str(part)) for part in value)
     declared: Any = Any if current is None else type(current)
     with suppress(NameError):  # a user's annotation that only a type checker can resolve
-        declared = get_type_hints(type(reduce(getattr, path, model))).get(attribute, declared)
+        declared = get_type_hints(type(_setting(model, path) if path else model)).get(attribute, declared)
     if hasattr(current, "fit"):
         if value is None and type(None) in get_args(declared):
             return None

@@ -117,6 +117,12 @@ def _with_float_bounds(model: Any, name: str, choices: Sequence[Any]) -> Sequenc
     return choices
 
 
+def setting_of(model: Any, name: str) -> Any:
+    """Return a setting. For an optional part that is left out, return the one that the model would use."""
+    value, declared = getattr(model, name), getattr(model, "__dataclass_fields__", {}).get(name)
+    return declared.metadata.get("if_used") if value is None and declared else value
+
+
 def with_settings(model: Any, settings: Mapping[str, Any]) -> Any:
     """Return a changed copy. A dotted name, such as ``regressor.alpha``, reaches into a setting."""
     for name, value in settings.items():
@@ -128,7 +134,7 @@ def with_settings(model: Any, settings: Mapping[str, Any]) -> Any:
             raise InputError(
                 f"{type(model).__name__} has no setting {own!r}. Check the names in the search space."
             )
-        changed = {own: with_settings(getattr(model, own), {inner: value}) if inner else value}
+        changed = {own: with_settings(setting_of(model, own), {inner: value}) if inner else value}
         if dataclasses.is_dataclass(model) and not isinstance(model, type):
             model = dataclasses.replace(model, **changed)
         elif hasattr(model, "_replace"):

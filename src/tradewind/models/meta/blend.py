@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -46,6 +45,8 @@ PARTS = (
 # decades hold too few events to learn them from. A coarse map blurs the poles' present state, so the
 # network's share grows over the first leads.
 DIPOLE_SHARES: tuple[Share, ...] = (0.5, 1.0, {-1: 0.0, 3: 1.0})
+# The other parts already persist the dipole, and the blend gains nothing from a network that does too.
+NETWORK = MtlNet(members=5, shortcut=False, place_weights="bias")
 NETWORK_YEARS = 40
 
 
@@ -70,7 +71,8 @@ class Blend:
         With ``math.inf`` the weights are the shares, and the parts' spread is left as it is.
     ridge, network
         Models of maps that are averaged in when the target is the dipole and the data hold fields. The ridge
-        needs ten years of them, and the network forty. None leaves one out.
+        needs ten years of them, and the network forty. None leaves one out. Changing one of the network's
+        settings by name, as in ``--set network.members=5``, adds a small `MtlNet`.
     shares
         Each part's relative weight before any evidence, as a number, or as a dict from leads in months to
         numbers, which is interpolated. None gives equal shares.
@@ -88,8 +90,7 @@ class Blend:
     parts: tuple[Model, ...] = PARTS
     caution: float = 1000.0
     ridge: TropicalRidge | None = TropicalRidge()
-    # The other parts already persist the dipole, and the blend gains nothing from a network that does too.
-    network: MtlNet | None = MtlNet(members=5, shortcut=False, place_weights="bias")
+    network: MtlNet | None = field(default=None, metadata={"if_used": NETWORK})
     shares: tuple[Share, ...] | None = None
 
     def __post_init__(self) -> None:
@@ -117,7 +118,7 @@ class Blend:
 
     def fit(self, history: Inputs, task: Task) -> Fitted:
         if (self.ridge or self.network) and _has_dipole_maps(history, task):
-            return self._with_maps.fit(history, task)
+            return self._with_maps().fit(history, task)
         with invoke.fit_cache():
             numbers = [k for k, part in enumerate(self.parts) if suits(part, history, task)]
             numbers = numbers or list(range(len(self.parts)))  # so that a part says what it lacks
@@ -133,9 +134,11 @@ class Blend:
             fitted = tuple(invoke.fit_once(part, history, task) for part in parts)
             return FittedBlend(preprocessor, tuple(map(name_of, parts)), fitted, shares, *calibration)
 
-    @cached_property
     def _with_maps(self) -> Blend:
         """The blend with fixed weights whose parts are this one, the ridge and the network."""
+        return invoke.memoize(self, "with maps", self._add_maps)  # so that all folds share its parts' work
+
+    def _add_maps(self) -> Blend:
         candidates = (
             replace(self, ridge=None, network=None),
             self.ridge and MapPart(self.ridge),
