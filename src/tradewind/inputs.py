@@ -125,7 +125,12 @@ def _running_hashes(values: Floats, months: Months) -> np.ndarray:
         bits = values.astype(float).view(np.uint64)
     else:
         bits = np.array([zlib.crc32(row.tobytes()) for row in values], np.uint64)
-    return _mix(bits + _mix(months.astype(np.uint64) + _mix(np.arange(len(bits), dtype=np.uint64)))).cumsum()
+    return _running_sums(bits, months)
+
+
+def _running_sums(bits: np.ndarray, months: Months) -> np.ndarray:
+    dates = _mix(months.astype(np.uint64) + _mix(np.arange(len(months), dtype=np.uint64)))
+    return _mix(bits + dates).cumsum(axis=-1)
 
 
 def _mix(bits: np.ndarray) -> np.ndarray:
@@ -167,6 +172,11 @@ class Inputs(Mapping[str, xr.DataArray]):
         self._series = {str(name): _Series.of(str(name), array) for name, array in arrays.items()}
         observed = [s for s in self._series.values() if len(s.values) and GUIDANCE not in s.attrs]
         self.end = max((int(series.known_by[-1]) + 1 for series in observed), default=0)
+        self._fingerprints: dict[int, Hashable] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Without the fingerprints, so that equal data give equal checksums however they have been used.
+        return Inputs._with, (self._series, self.end)
 
     @classmethod
     def of_table(cls, names: Sequence[str], table: Table) -> Inputs:
@@ -184,24 +194,17 @@ class Inputs(Mapping[str, xr.DataArray]):
         Inputs
             They end after the table's last month.
         """
-        months, series = table.months, {}
-        for name, values in zip(names, table.values.T, strict=True):
-            series[name] = _Series(
-                values,
-                timeline.first_days(months),
-                months,
-                ("time",),
-                {},
-                {"window": 1},
-                True,
-                _running_hashes(values, months),
-            )
+        months, times = table.months, timeline.first_days(table.months)
+        hashes = _running_sums(table.values.T.astype(float).view(np.uint64), months)
+        series = {
+            name: _Series(values, times, months, ("time",), {}, {"window": 1}, True, own_hashes)
+            for name, values, own_hashes in zip(names, table.values.T, hashes, strict=True)
+        }
         return cls._with(series, table.first + len(months))
 
     def __getitem__(self, name: str) -> xr.DataArray:
-        series = self._series[name]
-        coords = {"time": series.times, **series.coords}
-        return xr.DataArray(series.values.copy(), coords, series.dims, name, series.attrs)
+        view = self.view(name)
+        return view.copy(data=view.values.copy())
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._series)
@@ -219,6 +222,24 @@ class Inputs(Mapping[str, xr.DataArray]):
     def indices(self) -> list[str]:
         """The names of the series that have one number a month."""
         return [name for name, series in self._series.items() if series.is_index]
+
+    def view(self, name: str) -> xr.DataArray:
+        """Give a labelled array without copying it, which saves time for a large field.
+
+        Parameters
+        ----------
+        name
+            The series.
+
+        Returns
+        -------
+        xarray.DataArray
+            Its values cannot be changed.
+        """
+        series = self._series[name]
+        values, coords = series.values.view(), {"time": series.times, **series.coords}
+        values.flags.writeable = False
+        return xr.DataArray(values, coords, series.dims, name, series.attrs)
 
     def attrs(self, name: str) -> Mapping[str, Any]:
         """Give a series' attributes, without copying its values.
@@ -344,7 +365,10 @@ class Inputs(Mapping[str, xr.DataArray]):
         Inputs
             The history of a forecast that starts in that month.
         """
-        cut = {name: s.part(0, int(s.known_by.searchsorted(month))) for name, s in self._series.items()}
+        counts = [int(series.known_by.searchsorted(month)) for series in self._series.values()]
+        if month == self.end and counts == [len(series.values) for series in self._series.values()]:
+            return self
+        cut = {name: s.part(0, count) for (name, s), count in zip(self._series.items(), counts, strict=True)}
         return self._with(cut, month)
 
     def without(self, first: int, stop: int) -> Inputs:
@@ -408,8 +432,11 @@ class Inputs(Mapping[str, xr.DataArray]):
             A key that is equal only where every name, date and value is.
         """
         end = self.end if before is None else int(before)
-        counts = ((s, s.known_by.searchsorted(end)) for s in self._series.values())
-        return end, *self._series, *(int(s.hashes[count - 1]) if count else 0 for s, count in counts)
+        if end not in self._fingerprints:
+            counts = ((s, s.known_by.searchsorted(end)) for s in self._series.values())
+            hashes = (int(s.hashes[count - 1]) if count else 0 for s, count in counts)
+            self._fingerprints[end] = end, *self._series, *hashes
+        return self._fingerprints[end]
 
     @staticmethod
     def _with(series: dict[str, _Series], end: int) -> Inputs:

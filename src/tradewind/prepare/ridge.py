@@ -16,12 +16,13 @@ def solve_ridge(gram: Floats, moments: Floats, penalties: Floats) -> tuple[Float
     """Return the weights and their effective number, from ``x.T @ x``, ``x.T @ y`` and a penalty for each."""
     from scipy.linalg.lapack import dpotrf, dtrtri
 
-    lower, failed = dpotrf(gram + np.diag(penalties), lower=True)
+    # The matrix is symmetric, so its transpose is the same one in the layout that LAPACK works on in place.
+    upper, failed = dpotrf((gram + np.diag(penalties)).T, overwrite_a=True)
     if failed:
         raise InputError("The ridge penalty is too small for these data. Raise it.")
     # One triangular inverse gives both results, at a third of the cost of a full inverse.
-    root = dtrtri(lower, lower=True)[0]
-    return root.T @ (root @ moments), len(penalties) - float(penalties @ (root**2).sum(axis=0))
+    root = dtrtri(upper, overwrite_c=True)[0]
+    return root @ (root.T @ moments), len(penalties) - float(penalties @ np.einsum("ij,ij->i", root, root))
 
 
 def filter_factors(variances: Floats, penalties: Floats) -> Floats:
@@ -76,10 +77,15 @@ def kernel_ridge(gram: Floats, y: Floats, penalties: Floats) -> tuple[Floats, Fl
     errors
         The leave-one-out errors, shaped as ``y``.
     """
-    centring = np.eye(len(y)) - 1 / len(y)
-    variances, pcs = np.linalg.eigh(centring @ gram @ centring)
-    variances, anomalies = np.maximum(variances, 0), centring @ y
+    means, anomalies = gram.mean(axis=0), y - y.mean(axis=0)
+    centred = gram - means - means[:, None] + means.mean()
+    if len(penalties) == 1:  # with nothing to choose, an inverse is several times quicker than eigenvectors
+        inverse = np.linalg.inv(centred + penalties * np.eye(len(y))) - 1 / (len(y) * penalties)
+        duals = anomalies.T @ inverse
+        return duals, y.mean(axis=0) - duals @ means, (duals / inverse.diagonal()).T
+    variances, pcs = np.linalg.eigh(centred)
+    variances = np.maximum(variances, 0)
     errors = leave_one_out_errors(pcs, filter_factors(variances, penalties), anomalies)
     best = (errors**2).sum(axis=1).argmin(axis=0)
     duals = anomalies.T @ pcs / (variances + penalties[best, None]) @ pcs.T
-    return duals, y.mean(axis=0) - duals @ gram.mean(axis=0), errors[best, :, np.arange(len(best))].T
+    return duals, y.mean(axis=0) - duals @ means, errors[best, :, np.arange(len(best))].T

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tradewind import timeline
+from tradewind.evaluate import invoke
 from tradewind.inputs import Inputs, Table
 from tradewind.prepare.climatology import MonthlyClimatology
 from tradewind.prepare.selection import series_for
@@ -45,19 +46,25 @@ def stand_in(early: str, history: Inputs, names: Sequence[str]) -> str | None:
     return series_for(choices, {names[0]} & {*monthly}) or series_for(choices, monthly)
 
 
-def sign_of(
-    early: str, history: Inputs, temperature: str, series: str, rivals: Sequence[str] = tuple(_STAND_INS)
-) -> int:
-    """1 if the series behaves as the early one does, −1 if its negative does, and 0 if neither.
+def lagged_correlations(history: Inputs, temperature: str, names: Sequence[str]) -> dict[str, Floats]:
+    """Each series' correlations with the El Niño ``temperature``, at the `LAGS`."""
 
-    A name is not enough, since a depth may count up or down and a label may be wrong. So the series' lagged
-    correlations with the El Niño ``temperature`` are compared with those in the early record. Heat content
-    must also be more like its early series than like any of the ``rivals``.
+    def work() -> dict[str, Floats]:
+        table = history.table([temperature, *names])
+        anomalies = MonthlyClimatology.fit(table).standardise(table).values
+        return dict(zip(names, _with_first_column(anomalies)[1:], strict=True))
+
+    return invoke.memoize_briefly(lagged_correlations, (history.fingerprint(), temperature, *names), work)
+
+
+def sign_of(early: str, correlations: Floats, rivals: Sequence[str] = tuple(_STAND_INS)) -> int:
+    """1 if a series behaves as the early one does, −1 if its negative does, and 0 if neither.
+
+    A name is not enough, since a depth may count up or down and a label may be wrong. So the series'
+    `lagged_correlations` are compared with those in the early record. Heat content must also be more like its
+    early series than like any of the ``rivals``.
     """
-    table = history.table([temperature, series])
-    anomalies = MonthlyClimatology.fit(table).standardise(table).values
-    correlations, (names, _) = _lagged_correlations(*anomalies.T), load()
-    projections = _early_correlations() @ correlations
+    names, projections = load()[0], _early_correlations() @ correlations
     norms = np.linalg.norm(_early_correlations(), axis=1)
     cosines = projections / norms / max(float(np.linalg.norm(correlations)), 1e-12)
     similarity = dict(zip(names, cosines, strict=True))
@@ -73,11 +80,12 @@ def sign_of(
 
 @cache
 def _early_correlations() -> Floats:
-    values = load()[1].values
-    return np.array([_lagged_correlations(values[:, 0], series) for series in values.T])
+    return _with_first_column(load()[1].values)
 
 
-def _lagged_correlations(temperature: Floats, series: Floats) -> Floats:
-    later = np.pad(temperature, LAGS[-1], constant_values=np.nan)
-    products = series * later[np.arange(len(series)) + LAGS[-1] + LAGS[:, None]]
-    return np.nansum(products, axis=1) / np.maximum(np.isfinite(products).sum(axis=1), 1)
+def _with_first_column(anomalies: Floats) -> Floats:
+    """The lagged correlations of standardised ``(month, series)`` with the first, as ``(series, lag)``."""
+    padded = np.pad(anomalies[:, 0], LAGS[-1], constant_values=np.nan)
+    later = padded[np.arange(len(anomalies))[:, None] + LAGS[-1] + LAGS]
+    counts = np.isfinite(anomalies).T.astype(float) @ np.isfinite(later)
+    return np.nan_to_num(anomalies).T @ np.nan_to_num(later) / np.maximum(counts, 1)

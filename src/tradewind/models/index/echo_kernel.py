@@ -82,7 +82,10 @@ def drive(
                 for j in range(width if step else 0):
                     value += readout[k - outside, j] * known[step - 1, j]
             now[size + k] = value
-        for panel in range(len(panels)):
+        for k in range(len(panels)):
+            panel = (
+                k if step % 2 else len(panels) - 1 - k
+            )  # the panel that was read last is still in the cache
             _gather(total, panel, panels[panel], every, now, 0, width)
         _relax(now, total[:size], leak)
         for j in range(width):
@@ -94,6 +97,7 @@ def free_run(
     bounds: np.ndarray,
     sources: np.ndarray,
     weights: np.ndarray,
+    readout: np.ndarray,
     leak: np.float32,
     starts: np.ndarray,
     outside: np.ndarray,
@@ -102,13 +106,13 @@ def free_run(
 ) -> None:
     """Close the loop for 64 runs at a time.
 
-    The sparse matrix has a row for each node and then one for each output. ``starts`` is
+    The sparse matrix has a row for each node, and ``readout`` one for each output. ``starts`` is
     ``(run, width)``, ``outside`` is ``(step, input, run)``, and ``paths`` ``(step, output, run)`` comes
     in holding the noise. ``work`` is scratch space of ``(2, width * LANES)``.
     """
     (runs, width), (steps, outputs, _), forced = starts.shape, paths.shape, outside.shape[1]
     size = width - forced - outputs - 1
-    now, total = work[0], work[1]
+    now, total, every = work[0], work[1], np.arange(width).astype(np.int32)
     for first in range(0, runs, LANES):
         count = min(LANES, runs - first)
         for lane in range(count):
@@ -116,7 +120,7 @@ def free_run(
                 now[j * LANES + lane] = starts[first + lane, j]
         for step in range(steps):
             for k in range(outputs):
-                _gather(total, k, now, sources, weights, bounds[size + k], bounds[size + k + 1])
+                _gather(total, k, now, every, readout[k], 0, width)
             for k in range(outputs):
                 for lane in range(count):
                     paths[step, k, first + lane] += total[k * LANES + lane]

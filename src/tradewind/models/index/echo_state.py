@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +10,27 @@ from tradewind.prepare.ridge import solve_ridge
 from tradewind.runtime.alignment import aligned_zeros
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats
+
+SINGLE_PRECISION_RIDGE = 1e-4  # for each sample; above it, the ridge swamps the round-off of single precision
+
+
+class _Connections(NamedTuple):
+    """A network's weights as its kernels read them: in dense panels, and as compressed rows."""
+
+    panels: Floats
+    sparse: tuple[np.ndarray, np.ndarray, Floats]
+
+    @classmethod
+    def of(cls, weights: Floats) -> Self:
+        from tradewind.models.index.echo_kernel import LANES
+
+        size, width = weights.shape
+        panels = aligned_zeros(-(-size // LANES), width, LANES)
+        for panel, first in zip(panels, range(0, size, LANES), strict=True):
+            panel[:, : size - first] = weights[first : first + LANES].T
+        rows, sources = np.nonzero(weights)
+        bounds = np.searchsorted(rows, np.arange(size + 1))
+        return cls(panels, (bounds, sources.astype(np.int32), _single(weights[rows, sources])))
 
 
 @saveable("echo-state")
@@ -64,18 +85,23 @@ class EchoState:
         if inputs.shape[1] != self.inputs or np.isnan(inputs[:, :forced]).any():
             raise ValueError(f"The network takes {self.inputs} inputs. The first {forced} must be complete.")
         states = np.empty((len(inputs), self.weights.shape[1]), np.float32)
-        echo_kernel.drive(self._panels, np.float32(self.leak), _single(inputs), _single(self.readout), states)
+        echo_kernel.drive(
+            self._connections.panels, np.float32(self.leak), _single(inputs), _single(self.readout), states
+        )
         return states
 
     def trained(self, states: Floats, outputs: Floats, ridge: float) -> Self:
         """Fit the read-out by ridge regression on the nodes, with a free intercept."""
-        nodes = states[:, : len(self.weights)].astype(float)
-        centre, level = nodes.mean(axis=0), outputs.mean(axis=0, dtype=float)
-        nodes -= centre
+        precision = np.float32 if ridge > SINGLE_PRECISION_RIDGE * len(states) else np.float64
+        nodes, shares = states[:, : len(self.weights)], np.full(len(states), 1 / len(states), precision)
+        centre, level = shares @ nodes, shares @ outputs
+        nodes, outputs = nodes - centre, (outputs - level).astype(precision)
         weights, parameters = solve_ridge(nodes.T @ nodes, nodes.T @ outputs, np.full(len(centre), ridge))
         readout = np.zeros((outputs.shape[1], states.shape[1]), np.float32)
         readout[:, : len(centre)], readout[:, -1] = weights.T, level - centre @ weights
-        return replace(self, readout=readout, parameters=1 + parameters)
+        trained = replace(self, readout=readout, parameters=1 + parameters)
+        vars(trained)["_connections"] = self._connections  # they are the same, and slow to lay out again
+        return trained
 
     def forecast(self, states: Floats, outside: Floats, noise: Floats | None = None) -> Floats:
         """Feed the outputs back from each of the ``(run, width)`` states, all in one batch.
@@ -92,7 +118,10 @@ class EchoState:
         if noise is not None:
             paths += noise
         leak, scratch = np.float32(self.leak), aligned_zeros(2, states.shape[1] * echo_kernel.LANES)
-        echo_kernel.free_run(*self._sparse, leak, _single(states), _single(outside), paths, scratch)
+        readout, starts = _single(self.readout), _single(states)
+        echo_kernel.free_run(
+            *self._connections.sparse, readout, leak, starts, _single(outside), paths, scratch
+        )
         return paths
 
     def forecast_from(self, earlier: Floats, inputs: Floats, outside: Floats) -> Floats:
@@ -106,22 +135,8 @@ class EchoState:
         return self.forecast(states, np.repeat(outside[..., None], len(inputs), axis=2), noise)[1:]
 
     @cached_property
-    def _sparse(self) -> tuple[np.ndarray, np.ndarray, Floats]:
-        """The weights and then the read-out, as compressed rows."""
-        matrix = _single(np.vstack([self.weights, self.readout]))
-        rows, sources = np.nonzero(matrix)
-        bounds = np.searchsorted(rows, np.arange(len(matrix) + 1))
-        return bounds, sources.astype(np.int32), matrix[rows, sources]
-
-    @cached_property
-    def _panels(self) -> Floats:
-        from tradewind.models.index.echo_kernel import LANES
-
-        size, width = self.weights.shape
-        panels = aligned_zeros(-(-size // LANES), width, LANES)
-        for panel, first in zip(panels, range(0, size, LANES), strict=True):
-            panel[:, : size - first] = self.weights[first : first + LANES].T
-        return panels
+    def _connections(self) -> _Connections:
+        return _Connections.of(self.weights)
 
 
 @lru_cache(maxsize=10)

@@ -118,8 +118,9 @@ class Oscillator:
         by_harmonic = np.zeros(penalties.shape)
         by_harmonic[:, harmonics, used] = weights
         operators = persistence + np.einsum("mw,swt->mst", _HARMONICS_OF_YEAR, by_harmonic)
-        residuals = np.where(np.isfinite(observed.values[2:][rows]), change - design @ weights.T, np.nan)
-        noise = seasonal_noise(residuals, months, parameters / len(months))
+        is_observed = np.isfinite(observed.values[2:][rows]).all(axis=1)
+        residuals = (change - design @ weights.T)[None, is_observed]
+        noise = seasonal_noise(residuals, months[is_observed], parameters / len(months))
         return FittedOscillator(preprocessor, products, operators, noise, members)
 
     def _penalties(self, preprocessor: IndexPreprocessor, products: np.ndarray) -> Floats:
@@ -156,15 +157,16 @@ class FittedOscillator(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         filled = self.preprocessor.filled(history, inits[0] - SPIN_UP)
-        start = np.stack([self._state_at(filled, init) for init in inits], axis=1)
+        start = self._states_at(filled, inits)
         shocks = self.preprocessor.shocks(inits, self.members, stream=0)
         months = month_in_year(inits + np.arange(len(shocks))[:, None])
         states = np.repeat(start[..., None], self.members, axis=-1)
-        paths = self._integrate(states, months, self.noise[months] @ shocks)
+        paths = self._integrate(states, months, self.noise[months].astype(np.float32) @ shocks)
         return self.preprocessor.ensemble(history, inits, paths)
 
     def propagator(self, history: Inputs) -> Propagator:
-        start = self._state_at(self.preprocessor.filled(history, history.end - SPIN_UP), history.end)
+        filled = self.preprocessor.filled(history, history.end - SPIN_UP)
+        start = self._states_at(filled, np.array([history.end]))[:, 0]
         share_of_state = np.array([1, 0, _SLOW_WEIGHTS[-1]])[:, None, None]
 
         def run(perturbations: Floats, months: int) -> Floats:
@@ -182,16 +184,16 @@ class FittedOscillator(Batched):
 
     def _integrate(self, state: Floats, months: Months, paths: Floats) -> Floats:
         """Step forward from ``state``. ``paths`` holds the noise of each step, and is overwritten."""
-        now, before, slow = state
-        for step, month in enumerate(months):
-            paths[step] += self.operators[month] @ _terms(now, before, slow, self.products)
+        now, before, slow = state.astype(paths.dtype)
+        for step, operators in enumerate(self.operators[months].astype(paths.dtype)):
+            paths[step] += operators @ _terms(now, before, slow, self.products)
             now, before, slow = paths[step], now, slow + (paths[step] - slow) / SLOW_MONTHS
         return paths
 
-    def _state_at(self, filled: Table, init: int) -> Floats:
-        """The latest month, the one before it, and the slow mean."""
-        past = np.nan_to_num(filled.at(np.arange(init - SPIN_UP, init)))
-        return np.array([past[-1], past[-2], _SLOW_WEIGHTS @ past])
+    def _states_at(self, filled: Table, inits: Months) -> Floats:
+        """The latest month, the one before it, and the slow mean, each as ``(init, series)``."""
+        past = np.nan_to_num(filled.at(inits[:, None] + np.arange(-SPIN_UP, 0)))
+        return np.array([past[:, -1], past[:, -2], _SLOW_WEIGHTS @ past])
 
 
 def _products(preprocessor: IndexPreprocessor) -> np.ndarray:
@@ -203,8 +205,9 @@ def _products(preprocessor: IndexPreprocessor) -> np.ndarray:
 
 def _terms(now: Floats, before: Floats, slow: Floats, products: np.ndarray) -> Floats:
     """The right-hand side's terms, from states whose last two axes are ``(series, sample)``."""
-    left, right = (now[..., side, :].clip(-SATURATION, SATURATION) for side in products.T)
-    return np.concatenate([now, before, slow, left * right, np.ones_like(now[..., :1, :])], axis=-2)
+    factors = np.minimum(np.maximum(now[..., products, :], -SATURATION), SATURATION)
+    quadratic = factors[..., 0, :] * factors[..., 1, :]
+    return np.concatenate([now, before, slow, quadratic, np.ones_like(now[..., :1, :])], axis=-2)
 
 
 def _ridge_each(design: Floats, outcomes: Floats, penalties: Floats) -> tuple[Floats, Floats]:

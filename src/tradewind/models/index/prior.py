@@ -46,7 +46,8 @@ class Prior:
             and history.window(name) == 1
             and history.table([name]).first >= timeline.month_of(FIRST_YEAR)
             and not early_record.is_simulated(history, [name])
-            and early_record.sign_of("nino34", history, name, name) == 1
+            and early_record.sign_of("nino34", early_record.lagged_correlations(history, name, [name])[name])
+            == 1
         )
 
     def fit(self, history: Inputs, task: Task) -> FittedPrior:
@@ -60,7 +61,8 @@ class Prior:
         if (heat := early_record.stand_in("wwv", history, names)) is None:
             return FittedPrior(preprocessor, _bundled_layers(), heat=0, heat_sign=0)
         # The climate models' own heat content often behaves as the observed western half does.
-        sign = early_record.sign_of("wwv", history, names[0], heat, rivals=["nino34"])
+        correlations = early_record.lagged_correlations(history, names[0], names)
+        sign = early_record.sign_of("wwv", correlations[heat], rivals=["nino34"])
         return FittedPrior(preprocessor, _bundled_layers(), names.index(heat), sign)
 
 

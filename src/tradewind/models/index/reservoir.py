@@ -98,9 +98,9 @@ class Reservoir:
             network.readout[:, -1 - count : -1] += np.diag(persistence)
             networks.append(network)
         parameter_ratio = float(np.mean([network.parameters for network in networks])) / len(change)
-        months = np.tile(inputs.months[1:][rows], self.networks)
-        observed_residuals = np.where(np.isfinite(observed.values[1:][rows]), residuals, np.nan)
-        noise = seasonal_noise(np.concatenate(observed_residuals), months, parameter_ratio)
+        is_observed = np.isfinite(observed.values[1:][rows]).all(axis=1)
+        months = inputs.months[1:][rows][is_observed]
+        noise = seasonal_noise(np.array(residuals)[:, is_observed], months, parameter_ratio)
         return FittedReservoir(preprocessor, tuple(networks), noise)
 
 

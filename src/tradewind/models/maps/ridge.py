@@ -75,7 +75,7 @@ class Ridge:
         is_kept = taper > 0.02
         cells = np.nan_to_num(maps.values[:, is_kept]) * taper[is_kept].astype(np.float32)
         variance = (cells**2).sum(axis=1).mean()
-        by_month = np.sqrt(np.array(self.months) / sum(self.months) / variance).astype(np.float32)
+        by_month = np.array(self.months) / sum(self.months) / variance
         series = len(preprocessor.series)
         by_index = np.sqrt(self.index_weight * INDEX_MONTHS / INDEX_MONTHS.sum() / series)[:, None]
         indices = (_recent_indices(preprocessor, history, inits) * by_index).reshape(len(inits), -1)
@@ -84,13 +84,17 @@ class Ridge:
         on_maps = np.zeros((*shape, len(self.months), cells.shape[1]), np.float32)
         on_indices, constant = np.zeros((*shape, len(INDEX_MONTHS), series)), np.zeros(shape)
         errors = np.full_like(outcomes, np.nan)
+        # A start month compares each map with those of the same calendar month, so twelve products serve all.
+        products = [(cells[first::12] @ cells[first::12].T).astype(float) for first in range(12)]
         for month in range(12):
             rows = np.flatnonzero(month_in_year(inits) == month)
-            map_rows = inits[rows, None] - maps.first + np.arange(-len(self.months), 0)
-            x = (cells[map_rows] * by_month[:, None]).reshape(len(rows), -1)
-            gram = (x @ x.T).astype(float) + indices[rows] @ indices[rows].T
+            map_rows = inits[rows] - maps.first + np.arange(-len(self.months), 0)[:, None]
+            gram = indices[rows] @ indices[rows].T
+            for share, own in zip(by_month, map_rows, strict=True):
+                gram += share * products[own[0] % 12][own // 12][:, own // 12] if len(own) else 0
             duals, constant[month], errors[rows] = _solve(gram, outcomes[rows], self.penalty)
-            on_maps[month] = (duals.astype(np.float32) @ x).reshape(on_maps.shape[1:]) * by_month[:, None]
+            for k, (share, own) in enumerate(zip(by_month, map_rows, strict=True)):
+                on_maps[month, :, :, k] = (share * duals).astype(np.float32) @ cells[own]
             on_indices[month] = (duals @ indices[rows]).reshape(on_indices.shape[1:]) * by_index
         on_maps *= taper[is_kept].astype(np.float32)
         spread = seasonal_spread(errors, inits)
@@ -147,11 +151,11 @@ def _solve(gram: Floats, outcomes: Floats, penalty: float | None) -> tuple[Float
     errors = np.full(columns.shape, np.nan)
     penalties = PENALTIES if penalty is None else np.array([penalty])
     # Leads that were observed in the same years share one decomposition.
-    patterns, group = np.unique(np.isfinite(columns), axis=1, return_inverse=True)
-    for number, is_valid in enumerate(patterns.T):
+    is_finite = np.isfinite(columns).T
+    for is_valid in {pattern.tobytes(): pattern for pattern in is_finite}.values():
         if (years := int(is_valid.sum())) < MIN_YEARS:
             raise ShortRecordError(f"The fields and target share only {years} years. Give longer records.")
-        alike = np.flatnonzero(group.ravel() == number)
+        alike = np.flatnonzero((is_finite == is_valid).all(axis=1))
         duals[np.ix_(alike, is_valid)], constants[alike], errors[np.ix_(is_valid, alike)] = kernel_ridge(
             gram[np.ix_(is_valid, is_valid)], columns[np.ix_(is_valid, alike)], penalties
         )

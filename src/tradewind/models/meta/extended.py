@@ -121,10 +121,10 @@ def _matched(history: Inputs, task: Task) -> Pairs:
         or early_record.is_simulated(history, names)
     ):
         return {}
-    pairs = {}
+    pairs, correlations = {}, early_record.lagged_correlations(history, temperature, names)
     for name in known:
         own = early_record.stand_in(name, history, names)
-        if own and (sign := early_record.sign_of(name, history, temperature, own)):
+        if own and (sign := early_record.sign_of(name, correlations[own])):
             pairs[name] = own, sign
     is_complete = {"nino34", "wwv"} <= set(pairs) and any(own == names[0] for own, _ in pairs.values())
     return pairs if is_complete and _first_month(history, pairs) >= early.first + MIN_MONTHS else {}

@@ -28,9 +28,9 @@ _SCALARS = ("sst", "heat", "ssh")
 
 def channels_of(history: Inputs) -> dict[str, xr.DataArray]:
     """The maps in the data by channel. If the data hold only raw fields, the maps are derived from them."""
-    if found := _by_channel(history):
+    if found := _by_channel({name: history.view(name) for name in history if maps.is_map(name)}):
         return found
-    fields = {name: history[name] for name in history if name not in history.indices}
+    fields = {name: history.view(name) for name in history if name not in history.indices}
     gridded = {name: field for name, field in fields.items() if {"lat", "lon"} <= set(field.coords)}
     return _by_channel(maps.maps_of(gridded))
 
@@ -163,7 +163,7 @@ class FieldPreprocessor:
         origin = max(min(start, first), first - 12 * RUNNING_YEARS - MAX_MONTHS_LATE)
         values = np.full((max(end - origin, 0), *self.is_used.shape), np.nan, np.float32)
         for channel, months in months_held.items():
-            rows = months >= origin
+            rows = slice(months.searchsorted(origin), None)
             values[months[rows] - origin, self.channels.index(channel)] = self._on_grid(fields[channel][rows])
         values -= running_climatology(values)[:-12]
         has_map = np.asarray(np.isfinite(values).any(axis=(2, 3)))

@@ -89,7 +89,13 @@ class IndexPreprocessor:
         """Standardised anomalies, with NaN where nothing was observed."""
         if absent := [name for name in self.names if name not in history]:
             raise InputError(f"The model was trained with {', '.join(absent)}, which these data lack.")
-        return self.baseline.standardise(history.table(self.names, first))
+
+        def standardised() -> Table:
+            table = self.baseline.standardise(history.table(self.names, first))
+            table.values.flags.writeable = False  # since every part of a blend gets the same one
+            return table
+
+        return invoke.memoize_briefly(self, ("anomalies", history.fingerprint(), first), standardised)
 
     def filled(self, history: Inputs, first: int) -> Table:
         """Standardised anomalies from the month ``first`` on, with each missing value estimated."""
@@ -190,10 +196,18 @@ class IndexPreprocessor:
 
         They come in opposite pairs, which takes most of the sampling noise out of the mean.
         """
-        shape = (self.task.horizon, len(self.names), (members + 1) // 2)
-        generators = (np.random.default_rng([self.task.seed, stream, init]) for init in inits)
-        half = np.stack([random.standard_normal(shape, dtype=np.float32) for random in generators], axis=1)
-        return np.concatenate([half, -half], axis=-1)[..., :members]
+        detail = self.task.seed, stream, tuple(inits.tolist()), (self.task.horizon, len(self.names), members)
+        return invoke.memoize_briefly(_draw_shocks, detail, lambda: _draw_shocks(*detail))
+
+
+def _draw_shocks(seed: int, stream: int, inits: tuple[int, ...], shape: tuple[int, int, int]) -> Floats:
+    steps, series, members = shape
+    shocks, half = np.empty((steps, len(inits), series, members), np.float32), (members + 1) // 2
+    for column, init in enumerate(inits):
+        random = np.random.default_rng([seed, stream, init])
+        shocks[:, column, :, :half] = random.standard_normal((steps, series, half), dtype=np.float32)
+    np.negative(shocks[..., : members - half], out=shocks[..., half:])
+    return shocks
 
 
 def complete_rows(*arrays: Floats) -> np.ndarray:
