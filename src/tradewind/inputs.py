@@ -15,6 +15,7 @@ from tradewind.errors import InputError
 from tradewind.timeline import Floats, Months
 
 GUIDANCE = "guidance_model"  # the attribute that marks a series as another centre's forecasts, and names it
+_HEEDED = ("window", "units", "simulated", "first_estimated", GUIDANCE, "index", "period")  # by models
 
 
 @dataclass(frozen=True)
@@ -437,6 +438,24 @@ class Inputs(Mapping[str, xr.DataArray]):
             hashes = (int(s.hashes[count - 1]) if count else 0 for s, count in counts)
             self._fingerprints[end] = end, *self._series, *hashes
         return self._fingerprints[end]
+
+    def meanings(self) -> Hashable:
+        """Summarise what the series are, in a key that stays the same as their records grow.
+
+        Returns
+        -------
+        Hashable
+            The names, the grids, and the attributes that the built-in models heed.
+        """
+        return tuple(
+            (
+                name,
+                *(str(series.attrs.get(key)) for key in _HEEDED),
+                str(series.attrs.get("source")) if GUIDANCE in series.attrs else None,
+                *(str(coord.values.tolist()) for coord in series.coords.values()),
+            )
+            for name, series in self._series.items()
+        )
 
     @staticmethod
     def _with(series: dict[str, _Series], end: int) -> Inputs:

@@ -112,6 +112,18 @@ class ModelHooks(Protocol):
         """
         ...
 
+    def calibrates_on(self, history: Inputs, task: Task) -> list[tuple[Model, Task]]:
+        """Name the models, each with its task, from whose earlier forecasts a fit learns.
+
+        A causal hindcast then makes those forecasts once, and shares them among its folds and workers.
+
+        Parameters
+        ----------
+        history, task
+            As for `Model.fit`.
+        """
+        ...
+
 
 class FittedHooks(Protocol):
     """Everything that a `Fitted` model may add to ``predict``. Each is optional."""
@@ -194,6 +206,14 @@ def suits(model: Model, history: Inputs, task: Task) -> bool:
 
 def suitable_parts(model: Model, history: Inputs, task: Task) -> list[Model]:
     return [part for part in getattr(model, "parts", ()) if suits(part, history, task)]
+
+
+def calibrates_on(model: Model, history: Inputs, task: Task) -> list[tuple[Model, Task]]:
+    return model.calibrates_on(history, task) if hasattr(model, "calibrates_on") else []
+
+
+def releases_gil(model: Model) -> bool:
+    return bool(getattr(model, "releases_gil", False))
 
 
 def manages_own_parallelism(model: Model, history: Inputs, task: Task) -> bool:

@@ -50,11 +50,9 @@ def test_other_series_are_not_taken_for_the_basins_heat_content(pair, spoil):
 
 
 def test_a_mode_of_the_opposite_sign_is_turned(sample):
-    signs = [
-        early_record.sign_of("iob", tw.Inputs(sample.assign(iob=sign * sample.iob)), "nino34", "iob")
-        for sign in (1, -1)
-    ]
-    assert signs == [1, -1]
+    history = tw.Inputs(sample.assign(turned=-sample.iob))
+    correlations = early_record.lagged_correlations(history, "nino34", ["iob", "turned"])
+    assert [early_record.sign_of("iob", each) for each in correlations.values()] == [1, -1]
 
 
 def test_observed_years_never_join_a_simulation(pair):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,10 +54,16 @@ def earlier_forecasts(model: Model, history: Inputs, task: Task, inits: Months) 
     task = replace(task, members=Task.members)
     shape = (len(inits), len(task.targets), len(task.leads))
     mean, spread = np.full(shape, np.nan), np.full(shape, np.nan)
-    for starts in _blocks(model, inits):
-        rows, work = np.isin(inits, starts), partial(_forecast_block, model, history, task, starts)
+    for starts in blocks(model, inits):
+        first, work = inits.searchsorted(starts[0]), partial(_forecast_block, model, history, task, starts)
+        rows = slice(first, first + len(starts))
         mean[rows], spread[rows] = invoke.memoize(model, _key(history, task, starts), work)
     return EarlierForecasts(mean, spread)
+
+
+def remember(model: Model, history: Inputs, task: Task, starts: Months, mean: Any, spread: Any) -> None:
+    """Give `earlier_forecasts` a block of forecasts that were made elsewhere."""
+    invoke.memoize(model, _key(history, replace(task, members=Task.members), starts), lambda: (mean, spread))
 
 
 def spreads_of_folds(
@@ -68,23 +75,21 @@ def spreads_of_folds(
     """
     record_task = replace(task, members=Task.members)
     trainings = [data.before(fold[0]) for fold in folds]
-    blocks: dict[Hashable, Any] = {
-        _key(data, record_task, fold): (mean, np.nan) for fold, mean in zip(folds, means, strict=True)
-    }
-    needed = (starts for training in trainings for starts in _blocks(model, earlier_starts(training, task)))
-    missing = {key: starts for starts in needed if (key := _key(data, record_task, starts)) not in blocks}
+    known = {fold.tobytes() for fold in folds}
+    needed = (starts for training in trainings for starts in blocks(model, earlier_starts(training, task)))
+    missing = list({starts.tobytes(): starts for starts in needed if starts.tobytes() not in known}.values())
     work = partial(_forecast_block, model, data, record_task)
-    executor = Executor(work, releases_gil=False, seconds=fit_seconds(model))
-    blocks |= zip(missing, executor.map(list(missing.values())), strict=True)
-    for key in blocks:
-        invoke.memoize(model, key, partial(blocks.get, key))
+    found = Executor(work, releases_gil=False, seconds=fit_seconds(model)).map(missing)
+    for starts, forecasts in zip([*folds, *missing], [(mean, np.nan) for mean in means] + found, strict=True):
+        remember(model, data, task, starts, *forecasts)
     return [spread_from_errors(model, training, task) for training in trainings]
 
 
-def _blocks(model: Model, inits: Months) -> list[Months]:
-    """Group the starts that share one fit."""
+def blocks(model: Model, inits: Months) -> list[Months]:
+    """Group the starts, which are in order, into those that share one fit."""
     numbers = timeline.year_of(inits) // invoke.refit_interval(model)
-    return [inits[numbers == number] for number in np.unique(numbers)]
+    edges = [0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(inits)]
+    return [inits[first:stop] for first, stop in pairwise(edges) if stop > first]
 
 
 def _key(history: Inputs, task: Task, starts: Months) -> Hashable:

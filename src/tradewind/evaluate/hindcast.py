@@ -1,7 +1,8 @@
 """Hindcasts of monthly indices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -10,12 +11,21 @@ from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.evaluate.calibration import Probabilistic, spreads_of_folds
 from tradewind.evaluate.runner import join, run_folds
+from tradewind.evaluate.schedule import Schedule
 from tradewind.evaluate.splits import Fold, Scheme
 from tradewind.forecast import Forecast, Task, batches
 from tradewind.inputs import Inputs
 from tradewind.prepare.selection import check_record, check_target
-from tradewind.protocol import Model, fit_seconds, manages_own_parallelism, name_of
-from tradewind.runtime.checkpoints import Arrays, is_known_code
+from tradewind.protocol import (
+    Model,
+    calibrates_on,
+    fit_seconds,
+    manages_own_parallelism,
+    name_of,
+    releases_gil,
+)
+from tradewind.runtime.checkpoints import Arrays, Checkpoints, Compute, Pieces, is_known_code
+from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import Months
 
@@ -24,22 +34,46 @@ MIN_CHECKS = 12  # random starts that are forecast alone as well as in their bat
 
 
 def run(
-    model: Model, data: Inputs, task: Task, inits: Months, scheme: Scheme, progress: Progress | None = None
+    model: Model,
+    data: Inputs,
+    task: Task,
+    inits: Months,
+    scheme: Scheme,
+    progress: Progress | None = None,
+    *,
+    is_recurring: bool = False,
 ) -> Forecast:
-    """Forecast from each start, showing the model only what the scheme allows."""
+    """Forecast from each start, showing the model only what the scheme allows.
+
+    A hindcast that ``is_recurring`` keeps its folds in the cache, for when it is run on a longer record.
+    """
     folds = _folds(model, data, task, inits, scheme)
-    picklable = not manages_own_parallelism(model, data, task)
+    picklable, is_known = not manages_own_parallelism(model, data, task), is_known_code(model)
+    forecaster = _FoldForecaster(model, data, task, _checked_starts(folds, task.seed, is_known), _arrays)
     with invoke.fit_cache(), reporting(progress):
+        parts = _parts_to_share(model, data, task, folds) if picklable else []
+        is_kept = is_recurring and is_known and all(fold.is_up_to_date for fold in folds)
+        pieces = Pieces(
+            Checkpoints.lasting(model, task, parts, data.meanings()) if is_kept else Checkpoints()
+        )
+        compute: Compute = Executor(
+            forecaster, releases_gil=False, picklable=picklable, seconds=fit_seconds(model)
+        ).results
+        if parts:
+            schedule = Schedule(forecaster, parts, data.observations(), forecaster.memory)
+            compute = partial(
+                schedule.results, last=folds[-1], pieces=pieces, releases_gil=releases_gil(model)
+            )
         joined = run_folds(
-            _FoldForecaster(model, data, task, _checked_starts(folds, task.seed), _arrays),
+            forecaster,
             folds,
             f"Hindcast of {name_of(model)}",
             progress,
             axis=1,
-            depends_on=(model, data, task) if picklable and is_known_code(model) else None,
-            picklable=picklable,
-            seconds=fit_seconds(model),
+            depends_on=(model, data.fingerprint(), data.meanings(), task) if picklable and is_known else None,
+            schedule=partial(pieces.results, compute, forecaster.key),
         )
+        pieces.save()
         notes = tuple(dict.fromkeys(joined.pop("notes").tolist()))
         arrays = {name: values.swapaxes(0, 1) for name, values in joined.items()}
         mean = arrays["mean"]
@@ -63,7 +97,9 @@ def run_summarised(
 ) -> Arrays:
     """As `run` for a quick model, keeping only a ``summary`` of each forecast, as ``(target, init, ...)``."""
     folds = _folds(model, data, task, inits, scheme)
-    forecaster = _FoldForecaster(model, data, task, _checked_starts(folds, task.seed), summary)
+    forecaster = _FoldForecaster(
+        model, data, task, _checked_starts(folds, task.seed, is_known_code(model)), summary
+    )
     with invoke.fit_cache():
         return run_folds(forecaster, folds, axis=1, picklable=False)
 
@@ -78,6 +114,14 @@ def _folds(model: Model, data: Inputs, task: Task, inits: Months, scheme: Scheme
     return scheme.folds(inits, task.horizon, invoke.refit_interval(model))
 
 
+def _parts_to_share(model: Model, data: Inputs, task: Task, folds: list[Fold]) -> list[tuple[Model, Task]]:
+    """The parts whose forecasts of each year serve both that year's fold and the later folds' training."""
+    if not all(fold.is_up_to_date for fold in folds) or task.members != Task.members:
+        return []
+    parts = calibrates_on(model, folds[-1].training(data), task)
+    return [(part, own) for part, own in parts if invoke.refit_interval(part) == invoke.refit_interval(model)]
+
+
 def _arrays(forecast: Forecast) -> Arrays:
     """A forecast's arrays with the target first, as a result has them, so that writing it needs no copy."""
     arrays = {
@@ -90,14 +134,15 @@ def _arrays(forecast: Forecast) -> Arrays:
     return {name: values.swapaxes(0, 1) for name, values in arrays.items()} | {"notes": notes}
 
 
-def _checked_starts(folds: list[Fold], seed: int) -> Months:
+def _checked_starts(folds: list[Fold], seed: int, is_known: bool) -> Months:
     """Choose the starts at which a batch of forecasts is checked for looking ahead.
 
-    They are three folds' first starts, and random ones in every fold that cover the calendar months evenly.
+    They are three folds' first starts. Unless the model's code ``is_known`` to pass the test for leaks, they
+    are also random ones in every fold that cover the calendar months evenly.
     """
     random, per_fold = np.random.default_rng(seed), -(-MIN_CHECKS // len(folds))
     checks_by_month, checked = np.zeros(12), [folds[k].inits[0] for k in (0, len(folds) // 2, -1)]
-    for fold in folds:
+    for fold in () if is_known else folds:
         # A batch's history ends at its last start, so that start has no future to see.
         starts = random.permutation(fold.inits[1:-1] if len(fold.inits) > 2 else fold.inits[:-1]).tolist()
         for _ in range(min(per_fold, len(starts))):
@@ -123,13 +168,12 @@ class _FoldForecaster:
         training, inits = fold.training(self.data), fold.inits
         for target in self.task.targets:
             check_record(training, target, is_held_out=training.end > inits[0])
-        # Folds that train on the whole past share their earlier errors, so `run` gives them their spread.
-        needs_spread = fold.withheld_until is not None or fold.withheld_from < inits[0]
 
         def forecast_batch(starts: Months) -> Arrays:
             checked = np.intersect1d(starts, self.checked)
             forecast = invoke.predict_checked(self.model, trained.fitted, self.data, starts, checked)
-            return self.keep(trained.complete(forecast) if needs_spread else forecast)
+            # Folds that train on the whole past share their earlier errors, so `run` gives them their spread.
+            return self.keep(forecast if fold.is_up_to_date else trained.complete(forecast))
 
         with invoke.fit_cache(self.memory):
             trained, parts = (
@@ -137,6 +181,10 @@ class _FoldForecaster:
                 batches(inits, self.task.values_per_start),
             )
             return join(map(forecast_batch, parts), list(map(len, parts)), axis=1)
+
+    def key(self, fold: Fold) -> Hashable:
+        """All the data that the result of a fold depends on, if it trains on the whole past."""
+        return tuple(fold.inits.tolist()), self.data.fingerprint(fold.inits[-1])
 
 
 def starts_between(data: Inputs, target: str, first: int, last: int | None = None) -> Months:

@@ -5,11 +5,12 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from tradewind import timeline
 from tradewind.errors import ContractError, InputError
@@ -33,23 +34,25 @@ class _Cache:
             if stored_maker is maker:
                 return result
         result = work()
-        # Putting the key last makes the first one the least recently written.
-        self._entries[key] = [*self._entries.pop(key, ()), (maker, result)]
+        self._entries.setdefault(key, []).append((maker, result))
         if self._max_keys and len(self._entries) > self._max_keys:
             del self._entries[next(iter(self._entries))]
         return result
 
 
-class Memory:
-    """What one job has already worked out. Large results are kept only until the next fold has used them."""
+class RecentWork:
+    """Results that are too large to keep once the next fold has used them."""
 
     def __init__(self) -> None:
-        self.fits, self.forecasts, self.preparations, self.summaries = (
-            _Cache(4),
-            _Cache(4),
-            _Cache(32),
-            _Cache(),
-        )
+        self.fits, self.forecasts, self.preparations = _Cache(4), _Cache(4), _Cache(32)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What one job has already worked out. Threads may share the ``summaries``, but not the recent work."""
+
+    recent: RecentWork = field(default_factory=RecentWork)
+    summaries: _Cache = field(default_factory=_Cache)
 
 
 # The protocol gives `fit` no argument for this. Each thread has its own, so that none waits for a lock.
@@ -67,12 +70,31 @@ def fit_cache(memory: Memory | None = None) -> Iterator[None]:
     if _memory() is not None:
         yield
         return
-    token = _active.set((threading.get_ident(), memory or Memory()))
+    with _remembering(memory or Memory()), _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+@contextmanager
+def recent_work(recent: RecentWork) -> Iterator[RecentWork]:
+    """Inside, large results go into ``recent``, so that they can be set aside and taken up again later."""
+    with _remembering(replace(_memory() or Memory(), recent=recent)):
+        yield recent
+
+
+@contextmanager
+def _remembering(memory: Memory) -> Iterator[None]:
+    token = _active.set((threading.get_ident(), memory))
     try:
-        with threadpool_limits(1, "blas"):
-            yield
+        yield
     finally:
         _active.reset(token)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  # it has a BLAS of its own, which must be loaded to be limited
+
+    return ThreadpoolController()
 
 
 def fit(model: Model, training: Inputs, task: Task) -> Fitted:
@@ -87,7 +109,7 @@ def fit(model: Model, training: Inputs, task: Task) -> Fitted:
 
 def fit_once(model: Model, training: Inputs, task: Task) -> Fitted:
     """As `fit`, but reuse a recent fit of this model on the same data."""
-    fits = (_memory() or Memory()).fits
+    fits = (_memory() or Memory()).recent.fits
     return fits.get((training.fingerprint(), task), model, lambda: fit(model, training, task))
 
 
@@ -98,7 +120,7 @@ def memoize(model: Model, key: Hashable, work: Callable[[], Result]) -> Result:
 
 def memoize_briefly(maker: object, key: Hashable, work: Callable[[], Result]) -> Result:
     """As `memoize`, for a result that is too large to keep for more than a few folds."""
-    return (_memory() or Memory()).preparations.get(key, maker, work)
+    return (_memory() or Memory()).recent.preparations.get(key, maker, work)
 
 
 def refit_interval(model: Model) -> int:
@@ -174,7 +196,8 @@ def _predict(fitted: Fitted, data: Inputs, inits: Months) -> Forecast:
             return _as_forecast(fitted.predict_many(data.before(inits[-1]), inits), inits, fitted)
         return Forecast.join([_predict_one(fitted, data, init) for init in inits])
 
-    return (_memory() or Memory()).forecasts.get((data.fingerprint(inits[-1]), inits.tobytes()), fitted, work)
+    forecasts = (_memory() or Memory()).recent.forecasts
+    return forecasts.get((data.fingerprint(inits[-1]), inits.tobytes()), fitted, work)
 
 
 def _predict_one(fitted: Fitted, data: Inputs, init: int) -> Forecast:

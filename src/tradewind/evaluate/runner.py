@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tradewind.evaluate.splits import Fold
-from tradewind.runtime.checkpoints import Arrays, Checkpoints
+from tradewind.runtime.checkpoints import Arrays, Checkpoints, Compute
 from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress
 
@@ -23,6 +23,7 @@ def run_folds(
     releases_gil: bool = False,
     picklable: bool = True,
     seconds: float = 0,
+    schedule: Compute | None = None,
 ) -> Arrays:
     """Train and forecast in every fold, in parallel where that pays, and join the results.
 
@@ -43,6 +44,8 @@ def run_folds(
         Whether the work may run in threads, and whether it may be sent to other processes.
     seconds
         The rough cost of one fold, which decides whether starting other processes would pay.
+    schedule
+        Yields the results of the folds that it is given, in order, if they need more than ``forecast_fold``.
 
     Returns
     -------
@@ -51,7 +54,7 @@ def run_folds(
     """
     executor = Executor(forecast_fold, releases_gil=releases_gil, picklable=picklable, seconds=seconds)
     checkpoints = Checkpoints() if depends_on is None else Checkpoints.of(depends_on, folds)
-    with closing(checkpoints.results(executor, folds, description, progress)) as parts:
+    with closing(checkpoints.results(schedule or executor.results, folds, description, progress)) as parts:
         return join(parts, [len(fold.inits) for fold in folds], axis)
 
 

@@ -32,6 +32,11 @@ class Fold:
     withheld_from: int
     withheld_until: int | None = None
 
+    @property
+    def is_up_to_date(self) -> bool:
+        """Whether it trains on all the months before its first start, and on no others."""
+        return self.withheld_until is None and self.withheld_from == self.inits[0]
+
     def may_train_on(self, months: Months) -> np.ndarray:
         """Return a mask of the months that are not withheld."""
         if self.withheld_until is None:

@@ -3,13 +3,14 @@
 A checkpoint only saves time, so one that cannot be written or read is ignored.
 """
 
+import hashlib
 import io
 import os
 import pickle
 import shutil
 import time
 import zipfile
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ from tradewind.runtime.progress import Progress, tracked
 SECONDS_BETWEEN_SAVES = 2.0
 DAYS_KEPT = 100  # without use
 Arrays = dict[str, np.ndarray]
+Compute = Callable[[Sequence[Any]], Generator[Arrays, None, None]]  # from items to their results, in order
 _KNOWN_CODE = {"tradewind", "sklearn", "numpy", "builtins", "copyreg"}
 
 
@@ -131,10 +133,10 @@ class Checkpoints:
         self, executor: Executor[Any, Arrays], items: Sequence[Any], label: str, progress: Progress | None
     ) -> list[Arrays]:
         """As `Executor.map`, without the items that are done. A quick job writes nothing."""
-        return list(self.results(executor, items, label, progress))
+        return list(self.results(executor.results, items, label, progress))
 
     def results(
-        self, executor: Executor[Any, Arrays], items: Sequence[Any], label: str, progress: Progress | None
+        self, compute: Compute, items: Sequence[Any], label: str, progress: Progress | None
     ) -> Generator[Arrays, None, None]:
         """As `map`, one result at a time."""
         is_begun = self.folder is not None and self.folder.is_dir()
@@ -144,10 +146,10 @@ class Checkpoints:
             {},
             time.monotonic(),
         )
-        with closing(executor.results(left)) as results:
+        with closing(compute(left)) as results:
             for k in tracked(range(len(items)), label, progress if left else None):
                 if k in done:
-                    yield self.load("item", k) or executor.work(items[k])
+                    yield self.load("item", k) or next(compute([items[k]]))
                     continue
                 unsaved[k] = result = next(results)
                 if time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES:
@@ -155,6 +157,53 @@ class Checkpoints:
                         self.save(arrays, "item", each)
                     unsaved, saved_at = {}, time.monotonic()
                 yield result
+            next(results, None)  # so that it can finish
+
+
+class Pieces:
+    """The results that a recurring job needs again, such as the past years of a monthly outlook's hindcast.
+
+    Each is filed under all the data that it depends on. They share one file, which keeps only those that the
+    latest run used, so it does not grow when providers revise their data.
+    """
+
+    def __init__(self, checkpoints: Checkpoints) -> None:
+        self._checkpoints, self._used = checkpoints, set[str]()
+        self._pieces: dict[str, Arrays] = {}
+        for label, values in (checkpoints.load("pieces") or {}).items():
+            piece, _, name = label.partition(".")
+            self._pieces.setdefault(piece, {})[name] = values
+        self._saved = set(self._pieces)
+
+    def get(self, key: Hashable) -> Arrays | None:
+        self._used.add(piece := self._name(key))
+        return dict(self._pieces[piece]) if piece in self._pieces else None
+
+    def put(self, key: Hashable, arrays: Arrays) -> None:
+        if self._checkpoints.folder is not None:
+            self._used.add(piece := self._name(key))
+            self._pieces[piece] = dict(arrays)
+
+    def results(
+        self, compute: Compute, key: Callable[[Any], Hashable], items: Sequence[Any]
+    ) -> Generator[Arrays, None, None]:
+        """Yield each item's result, and ``compute`` only those that are not kept."""
+        kept = [self.get(key(item)) for item in items]
+        with closing(compute([item for item, own in zip(items, kept, strict=True) if not own])) as results:
+            for item, own in zip(items, kept, strict=True):
+                self.put(key(item), result := own or next(results))
+                yield result
+            next(results, None)  # so that it can finish
+
+    def save(self) -> None:
+        used = {piece: arrays for piece, arrays in self._pieces.items() if piece in self._used}
+        if set(used) - self._saved:
+            labelled = {f"{piece}.{name}": values for piece in used for name, values in used[piece].items()}
+            self._checkpoints.save(labelled, "pieces")
+
+    @staticmethod
+    def _name(key: Hashable) -> str:
+        return hashlib.sha1(repr(key).encode()).hexdigest()
 
 
 def _job_folder(parent: Path, dependencies: Any) -> Path:

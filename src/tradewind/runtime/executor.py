@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from contextvars import copy_context
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -51,12 +51,28 @@ class Executor(Generic[Item, Result]):
             yield from map(self.work, items)
         elif self.picklable and (client := cluster.active_client()):
             yield from cluster.results(client, self._payload, items, self.releases_gil)
-        elif self.releases_gil:
+        elif self.releases_gil and cores() > 1:
             yield from self._in_threads(items)
         elif self.picklable and self.seconds * len(items) * (1 - 1 / cores()) > PROCESS_START:
             yield from self._in_processes(items)
         else:
             yield from map(self.work, items)
+
+    def followed_up(
+        self, items: Sequence[Item], follow_up: Callable[[Item, Result], Item | None]
+    ) -> Generator[Result, None, None]:
+        """Follow each item with a second, in the same process, and yield the results of those in order.
+
+        ``follow_up`` is called here with each item and its result, in order. It gives the second item, or
+        None. Local processes are not used, since none can be chosen for an item.
+        """
+        if len(items) > 1 and not worker.is_worker.get() and (client := cluster.active_client()):
+            yield from cluster.followed_up(client, self._payload, items, follow_up, self.releases_gil)
+            return
+        with closing(replace(self, picklable=False).results(items)) as results:
+            for item, result in zip(items, results, strict=True):
+                if (second := follow_up(item, result)) is not None:
+                    yield self.work(second)
 
     @cached_property
     def _payload(self) -> bytes:

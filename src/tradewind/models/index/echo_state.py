@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -92,7 +92,7 @@ class EchoState:
 
     def trained(self, states: Floats, outputs: Floats, ridge: float) -> Self:
         """Fit the read-out by ridge regression on the nodes, with a free intercept."""
-        precision = np.float32 if ridge > SINGLE_PRECISION_RIDGE * len(states) else np.float64
+        precision: Any = np.float32 if ridge > SINGLE_PRECISION_RIDGE * len(states) else np.float64
         nodes, shares = states[:, : len(self.weights)], np.full(len(states), 1 / len(states), precision)
         centre, level = shares @ nodes, shares @ outputs
         nodes, outputs = nodes - centre, (outputs - level).astype(precision)

@@ -25,7 +25,16 @@ from tradewind.models.meta.map_part import MapPart
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor
 from tradewind.models.registry import as_model
-from tradewind.protocol import Fitted, Model, fit_seconds, manages_own_parallelism, name_of, needs_maps, suits
+from tradewind.protocol import (
+    Fitted,
+    Model,
+    fit_seconds,
+    manages_own_parallelism,
+    name_of,
+    needs_maps,
+    suitable_parts,
+    suits,
+)
 from tradewind.runtime.archive import saveable
 from tradewind.runtime.checkpoints import is_known_code
 from tradewind.timeline import Floats, Months
@@ -115,6 +124,11 @@ class Blend:
     def manages_own_parallelism(self, history: Inputs, task: Task) -> bool:
         has_network = self.network is not None and _has_dipole_maps(history, task)
         return has_network or any(manages_own_parallelism(part, history, task) for part in self.parts)
+
+    def calibrates_on(self, history: Inputs, task: Task) -> list[tuple[Model, Task]]:
+        return (
+            [] if math.isinf(self.caution) else [(part, task) for part in suitable_parts(self, history, task)]
+        )
 
     def fit(self, history: Inputs, task: Task) -> Fitted:
         if (self.ridge or self.network) and _has_dipole_maps(history, task):

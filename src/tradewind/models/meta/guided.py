@@ -19,7 +19,15 @@ from tradewind.models.meta.blend import Blend
 from tradewind.models.preprocessing.indices import Batched
 from tradewind.models.registry import as_model
 from tradewind.prepare.selection import choose_predictors, series_for
-from tradewind.protocol import Fitted, Model, fit_seconds, manages_own_parallelism, name_of
+from tradewind.protocol import (
+    Fitted,
+    Model,
+    calibrates_on,
+    fit_seconds,
+    manages_own_parallelism,
+    name_of,
+    releases_gil,
+)
 from tradewind.runtime.archive import saveable
 from tradewind.timeline import Floats, Months, month_in_year
 
@@ -72,10 +80,13 @@ class Guided:
 
     @property
     def releases_gil(self) -> bool:
-        return getattr(self.model, "releases_gil", False)
+        return releases_gil(self.model)
 
     def manages_own_parallelism(self, history: Inputs, task: Task) -> bool:
         return manages_own_parallelism(self.model, history.observations(), task)
+
+    def calibrates_on(self, history: Inputs, task: Task) -> list[tuple[Model, Task]]:
+        return calibrates_on(self.model, history.observations(), _with_every_lead(task))
 
     def fit(self, history: Inputs, task: Task) -> FittedGuided:
         for each in history.guidance():
@@ -84,9 +95,7 @@ class Guided:
                     f"{each.model} forecasts means of {each.window} months, and cannot guide a forecast of "
                     f"{task.window}-month periods. Leave it out."
                 )
-        # The guidance is carried from its own last lead, so every lead up to the longest is forecast.
-        inner = replace(task, leads=tuple(range(task.first_step, max(max(task.leads), 0) + 1)))
-        observations = history.observations()
+        inner, observations = _with_every_lead(task), history.observations()
         with invoke.fit_cache():
             trained = Probabilistic(self.model, observations, inner)
             last = int(observations.months_known(task.targets[0])[-1]) + 1
@@ -238,6 +247,11 @@ def _fit_target(model: Model, history: Inputs, task: Task) -> GuidedTarget:
     targets = (target, *related.task.targets) if related else (target,)
     ensemble_task = replace(task, targets=targets, members=max(task.members, MIN_MEMBERS))
     return GuidedTarget(_OSCILLATOR.fit(observations.only([target, *core]), ensemble_task), own, related)
+
+
+def _with_every_lead(task: Task) -> Task:
+    """The guidance is carried from its own last lead, so every lead up to the longest is forecast."""
+    return replace(task, leads=tuple(range(task.first_step, max(max(task.leads), 0) + 1)))
 
 
 def _guided_index(target: str) -> str:

@@ -19,15 +19,16 @@ from tradewind.data.provenance import provenance
 from tradewind.data.sources import Origin, flat
 from tradewind.data.text_files import text_writer
 from tradewind.errors import InputError
-from tradewind.evaluate import invoke
+from tradewind.evaluate import hindcast, invoke
 from tradewind.evaluate.calibration import Probabilistic
 from tradewind.evaluate.significance import Bootstrap
+from tradewind.evaluate.splits import Causal
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.models.preprocessing.fields import usable_channels
 from tradewind.models.registry import REFERENCES, as_model
 from tradewind.prepare import maps, selection
-from tradewind.protocol import Model, manages_own_parallelism, name_of, suitable_parts
+from tradewind.protocol import Model, manages_own_parallelism, name_of, releases_gil, suitable_parts
 from tradewind.report import news, wording
 from tradewind.runtime.executor import parallel_map
 from tradewind.runtime.progress import Progress, reporting
@@ -36,7 +37,6 @@ from tradewind.workflows.guidance import REFORECAST_NOTE, guidance_notes, guided
 from tradewind.workflows.hindcast import (
     caveats,
     describe,
-    hindcast,
     labelled,
     listed,
     resolve_target,
@@ -357,7 +357,7 @@ def _sections(
         return _Part(forecast, found, past)
 
     in_threads = []
-    if getattr(model, "releases_gil", False):
+    if releases_gil(model):
         in_threads = [job for job in jobs if not manages_own_parallelism(model, history, Task(job[1:]))]
     with invoke.fit_cache():
         done = dict(
@@ -400,7 +400,10 @@ def _track_record(
     """The scores of a causal hindcast, and its members as ``(init, lead, member)``."""
     earliest = int(history.months_known(series)[selection.SHORTEST_RECORD - 1]) + 1
     start = max(earliest, timeline.month_of(timeline.year_of(history.end) - TRACK_YEARS))
-    past = hindcast(model, history, series, start=timeline.iso(start), seed=seed, progress=progress)
+    task, inits = Task((series,), seed=seed), hindcast.starts_between(history, series, start)
+    forecast = hindcast.run(model, history, task, inits, Causal(), progress, is_recurring=True)
+    past = labelled({name_of(model): forecast}, history, [series]).isel(target=0)
+    past.attrs |= provenance({}, history) | {"scheme": Causal.name}
     scored = verification(past, history.observations())
     # At 90%, an interval that excludes zero is a one-sided test at 5%.
     track = track_record(scored, scored.skill(["lead"], Bootstrap(level=0.9)))

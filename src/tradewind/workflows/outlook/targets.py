@@ -1,7 +1,5 @@
 """Chooses the indices that an outlook forecasts."""
 
-from typing import TYPE_CHECKING
-
 from tradewind import timeline
 from tradewind.errors import InputError
 from tradewind.evaluate import invoke
@@ -10,9 +8,6 @@ from tradewind.inputs import Inputs
 from tradewind.prepare import selection
 from tradewind.protocol import Model, suits
 from tradewind.workflows.outlook.start import SHORTEST_RECORD
-
-if TYPE_CHECKING:
-    pass
 
 # Each part of the page, with the indices that can stand for it, best first.
 _DEFAULT_TARGETS = (("roni",), ("nino34", "oni"), ("dmi",))

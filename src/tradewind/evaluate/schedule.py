@@ -1,0 +1,125 @@
+"""The order of work in a causal hindcast whose model learns from its parts' earlier forecasts.
+
+Each fold of such a model needs what the parts forecast in the 30 years before. So every year has two steps.
+First the parts are trained and forecast that year, which depends on no other year and can run anywhere. Then,
+where those trained parts still are, the fold is finished with the earlier years' forecasts.
+"""
+
+from collections.abc import Callable, Generator, Hashable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from tradewind.evaluate import calibration, invoke
+from tradewind.evaluate.splits import Fold
+from tradewind.forecast import Task
+from tradewind.inputs import Inputs
+from tradewind.protocol import Model
+from tradewind.runtime.checkpoints import Arrays, Pieces
+from tradewind.runtime.executor import Executor
+from tradewind.timeline import Floats, Months
+
+YEARS_PER_JOB = 2  # one would be too little work to send to a cluster
+Starts = tuple[int, ...]
+Records = dict[Starts, Floats]  # for a year's starts, as (part, mean or spread, init, target, lead)
+
+
+class _ForecastParts(NamedTuple):
+    years: list[Starts]
+    with_folds: list[Starts]
+
+
+class _FinishFolds(NamedTuple):
+    folds: list[Fold]
+    records: Records
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Runs a hindcast's folds so that each part forecasts each year once, however many workers there are.
+
+    ``parts`` is the result of the model's ``calibrates_on``, and ``memory`` is that of ``forecast_fold``.
+    """
+
+    forecast_fold: Callable[[Fold], Arrays]
+    parts: Sequence[tuple[Model, Task]]
+    observations: Inputs
+    memory: invoke.Memory
+    _trained: dict[Starts, invoke.RecentWork] = field(default_factory=dict)
+
+    def results(
+        self, folds: Sequence[Fold], last: Fold, pieces: Pieces, *, releases_gil: bool
+    ) -> Generator[Arrays, None, None]:
+        """Yield the folds' results. The caller's cache is left with the records that the ``last`` needs."""
+        needed = {_starts(fold.inits): self._years_before(fold) for fold in (*folds, last)}
+        by_starts = {_starts(fold.inits): fold for fold in folds}
+        records: Records = {}
+        for year in set().union(*needed.values()):
+            if piece := pieces.get(self._key(year)):
+                records[year] = piece["records"]
+        years = sorted(
+            set().union(*needed.values()) - set(records) | set(by_starts), key=lambda y: (y[-1], y)
+        )
+        groups = (years[first : first + YEARS_PER_JOB] for first in range(0, len(years), YEARS_PER_JOB))
+        jobs = [_ForecastParts(group, [year for year in group if year in by_starts]) for group in groups]
+
+        def finish(job: _ForecastParts, found: Records) -> _FinishFolds | None:
+            records.update(found)
+            wanted = {year: records[year] for own in job.with_folds for year in needed[own]}
+            return (
+                _FinishFolds([by_starts[own] for own in job.with_folds], wanted) if job.with_folds else None
+            )
+
+        executor: Executor = Executor(self, releases_gil=releases_gil)
+        with closing(executor.followed_up(jobs, finish)) as finished:
+            for results in finished:
+                yield from results
+        for year, values in records.items():
+            pieces.put(self._key(year), {"records": values})
+        self._remember({year: records[year] for year in needed[_starts(last.inits)]})
+
+    def __call__(self, job: _ForecastParts | _FinishFolds) -> Records | list[Arrays]:
+        with invoke.fit_cache(self.memory):
+            return self._forecast_parts(job) if isinstance(job, _ForecastParts) else self._finish_folds(job)
+
+    def _forecast_parts(self, job: _ForecastParts) -> Records:
+        records = {}
+        for year in job.years:
+            with invoke.recent_work(invoke.RecentWork()) as trained:
+                records[year] = np.array(
+                    [
+                        calibration.earlier_forecasts(part, self.observations, task, np.array(year))
+                        for part, task in self.parts
+                    ]
+                )
+            if year in job.with_folds:
+                self._trained[year] = trained
+        return records
+
+    def _finish_folds(self, job: _FinishFolds) -> list[Arrays]:
+        self._remember(job.records)
+        results = []
+        for fold in job.folds:
+            # If the worker that trained the parts has been lost, they are simply trained again.
+            with invoke.recent_work(self._trained.pop(_starts(fold.inits), invoke.RecentWork())):
+                results.append(self.forecast_fold(fold))
+        return results
+
+    def _remember(self, records: Records) -> None:
+        for year, values in records.items():
+            for (part, task), (mean, spread) in zip(self.parts, values, strict=True):
+                calibration.remember(part, self.observations, task, np.array(year), mean, spread)
+
+    def _years_before(self, fold: Fold) -> list[Starts]:
+        part, task = self.parts[0]
+        starts = calibration.earlier_starts(fold.training(self.observations), task)
+        return [_starts(block) for block in calibration.blocks(part, starts)]
+
+    def _key(self, year: Starts) -> Hashable:
+        return "records", year, self.observations.fingerprint(year[-1])
+
+
+def _starts(inits: Months) -> Starts:
+    return tuple(inits.tolist())
