@@ -11,7 +11,7 @@ from tradewind.errors import InputError
 from tradewind.evaluate import invoke
 from tradewind.evaluate.calibration import Probabilistic, spreads_of_folds
 from tradewind.evaluate.runner import join, run_folds
-from tradewind.evaluate.schedule import Schedule
+from tradewind.evaluate.schedule import FoldSchedule
 from tradewind.evaluate.splits import Fold, Scheme
 from tradewind.forecast import Forecast, Task, batches
 from tradewind.inputs import Inputs
@@ -24,7 +24,7 @@ from tradewind.protocol import (
     name_of,
     releases_gil,
 )
-from tradewind.runtime.checkpoints import Arrays, Checkpoints, Compute, Pieces, is_known_code
+from tradewind.runtime.checkpoints import Arrays, Checkpoints, Compute, KeptResults, is_known_code
 from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import Months
@@ -53,17 +53,15 @@ def run(
     with invoke.fit_cache(), reporting(progress):
         parts = _parts_to_share(model, data, task, folds) if picklable else []
         is_kept = is_recurring and is_known and all(fold.is_up_to_date for fold in folds)
-        pieces = Pieces(
+        kept = KeptResults(
             Checkpoints.lasting(model, task, parts, data.meanings()) if is_kept else Checkpoints()
         )
         compute: Compute = Executor(
             forecaster, releases_gil=False, picklable=picklable, seconds=fit_seconds(model)
         ).results
         if parts:
-            schedule = Schedule(forecaster, parts, data.observations(), forecaster.memory)
-            compute = partial(
-                schedule.results, last=folds[-1], pieces=pieces, releases_gil=releases_gil(model)
-            )
+            schedule = FoldSchedule(forecaster, parts, data.observations(), forecaster.memory)
+            compute = partial(schedule.results, last=folds[-1], kept=kept, releases_gil=releases_gil(model))
         joined = run_folds(
             forecaster,
             folds,
@@ -71,9 +69,9 @@ def run(
             progress,
             axis=1,
             depends_on=(model, data.fingerprint(), data.meanings(), task) if picklable and is_known else None,
-            schedule=partial(pieces.results, compute, forecaster.key),
+            schedule=partial(kept.results, compute, forecaster.key),
         )
-        pieces.save()
+        kept.save()
         notes = tuple(dict.fromkeys(joined.pop("notes").tolist()))
         arrays = {name: values.swapaxes(0, 1) for name, values in joined.items()}
         mean = arrays["mean"]

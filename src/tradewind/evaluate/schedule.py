@@ -17,7 +17,7 @@ from tradewind.evaluate.splits import Fold
 from tradewind.forecast import Task
 from tradewind.inputs import Inputs
 from tradewind.protocol import Model
-from tradewind.runtime.checkpoints import Arrays, Pieces
+from tradewind.runtime.checkpoints import Arrays, KeptResults
 from tradewind.runtime.executor import Executor
 from tradewind.timeline import Floats, Months
 
@@ -37,7 +37,7 @@ class _FinishFolds(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Schedule:
+class FoldSchedule:
     """Runs a hindcast's folds so that each part forecasts each year once, however many workers there are.
 
     ``parts`` is the result of the model's ``calibrates_on``, and ``memory`` is that of ``forecast_fold``.
@@ -50,14 +50,14 @@ class Schedule:
     _trained: dict[Starts, invoke.RecentWork] = field(default_factory=dict)
 
     def results(
-        self, folds: Sequence[Fold], last: Fold, pieces: Pieces, *, releases_gil: bool
+        self, folds: Sequence[Fold], last: Fold, kept: KeptResults, *, releases_gil: bool
     ) -> Generator[Arrays, None, None]:
         """Yield the folds' results. The caller's cache is left with the records that the ``last`` needs."""
         needed = {_starts(fold.inits): self._years_before(fold) for fold in (*folds, last)}
         by_starts = {_starts(fold.inits): fold for fold in folds}
         records: Records = {}
         for year in set().union(*needed.values()):
-            if piece := pieces.get(self._key(year)):
+            if piece := kept.get(self._key(year)):
                 records[year] = piece["records"]
         years = sorted(
             set().union(*needed.values()) - set(records) | set(by_starts), key=lambda y: (y[-1], y)
@@ -77,7 +77,7 @@ class Schedule:
             for results in finished:
                 yield from results
         for year, values in records.items():
-            pieces.put(self._key(year), {"records": values})
+            kept.put(self._key(year), {"records": values})
         self._remember({year: records[year] for year in needed[_starts(last.inits)]})
 
     def __call__(self, job: _ForecastParts | _FinishFolds) -> Records | list[Arrays]:

@@ -160,7 +160,7 @@ class Checkpoints:
             next(results, None)  # so that it can finish
 
 
-class Pieces:
+class KeptResults:
     """The results that a recurring job needs again, such as the past years of a monthly outlook's hindcast.
 
     Each is filed under all the data that it depends on. They share one file, which keeps only those that the

@@ -127,7 +127,9 @@ class IndexPreprocessor:
     def expected(self, inits: Months) -> Floats:
         """The climatology of each target period, with its trend, as ``(init, target, lead)``."""
         steps = np.arange(self.task.first_step, self.task.horizon)
-        return self.periods(self.baseline.at(inits + steps[:, None]))
+        months = inits + steps[:, None]
+        span = np.arange(months.min(), months.max() + 1) if months.size else steps
+        return self.periods(self.baseline.at(span)[:, : len(self.task.targets)][months - span[0]])
 
     @property
     def target_scale(self) -> Floats:

@@ -48,6 +48,7 @@ from tradewind.workflows.outlook.own_words import own_words
 from tradewind.workflows.outlook.past_events import beside_past_events
 from tradewind.workflows.outlook.start import NO_HEAT_NOTE, Start, find_start, status_of
 from tradewind.workflows.outlook.summary import (
+    TRACKED,
     of_guidance,
     same_start_month,
     section,
@@ -406,5 +407,5 @@ def _track_record(
     past.attrs |= provenance({}, history) | {"scheme": Causal.name}
     scored = verification(past, history.observations())
     # At 90%, an interval that excludes zero is a one-sided test at 5%.
-    track = track_record(scored, scored.skill(["lead"], Bootstrap(level=0.9)))
+    track = track_record(scored, scored.skill(["lead"], Bootstrap(level=0.9), TRACKED))
     return track | {"same_start_month": same_start_month(scored, history.end)}, past["members"].isel(model=0)

@@ -117,9 +117,10 @@ def track_record(scored: Verification, skill: xr.Dataset) -> dict[str, Any]:
 
 def same_start_month(scored: Verification, init: int) -> dict[str, Any]:
     """The first model's scores from this calendar month alone, since skill depends much on the season."""
-    skill = scored.skill(["start_month", "lead"], Bootstrap(resamples=0))
+    names = ("correlation", "rmse")
+    skill = scored.skill(["start_month", "lead"], Bootstrap(resamples=0), names)
     scores = skill.sel(start_month=timeline.calendar_month(init)).isel(model=0)
-    return {score: plain(scores[score].values) for score in ("correlation", "rmse")}
+    return {score: plain(scores[score].values) for score in names}
 
 
 def source_rows(history: Inputs, data: Inputs, targets: Sequence[str]) -> list[dict[str, Any]]:
