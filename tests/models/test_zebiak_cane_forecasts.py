@@ -7,7 +7,7 @@ import xarray as xr
 import tradewind as tw
 from tradewind.models import ZebiakCane
 from tradewind.models.dynamical import pacific
-from tradewind.models.dynamical.zebiak_cane import _correction, _start, _year_of_starts
+from tradewind.models.dynamical.zebiak_cane import _correction, _observed, _start, _year_of_starts
 from tradewind.zebiak_cane import Ensemble, Noise, grid
 
 START = tw.timeline.parse_month("1993-06")
@@ -92,7 +92,10 @@ def test_the_gradients_bring_the_model_nearer_the_maps_than_it_runs_alone(world)
     history, inits = tw.Inputs(world), tw.timeline.month_of(1992, np.arange(1, 13))
     fields = pacific.PacificPreprocessor.learn(history, ("sst", "ssh"))
     model = ZebiakCane("variational", sst_nudging=0, thermocline_nudging=0, error_learning=(0, 0))
-    seen = _year_of_starts(model).maps.seen(_start(model, fields, history, inits).state) / model.scale
+    seen = (
+        _year_of_starts(model).maps.seen(_start(model, _observed(model, fields, history, inits)).state)
+        / model.scale
+    )
     observed = fields.before(history, inits, 1)[0, :2]
     # With no nudging the first guess is at rest, and its error is all of the observed variance.
     assert (((seen - observed) ** 2).sum(axis=(1, 2, 3)) < 0.5 * (observed**2).sum(axis=(1, 2, 3))).all()
@@ -103,7 +106,11 @@ def test_the_fit_of_one_start_takes_nothing_from_later_starts_in_its_batch(world
     fields = pacific.PacificPreprocessor.learn(tw.Inputs(world).before(inits[0]), ("sst", "ssh"))
     changed = world.where(world.time < np.datetime64("1992-06"), world.shift(time=20))
     before, after = (
-        np.asarray(_year_of_starts(model).maps.seen(_start(model, fields, tw.Inputs(each), inits).state))
+        np.asarray(
+            _year_of_starts(model).maps.seen(
+                _start(model, _observed(model, fields, tw.Inputs(each), inits)).state
+            )
+        )
         for each in (world, changed)
     )
     np.testing.assert_allclose(after[..., :6], before[..., :6], atol=1e-6)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from tradewind import timeline
@@ -202,17 +201,23 @@ def _is_usable(field: xr.DataArray, channel: str, end: int) -> bool:
 def _table(field: xr.DataArray, first: int, end: int) -> Table:
     """The tropics' cells as ``(month, lon, lat)``."""
     months = timeline.months_of(field["time"].values)
-    recent = field.isel(time=slice(*months.searchsorted([first, end])))
-    cells = recent.assign_coords(lon=field["lon"] % 360).reindex(TROPICS)
+    recent = slice(*months.searchsorted([first, end]))
+    given = {"lon": field["lon"].values % 360, "lat": field["lat"].values}
+    (at_lon, lon), (at_lat, lat) = (
+        np.intersect1d(TROPICS[dim], given[dim], return_indices=True)[1:] for dim in TROPICS
+    )
     values = np.full((end - first, *map(len, TROPICS.values())), np.nan)
-    values[months[(months >= first) & (months < end)] - first] = cells.transpose("time", "lon", "lat").values
+    cells = field.variable.transpose("time", "lon", "lat")[recent].values
+    values[np.ix_(months[recent] - first, at_lon, at_lat)] = cells[:, lon[:, None], lat]
     return Table(first, values)
 
 
 def _trailing_mean(values: Floats, months: int) -> Floats:
     """The mean of the values that are present in each month and those before it."""
-    columns = pd.DataFrame(values.reshape(len(values), -1))
-    return columns.rolling(months, min_periods=1).mean().to_numpy().reshape(values.shape)
+    totals = np.cumsum([np.nan_to_num(values), np.isfinite(values)], axis=1)
+    totals[:, months:] -= totals[:, :-months].copy()
+    sums, counts = totals
+    return sums / np.where(counts > 0, counts, np.nan)
 
 
 def _pacific(tropics: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
@@ -151,7 +152,8 @@ class ZebiakCane:
         history = history if isinstance(history, Inputs) else Inputs(history)
         fields, inits = PacificPreprocessor.learn(history, pacific.required(history)), np.array([history.end])
         _check_up_to_date(fields, history, inits)
-        states = _start(replace(self, scale=1.0), fields, history, inits).state
+        full_size = replace(self, scale=1.0)
+        states = _start(full_size, _observed(full_size, fields, history, inits)).state
         ensemble = Ensemble(_physics(self)._replace(kick=0.0)._asdict())
         ensemble.set_state(
             model.members_of(nudging.single(states), month_in_year(inits)), ensemble.amplitudes
@@ -198,14 +200,11 @@ class UncorrectedRuns(Batched):
         return self.fields.months_late(history, inits)[0, :, None] <= MAX_MONTHS_LATE
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
-        from tradewind.zebiak_cane import nudging
-
         task, years = self.task, timeline.year_of(inits)
         paths = np.empty((1 + task.horizon, len(inits), len(task.targets)))
         for year in np.unique(years):
             starts = inits[years == year]
-            start = _start(self.model, self.fields, history, starts)
-            means = nudging.forecast(_year_of_starts(self.model), start, _pull(self.model), task.horizon)
+            means = _box_means(self.model, _observed(self.model, self.fields, history, starts), task.horizon)
             runs = np.stack([means[box] for box in self.boxes or map(_box_of, task.targets)], axis=-1)
             paths[:, years == year] = runs[:, month_in_year(starts)] / self.model.scale
         if not np.all(np.abs(paths) < 100):
@@ -290,13 +289,28 @@ def _pull(model: ZebiakCane) -> Pull:
     )
 
 
-def _start(model: ZebiakCane, fields: PacificPreprocessor, history: Inputs, inits: Months) -> StartingState:
-    """The starts of one year, with a member for each calendar month. Those not asked for are at rest."""
+def _observed(model: ZebiakCane, fields: PacificPreprocessor, history: Inputs, inits: Months) -> Floats:
+    """The maps before the starts of one year, with a member for each calendar month. The others have none."""
+    recent = model.scale * fields.before(history, inits, int(model.months))
+    observed = np.full((*recent.shape[:-1], 12), np.nan)
+    observed[..., month_in_year(inits)] = recent
+    return observed
+
+
+def _box_means(model: ZebiakCane, observed: Floats, months: int) -> dict[str, Floats]:
+    """As `nudging.forecast`. A fold's own runs come up again among the earlier forecasts of the next fold."""
+    from tradewind.zebiak_cane import nudging
+
+    def run() -> dict[str, Floats]:
+        return nudging.forecast(_year_of_starts(model), _start(model, observed), _pull(model), months)
+
+    return invoke.memoize(model, ("runs", hashlib.sha256(observed).digest(), months), run)
+
+
+def _start(model: ZebiakCane, observed: Floats) -> StartingState:
+    """The states that follow from the `_observed` maps. A member that has none is at rest."""
     from tradewind.zebiak_cane import nudging, variational
 
-    recent = model.scale * fields.before(history, inits, int(model.months))
-    observed = np.full((*recent.shape[:-1], nudging.STARTS), np.nan)
-    observed[..., month_in_year(inits)] = recent
     year, pull = _year_of_starts(model), _pull(model)
     start = nudging.nudged(year, observed, pull)
     if model.initialisation == "nudging":
