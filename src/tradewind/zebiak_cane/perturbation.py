@@ -10,7 +10,7 @@ import numpy as np
 from tradewind.runtime.executor import parallel_map
 from tradewind.timeline import Floats
 from tradewind.zebiak_cane import grid, model, ocean, ocean_operators
-from tradewind.zebiak_cane.compilation import compiled
+from tradewind.zebiak_cane.compilation import compiled, with_row
 from tradewind.zebiak_cane.ensemble import Ensemble
 from tradewind.zebiak_cane.model import Coefficients, CoupledState
 from tradewind.zebiak_cane.ocean_operators import LAT_MEAN, LON_MEAN
@@ -109,14 +109,31 @@ class PerturbableState:
     def run_fields(self, fields: Floats, months: int) -> Floats:
         """As `run`, for perturbations of every cell as ``(SST or depth, lon, lat, run)``."""
         with self.starts.precision():
-            runs = _run_fields(*self._arguments(fields), self.starts.waves, np.int32(months))
-            return np.array(runs, float)[:months].T  # a copy, since the search writes to it
+            return np.array(self._months(*self._arguments(fields), months)[1], float).T
 
     def gradient(self, fields: Floats, reference: Floats) -> Floats:
-        """Of each run's squared distance from ``reference``. It holds only between the model's switches."""
+        """Of each run's squared distance from ``reference``. It holds only between the model's switches.
+
+        The adjoint goes back a month at a time, so that all leads share one compilation and little is stored.
+        """
         with self.starts.precision():
-            gradient = _gradient(*self._arguments(fields), self.starts.waves, self.starts.cast(reference))
-            return np.asarray(gradient, float)
+            fields, start = jax.device_put(self._arguments(fields))
+            states, means = self._months(fields, start, len(reference))
+            forcing = self.starts.cast(2 * (np.array(means) - reference[:, None]))
+            adjoint = jax.tree.map(np.zeros_like, states[0])
+            for month in reversed(range(len(reference))):
+                adjoint = _month_back(start, states[month], np.int32(month), (adjoint, forcing[month]))
+            return np.asarray(_perturbed_back(fields, start.state, self.starts.waves, adjoint), float)
+
+    def _months(self, fields: Any, start: "_Start", months: int) -> tuple[list[CoupledState], list[Any]]:
+        """The state at the start of each month, and the month's mean Niño3."""
+        start, states, means = jax.device_put(start), [], []
+        state = _compiled_perturbed(fields, start.state, self.starts.waves)
+        for month in range(months):
+            states.append(state)
+            state, mean = _compiled_month(start, state, np.int32(month))
+            means.append(mean)
+        return states, means
 
     def _arguments(self, perturbations: Floats) -> tuple[Any, "_Start"]:
         settings = jax.tree.map(lambda value: np.full(perturbations.shape[-1], value), self.starts.settings)
@@ -131,22 +148,38 @@ class _Start(NamedTuple):
     coefficients: Coefficients
 
 
-def _monthly_nino3(start: _Start, change: CoupledState, months: Any, substeps: int | None = None) -> Any:
-    def advance(k: Any, carried: tuple[CoupledState, Any]) -> tuple[CoupledState, Any]:
-        state, _ = model.step(carried[0], start.step + 1 + k, 0, start.settings, start.coefficients, substeps)
-        share = grid.mean_over(grid.NINO3, state.sst) / grid.STEPS_PER_MONTH
-        return state, carried[1].at[k // grid.STEPS_PER_MONTH].add(share)
+def _month(
+    start: _Start, state: CoupledState, month: Any, substeps: int | None = None
+) -> tuple[CoupledState, Any]:
+    """The state at the end of that month after the start, and the month's mean Niño3."""
 
-    state = jax.tree.map(jnp.add, start.state, change)
-    means = jnp.zeros((MAX_MONTHS, state.sst.shape[-1]), state.sst.dtype)
-    return jax.lax.fori_loop(0, grid.STEPS_PER_MONTH * months, advance, (state, means))[1]
+    def advance(state: CoupledState, number: Any) -> tuple[CoupledState, Any]:
+        state, _ = model.step(state, number, 0, start.settings, start.coefficients, substeps)
+        return state, grid.mean_over(grid.NINO3, state.sst)
+
+    numbers = start.step + 1 + grid.STEPS_PER_MONTH * month + jnp.arange(grid.STEPS_PER_MONTH)
+    state, nino3 = jax.lax.scan(advance, state, numbers)
+    return state, nino3.mean(axis=0)
 
 
-def _field_increment(fields: Any, waves: ocean_operators.Waves) -> CoupledState:
+def _perturbed(fields: Any, state: CoupledState, waves: ocean_operators.Waves) -> CoupledState:
     with jax.default_matmul_precision("highest"):
         lon, lat = _FINE_LON.astype(fields.dtype), _FINE_LAT.astype(fields.dtype)
         fine = jnp.einsum("pi,ijm,qj->pqm", lon, fields[1], lat)
-        return increment(fields[0], fields[1], fine, waves)
+        return jax.tree.map(jnp.add, state, increment(fields[0], fields[1], fine, waves))
+
+
+_compiled_month, _compiled_perturbed = compiled(_month), compiled(_perturbed, static_argnames="waves")
+
+
+@compiled
+def _month_back(start: _Start, state: CoupledState, month: Any, adjoint: Any) -> CoupledState:
+    return jax.vjp(lambda state: _month(start, state, month, GRADIENT_SUBSTEPS), state)[1](adjoint)[0]
+
+
+@partial(compiled, static_argnames="waves")
+def _perturbed_back(fields: Any, state: CoupledState, waves: Any, adjoint: CoupledState) -> Any:
+    return jax.vjp(lambda fields: _perturbed(fields, state, waves), fields)[1](adjoint)[0]
 
 
 @compiled
@@ -155,16 +188,10 @@ def _run_boxes(perturbations: Any, start: _Start, boxes: CoupledState, months: A
         per_box = perturbations[:, :, None] if axis == 1 else perturbations
         return sum(jax.lax.index_in_dim(basis, box, axis) * per_box[box] for box in range(3))
 
-    return _monthly_nino3(start, jax.tree.map(combined, boxes, model.MEMBER_AXES), months)
+    def advance(month: Any, carried: tuple[CoupledState, Any]) -> tuple[CoupledState, Any]:
+        state, mean = _month(start, carried[0], month)
+        return state, with_row(carried[1], mean, month)
 
-
-@partial(compiled, static_argnames="waves")
-def _run_fields(fields: Any, start: _Start, waves: Any, months: Any) -> Any:
-    return _monthly_nino3(start, _field_increment(fields, waves), months)
-
-
-@partial(compiled, static_argnames="waves")
-@jax.grad
-def _gradient(fields: Any, start: _Start, waves: Any, reference: Any) -> Any:
-    means = _monthly_nino3(start, _field_increment(fields, waves), len(reference), GRADIENT_SUBSTEPS)
-    return ((means[: len(reference)] - reference[:, None]) ** 2).sum()
+    state = jax.tree.map(jnp.add, start.state, jax.tree.map(combined, boxes, model.MEMBER_AXES))
+    means = jnp.zeros((MAX_MONTHS, perturbations.shape[1]), perturbations.dtype)
+    return jax.lax.fori_loop(0, months, advance, (state, means))[1]
