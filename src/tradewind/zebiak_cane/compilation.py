@@ -12,7 +12,8 @@ _OPTIONS = {
     "xla_cpu_multi_thread_eigen": False,
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     "xla_cpu_copy_insertion_use_region_analysis": True,
-    "xla_disable_hlo_passes": "cse_barrier_expander",  # which would drop the barriers of `stored`
+    # The first would split the larger loops between threads, and the second would undo `stored`.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
 }
 
 

@@ -28,6 +28,7 @@ from tradewind.workflows.simulate.run_file import (
 )
 from tradewind.workflows.simulate.winds import read_winds
 from tradewind.zebiak_cane import FIELDS, Ensemble, Noise, branching, grid
+from tradewind.zebiak_cane import restart as restarts
 from tradewind.zebiak_cane.forcing import Forcing
 from tradewind.zebiak_cane.settings import check_names
 
@@ -269,6 +270,7 @@ def _run(
         checkpoints = Checkpoints.of(start, checksum(ensemble.background), output)
         with atomic.replacing(Path(out), keep_if_interrupted=checkpoints.folder is not None) as path:
             write_run(ensemble, steps, fields, record, path, progress, checkpoints)
+            restarts.save(ensemble, path)
         return xr.open_dataset(out, engine="netcdf4", decode_times=decode_times)
     rows = ensemble.step + steps - first_step(ensemble, record)
     if rows * sum(values.nbytes for values in ensemble.now(fields).values()) > MAX_BYTES_IN_MEMORY:

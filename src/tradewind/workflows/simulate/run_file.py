@@ -1,4 +1,4 @@
-"""Streams a run of the Zebiak–Cane model into CF netCDF, with the state at its end."""
+"""Streams a run of the Zebiak–Cane model into CF netCDF."""
 
 import json
 import time
@@ -138,7 +138,6 @@ def write_run(
         warm, cold = spells.longest
         file["warm_spell"][:], file["cold_spell"][:] = warm, cold
         file["stuck"][:] = (np.maximum(warm, cold) >= STUCK_YEARS) * np.sign(warm - cold + 0.5)
-    restarts.save(ensemble, path)
 
 
 def first_step(ensemble: Ensemble, record: RunRecord) -> int:
