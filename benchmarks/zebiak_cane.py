@@ -23,13 +23,13 @@ STARTS = 15
 
 
 def model_speed():
-    cases = [(1, 500, False), (1, 300, True), (32, 100, False), (32, 50, True), (256, 20, False)]
+    cases = [(1, 1000, False), (1, 300, True), (32, 200, False), (32, 100, True), (256, 30, False)]
     if jax.default_backend() != "cpu":
         cases.append((4096, 100, False))
     for members, years, float64 in cases:
-        ensemble = Ensemble(members=members, noise=Noise.substitute(), float64=float64)
-        ensemble.advance(10 * grid.STEPS_PER_YEAR)
-        seconds, _ = cpu(partial(ensemble.advance, years * grid.STEPS_PER_YEAR), 1)
+        simulate = partial(tw.simulate, members=members, noise=True, float64=float64)
+        simulate(1)
+        seconds, _ = cpu(partial(simulate, years), 1)
         per = 1000 / (members * years)
         size = f"1,000 years, per member of {members}, {'double' if float64 else 'single'} precision"
         compared("Zebiak–Cane, CPU time", size, seconds * per, "", "")
@@ -88,16 +88,18 @@ def timed(job):
 
 def searches():
     for name, starts in systems().items():
-        ratios, ours, theirs, count = [], 0, 0, 0
-        search.batched(starts[0], [9], 0.05), search.unperturbed(starts[0], 9)
+        ratios, ours, theirs, counts = [], 0, 0, []
+        search.batched(starts[0], [9], 0.05)
         for seed, system in enumerate(starts[:STARTS]):
             fast, (batched,) = timed(partial(search.batched, system, [9], 0.05))
             slow, cobyla = timed(partial(search.cobyla, system, 9, 0.05, seed))
             ratios.append(batched.growth / cobyla.growth)
-            ours, theirs, count = ours + fast / STARTS, theirs + slow / STARTS, count + cobyla.runs / STARTS
+            ours, theirs = ours + fast / STARTS, theirs + slow / STARTS
+            counts.append([batched.runs, cobyla.runs])
         compared("CNOP search, wall time", name, float(ours[1]), "SciPy's COBYLA", float(theirs[1]))
         print(
-            f"  {theirs[0] / ours[0]:.1f} times faster in CPU time; COBYLA takes {count:.0f} runs; "
+            f"  {theirs[0] / ours[0]:.1f} times faster in CPU time; "
+            f"runs, ours and COBYLA's: {np.mean(counts, axis=0).round()}; "
             f"growth ratio {np.median(ratios):.4f} ({min(ratios):.4f} to {max(ratios):.4f})"
         )
 

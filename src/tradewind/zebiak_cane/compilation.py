@@ -17,9 +17,10 @@ _OPTIONS = {
 }
 
 
-def compiled(function: Any, **options: Any) -> Any:
-    """As `jax.jit`, for one core."""
-    return jax.jit(function, compiler_options=_OPTIONS, **options)
+def compiled(function: Any, *, vector_bits: int = 256, **options: Any) -> Any:
+    """As `jax.jit`, for one core. Vectors of 512 bits suit blocks of 16 members, but slow a single one."""
+    cpu_options = _OPTIONS | {"xla_cpu_prefer_vector_width": vector_bits}
+    return jax.jit(function, compiler_options=cpu_options, **options)
 
 
 def is_on_cpu() -> bool:

@@ -189,7 +189,7 @@ class Ensemble:
     def steps_at_once(self, fields: Sequence[str] = ()) -> int:
         """How many steps are taken in one compiled call, so that the output of those ``fields`` is small."""
         per_step = len(self) * self.dtype.itemsize * (len(INDICES) + len(fields) * math.prod(grid.SHAPE))
-        years = 10 if fields else max(10, 100 // len(self))  # enough to outweigh the cost of a call
+        years = 10 if fields else np.clip(1000 // len(self), 10, 100)  # enough to outweigh the cost of a call
         return int(np.clip(RECORD_BYTES // per_step, 1, years * grid.STEPS_PER_YEAR))
 
     def advance(self, steps: int, fields: Sequence[str] = ()) -> dict[str, Floats]:

@@ -1,6 +1,5 @@
 """The compiled loop: many steps of one group of members, with the kick or the noise."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -31,8 +30,12 @@ def kick(settings: Settings, number: Any) -> Any:
     return jnp.where(number < KICK_STEPS, settings.kick, 0) * grid.KICK[..., None].astype(settings.kick.dtype)
 
 
-@partial(compiled, static_argnames=("capacity", "names"))
-def run(
+def run(group: MemberGroup, *arguments: Any) -> tuple[MemberGroup, dict[str, Any]]:
+    """`_run`, as compiled for a group of that size."""
+    return (_run_one if len(group.streams) == 1 else _run_many)(group, *arguments)
+
+
+def _run(
     group: MemberGroup,
     coefficients: Coefficients,
     noise: Noise | None,
@@ -78,6 +81,11 @@ def run(
     )
     state, amplitudes, records = jax.lax.fori_loop(0, count, advance, (group.state, group.amplitudes, empty))
     return group._replace(state=state, amplitudes=amplitudes), records
+
+
+_run_one, _run_many = (
+    compiled(_run, vector_bits=bits, static_argnames=("capacity", "names")) for bits in (256, 512)
+)
 
 
 def _shocks(seed: Any, steps: Any, streams: Any, modes: int) -> Any:
