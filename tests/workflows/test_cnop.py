@@ -62,6 +62,22 @@ def test_a_second_peak_is_refined_too():
     assert tw.cnop(TwoPeaks(), leads=1).growth.item() == pytest.approx(1.02, abs=0.003)
 
 
+def test_a_smooth_response_takes_few_runs():
+    assert tw.cnop(LinearSystem(3), leads=6).runs.item() <= 65
+
+
+def test_a_narrow_peak_beside_the_broad_one_is_found():
+    class Switched:
+        variables, weights = ("a", "b", "c"), (1, 1, 1)
+
+        def run(self, perturbations, months):
+            """A switch raises the response by half in a band of b, whose best point is at its edge."""
+            a, b, _ = perturbations.T[..., None] / 0.05
+            return a * np.where((b > 0.5) & (b < 0.7), 1.5, 1) * np.ones(months)
+
+    assert tw.cnop(Switched(), leads=1).growth.item() == pytest.approx(1.5 * np.sqrt(0.75), rel=0.01)
+
+
 def test_zebiak_cane_unperturbed_is_the_run_with_its_noise_off(ensemble):
     calm = ensemble.first_member()
     calm.settings = calm.settings._replace(noise_factor=np.zeros(1))

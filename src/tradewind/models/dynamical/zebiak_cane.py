@@ -304,7 +304,7 @@ def _box_means(model: ZebiakCane, observed: Floats, months: int) -> dict[str, Fl
     def run() -> dict[str, Floats]:
         return nudging.forecast(_year_of_starts(model), _start(model, observed), _pull(model), months)
 
-    return invoke.memoize(model, ("runs", hashlib.sha256(observed).digest(), months), run)
+    return invoke.memoize(model, ("runs", hashlib.sha256(observed.tobytes()).digest(), months), run)
 
 
 def _start(model: ZebiakCane, observed: Floats) -> StartingState:
