@@ -14,7 +14,10 @@ from jax import Array
 
 
 def convolved(images: Array, weights: Array, wraps: bool, pools: bool) -> Array:
-    """Convolve images of ``(channel, image, lat, lon)``. The result has filters in place of channels."""
+    """Convolve images of ``(channel, image, lat, lon)``. The result has filters in place of channels.
+
+    Pooling needs an even number of rows and of columns.
+    """
     padded = _padded(images, weights.shape, wraps)
     on_cpu, elsewhere = partial(_by_winograd, pools=pools), partial(_by_xla, pools=pools)
     return jax.lax.platform_dependent(padded, weights, cpu=on_cpu, default=elsewhere)
