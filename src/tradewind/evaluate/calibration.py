@@ -51,7 +51,7 @@ def earlier_forecasts(model: Model, history: Inputs, task: Task, inits: Months) 
 
     Each fold of an outer hindcast needs nearly the same one, so its blocks of starts are memoized.
     """
-    task = replace(task, members=Task.members)
+    task = _for_records(task)
     shape = (len(inits), len(task.targets), len(task.leads))
     mean, spread = np.full(shape, np.nan), np.full(shape, np.nan)
     for starts in blocks(model, inits):
@@ -63,7 +63,7 @@ def earlier_forecasts(model: Model, history: Inputs, task: Task, inits: Months) 
 
 def remember(model: Model, history: Inputs, task: Task, starts: Months, mean: Any, spread: Any) -> None:
     """Give `earlier_forecasts` a block of forecasts that were made elsewhere."""
-    invoke.memoize(model, _key(history, replace(task, members=Task.members), starts), lambda: (mean, spread))
+    invoke.memoize(model, _key(history, _for_records(task), starts), lambda: (mean, spread))
 
 
 def spreads_of_folds(
@@ -73,7 +73,7 @@ def spreads_of_folds(
 
     A fold that worked out its record alone would repeat every earlier fold, and more workers would not help.
     """
-    record_task = replace(task, members=Task.members)
+    record_task = _for_records(task)
     trainings = [data.before(fold[0]) for fold in folds]
     known = {fold.tobytes() for fold in folds}
     needed = (starts for training in trainings for starts in blocks(model, earlier_starts(training, task)))
@@ -90,6 +90,11 @@ def blocks(model: Model, inits: Months) -> list[Months]:
     numbers = timeline.year_of(inits) // invoke.refit_interval(model)
     edges = [0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(inits)]
     return [inits[first:stop] for first, stop in pairwise(edges) if stop > first]
+
+
+def _for_records(task: Task) -> Task:
+    """The task with the usual number of members, which is enough for a mean and a spread."""
+    return task if task.members == Task.members else replace(task, members=Task.members)
 
 
 def _key(history: Inputs, task: Task, starts: Months) -> Hashable:

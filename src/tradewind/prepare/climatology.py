@@ -135,14 +135,17 @@ def running_climatology(values: Floats) -> Floats:
     years = -(-len(values) // 12) + 1
     padded = np.full((12 * years, *values.shape[1:]), np.nan, values.dtype)
     padded[: len(values)] = values
-    by_year, means = padded.reshape(years, 12, -1), np.empty_like(padded)
-    total, count = np.zeros((2, *by_year.shape[1:]))
-    is_valid, terms = np.isfinite(by_year), np.nan_to_num(by_year)
+    by_year, means = padded.reshape(years, 12, -1), np.full_like(padded, np.nan)
+    total, count = np.zeros(by_year.shape[1:]), np.zeros(by_year.shape[1:], np.int8)
+    is_valid = np.isfinite(by_year)
+    np.copyto(by_year, 0, where=~is_valid)
     for year, row in enumerate(means.reshape(by_year.shape)):
-        row[:] = _ratio(total, count)
-        total, count = total + terms[year], count + is_valid[year]
+        np.divide(total, count, out=row, where=count > 0)
+        total += by_year[year]
+        count += is_valid[year]
         if year >= RUNNING_YEARS:
-            total, count = total - terms[year - RUNNING_YEARS], count - is_valid[year - RUNNING_YEARS]
+            total -= by_year[year - RUNNING_YEARS]
+            count -= is_valid[year - RUNNING_YEARS]
     return means[: len(values) + 12]
 
 

@@ -16,8 +16,10 @@ def solve_ridge(gram: Floats, moments: Floats, penalties: Floats) -> tuple[Float
     """Return the weights and their effective number, from ``x.T @ x``, ``x.T @ y`` and a penalty for each."""
     from scipy.linalg.lapack import dpotrf, dtrtri
 
+    penalised = gram.astype(float, order="C")
+    penalised.flat[:: len(gram) + 1] += penalties
     # The matrix is symmetric, so its transpose is the same one in the layout that LAPACK works on in place.
-    upper, failed = dpotrf((gram + np.diag(penalties)).T, overwrite_a=True)
+    upper, failed = dpotrf(penalised.T, overwrite_a=True)
     if failed:
         raise InputError("The ridge penalty is too small for these data. Raise it.")
     # One triangular inverse gives both results, at a third of the cost of a full inverse.

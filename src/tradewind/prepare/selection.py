@@ -74,16 +74,16 @@ def choose_predictors(history: Inputs, targets: Sequence[str]) -> tuple[list[str
     shared = history.months_known(targets[0])
     # The months that all the series share are those from which a missing one is estimated.
     needed = max(SHORTEST_RECORD, min(AMPLE_RECORD, 3 * len(shared) // 4))
-    chosen, refused = list(targets), {}
+    chosen, refused, last, monthly = list(targets), {}, shared[-1], history.indices
     for name in history:
         if name in targets:
             continue
-        if name not in history.indices:
+        if name not in monthly:
             refused[name] = "it is not one number a month"
             continue
         months = history.months_known(name)
-        overlap = np.intersect1d(shared, months, assume_unique=True)
-        if len(months) and months[-1] < history.months_known(targets[0])[-1] - STALE_AFTER:
+        overlap = shared if np.array_equal(shared, months) else np.intersect1d(shared, months, True)
+        if len(months) and months[-1] < last - STALE_AFTER:
             refused[name] = f"it stops in {timeline.in_words(months[-1])}"
         elif len(overlap) < needed:
             refused[name] = f"it shares only {len(overlap)} months with the rest, and {needed} are needed"

@@ -193,7 +193,7 @@ def _each_forecast(dataset: xr.Dataset) -> Iterator[IssuedOdds]:
         attrs["is_monthly_mean"] = True
     space = ["station"] if "station" in dataset["probability"].dims else ["lat", "lon"]
     if space == ["lat", "lon"]:
-        dataset = dataset.sortby("lat")
+        dataset = dataset if dataset.indexes["lat"].is_monotonic_increasing else dataset.sortby("lat")
     outer = [dim for dim in ("model", "init", "lead", "time") if dim in dataset["probability"].dims]
     if dataset["probability"].ndim != len(outer) + len(space) + 1:
         raise InputError("its probabilities have members or levels. Give one forecast for each place.")

@@ -127,7 +127,8 @@ class Oscillator:
         """As ``(series, harmonic, term)``; infinite for a term that is left out."""
         count = len(preprocessor.names)
         is_own = np.eye(count, dtype=bool)[:, None]
-        is_core = is_own | [k in (preprocessor.temperature, preprocessor.heat) for k in range(count)]
+        core = preprocessor.temperature, preprocessor.heat
+        is_core = is_own | [k in core for k in range(count)]
         all_year = np.where(_ORDER == 0, 1, np.inf)
         by_season = self.seasonal.core**_ORDER
         quadratic = np.full((count, 1, len(products)), np.inf)
@@ -216,6 +217,6 @@ def _ridge_each(design: Floats, outcomes: Floats, penalties: Floats) -> tuple[Fl
     weights, parameters = np.zeros(penalties.shape), np.zeros(len(penalties))
     for series, penalty in enumerate(penalties):
         free = np.flatnonzero(np.isfinite(penalty))
-        solution = solve_ridge(gram[free][:, free], moments[free, series], penalty[free])
+        solution = solve_ridge(gram.take(free, 0).take(free, 1), moments[free, series], penalty[free])
         weights[series, free], parameters[series] = solution
     return weights, parameters

@@ -86,12 +86,12 @@ class Reservoir:
         warm = unbroken(inputs.values, WARM_UP)[:-1]
         rows = complete_rows(np.where(warm, observed.values[1:, 0], np.nan), inputs.values[1:])
         count, persistence = len(preprocessor.names), preprocessor.baseline.autocorrelation
-        change = (inputs.values[1:] - persistence * inputs.values[:-1])[rows]
+        change = (inputs.values[1:] - persistence * inputs.values[:-1])[rows].astype(np.float32)
         signal = _with_season(np.nan_to_num(inputs.values), inputs.months)
         networks, residuals = [], []
-        is_core = tuple(k in (0, preprocessor.temperature, preprocessor.heat) for k in range(count))
-        for network in _untrained(self, is_core, task.seed):
-            states = network.drive(signal)[:-1][rows]
+        core = 0, preprocessor.temperature, preprocessor.heat
+        for network in _untrained(self, tuple(k in core for k in range(count)), task.seed):
+            states = network.drive(signal)[:-1].compress(rows, axis=0)
             network = network.trained(states, change, self.ridge)
             residuals.append(change - states @ network.readout.T)
             # The read-out learned departures from damped persistence, toward which the ridge shrinks it.
@@ -100,7 +100,7 @@ class Reservoir:
         parameter_ratio = float(np.mean([network.parameters for network in networks])) / len(change)
         is_observed = np.isfinite(observed.values[1:][rows]).all(axis=1)
         months = inputs.months[1:][rows][is_observed]
-        noise = seasonal_noise(np.array(residuals)[:, is_observed], months, parameter_ratio)
+        noise = seasonal_noise(np.compress(is_observed, residuals, axis=1), months, parameter_ratio)
         return FittedReservoir(preprocessor, tuple(networks), noise)
 
 

@@ -86,17 +86,23 @@ class Ridge:
         errors = np.full_like(outcomes, np.nan)
         # A start month compares each map with those of the same calendar month, so twelve products serve all.
         products = [(cells[first::12] @ cells[first::12].T).astype(float) for first in range(12)]
+        on_years = np.zeros((12, *on_maps.shape[1:-1], len(products[0])), np.float32)
         for month in range(12):
             rows = np.flatnonzero(month_in_year(inits) == month)
             map_rows = inits[rows] - maps.first + np.arange(-len(self.months), 0)[:, None]
             gram = indices[rows] @ indices[rows].T
             for share, own in zip(by_month, map_rows, strict=True):
-                gram += share * products[own[0] % 12][own // 12][:, own // 12] if len(own) else 0
+                if len(own):
+                    gram += share * products[own[0] % 12].take(own // 12, 0).take(own // 12, 1)
             duals, constant[month], errors[rows] = _solve(gram, outcomes[rows], self.penalty)
             for k, (share, own) in enumerate(zip(by_month, map_rows, strict=True)):
-                on_maps[month, :, :, k] = (share * duals).astype(np.float32) @ cells[own]
+                on_years[own[0] % 12, :, :, k][..., own // 12] = share * duals
             on_indices[month] = (duals @ indices[rows]).reshape(on_indices.shape[1:]) * by_index
-        on_maps *= taper[is_kept].astype(np.float32)
+        for first, weights in enumerate(on_years):
+            own = cells[first::12] * taper[is_kept].astype(np.float32)
+            months = month_in_year(maps.first + first + np.arange(len(self.months), 0, -1))
+            found = np.tensordot(weights[..., : len(own)], own, 1)
+            on_maps[months, :, :, np.arange(len(self.months))] = np.moveaxis(found, 2, 0)
         spread = seasonal_spread(errors, inits)
         return FittedRidge(preprocessor, is_kept, on_maps, on_indices, constant, spread)
 

@@ -9,6 +9,7 @@ import xarray as xr
 
 from tradewind import indices, timeline
 from tradewind.errors import InputError, ShortRecordError
+from tradewind.evaluate import invoke
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs, Table
 from tradewind.models.preprocessing.indices import unbroken
@@ -212,11 +213,16 @@ class FieldPreprocessor:
         return field.assign_coords(lon=field["lon"] % 360).reindex(lat=self.lat, lon=self.lon % 360).values
 
     def has_maps_for(self, history: Inputs, inits: Months) -> np.ndarray:
-        return np.isfinite(self.maps(history, int(inits.min()) - 1).at(inits - 1)[:, 0, 0, 0])
+        return np.isfinite(self._recent_maps(history, inits, 1).at(inits - 1)[:, 0, 0, 0])
+
+    def _recent_maps(self, history: Inputs, inits: Months, months: int) -> Table:
+        """The `maps` from at least a year before the starts, which `has_maps_for` and `latest` share."""
+        first = int(inits.min()) - max(months, 12)
+        return invoke.memoize_briefly(self, (history.fingerprint(), first), lambda: self.maps(history, first))
 
     def latest(self, history: Inputs, inits: Months, months: int) -> Floats:
         """The maps before each start, oldest first, as ``(init, month, channel, lat, lon)``."""
-        found = self.maps(history, int(inits.min()) - months).at(inits[:, None] + np.arange(-months, 0))
+        found = self._recent_maps(history, inits, months).at(inits[:, None] + np.arange(-months, 0))
         if (lacks_map := np.isnan(found[:, -1, 0, 0, 0])).any():
             raise ShortRecordError(
                 f"The fields have no values in the months before {timeline.iso(inits[lacks_map][0])}. "
