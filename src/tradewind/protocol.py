@@ -124,6 +124,18 @@ class ModelHooks(Protocol):
         """
         ...
 
+    def builds_on(self, task: Task) -> tuple[Model, Task]:
+        """Name the model, with its task, that this one trains on the observations and then adjusts.
+
+        An outlook keeps that model's past forecasts, so that new guidance does not make it repeat them.
+
+        Parameters
+        ----------
+        task
+            As for `Model.fit`.
+        """
+        ...
+
 
 class FittedHooks(Protocol):
     """Everything that a `Fitted` model may add to ``predict``. Each is optional."""

@@ -1,7 +1,7 @@
 """Hindcasts of monthly indices."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -49,19 +49,27 @@ def run(
     """
     folds = _folds(model, data, task, inits, scheme)
     picklable, is_known = not manages_own_parallelism(model, data, task), is_known_code(model)
+    is_kept = is_recurring and is_known and all(fold.is_up_to_date for fold in folds)
     forecaster = _FoldForecaster(model, data, task, _checked_starts(folds, task.seed, is_known), _arrays)
     with invoke.fit_cache(), reporting(progress):
         parts = _parts_to_share(model, data, task, folds) if picklable else []
-        is_kept = is_recurring and is_known and all(fold.is_up_to_date for fold in folds)
         kept = KeptResults(
             Checkpoints.lasting(model, task, parts, data.meanings()) if is_kept else Checkpoints()
         )
-        compute: Compute = Executor(
-            forecaster, releases_gil=False, picklable=picklable, seconds=fit_seconds(model)
-        ).results
-        if parts:
+        compute: Compute
+        if is_kept and hasattr(model, "builds_on"):
+            inner, inner_task = model.builds_on(task)
+            known = run(inner, data.observations(), inner_task, inits, scheme, progress, is_recurring=True)
+            compute = Executor(
+                partial(forecaster.building_on, inner, known), releases_gil=False, picklable=False
+            ).results
+        elif parts:
             schedule = FoldSchedule(forecaster, parts, data.observations(), forecaster.memory)
-            compute = partial(schedule.results, last=folds[-1], kept=kept, releases_gil=releases_gil(model))
+            later = folds if is_kept else []
+            compute = partial(schedule.results, later=later, kept=kept, releases_gil=releases_gil(model))
+        else:
+            seconds = fit_seconds(model)
+            compute = Executor(forecaster, releases_gil=False, picklable=picklable, seconds=seconds).results
         joined = run_folds(
             forecaster,
             folds,
@@ -180,9 +188,38 @@ class _FoldForecaster:
             )
             return join(map(forecast_batch, parts), list(map(len, parts)), axis=1)
 
+    def building_on(self, inner: Model, known: Forecast, fold: Fold) -> Arrays:
+        """As a call, for a model that builds on an ``inner`` one whose forecasts are already ``known``."""
+        training = fold.training(self.data).observations()
+        invoke.fit_as(inner, training, known.task, _Replay(inner, training, known))
+        return self(fold)
+
     def key(self, fold: Fold) -> Hashable:
         """All the data that the result of a fold depends on, if it trains on the whole past."""
         return tuple(fold.inits.tolist()), self.data.fingerprint(fold.inits[-1])
+
+
+@dataclass(frozen=True)
+class _Replay:
+    """Stands in for a trained model, whose forecasts from its fold's starts are known. Others are made."""
+
+    model: Model
+    training: Inputs
+    known: Forecast
+
+    def predict(self, history: Inputs) -> Forecast:
+        return self.predict_many(history, np.array([history.end]))
+
+    def predict_many(self, history: Inputs, inits: Months) -> Forecast:
+        known, rows = self.known, np.isin(self.known.inits, inits)
+        if rows.sum() < len(inits) or inits[0] < self.training.end:
+            with invoke.recent_work(invoke.RecentWork()):  # where this stand-in is not found
+                trained = Probabilistic(self.model, self.training, known.task)
+                return trained.complete(invoke.predict(trained.fitted, history, inits))
+        assert known.members is not None
+        return replace(
+            known, inits=inits, mean=known.mean[rows], members=known.members[rows], late_variance=0.0
+        )
 
 
 def starts_between(data: Inputs, target: str, first: int, last: int | None = None) -> Months:

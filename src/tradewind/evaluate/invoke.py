@@ -113,6 +113,11 @@ def fit_once(model: Model, training: Inputs, task: Task) -> Fitted:
     return fits.get((training.fingerprint(), task), model, lambda: fit(model, training, task))
 
 
+def fit_as(model: Model, training: Inputs, task: Task, fitted: Fitted) -> None:
+    """Let `fit_once` give ``fitted`` for this model and these data."""
+    (_memory() or Memory()).recent.fits.get((training.fingerprint(), task), model, lambda: fitted)
+
+
 def memoize(model: Model, key: Hashable, work: Callable[[], Result]) -> Result:
     """Keep the small result of ``work`` for the whole job. ``key`` is all else that it depends on."""
     return (_memory() or Memory()).summaries.get(key, model, work)

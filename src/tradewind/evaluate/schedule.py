@@ -50,10 +50,10 @@ class FoldSchedule:
     _trained: dict[Starts, invoke.RecentWork] = field(default_factory=dict)
 
     def results(
-        self, folds: Sequence[Fold], last: Fold, kept: KeptResults, *, releases_gil: bool
+        self, folds: Sequence[Fold], later: Sequence[Fold], kept: KeptResults, *, releases_gil: bool
     ) -> Generator[Arrays, None, None]:
-        """Yield the folds' results. The caller's cache is left with the records that the ``last`` needs."""
-        needed = {_starts(fold.inits): self._years_before(fold) for fold in (*folds, last)}
+        """Yield the folds' results. The caller's cache is left with what ``later`` folds learn from."""
+        needed = {_starts(fold.inits): self._years_before(fold) for fold in (*folds, *later)}
         by_starts = {_starts(fold.inits): fold for fold in folds}
         records: Records = {}
         for year in set().union(*needed.values()):
@@ -78,7 +78,7 @@ class FoldSchedule:
                 yield from results
         for year, values in records.items():
             kept.put(self._key(year), {"records": values})
-        self._remember({year: records[year] for year in needed[_starts(last.inits)]})
+        self._remember({year: records[year] for fold in later for year in needed[_starts(fold.inits)]})
 
     def __call__(self, job: _ForecastParts | _FinishFolds) -> Records | list[Arrays]:
         with invoke.fit_cache(self.memory):

@@ -69,6 +69,7 @@ class KalmanFilter:
         is_new = np.append(True, (is_missing[1:] != is_missing[:-1]).any(axis=1))
         covariances: dict[int, Floats] = {}
         covariance: Floats
+        states = np.zeros((len(anomalies), 2 * count))
         for row in np.flatnonzero(is_uncertain).tolist():
             if row - 1 not in covariances:
                 state, covariance = filled[row : row + 2][::-1].ravel(), np.zeros((2 * count, 2 * count))
@@ -76,11 +77,10 @@ class KalmanFilter:
                 pattern_start = row
             if row - pattern_start < SETTLING_MONTHS:
                 gain, covariance = self._update(covariance, np.flatnonzero(~is_missing[row]))
-            state = self.transition @ state
-            state += gain @ (filled[row + 2] - state[:count])
-            np.copyto(filled[row + 2], state[:count], where=is_missing[row])
+                step = self.transition - gain @ self.weights
+            states[row] = state = step.dot(state) + gain.dot(filled[row + 2])
             covariances[row] = covariance
-        return filled[2:], covariances
+        return np.where(is_missing, states[:, :count], anomalies), covariances
 
     def responses(self, months: int) -> Floats:
         """How each series, from the state's own month to ``months`` later, depends on the state.
@@ -97,6 +97,6 @@ class KalmanFilter:
         count = len(self.noise)
         ahead = self.transition @ covariance @ self.transition.T
         ahead[:count, :count] += self.noise
-        gain = np.zeros((2 * count, count))
-        gain[:, observed] = np.linalg.solve(ahead[observed][:, observed], ahead[observed]).T
+        gain, rows = np.zeros((2 * count, count)), ahead[observed]
+        gain[:, observed] = np.linalg.solve(rows[:, observed], rows).T
         return gain, ahead - gain @ ahead[:count]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import xarray as xr
@@ -15,6 +16,7 @@ from tradewind.prepare import regions
 from tradewind.prepare.box_means import box_means
 from tradewind.prepare.ocean_indices import DIFFERENCES, MIN_SHARE_OF_BOX, POSSIBLE_SST, SST_BOXES
 
+Gridded = TypeVar("Gridded", xr.DataArray, xr.Dataset)
 MASK_FILE = Path(__file__).with_name("open_ocean.npz")
 MASK_STEP = 0.5
 MASK_LAT, MASK_LON = np.arange(-50, 50.1, MASK_STEP), np.arange(0, 360, MASK_STEP)
@@ -42,10 +44,7 @@ def sst_indices(field: xr.DataArray, names: Sequence[str], window: int) -> dict[
     """
     boxes = {box: SST_BOXES[box] for name in names for box in _BOXES[name]}
     south, north = min(box.south for box in boxes.values()), max(box.north for box in boxes.values())
-    # One row more on each side shows that a coarse grid reaches across a box.
-    rows = np.flatnonzero(np.convolve((field["lat"] >= south) & (field["lat"] <= north), [1, 1, 1])[1:-1])
-    if len(rows):
-        field = field.isel(lat=slice(rows[0], rows[-1] + 1))
+    field = rows_between(field, south, north)
     is_ocean, areas = open_ocean(field), regions.areas(field)
     min_shares, failure = {}, None
     for name, box in boxes.items():
@@ -72,6 +71,13 @@ def sst_indices(field: xr.DataArray, names: Sequence[str], window: int) -> dict[
     # CPC pads the mean of its models with maps of zeros.
     means = means.where((means.to_dataarray().fillna(0) != 0).any("variable"))
     return {name: _index(means, name, LEVEL_OF_TOTALS if is_total else 0, window) for name in names}
+
+
+def rows_between(data: Gridded, south: float, north: float) -> Gridded:
+    """Those latitudes, and one more on each side, which shows that a coarse grid reaches across them."""
+    lat = data["lat"].values
+    rows = np.flatnonzero(np.convolve((lat >= south) & (lat <= north), [1, 1, 1])[1:-1])
+    return data.isel(lat=slice(rows[0], rows[-1] + 1)) if len(rows) else data
 
 
 def open_ocean(field: xr.DataArray) -> xr.DataArray:

@@ -71,11 +71,11 @@ def from_memory(data: xr.Dataset | xr.DataArray, notes: list[str]) -> list[Forec
         data = data.to_dataset(name=data.name or "forecast").assign_attrs(data.attrs)
     opened_from = data.encoding.get("source") or next(iter(data.values()), data).encoding.get("source", "")
     with blamed_on("The guidance in memory"):
-        found = _from_dataset(data, Path(opened_from), Given(), notes)
+        found = from_dataset(data, Path(opened_from), Given(), notes)
     return [replace(each, source="memory", sha256=checksum(xr.DataArray(each.means))) for each in found]
 
 
-def _from_dataset(dataset: xr.Dataset, path: Path, given: Given, notes: list[str]) -> list[Forecasts]:
+def from_dataset(dataset: xr.Dataset, path: Path, given: Given, notes: list[str]) -> list[Forecasts]:
     """Read forecasts in any of the centres' layouts. ``path`` only helps to say what they are."""
     dataset = with_standard_axes(_without_results_axes(dataset))
     index = given.index or _index_mentioned(path.stem) or _index_mentioned(str(dataset.attrs.get("title")))
@@ -127,7 +127,7 @@ def from_labelled_file(path: Path, shown_as: str, given: Given, notes: list[str]
         # A GRIB file or a zip file may hold other variables too.
         for dataset in [stack.enter_context(each) for each in labelled_datasets(path, shown_as)]:
             try:
-                found += _from_dataset(dataset, path, given, notes)
+                found += from_dataset(dataset, path, given, notes)
             except NotForecastsError as error:
                 failure = error
         if failure and not found:

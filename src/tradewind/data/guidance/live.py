@@ -10,7 +10,8 @@ from pathlib import Path
 import xarray as xr
 
 from tradewind import extras, timeline
-from tradewind.data.guidance import files, names
+from tradewind.data.guidance import names
+from tradewind.data.guidance.downloads import add_to_cache
 from tradewind.data.guidance.forecasts import MAX_MONTHS_LATE, Forecasts
 from tradewind.data.guidance.issue_cache import IssueCache
 from tradewind.data.remote import c3s, cds, nmme
@@ -139,24 +140,12 @@ def _fetch_issue(
         return True
     earlier_problems = len(problems)
     cached = partial(cache.starts, months=[timeline.calendar_month(issue)])
-    for each in provider.downloads(Request(issue, mirror, cached, problems.append, cache.folder, deadline)):
-        try:
-            found = _read(each)
-        except InputError as error:
-            problems.append(str(error))
-        else:
-            cache.add(each.model, found, each.starts)
+    request = Request(issue, mirror, cached, problems.append, cache.folder, deadline)
+    add_to_cache(provider.downloads(request), cache, problems.append)
     if (present := models_with_issue()) and len(problems) == earlier_problems:
         is_old = issue < timeline.this_month() - 1
         cache.mark_fetched(issue, is_final=is_old or present >= set(provider.models))
     return bool(present)
-
-
-def _read(download: Download) -> list[Forecasts]:
-    found = files.from_labelled_file(download.path, download.shown_as, files.Given(is_sst=True), [])
-    if not (found and all(each.is_total and each.means.index.isin(download.starts).any() for each in found)):
-        raise InputError(f"{download.shown_as} is not netCDF with totals of SST from the start in its name")
-    return found
 
 
 def _provider(text: str) -> _Provider:

@@ -88,6 +88,9 @@ class Guided:
     def calibrates_on(self, history: Inputs, task: Task) -> list[tuple[Model, Task]]:
         return calibrates_on(self.model, history.observations(), _with_every_lead(task))
 
+    def builds_on(self, task: Task) -> tuple[Model, Task]:
+        return self.model, _with_every_lead(task)
+
     def fit(self, history: Inputs, task: Task) -> FittedGuided:
         for each in history.guidance():
             if each.window not in (1, task.window):
@@ -101,7 +104,7 @@ class Guided:
             last = int(observations.months_known(task.targets[0])[-1]) + 1
             has_members = invoke.memoize(
                 self.model,
-                "has members",
+                ("has members", type(trained.fitted)),
                 lambda: invoke.predict_one(trained.fitted, observations, last).members is not None,
             )
             targets = tuple(
