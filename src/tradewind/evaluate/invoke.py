@@ -17,6 +17,7 @@ from tradewind.errors import ContractError, InputError
 from tradewind.forecast import Forecast, Task
 from tradewind.inputs import Inputs
 from tradewind.protocol import Fitted, Model, name_of
+from tradewind.runtime.alignment import reuse_freed_memory
 from tradewind.timeline import Months
 
 Result = TypeVar("Result")
@@ -70,6 +71,7 @@ def fit_cache(memory: Memory | None = None) -> Iterator[None]:
     if _memory() is not None:
         yield
         return
+    reuse_freed_memory()
     with _remembering(memory or Memory()), _thread_pools().limit(limits=1, user_api="blas"):
         yield
 

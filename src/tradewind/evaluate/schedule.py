@@ -72,7 +72,7 @@ class FoldSchedule:
                 _FinishFolds([by_starts[own] for own in job.with_folds], wanted) if job.with_folds else None
             )
 
-        executor: Executor = Executor(self, releases_gil=releases_gil)
+        executor: Executor = Executor(self, releases_gil=releases_gil, takes_turns=True)
         with closing(executor.followed_up(jobs, finish)) as finished:
             for results in finished:
                 yield from results

@@ -163,10 +163,10 @@ def _standard_indices(
 
 
 def _scaling_years(field: xr.DataArray, base: tuple[int, int], before: int | None) -> tuple[int, int]:
-    """CPC's years, as far as they precede the start; or the base period, if the record has fewer of them."""
-    years = timeline.year_of(timeline.months_of(field["time"].values))
-    first = max(SCALING_YEARS[0], int(years.min()))
-    last = min(SCALING_YEARS[1], int(years.max()), timeline.year_of(before or 2**62) - 1)
+    """CPC's years, as far as they are whole and precede the start; or the base period, if that is longer."""
+    months = timeline.months_of(field["time"].values)
+    first = max(SCALING_YEARS[0], timeline.year_of(int(months.min())))
+    last = min(SCALING_YEARS[1], timeline.year_of(min(int(months.max()) + 1, before or 2**62)) - 1)
     return (first, last) if last - first >= base[1] - base[0] else base
 
 

@@ -1,6 +1,16 @@
-"""Lays out memory for the processor's vector units."""
+"""Lays out memory for speed."""
 
 import numpy as np
+
+LARGEST_REUSED = 31 * 2**20  # bytes; glibc always returns a larger block to the system
+
+
+def reuse_freed_memory() -> None:
+    """Let the allocator keep freed arrays of a few megabytes, which are otherwise paged in anew each time.
+
+    glibc keeps blocks up to the size of the largest that it has freed, so freeing one large block is enough.
+    """
+    np.empty(LARGEST_REUSED, np.uint8)
 
 
 def aligned_zeros(*shape: int, dtype: type = np.float32) -> np.ndarray:

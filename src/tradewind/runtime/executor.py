@@ -4,13 +4,13 @@ import os
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from contextvars import copy_context
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from tradewind.runtime import cluster, worker
+from tradewind.runtime import cluster, turns, worker
 from tradewind.runtime.progress import Progress, tracked
 
 Item = TypeVar("Item")
@@ -32,6 +32,7 @@ class Executor(Generic[Item, Result]):
     An active Dask client takes any ``picklable`` work. Otherwise, work that ``releases_gil`` runs in threads.
     Other work runs in local processes if they would save time, and else in this one. That choice rests on
     ``seconds``, the cost of one item as the caller declares it, so the same job always runs the same way.
+    Threads whose work ``takes_turns`` run side by side only inside a `turns.long_call`.
     """
 
     work: Callable[[Item], Result]
@@ -39,6 +40,7 @@ class Executor(Generic[Item, Result]):
     releases_gil: bool
     picklable: bool = True
     seconds: float = 0
+    takes_turns: bool = False
 
     def map(self, items: Sequence[Item], label: str = "", progress: Progress | None = None) -> list[Result]:
         """Return the results in order, and show the progress under that label."""
@@ -72,16 +74,20 @@ class Executor(Generic[Item, Result]):
         with closing(replace(self, picklable=False).results(items)) as results:
             for item, result in zip(items, results, strict=True):
                 if (second := follow_up(item, result)) is not None:
-                    yield self.work(second)
+                    yield self._run(second)
 
     @cached_property
     def _payload(self) -> bytes:
         return worker.pack(self.work)
 
+    def _run(self, item: Item) -> Result:
+        with turns.in_turn() if self.takes_turns else nullcontext():
+            return worker.run(self.work, item)
+
     def _in_threads(self, items: Sequence[Item]) -> Iterator[Result]:
         pool, context = ThreadPoolExecutor(cores()), copy_context()
         try:
-            yield from pool.map(lambda item: context.copy().run(worker.run, self.work, item), items)
+            yield from pool.map(lambda item: context.copy().run(self._run, item), items)
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -61,35 +61,44 @@ def _relax(state: np.ndarray, drive: np.ndarray, leak: np.float32) -> None:
 
 @_compiled
 def drive(
-    panels: np.ndarray, leak: np.float32, inputs: np.ndarray, readout: np.ndarray, known: np.ndarray
+    panels: np.ndarray,
+    leak: np.float32,
+    inputs: np.ndarray,
+    is_kept: np.ndarray,
+    readouts: np.ndarray,
+    states: np.ndarray,
 ) -> None:
-    """Run through ``inputs`` from rest, writing ``[state, input, 1]`` after each step into ``known``.
+    """Run each network through ``inputs`` from rest, writing ``[state, input, 1]`` after each kept step.
 
     A missing input is replaced by the read-out's estimate of it. One sequence cannot fill the lanes,
-    so here they are 64 nodes of the dense weights: ``panels`` is ``(panel, source, node)``.
+    so here they are 64 nodes of the dense weights: ``panels`` is ``(network, panel, source, node)``.
     """
-    width = known.shape[1]
-    size, outside = width - inputs.shape[1] - 1, inputs.shape[1] - len(readout)
-    every = np.arange(width).astype(np.int32)
-    now = np.zeros(width, np.float32)
-    now[-1] = 1
-    total = np.empty(len(panels) * LANES, np.float32)
-    for step in range(len(inputs)):
-        for k in range(inputs.shape[1]):
-            value = inputs[step, k]
-            if np.isnan(value):
-                value = np.float32(0)
-                for j in range(width if step else 0):
-                    value += readout[k - outside, j] * known[step - 1, j]
-            now[size + k] = value
-        for k in range(len(panels)):
-            panel = (
-                k if step % 2 else len(panels) - 1 - k
-            )  # the panel that was read last is still in the cache
-            _gather(total, panel, panels[panel], every, now, 0, width)
-        _relax(now, total[:size], leak)
+    width = states.shape[2]
+    size, outside = width - inputs.shape[1] - 1, inputs.shape[1] - readouts.shape[1]
+    every, now = np.empty(width, np.int32), np.empty(width, np.float32)
+    total = np.empty(panels.shape[1] * LANES + width, np.float32)
+    for network in range(len(states)):
+        row = 0
         for j in range(width):
-            known[step, j] = now[j]
+            every[j], now[j] = j, j == width - 1
+        for step in range(len(inputs)):
+            for k in range(inputs.shape[1]):
+                value = inputs[step, k]
+                if np.isnan(value):
+                    value = np.float32(0)
+                    for j in range(width if step else 0):
+                        value += readouts[network, k - outside, j] * now[j]
+                total[k] = value
+            for k in range(inputs.shape[1]):
+                now[size + k] = total[k]
+            for k in range(panels.shape[1]):
+                panel = k if step % 2 else panels.shape[1] - 1 - k  # the last one read is still in the cache
+                _gather(total, panel, panels[network, panel], every, now, 0, width)
+            _relax(now, total[:size], leak)
+            if is_kept[step]:
+                known, row = states[network, row], row + 1
+                for j in range(width):
+                    known[j] = now[j]
 
 
 @_compiled
@@ -97,39 +106,43 @@ def free_run(
     bounds: np.ndarray,
     sources: np.ndarray,
     weights: np.ndarray,
-    readout: np.ndarray,
+    readouts: np.ndarray,
     leak: np.float32,
     starts: np.ndarray,
     outside: np.ndarray,
     paths: np.ndarray,
     work: np.ndarray,
 ) -> None:
-    """Close the loop for 64 runs at a time.
+    """Close each network's loop, for 64 runs at a time.
 
-    The sparse matrix has a row for each node, and ``readout`` one for each output. ``starts`` is
-    ``(run, width)``, ``outside`` is ``(step, input, run)``, and ``paths`` ``(step, output, run)`` comes
-    in holding the noise. ``work`` is scratch space of ``(2, width * LANES)``.
+    The sparse matrix has a row for each node of each network. ``starts`` is ``(network, run, width)``,
+    ``outside`` is ``(step, input, run)``, and ``paths`` ``(network, step, output, run)`` comes in holding the
+    noise. ``work`` is scratch space of ``(2, width * LANES)``.
     """
-    (runs, width), (steps, outputs, _), forced = starts.shape, paths.shape, outside.shape[1]
+    (networks, steps, outputs, runs), width, forced = paths.shape, starts.shape[2], outside.shape[1]
     size = width - forced - outputs - 1
-    now, total, every = work[0], work[1], np.arange(width).astype(np.int32)
-    for first in range(0, runs, LANES):
-        count = min(LANES, runs - first)
-        for lane in range(count):
-            for j in range(width):
-                now[j * LANES + lane] = starts[first + lane, j]
-        for step in range(steps):
-            for k in range(outputs):
-                _gather(total, k, now, every, readout[k], 0, width)
-            for k in range(outputs):
-                for lane in range(count):
-                    paths[step, k, first + lane] += total[k * LANES + lane]
-                    now[(size + forced + k) * LANES + lane] = paths[step, k, first + lane]
-            if step == steps - 1:
-                break
-            for k in range(forced):
-                for lane in range(count):
-                    now[(size + k) * LANES + lane] = outside[step, k, first + lane]
-            for node in range(size):
-                _gather(total, node, now, sources, weights, bounds[node], bounds[node + 1])
-            _relax(now, total[: size * LANES], leak)
+    now, total, every = work[0], work[1], np.empty(width, np.int32)
+    for j in range(width):
+        every[j] = j
+    for network in range(networks):
+        path, rows = paths[network], bounds[network * size :]
+        for first in range(0, runs, LANES):
+            count = min(LANES, runs - first)
+            for lane in range(count):
+                for j in range(width):
+                    now[j * LANES + lane] = starts[network, first + lane, j]
+            for step in range(steps):
+                for k in range(outputs):
+                    _gather(total, k, now, every, readouts[network, k], 0, width)
+                for k in range(outputs):
+                    for lane in range(count):
+                        path[step, k, first + lane] += total[k * LANES + lane]
+                        now[(size + forced + k) * LANES + lane] = path[step, k, first + lane]
+                if step == steps - 1:
+                    break
+                for k in range(forced):
+                    for lane in range(count):
+                        now[(size + k) * LANES + lane] = outside[step, k, first + lane]
+                for node in range(size):
+                    _gather(total, node, now, sources, weights, rows[node], rows[node + 1])
+                _relax(now, total[: size * LANES], leak)

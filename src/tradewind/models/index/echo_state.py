@@ -1,5 +1,6 @@
-"""One leaky echo-state network, on plain arrays at any time step."""
+"""A leaky echo-state network, on plain arrays at any time step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
@@ -9,13 +10,14 @@ import numpy as np
 from tradewind.prepare.ridge import solve_ridge
 from tradewind.runtime.alignment import aligned_zeros
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.turns import long_call
 from tradewind.timeline import Floats
 
 SINGLE_PRECISION_RIDGE = 1e-4  # for each sample; above it, the ridge swamps the round-off of single precision
 
 
 class _Connections(NamedTuple):
-    """A network's weights as its kernels read them: in dense panels, and as compressed rows."""
+    """Networks' weights as the kernels read them: in dense panels, and as compressed rows."""
 
     panels: Floats
     sparse: tuple[np.ndarray, np.ndarray, Floats]
@@ -24,13 +26,14 @@ class _Connections(NamedTuple):
     def of(cls, weights: Floats) -> Self:
         from tradewind.models.index.echo_kernel import LANES
 
-        size, width = weights.shape
-        panels = aligned_zeros(-(-size // LANES), width, LANES)
-        for panel, first in zip(panels, range(0, size, LANES), strict=True):
-            panel[:, : size - first] = weights[first : first + LANES].T
-        rows, sources = np.nonzero(weights)
-        bounds = np.searchsorted(rows, np.arange(size + 1))
-        return cls(panels, (bounds, sources.astype(np.int32), _single(weights[rows, sources])))
+        count, size, width = weights.shape
+        panels = aligned_zeros(count, -(-size // LANES), width, LANES)
+        for panel, first in enumerate(range(0, size, LANES)):
+            panels[:, panel, :, : size - first] = weights[:, first : first + LANES].mT
+        matrix = weights.reshape(-1, width)
+        rows, sources = np.nonzero(matrix)
+        bounds = np.searchsorted(rows, np.arange(len(matrix) + 1))
+        return cls(panels, (bounds, sources.astype(np.int32), _single(matrix[rows, sources])))
 
 
 @saveable("echo-state")
@@ -41,21 +44,39 @@ class EchoState:
     The inputs ``u`` are the outside ones, such as the season, and then those that the network
     predicts. ``weights`` and ``readout`` both act on the vector ``[x, u, 1]``, here called a state.
     ``parameters`` is the read-out's effective number of parameters for each output.
+
+    Networks of one size may be `stacked`, to run in one call. Every array then has them on a first axis.
     """
 
     weights: Floats
     leak: float
     readout: Floats
-    parameters: float = 0.0
+    parameters: Floats | float = 0.0
 
     def __post_init__(self) -> None:
         # The kernels trust these shapes, and a damaged file could hold others.
-        if self.readout.shape[1] != self.weights.shape[1] or len(self.readout) > self.inputs:
+        *stack, outputs, width = self.readout.shape
+        if self.weights.shape != (*stack, self.size, width) or outputs > self.inputs:
             raise ValueError(f"The read-out {self.readout.shape} does not fit weights {self.weights.shape}.")
 
     @property
+    def size(self) -> int:
+        return self.weights.shape[-2]
+
+    @property
     def inputs(self) -> int:
-        return self.weights.shape[1] - len(self.weights) - 1
+        return self.weights.shape[-1] - self.size - 1
+
+    @classmethod
+    def stacked(cls, networks: Sequence[Self]) -> Self:
+        weights, readout, parameters = zip(
+            *((n.weights, n.readout, n.parameters) for n in networks), strict=True
+        )
+        return cls(np.array(weights), networks[0].leak, np.array(readout), np.array(parameters))
+
+    def unstacked(self) -> list[Self]:
+        each = zip(self.weights, self.readout, np.ravel(self.parameters).tolist(), strict=True)
+        return [type(self)(weights, self.leak, readout, parameters) for weights, readout, parameters in each]
 
     @classmethod
     def draw(
@@ -77,29 +98,41 @@ class EchoState:
         weights = np.hstack([recurrent, random.uniform(-1, 1, (size, inputs + 1)) * scales])
         return cls(weights.astype(np.float32), leak, np.zeros((inputs, size + inputs + 1), np.float32))
 
-    def drive(self, inputs: Floats) -> Floats:
-        """The state after each of the ``(step, input)`` rows. The read-out stands in for NaN."""
+    def drive(self, inputs: Floats, steps: np.ndarray | None = None) -> Floats:
+        """The state after each of the ``(step, input)`` rows, or after some rising ``steps`` alone.
+
+        The read-out stands in for NaN.
+        """
         from tradewind.models.index import echo_kernel
 
-        forced = self.inputs - len(self.readout)
+        *stack, outputs, width = self.readout.shape
+        forced = self.inputs - outputs
         if inputs.shape[1] != self.inputs or np.isnan(inputs[:, :forced]).any():
             raise ValueError(f"The network takes {self.inputs} inputs. The first {forced} must be complete.")
-        states = np.empty((len(inputs), self.weights.shape[1]), np.float32)
-        echo_kernel.drive(
-            self._connections.panels, np.float32(self.leak), _single(inputs), _single(self.readout), states
-        )
+        is_kept = np.full(len(inputs), steps is None)
+        is_kept[[] if steps is None else steps] = True
+        states, leak = np.empty((*stack, is_kept.sum(), width), np.float32), np.float32(self.leak)
+        panels, readouts = self._connections.panels, _stack(self.readout)
+        with long_call():
+            echo_kernel.drive(panels, leak, _single(inputs), is_kept, readouts, _stack(states))
         return states
 
     def trained(self, states: Floats, outputs: Floats, ridge: float) -> Self:
         """Fit the read-out by ridge regression on the nodes, with a free intercept."""
-        precision: Any = np.float32 if ridge > SINGLE_PRECISION_RIDGE * len(states) else np.float64
-        nodes, shares = states[:, : len(self.weights)], np.full(len(states), 1 / len(states), precision)
-        centre, level = shares @ nodes, shares @ outputs
-        nodes, outputs = nodes - centre, (outputs - level).astype(precision)
-        weights, parameters = solve_ridge(nodes.T @ nodes, nodes.T @ outputs, np.full(len(centre), ridge))
-        readout = np.zeros((outputs.shape[1], states.shape[1]), np.float32)
-        readout[:, : len(centre)], readout[:, -1] = weights.T, level - centre @ weights
-        trained = replace(self, readout=readout, parameters=1 + parameters)
+        *stack, samples, width = states.shape
+        precision: Any = np.float32 if ridge > SINGLE_PRECISION_RIDGE * samples else np.float64
+        nodes, shares = states[..., : self.size], np.full(samples, 1 / samples, precision)
+        level, penalties = shares @ outputs, np.full(self.size, ridge)
+        with long_call():
+            centre = shares @ nodes
+            nodes = nodes - centre[..., None, :]
+            gram, moments = nodes.mT @ nodes, nodes.mT @ (outputs - level).astype(precision)
+        readout, parameters = np.zeros((*stack, outputs.shape[1], width), np.float32), np.ones(stack)
+        for k in np.ndindex(*stack):
+            weights, effective = solve_ridge(gram[k], moments[k], penalties)
+            readout[k][:, : self.size], readout[k][:, -1] = weights.T, level - centre[k] @ weights
+            parameters[k] += effective
+        trained = replace(self, readout=readout, parameters=parameters[()])
         vars(trained)["_connections"] = self._connections  # they are the same, and slow to lay out again
         return trained
 
@@ -111,17 +144,22 @@ class EchoState:
         """
         from tradewind.models.index import echo_kernel
 
-        forced = self.inputs - len(self.readout)
-        if states.shape[1] != self.weights.shape[1] or outside.shape[1:] != (forced, len(states)):
+        (*stack, outputs, width), runs = self.readout.shape, outside.shape[2]
+        if states.shape != (*stack, runs, width) or outside.shape[1] != self.inputs - outputs:
             raise ValueError(f"States {states.shape} and inputs {outside.shape} do not fit the network.")
-        paths = np.zeros((len(outside), len(self.readout), len(states)), np.float32)
+        paths = np.zeros((*stack, len(outside), outputs, runs), np.float32)
         if noise is not None:
-            paths += noise
-        leak, scratch = np.float32(self.leak), aligned_zeros(2, states.shape[1] * echo_kernel.LANES)
-        readout, starts = _single(self.readout), _single(states)
-        echo_kernel.free_run(
-            *self._connections.sparse, readout, leak, starts, _single(outside), paths, scratch
-        )
+            paths[:] = noise
+        with long_call():
+            echo_kernel.free_run(
+                *self._connections.sparse,
+                _stack(self.readout),
+                np.float32(self.leak),
+                _stack(states),
+                _single(outside),
+                paths if stack else paths[None],
+                aligned_zeros(2, width * echo_kernel.LANES),
+            )
         return paths
 
     def forecast_from(self, earlier: Floats, inputs: Floats, outside: Floats) -> Floats:
@@ -136,13 +174,18 @@ class EchoState:
 
     @cached_property
     def _connections(self) -> _Connections:
-        return _Connections.of(self.weights)
+        return _Connections.of(_stack(self.weights))
 
 
 @lru_cache(maxsize=10)
 def _radius(matrix: bytes, size: int) -> float:
     """An ensemble draws the same recurrent weights whatever its inputs, and eigenvalues are slow to find."""
     return float(np.abs(np.linalg.eigvals(np.frombuffer(matrix).reshape(size, size))).max()) or 1.0
+
+
+def _stack(matrices: Floats) -> Floats:
+    """With an axis of networks, even for one."""
+    return _single(matrices if matrices.ndim == 3 else matrices[None])
 
 
 def _single(values: Floats) -> Floats:

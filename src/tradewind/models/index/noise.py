@@ -5,6 +5,8 @@ import numpy as np
 from tradewind import timeline
 from tradewind.timeline import Floats, Months, month_in_year
 
+_CYCLE = timeline.annual_cycle(np.arange(12))
+
 
 def seasonal_noise(residuals: Floats, months: Months, parameter_ratio: Floats | float) -> Floats:
     """For each calendar month, the matrix that turns standard normals into noise like the residuals.
@@ -17,8 +19,9 @@ def seasonal_noise(residuals: Floats, months: Months, parameter_ratio: Floats | 
     enlargement = 1 / (1 - np.minimum(parameter_ratio, 0.5))
     squares = np.einsum("mts,mts->ts", residuals, residuals) * enlargement**2 / len(residuals)
     variance = squares.mean(axis=0) + 1e-12
-    harmonic = np.linalg.lstsq(timeline.annual_cycle(months), squares / variance - 1, rcond=None)[0]
-    spread = np.sqrt(variance * np.maximum(1 + timeline.annual_cycle(np.arange(12)) @ harmonic, 0.25))
+    cycle = _CYCLE[month_in_year(months)]
+    harmonic = np.linalg.solve(cycle.T @ cycle + 1e-9 * np.eye(2), cycle.T @ (squares / variance - 1))
+    spread = np.sqrt(variance * np.maximum(1 + _CYCLE @ harmonic, 0.25))
     standardised = (residuals * (enlargement / spread)[month_in_year(months)]).reshape(-1, len(variance))
     correlation = standardised.T @ standardised / len(standardised) + 1e-6 * np.eye(len(variance))
     return spread[:, :, None] * np.linalg.cholesky(correlation)

@@ -19,6 +19,7 @@ from tradewind.prepare.ridge import solve_ridge
 from tradewind.prepare.selection import series_for
 from tradewind.protocol import Propagator
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.turns import long_call
 from tradewind.timeline import Floats, Months, month_in_year
 
 SATURATION = 3.0  # standard deviations, past which the quadratic terms stop growing
@@ -105,7 +106,7 @@ class Oscillator:
         x, products = inputs.values, _products(preprocessor)
         padded = np.pad(np.nan_to_num(x), ((SPIN_UP - 1, 0), (0, 0)))
         slow = sliding_window_view(padded, SPIN_UP, axis=0) @ _SLOW_WEIGHTS
-        terms = _terms(x[1:-1].T, x[:-2].T, slow[1:-1].T, products).T
+        terms = _terms(np.array([x[1:-1].T, x[:-2].T, slow[1:-1].T]), products).T
         rows = complete_rows(terms, observed.values[2:, 0], x[2:])
         months, terms = observed.months[2:][rows], terms[rows]
         persistence = preprocessor.baseline.autocorrelation[:, None] * np.eye(x.shape[1], terms.shape[1])
@@ -158,22 +159,23 @@ class FittedOscillator(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         filled = self.preprocessor.filled(history, inits[0] - SPIN_UP)
-        start = self._states_at(filled, inits)
         shocks = self.preprocessor.shocks(inits, self.members, stream=0)
         months = month_in_year(inits + np.arange(len(shocks))[:, None])
-        states = np.repeat(start[..., None], self.members, axis=-1)
+        states = np.repeat(self._states_at(filled, inits)[..., None], self.members, axis=-1)
         paths = self._integrate(states, months, self.noise[months].astype(np.float32) @ shocks)
         return self.preprocessor.ensemble(history, inits, paths)
 
     def propagator(self, history: Inputs) -> Propagator:
         filled = self.preprocessor.filled(history, history.end - SPIN_UP)
-        start = self._states_at(filled, np.array([history.end]))[:, 0]
+        start = self._states_at(filled, np.array([history.end]))
         share_of_state = np.array([1, 0, _SLOW_WEIGHTS[-1]])[:, None, None]
 
         def run(perturbations: Floats, months: int) -> Floats:
-            no_noise = np.zeros((months, *perturbations.T.shape))
+            no_noise = np.zeros((months, 1, *perturbations.T.shape))
             states = start[..., None] + share_of_state * perturbations.T
-            return self._integrate(states, month_in_year(history.end + np.arange(months)), no_noise)
+            return self._integrate(states, month_in_year(history.end + np.arange(months)[:, None]), no_noise)[
+                :, 0
+            ]
 
         return run
 
@@ -183,18 +185,27 @@ class FittedOscillator(Batched):
             self, operators=np.where(is_held, 0, self.operators), noise=np.where(is_held, 0, self.noise)
         )
 
-    def _integrate(self, state: Floats, months: Months, paths: Floats) -> Floats:
-        """Step forward from ``state``. ``paths`` holds the noise of each step, and is overwritten."""
-        now, before, slow = state.astype(paths.dtype)
-        for step, operators in enumerate(self.operators[months].astype(paths.dtype)):
-            paths[step] += operators @ _terms(now, before, slow, self.products)
-            now, before, slow = paths[step], now, slow + (paths[step] - slow) / SLOW_MONTHS
+    def _integrate(self, states: Floats, months: Months, paths: Floats) -> Floats:
+        """Step forward from ``states``. ``paths`` holds the noise of each step, and is overwritten."""
+        from tradewind.models.index.oscillator_kernel import integrate
+
+        number = paths.dtype.type
+        states, operators = np.array(states, number, order="C"), self.operators.astype(number)[months]
+        count, terms = paths.shape[2], np.empty((operators.shape[-1], paths.shape[-1]), number)
+        # The kernel trusts these shapes, and a damaged file could hold others.
+        is_valid = operators.shape[2:] == (count, 3 * count + len(self.products) + 1)
+        if not (is_valid and states.shape[2] == count and np.isin(self.products, range(count)).all()):
+            raise ValueError(f"The operators {self.operators.shape} do not fit {count} series.")
+        with long_call():
+            integrate(
+                states, operators, self.products, number(SATURATION), number(1 / SLOW_MONTHS), paths, terms
+            )
         return paths
 
     def _states_at(self, filled: Table, inits: Months) -> Floats:
-        """The latest month, the one before it, and the slow mean, each as ``(init, series)``."""
+        """The latest month, the one before it, and the slow mean, as ``(init, those three, series)``."""
         past = np.nan_to_num(filled.at(inits[:, None] + np.arange(-SPIN_UP, 0)))
-        return np.array([past[:, -1], past[:, -2], _SLOW_WEIGHTS @ past])
+        return np.stack([past[:, -1], past[:, -2], _SLOW_WEIGHTS @ past], axis=1)
 
 
 def _products(preprocessor: IndexPreprocessor) -> np.ndarray:
@@ -204,16 +215,19 @@ def _products(preprocessor: IndexPreprocessor) -> np.ndarray:
     return np.array([pair for pair in dict.fromkeys(pairs) if None not in pair])
 
 
-def _terms(now: Floats, before: Floats, slow: Floats, products: np.ndarray) -> Floats:
-    """The right-hand side's terms, from states whose last two axes are ``(series, sample)``."""
-    factors = np.minimum(np.maximum(now[..., products, :], -SATURATION), SATURATION)
-    quadratic = factors[..., 0, :] * factors[..., 1, :]
-    return np.concatenate([now, before, slow, quadratic, np.ones_like(now[..., :1, :])], axis=-2)
+def _terms(state: Floats, products: np.ndarray) -> Floats:
+    """The right-hand side's terms as ``(term, sample)``, from the three parts of a state."""
+    from tradewind.models.index.oscillator_kernel import fill_terms
+
+    terms = np.empty((3 * state.shape[1] + len(products) + 1, state.shape[2]), np.float32)
+    fill_terms(np.array(state, np.float32, order="C"), products, np.float32(SATURATION), terms)
+    return terms.astype(float)
 
 
 def _ridge_each(design: Floats, outcomes: Floats, penalties: Floats) -> tuple[Floats, Floats]:
     """Weights for each outcome under its own penalties, and each one's effective number of parameters."""
-    gram, moments = design.T @ design, design.T @ outcomes
+    with long_call():
+        gram, moments = design.T @ design, design.T @ outcomes
     weights, parameters = np.zeros(penalties.shape), np.zeros(len(penalties))
     for series, penalty in enumerate(penalties):
         free = np.flatnonzero(np.isfinite(penalty))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import ClassVar
 
 import numpy as np
@@ -18,10 +18,12 @@ from tradewind.models.preprocessing.indices import Batched, IndexPreprocessor, c
 from tradewind.protocol import Propagator
 from tradewind.runtime.archive import saveable
 from tradewind.runtime.checks import check_positive, check_ranges
+from tradewind.runtime.turns import long_call
 from tradewind.timeline import Floats, Months, month_in_year
 
 WARM_UP = 6  # months of states that training leaves out
 RUN_UP = 120  # the fewest months through which a network is driven before a start
+STACKED = 10  # networks that run in one call, which leaves other threads free for that long
 
 
 @dataclass(frozen=True)
@@ -88,20 +90,23 @@ class Reservoir:
         count, persistence = len(preprocessor.names), preprocessor.baseline.autocorrelation
         change = (inputs.values[1:] - persistence * inputs.values[:-1])[rows].astype(np.float32)
         signal = _with_season(np.nan_to_num(inputs.values), inputs.months)
-        networks, residuals = [], []
+        stacks, residuals = [], []
         core = 0, preprocessor.temperature, preprocessor.heat
-        for network in _untrained(self, tuple(k in core for k in range(count)), task.seed):
-            states = network.drive(signal)[:-1].compress(rows, axis=0)
-            network = network.trained(states, change, self.ridge)
-            residuals.append(change - states @ network.readout.T)
+        for untrained in _untrained(self, tuple(k in core for k in range(count)), task.seed):
+            states = untrained.drive(signal, np.flatnonzero(rows))
+            stacks.append(stack := untrained.trained(states, change, self.ridge))
+            with long_call():
+                residuals.append(change - states @ stack.readout.mT)
             # The read-out learned departures from damped persistence, toward which the ridge shrinks it.
-            network.readout[:, -1 - count : -1] += np.diag(persistence)
-            networks.append(network)
+            stack.readout[..., -1 - count : -1] += np.diag(persistence)
+        networks = tuple(network for stack in stacks for network in stack.unstacked())
         parameter_ratio = float(np.mean([network.parameters for network in networks])) / len(change)
         is_observed = np.isfinite(observed.values[1:][rows]).all(axis=1)
         months = inputs.months[1:][rows][is_observed]
-        noise = seasonal_noise(np.compress(is_observed, residuals, axis=1), months, parameter_ratio)
-        return FittedReservoir(preprocessor, tuple(networks), noise)
+        noise = seasonal_noise(np.concatenate(residuals)[:, is_observed], months, parameter_ratio)
+        fitted = FittedReservoir(preprocessor, networks, noise)
+        vars(fitted)["_stacks"] = stacks  # which are slow to lay out again
+        return fitted
 
 
 @saveable("reservoir")
@@ -118,13 +123,14 @@ class FittedReservoir(Batched):
         shocks = self.preprocessor.shocks(inits, 2 * pairs * count, stream=1)
         noise = self.noise[month_in_year(months)].astype(np.float32) @ shocks
         season = np.repeat(timeline.annual_cycle(months).swapaxes(1, 2), 2 * pairs, axis=2)
-        paths = np.empty_like(noise)
-        for k, (network, states) in enumerate(zip(self.networks, self.states(history, inits), strict=True)):
-            starts = np.repeat(states, 2 * pairs, axis=0)
-            network_noise = noise[..., k::count].swapaxes(1, 2)
-            runs = network.forecast(starts, season, network_noise.reshape(*network_noise.shape[:2], -1))
-            paths[..., k::count] = runs.reshape(network_noise.shape).swapaxes(1, 2)
-        return self.preprocessor.ensemble(history, inits, paths)
+        # The members take the networks in turn. These are (network, step, series, init, member).
+        paths = noise.reshape(*noise.shape[:3], 2 * pairs, count).transpose(4, 0, 2, 1, 3)
+        starts = np.repeat(self.states(history, inits), 2 * pairs, axis=1)
+        for first, stack in zip(range(0, count, STACKED), self._stacks, strict=True):
+            own = paths[first : first + STACKED]
+            runs = stack.forecast(starts[first : first + STACKED], season, own.reshape(*own.shape[:3], -1))
+            own[:] = runs.reshape(own.shape)
+        return self.preprocessor.ensemble(history, inits, noise)
 
     def propagator(self, history: Inputs) -> Propagator:
         earlier, now = self.states(history, history.end + np.arange(-1, 1)).swapaxes(0, 1)
@@ -154,8 +160,18 @@ class FittedReservoir(Batched):
             starts = inits[origins == origin]
             months = np.arange(origin, starts[-1])
             signal = _with_season(filled.at(months), months)
-            blocks.append([network.drive(signal)[starts - 1 - origin] for network in self.networks])
+            blocks.append(np.concatenate([each.drive(signal, starts - 1 - origin) for each in self._stacks]))
         return np.concatenate(blocks, axis=1)
+
+    @cached_property
+    def _stacks(self) -> list[EchoState]:
+        return _stacked(self.networks)
+
+
+def _stacked(networks: Sequence[EchoState]) -> list[EchoState]:
+    return [
+        EchoState.stacked(networks[first : first + STACKED]) for first in range(0, len(networks), STACKED)
+    ]
 
 
 def _with_season(anomalies: Floats, months: Months) -> Floats:
@@ -166,7 +182,7 @@ def _with_season(anomalies: Floats, months: Months) -> Floats:
 def _untrained(model: Reservoir, is_core: tuple[bool, ...], seed: int) -> list[EchoState]:
     """Draw the random networks. Every fold of a hindcast draws the same ones, so they are cached."""
     scales = np.append([model.season_scale] * 2, np.where(is_core, model.input_scale, model.remote_scale))
-    return [
+    networks = [
         EchoState.draw(
             np.random.default_rng([seed, number]),
             len(scales),
@@ -179,3 +195,4 @@ def _untrained(model: Reservoir, is_core: tuple[bool, ...], seed: int) -> list[E
         )
         for number in range(model.networks)
     ]
+    return _stacked(networks)

@@ -16,6 +16,7 @@ from tradewind.models.preprocessing.indices import Batched
 from tradewind.prepare.ridge import kernel_ridge
 from tradewind.runtime.archive import saveable
 from tradewind.runtime.checks import check_positive, check_range
+from tradewind.runtime.turns import long_call
 from tradewind.timeline import Floats, Months, month_in_year
 
 PENALTIES = np.geomspace(0.01, 1000, 26)
@@ -85,7 +86,8 @@ class Ridge:
         on_indices, constant = np.zeros((*shape, len(INDEX_MONTHS), series)), np.zeros(shape)
         errors = np.full_like(outcomes, np.nan)
         # A start month compares each map with those of the same calendar month, so twelve products serve all.
-        products = [(cells[first::12] @ cells[first::12].T).astype(float) for first in range(12)]
+        with long_call():
+            products = [(cells[first::12] @ cells[first::12].T).astype(float) for first in range(12)]
         on_years = np.zeros((12, *on_maps.shape[1:-1], len(products[0])), np.float32)
         for month in range(12):
             rows = np.flatnonzero(month_in_year(inits) == month)
@@ -94,14 +96,16 @@ class Ridge:
             for share, own in zip(by_month, map_rows, strict=True):
                 if len(own):
                     gram += share * products[own[0] % 12].take(own // 12, 0).take(own // 12, 1)
-            duals, constant[month], errors[rows] = _solve(gram, outcomes[rows], self.penalty)
+            with long_call():
+                duals, constant[month], errors[rows] = _solve(gram, outcomes[rows], self.penalty)
             for k, (share, own) in enumerate(zip(by_month, map_rows, strict=True)):
                 on_years[own[0] % 12, :, :, k][..., own // 12] = share * duals
             on_indices[month] = (duals @ indices[rows]).reshape(on_indices.shape[1:]) * by_index
         for first, weights in enumerate(on_years):
             own = cells[first::12] * taper[is_kept].astype(np.float32)
             months = month_in_year(maps.first + first + np.arange(len(self.months), 0, -1))
-            found = np.tensordot(weights[..., : len(own)], own, 1)
+            with long_call():
+                found = np.tensordot(weights[..., : len(own)], own, 1)
             on_maps[months, :, :, np.arange(len(self.months))] = np.moveaxis(found, 2, 0)
         spread = seasonal_spread(errors, inits)
         return FittedRidge(preprocessor, is_kept, on_maps, on_indices, constant, spread)

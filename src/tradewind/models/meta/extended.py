@@ -58,22 +58,13 @@ class Extended:
                 "heat content that begin after 1966, and one standard index as its target. "
                 "Choose another model."
             )
-        preprocessor, (known, early) = IndexPreprocessor.learn(history, task), early_record.load()
-        names, (series, signs) = tuple(pairs), zip(*pairs.values(), strict=True)
-        columns = np.array([preprocessor.names.index(name) for name in series])
-        join = min(_first_month(history, pairs), int(early.months[-1]) + 1)
-        months = np.arange(early.first, join)
-        before = early.at(months)[:, [known.index(name) for name in names]] * signs
-        target = history.table(task.targets)
-        before[(months >= target.first) & np.isnan(target.at(months)[:, 0])] = np.nan
-        # A gap at the join keeps the model from learning the jump between two products.
-        before[-1] = np.nan
-        own = preprocessor.anomalies(history, join).values[:, columns]
+        preprocessor = IndexPreprocessor.learn(history, task)
+        names, columns = tuple(pairs), np.array([preprocessor.names.index(own) for own, _ in pairs.values()])
+        # A blend extends several models with the same record.
+        key = history.fingerprint(), task
+        record = invoke.memoize_briefly(_joined, key, lambda: _joined(history, preprocessor, pairs))
         inner = replace(task, targets=(names[int(columns.argmin())],))
-        fitted = invoke.fit(
-            self.model, Inputs.of_table(names, Table(early.first, np.vstack([before, own]))), inner
-        )
-        return FittedExtended(preprocessor, names, columns, fitted)
+        return FittedExtended(preprocessor, names, columns, invoke.fit(self.model, record, inner))
 
 
 @saveable("extended")
@@ -88,7 +79,8 @@ class FittedExtended(Batched):
 
     def predict_many(self, history: Inputs, inits: Months) -> Forecast:
         preprocessor, table = self.preprocessor, self.preprocessor.anomalies(history)
-        record = Inputs.of_table(self.names, Table(table.first, table.values[:, self.columns]))
+        own, key = Table(table.first, table.values[:, self.columns]), (history.fingerprint(), self.names)
+        record = invoke.memoize_briefly(preprocessor, key, lambda: Inputs.of_table(self.names, own))
         forecast = invoke.predict(self.inner, record, inits)
         members = (
             None
@@ -102,6 +94,20 @@ class FittedExtended(Batched):
         return replace(
             restored, late_variance=forecast.late_variance * preprocessor.target_scale**2, notes=(NOTE,)
         )
+
+
+def _joined(history: Inputs, preprocessor: IndexPreprocessor, pairs: Pairs) -> Inputs:
+    """The early record, and then the user's standardised series."""
+    (known, early), (series, signs) = early_record.load(), zip(*pairs.values(), strict=True)
+    join = min(_first_month(history, pairs), int(early.months[-1]) + 1)
+    months = np.arange(early.first, join)
+    before = early.at(months)[:, [known.index(name) for name in pairs]] * signs
+    target = history.table(preprocessor.task.targets)
+    before[(months >= target.first) & np.isnan(target.at(months)[:, 0])] = np.nan
+    # A gap at the join keeps the model from learning the jump between two products.
+    before[-1] = np.nan
+    own = preprocessor.anomalies(history, join).values[:, [preprocessor.names.index(name) for name in series]]
+    return Inputs.of_table(tuple(pairs), Table(early.first, np.vstack([before, own])))
 
 
 def _pairs(history: Inputs, task: Task) -> Pairs:

@@ -18,6 +18,7 @@ from tradewind.prepare.kalman import KalmanFilter
 from tradewind.prepare.selection import choose_predictors, series_for
 from tradewind.prepare.sisters import Estimate
 from tradewind.runtime.archive import saveable
+from tradewind.runtime.turns import long_call
 from tradewind.timeline import Floats, Months
 
 MIN_SAMPLES = 60
@@ -205,10 +206,11 @@ class IndexPreprocessor:
 def _draw_shocks(seed: int, stream: int, inits: tuple[int, ...], shape: tuple[int, int, int]) -> Floats:
     steps, series, members = shape
     shocks, half = np.empty((steps, len(inits), series, members), np.float32), (members + 1) // 2
-    for column, init in enumerate(inits):
-        random = np.random.default_rng([seed, stream, init])
-        shocks[:, column, :, :half] = random.standard_normal((steps, series, half), dtype=np.float32)
-    np.negative(shocks[..., : members - half], out=shocks[..., half:])
+    with long_call():
+        for column, init in enumerate(inits):
+            random = np.random.default_rng([seed, stream, init])
+            shocks[:, column, :, :half] = random.standard_normal((steps, series, half), dtype=np.float32)
+        np.negative(shocks[..., : members - half], out=shocks[..., half:])
     return shocks
 
 

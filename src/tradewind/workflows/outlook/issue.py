@@ -30,7 +30,8 @@ from tradewind.models.registry import REFERENCES, as_model
 from tradewind.prepare import maps, selection
 from tradewind.protocol import Model, manages_own_parallelism, name_of, releases_gil, suitable_parts
 from tradewind.report import news, wording
-from tradewind.runtime.executor import parallel_map
+from tradewind.runtime.checkpoints import is_known_code
+from tradewind.runtime.executor import Executor
 from tradewind.runtime.progress import Progress, reporting
 from tradewind.timeline import When
 from tradewind.workflows.guidance import REFORECAST_NOTE, guidance_notes, guided, outlook_guidance
@@ -360,14 +361,10 @@ def _sections(
     in_threads = []
     if releases_gil(model):
         in_threads = [job for job in jobs if not manages_own_parallelism(model, history, Task(job[1:]))]
+    executor = Executor(forecast_target, releases_gil=True, takes_turns=is_known_code(model))
     with invoke.fit_cache():
-        done = dict(
-            zip(
-                in_threads,
-                parallel_map(forecast_target, in_threads, "Forecasts and track records", progress),
-                strict=True,
-            )
-        )
+        found = executor.map(in_threads, "Forecasts and track records", progress)
+        done = dict(zip(in_threads, found, strict=True))
         done |= {job: forecast_target(job, progress) for job in jobs if job not in done}
     parts = {label: done[label, series].section for label, series in jobs}
     if poles:
