@@ -416,7 +416,7 @@ class Inputs(Mapping[str, xr.DataArray]):
         values = np.full((max(self.end - first, 0), len(chosen)), np.nan)
         for column, series in enumerate(chosen):
             skip = series.known_by.searchsorted(first)
-            values[series.known_by[skip:] - first, column] = series.values[skip:]
+            values[:, column][series.known_by[skip:] - first] = series.values[skip:]
         return Table(first, values)
 
     def fingerprint(self, before: int | None = None) -> Hashable:

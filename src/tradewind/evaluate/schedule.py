@@ -6,8 +6,8 @@ where those trained parts still are, the fold is finished with the earlier years
 """
 
 from collections.abc import Callable, Generator, Hashable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,18 +21,17 @@ from tradewind.runtime.checkpoints import Arrays, KeptResults
 from tradewind.runtime.executor import Executor
 from tradewind.timeline import Floats, Months
 
-YEARS_PER_JOB = 2  # one would be too little work to send to a cluster
 Starts = tuple[int, ...]
 Records = dict[Starts, Floats]  # for a year's starts, as (part, mean or spread, init, target, lead)
 
 
 class _ForecastParts(NamedTuple):
-    years: list[Starts]
-    with_folds: list[Starts]
+    year: Starts
+    has_fold: bool
 
 
-class _FinishFolds(NamedTuple):
-    folds: list[Fold]
+class _FinishFold(NamedTuple):
+    fold: Fold
     records: Records
 
 
@@ -62,55 +61,47 @@ class FoldSchedule:
         years = sorted(
             set().union(*needed.values()) - set(records) | set(by_starts), key=lambda y: (y[-1], y)
         )
-        groups = (years[first : first + YEARS_PER_JOB] for first in range(0, len(years), YEARS_PER_JOB))
-        jobs = [_ForecastParts(group, [year for year in group if year in by_starts]) for group in groups]
+        jobs = [_ForecastParts(year, year in by_starts) for year in years]
 
-        def finish(job: _ForecastParts, found: Records) -> _FinishFolds | None:
-            records.update(found)
-            wanted = {year: records[year] for own in job.with_folds for year in needed[own]}
-            return (
-                _FinishFolds([by_starts[own] for own in job.with_folds], wanted) if job.with_folds else None
-            )
+        def finish(job: _ForecastParts, found: Floats) -> _FinishFold | None:
+            records[job.year] = found
+            if not job.has_fold:
+                return None
+            return _FinishFold(by_starts[job.year], {year: records[year] for year in needed[job.year]})
 
         executor: Executor = Executor(self, releases_gil=releases_gil, takes_turns=True)
-        with closing(executor.followed_up(jobs, finish)) as finished:
-            for results in finished:
-                yield from results
+        yield from executor.followed_up(jobs, finish)
         for year, values in records.items():
             kept.put(self._key(year), {"records": values})
         self._remember({year: records[year] for fold in later for year in needed[_starts(fold.inits)]})
 
-    def __call__(self, job: _ForecastParts | _FinishFolds) -> Records | list[Arrays]:
+    def __call__(self, job: _ForecastParts | _FinishFold) -> Floats | Arrays:
         with invoke.fit_cache(self.memory):
-            return self._forecast_parts(job) if isinstance(job, _ForecastParts) else self._finish_folds(job)
+            return self._forecast_parts(*job) if isinstance(job, _ForecastParts) else self._finish_fold(*job)
 
-    def _forecast_parts(self, job: _ForecastParts) -> Records:
-        records = {}
-        for year in job.years:
-            with invoke.recent_work(invoke.RecentWork()) as trained:
-                records[year] = np.array(
-                    [
-                        calibration.earlier_forecasts(part, self.observations, task, np.array(year))
-                        for part, task in self.parts
-                    ]
-                )
-            if year in job.with_folds:
-                self._trained[year] = trained
-        return records
+    def _forecast_parts(self, year: Starts, has_fold: bool) -> Floats:
+        with invoke.recent_work(invoke.RecentWork()) as trained:
+            records = [
+                calibration.earlier_forecasts(part, self.observations, task, np.array(year))
+                for part, task in self.parts
+            ]
+        if has_fold:
+            self._trained[year] = trained
+        return np.array(records)
 
-    def _finish_folds(self, job: _FinishFolds) -> list[Arrays]:
-        self._remember(job.records)
-        results = []
-        for fold in job.folds:
-            # If the worker that trained the parts has been lost, they are simply trained again.
-            with invoke.recent_work(self._trained.pop(_starts(fold.inits), invoke.RecentWork())):
-                results.append(self.forecast_fold(fold))
-        return results
+    def _finish_fold(self, fold: Fold, records: Records) -> Arrays:
+        self._remember(records)
+        # If the worker that trained the parts has been lost, they are simply trained again.
+        with invoke.recent_work(self._trained.pop(_starts(fold.inits), invoke.RecentWork())):
+            return self.forecast_fold(fold)
 
     def _remember(self, records: Records) -> None:
-        for year, values in records.items():
-            for (part, task), (mean, spread) in zip(self.parts, values, strict=True):
+        def remember(year: Starts) -> None:
+            for (part, task), (mean, spread) in zip(self.parts, records[year], strict=True):
                 calibration.remember(part, self.observations, task, np.array(year), mean, spread)
+
+        for year in records:  # once only, though each fold brings nearly the same years
+            invoke.memoize(self.parts[0][0], self._key(year), partial(remember, year))
 
     def _years_before(self, fold: Fold) -> list[Starts]:
         part, task = self.parts[0]

@@ -162,8 +162,8 @@ class FittedOscillator(Batched):
         shocks = self.preprocessor.shocks(inits, self.members, stream=0)
         months = month_in_year(inits + np.arange(len(shocks))[:, None])
         states = np.repeat(self._states_at(filled, inits)[..., None], self.members, axis=-1)
-        paths = self._integrate(states, months, self.noise[months].astype(np.float32) @ shocks)
-        return self.preprocessor.ensemble(history, inits, paths)
+        noise = self.noise.astype(np.float32)[months] @ shocks
+        return self.preprocessor.ensemble(history, inits, self._integrate(states, months, noise))
 
     def propagator(self, history: Inputs) -> Propagator:
         filled = self.preprocessor.filled(history, history.end - SPIN_UP)
@@ -194,7 +194,7 @@ class FittedOscillator(Batched):
         count, terms = paths.shape[2], np.empty((operators.shape[-1], paths.shape[-1]), number)
         # The kernel trusts these shapes, and a damaged file could hold others.
         is_valid = operators.shape[2:] == (count, 3 * count + len(self.products) + 1)
-        if not (is_valid and states.shape[2] == count and np.isin(self.products, range(count)).all()):
+        if not (is_valid and states.shape[2] == count and set(self.products.flat) <= set(range(count))):
             raise ValueError(f"The operators {self.operators.shape} do not fit {count} series.")
         with long_call():
             integrate(

@@ -24,6 +24,7 @@ from tradewind.timeline import Floats, Months, month_in_year
 WARM_UP = 6  # months of states that training leaves out
 RUN_UP = 120  # the fewest months through which a network is driven before a start
 STACKED = 10  # networks that run in one call, which leaves other threads free for that long
+_SEASONS = timeline.annual_cycle(np.arange(12)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -121,8 +122,9 @@ class FittedReservoir(Batched):
         pairs = -(-task.members // (2 * count))
         months = inits + np.arange(task.horizon)[:, None]
         shocks = self.preprocessor.shocks(inits, 2 * pairs * count, stream=1)
-        noise = self.noise[month_in_year(months)].astype(np.float32) @ shocks
-        season = np.repeat(timeline.annual_cycle(months).swapaxes(1, 2), 2 * pairs, axis=2)
+        with long_call():
+            noise = self.noise.astype(np.float32)[month_in_year(months)] @ shocks
+        season = np.repeat(_SEASONS[month_in_year(months)].swapaxes(1, 2), 2 * pairs, axis=2)
         # The members take the networks in turn. These are (network, step, series, init, member).
         paths = noise.reshape(*noise.shape[:3], 2 * pairs, count).transpose(4, 0, 2, 1, 3)
         starts = np.repeat(self.states(history, inits), 2 * pairs, axis=1)
@@ -175,7 +177,7 @@ def _stacked(networks: Sequence[EchoState]) -> list[EchoState]:
 
 
 def _with_season(anomalies: Floats, months: Months) -> Floats:
-    return np.column_stack([timeline.annual_cycle(months), anomalies]).astype(np.float32)
+    return np.hstack([_SEASONS[month_in_year(months)], anomalies], dtype=np.float32)
 
 
 @lru_cache(maxsize=16)
