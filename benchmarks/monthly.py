@@ -83,7 +83,9 @@ def run():
         folder = Path(name)
 
         def outlook(cache, *arguments):
-            caches = dict.fromkeys(["TRADEWIND_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR"], str(folder / cache))
+            caches = dict.fromkeys(
+                ["TRADEWIND_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR"], str(folder / cache)
+            )
             line = [TRADEWIND, "outlook", *arguments, "--out", f"{cache}-out"]
             return timing.process(line, cwd=folder, env=os.environ | caches)
 
@@ -100,7 +102,9 @@ def run():
 
         first, later = map(from_field, STARTS)
         timing.record("`outlook`, and a month later", "ERSST from 1854", (first[0], *later))
-        timing.record("`outlook`, when the base period moves on", "ERSST from 1854", ("", *from_field(NEW_BASE)))
+        timing.record(
+            "`outlook`, when the base period moves on", "ERSST from 1854", ("", *from_field(NEW_BASE))
+        )
         first, later = map(live, STARTS)
         timing.record("`outlook` live, and a month later", "with NMME and rain", (first[0], *later))
 
@@ -114,4 +118,6 @@ def run():
         began = time.perf_counter()
         tw.hindcast("blend", sample, start="2002-01")
         times.append(time.perf_counter() - began)
-    timing.record("`hindcast --model blend`", "the sample", python=(times[0], min(times)), peer="XRO", theirs=unit)
+    timing.record(
+        "`hindcast --model blend`", "the sample", python=(times[0], min(times)), peer="XRO", theirs=unit
+    )

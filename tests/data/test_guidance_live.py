@@ -99,6 +99,19 @@ def test_a_late_model_and_a_bad_file_are_taken_up_later(server, tmp_path):
     assert len(read(server.url)[0][CFS]) == 2
 
 
+def test_files_that_differ_from_their_neighbours_are_judged_alone(server):
+    publish(server.files, JUNE_2015, years=6)
+    changes = {2011: {"is_total": False}, 2013: {"step": 2.5}}
+    for year, options in changes.items():
+        start = timeline.month_of(year, 6)
+        forecast = cpc_file("CFSv2", start, [year % 100 / 10] * 3, **options)
+        server.files[f"/cpc/jun2015ic/CFSv2/{cpc_name('CFSv2', start)}"] = classic_bytes(forecast)
+    found, notes = read(server.url)
+    assert starts_of(found[CFS]) == [f"{year}-06" for year in (2010, 2012, 2013, 2014, 2015)]
+    assert found[CFS].values[:, 0] == pytest.approx([28.0, 28.2, 28.3, 28.4, 28.5], abs=1e-3)
+    assert "201106" in notes and "more failures" not in notes
+
+
 def test_without_the_server_one_note_says_why(server, sample, monkeypatch):
     monkeypatch.setattr(nmme, "TIMEOUT", (1, 0.05))
     history, notes = tw.Inputs(sample).before(JUNE_2015), []

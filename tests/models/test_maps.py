@@ -107,6 +107,14 @@ def test_the_blend_takes_up_maps_for_the_dipole_and_does_without_when_they_stop(
     assert "no look-ahead" in tw.check_model("blend", data.sel(time=slice("1914")), "dmi")
 
 
+def test_the_blend_takes_a_network_only_when_one_of_its_settings_is_named():
+    from tradewind.cli.model_options import configured
+
+    assert Blend().network is None and configured(["blend"], ["network=none"], None) == [Blend()]
+    (blend,) = configured(["blend"], ["network.members=2", "network.epochs=1"], None)
+    assert (blend.network.members, blend.network.epochs, blend.network.shortcut) == (2, 1, False)
+
+
 def test_the_outlook_shows_both_poles_and_a_saved_model_forecasts(tmp_path, command):
     globe(18).to_netcdf(tmp_path / "sst.nc")
     data = ["--data", tmp_path / "sst.nc", "--target", "dmi"]

@@ -153,6 +153,20 @@ def test_the_kernel_follows_the_equations(size, runs):
         x = advance(x, np.hstack([season[step].T, output]))
 
 
+def test_stacked_networks_run_as_they_do_alone():
+    random = np.random.default_rng(0)
+    settings = {"size": 70, "density": 0.2, "spectral_radius": 0.8, "input_scale": 1.0, "leak": 0.6}
+    networks = [EchoState.draw(random, 3, **settings) for _ in range(3)]
+    inputs, season = random.normal(size=(200, 3)), random.normal(size=(4, 1, 5))
+
+    def run(network):
+        trained = network.trained(network.drive(inputs, np.arange(199)), inputs[1:, 1:], 1.0)
+        with_gap = np.where(np.arange(200)[:, None] == [-1, 194, 196], np.nan, inputs)
+        return trained.forecast(trained.drive(with_gap)[..., -5:, :], season)
+
+    np.testing.assert_allclose(run(EchoState.stacked(networks)), [run(each) for each in networks], atol=1e-4)
+
+
 def test_loading_refuses_other_files_and_saving_other_models(sample, tmp_path):
     np.savez(tmp_path / "pickle.npz", manifest=np.array([print], dtype=object))
     with pytest.raises(tw.InputError, match="not a saved model"):

@@ -35,6 +35,13 @@ def test_an_impossible_temperature_counts_as_missing(impossible):
     np.testing.assert_allclose(tw.data.indices(sst, base="1991-2018").nino34, ANOMALY, atol=1e-5)
 
 
+def test_a_new_month_does_not_revise_the_relative_index():
+    sst = pacific(lat=np.arange(-20.0, 21, 5), lon=np.arange(0.0, 360, 5))
+    sst = sst + np.random.default_rng(0).normal(0, 0.3, sst.shape)
+    earlier, later = (tw.data.indices(sst[:-months]).rnino34 for months in (4, 3))
+    np.testing.assert_allclose(earlier, later[:-1], atol=1e-9)
+
+
 def test_a_field_with_one_ocean_gives_no_tropical_mean():
     sst = pacific(lat=np.arange(-20.0, 21, 5), lon=np.arange(0.0, 360, 5))
     assert "rnino34" not in tw.data.indices(sst.where((sst.lon > 130) & (sst.lon < 280)))

@@ -30,6 +30,10 @@ def test_both_forms_of_ridge_are_that_of_scikit_learn():
     assert np.allclose(duals @ x, peer.coef_)
     assert np.allclose(constants, peer.intercept_)
     assert np.allclose((errors**2).sum(axis=0), peer.cv_results_.sum(axis=0).min(axis=1))
+    for column, alpha in enumerate(peer.alpha_):
+        alone = kernel_ridge(x @ x.T, y[:, [column]], np.array([alpha]))
+        for own, chosen in zip(alone, (duals[column], constants[column], errors[:, column]), strict=True):
+            assert np.allclose(own.ravel(), chosen)
 
     x = x - x.mean(axis=0)
     weights, effective_number = solve_ridge(x.T @ x, x.T @ y[:, 0], np.full(30, peer.alpha_[0]))

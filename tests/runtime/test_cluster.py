@@ -99,6 +99,28 @@ def test_a_worker_killed_midway_costs_nothing(cluster, command, tmp_path, monkey
     xr.testing.assert_equal(*(xr.load_dataset(f"{name}/hindcast.nc") for name in ("spread", "alone")))
 
 
+@dataclass(frozen=True)
+class Logged:
+    """A part that notes each of its fits in a folder."""
+
+    folder: Path
+
+    def fit(self, history, task):
+        with (self.folder / str(os.getpid())).open("a") as log:
+            print(history.end, file=log)
+        return tw.models.Persistence().fit(history, task)
+
+
+def test_the_workers_share_the_forecasts_of_a_blends_parts(cluster, sample, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    with Client(cluster):
+        tw.hindcast(tw.models.Blend((Logged(logs), "linear")), sample, start="2010-01", leads=[3])
+    fits = [end for log in logs.iterdir() for end in log.read_text().split()]
+    assert len(set(fits)) == 37  # from 1989, the first year with a record to train on
+    assert len(fits) < 45  # an idle worker may take over a fold, and train its parts again
+    assert not (logs / str(os.getpid())).exists()
+
+
 def test_a_workers_error_reaches_the_user(cluster, sample):
     with Client(cluster), pytest.raises(tw.InputError, match="too short"):
         tw.hindcast("linear", sample, start="1985-01")

@@ -125,8 +125,7 @@ class DipoleExperiments:
         return self.request.first_usable([source], lambda _: experiment())
 
     def _add_rivals(self) -> None:
-        blend = Blend(network=self.network) if self.request.quick else Blend()
-        cnn = Cnn(**{"members": VARIANT_MEMBERS, **self.training})
+        blend, cnn = Blend(), Cnn(**{"members": VARIANT_MEMBERS, **self.training})
         for model in (blend, cnn, TropicalRidge(), Ridge(), Oscillator(), Persistence()):
             self.models.add_trained_once(model.name, model)
         coarse = self.sst.sel(lat=slice(-41, 45)).coarsen(lat=3, lon=3, boundary="trim").reduce(np.mean)
