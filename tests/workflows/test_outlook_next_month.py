@@ -19,7 +19,7 @@ def data(sample):
 
 @pytest.fixture
 def issue(monkeypatch, tmp_path):
-    """Issues an outlook, checks it against one with an empty cache, and returns the months that were fitted."""
+    """Issues an outlook, compares it with one from an empty cache, and returns when each fit ended."""
     ends, fit = [], Linear.fit
     monkeypatch.setattr(Linear, "fit", lambda *given: ends.append(given[1].end) or fit(*given))
     monkeypatch.setattr("tradewind.workflows.verify.REFERENCES", ("climatology",))
