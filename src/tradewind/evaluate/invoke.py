@@ -120,7 +120,7 @@ def fit_as(model: Model, training: Inputs, task: Task, fitted: Fitted) -> None:
     (_memory() or Memory()).recent.fits.get((training.fingerprint(), task), model, lambda: fitted)
 
 
-def memoize(model: Model, key: Hashable, work: Callable[[], Result]) -> Result:
+def memoize(model: object, key: Hashable, work: Callable[[], Result]) -> Result:
     """Keep the small result of ``work`` for the whole job. ``key`` is all else that it depends on."""
     return (_memory() or Memory()).summaries.get(key, model, work)
 

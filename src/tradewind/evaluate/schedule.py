@@ -101,7 +101,7 @@ class FoldSchedule:
                 calibration.remember(part, self.observations, task, np.array(year), mean, spread)
 
         for year in records:  # once only, though each fold brings nearly the same years
-            invoke.memoize(self.parts[0][0], self._key(year), partial(remember, year))
+            invoke.memoize(self, year, partial(remember, year))
 
     def _years_before(self, fold: Fold) -> list[Starts]:
         part, task = self.parts[0]

@@ -85,7 +85,8 @@ class Executor(Generic[Item, Result]):
             return worker.run(self.work, item)
 
     def _in_threads(self, items: Sequence[Item]) -> Iterator[Result]:
-        pool, context = ThreadPoolExecutor(cores()), copy_context()
+        # Of threads that take turns, one is mostly waiting for its own.
+        pool, context = ThreadPoolExecutor(cores() + 1 if self.takes_turns else cores()), copy_context()
         try:
             yield from pool.map(lambda item: context.copy().run(self._run, item), items)
         finally:

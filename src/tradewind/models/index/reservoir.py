@@ -101,7 +101,7 @@ class Reservoir:
             # The read-out learned departures from damped persistence, toward which the ridge shrinks it.
             stack.readout[..., -1 - count : -1] += np.diag(persistence)
         networks = tuple(network for stack in stacks for network in stack.unstacked())
-        parameter_ratio = float(np.mean([network.parameters for network in networks])) / len(change)
+        parameter_ratio = sum(float(network.parameters) for network in networks) / len(networks) / len(change)
         is_observed = np.isfinite(observed.values[1:][rows]).all(axis=1)
         months = inputs.months[1:][rows][is_observed]
         noise = seasonal_noise(np.concatenate(residuals)[:, is_observed], months, parameter_ratio)

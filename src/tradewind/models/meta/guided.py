@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -244,9 +245,11 @@ def _fit_target(model: Model, history: Inputs, task: Task) -> GuidedTarget:
     is_other = _guided_index(target) not in ENSO_INDICES
     if is_other and enso and observations.window(enso) in (1, task.window) and guidance_for(history, enso):
         related_task = replace(task, targets=(enso,))
-        related = Consensus.fit(
-            _OSCILLATOR, guidance_for(history, enso), observations.only(core), related_task
+        fit = partial(
+            Consensus.fit, _OSCILLATOR, guidance_for(history, enso), observations.only(core), related_task
         )
+        # The dipole and its poles all ask for the same one.
+        related = invoke.memoize(_OSCILLATOR, ("consensus", history.fingerprint(), related_task, *core), fit)
     targets = (target, *related.task.targets) if related else (target,)
     ensemble_task = replace(task, targets=targets, members=max(task.members, MIN_MEMBERS))
     return GuidedTarget(_OSCILLATOR.fit(observations.only([target, *core]), ensemble_task), own, related)

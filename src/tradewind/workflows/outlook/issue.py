@@ -4,7 +4,7 @@ import datetime as dt
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -342,9 +342,11 @@ def _sections(
     poles = [name for name in poles if not reason_to_skip(history, name)]
     jobs = [*targets.items(), *((name, name) for name in poles)]
 
+    memory = invoke.Memory()  # so that the targets share their small results
+
     def forecast_target(job: tuple[str, str], progress: Progress | None = None) -> _Part:
         label, series = job
-        with invoke.fit_cache(), reporting(progress):
+        with invoke.fit_cache(replace(memory, recent=invoke.RecentWork())), reporting(progress):
             track, past = _track_record(model, history, series, seed, progress)
             forecast, guidance = _forecast(
                 model, history, start, Task((series,), seed=seed, members=MEMBERS), label
