@@ -363,7 +363,8 @@ def _sections(
     in_threads = []
     if releases_gil(model):
         in_threads = [job for job in jobs if not manages_own_parallelism(model, history, Task(job[1:]))]
-    executor = Executor(forecast_target, releases_gil=True, takes_turns=is_known_code(model))
+    takes_turns = history.has_guidance and is_known_code(model)  # guidance is nearly all small operations
+    executor = Executor(forecast_target, releases_gil=True, takes_turns=takes_turns)
     with invoke.fit_cache():
         found = executor.map(in_threads, "Forecasts and track records", progress)
         done = dict(zip(in_threads, found, strict=True))
