@@ -92,3 +92,23 @@ def test_impossible_shares_are_refused(record, shares):
 
 def test_parts_may_be_named(record):
     assert tw.fit(Blend(["linear", "persistence"]), record, "x", leads=[1]).names == ("linear", "persistence")
+
+
+class Remembering:
+    """Looks ahead, and keeps the longest history that it has seen, so that it could do so alone too."""
+
+    def fit(self, history, task):
+        self.task, self.seen = task, history
+        return self
+
+    def predict(self, history):
+        return self.predict_many(history, np.array([history.end]))
+
+    def predict_many(self, history, inits):
+        self.seen = max(self.seen, history, key=lambda each: each.end)
+        return self.task.forecast(inits, np.nan_to_num(self.task.observed(self.seen, inits)), spread=1)
+
+
+def test_a_part_that_remembers_a_batchs_later_data_is_stopped(sample):
+    with pytest.raises(tw.ContractError, match="looks ahead"):
+        tw.hindcast(Blend((Remembering(), Linear())), sample, start="1993-01", end="1995-12", leads=[0])

@@ -20,6 +20,13 @@ def test_the_modes_are_those_of_scikit_learn(shape):
     assert np.allclose(abs(series), abs(peer.transform(values) / peer.transform(values).std(axis=0)))
 
 
+def test_a_tiny_penalty_gives_the_fit_that_passes_through_every_sample():
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(20, 60)).astype(np.float32), random.normal(size=(20, 1))
+    duals, constants, _ = kernel_ridge((x @ x.T).astype(float), y, np.array([1e-7]))
+    assert np.allclose(x @ (duals @ x).T + constants, y, atol=1e-3)
+
+
 def test_both_forms_of_ridge_are_that_of_scikit_learn():
     random, penalties = np.random.default_rng(0), np.geomspace(0.1, 1000, 9)
     x = random.normal(2, size=(25, 30))

@@ -49,7 +49,9 @@ def run(
     """
     folds = _folds(model, data, task, inits, scheme)
     picklable, is_known = not manages_own_parallelism(model, data, task), is_known_code(model)
-    is_kept = is_recurring and is_known and all(fold.is_up_to_date for fold in folds)
+    # A model that manages its own work also keeps it, and may read files that have changed since.
+    is_described = picklable and is_known
+    is_kept = is_recurring and is_described and all(fold.is_up_to_date for fold in folds)
     forecaster = _FoldForecaster(model, data, task, _checked_starts(folds, task.seed, is_known), _arrays)
     with invoke.fit_cache(), reporting(progress):
         parts = _parts_to_share(model, data, task, folds) if picklable else []
@@ -64,7 +66,9 @@ def run(
                 partial(forecaster.building_on, inner, known), releases_gil=False, picklable=False
             ).results
         elif parts:
-            schedule = FoldSchedule(forecaster, parts, data.observations(), forecaster.memory)
+            schedule = FoldSchedule(
+                forecaster, parts, data.observations(), forecaster.memory, forecaster.checked
+            )
             later = folds if is_kept else []
             compute = partial(schedule.results, later=later, kept=kept, releases_gil=releases_gil(model))
         else:
@@ -76,7 +80,7 @@ def run(
             f"Hindcast of {name_of(model)}",
             progress,
             axis=1,
-            depends_on=(model, data.fingerprint(), data.meanings(), task) if picklable and is_known else None,
+            depends_on=(model, data.fingerprint(), data.meanings(), task) if is_described else None,
             schedule=partial(kept.results, compute, forecaster.key),
         )
         kept.save()
@@ -122,7 +126,7 @@ def _folds(model: Model, data: Inputs, task: Task, inits: Months, scheme: Scheme
 
 def _parts_to_share(model: Model, data: Inputs, task: Task, folds: list[Fold]) -> list[tuple[Model, Task]]:
     """The parts whose forecasts of each year serve both that year's fold and the later folds' training."""
-    if not all(fold.is_up_to_date for fold in folds) or task.members != Task.members:
+    if not all(fold.is_up_to_date for fold in folds):
         return []
     parts = calibrates_on(model, folds[-1].training(data), task)
     return [(part, own) for part, own in parts if invoke.refit_interval(part) == invoke.refit_interval(model)]

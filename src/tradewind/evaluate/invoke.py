@@ -42,10 +42,13 @@ class _Cache:
 
 
 class RecentWork:
-    """Results that are too large to keep once the next fold has used them."""
+    """Results that are too large to keep once the next fold has used them.
 
-    def __init__(self) -> None:
-        self.fits, self.forecasts, self.preparations = _Cache(4), _Cache(4), _Cache(32)
+    The fits and forecasts are those from so many of the latest histories.
+    """
+
+    def __init__(self, histories: int = 4) -> None:
+        self.fits, self.forecasts, self.preparations = _Cache(histories), _Cache(histories), _Cache(32)
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,15 @@ where those trained parts still are, the fold is finished with the earlier years
 """
 
 from collections.abc import Callable, Generator, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from tradewind.errors import ShortRecordError
 from tradewind.evaluate import calibration, invoke
 from tradewind.evaluate.splits import Fold
 from tradewind.forecast import Task
@@ -40,12 +43,14 @@ class FoldSchedule:
     """Runs a hindcast's folds so that each part forecasts each year once, however many workers there are.
 
     ``parts`` is the result of the model's ``calibrates_on``, and ``memory`` is that of ``forecast_fold``.
+    ``checked`` holds the starts that the folds also forecast alone, to check for looking ahead.
     """
 
     forecast_fold: Callable[[Fold], Arrays]
     parts: Sequence[tuple[Model, Task]]
     observations: Inputs
     memory: invoke.Memory
+    checked: Months
     _trained: dict[Starts, invoke.RecentWork] = field(default_factory=dict)
 
     def results(
@@ -80,7 +85,14 @@ class FoldSchedule:
             return self._forecast_parts(*job) if isinstance(job, _ForecastParts) else self._finish_fold(*job)
 
     def _forecast_parts(self, year: Starts, has_fold: bool) -> Floats:
-        with invoke.recent_work(invoke.RecentWork()) as trained:
+        with invoke.recent_work(invoke.RecentWork(histories=4 * len(year))) as trained:
+            # These come first, so that a part cannot remember the batch's later data.
+            for init, (part, task) in product(
+                np.intersect1d(year, self.checked), self.parts if has_fold else ()
+            ):
+                with suppress(ShortRecordError):
+                    fitted = invoke.fit_once(part, self.observations.before(year[0]), task)
+                    invoke.predict_where_covered(fitted, self.observations, np.array([init]), task)
             records = [
                 calibration.earlier_forecasts(part, self.observations, task, np.array(year))
                 for part, task in self.parts

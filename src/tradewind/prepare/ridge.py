@@ -10,6 +10,7 @@ from tradewind.errors import InputError
 from tradewind.timeline import Floats
 
 MAX_LEVERAGE = 1 - 1e-9
+SAFE_PENALTY = 0.01  # of a sample's variance; under a smaller one, an inverse would magnify the round-off
 
 
 def solve_ridge(gram: Floats, moments: Floats, penalties: Floats) -> tuple[Floats, float]:
@@ -81,7 +82,8 @@ def kernel_ridge(gram: Floats, y: Floats, penalties: Floats) -> tuple[Floats, Fl
     """
     means, anomalies = gram.mean(axis=0), y - y.mean(axis=0)
     centred = gram - means - means[:, None] + means.mean()
-    if len(penalties) == 1:  # with nothing to choose, an inverse is several times quicker than eigenvectors
+    # With nothing to choose, an inverse is several times quicker than eigenvectors.
+    if len(penalties) == 1 and penalties[0] > SAFE_PENALTY * gram.diagonal().mean():
         inverse = np.linalg.inv(centred + penalties * np.eye(len(y))) - 1 / (len(y) * penalties)
         duals = anomalies.T @ inverse
         return duals, y.mean(axis=0) - duals @ means, (duals / inverse.diagonal()).T

@@ -1,12 +1,13 @@
 """Decides where independent jobs run: on a cluster, in threads, in processes, or one after another."""
 
 import os
+import threading
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 from contextvars import copy_context
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -41,6 +42,7 @@ class Executor(Generic[Item, Result]):
     picklable: bool = True
     seconds: float = 0
     takes_turns: bool = False
+    _turn: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
     def map(self, items: Sequence[Item], label: str = "", progress: Progress | None = None) -> list[Result]:
         """Return the results in order, and show the progress under that label."""
@@ -81,7 +83,7 @@ class Executor(Generic[Item, Result]):
         return worker.pack(self.work)
 
     def _run(self, item: Item) -> Result:
-        with turns.in_turn() if self.takes_turns else nullcontext():
+        with turns.in_turn(self._turn) if self.takes_turns else nullcontext():
             return worker.run(self.work, item)
 
     def _in_threads(self, items: Sequence[Item]) -> Iterator[Result]:

@@ -2,39 +2,46 @@
 
 NumPy lets go of the interpreter in nearly every operation, however small. Two threads that both do many
 small ones hand it back and forth thousands of times a second, and lose more time than they gain.
+
+Turns only save time. So a thread that has waited long goes on without them, and none can block another.
 """
+
+from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_turn, _this_thread = threading.Lock(), threading.local()
+PATIENCE = 1.0  # seconds
+_this_thread = threading.local()
 
 
 @contextmanager
-def in_turn() -> Iterator[None]:
-    """Wait until no other thread is having its turn. The code inside must not wait for one that needs it."""
-    if getattr(_this_thread, "has_turn", False):
+def in_turn(turn: threading.Lock) -> Iterator[None]:
+    """Wait until no other thread holds the ``turn``."""
+    _take(turn)
+    try:
         yield
-        return
-    with _turn:
-        _this_thread.has_turn = True
-        try:
-            yield
-        finally:
-            _this_thread.has_turn = False
+    finally:
+        _give_up()
 
 
 @contextmanager
 def long_call() -> Iterator[None]:
     """Give up any turn during compiled work that releases the interpreter for a millisecond or so."""
-    if not getattr(_this_thread, "has_turn", False):
-        yield
-        return
-    _this_thread.has_turn = False
-    _turn.release()
-    try:
-        yield
-    finally:
-        _turn.acquire()
-        _this_thread.has_turn = True
+    turn = _give_up()
+    yield
+    if turn:
+        _take(turn)
+
+
+def _take(turn: threading.Lock) -> None:
+    _give_up()
+    if turn.acquire(timeout=PATIENCE):
+        _this_thread.turn = turn
+
+
+def _give_up() -> threading.Lock | None:
+    if turn := vars(_this_thread).pop("turn", None):
+        turn.release()
+    return turn
