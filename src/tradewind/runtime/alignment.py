@@ -1,10 +1,13 @@
 """Lays out memory for speed."""
 
+from functools import cache
+
 import numpy as np
 
 LARGEST_REUSED = 31 * 2**20  # bytes; glibc always returns a larger block to the system
 
 
+@cache
 def reuse_freed_memory() -> None:
     """Let the allocator keep freed arrays of a few megabytes, which are otherwise paged in anew each time.
 
