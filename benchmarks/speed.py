@@ -7,6 +7,7 @@ to time it too, name a Python that has it in TORCH_PYTHON.
 
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -35,7 +36,7 @@ import tradewind as tw
 {setup}
 for run in (2, 3):
     {call}
-    print(seconds := time.perf_counter() - began)
+    print('seconds', seconds := time.perf_counter() - began)
     if seconds > {again_under}:
         break
     began = time.perf_counter()
@@ -77,7 +78,8 @@ def time_size(job, size, scale, options):
 
     def run_python(call, setup, again_under):
         code = CALLS.format(call=call.format(**values), setup=setup, again_under=again_under)
-        return [float(line) for line in timing.output(["-c", code], **options).split()]
+        printed = timing.output(["-c", code], **options)  # a peer may print words of its own
+        return [float(seconds) for seconds in re.findall(r"^seconds (\S+)$", printed, re.MULTILINE)]
 
     cold, warm, python, peer = "", "", [], ()
     if job.command:
