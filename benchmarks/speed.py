@@ -16,6 +16,7 @@ import traceback
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import inputs
 import speed_table
@@ -110,9 +111,11 @@ def cluster(workers):
     """Start a Dask cluster of one-thread workers on this machine, and yield the variable that names it."""
     from distributed import LocalCluster
 
-    with LocalCluster(
-        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as local:
+    with mock.patch.dict(os.environ):  # Dask sets variables for its workers, which would slow later jobs
+        local = LocalCluster(
+            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        )
+    with local:
         yield {"TRADEWIND_SCHEDULER": local.scheduler_address}
 
 
@@ -128,8 +131,9 @@ def time_module(module):
 def main(words):
     began, failed = time.perf_counter(), []
     with tempfile.TemporaryDirectory() as folder:
-        parts = [(f"{job.name} {job.command}", partial(time_job, job, Path(folder))) for job in JOBS]
-        parts += [(f"{module}.py", partial(time_module, module)) for module in ON_ALL_CORES + ON_ONE_CORE]
+        commands = [(f"{job.name} {job.command}", partial(time_job, job, Path(folder))) for job in JOBS]
+        monthly, *others = [(f"{name}.py", partial(time_module, name)) for name in ON_ALL_CORES + ON_ONE_CORE]
+        parts = [monthly, *commands, *others]
         chosen = [part for part in parts if not words or any(word in part[0] for word in words)]
         for name, work in chosen:
             try:
