@@ -5,6 +5,7 @@ import pytest
 import xarray as xr
 
 import tradewind as tw
+from tradewind.prepare.ocean_indices import indices_of
 
 TIME = xr.date_range("1991-01", periods=360, freq="MS", unit="s")
 ANOMALY = xr.DataArray(np.repeat(np.tile([1.0, -1.0], 15), 12), {"time": TIME})
@@ -73,3 +74,13 @@ def test_the_relative_index_is_scaled_on_years_before_the_start():
         for data in (sst, wilder)
     )
     xr.testing.assert_allclose(first, second)
+
+
+@pytest.mark.parametrize("step", [2.5, 10])
+def test_reading_only_the_latitudes_of_the_boxes_changes_no_index(step):
+    sst = pacific(lat=np.arange(step / 2 - 90, 90, step), lon=np.arange(0.0, 360, 10)).clip(5, 35)
+    sst = tw.read(sst + np.random.default_rng(0).normal(0, 0.3, sst.shape)).sst.assign_attrs(units="degC")
+    found, expected = tw.data.indices(sst), indices_of({"sst": sst})
+    assert "sasd" in expected and set(found) == set(expected)
+    for name, index in expected.items():
+        np.testing.assert_allclose(found[name], index, atol=1e-6)

@@ -17,13 +17,14 @@ from tradewind.data.guidance import live
 from tradewind.data.history import as_inputs
 from tradewind.data.remote import cache
 from tradewind.data.remote.catalogue import CATALOGUE
+from tradewind.data.selection import Selection
 from tradewind.data.sources import Origin, read
 from tradewind.data.text_files import write_csv
 from tradewind.errors import InputError
 from tradewind.indices import window_of
 from tradewind.prepare import Box
 from tradewind.prepare.maps import is_map, with_heat_content
-from tradewind.prepare.ocean_indices import box_index, indices_of
+from tradewind.prepare.ocean_indices import INDEX_LATITUDES, box_index, indices_of
 from tradewind.prepare.series import Years
 from tradewind.runtime import atomic
 
@@ -166,8 +167,9 @@ def indices(
     """
     _check_destination(out, sources.flat(origins), mirror)
     parts, notes = [], list[str]()
+    selection = Selection(latitudes=INDEX_LATITUDES if box is None else None)
     for origin in sources.flat(origins):
-        arrays = sources.open_source(origin, mirror, notes)
+        arrays = sources.open_source(origin, mirror, notes, selection)
         fields = {name: array for name, array in arrays.items() if is_field(array) and "time" in array.dims}
         if not fields:
             raise InputError(f"{sources.label_of(origin)} holds no monthly field. Give data on a grid.")

@@ -19,6 +19,7 @@ class Selection:
     may_be_yearly: bool = False  # as when the caller knows the season of a table with a row for each year
     may_be_gauges: bool = False  # so that a column of rain is no index, even at a place called Oni
     starts: Sequence[int] | None = None  # the calendar months in which a catalogue's forecasts may start
+    latitudes: tuple[float, float] | None = None  # beyond which a regular grid's rows need not be read
 
     def rows(self, months: np.ndarray) -> np.ndarray:
         """The positions of the months that lie in the selected years."""

@@ -72,22 +72,23 @@ def box_means(
     ``valid`` range count as missing. The field may be larger than memory: one pass through it serves every
     box that always lacks the same cells.
     """
-    cells = {name: _BoxCells.of(field, box) for name, box in boxes.items()}
+    areas = regions.areas(field).values
+    cells = {name: _BoxCells.of(field, box, areas) for name, box in boxes.items()}
     reduced = _reduced(field, [partial(box_cells.plain_mean, valid=valid) for box_cells in cells.values()])
+    totals, shares, id_sums = (reduced.isel(result=part) for part in range(3))
+    needed = [min_shares[name] if min_shares else 0.0 for name in cells]
+    totals = totals.where(shares >= xr.DataArray(needed, dims="box"))
     time = next((dim for dim in ("time", "year", "init") if dim in field.dims), None)
-    means = {}
+    usual = totals
+    if time is not None:
+        usual = at_times_of(totals, base_climatology(totals, base, time, MIN_SHARE_OF_YEARS), time)
+    anomalies, means = totals - usual, {}
     for k, (name, box_cells) in enumerate(cells.items()):
-        total, share, id_sum = (reduced.isel(box=k, result=part) for part in range(3))
-        min_share = min_shares[name] if min_shares else 0.0
-        total = total.where(share >= min_share)
-        if time is None:
-            means[name] = BoxMean(total, 0 * total)
-        elif len(np.unique(id_sum.values[share.values > 0])) > 1:
+        if time is not None and len(np.unique(id_sums.values[..., k][shares.values[..., k] > 0])) > 1:
             cleaned = field.where((field > valid[0]) & (field < valid[1])) if valid else field
-            means[name] = box_cells.mean_of_anomalies(cleaned, time, base, min_share)
+            means[name] = box_cells.mean_of_anomalies(cleaned, time, base, needed[k])
         else:
-            cycle = base_climatology(total, base, time, MIN_SHARE_OF_YEARS)
-            means[name] = BoxMean(total, total - at_times_of(total, cycle, time))
+            means[name] = BoxMean(totals.isel(box=k), anomalies.isel(box=k))
     return means
 
 
@@ -106,11 +107,10 @@ class _BoxCells:
     reach: np.ndarray | None
 
     @classmethod
-    def of(cls, field: xr.DataArray, box: Box | None) -> _BoxCells:
-        areas = regions.areas(field).values
+    def of(cls, field: xr.DataArray, box: Box | None, areas: Floats) -> _BoxCells:
         mask = np.ones(areas.shape, bool) if box is None else regions.inside(field, box).values
         window = tuple(slice(positions.min(), positions.max() + 1) for positions in np.nonzero(mask))
-        weights = (areas * mask)[window].ravel()
+        weights = (areas[window] * mask[window]).ravel()
         ids = np.random.default_rng(0).integers(2**30, size=len(weights)) * (weights > 0)
         if areas.ndim > 1 or box is None:
             return cls(window, weights, ids, None)
@@ -121,10 +121,10 @@ class _BoxCells:
         is_near &= np.abs(box.eastward(lon) - east * box.width) <= min(STATION_REACH[1], box.width / 4)
         return cls(window, weights, ids, is_near & (weights > 0)[:, None])
 
-    def share(self, is_present: np.ndarray) -> Floats:
-        """The share of the box that has values, from a mask of its cells on the last axis."""
+    def share(self, is_present: np.ndarray, covered: Floats) -> Floats:
+        """The share of the box that has values, from a mask of its cells and the area that they cover."""
         if self.reach is None:
-            return np.einsum("...c,c", is_present, self.weights) / self.weights.sum()
+            return covered / self.weights.sum()
         return (is_present.astype(np.float32) @ self.reach.astype(np.float32) > 0).mean(axis=-1)
 
     def plain_mean(
@@ -143,7 +143,7 @@ class _BoxCells:
         # einsum, since BLAS would start threads of its own inside each of Dask's.
         total = np.einsum("...c,c", flat, self.weights)
         covered, id_sum = (np.einsum("...c,c", is_present, each) for each in (self.weights, self.ids))
-        results = total / np.where(covered > 0, covered, np.nan), self.share(is_present), id_sum
+        results = total / np.where(covered > 0, covered, np.nan), self.share(is_present, covered), id_sum
         return np.stack(np.broadcast_arrays(*results), axis=-1)
 
     def mean_of_anomalies(

@@ -35,6 +35,7 @@ SST_BOXES = {
     "sasd_plus": Box(-45, -35, 300, 360),
     "sasd_minus": Box(-30, -20, 320, 20),
 }
+INDEX_LATITUDES = (-55.0, 35.0)  # every standard box, with a margin of one row of a coarse grid
 DIFFERENCES = {
     "dmi": ("dmi_west", "dmi_east"),
     "siod": ("siod_plus", "siod_minus"),

@@ -128,12 +128,13 @@ def edges(centres: Floats) -> Floats:
 def areas(field: xr.DataArray) -> xr.DataArray:
     """Each cell's area, up to a common factor. Stations count equally."""
     dims = space_dims(field)
-    lat, lon = (coord.astype(float).transpose(*dims) for coord in xr.broadcast(field["lat"], field["lon"]))
     if is_regular(field):
         height, width = (
-            xr.DataArray(np.abs(np.diff(edges(field[dim].values))), dims=dim) for dim in ("lat", "lon")
+            field[dim].copy(data=np.abs(np.diff(edges(field[dim].values)))) for dim in ("lat", "lon")
         )
-        return (lat.copy(data=np.cos(np.radians(lat.values))) * height * width).rename("area")
+        cosine = np.cos(np.radians(field["lat"].values.astype(float)))
+        return (height * cosine * width).transpose(*dims).rename("area")
+    lat, lon = (coord.astype(float).transpose(*dims) for coord in xr.broadcast(field["lat"], field["lon"]))
     if len(dims) == 1 or min(lat.shape) < 2:
         return xr.ones_like(lat)
     sides = np.gradient(on_sphere(lat.values, lon.values), axis=(0, 1))

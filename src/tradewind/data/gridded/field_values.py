@@ -36,7 +36,7 @@ def cleaned(field: xr.DataArray) -> xr.DataArray:
     is_amount = stated.startswith("mm") and not is_anomaly
     clean = partial(_converted, scale=scale, is_total=is_total, is_amount=is_amount)
     if not field.chunks:
-        return field.copy(data=clean(field.values)).assign_attrs(attrs)
+        return field.copy(data=clean(field.values.copy())).assign_attrs(attrs)
     meta = clean(np.empty((0,) * field.ndim, field.dtype))
     return field.copy(data=field.data.map_blocks(clean, meta=meta)).assign_attrs(attrs)
 
@@ -70,7 +70,8 @@ def sample(field: xr.DataArray, steps: int) -> np.ndarray:
 
 
 def _converted(values: np.ndarray, scale: Scale | None, is_total: bool, is_amount: bool) -> np.ndarray:
-    values = np.array(values, np.result_type(values, np.float32), order="C")
+    """The given array is left as it is, and is returned uncopied if it needs no change."""
+    values = values.astype(np.result_type(values, np.float32), copy=False)
     if not values.size:
         return values
     low, high = _COLDEST[scale] if scale else -_FILL_VALUE, _HOTTEST if is_total else _FILL_VALUE
@@ -78,12 +79,12 @@ def _converted(values: np.ndarray, scale: Scale | None, is_total: bool, is_amoun
         low = 0
     lowest = np.fmin.reduce(values, None)
     if lowest <= low or np.fmax.reduce(values, None) >= high:
-        values[(values <= low) | (values >= high)] = np.nan
+        values = np.where((values <= low) | (values >= high), np.nan, values)
     if lowest <= _FLAGS[0] and scale in (None, "degF"):
-        values[_flagged(values, is_amount)] = np.nan
-    if scale is None:
-        return values
-    return units.to_celsius(values, scale) if is_total else units.difference_to_kelvin(values, scale)
+        values = np.where(_flagged(values, is_amount), np.nan, values)
+    if scale is not None:
+        values = units.to_celsius(values, scale) if is_total else units.difference_to_kelvin(values, scale)
+    return np.ascontiguousarray(values)
 
 
 def _flagged(values: np.ndarray, is_amount: bool) -> np.ndarray:

@@ -62,6 +62,9 @@ def fields_of(dated: DatedDataset, selection: Selection) -> dict[str, xr.DataArr
         field = _in_standard_form(field.drop_vars(unwanted).rename({time: "time", **axes}))
         if selection.box is not None:
             field = regions.cut(field, selection.box)
+        elif selection.latitudes and regions.is_regular(field):
+            band = field.sel(lat=slice(*selection.latitudes))
+            field = band if band.size else field
         per_step = max(field.nbytes // max(field.sizes["time"], 1), 1)
         if per_step > MAX_STEP_BYTES:
             raise InputError(
