@@ -43,3 +43,16 @@ def test_an_error_in_a_long_call_gives_up_the_turn():
     with pytest.raises(ZeroDivisionError):
         both.map([0, 1])
     assert both.map([1, 2]) == [1, 0.5]
+
+
+def test_a_thread_keeps_its_turn_through_work_that_takes_turns_of_its_own(monkeypatch):
+    monkeypatch.setattr(turns, "PATIENCE", 20)
+    inside = []
+
+    def work(item):
+        list(Executor(abs, releases_gil=True, takes_turns=True).followed_up([item], lambda one, _: one))
+        inside.append(item)
+        threading.Event().wait(0.01)
+        return inside.pop(), len(inside)
+
+    assert Executor(work, releases_gil=True, takes_turns=True).map(range(4)) == [(k, 0) for k in range(4)]
