@@ -29,7 +29,7 @@ def model_speed():
     for members, years, float64 in cases:
         simulate = partial(tw.simulate, members=members, noise=True, float64=float64)
         simulate(1)
-        seconds, _ = cpu(partial(simulate, years), 1)
+        seconds, _ = cpu(partial(simulate, years))
         per = 1000 / (members * years)
         size = f"1,000 years, per member of {members}, {'double' if float64 else 'single'} precision"
         compared("Zebiak–Cane, CPU time", size, seconds * per, "", "")
