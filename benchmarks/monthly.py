@@ -78,6 +78,7 @@ def time_outlooks():
                 ["TRADEWIND_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR"], str(folder / cache)
             )
             line = [TRADEWIND, "outlook", *arguments, "--out", f"{cache}-out"]
+            os.sync()  # or the disk would still be writing the mirror while the outlook is timed
             return timing.process(line, cwd=folder, env=os.environ | caches)
 
         def from_field(start):
