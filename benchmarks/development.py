@@ -15,7 +15,7 @@ import tradewind as tw
 from tradewind.data.history import as_inputs
 from tradewind.evaluate import hindcast
 
-DATA = Path(os.environ.get("TRADEWIND_TEST_DATA", "../shared/data"))
+DATA = Path(os.environ.get("TRADEWIND_TEST_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 NOAA = [
     DATA / "indices" / file
     for file in (
