@@ -83,6 +83,25 @@ def test_the_page_and_the_summary_tell_of_the_rain(issued):
     assert "the record of the whole chain" in page
 
 
+def test_the_headline_says_when_the_lean_is_the_trends(indices, rain):
+    drying = rain.sel(lon=[NOISE]) * xr.DataArray(np.geomspace(8, 1, rain.time.size), {"time": rain.time})
+    headline = tw.outlook(indices, rain=drying.rename("precip"), **QUICK).summary["rain"]["headline"]
+    assert "below normal" in headline
+    assert "long-term trend" in headline
+    headline = tw.outlook(indices, rain=rain.sel(lon=[DRY]), **QUICK).summary["rain"]["headline"]
+    assert "below normal" in headline
+    assert "trend" not in headline
+
+
+def test_the_trends_share_is_the_planted_one():
+    random = np.random.default_rng(6)
+    index = stats.zscore(random.normal(size=300))
+    signal = index[:, None] * [0.5, 0.5, 0] + np.linspace(-1, 1, 300)[:, None] * [0, 0.5, 0.5]
+    response = fitted(np.repeat(signal, 30, axis=1) + 0.5 * random.normal(size=(300, 90)), index)
+    shares = response.share_of_trend(members(1, 0.1), 300).reshape(3, 30).mean(axis=1)
+    np.testing.assert_allclose(shares, [0, 0.5, 1], atol=0.05)
+
+
 def test_no_rain_from_the_start_on_is_used(issued, indices, rain):
     changed = rain.where(rain.time < np.datetime64("2002-09"), -50 * rain)
     again = tw.outlook(indices, rain=changed, region=(-10, 10, -5, 10), **QUICK)

@@ -74,6 +74,8 @@ def _lean(season: Summary, where: str) -> str:
         f"Rain {where} has {_chance(season['odds'][side])} of being {side} normal in {when}, "
         "against the usual 33%."
     )
+    if (season["share_of_trend"] or 0) > 0.5:  # after the news of El Niño, it would be read as its effect
+        sentence += " That comes mostly from the rain’s long-term trend."
     for other in set(sides) - {side}:
         sentence += f" But {shares[other]:.0%} of the places lean {SIDES[other]}."
     return sentence

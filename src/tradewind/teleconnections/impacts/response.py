@@ -17,6 +17,7 @@ from tradewind.timeline import Floats
 SATURATION = 3.0  # standard deviations, which an index's effect approaches and never passes
 DOUBT = 0.03  # the weight of equal odds in every forecast, since the link itself may fail
 MAX_T = 10.0  # a larger t statistic could overflow, and would change nothing
+TREND = -2  # the year's column among the terms
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,13 @@ class Response:
         )
         terciles = ndtri([[1 / 3], [2 / 3]]) * self.normal_deviation
         return (1 - DOUBT) * gaussian_odds(mean @ self.coefficients, np.sqrt(variance), terciles) + DOUBT / 3
+
+    def share_of_trend(self, members: Floats, year: int) -> Floats:
+        """Return the trend's share of each cell's shift from its normal. Over 1, the indices oppose it."""
+        terms = self.terms.at(members, year).mean(axis=0) - self.centre
+        shifts = terms[:, None] * (self.rotation @ self.coefficients)
+        total = shifts.sum(axis=0)
+        return shifts[TREND] / np.where(total == 0, np.nan, total)
 
 
 def _standard_scores(values: Floats) -> Floats:

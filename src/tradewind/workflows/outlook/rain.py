@@ -198,6 +198,7 @@ class RainOutlook:
         ]
         return {
             "odds": dict(zip(CATEGORIES, plain(fitted.odds(members, year)[:, 0]), strict=True)),
+            "share_of_trend": plain(fitted.response.share_of_trend(members, year).item()),
             "mean_track_record": hindcast and _skill(hindcast, np.ones(1), drivers.seed)[1],
             "similar": events,
         }
@@ -238,7 +239,7 @@ class RainOutlook:
     ) -> dict[str, Any]:
         cells, field, box = self.record.cells, self.request.field, self.request.box
         blank: dict[str, Any] = dict.fromkeys(
-            ("odds", "share_leaning", "track_record", "mean_track_record")
+            ("odds", "share_of_trend", "share_leaning", "track_record", "mean_track_record")
         ) | {"similar": []}
         seasons = [
             {"lead": lead, "season": self._label(lead), "first_month": timeline.iso(self.history.end + lead)}
