@@ -155,7 +155,7 @@ def test_the_rain_is_found_among_other_fields(rain):
     ],
 )
 def test_bad_rain_is_refused_before_any_forecast(sample, rain, monkeypatch, options, message):
-    monkeypatch.delattr(issue, "_sections")
+    monkeypatch.delattr(issue, "forecast_targets")
     with pytest.raises(tw.InputError, match=message):
         tw.outlook(sample, **options(rain), **QUICK)
 

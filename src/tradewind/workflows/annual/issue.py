@@ -33,7 +33,7 @@ from tradewind.workflows.annual import summary
 from tradewind.workflows.annual.sources import PrecursorFinder
 from tradewind.workflows.annual.summary import MIN_WINTERS, Summary, by_outcome, interval
 from tradewind.workflows.hindcast import caveats, resolve_target
-from tradewind.workflows.outlook.issue import MEMBERS
+from tradewind.workflows.outlook.forecasts import MEMBERS
 from tradewind.workflows.outlook.numbers import plain
 from tradewind.workflows.outlook.start import check_bases, start_of, status_of
 
